@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(wavegauge VERSION 0.1.0 DESCRIPTION "GPU scheduler telemetry for Prometheus" LANGUAGES C)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(WG_WERROR "Treat warnings as errors" OFF)
+set(WG_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WG_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wno-missing-field-initializers -fstack-protector-strong)
+add_link_options(LINKER:-z,relro,-z,now)
+if(WG_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(WG_SANITIZE)
+    add_compile_options(-fsanitize=${WG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${WG_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(package libsystemd libdrm jansson libmicrohttpd gnutls libdeflate yaml-0.1 libcrypt)
+    pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+
+# One layer of the program: every C file below the calling directory, except an entry point.
+function(wg_add_layer name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_subdirectory(base)
+add_subdirectory(hw)
+add_subdirectory(collectors)
+add_subdirectory(daemon)
+
+include(cmake/Install.cmake OPTIONAL)
+include(cmake/Developer.cmake OPTIONAL)
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

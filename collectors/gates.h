@@ -1,0 +1,44 @@
+/* When a source may be read: one pure function. docs/safety.md gives the reasons. */
+#pragma once
+
+#include "collectors/view.h"
+#include "wavegauge/config.h"
+#include "wavegauge/status.h"
+
+enum wg_source {
+    WG_SOURCE_DRIVER_MEMORY,  /* names, versions, mem_info_*, ptl/, fdinfo, Gaudi's control node */
+    WG_SOURCE_PARTITION_MODE, /* current_*_partition and unique_id */
+    WG_SOURCE_SENSORS,        /* gpu_metrics, hwmon, the busy files, pp_dpm_*, *_link_* */
+    WG_SOURCE_DRM,            /* open, ask, close */
+    WG_SOURCE_UNGUARDED,      /* ras/, pcie_replay_count, xcp_metrics, amdgpu_fence_info */
+    WG_SOURCE_SDMA,
+    WG_SOURCE_OCCUPANCY,
+    WG_SOURCE_QUEUE_REGISTERS,
+    WG_SOURCE_WAVE_REGISTERS,
+    WG_SOURCE_HQDS,
+    WG_SOURCE_RLS,
+    WG_SOURCE_MQDS,
+    WG_SOURCE_COUNT,
+};
+
+enum wg_check {
+    WG_CHECK_PASSED,
+    WG_CHECK_FAILED,
+    WG_CHECK_IMPOSSIBLE,
+};
+
+/* What was checked just before the read. For a file that spans all GPUs, the worst of them. */
+struct wg_checks {
+    uint64_t now_ns;
+    enum wg_check awake;
+    enum wg_check steady;
+    enum wg_check addresses;
+    enum wg_check no_occupancy_file;
+    bool resting; /* an idle GPU is being left alone, so that it can suspend */
+};
+
+/* WG_CAUSE_NONE if the source may be read, otherwise why not. `gpu` is NULL for a source that
+ * spans all GPUs. */
+enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
+                      const struct wg_view *view, const struct wg_view_gpu *gpu,
+                      const struct wg_checks *checks);

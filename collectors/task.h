@@ -1,0 +1,73 @@
+/* A task is the part of a collector that runs on one thread. The sampler calls it when it is due,
+ * and publishes the run that it wrote. A task never logs: the server does, from the run's cause. */
+#pragma once
+
+#include "collectors/gates.h"
+#include "wavegauge/file.h"
+#include "wavegauge/run.h"
+
+/* Threads are split by what can block them. */
+enum wg_thread_kind {
+    WG_THREAD_HOST,
+    WG_THREAD_RUNLIST,
+    WG_THREAD_FDINFO,
+    WG_THREAD_GPU,
+};
+
+/* What the tasks of one GPU share. */
+struct wg_gpu_access {
+    bool busy; /* set by the sensors: kernel-scheduled work is keeping it awake anyway */
+
+    uint64_t visit_ns;   /* the step in which its autosuspend timer was last restarted */
+    uint64_t touched_ns; /* and when exactly */
+    uint64_t window_ns;  /* when GFXOFF was last held off */
+    struct wg_file power_status;
+    struct wg_file reset_probe;
+};
+
+struct wg_context {
+    struct wg_io *io;
+    const struct wg_config *config;
+    const struct wg_view *view;
+    const struct wg_view_gpu *gpu; /* on a GPU's thread; otherwise NULL */
+    struct wg_gpu_access *access;  /* likewise */
+    struct wg_view *draft;         /* on the host thread: `view`, to write to */
+    uint64_t now_ns;               /* when this step began */
+
+    /* By slot, the incarnation whose registers failed the address check. */
+    atomic_uint *registers_refused;
+
+    struct wg_run run;
+    uint64_t period_ns; /* a task may lengthen it, for the wait until its next run */
+    bool withhold;      /* publish nothing this time */
+    bool postponed;     /* publish nothing, and run again once the GPU has had its rest */
+    bool lost_a_run;    /* this task's last run found the ring full */
+
+    /* For a task with several runs: publishes `run`, after which it may be begun anew. */
+    void (*publish)(struct wg_context *context);
+};
+
+struct wg_task {
+    enum wg_collector collector;
+    enum wg_thread_kind thread;
+    enum wg_vendor vendor; /* a task on a GPU's thread runs only for this vendor's devices */
+    bool for_any_vendor;   /* a host-wide task otherwise needs one such device */
+
+    enum wg_period period;
+    uint64_t fixed_period_ns; /* instead of `period`, if not 0 */
+    bool jittered;
+
+    /* The state starts zeroed. On a GPU's thread it is released and zeroed again when the GPU
+     * goes or changes its incarnation. `release` and `is_urgent` are optional. */
+    size_t state_size;
+    void (*collect)(struct wg_context *context, void *state);
+    void (*release)(struct wg_io *io, void *state);
+
+    /* Asked at each new view: whether to run before its time. Reads nothing. */
+    bool (*is_urgent)(const struct wg_context *context, const void *state);
+};
+
+/* Each directory of collectors lists its tasks in running order, up to a NULL. */
+extern const struct wg_task *const wg_scheduler_tasks[];
+extern const struct wg_task *const wg_device_tasks[];
+extern const struct wg_task *const wg_activity_tasks[];

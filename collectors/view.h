@@ -1,0 +1,57 @@
+/* What the host thread knows of the node, as it hands it to the other threads. A view never
+ * changes once it is shared. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "hw/kfd/node.h"
+
+/* One KFD context of a process on one partition. */
+struct wg_tenant {
+    uint64_t serial; /* never used again, as a pid is */
+    uint32_t pid;
+    uint32_t uid;    /* or WG_NO_UID */
+    uint32_t pasid;  /* 0 if unknown */
+    int32_t context; /* -1 for the process's first */
+    uint16_t queues[WG_QUEUE_TYPE_COUNT];
+    uint8_t gpu;
+    uint8_t partition;
+    bool had_sdma;
+};
+
+struct wg_view_gpu {
+    struct wg_device device;
+    uint32_t incarnation; /* rises with a rebind or a repartition */
+    uint8_t slot;
+    bool present;
+    bool suspended;
+    bool in_use; /* a KFD process has a queue on it */
+    bool held;   /* a KFD process bars its repartition */
+
+    const struct wg_tenant *tenants; /* by partition, then pid, then context */
+    size_t tenant_count;
+};
+
+struct wg_view {
+    atomic_uint references;
+    uint64_t valid_until_ns; /* after this it permits nothing */
+    uint32_t incarnation;    /* rises with that of any GPU */
+    uint64_t queues_serial;  /* rises when a queue comes or goes */
+    bool topology_complete;  /* every KFD node was read */
+    bool processes_known;    /* KFD's list of processes was read */
+
+    struct wg_view_gpu *gpus; /* by slot, those that have gone included */
+    size_t gpu_count;
+    struct wg_tenant *tenants; /* by GPU */
+    size_t tenant_count;
+};
+
+/* Copies a draft, with one reference. */
+int wg_view_copy(const struct wg_view *draft, struct wg_view **ret);
+struct wg_view *wg_view_ref(struct wg_view *view);
+
+/* Accepts NULL. */
+void wg_view_unref(struct wg_view *view);
+
+/* The present GPU at this address, or NULL. */
+const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const char *pci);

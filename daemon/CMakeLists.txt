@@ -1,0 +1,2 @@
+wg_add_layer(wg_daemon wg_collectors PkgConfig::libmicrohttpd PkgConfig::gnutls
+             PkgConfig::libdeflate PkgConfig::yaml-0.1 PkgConfig::libcrypt)

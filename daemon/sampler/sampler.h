@@ -1,0 +1,22 @@
+/* The sampler: runs each task when it is due and publishes its runs. */
+#pragma once
+
+#include "wavegauge/config.h"
+#include "wavegauge/io.h"
+#include "wavegauge/rings.h"
+
+struct wg_sampler;
+
+/* Borrows all three for as long as it lives. */
+int wg_sampler_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
+                   struct wg_sampler **ret);
+
+/* Accepts NULL. Never after wg_sampler_run. */
+void wg_sampler_free(struct wg_sampler *sampler);
+
+/* Samples for ever, with the calling thread as the host thread. Returns only on failure. */
+int wg_sampler_run(struct wg_sampler *sampler);
+
+/* Without threads, for a simulated clock: runs whatever is due on any thread, and returns when the
+ * next thing will be. */
+uint64_t wg_sampler_step(struct wg_sampler *sampler);

@@ -1,0 +1,1 @@
+wg_add_layer(wg_hw wg_base PkgConfig::libdrm PkgConfig::jansson)

@@ -1,0 +1,41 @@
+/* What discovery finds out about one GPU, from driver memory alone. */
+#pragma once
+
+#include "wavegauge/records.h"
+
+#define WG_MAX_XCCS 8
+#define WG_IP_VERSION(major, minor, revision) ((uint32_t)(major) << 16 | (minor) << 8 | (revision))
+
+struct wg_generation;
+
+enum wg_function {
+    WG_FUNCTION_UNKNOWN,
+    WG_FUNCTION_PHYSICAL,
+    WG_FUNCTION_VIRTUAL,
+};
+
+struct wg_device {
+    enum wg_vendor vendor;
+    char pci[WG_PCI_SIZE];
+    char directory[48]; /* sys/bus/pci/devices/ADDRESS */
+    char debugfs[48];   /* sys/kernel/debug/dri/N; empty without a card */
+    uint64_t inode;     /* of the driver's link to it, which a rebind makes anew */
+    uint16_t device_id;
+    int32_t card;         /* N of cardN, or -1 */
+    int32_t render_minor; /* or -1 */
+    enum wg_function function;
+
+    bool can_suspend;
+    uint64_t autosuspend_ns;
+
+    /* The rest is AMD's, and 0 where unknown. */
+    uint32_t gc_version;  /* WG_IP_VERSION, from ip_discovery */
+    uint32_t mp1_version; /* likewise */
+    uint32_t gfx_target;  /* KFD's gfx_target_version */
+    int32_t index;        /* in KFD's order, or -1 */
+    const struct wg_generation *generation;
+    bool slots_by_pipe; /* the kernel's own compute queues fill pipe 0 first */
+
+    struct wg_record_partition partitions[WG_MAX_PARTITIONS];
+    size_t partition_count;
+};

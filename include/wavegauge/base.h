@@ -1,0 +1,51 @@
+/* Small things that every layer uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define WG_ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+#define WG_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define WG_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define WG_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
+#define WG_CLEANUP(function) __attribute__((cleanup(function)))
+
+/* Hands a pointer over to a new owner, so that its cleanup attribute does nothing. */
+#define WG_STEAL(pointer)                                                                          \
+    __extension__({                                                                                \
+        __typeof__(pointer) stolen_ = (pointer);                                                   \
+        (pointer) = NULL;                                                                          \
+        stolen_;                                                                                   \
+    })
+
+#define WG_MICROSECOND UINT64_C(1000)
+#define WG_MILLISECOND UINT64_C(1000000)
+#define WG_SECOND UINT64_C(1000000000)
+
+/* Marks an integer that could not be read. */
+#define WG_UNKNOWN UINT64_MAX
+
+#define WG_MAX_GPUS 64
+#define WG_MAX_PARTITIONS 8
+
+/* Room for a PCI address whose domain has eight digits. */
+#define WG_PCI_SIZE 20
+
+static inline void wg_freep(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
+static inline double wg_seconds(uint64_t ns)
+{
+    return (double)ns / (double)WG_SECOND;
+}
+
+/* Makes room for `needed` items in the array that `items` points to. New room is zeroed.
+ * Returns 0 or -ENOMEM, which leaves the array as it was. */
+int wg_reserve(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* A well-mixed hash, for jitter and for tables. */
+uint64_t wg_mix(uint64_t value);

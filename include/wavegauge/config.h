@@ -1,0 +1,56 @@
+/* What is sampled and how often. Fixed at start-up. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+enum wg_collector {
+    WG_COLLECTOR_TOPOLOGY,
+    WG_COLLECTOR_PROCESS,
+    WG_COLLECTOR_EVENTS,
+    WG_COLLECTOR_RUNLIST,
+    WG_COLLECTOR_FDINFO,
+    WG_COLLECTOR_USERS,
+    WG_COLLECTOR_IDENTITY,
+    WG_COLLECTOR_WAVES,
+    WG_COLLECTOR_HQD,
+    WG_COLLECTOR_SDMA,
+    WG_COLLECTOR_IQ,
+    WG_COLLECTOR_PTL,
+    WG_COLLECTOR_MEMORY,
+    WG_COLLECTOR_SENSORS,
+    WG_COLLECTOR_DRM,
+    WG_COLLECTOR_RAS,
+    WG_COLLECTOR_FENCES,
+    WG_COLLECTOR_GAUDI,
+    WG_COLLECTOR_COUNT,
+};
+
+enum wg_registers {
+    WG_REGISTERS_OFF,
+    WG_REGISTERS_SAFE,
+    WG_REGISTERS_ALL,
+};
+
+enum wg_period {
+    WG_PERIOD_WAVES,
+    WG_PERIOD_QUEUES,
+    WG_PERIOD_SENSORS,
+    WG_PERIOD_SLOW,
+    WG_PERIOD_COUNT,
+};
+
+struct wg_config {
+    bool enabled[WG_COLLECTOR_COUNT]; /* topology runs regardless: all others build on it */
+    enum wg_registers registers;
+    uint64_t period_ns[WG_PERIOD_COUNT];
+    double budget; /* of one core: 0.02 is 2% */
+    size_t process_limit;
+    size_t workload_limit;
+};
+
+struct wg_config wg_config_default(void);
+
+const char *wg_collector_name(enum wg_collector collector);
+
+/* One line on what it reads, for --help and the manual. */
+const char *wg_collector_summary(enum wg_collector collector);

@@ -1,0 +1,21 @@
+/* The log: the journal, with fields, when standard error leads there; otherwise standard error.
+ * Messages are cleaned, so outside text may be passed as it is. Any thread may log. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+enum wg_log_level {
+    WG_LOG_ERROR,
+    WG_LOG_WARN,
+    WG_LOG_INFO,
+    WG_LOG_DEBUG,
+};
+
+/* Call before any thread starts. Until then, messages up to WG_LOG_INFO go to standard error. */
+void wg_log_setup(enum wg_log_level level);
+
+void wg_log(enum wg_log_level level, const char *format, ...) WG_PRINTF(2, 3);
+
+/* Adds the journal fields WAVEGAUGE_GPU and WAVEGAUGE_COLLECTOR. Either may be NULL. */
+void wg_log_about(enum wg_log_level level, const char *gpu, const char *collector,
+                  const char *format, ...) WG_PRINTF(4, 5);

@@ -1,0 +1,272 @@
+/* What crosses from the sampler to the server: facts, not series.
+ *
+ * A run is a header and the records of one collector's one pass. It is complete in itself: it
+ * replaces that collector's last run, and a gauge that it leaves out becomes absent. In a record,
+ * `gpu` is a slot number, which belongs to one PCI address for the daemon's life. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+#define WG_NO_GPU UINT8_MAX
+#define WG_NO_UID UINT32_MAX
+#define WG_MAX_READING_LABELS 3
+
+enum wg_probe {
+    WG_PROBE_NOT_MADE,
+    WG_PROBE_STEADY,
+    WG_PROBE_RESETTING,
+};
+
+struct wg_run_header {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t period_ns; /* the next run is due within this time */
+    uint64_t cpu_ns;
+    uint32_t incarnation; /* the GPU's, or for a host-wide run the topology's */
+    uint8_t collector;    /* enum wg_collector */
+    uint8_t gpu;          /* or WG_NO_GPU */
+    uint8_t cause;        /* enum wg_cause */
+    uint8_t probe;        /* enum wg_probe: the last reset probe of this run */
+};
+
+enum wg_record_type {
+    WG_RECORD_DETAIL,
+    WG_RECORD_READING,
+    WG_RECORD_GPU,
+    WG_RECORD_PARTITION,
+    WG_RECORD_IDENTITY,
+    WG_RECORD_PROCESS,
+    WG_RECORD_USER,
+    WG_RECORD_TENANCY,
+    WG_RECORD_CLIENT,
+    WG_RECORD_SDMA,
+    WG_RECORD_SCAN,
+    WG_RECORD_WAVES,
+    WG_RECORD_QUEUE_WAVES,
+    WG_RECORD_SLOT,
+    WG_RECORD_RUNLIST,
+    WG_RECORD_DOORBELL,
+    WG_RECORD_EVICTED,
+    WG_RECORD_EVENT,
+    WG_RECORD_TYPE_COUNT,
+};
+
+/* Says more about the run's cause: a path and an error, say. */
+struct wg_record_detail {
+    char text[240];
+};
+
+/* A counter may fall, after a reset: the server takes that as a restart from 0. */
+struct wg_record_reading {
+    double value;
+    uint16_t reading; /* enum wg_reading */
+    uint8_t gpu;      /* or WG_NO_GPU */
+    char labels[197]; /* values, each terminated */
+};
+
+enum wg_vendor {
+    WG_VENDOR_AMD,
+    WG_VENDOR_GAUDI,
+    WG_VENDOR_COUNT,
+};
+
+struct wg_record_gpu {
+    uint32_t incarnation;
+    int32_t card;  /* N of cardN or accelN, or -1 */
+    int32_t index; /* in KFD's order, or -1 */
+    uint8_t gpu;
+    uint8_t vendor; /* enum wg_vendor */
+    uint8_t suspended;
+    char pci[WG_PCI_SIZE];
+    char architecture[16];
+};
+
+enum wg_scheduler {
+    WG_SCHEDULER_UNKNOWN,
+    WG_SCHEDULER_HWS,
+    WG_SCHEDULER_HWS_NO_OVERSUBSCRIPTION,
+    WG_SCHEDULER_NO_HWS,
+    WG_SCHEDULER_MES,
+    WG_SCHEDULER_COUNT,
+};
+
+enum wg_queue_type {
+    WG_QUEUE_COMPUTE,
+    WG_QUEUE_SDMA,
+    WG_QUEUE_SDMA_XGMI,
+    WG_QUEUE_TYPE_COUNT,
+};
+
+/* One KFD node. A count of 0 is unknown, or not offered. */
+struct wg_record_partition {
+    uint32_t gpu_id;
+    uint32_t render_minor;
+    uint32_t xccs;
+    uint32_t shader_engines; /* of one XCC */
+    uint32_t compute_units;
+    uint32_t waves_per_unit;
+    uint32_t queue_slots[WG_QUEUE_TYPE_COUNT];
+    uint32_t vmid_slots;
+    uint8_t gpu;
+    uint8_t partition;
+    uint8_t scheduler; /* enum wg_scheduler */
+    int8_t isolated;   /* 0, 1, or -1 if unknown */
+};
+
+/* Labels of the run's GPU. An empty one keeps what the server knew. */
+struct wg_record_identity {
+    char model[96];
+    char architecture[16]; /* where the topology cannot tell */
+    char unique_id[24];
+    char serial[48];
+    char vbios[48];
+    char compute_partition[12];
+    char memory_partition[12];
+};
+
+enum wg_workload_kind {
+    WG_WORKLOAD_UNKNOWN,
+    WG_WORKLOAD_USER,
+    WG_WORKLOAD_UNIT,
+    WG_WORKLOAD_CONTAINER,
+    WG_WORKLOAD_POD,
+    WG_WORKLOAD_SLURM,
+    WG_WORKLOAD_OTHER, /* the server's, for those beyond the limit */
+    WG_WORKLOAD_KIND_COUNT,
+};
+
+/* Whom the tenancy and client records after it belong to. */
+struct wg_record_process {
+    uint64_t start_ticks; /* 0 if unknown */
+    uint32_t pid;
+    uint32_t uid; /* or WG_NO_UID */
+    char comm[16];
+    uint8_t workload_kind; /* enum wg_workload_kind */
+    char workload[583];    /* id, pod namespace, pod name: each terminated */
+};
+
+struct wg_record_user {
+    uint32_t uid;
+    char name[68];
+};
+
+/* What KFD says of a process on one partition, summed over its contexts. Any of the 64-bit values
+ * may be WG_UNKNOWN. */
+struct wg_record_tenancy {
+    uint64_t vram_bytes;
+    uint64_t evicted_ms;
+    uint64_t page_faults;
+    uint64_t queues_changed_ns; /* when its present set of queues had first been seen whole */
+    uint32_t pasid;             /* 0 if unknown */
+    uint16_t queues[WG_QUEUE_TYPE_COUNT];
+    uint8_t queues_unknown; /* one of the process's queues could not be read */
+    uint8_t contexts;       /* those with a queue: each is a process to the scheduler */
+    uint8_t gpu;
+    uint8_t partition;
+};
+
+enum wg_engine {
+    WG_ENGINE_GFX,
+    WG_ENGINE_COMPUTE,
+    WG_ENGINE_DMA,
+    WG_ENGINE_DECODE,
+    WG_ENGINE_ENCODE,
+    WG_ENGINE_JPEG,
+    WG_ENGINE_VPE,
+    WG_ENGINE_COUNT,
+};
+
+/* One DRM client, or the owner of a Gaudi. Each client comes once in a run. */
+struct wg_record_client {
+    uint64_t client_id;
+    uint64_t vram_bytes;                 /* or WG_UNKNOWN */
+    uint64_t engine_ns[WG_ENGINE_COUNT]; /* 0 if never used, or WG_UNKNOWN */
+    uint32_t pasid;                      /* 0 if unknown */
+    uint8_t gpu;
+    uint8_t partition;
+    uint8_t owns_device; /* all of the device's used memory is this process's */
+};
+
+struct wg_record_sdma {
+    uint64_t busy_us; /* or WG_UNKNOWN */
+    uint32_t pid;
+    uint8_t partition;
+};
+
+/* Says that the run covers this partition, so that no record means none. The waves, queue waves,
+ * slot, doorbell and evicted records after it belong to that partition. */
+struct wg_record_scan {
+    uint32_t wave_resolution; /* in a run of waves; 1 if they come by queue */
+    uint8_t gpu;
+    uint8_t partition;
+};
+
+struct wg_record_waves {
+    uint64_t waves; /* or WG_UNKNOWN */
+    uint32_t pid;
+};
+
+struct wg_record_queue_waves {
+    uint32_t doorbell; /* 0 if the slot changed hands */
+    uint32_t waves;
+};
+
+/* A compute slot with a queue mapped. */
+struct wg_record_slot {
+    uint64_t consumed_dwords; /* since the queue was made; WG_UNKNOWN where the pointers wrap */
+    uint32_t doorbell;
+    uint32_t read_pointer;
+    uint32_t ring_dwords;
+    uint32_t backlog_dwords;
+    uint8_t pipe;
+    uint8_t queue;
+    uint8_t vmid;
+    uint8_t aql;
+    uint8_t waiting;
+    uint8_t torn; /* it changed hands during the read: only pipe and queue hold */
+};
+
+enum wg_oversubscription {
+    WG_OVER_QUEUES,
+    WG_OVER_PROCESSES,
+    WG_OVER_GWS,
+    WG_OVER_XNACK,
+    WG_OVER_COUNT,
+};
+
+/* The driver's verdict on the scanned partition, from a complete runlist. */
+struct wg_record_runlist {
+    uint8_t oversubscribed[WG_OVER_COUNT];
+};
+
+struct wg_record_doorbell {
+    uint32_t doorbell;
+    uint32_t pid;
+};
+
+/* Whether a process's queues are missing from a complete runlist. */
+struct wg_record_evicted {
+    uint32_t pid;
+    uint8_t evicted;
+};
+
+enum wg_event_kind {
+    WG_EVENT_RESET,
+    WG_EVENT_VM_FAULT,
+    WG_EVENT_RING_TIMEOUT,
+    WG_EVENT_PREEMPTION_FAILURE,
+    WG_EVENT_OVERSUBSCRIPTION,
+    WG_EVENT_SDMA_EXHAUSTED,
+    WG_EVENT_KIND_COUNT,
+};
+
+/* Unlike other records, each is counted once and for good. */
+struct wg_record_event {
+    uint64_t wall_ns;
+    uint32_t pasid; /* 0 if the message names none; pid likewise */
+    uint32_t pid;
+    uint8_t gpu;  /* WG_NO_GPU if the message names none: listed, but not counted */
+    uint8_t kind; /* enum wg_event_kind */
+    char comm[16];
+    char message[230];
+};

@@ -1,0 +1,82 @@
+/* Writing and reading the bytes of a run. */
+#pragma once
+
+#include "wavegauge/buffer.h"
+#include "wavegauge/readings.h"
+#include "wavegauge/records.h"
+#include "wavegauge/status.h"
+
+/* A run being written. Its memory is used again, so steady polling allocates nothing. */
+struct wg_run {
+    struct wg_run_header header;
+    struct wg_record_detail detail;
+    struct wg_buffer bytes;
+};
+
+void wg_run_begin(struct wg_run *run, const struct wg_run_header *header);
+void wg_run_free(struct wg_run *run);
+
+/* `record` is the struct that belongs to `type`. Zeroes at its end take no room. */
+void wg_run_add(struct wg_run *run, enum wg_record_type type, const void *record);
+
+/* A reading of the run's GPU, with its label values in order; those not needed are NULL. A value
+ * that is not finite adds nothing, so NAN can stand for absent. */
+void wg_run_add_reading(struct wg_run *run, enum wg_reading reading, double value,
+                        const char *first, const char *second);
+
+/* Forgets the records added so far. */
+void wg_run_discard(struct wg_run *run);
+
+/* Gives the run a cause, unless it has one already. Records added before or after are served all
+ * the same. The detail is optional. */
+void wg_run_explain(struct wg_run *run, enum wg_cause cause, const char *format, ...)
+    WG_PRINTF(3, 4);
+
+/* Explains a failed read: denied, malformed or failed, by its negative errno. */
+void wg_run_fail(struct wg_run *run, int error, const char *directory, const char *name);
+
+/* The finished bytes, valid until the next call. Empty if memory ran out. */
+struct wg_span wg_run_finish(struct wg_run *run);
+
+/* Writes `count` strings one after another, each terminated; NULL counts as empty. What does not
+ * fit is cut. `ret` must start zeroed. */
+void wg_strings_pack(const char *const *strings, size_t count, char *ret, size_t size);
+
+/* Points at each of them. The last of the `size` bytes must be 0. */
+void wg_strings_unpack(const char *packed, size_t size, const char **ret, size_t count);
+
+struct wg_record {
+    enum wg_record_type type;
+    union {
+        struct wg_record_detail detail;
+        struct wg_record_reading reading;
+        struct wg_record_gpu gpu;
+        struct wg_record_partition partition;
+        struct wg_record_identity identity;
+        struct wg_record_process process;
+        struct wg_record_user user;
+        struct wg_record_tenancy tenancy;
+        struct wg_record_client client;
+        struct wg_record_sdma sdma;
+        struct wg_record_scan scan;
+        struct wg_record_waves waves;
+        struct wg_record_queue_waves queue_waves;
+        struct wg_record_slot slot;
+        struct wg_record_runlist runlist;
+        struct wg_record_doorbell doorbell;
+        struct wg_record_evicted evicted;
+        struct wg_record_event event;
+    };
+};
+
+struct wg_run_reader {
+    struct wg_run_header header;
+    struct wg_span rest;
+};
+
+/* Checks the whole run first: -EBADMSG means that none of it may be used. */
+int wg_run_open(struct wg_span bytes, struct wg_run_reader *ret);
+
+/* The next record, with every enumeration and index in range and every string terminated and
+ * clean. A record that cannot be made so is passed over. */
+bool wg_run_next(struct wg_run_reader *reader, struct wg_record *ret);

@@ -1,0 +1,13 @@
+/* The simulated node behind --demo. */
+#pragma once
+
+#include "wavegauge/io.h"
+
+#define WG_SIM_DEFAULT_SCENARIO "demo"
+
+/* Plays a named scenario in real time, from now. -ENOENT for an unknown name. */
+int wg_sim_open(const char *scenario, struct wg_io **ret);
+
+/* Both return NULL past the last scenario. */
+const char *wg_sim_scenario_name(size_t index);
+const char *wg_sim_scenario_summary(size_t index);

@@ -1,0 +1,67 @@
+/* Why a collector's run ended as it did. Each cause has one status, a reason and a remedy. */
+#pragma once
+
+enum wg_status {
+    WG_STATUS_OK,
+    WG_STATUS_IDLE,
+    WG_STATUS_ASLEEP,
+    WG_STATUS_UNSUPPORTED,
+    WG_STATUS_DENIED,
+    WG_STATUS_UNSAFE,
+    WG_STATUS_ERROR,
+    WG_STATUS_STUCK,
+    WG_STATUS_COUNT,
+};
+
+enum wg_cause {
+    WG_CAUSE_NONE,
+
+    WG_CAUSE_NOT_IN_USE,
+    WG_CAUSE_NOT_NEEDED,
+    WG_CAUSE_RESTING,
+    WG_CAUSE_SUSPENDED,
+
+    WG_CAUSE_NOT_OFFERED,
+    WG_CAUSE_NO_KFD,
+    WG_CAUSE_UNKNOWN_CHIP,
+    WG_CAUSE_NO_OCCUPANCY_FILE,
+    WG_CAUSE_NO_DEBUGFS,
+    WG_CAUSE_NO_REGISTER_FILE,
+    WG_CAUSE_NO_JOURNAL,
+
+    WG_CAUSE_DENIED,
+    WG_CAUSE_DENIED_DEBUGFS,
+    WG_CAUSE_DENIED_TOPOLOGY,
+    WG_CAUSE_DENIED_DEVICE,
+    WG_CAUSE_DENIED_FDINFO,
+    WG_CAUSE_DENIED_JOURNAL,
+
+    WG_CAUSE_STALE_VIEW,
+    WG_CAUSE_RESETTING,
+    WG_CAUSE_NO_RESET_PROBE,
+    WG_CAUSE_POWER_UNKNOWN,
+    WG_CAUSE_REGISTERS_OFF,
+    WG_CAUSE_REGISTERS_UNSAFE_CHIP,
+    WG_CAUSE_MAYBE_VIRTUAL,
+    WG_CAUSE_ADDRESSES,
+    WG_CAUSE_NO_WINDOW,
+    WG_CAUSE_LOCK_INVERSION,
+    WG_CAUSE_NOT_ALL_HELD,
+    WG_CAUSE_OTHER_GPU_UNSAFE,
+    WG_CAUSE_MQDS_CRASH,
+
+    WG_CAUSE_READ_FAILED,
+    WG_CAUSE_MALFORMED,
+
+    WG_CAUSE_STUCK,
+    WG_CAUSE_COUNT,
+};
+
+struct wg_cause_info {
+    enum wg_status status;
+    const char *reason; /* NULL only for WG_CAUSE_NONE */
+    const char *remedy; /* NULL where there is nothing to do */
+};
+
+const struct wg_cause_info *wg_cause_describe(enum wg_cause cause);
+const char *wg_status_name(enum wg_status status);

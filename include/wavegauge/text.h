@@ -1,0 +1,20 @@
+/* Strings, above all those that come from outside. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+/* Copies as much as fits, always with a terminator. Returns false if it had to cut. */
+bool wg_text_copy(char *ret, size_t size, const char *text);
+
+/* Like snprintf. Returns false if it had to cut. */
+bool wg_text_format(char *ret, size_t size, const char *format, ...) WG_PRINTF(3, 4);
+
+/* Makes text valid UTF-8 that cannot steer a terminal, in place: bytes that are not UTF-8 and
+ * control characters become '?'. Newlines stay, for formats that escape them. */
+void wg_text_clean(char *text);
+
+/* The same, and newlines become '?' too: for logs and terminals. */
+void wg_text_clean_line(char *text);
+
+/* Describes a negative errno. Safe in any thread. */
+const char *wg_error_text(int error);
