@@ -1,0 +1,96 @@
+#include "hw/proc/identity.h"
+
+#include <string.h>
+
+#include "hw/proc/cgroup.h"
+#include "hw/proc/stat.h"
+#include "wavegauge/run.h"
+#include "wavegauge/text.h"
+
+/* Kubernetes allows 63 and 253 characters. */
+struct pod {
+    const char *uid;
+    char namespace[64];
+    char name[254];
+};
+
+/* The kubelet names each pod's log directory NAMESPACE_NAME_UID. */
+static int visit_pod_directory(void *context, const struct wg_io_entry *entry)
+{
+    struct pod *pod = context;
+    struct wg_span rest = wg_span_of(entry->name);
+    struct wg_span namespace;
+    struct wg_span name;
+
+    if (!wg_span_next_field(&rest, '_', &namespace) || !wg_span_next_field(&rest, '_', &name) ||
+        !wg_span_equals(rest, pod->uid))
+        return 0;
+
+    wg_span_copy(namespace, pod->namespace, sizeof(pod->namespace));
+    wg_span_copy(name, pod->name, sizeof(pod->name));
+    return 1;
+}
+
+static void read_workload(struct wg_io *io, struct wg_record_process *process)
+{
+    char room[8192]; /* cgroup v1 repeats a long path for a dozen controllers */
+    struct wg_span text;
+    struct wg_cgroup_workload workload;
+
+    if (wg_proc_read(io, process->pid, "cgroup", room, sizeof(room), &text) < 0)
+        return;
+    wg_cgroup_classify(text, &workload);
+
+    struct pod pod = { .uid = workload.id };
+    if (workload.kind == WG_WORKLOAD_POD)
+        io->ops->list(io, "var/log/pods", visit_pod_directory, &pod);
+
+    const char *const strings[] = { workload.id, pod.namespace, pod.name };
+    process->workload_kind = (uint8_t)workload.kind;
+    wg_strings_pack(strings, WG_ARRAY_LEN(strings), process->workload, sizeof(process->workload));
+}
+
+/* The real uid, which comes first: who started it, even if it is set-uid. */
+static uint32_t read_uid(struct wg_io *io, uint32_t pid)
+{
+    char room[1024];
+    struct wg_span text;
+    struct wg_span line;
+    struct wg_span word;
+    uint64_t uid;
+
+    if (wg_proc_read(io, pid, "status", room, sizeof(room), &text) < 0)
+        return WG_NO_UID;
+
+    while (wg_span_next_line(&text, &line)) {
+        if (wg_span_skip(&line, "Uid:") && wg_span_next_word(&line, &word) &&
+            wg_parse_u64(word, &uid) == 0 && uid < WG_NO_UID)
+            return (uint32_t)uid;
+    }
+    return WG_NO_UID;
+}
+
+void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *ret)
+{
+    struct wg_proc_stat stat;
+
+    memset(ret, 0, sizeof(*ret));
+    ret->pid = pid;
+    ret->uid = read_uid(io, pid);
+    if (wg_proc_stat_read(io, pid, &stat) == 0) {
+        ret->start_ticks = stat.start_ticks;
+        wg_text_copy(ret->comm, sizeof(ret->comm), stat.comm);
+    }
+    read_workload(io, ret);
+}
+
+int wg_identity_read_start(struct wg_io *io, uint32_t pid, uint64_t *ret_ticks)
+{
+    struct wg_proc_stat stat;
+
+    int error = wg_proc_stat_read(io, pid, &stat);
+    if (error < 0)
+        return error;
+    *ret_ticks = stat.start_ticks;
+    return 0;
+}

@@ -1,0 +1,79 @@
+#include "hw/proc/stat.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "wavegauge/text.h"
+
+/* Fields as proc(5) numbers them. */
+#define FIELD_STATE 3
+#define FIELD_FLAGS 9
+#define FIELD_START_TIME 22
+
+#define PF_KTHREAD 0x00200000
+
+int wg_proc_read(struct wg_io *io, uint32_t pid, const char *name, char *room, size_t size,
+                 struct wg_span *ret)
+{
+    char path[WG_PATH_SIZE];
+
+    wg_text_format(path, sizeof(path), "proc/%u/%s", pid, name);
+    int handle = io->ops->open(io, path);
+    if (handle < 0)
+        return handle;
+
+    /* The kernel renders each of these files whole, so one read gets all that fits. */
+    ssize_t count = io->ops->pread(io, handle, room, size, 0);
+    io->ops->close(io, handle);
+    if (count < 0)
+        return (int)count;
+
+    size_t used = (size_t)count;
+    if (used == size) {
+        const char *last_break = memrchr(room, '\n', size);
+
+        if (!last_break)
+            return -EFBIG;
+        used = (size_t)(last_break - room);
+    }
+    *ret = wg_span_trim((struct wg_span){ room, used });
+    return 0;
+}
+
+int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret)
+{
+    /* A name may hold brackets, spaces and newlines; nothing after it does. */
+    const char *first = memchr(text.data, '(', text.size);
+    const char *last = memrchr(text.data, ')', text.size);
+    if (!first || !last || last < first)
+        return -EBADMSG;
+
+    struct wg_span rest = { last + 1, text.size - (size_t)(last + 1 - text.data) };
+    struct wg_span word;
+    uint64_t flags = 0;
+    uint64_t start_ticks;
+
+    for (int field = FIELD_STATE; field <= FIELD_START_TIME; field++) {
+        if (!wg_span_next_word(&rest, &word))
+            return -EBADMSG;
+        if (field == FIELD_FLAGS && wg_parse_u64(word, &flags) < 0)
+            return -EBADMSG;
+    }
+    /* More fields always follow. Without them, the start time may have been cut short. */
+    if (wg_parse_u64(word, &start_ticks) < 0 || !wg_span_next_word(&rest, &word))
+        return -EBADMSG;
+
+    *ret = (struct wg_proc_stat){ .start_ticks = start_ticks, .kernel_thread = flags & PF_KTHREAD };
+    wg_span_copy((struct wg_span){ first + 1, (size_t)(last - first - 1) }, ret->comm,
+                 sizeof(ret->comm));
+    return 0;
+}
+
+int wg_proc_stat_read(struct wg_io *io, uint32_t pid, struct wg_proc_stat *ret)
+{
+    char room[1280];
+    struct wg_span text;
+
+    int error = wg_proc_read(io, pid, "stat", room, sizeof(room), &text);
+    return error < 0 ? error : wg_proc_stat_parse(text, ret);
+}

@@ -1,0 +1,20 @@
+/* proc/PID/stat. */
+#pragma once
+
+#include "wavegauge/io.h"
+#include "wavegauge/span.h"
+
+struct wg_proc_stat {
+    char comm[16];
+    uint64_t start_ticks;
+    bool kernel_thread;
+};
+
+/* 0 or -EBADMSG. */
+int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret);
+
+int wg_proc_stat_read(struct wg_io *io, uint32_t pid, struct wg_proc_stat *ret);
+
+/* Reads proc/PID/NAME into `room`. Of a longer file it gives the whole lines that fit. */
+int wg_proc_read(struct wg_io *io, uint32_t pid, const char *name, char *room, size_t size,
+                 struct wg_span *ret);

@@ -1,0 +1,196 @@
+/* Workloads from cgroups, and the rest of a process's identity. All inputs are made up. */
+#include "tests/support/fixture.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hw/proc/cgroup.h"
+#include "hw/proc/identity.h"
+#include "hw/proc/stat.h"
+#include "wavegauge/run.h"
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define OTHER_ID "ffff456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define UID "1a2b3c4d-0000-4111-8222-abcdefabcdef"
+#define U_ID "1a2b3c4d_0000_4111_8222_abcdefabcdef"
+#define STATIC_UID "00112233445566778899aabbccddeeff"
+#define USER_MANAGER "/user.slice/user-1000.slice/user@1000.service"
+#define STAT_TAIL " S 1 7 7 0 -1 4194560 1 0 0 0 3 4 0 0 20 0 1 0 98765 1000 10\n"
+
+static const struct {
+    const char *text;
+    enum wg_workload_kind kind;
+    const char *id;
+} cgroups[] = {
+    { "4:memory:/slurm/uid_1000/job_123/step_0/task_0", WG_WORKLOAD_SLURM, "123" },
+    { "4:cpu,cpuacct:/slurm_node1/uid_1000/job_123/step_batch", WG_WORKLOAD_SLURM, "123" },
+    { "0::/system.slice/slurmstepd.scope/job_123/step_0/user/task_0", WG_WORKLOAD_SLURM, "123" },
+    { "0::/system.slice/node1_slurmstepd.scope/job_123/step_extern/user/task_special",
+      WG_WORKLOAD_SLURM, "123" },
+    { "0::/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0", WG_WORKLOAD_SLURM,
+      "sEKNKTV3WPV500" },
+    { "0::/system.slice/slurmstepd.scope/system", WG_WORKLOAD_UNIT, "slurmstepd.scope" },
+    { "0::/system.slice/slurmstepd.scope/sEKNKTV3WPV50U", WG_WORKLOAD_UNIT, "slurmstepd.scope" },
+    { "0::/system.slice/slurmstepd.scope/job_123_4", WG_WORKLOAD_UNIT, "slurmstepd.scope" },
+    { "0::/system.slice/a.service/job_123", WG_WORKLOAD_UNIT, "a.service" },
+
+    { "0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" U_ID
+      ".slice/cri-containerd-" ID ".scope",
+      WG_WORKLOAD_POD, UID },
+    { "0::/kubepods.slice/kubepods-pod" U_ID ".slice/crio-" ID ".scope/container", WG_WORKLOAD_POD,
+      UID },
+    { "0::/kubepods/besteffort/pod" UID "/" ID, WG_WORKLOAD_POD, UID },
+    { "0::/kubepods/pod" UID "/crio-" ID, WG_WORKLOAD_POD, UID },
+    { "0::/kubepods/burstable/pod" STATIC_UID "/" ID, WG_WORKLOAD_POD, STATIC_UID },
+    { "0::/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-pod" U_ID
+      ".slice/cri-containerd-" ID ".scope",
+      WG_WORKLOAD_POD, UID },
+    { "0::/system.slice/containerd.service/kubepods-besteffort-pod" U_ID
+      ".slice:cri-containerd:" ID,
+      WG_WORKLOAD_POD, UID },
+    { "0::/elsewhere/pod" UID, WG_WORKLOAD_UNKNOWN, "" },
+    { "0::/kubepods/pod" UID "0", WG_WORKLOAD_UNKNOWN, "" },
+
+    { "0::/system.slice/docker-" ID ".scope", WG_WORKLOAD_CONTAINER, ID },
+    { "0::/docker/" ID, WG_WORKLOAD_CONTAINER, ID },
+    { "0::" USER_MANAGER "/user.slice/docker-" ID ".scope", WG_WORKLOAD_CONTAINER, ID },
+    { "0::" USER_MANAGER "/user.slice/libpod-" ID ".scope", WG_WORKLOAD_CONTAINER, ID },
+    { "0::/machine.slice/libpod-" ID ".scope/container", WG_WORKLOAD_CONTAINER, ID },
+    { "0::/libpod_parent/libpod-" ID, WG_WORKLOAD_CONTAINER, ID },
+    { "0::/system.slice/web.service/libpod-payload-" ID, WG_WORKLOAD_CONTAINER, ID },
+    { "0::/machine.slice/libpod-conmon-" ID ".scope", WG_WORKLOAD_UNIT,
+      "libpod-conmon-" ID ".scope" },
+    { "0::/docker/" ID "0", WG_WORKLOAD_UNKNOWN, "" },
+
+    { "0::/system.slice/ollama.service", WG_WORKLOAD_UNIT, "ollama.service" },
+    { "0::/system.slice/ollama.service (deleted)", WG_WORKLOAD_UNIT, "ollama.service" },
+    { "0::/user.slice/user-1000.slice/session-3.scope", WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/app.slice/x.scope", WG_WORKLOAD_USER, "1000" },
+    { "0::/", WG_WORKLOAD_UNKNOWN, "" },
+    { "0::/../../system.slice/ollama.service", WG_WORKLOAD_UNKNOWN, "" },
+    { "", WG_WORKLOAD_UNKNOWN, "" },
+    { "/system.slice/ollama.service", WG_WORKLOAD_UNKNOWN, "" },
+
+    /* The best kind over all lines and depths; within a kind, the outermost. */
+    { "5:pids:/system.slice/slurmd.service\n4:memory:/slurm/uid_7/job_9/step_0\n"
+      "0::/system.slice/slurmd.service\n",
+      WG_WORKLOAD_SLURM, "9" },
+    { "0::/kubepods/pod" UID "/" ID "/system.slice/slurmstepd.scope/job_5", WG_WORKLOAD_SLURM,
+      "5" },
+    { "0::/docker/" ID "/docker/" OTHER_ID, WG_WORKLOAD_CONTAINER, ID },
+    { "0::/system.slice/a.service/b.scope", WG_WORKLOAD_UNIT, "a.service" },
+
+    /* A user cannot pose as a job, a pod or another user. */
+    { "0::" USER_MANAGER "/slurmstepd.scope/job_1", WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/slurm/uid_0/job_1", WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/kubepods/pod" UID, WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/kubepods-pod" U_ID ".slice", WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/user.slice/user-0.slice", WG_WORKLOAD_USER, "1000" },
+};
+
+static void test_each_cgroup_layout_names_its_workload(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < WG_ARRAY_LEN(cgroups); i++) {
+        struct wg_cgroup_workload workload;
+
+        wg_cgroup_classify(wg_span_of(cgroups[i].text), &workload);
+        if (workload.kind != cgroups[i].kind || strcmp(workload.id, cgroups[i].id) != 0)
+            fail_msg("%s gave kind %d, id '%s'", cgroups[i].text, workload.kind, workload.id);
+    }
+}
+
+static void assert_workload(const struct wg_record_process *process, const char *id,
+                            const char *namespace, const char *name)
+{
+    const char *strings[3];
+
+    wg_strings_unpack(process->workload, sizeof(process->workload), strings, 3);
+    assert_string_equal(strings[0], id);
+    assert_string_equal(strings[1], namespace);
+    assert_string_equal(strings[2], name);
+}
+
+static void test_a_pod_is_named_by_its_log_directory(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    struct wg_record_process process;
+
+    wg_fixture_write(fixture, "proc/7/cgroup", "0::/kubepods.slice/kubepods-pod" U_ID ".slice\n");
+    wg_identity_read(fixture->io, 7, &process);
+    assert_int_equal(process.workload_kind, WG_WORKLOAD_POD);
+    assert_workload(&process, UID, "", "");
+
+    wg_fixture_write(fixture, "var/log/pods/kube-system_etcd_" STATIC_UID "/0.log", "");
+    wg_fixture_write(fixture, "var/log/pods/stray/0.log", "");
+    wg_fixture_write(fixture, "var/log/pods/team-a_trainer-0_" UID "/0.log", "");
+    wg_identity_read(fixture->io, 7, &process);
+    assert_workload(&process, UID, "team-a", "trainer-0");
+}
+
+static void test_a_name_cannot_shift_the_fields_after_it(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    struct wg_record_process process;
+
+    wg_fixture_write(fixture, "proc/7/stat", "7 (a) S 1\n(b) )" STAT_TAIL);
+    wg_fixture_write(fixture, "proc/7/status", "Name:\tUid: 0\nUid:\t1000\t0\t0\t0\n");
+    wg_identity_read(fixture->io, 7, &process);
+    assert_string_equal(process.comm, "a) S 1\n(b) ");
+    assert_int_equal(process.start_ticks, 98765);
+    assert_int_equal(process.uid, 1000);
+}
+
+static void test_a_pid_without_an_entry_is_unknown(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    struct wg_record_process process;
+    uint64_t ticks;
+
+    wg_identity_read(fixture->io, 7, &process);
+    assert_int_equal(process.pid, 7);
+    assert_int_equal(process.uid, WG_NO_UID);
+    assert_int_equal(process.workload_kind, WG_WORKLOAD_UNKNOWN);
+    assert_string_equal(process.comm, "");
+    assert_int_equal(wg_identity_read_start(fixture->io, 7, &ticks), -ENOENT);
+}
+
+static void test_a_cut_stat_never_gives_a_wrong_start_time(void **state)
+{
+    static const char text[] = "7 (python)" STAT_TAIL;
+
+    (void)state;
+    for (size_t size = 0; size < sizeof(text); size++) {
+        struct wg_proc_stat stat = { .start_ticks = 98765 };
+
+        wg_proc_stat_parse((struct wg_span){ text, size }, &stat);
+        assert_int_equal(stat.start_ticks, 98765);
+    }
+}
+
+static void test_this_process_is_read_from_the_real_proc(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    struct wg_record_process process;
+
+    wg_fixture_link(fixture, "proc", "/proc");
+    wg_identity_read(fixture->io, (uint32_t)getpid(), &process);
+    assert_string_equal(process.comm, "test_identity");
+    assert_int_equal(process.uid, getuid());
+    assert_true(process.start_ticks > 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_each_cgroup_layout_names_its_workload),
+        WG_FIXTURE_TEST(test_a_pod_is_named_by_its_log_directory),
+        WG_FIXTURE_TEST(test_a_name_cannot_shift_the_fields_after_it),
+        WG_FIXTURE_TEST(test_a_pid_without_an_entry_is_unknown),
+        cmocka_unit_test(test_a_cut_stat_never_gives_a_wrong_start_time),
+        WG_FIXTURE_TEST(test_this_process_is_read_from_the_real_proc),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
