@@ -1,0 +1,24 @@
+# Debian's interpreter comes first: one from a version manager would not see its packages.
+find_program(WG_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# One entry for each file of the calling directory, so that they run side by side.
+function(wg_add_pytests label)
+    file(GLOB files CONFIGURE_DEPENDS test_*.py)
+    set(environment
+        WG_BUILD_DIR=${PROJECT_BINARY_DIR}
+        WG_REFERENCE_DIR=${WG_REFERENCE_DIR}
+        PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/e2e
+        PYTHONDONTWRITEBYTECODE=1)
+    foreach(file ${files})
+        get_filename_component(name ${file} NAME_WE)
+        string(REGEX REPLACE "^test" ${label} name ${name})
+        add_test(NAME ${name} COMMAND ${WG_PYTHON} -m pytest -q -ra -p no:cacheprovider ${file})
+        set_tests_properties(${name} PROPERTIES
+            LABELS ${label}
+            TIMEOUT 600
+            ENVIRONMENT "${environment}"
+            SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in ")
+    endforeach()
+endfunction()
+
+wg_add_pytests(e2e)
