@@ -1,0 +1,32 @@
+#include "wavegauge/base.h"
+
+#include <errno.h>
+#include <string.h>
+
+int wg_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+    if (needed <= *capacity)
+        return 0;
+
+    size_t grown = WG_MAX(needed, *capacity + *capacity / 2);
+    char *array;
+
+    memcpy(&array, items, sizeof(array));
+    array = reallocarray(array, grown, item_size);
+    if (!array)
+        return -ENOMEM;
+
+    memset(array + *capacity * item_size, 0, (grown - *capacity) * item_size);
+    memcpy(items, &array, sizeof(array));
+    *capacity = grown;
+    return 0;
+}
+
+uint64_t wg_mix(uint64_t value)
+{
+    /* The published SplitMix64 constants. */
+    value += UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
+    return value ^ value >> 31;
+}

@@ -1,0 +1,176 @@
+#include "wavegauge/status.h"
+
+#include <stddef.h>
+
+#define USE_THE_UNIT "Run as root, or through wavegauge.service, "
+
+static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
+    [WG_CAUSE_NONE] = { WG_STATUS_OK },
+
+    [WG_CAUSE_NOT_IN_USE] = { WG_STATUS_IDLE, "no process has a queue that calls for this read" },
+    [WG_CAUSE_NOT_NEEDED] = { WG_STATUS_IDLE, "there is nothing for it to read at present" },
+    [WG_CAUSE_RESTING] = { WG_STATUS_IDLE, "the idle GPU is left alone so that it can suspend" },
+    [WG_CAUSE_SUSPENDED] = { WG_STATUS_ASLEEP, "the GPU is suspended, and is never woken" },
+
+    [WG_CAUSE_NOT_OFFERED] = { WG_STATUS_UNSUPPORTED, "this GPU or kernel does not offer it" },
+    [WG_CAUSE_NO_KFD] = {
+        WG_STATUS_UNSUPPORTED,
+        "the compute driver (KFD) has no node for this GPU",
+        "If the GPU should run compute work, look for a refusal with: journalctl -k -g kfd",
+    },
+    [WG_CAUSE_UNKNOWN_CHIP] = {
+        WG_STATUS_UNSUPPORTED,
+        "this chip's registers are not known",
+        "Upgrade wavegauge, or send its authors the output of: wavegauge capture DIR",
+    },
+    [WG_CAUSE_NO_OCCUPANCY_FILE] = {
+        WG_STATUS_UNSUPPORTED,
+        "this kernel gives no cu_occupancy for this chip",
+        "Start with --registers=all to count waves from registers; read the safety page first.",
+    },
+    [WG_CAUSE_NO_DEBUGFS] = {
+        WG_STATUS_UNSUPPORTED,
+        "the driver's debugfs files are not there",
+        "Mount debugfs: mount -t debugfs none /sys/kernel/debug",
+    },
+    [WG_CAUSE_NO_REGISTER_FILE] = {
+        WG_STATUS_UNSUPPORTED,
+        "amdgpu_regs2 is not there",
+        "Mount debugfs: mount -t debugfs none /sys/kernel/debug. Under kernel lockdown (Secure "
+        "Boot) the driver never creates the file.",
+    },
+    [WG_CAUSE_NO_JOURNAL] = {
+        WG_STATUS_UNSUPPORTED,
+        "there is no journal to read the kernel log from",
+        "Start systemd-journald. In a container, mount /run/log/journal and /var/log/journal.",
+    },
+
+    [WG_CAUSE_DENIED] = {
+        WG_STATUS_DENIED,
+        "permission was denied",
+        USE_THE_UNIT "which grants CAP_DAC_READ_SEARCH.",
+    },
+    [WG_CAUSE_DENIED_DEBUGFS] = {
+        WG_STATUS_DENIED,
+        "debugfs may not be read",
+        USE_THE_UNIT "which grants CAP_DAC_READ_SEARCH.",
+    },
+    [WG_CAUSE_DENIED_TOPOLOGY] = {
+        WG_STATUS_DENIED,
+        "the device cgroup hides KFD's topology",
+        "Allow the render nodes for reading and writing: DeviceAllow=char-drm rw, and no "
+        "PrivateDevices=. Restart the unit if the drm module was loaded after it.",
+    },
+    [WG_CAUSE_DENIED_DEVICE] = {
+        WG_STATUS_DENIED,
+        "the device node may not be opened",
+        USE_THE_UNIT "or join the node's group: usermod -aG render USER",
+    },
+    [WG_CAUSE_DENIED_FDINFO] = {
+        WG_STATUS_DENIED,
+        "other users' descriptors may not be read",
+        "Grant CAP_SYS_PTRACE with the drop-in from the installation page.",
+    },
+    [WG_CAUSE_DENIED_JOURNAL] = {
+        WG_STATUS_DENIED,
+        "the system journal may not be read",
+        USE_THE_UNIT "or join its group: usermod -aG systemd-journal USER",
+    },
+
+    [WG_CAUSE_STALE_VIEW] = {
+        WG_STATUS_UNSAFE,
+        "the list of GPUs and processes is out of date",
+        "See why the topology or process collector is not running.",
+    },
+    [WG_CAUSE_RESETTING] = {
+        WG_STATUS_UNSAFE,
+        "a GPU is being reset",
+        "Wait for the reset to end. If it does not, see: journalctl -k -g amdgpu",
+    },
+    [WG_CAUSE_NO_RESET_PROBE] = {
+        WG_STATUS_UNSAFE,
+        "no file tells whether the GPU is being reset",
+        "A shared virtual function has none. Elsewhere, boot without amdgpu.dpm=0.",
+    },
+    [WG_CAUSE_POWER_UNKNOWN] = {
+        WG_STATUS_UNSAFE,
+        "it cannot be told whether the GPU is awake",
+        "Make power/runtime_status readable in the GPU's sysfs directory.",
+    },
+    [WG_CAUSE_REGISTERS_OFF] = {
+        WG_STATUS_UNSAFE,
+        "register reads are turned off",
+        "Start with --registers=safe.",
+    },
+    [WG_CAUSE_REGISTERS_UNSAFE_CHIP] = {
+        WG_STATUS_UNSAFE,
+        "register reads are not known to be safe on this chip",
+        "Start with --registers=all to read them anyway; read the safety page first.",
+    },
+    [WG_CAUSE_MAYBE_VIRTUAL] = {
+        WG_STATUS_UNSAFE,
+        "the GPU may be a virtual function, whose register reads go through firmware",
+        "If it is a whole GPU, start with --registers=all; read the safety page first.",
+    },
+    [WG_CAUSE_ADDRESSES] = {
+        WG_STATUS_UNSAFE,
+        "the register addresses could not be confirmed",
+        "Send wavegauge's authors the output of: wavegauge capture DIR",
+    },
+    [WG_CAUSE_NO_WINDOW] = {
+        WG_STATUS_UNSAFE,
+        "the graphics block could not be kept powered for the read",
+        "Check that the GPU's render node in /dev/dri can be opened.",
+    },
+    [WG_CAUSE_LOCK_INVERSION] = {
+        WG_STATUS_UNSAFE,
+        "wave registers can deadlock a driver that may offer cu_occupancy",
+    },
+    [WG_CAUSE_NOT_ALL_HELD] = {
+        WG_STATUS_UNSAFE,
+        "the file spans all GPUs, and one that no process holds could be repartitioned under it",
+        "None needed: it is read again once jobs hold every partitionable GPU.",
+    },
+    [WG_CAUSE_OTHER_GPU_UNSAFE] = {
+        WG_STATUS_UNSAFE,
+        "the file spans all GPUs, and is not safe to read on one of them",
+    },
+    [WG_CAUSE_MQDS_CRASH] = {
+        WG_STATUS_UNSAFE,
+        "kfd/mqds can crash the kernel when a gfx7, gfx8 or unknown GPU is present",
+    },
+
+    [WG_CAUSE_READ_FAILED] = {
+        WG_STATUS_ERROR,
+        "a read failed",
+        "If it lasts, see what the driver says: journalctl -k -n 100",
+    },
+    [WG_CAUSE_MALFORMED] = {
+        WG_STATUS_ERROR,
+        "a file's content made no sense",
+        "If it lasts, send wavegauge's authors the output of: wavegauge capture DIR",
+    },
+
+    [WG_CAUSE_STUCK] = {
+        WG_STATUS_STUCK,
+        "a read has not returned",
+        "The GPU or its driver is probably hung. See: journalctl -k -n 100",
+    },
+};
+
+const struct wg_cause_info *wg_cause_describe(enum wg_cause cause)
+{
+    return &causes[cause];
+}
+
+const char *wg_status_name(enum wg_status status)
+{
+    static const char *const names[WG_STATUS_COUNT] = {
+        [WG_STATUS_OK] = "ok",         [WG_STATUS_IDLE] = "idle",
+        [WG_STATUS_ASLEEP] = "asleep", [WG_STATUS_UNSUPPORTED] = "unsupported",
+        [WG_STATUS_DENIED] = "denied", [WG_STATUS_UNSAFE] = "unsafe",
+        [WG_STATUS_ERROR] = "error",   [WG_STATUS_STUCK] = "stuck",
+    };
+
+    return names[status];
+}

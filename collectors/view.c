@@ -1,0 +1,53 @@
+#include "collectors/view.h"
+
+#include <errno.h>
+#include <string.h>
+
+int wg_view_copy(const struct wg_view *draft, struct wg_view **ret)
+{
+    size_t gpus_size = draft->gpu_count * sizeof(*draft->gpus);
+    size_t tenants_size = draft->tenant_count * sizeof(*draft->tenants);
+    struct wg_view *view = malloc(sizeof(*view) + gpus_size + tenants_size);
+
+    if (!view)
+        return -ENOMEM;
+
+    memcpy(view, draft, sizeof(*view));
+    atomic_init(&view->references, 1);
+    view->gpus = (struct wg_view_gpu *)(view + 1);
+    view->tenants = (struct wg_tenant *)(view->gpus + view->gpu_count);
+    if (tenants_size > 0)
+        memcpy(view->tenants, draft->tenants, tenants_size);
+
+    for (size_t i = 0; i < view->gpu_count; i++) {
+        const struct wg_view_gpu *gpu = &draft->gpus[i];
+
+        view->gpus[i] = *gpu;
+        view->gpus[i].tenants =
+            view->tenants + (gpu->tenant_count > 0 ? gpu->tenants - draft->tenants : 0);
+    }
+    *ret = view;
+    return 0;
+}
+
+struct wg_view *wg_view_ref(struct wg_view *view)
+{
+    /* Relaxed: the caller's own reference keeps it alive. */
+    atomic_fetch_add_explicit(&view->references, 1, memory_order_relaxed);
+    return view;
+}
+
+void wg_view_unref(struct wg_view *view)
+{
+    /* Orders every holder's reads before the last holder's free. */
+    if (view && atomic_fetch_sub_explicit(&view->references, 1, memory_order_acq_rel) == 1)
+        free(view);
+}
+
+const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const char *pci)
+{
+    for (size_t i = 0; i < view->gpu_count; i++)
+        if (view->gpus[i].present && strcmp(view->gpus[i].device.pci, pci) == 0)
+            return &view->gpus[i];
+    return NULL;
+}

@@ -1,0 +1,206 @@
+#include "wavegauge/file.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define ATTRIBUTE_SIZE 4096
+
+/* A page each: 3 MiB of kernel memory at most, and inside the usual limit of 1,024 descriptors. */
+#define MOST_KEPT_HANDLES 768
+
+static int join(const char *directory, const char *name, char ret[WG_PATH_SIZE])
+{
+    size_t head = strlen(directory);
+    size_t tail = name ? strlen(name) : 0;
+
+    if (head + tail + 2 > WG_PATH_SIZE)
+        return -ENAMETOOLONG;
+
+    memcpy(ret, directory, head + 1);
+    if (tail > 0) {
+        if (head > 0)
+            ret[head++] = '/';
+        memcpy(ret + head, name, tail + 1);
+    }
+    return 0;
+}
+
+int wg_open(struct wg_io *io, const char *directory, const char *name)
+{
+    char path[WG_PATH_SIZE];
+    int r = join(directory, name, path);
+
+    return r < 0 ? r : io->ops->open(io, path);
+}
+
+int wg_list(struct wg_io *io, const char *directory, const char *name, wg_io_visit visit,
+            void *context)
+{
+    char path[WG_PATH_SIZE];
+    int r = join(directory, name, path);
+
+    return r < 0 ? r : io->ops->list(io, path, visit, context);
+}
+
+int wg_exists(struct wg_io *io, const char *directory, const char *name)
+{
+    char path[WG_PATH_SIZE];
+    struct wg_io_stat status;
+    int r = join(directory, name, path);
+
+    return r < 0 ? r : io->ops->stat(io, path, &status);
+}
+
+bool wg_error_is_gone(int error)
+{
+    return error == -ENOENT || error == -ENODEV || error == -ESRCH;
+}
+
+/* Relaxed here and below: the count is only a budget, and publishes nothing. */
+void wg_file_close(struct wg_io *io, struct wg_file *file)
+{
+    if (file->handle_plus_one == 0)
+        return;
+    io->ops->close(io, file->handle_plus_one - 1);
+    file->handle_plus_one = 0;
+    atomic_fetch_sub_explicit(&io->kept_handles, 1, memory_order_relaxed);
+}
+
+static bool try_keep(struct wg_io *io, struct wg_file *file, int handle)
+{
+    if (atomic_load_explicit(&io->kept_handles, memory_order_relaxed) >= MOST_KEPT_HANDLES)
+        return false;
+    atomic_fetch_add_explicit(&io->kept_handles, 1, memory_order_relaxed);
+    file->handle_plus_one = handle + 1;
+    return true;
+}
+
+static ssize_t read_once(struct wg_io *io, struct wg_file *kept, const char *directory,
+                         const char *name, void *ret, size_t size)
+{
+    if (kept && kept->handle_plus_one > 0) {
+        ssize_t count = io->ops->pread(io, kept->handle_plus_one - 1, ret, size, 0);
+
+        if (count < 0)
+            wg_file_close(io, kept);
+        /* A file of the same name may have taken its place. */
+        if (!wg_error_is_gone((int)count))
+            return count;
+    }
+
+    int handle = wg_open(io, directory, name);
+    if (handle < 0)
+        return handle;
+
+    ssize_t count = io->ops->pread(io, handle, ret, size, 0);
+    if (count < 0 || !kept || !try_keep(io, kept, handle))
+        io->ops->close(io, handle);
+    return count;
+}
+
+ssize_t wg_read_bytes(struct wg_io *io, struct wg_file *kept, const char *directory,
+                      const char *name, void *ret, size_t size)
+{
+    ssize_t count = read_once(io, kept, directory, name, ret, size);
+
+    if (count == 0)
+        return -ENODATA;
+    return count > 0 && (size_t)count >= size ? -EFBIG : count;
+}
+
+/* An archived attribute is padded to a whole page, so even a short one needs that much room. */
+struct attribute {
+    struct wg_span text;
+    char bytes[ATTRIBUTE_SIZE + 1];
+};
+
+static int read_attribute(struct wg_io *io, struct wg_file *kept, const char *directory,
+                          const char *name, struct attribute *ret)
+{
+    ssize_t count = wg_read_bytes(io, kept, directory, name, ret->bytes, sizeof(ret->bytes));
+
+    if (count < 0)
+        return (int)count;
+    ret->text = wg_span_trim((struct wg_span){ ret->bytes, (size_t)count });
+    return ret->text.size > 0 ? 0 : -ENODATA;
+}
+
+int wg_read_text(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
+                 char *ret, size_t size)
+{
+    struct attribute attribute;
+    int r = read_attribute(io, kept, directory, name, &attribute);
+
+    if (r < 0)
+        return r;
+    if (attribute.text.size >= size)
+        return -EFBIG;
+    if (memchr(attribute.text.data, '\0', attribute.text.size))
+        return -EBADMSG;
+    wg_span_copy(attribute.text, ret, size);
+    return 0;
+}
+
+int wg_read_u64(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
+                uint64_t *ret)
+{
+    struct attribute attribute;
+    int r = read_attribute(io, kept, directory, name, &attribute);
+
+    return r < 0 ? r : wg_parse_u64(attribute.text, ret);
+}
+
+int wg_read_i64(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
+                int64_t *ret)
+{
+    struct attribute attribute;
+    int r = read_attribute(io, kept, directory, name, &attribute);
+
+    return r < 0 ? r : wg_parse_i64(attribute.text, ret);
+}
+
+int wg_read_hex(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
+                uint64_t *ret)
+{
+    struct attribute attribute;
+    int r = read_attribute(io, kept, directory, name, &attribute);
+
+    return r < 0 ? r : wg_parse_hex(attribute.text, ret);
+}
+
+int wg_read_all_from(struct wg_io *io, int handle, size_t limit, struct wg_buffer *ret)
+{
+    ssize_t count;
+
+    wg_buffer_clear(ret);
+    do {
+        char *room = wg_buffer_room(ret, ATTRIBUTE_SIZE);
+        if (!room)
+            return -ENOMEM;
+
+        /* Exactly the next offset: any other makes a debugfs file run its dump again. */
+        count = io->ops->pread(io, handle, room, ret->capacity - ret->size, ret->size);
+        if (count < 0)
+            return (int)count;
+        ret->size += (size_t)count;
+        if (ret->size > limit && ret->size > ATTRIBUTE_SIZE)
+            return -EFBIG;
+    } while (count > 0);
+
+    ret->data[ret->size] = '\0';
+    while (ret->size > 0 && ret->data[ret->size - 1] == '\0')
+        ret->size--;
+    return ret->size > limit ? -EFBIG : 0;
+}
+
+int wg_read_all(struct wg_io *io, const char *directory, const char *name, size_t limit,
+                struct wg_buffer *ret)
+{
+    int handle = wg_open(io, directory, name);
+    if (handle < 0)
+        return handle;
+
+    int r = wg_read_all_from(io, handle, limit, ret);
+    io->ops->close(io, handle);
+    return r;
+}
