@@ -1,0 +1,326 @@
+#include "daemon/http/exchange.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <sys/socket.h>
+
+#include "daemon/http/negotiate.h"
+#include "daemon/http/routes.h"
+
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_PENDING,
+    VERDICT_ADMITTED,
+    VERDICT_WRONG_PASSWORD,
+    VERDICT_WRONG_CERTIFICATE,
+    VERDICT_BUSY,
+};
+
+struct client {
+    struct wg_peer peer;
+    struct MHD_Connection *connection;
+    gnutls_session_t session;    /* NULL without TLS */
+    struct wg_access *handshake; /* the settings that it connected under */
+
+    /* Of the present request. */
+    enum verdict verdict;
+    bool user_exists;
+    struct wg_reply reply;
+    bool compressed;
+};
+
+struct refusal {
+    unsigned status;
+    const char *message;
+    struct wg_web_pair header;
+};
+
+static const struct refusal wrong_method = {
+    MHD_HTTP_METHOD_NOT_ALLOWED,
+    "only GET and HEAD are allowed",
+    { "Allow", "GET, HEAD" },
+};
+static const struct refusal unwanted_body = {
+    MHD_HTTP_BAD_REQUEST,
+    "a request cannot have a body",
+};
+static const struct refusal no_room = {
+    MHD_HTTP_SERVICE_UNAVAILABLE,
+    "too many replies are waiting to be read",
+    { "Retry-After", "3" },
+};
+static const struct refusal refusals[] = {
+    [VERDICT_WRONG_PASSWORD] = { MHD_HTTP_UNAUTHORIZED,
+                                 "a valid user and password are required",
+                                 { "WWW-Authenticate", "Basic realm=\"wavegauge\"" } },
+    [VERDICT_WRONG_CERTIFICATE] = { MHD_HTTP_FORBIDDEN,
+                                    "the client certificate is no longer accepted",
+                                    { "Connection", "close" } },
+    [VERDICT_BUSY] = { MHD_HTTP_TOO_MANY_REQUESTS,
+                       "too many passwords are waiting to be checked",
+                       { "Retry-After", "1" } },
+};
+
+/* The web configuration may replace any of these. */
+static const struct wg_web_pair default_headers[] = {
+    { "Cache-Control", "no-store" },
+    { "Vary", "Accept, Accept-Encoding" },
+    { "X-Content-Type-Options", "nosniff" },
+    { "Content-Security-Policy",
+      "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'" },
+};
+
+uint64_t wg_site_now_ns(const struct wg_site *site)
+{
+    uint64_t now_us = 0;
+
+    sd_event_now(site->loop, CLOCK_MONOTONIC, &now_us);
+    return now_us * WG_MICROSECOND;
+}
+
+static const char *header_of(const struct client *client, const char *name)
+{
+    return MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
+}
+
+static const char *find_value(const struct wg_web_pair *pairs, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(pairs[i].name, name) == 0)
+            return pairs[i].value;
+    }
+    return NULL;
+}
+
+static bool add_header(struct MHD_Response *response, struct wg_web_pair header)
+{
+    return !header.name || MHD_add_response_header(response, header.name, header.value) == MHD_YES;
+}
+
+static bool add_common_headers(struct MHD_Response *response, const struct wg_web_config *config)
+{
+    bool added = true;
+
+    for (size_t i = 0; added && i < config->header_count; i++)
+        added = add_header(response, config->headers[i]);
+    for (size_t i = 0; added && i < WG_ARRAY_LEN(default_headers); i++) {
+        if (!find_value(config->headers, config->header_count, default_headers[i].name))
+            added = add_header(response, default_headers[i]);
+    }
+    return added;
+}
+
+/* libmicrohttpd borrows the body until it reports the request completed. */
+static enum MHD_Result send_reply(struct wg_site *site, struct client *client,
+                                  struct wg_web_pair extra_header)
+{
+    const struct wg_reply *reply = &client->reply;
+
+    if (reply->body.failed)
+        return MHD_NO;
+
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(reply->body.size, reply->body.data, MHD_RESPMEM_PERSISTENT);
+    if (!response)
+        return MHD_NO;
+
+    enum MHD_Result result = MHD_NO;
+    if (add_header(response, (struct wg_web_pair){ "Content-Type", reply->content_type }) &&
+        add_header(response, extra_header) &&
+        add_common_headers(response, wg_access_config(site->access)))
+        result = MHD_queue_response(client->connection, reply->status, response);
+    MHD_destroy_response(response);
+
+    wg_peers_advance(&site->peers, &client->peer, WG_PEER_READING, reply->body.capacity,
+                     wg_site_now_ns(site));
+    return result;
+}
+
+static enum MHD_Result refuse(struct wg_site *site, struct client *client,
+                              const struct refusal *refusal)
+{
+    wg_reply_error(&client->reply, refusal->status, refusal->message);
+    return send_reply(site, client, refusal->header);
+}
+
+static enum MHD_Result answer(struct wg_site *site, struct client *client, const char *path)
+{
+    const struct wg_request request = {
+        .path = path,
+        .gpu = MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "gpu"),
+        .accept = header_of(client, "Accept"),
+    };
+
+    if (!wg_peers_have_room_for_reply(&site->peers))
+        return refuse(site, client, &no_room);
+
+    client->peer.served = true;
+    client->reply.body = wg_bodies_take(&site->bodies);
+    wg_routes_answer(site->options, site->station, &request, &client->reply);
+
+    client->compressed = !client->reply.body.failed &&
+                         wg_negotiate_gzip(header_of(client, "Accept-Encoding")) &&
+                         wg_bodies_compress(&site->bodies, &client->reply.body);
+    return send_reply(
+        site, client,
+        (struct wg_web_pair){ client->compressed ? "Content-Encoding" : NULL, "gzip" });
+}
+
+static void on_password_checked(void *context, bool matches)
+{
+    struct client *client = context;
+
+    client->verdict = matches && client->user_exists ? VERDICT_ADMITTED : VERDICT_WRONG_PASSWORD;
+    MHD_resume_connection(client->connection);
+}
+
+static enum verdict judge_password(struct wg_site *site, struct client *client, const char *user,
+                                   const char *password)
+{
+    const struct wg_web_config *config = wg_access_config(site->access);
+    const char *hash = find_value(config->users, config->user_count, user);
+
+    if (hash && wg_passwords_remember(site->passwords, hash, password))
+        return VERDICT_ADMITTED;
+
+    /* An unknown user is checked too, so that the time taken does not tell who exists. */
+    client->user_exists = hash != NULL;
+    int r = wg_passwords_check(site->passwords, hash ? hash : config->users[0].value, password,
+                               on_password_checked, client);
+    if (r == 0)
+        return VERDICT_PENDING;
+    return r == -E2BIG ? VERDICT_WRONG_PASSWORD : VERDICT_BUSY;
+}
+
+static enum verdict judge(struct wg_site *site, struct client *client)
+{
+    if (client->session && client->handshake != site->access &&
+        !wg_access_admits(site->access, client->session))
+        return VERDICT_WRONG_CERTIFICATE;
+    if (wg_access_config(site->access)->user_count == 0)
+        return VERDICT_ADMITTED;
+
+    char *password = NULL;
+    char *user = MHD_basic_auth_get_username_password(client->connection, &password);
+    enum verdict verdict =
+        user && password ? judge_password(site, client, user, password) : VERDICT_WRONG_PASSWORD;
+
+    if (password)
+        explicit_bzero(password, strlen(password));
+    MHD_free(password);
+    MHD_free(user);
+    return verdict;
+}
+
+static const struct refusal *fault_of_request(const struct client *client, const char *method)
+{
+    const char *length = header_of(client, "Content-Length");
+
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+        return &wrong_method;
+    if (header_of(client, "Transfer-Encoding") || (length && strcmp(length, "0") != 0))
+        return &unwanted_body;
+    return NULL;
+}
+
+enum MHD_Result wg_exchange_on_request(void *context, struct MHD_Connection *connection,
+                                       const char *path, const char *method, const char *version,
+                                       const char *upload, size_t *upload_size,
+                                       void **request_context)
+{
+    struct wg_site *site = context;
+    struct client *client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+
+    (void)version;
+    (void)upload;
+    if (!client || client->peer.phase == WG_PEER_DROPPED || *upload_size > 0)
+        return MHD_NO;
+
+    /* A reply to the first call ends the connection, without reading a body. Only a reply to the
+     * second keeps it alive. */
+    if (!*request_context) {
+        const struct refusal *fault = fault_of_request(client, method);
+
+        *request_context = client;
+        client->verdict = VERDICT_NONE;
+        return fault ? refuse(site, client, fault) : MHD_YES;
+    }
+
+    if (client->verdict == VERDICT_NONE)
+        client->verdict = judge(site, client);
+    if (client->verdict == VERDICT_PENDING) {
+        wg_peers_advance(&site->peers, &client->peer, WG_PEER_CHECKING, 0, wg_site_now_ns(site));
+        MHD_suspend_connection(connection);
+        return MHD_YES;
+    }
+
+    if (client->verdict != VERDICT_ADMITTED)
+        return refuse(site, client, &refusals[client->verdict]);
+    return answer(site, client, path);
+}
+
+void wg_exchange_on_completed(void *context, struct MHD_Connection *connection,
+                              void **request_context, enum MHD_RequestTerminationCode outcome)
+{
+    struct wg_site *site = context;
+    struct client *client = WG_STEAL(*request_context);
+
+    (void)connection;
+    (void)outcome;
+    if (!client)
+        return;
+
+    wg_bodies_give_back(&site->bodies, &client->reply.body, client->compressed);
+    client->compressed = false;
+    wg_peers_advance(&site->peers, &client->peer, WG_PEER_ASKING, 0, wg_site_now_ns(site));
+}
+
+static void free_client(struct client *client)
+{
+    wg_buffer_free(&client->reply.body);
+    wg_access_unref(client->handshake);
+    free(client);
+}
+
+static struct client *greet(struct wg_site *site, struct MHD_Connection *connection)
+{
+    struct client *client = calloc(1, sizeof(*client));
+
+    if (!client)
+        return NULL;
+    client->connection = connection;
+
+    if (wg_access_config(site->access)->tls.enabled) {
+        client->session =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+        client->handshake = wg_access_ref(site->access);
+        if (wg_access_secure(client->handshake, client->session) < 0) {
+            free_client(client);
+            return NULL;
+        }
+    }
+    return client;
+}
+
+void wg_exchange_on_connection(void *context, struct MHD_Connection *connection,
+                               void **socket_context, enum MHD_ConnectionNotificationCode event)
+{
+    struct wg_site *site = context;
+    struct client *client = WG_STEAL(*socket_context);
+
+    if (client) {
+        wg_peers_remove(&site->peers, &client->peer);
+        free_client(client);
+    }
+    if (event != MHD_CONNECTION_NOTIFY_STARTED)
+        return;
+
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    client = greet(site, connection);
+    if (client)
+        wg_peers_add(&site->peers, &client->peer, fd, wg_site_now_ns(site));
+    else
+        shutdown(fd, SHUT_RDWR);
+    *socket_context = client;
+}

@@ -1,0 +1,35 @@
+/* A connection's requests, from the credentials to the last byte of the reply. The functions are
+ * libmicrohttpd's callbacks, and each takes a struct wg_site as its context. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "daemon/http/access.h"
+#include "daemon/http/bodies.h"
+#include "daemon/http/passwords.h"
+#include "daemon/http/peers.h"
+#include "daemon/http/server.h"
+
+/* What all connections share. */
+struct wg_site {
+    const struct wg_http_options *options;
+    struct wg_station *station;
+    sd_event *loop;
+    struct wg_access *access;
+    struct wg_passwords *passwords;
+    struct wg_peers peers;
+    struct wg_bodies bodies;
+};
+
+uint64_t wg_site_now_ns(const struct wg_site *site);
+
+void wg_exchange_on_connection(void *context, struct MHD_Connection *connection,
+                               void **socket_context, enum MHD_ConnectionNotificationCode event);
+
+enum MHD_Result wg_exchange_on_request(void *context, struct MHD_Connection *connection,
+                                       const char *path, const char *method, const char *version,
+                                       const char *upload, size_t *upload_size,
+                                       void **request_context);
+
+void wg_exchange_on_completed(void *context, struct MHD_Connection *connection,
+                              void **request_context, enum MHD_RequestTerminationCode outcome);

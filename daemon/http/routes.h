@@ -1,0 +1,26 @@
+/* What each path answers. It knows nothing of connections or of the HTTP library. */
+#pragma once
+
+#include "daemon/http/server.h"
+#include "wavegauge/buffer.h"
+
+struct wg_request {
+    const char *path;
+    const char *gpu;    /* the value of ?gpu=, or NULL */
+    const char *accept; /* or NULL */
+};
+
+struct wg_reply {
+    unsigned status;
+    const char *content_type;
+    struct wg_buffer body;
+};
+
+/* Fills a reply whose body is empty. If memory ran out, the body says so. */
+void wg_routes_answer(const struct wg_http_options *options, struct wg_station *station,
+                      const struct wg_request *request, struct wg_reply *reply);
+
+/* Replaces the reply with {"error": message}. The message is ours, and needs no escaping. */
+void wg_reply_error(struct wg_reply *reply, unsigned status, const char *message);
+
+bool wg_routes_can_serve_metrics_at(const char *path);

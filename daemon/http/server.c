@@ -1,0 +1,245 @@
+#include "daemon/http/server.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+#include "daemon/http/exchange.h"
+#include "wavegauge/log.h"
+#include "wavegauge/text.h"
+
+/* Room in the library for connections that we have dropped and it has yet to close. */
+#define CLOSING_CONNECTIONS (2 * WG_HTTP_MAX_PASSWORD_CHECKS)
+
+struct wg_http {
+    struct wg_site site;
+    struct MHD_Daemon *daemon;
+    sd_event_source *activity;   /* the library's epoll descriptor */
+    sd_event_source *unfinished; /* a timer, for work that the library has left over */
+    sd_event_source **listeners;
+    size_t listener_count;
+};
+
+static void run_library(struct wg_http *http)
+{
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+
+    MHD_run(http->daemon);
+    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES) {
+        sd_event_source_set_time_relative(http->unfinished, wait_ms * 1000);
+        sd_event_source_set_enabled(http->unfinished, SD_EVENT_ONESHOT);
+    }
+}
+
+static int on_activity(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    (void)source;
+    (void)fd;
+    (void)events;
+    run_library(context);
+    return 0;
+}
+
+static int on_unfinished(sd_event_source *source, uint64_t due_us, void *context)
+{
+    (void)source;
+    (void)due_us;
+    run_library(context);
+    return 0;
+}
+
+/* We accept, not the library: it has one listening socket, and stops accepting at its limit. */
+static int on_listener(sd_event_source *source, int listener, uint32_t events, void *context)
+{
+    const int unsent_bytes = WG_HTTP_MAX_UNSENT_BYTES;
+    struct wg_http *http = context;
+    struct sockaddr_storage address;
+    socklen_t size = sizeof(address);
+
+    (void)events;
+    int fd = accept4(listener, (struct sockaddr *)&address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0) {
+        if (errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM)
+            return 0;
+
+        /* It would stay readable and spin the loop. wg_http_expire turns it on again. */
+        wg_log(WG_LOG_WARN, "cannot accept a connection: %s", wg_error_text(-errno));
+        return sd_event_source_set_enabled(source, SD_EVENT_OFF);
+    }
+
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes, sizeof(unsent_bytes));
+    MHD_add_connection(http->daemon, fd, (struct sockaddr *)&address, size); /* takes the socket */
+    run_library(http);
+    return 0;
+}
+
+/* Nearly all of it is about clients' mistakes, with which they must not be able to fill the log. */
+WG_PRINTF(2, 0) static void log_for_library(void *context, const char *format, va_list arguments)
+{
+    char message[256];
+
+    (void)context;
+    vsnprintf(message, sizeof(message), format, arguments);
+    wg_log(WG_LOG_DEBUG, "libmicrohttpd: %.*s", (int)strcspn(message, "\n"), message);
+}
+
+/* The library wants a source of certificates, but each session is given ours before its handshake,
+ * which is what lets them change while it runs. */
+static int have_no_certificate(void)
+{
+    return -1;
+}
+
+static struct MHD_Daemon *start_library(struct wg_site *site)
+{
+    bool tls = wg_access_config(site->access)->tls.enabled;
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+                     MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0);
+    struct MHD_OptionItem options[] = {
+        { MHD_OPTION_CONNECTION_LIMIT, WG_HTTP_MAX_CONNECTIONS + CLOSING_CONNECTIONS },
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, WG_HTTP_MAX_REQUEST_BYTES },
+        { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)wg_exchange_on_connection, site },
+        { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)wg_exchange_on_completed, site },
+        { tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)have_no_certificate },
+        { MHD_OPTION_END },
+    };
+
+    return MHD_start_daemon(flags, 0, NULL, NULL, wg_exchange_on_request, site,
+                            MHD_OPTION_EXTERNAL_LOGGER, log_for_library, NULL, MHD_OPTION_ARRAY,
+                            options, MHD_OPTION_END);
+}
+
+static int start(struct wg_http *http)
+{
+    struct wg_site *site = &http->site;
+
+    int r = wg_passwords_new(site->loop, &site->passwords);
+    if (r < 0)
+        return r;
+
+    http->daemon = start_library(site);
+    if (!http->daemon)
+        return -EIO;
+
+    int fd = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    r = sd_event_add_io(site->loop, &http->activity, fd, EPOLLIN, on_activity, http);
+    if (r < 0)
+        return r;
+    return sd_event_add_time(site->loop, &http->unfinished, CLOCK_MONOTONIC, 0, 1, on_unfinished,
+                             http);
+}
+
+static void describe_access(const struct wg_site *site, const char *verb)
+{
+    const struct wg_web_config *config = wg_access_config(site->access);
+    bool certificates = config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
+
+    wg_log(WG_LOG_INFO, "%s %s: TLS %s, verified client certificates %s, users with passwords: %zu",
+           verb, site->options->config_file, config->tls.enabled ? "on" : "off",
+           certificates ? "required" : "not required", config->user_count);
+}
+
+int wg_http_new(sd_event *loop, struct wg_station *station, const struct wg_http_options *options,
+                struct wg_http **ret)
+{
+    struct wg_site site = { .options = options, .station = station, .loop = loop };
+    struct wg_problem problem;
+
+    if (wg_access_load(options->config_file, &site.access, &problem) < 0) {
+        wg_log(WG_LOG_ERROR, "--web.config.file %s: %s",
+               options->config_file ? options->config_file : "", problem.text);
+        return -EINVAL;
+    }
+    if (options->config_file)
+        describe_access(&site, "loaded");
+
+    struct wg_http *http = calloc(1, sizeof(*http));
+    if (http)
+        http->site = site;
+    else
+        wg_access_unref(site.access);
+
+    int r = http ? start(http) : -ENOMEM;
+    if (r < 0) {
+        wg_log(WG_LOG_ERROR, "cannot start the HTTP server: %s", wg_error_text(r));
+        wg_http_free(http);
+        return r;
+    }
+
+    *ret = http;
+    return 0;
+}
+
+void wg_http_free(struct wg_http *http)
+{
+    if (!http)
+        return;
+
+    for (size_t i = 0; i < http->listener_count; i++)
+        sd_event_source_unref(http->listeners[i]);
+    sd_event_source_unref(http->activity);
+    sd_event_source_unref(http->unfinished);
+
+    /* This resumes the connections that wait for a check: the library cannot stop before that. */
+    wg_passwords_free(http->site.passwords);
+    if (http->daemon)
+        MHD_stop_daemon(http->daemon);
+
+    wg_bodies_free(&http->site.bodies);
+    wg_access_unref(http->site.access);
+    free(http->listeners);
+    free(http);
+}
+
+int wg_http_listen(struct wg_http *http, const int *fds, size_t count)
+{
+    http->listeners = calloc(count, sizeof(sd_event_source *));
+    if (!http->listeners)
+        return -ENOMEM;
+    http->listener_count = count;
+
+    for (size_t i = 0; i < count; i++) {
+        int r = sd_event_add_io(http->site.loop, &http->listeners[i], fds[i], EPOLLIN, on_listener,
+                                http);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+void wg_http_reload(struct wg_http *http)
+{
+    struct wg_site *site = &http->site;
+    struct wg_access *access = NULL;
+    struct wg_problem problem;
+
+    if (!site->options->config_file) {
+        wg_log(WG_LOG_INFO, "nothing to reload: there is no --web.config.file");
+        return;
+    }
+
+    int r = wg_access_load(site->options->config_file, &access, &problem);
+    if (r == 0 &&
+        wg_access_config(access)->tls.enabled != wg_access_config(site->access)->tls.enabled)
+        r = wg_problem_set(&problem, "turning TLS on or off needs a restart");
+    if (r < 0) {
+        wg_log(WG_LOG_ERROR, "cannot reload %s, so the old settings stay: %s",
+               site->options->config_file, problem.text);
+        wg_access_unref(access);
+        return;
+    }
+
+    wg_access_unref(site->access);
+    site->access = access;
+    describe_access(site, "reloaded");
+}
+
+void wg_http_expire(struct wg_http *http)
+{
+    wg_peers_expire(&http->site.peers, wg_site_now_ns(&http->site));
+
+    for (size_t i = 0; i < http->listener_count; i++)
+        sd_event_source_set_enabled(http->listeners[i], SD_EVENT_ON);
+}

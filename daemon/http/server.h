@@ -1,0 +1,30 @@
+/* The HTTP server: libmicrohttpd on the service's event loop. For that loop's thread only. */
+#pragma once
+
+#include "daemon/problem.h"
+
+struct sd_event;
+struct wg_http;
+struct wg_station;
+
+struct wg_http_options {
+    const char *telemetry_path;
+    const char *config_file; /* or NULL */
+    bool disable_api;
+};
+
+/* Borrows all three, and reads the web configuration. Logs the cause of a failure. */
+int wg_http_new(struct sd_event *loop, struct wg_station *station,
+                const struct wg_http_options *options, struct wg_http **ret);
+
+/* Accepts NULL. */
+void wg_http_free(struct wg_http *http);
+
+/* Call once. Borrows the listening sockets, which must not block. */
+int wg_http_listen(struct wg_http *http, const int *fds, size_t count);
+
+/* Reads the web configuration again. If that fails the old one stays. Logs the outcome. */
+void wg_http_reload(struct wg_http *http);
+
+/* Closes the connections whose time is up. Call it every second. */
+void wg_http_expire(struct wg_http *http);

@@ -1,0 +1,11 @@
+/* What is wrong with something that an operator wrote, in words for that operator. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+struct wg_problem {
+    char text[1024];
+};
+
+/* Returns -EINVAL, so that a caller can describe and fail in one statement. */
+int wg_problem_set(struct wg_problem *problem, const char *format, ...) WG_PRINTF(2, 3);
