@@ -1,0 +1,231 @@
+#include "daemon/service/service.h"
+
+#include <signal.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-event.h>
+
+#include "daemon/server/model.h"
+#include "daemon/server/station.h"
+#include "daemon/service/privileges.h"
+#include "daemon/service/sampler_process.h"
+#include "wavegauge/text.h"
+
+#define TICK_US UINT64_C(1000000)
+#define TICK_ACCURACY_US UINT64_C(50000)
+#define STATUS_SIZE 160
+
+struct service {
+    struct wg_listeners listeners;
+    struct wg_rings *rings;
+    pid_t sampler; /* 0 unless it runs */
+    struct wg_station *station;
+    sd_event *loop;
+    struct wg_http *http;
+
+    uint64_t watchdog_us; /* 0 without a watchdog */
+    uint64_t watchdog_due_us;
+    bool was_healthy;
+    char status[STATUS_SIZE];
+};
+
+static const char *plural(size_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void publish_status(struct service *service, const struct wg_model_summary *summary)
+{
+    char status[STATUS_SIZE] = "The sampler is not reporting";
+
+    if (summary->healthy)
+        wg_text_format(status, sizeof(status),
+                       "%zu GPU%s (%zu down), %zu process%s, %zu collector%s down", summary->gpus,
+                       plural(summary->gpus, "s"), summary->gpus_down, summary->processes,
+                       plural(summary->processes, "es"), summary->collectors_down,
+                       plural(summary->collectors_down, "s"));
+
+    if (strcmp(status, service->status) != 0) {
+        wg_text_copy(service->status, sizeof(service->status), status);
+        sd_notifyf(false, "STATUS=%s", status);
+    }
+}
+
+/* A killed sampler with a thread stuck in the driver never becomes our dead child. So the watchdog
+ * is fed by its reports, and not by the mere turning of this loop. */
+static void watch_sampler(struct service *service, bool healthy, uint64_t now_us)
+{
+    if (service->was_healthy && !healthy)
+        wg_log(WG_LOG_ERROR, "the sampler has stopped reporting");
+    service->was_healthy = healthy;
+
+    if (healthy && service->watchdog_us > 0 && now_us >= service->watchdog_due_us) {
+        sd_notify(false, "WATCHDOG=1");
+        service->watchdog_due_us = now_us + service->watchdog_us / 4;
+    }
+}
+
+static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
+{
+    struct service *service = context;
+    struct wg_model_summary summary = wg_model_summarize(wg_station_poll(service->station));
+
+    publish_status(service, &summary);
+    watch_sampler(service, summary.healthy, due_us);
+    wg_http_expire(service->http);
+
+    int r = sd_event_source_set_time_relative(source, TICK_US);
+    return r < 0 ? r : sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+}
+
+static int on_stop(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+    (void)signal;
+    (void)context;
+    return sd_event_exit(sd_event_source_get_event(source), EXIT_SUCCESS);
+}
+
+static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+    struct service *service = context;
+
+    (void)source;
+    (void)signal;
+    sd_notify(false, "RELOADING=1");
+    wg_http_reload(service->http);
+    sd_notify(false, "READY=1");
+    return 0;
+}
+
+static int on_child(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+    struct service *service = context;
+
+    (void)signal;
+    if (!wg_sampler_process_reap(service->sampler))
+        return 0;
+
+    service->sampler = 0;
+    return sd_event_exit(sd_event_source_get_event(source), EXIT_FAILURE);
+}
+
+static const struct {
+    int number;
+    sd_event_signal_handler_t handle;
+} signals[] = {
+    { SIGTERM, on_stop },
+    { SIGINT, on_stop },
+    { SIGHUP, on_reload },
+    { SIGCHLD, on_child },
+};
+
+/* Before the fork, so that none is lost while the loop is being built. */
+static void block_signals(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (size_t i = 0; i < WG_ARRAY_LEN(signals); i++)
+        sigaddset(&set, signals[i].number);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would hide the sampler's end */
+}
+
+static int build_loop(struct service *service)
+{
+    int r = sd_event_new(&service->loop);
+
+    for (size_t i = 0; r >= 0 && i < WG_ARRAY_LEN(signals); i++)
+        r = sd_event_add_signal(service->loop, NULL, signals[i].number, signals[i].handle, service);
+    if (r < 0)
+        return r;
+
+    return sd_event_add_time_relative(service->loop, NULL, CLOCK_MONOTONIC, TICK_US,
+                                      TICK_ACCURACY_US, on_tick, service);
+}
+
+static int failed_to(const char *action, int error)
+{
+    wg_log(WG_LOG_ERROR, "cannot %s: %s", action, wg_error_text(error));
+    return error;
+}
+
+/* The order matters: keys are read after the fork, so that the sampler never has them, and before
+ * privileges go, so that they may belong to root. No client is heard until the loop runs. */
+static int start(struct service *service, struct wg_io *io, const struct wg_options *options)
+{
+    block_signals();
+
+    int r = wg_listeners_open(&options->listen, &service->listeners);
+    if (r < 0)
+        return r;
+
+    r = wg_rings_new(&service->rings);
+    if (r < 0)
+        return failed_to("map the rings", r);
+
+    r = wg_sampler_process_start(io, &options->config, service->rings, &service->listeners,
+                                 &service->sampler);
+    if (r < 0)
+        return failed_to("start the sampler", r);
+
+    r = wg_station_new(io, &options->config, service->rings, &service->station);
+    if (r < 0)
+        return failed_to("make the model", r);
+
+    r = build_loop(service);
+    if (r < 0)
+        return failed_to("make the event loop", r);
+
+    r = wg_http_new(service->loop, service->station, &options->http, &service->http);
+    if (r < 0)
+        return r;
+
+    r = wg_privileges_keep_only(0);
+    if (r < 0)
+        return failed_to("drop privileges", r);
+
+    r = wg_http_listen(service->http, service->listeners.fds, service->listeners.count);
+    return r < 0 ? failed_to("watch the listening sockets", r) : 0;
+}
+
+static int serve(struct service *service, const struct wg_options *options)
+{
+    if (sd_watchdog_enabled(false, &service->watchdog_us) <= 0)
+        service->watchdog_us = 0;
+
+    if (options->scenario)
+        wg_log(WG_LOG_INFO, "wavegauge " WG_VERSION " is serving a simulated node (scenario %s)",
+               options->scenario);
+    else
+        wg_log(WG_LOG_INFO, "wavegauge " WG_VERSION " is reading the GPUs under %s",
+               options->root ? options->root : "/");
+    wg_listeners_announce(&service->listeners);
+
+    sd_notify(false, "READY=1");
+    int status = sd_event_loop(service->loop);
+    sd_notify(false, "STOPPING=1");
+
+    return status < 0 ? failed_to("run the event loop", status) : status;
+}
+
+int wg_service_run(struct wg_io *io, const struct wg_options *options)
+{
+    struct service service = { 0 };
+
+    int status = start(&service, io, options);
+    if (status >= 0)
+        status = serve(&service, options);
+
+    wg_http_free(service.http);
+    wg_listeners_close(&service.listeners);
+    sd_event_unref(service.loop);
+    if (service.sampler > 0)
+        wg_sampler_process_stop(service.sampler);
+    wg_station_free(service.station);
+    wg_rings_free(service.rings);
+
+    return status < 0 ? EXIT_FAILURE : status;
+}
