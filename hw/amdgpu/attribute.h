@@ -1,0 +1,65 @@
+/* A polled sysfs attribute that a GPU may not have. */
+#pragma once
+
+#include "wavegauge/file.h"
+
+/* An attribute is at most a page, to which an archived one is padded. One byte more shows that it
+ * ended. */
+#define WG_ATTRIBUTE_ROOM 4097
+
+/* When to look again for something that was not there. The driver adds files throughout its probe,
+ * so the wait starts at nothing, and then grows to ten minutes. All zeroes is due. */
+struct wg_backoff {
+    uint64_t since_ns;
+    uint64_t until_ns;
+    bool waiting;
+};
+
+static inline bool wg_backoff_is_due(const struct wg_backoff *backoff, uint64_t now_ns)
+{
+    return now_ns >= backoff->until_ns;
+}
+
+void wg_backoff_extend(struct wg_backoff *backoff, uint64_t now_ns);
+
+/* All zeroes is an attribute that has not been tried. */
+struct wg_attribute {
+    struct wg_file file;
+    struct wg_backoff absence;
+};
+
+/* One round of reads, which remembers the first failure so that the rest can go on. */
+struct wg_poll {
+    struct wg_io *io;
+    uint64_t now_ns;
+
+    int error;
+    char path[WG_PATH_SIZE]; /* of the file that failed */
+
+    /* The GPU is asleep, resetting or hung, so the round reads no more. `error` says which. */
+    bool halted;
+};
+
+void wg_poll_fail(struct wg_poll *poll, int error, const char *directory, const char *name);
+
+enum wg_content {
+    WG_CONTENT_TEXT,      /* trimmed */
+    WG_CONTENT_RARE_TEXT, /* the same, and read too seldom to keep the file open */
+    WG_CONTENT_BINARY,
+};
+
+/* Returns the content, in `room`. It is empty after a failure, which goes to `poll`, and for an
+ * attribute that is missing, blank or unimplemented, which is no failure. */
+struct wg_span wg_attribute_read(struct wg_attribute *attribute, struct wg_poll *poll,
+                                 const char *directory, const char *name, enum wg_content content,
+                                 char room[WG_ATTRIBUTE_ROOM]);
+
+/* The same, for a file that is read too seldom to remember anything about it. */
+struct wg_span wg_attribute_read_once(struct wg_poll *poll, const char *directory, const char *name,
+                                      char room[WG_ATTRIBUTE_ROOM]);
+
+/* Whether the last read found that the GPU does not offer it. */
+static inline bool wg_attribute_is_absent(const struct wg_attribute *attribute)
+{
+    return attribute->absence.waiting;
+}

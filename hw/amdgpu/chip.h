@@ -1,0 +1,29 @@
+/* Which chip a device is, and what its firmware and driver do differently. */
+#pragma once
+
+#include "hw/kfd/node.h"
+
+enum wg_quirk {
+    /* Its table has an energy counter of a known unit although it is older than version 1.4. */
+    WG_QUIRK_EARLY_ENERGY = 1 << 0,
+    /* Its table counts PCIe replays, so pcie_replay_count is not needed. */
+    WG_QUIRK_REPLAYS_IN_TABLE = 1 << 1,
+    /* On most kernels pcie_replay_count is a constant 0. */
+    WG_QUIRK_IDLE_REPLAY_COUNT = 1 << 2,
+    /* The hotspot throttle bit is set nearly always. */
+    WG_QUIRK_HOTSPOT_BIT = 1 << 3,
+    /* A 2.x table's activity is in percent or in hundredths, by firmware. */
+    WG_QUIRK_ACTIVITY_UNIT = 1 << 4,
+    /* A 2.x table's power is in watts or in milliwatts, by firmware. */
+    WG_QUIRK_POWER_UNIT = 1 << 5,
+};
+
+/* In the form of KFD's gfx_target_version: KFD's own, or else by the graphics core's version or
+ * the PCI id. 0 if unknown. */
+uint32_t wg_chip_target(const struct wg_device *device);
+
+/* Such as "gfx90a"; empty for 0. */
+void wg_chip_architecture(uint32_t target, char *ret, size_t size);
+
+/* Bits of enum wg_quirk. An unknown chip gets every doubt and no trust. */
+unsigned wg_chip_quirks(uint32_t target);

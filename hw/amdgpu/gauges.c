@@ -1,0 +1,177 @@
+#include "hw/amdgpu/gauges.h"
+
+#include <math.h>
+
+#include "hw/amdgpu/chip.h"
+
+enum quantity {
+    RATIO,
+    TEMPERATURE,
+    POWER,
+    STEADY_CLOCK,
+    GATED_CLOCK,
+    VOLTAGE,
+    FAN_SPEED,
+    LANES,
+    PCIE_RATE,
+    DATA_RATE,
+};
+
+/* A table value times `factor`, over `divisor`, is in the base unit. Dividing keeps 0.07 from
+ * being served as 0.07000000000000001. Firmware fills in 0 for sensors that a board lacks, so 0 is
+ * a value only where it can be one. */
+static const struct {
+    double factor;
+    double divisor;
+    double least;
+    double most;
+    bool may_be_zero;
+} quantities[] = {
+    [RATIO] = { 1, 100, 0, 1, true },          [TEMPERATURE] = { 1, 1, -100, 200, false },
+    [POWER] = { 1, 1, 0, 10000, false },       [STEADY_CLOCK] = { 1e6, 1, 0, 20e9, false },
+    [GATED_CLOCK] = { 1e6, 1, 0, 20e9, true }, [VOLTAGE] = { 1, 1000, 0, 60, false },
+    [FAN_SPEED] = { 1, 1, 0, 30000, true },    [LANES] = { 1, 1, 0, 32, false },
+    [PCIE_RATE] = { 1e8, 1, 0, 256e9, false }, [DATA_RATE] = { 1e9, 1, 0, 1e15, false },
+};
+
+static const struct {
+    uint8_t quantity;
+    uint8_t field;
+    uint8_t otherwise; /* where the first field gives nothing */
+} rows[WG_GAUGE_COUNT] = {
+    [WG_GAUGE_BUSY] = { RATIO, WG_FIELD_GFX_ACTIVITY },
+    [WG_GAUGE_MEMORY_BUSY] = { RATIO, WG_FIELD_UMC_ACTIVITY },
+    [WG_GAUGE_VIDEO_BUSY] = { RATIO, WG_FIELD_VCN_ACTIVITY },
+    [WG_GAUGE_JPEG_BUSY] = { RATIO, WG_FIELD_JPEG_ACTIVITY },
+
+    [WG_GAUGE_EDGE_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_EDGE },
+    [WG_GAUGE_JUNCTION_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_HOTSPOT },
+    [WG_GAUGE_MEMORY_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_MEM },
+    [WG_GAUGE_VR_GRAPHICS_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_VRGFX },
+    [WG_GAUGE_VR_SOC_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_VRSOC },
+    [WG_GAUGE_VR_MEMORY_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_VRMEM },
+    [WG_GAUGE_SOC_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_SOC },
+    [WG_GAUGE_SKIN_TEMPERATURE] = { TEMPERATURE, WG_FIELD_TEMPERATURE_SKIN },
+    [WG_GAUGE_EDGE_LIMIT] = { TEMPERATURE },
+    [WG_GAUGE_JUNCTION_LIMIT] = { TEMPERATURE },
+    [WG_GAUGE_MEMORY_LIMIT] = { TEMPERATURE },
+    [WG_GAUGE_EDGE_SHUTDOWN] = { TEMPERATURE },
+    [WG_GAUGE_JUNCTION_SHUTDOWN] = { TEMPERATURE },
+    [WG_GAUGE_MEMORY_SHUTDOWN] = { TEMPERATURE },
+
+    [WG_GAUGE_POWER] = { POWER, WG_FIELD_SOCKET_POWER },
+    [WG_GAUGE_POWER_CAP] = { POWER },
+    [WG_GAUGE_POWER_CAP_MAX] = { POWER },
+
+    [WG_GAUGE_GRAPHICS_CLOCK] = { GATED_CLOCK, WG_FIELD_CURRENT_GFXCLK, WG_FIELD_AVERAGE_GFXCLK },
+    [WG_GAUGE_MEMORY_CLOCK] = { STEADY_CLOCK, WG_FIELD_CURRENT_UCLK, WG_FIELD_AVERAGE_UCLK },
+    [WG_GAUGE_SOC_CLOCK] = { STEADY_CLOCK, WG_FIELD_CURRENT_SOCCLK, WG_FIELD_AVERAGE_SOCCLK },
+    [WG_GAUGE_FABRIC_CLOCK] = { STEADY_CLOCK, WG_FIELD_CURRENT_FCLK, WG_FIELD_AVERAGE_FCLK },
+    [WG_GAUGE_VIDEO_CLOCK] = { GATED_CLOCK, WG_FIELD_CURRENT_VCLK, WG_FIELD_AVERAGE_VCLK },
+    [WG_GAUGE_DECODER_CLOCK] = { GATED_CLOCK, WG_FIELD_CURRENT_DCLK, WG_FIELD_AVERAGE_DCLK },
+    [WG_GAUGE_GRAPHICS_CLOCK_MAX] = { STEADY_CLOCK },
+    [WG_GAUGE_MEMORY_CLOCK_MAX] = { STEADY_CLOCK },
+
+    [WG_GAUGE_GRAPHICS_VOLTAGE] = { VOLTAGE, WG_FIELD_VOLTAGE_GFX },
+    [WG_GAUGE_SOC_VOLTAGE] = { VOLTAGE, WG_FIELD_VOLTAGE_SOC },
+    [WG_GAUGE_MEMORY_VOLTAGE] = { VOLTAGE, WG_FIELD_VOLTAGE_MEM },
+    [WG_GAUGE_BOARD_VOLTAGE] = { VOLTAGE },
+    [WG_GAUGE_FAN] = { FAN_SPEED, WG_FIELD_FAN_SPEED },
+
+    [WG_GAUGE_PCIE_LANES] = { LANES, WG_FIELD_PCIE_LINK_WIDTH },
+    [WG_GAUGE_PCIE_MAX_LANES] = { LANES },
+    [WG_GAUGE_PCIE_RATE] = { PCIE_RATE, WG_FIELD_PCIE_LINK_SPEED },
+    [WG_GAUGE_PCIE_MAX_RATE] = { PCIE_RATE },
+    [WG_GAUGE_XGMI_LANES] = { LANES, WG_FIELD_XGMI_LINK_WIDTH },
+    [WG_GAUGE_XGMI_RATE] = { DATA_RATE, WG_FIELD_XGMI_LINK_SPEED },
+    [WG_GAUGE_MEMORY_MAX_BANDWIDTH] = { DATA_RATE, WG_FIELD_MEM_MAX_BANDWIDTH },
+};
+
+static bool is_possible(enum quantity quantity, double value)
+{
+    return value >= quantities[quantity].least && value <= quantities[quantity].most &&
+           (value != 0 || quantities[quantity].may_be_zero);
+}
+
+double wg_gauge_checked(enum wg_gauge gauge, double value)
+{
+    return is_possible(rows[gauge].quantity, value) ? value : NAN;
+}
+
+/* How much finer than the discrete GPUs' an APU's table counts. */
+static double apu_divisor(const struct wg_metrics *table, unsigned quirks, enum quantity quantity)
+{
+    if (table->format == 1)
+        return 1;
+    if (quantity == TEMPERATURE)
+        return 100;
+    if (quantity == POWER)
+        return 1000;
+    if (quantity == RATIO && table->format == 2 && !(quirks & WG_QUIRK_ACTIVITY_UNIT))
+        return 100;
+    return 1;
+}
+
+/* The mean of the possible values among elements `first` to `end`. */
+static double mean(const struct wg_metrics *table, unsigned quirks, enum quantity quantity,
+                   enum wg_field field, size_t first, size_t end)
+{
+    double factor = quantities[quantity].factor;
+    double divisor = quantities[quantity].divisor * apu_divisor(table, quirks, quantity);
+    double sum = 0;
+    size_t count = 0;
+
+    for (size_t i = first; i < end; i++) {
+        uint64_t raw = wg_metrics_get(table, field, i);
+
+        if (raw != WG_UNKNOWN && is_possible(quantity, (double)raw * factor / divisor)) {
+            sum += (double)raw;
+            count++;
+        }
+    }
+    return count > 0 ? sum * factor / (divisor * (double)count) : NAN;
+}
+
+static void doubt(struct wg_gauges *gauges, enum wg_gauge gauge)
+{
+    gauges->doubtful[gauge] = gauges->values[gauge];
+    gauges->values[gauge] = NAN;
+}
+
+static void apply_apu_doubts(const struct wg_metrics *table, unsigned quirks,
+                             struct wg_gauges *gauges)
+{
+    /* The driver knows the firmware's version, and scales the busy files by it. */
+    if (table->format == 3 || (quirks & WG_QUIRK_ACTIVITY_UNIT)) {
+        doubt(gauges, WG_GAUGE_BUSY);
+        gauges->values[WG_GAUGE_VIDEO_BUSY] = NAN;
+    }
+
+    /* Sixteen bits of milliwatts end at 65.5 W. */
+    if (table->format == 2) {
+        if (quirks & WG_QUIRK_POWER_UNIT)
+            gauges->values[WG_GAUGE_POWER] = NAN;
+        doubt(gauges, WG_GAUGE_POWER);
+    }
+}
+
+void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struct wg_gauges *ret)
+{
+    for (size_t gauge = 0; gauge < WG_GAUGE_COUNT; gauge++) {
+        enum quantity quantity = rows[gauge].quantity;
+        enum wg_field field = rows[gauge].field;
+        double value = mean(table, quirks, quantity, field, 0, wg_metrics_count(table, field));
+
+        if (isnan(value))
+            value = mean(table, quirks, quantity, rows[gauge].otherwise, 0, 1);
+        ret->values[gauge] = value;
+        ret->doubtful[gauge] = NAN;
+    }
+
+    for (size_t i = 0; i < WG_MAX_HBM_STACKS; i++)
+        ret->hbm_temperatures[i] =
+            mean(table, quirks, TEMPERATURE, WG_FIELD_TEMPERATURE_HBM, i, i + 1);
+
+    if (table->format > 1)
+        apply_apu_doubts(table, quirks, ret);
+}

@@ -1,0 +1,32 @@
+/* The layouts that metrics.c decodes by. Offsets are those of x86-64, from the structs in the
+ * driver's kgd_pp_interface.h. */
+#pragma once
+
+#include "hw/amdgpu/metrics.h"
+
+struct wg_layout_field {
+    uint8_t field; /* enum wg_field; WG_FIELD_NONE ends a list */
+    uint16_t offset;
+    uint8_t width;
+    uint8_t count;
+    bool per_partition; /* in xcp_stats[]; the offset is that of partition 0 */
+};
+
+struct wg_layout {
+    enum wg_metrics_file file;
+    uint8_t format;
+    uint8_t content;
+    uint16_t size;
+
+    /* Versions that only append share a list: what lies beyond `size` is not theirs. NULL for a
+     * table that describes itself. */
+    const struct wg_layout_field *fields;
+    uint16_t partition_stride;
+};
+
+/* NULL for an unknown version. */
+const struct wg_layout *wg_layout_find(enum wg_metrics_file file, uint8_t format, uint8_t content);
+
+/* The field behind a self-describing record. WG_FIELD_NONE if we do not use the attribute, or if
+ * it comes in another unit than the one we know. */
+enum wg_field wg_layout_attribute(unsigned id, unsigned unit);
