@@ -1,3 +1,38 @@
-#include "collectors/task.h"
+#include <errno.h>
 
-const struct wg_task *const wg_device_tasks[] = { NULL };
+#include "collectors/admit.h"
+#include "collectors/device/device.h"
+
+/* The sensors come before the DRM queries, whose gate asks whether the GPU is busy. */
+const struct wg_task *const wg_device_tasks[] = {
+    &wg_identity_task, &wg_memory_task, &wg_sensors_task, &wg_drm_task, &wg_ras_task, NULL,
+};
+
+struct wg_poll wg_device_begin(const struct wg_context *context)
+{
+    return (struct wg_poll){ .io = context->io, .now_ns = context->now_ns };
+}
+
+void wg_device_end(struct wg_context *context, const struct wg_poll *poll)
+{
+    struct wg_run *run = &context->run;
+
+    /* These two mean "try later". Only the reset probe tells a reset from the GPU dozing off. */
+    if (poll->error == -EPERM || poll->error == -EBUSY) {
+        if (wg_confirm_steady(context))
+            wg_run_explain(
+                run, context->gpu->device.can_suspend ? WG_CAUSE_SUSPENDED : WG_CAUSE_RESETTING,
+                "%s: the driver asks to try later", poll->path);
+    } else if (poll->error != 0) {
+        wg_run_fail(run, poll->error, poll->path, NULL);
+    } else if (run->bytes.size == sizeof(run->header)) {
+        wg_run_explain(run, WG_CAUSE_NOT_OFFERED, NULL);
+    }
+}
+
+void wg_device_add_count(struct wg_context *context, enum wg_reading reading, uint64_t count,
+                         const char *first, const char *second)
+{
+    if (count != WG_UNKNOWN)
+        wg_run_add_reading(&context->run, reading, (double)count, first, second);
+}
