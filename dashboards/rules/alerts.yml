@@ -1,0 +1,420 @@
+# Alerts for wavegauge. docs/alerts.md has a runbook for each.
+#
+# Every match uses `ignoring` or `without`, never `on` or `by`. So all target labels take part in it
+# and reach the alert, whatever they are, and nodes that share PCI addresses are never mixed up.
+groups:
+  - name: wavegauge-scheduler
+    rules:
+      - alert: WavegaugeQueuesOversubscribed
+        expr: avg_over_time(wavegauge_oversubscribed{cause="queues"}[5m]) > 0.5
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
+            has more compute queues than hardware slots.
+          runbook: docs/alerts.md#wavegaugequeuesoversubscribed
+          # Names the three largest workloads at the alert's place. They are text and not labels, so
+          # that a change of tenants neither restarts the `for` clock nor pages again.
+          description: &workloads |-
+            {{- $target := "" }}{{ $place := "" }}
+            {{- range $name, $text := $labels }}
+              {{- if match "^(gpu|gpu_partition|workload_kind|workload_id)$" $name }}
+                {{- $place = printf "%s%s=%q," $place $name $text }}
+              {{- else if not (match "^(__name__|block|cause|kind|link|type)$" $name) }}
+                {{- $target = printf "%s%s=%q," $target $name $text }}
+              {{- end }}
+            {{- end }}
+
+            {{- $sum := "sum by (workload_kind, workload_id) (max_over_time(%s{%s%s%s}[5m]))" }}
+            {{- $type := or $labels.type "compute" }}
+            {{- $processes := printf $sum "wavegauge_workload_processes" $target $place "" }}
+            {{- $size := printf $sum "wavegauge_workload_queues" $target $place (printf "type=%q" $type) }}
+            {{- $unit := printf "%s queues" $type }}
+            {{- if eq $labels.cause "processes" }}{{ $size = $processes }}{{ $unit = "processes" }}{{ end }}
+
+            {{- range $rank, $found := query (printf "sort_desc(topk(3, %s or 0 * %s))" $size $processes) }}
+              {{- $kind := label "workload_kind" $found }}{{ $id := label "workload_id" $found }}
+              {{- if $rank }}; {{ else }}Workloads: {{ end }}{{ $kind }}{{ with $id }} {{ . }}{{ end }}
+              {{- $info := printf "wavegauge_workload_info{%sworkload_kind=%q,workload_id=%q}" $target $kind $id }}
+              {{- range query (printf "topk(1, last_over_time(%s[5m]))" $info) }}
+                {{- if .Labels.pod_name }} ({{ .Labels.pod_namespace }}/{{ .Labels.pod_name }})
+                {{- else if .Labels.user }} (user {{ .Labels.user }}){{ end }}
+              {{- end }}
+              {{- if gt (value $found) 0.0 }}, {{ $unit }}: {{ value $found }}{{ end }}
+            {{- else }}No workload is known there.{{ end }}
+
+      - alert: WavegaugeProcessesOversubscribed
+        expr: avg_over_time(wavegauge_oversubscribed{cause="processes"}[5m]) > 0.5
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
+            has more processes than it can map at once.
+          runbook: docs/alerts.md#wavegaugeprocessesoversubscribed
+          description: *workloads
+
+      - alert: WavegaugeProcessesConflict
+        expr: avg_over_time(wavegauge_oversubscribed{cause=~"gws|xnack"}[5m]) > 0.5
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
+            is time-sliced because its processes conflict over {{ $labels.cause | toUpper }}.
+          runbook: docs/alerts.md#wavegaugeprocessesconflict
+          description: *workloads
+
+      - alert: WavegaugeQueueSlotsNearlyFull
+        expr: 0.85 < wavegauge_queues{type="compute"} / wavegauge_queue_slots <= 1
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
+            uses {{ $value | humanizePercentage }} of its compute queue slots.
+          runbook: docs/alerts.md#wavegaugequeueslotsnearlyfull
+          description: *workloads
+
+      - alert: WavegaugeSdmaSlotsExhausted
+        expr: wavegauge_queues{type=~"sdma|sdma_xgmi"} >= wavegauge_queue_slots
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
+            has no free {{ $labels.type }} slot, so the next copy queue will be refused.
+          runbook: docs/alerts.md#wavegaugesdmaslotsexhausted
+          description: *workloads
+
+      - alert: WavegaugeRingNearlyFull
+        expr: avg_over_time(wavegauge_hqd_backlog_max_ratio[5m]) > 0.9
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            A command ring of GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }}
+            on {{ $labels.instance }} stays {{ $value | humanizePercentage }} full.
+          runbook: docs/alerts.md#wavegaugeringnearlyfull
+          description: *workloads
+
+      - alert: WavegaugeDebugSchedulingPolicy
+        # Hawaii (gfx701) and Tonga (gfx802) have no other policy.
+        expr: |
+          group without (gpu_partition, gpu_id, render_node, scheduler, isolated) (
+            wavegauge_partition_info{scheduler="no_hws"}
+          )
+          unless ignoring (vendor, model, architecture, card, index, unique_id, serial, vbios,
+                           compute_partition, memory_partition)
+          wavegauge_gpu_info{architecture=~"gfx701|gfx802"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} runs without its hardware scheduler,
+            a policy meant for debugging.
+          runbook: docs/alerts.md#wavegaugedebugschedulingpolicy
+          description: *workloads
+
+  - name: wavegauge-workloads
+    rules:
+      - alert: WavegaugeSuspectedStall
+        # A backlog that stands still is also what one long kernel looks like, so a second sign is
+        # needed: no waves, a GPU that neither moves memory nor draws power, or a driver complaint.
+        expr: |
+          (
+              wavegauge_workload_no_progress_seconds > 300
+            and
+              max_over_time(wavegauge_workload_waves_in_flight[5m]) == 0
+            or
+              wavegauge_workload_no_progress_seconds > 300
+            and ignoring (gpu_partition, workload_kind, workload_id, kind)
+              (
+                  max_over_time(wavegauge_gpu_memory_busy_ratio[5m]) < 0.05
+                and
+                  max_over_time(wavegauge_gpu_power_watts[5m]) < 0.6 * wavegauge_gpu_power_cap_watts
+                or
+                  increase(wavegauge_gpu_events_total{kind=~"ring_timeout|preemption_failure"}[15m]) > 0
+              )
+          )
+          unless rate(wavegauge_workload_dispatched_packets_total[5m]) > 0
+          unless wavegauge_workload_evicted == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} has made no progress
+            for {{ $value | humanizeDuration }} on GPU {{ $labels.gpu }}
+            partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
+          runbook: docs/alerts.md#wavegaugesuspectedstall
+          description: *workloads
+
+      - alert: WavegaugeWorkloadEvicted
+        # The driver adds eviction time only when it restores the queues; the gauge shows the rest.
+        expr: |
+          rate(wavegauge_workload_evicted_seconds_total[5m]) > 0.1
+          or
+          avg_over_time(wavegauge_workload_evicted[5m]) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} is evicted
+            {{ $value | humanizePercentage }} of the time from GPU {{ $labels.gpu }}
+            partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
+          runbook: docs/alerts.md#wavegaugeworkloadevicted
+          description: *workloads
+
+      - alert: WavegaugeIdleHolder
+        # Idleness must be seen, in sampled waves or in the whole GPU's load. Missing data is not it.
+        expr: |
+          (
+              wavegauge_workload_vram_bytes > 2^30
+            and
+              (
+                  rate(wavegauge_workload_wave_seconds_total[5m]) == 0
+                and ignoring (workload_kind, workload_id)
+                  rate(wavegauge_wave_sampled_seconds_total[5m]) > 0.5
+              )
+            or
+              wavegauge_workload_vram_bytes > 2^30
+            and ignoring (gpu_partition, workload_kind, workload_id)
+              max_over_time(wavegauge_gpu_busy_ratio[5m]) == 0
+          )
+          unless rate(wavegauge_workload_dispatched_packets_total[5m]) > 0
+          unless rate(wavegauge_workload_sdma_seconds_total[5m]) > 0
+          unless ignoring (engine) rate(wavegauge_workload_engine_seconds_total[5m]) > 0
+          unless wavegauge_workload_backlog_packets > 0
+          unless ignoring (gpu_partition, workload_kind, workload_id, state)
+            wavegauge_gpu_state{state="active"} == 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} holds
+            {{ $value | humanize1024 }}B on GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }}
+            of {{ $labels.instance }} and has run nothing for an hour.
+          runbook: docs/alerts.md#wavegaugeidleholder
+          description: *workloads
+
+  - name: wavegauge-devices
+    rules:
+      - alert: WavegaugeGpuDown
+        expr: wavegauge_gpu_up == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} is resetting, unresponsive or lost.
+          runbook: docs/alerts.md#wavegaugegpudown
+          description: *workloads
+
+      - alert: WavegaugeGpuMissing
+        # A daemon remembers a lost GPU until it restarts; after a reboot only Prometheus does.
+        # A few instants cost far less than a day of samples.
+        expr: |
+          (
+               wavegauge_gpu_up offset 15m or wavegauge_gpu_up offset 1h
+            or wavegauge_gpu_up offset 6h or wavegauge_gpu_up offset 1d
+          )
+          unless wavegauge_gpu_up
+          and ignoring (gpu) wavegauge_gpus
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} was on {{ $labels.instance }} within the last day and is gone.
+          runbook: docs/alerts.md#wavegaugegpumissing
+          description: *workloads
+
+      - alert: WavegaugePartitionsMissing
+        expr: |
+          wavegauge_gpu_partitions_expected - (
+              count without (gpu_partition, gpu_id, render_node, scheduler, isolated) (
+                wavegauge_partition_info
+              )
+            or
+              0 * wavegauge_gpu_partitions_expected
+          ) > 0
+          and wavegauge_gpu_up == 1
+          unless ignoring (gpu, collector) wavegauge_collector_up{collector="topology"} == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} lacks {{ $value }} of the partitions
+            that its mode implies.
+          runbook: docs/alerts.md#wavegaugepartitionsmissing
+          description: *workloads
+
+      - alert: WavegaugeGpuReset
+        # The timestamp catches a reset that came before the counter's first scrape.
+        expr: |
+          increase(wavegauge_gpu_events_total{kind="reset"}[15m]) > 0
+          or
+          time() - wavegauge_gpu_last_event_timestamp_seconds{kind="reset"} < 900
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} was reset in the last 15 minutes.
+          runbook: docs/alerts.md#wavegaugegpureset
+          description: *workloads
+
+      - alert: WavegaugeGpuFault
+        expr: |
+          increase(
+            wavegauge_gpu_events_total{kind=~"vm_fault|ring_timeout|preemption_failure|sdma_exhausted"}[15m]
+          ) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            The driver logged {{ $labels.kind }} for GPU {{ $labels.gpu }} on {{ $labels.instance }}
+            in the last 15 minutes.
+          runbook: docs/alerts.md#wavegaugegpufault
+          description: *workloads
+
+      - alert: WavegaugeUncorrectableEcc
+        # Unlike increase(), this sees errors that were there at the first scrape. The metric's own
+        # `severity` label has to go, as alerts use that name.
+        expr: |
+          sum without (severity) (
+              wavegauge_gpu_ecc_errors_total{severity="uncorrectable"} > 0
+            unless
+                wavegauge_gpu_ecc_errors_total{severity="uncorrectable"}
+              ==
+                wavegauge_gpu_ecc_errors_total{severity="uncorrectable"} offset 1h
+          )
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} has new uncorrectable errors in block
+            {{ $labels.block }}, {{ $value }} in all.
+          runbook: docs/alerts.md#wavegaugeuncorrectableecc
+          description: *workloads
+
+      - alert: WavegaugeGpuThrottled
+        # A busy GPU at its power cap is working as designed, unless that halves its clock.
+        expr: |
+          (
+              rate(wavegauge_gpu_throttled_seconds_total[5m]) > 0.25
+            or
+              avg_over_time(wavegauge_gpu_throttled[5m]) > 0.25
+          )
+          and ignoring (cause) avg_over_time(wavegauge_gpu_busy_ratio[5m]) > 0.5
+          unless (
+            (wavegauge_gpu_throttled{cause="power"} or wavegauge_gpu_throttled_seconds_total{cause="power"})
+            unless ignoring (cause, domain)
+              avg_over_time(wavegauge_gpu_clock_hertz{domain="graphics"}[5m])
+              < 0.5 * wavegauge_gpu_clock_max_hertz
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} is throttled ({{ $labels.cause }})
+            {{ $value | humanizePercentage }} of the time.
+          runbook: docs/alerts.md#wavegaugegputhrottled
+          description: *workloads
+
+      - alert: WavegaugePtlMismatch
+        # Names the GPUs in the minority, by state or by formats; in a tie, all of them.
+        expr: |
+          group without (state, first, second) (
+              abs(
+                  wavegauge_ptl_state{state="enabled"}
+                - ignoring (gpu) group_left ()
+                  avg without (gpu) (wavegauge_ptl_state{state="enabled"})
+              ) >= 0.5
+            or
+              (
+                  wavegauge_ptl_format_info
+                and ignoring (first, second, state)
+                  wavegauge_ptl_state{state="enabled"} == 1
+                and ignoring (gpu)
+                    count without (gpu) (wavegauge_ptl_format_info)
+                  / ignoring (first, second) group_left ()
+                    count without (gpu, first, second) (wavegauge_ptl_format_info) <= 0.5
+              )
+          )
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The Peak Tops Limiter of GPU {{ $labels.gpu }} is set unlike that of the other GPUs
+            on {{ $labels.instance }}.
+          runbook: docs/alerts.md#wavegaugeptlmismatch
+          description: *workloads
+
+      - alert: WavegaugePcieLinkNarrow
+        # An idle GPU may narrow its link to save power.
+        expr: |
+          wavegauge_gpu_pcie_lanes < wavegauge_gpu_pcie_max_lanes
+          and
+          avg_over_time(wavegauge_gpu_busy_ratio[5m]) > 0.5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} is busy on only {{ $value }} PCIe lanes.
+          runbook: docs/alerts.md#wavegaugepcielinknarrow
+          description: *workloads
+
+      - alert: WavegaugeXgmiLinkDown
+        expr: wavegauge_gpu_xgmi_link_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            XGMI link {{ $labels.link }} of GPU {{ $labels.gpu }} on {{ $labels.instance }} is down.
+          runbook: docs/alerts.md#wavegaugexgmilinkdown
+          description: *workloads
+
+  - name: wavegauge-daemon
+    rules:
+      - alert: WavegaugeCollectorDown
+        # A GPU that is down has its own alert.
+        expr: wavegauge_collector_up == 0 unless ignoring (collector) wavegauge_gpu_up == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Collector {{ $labels.collector }} on {{ $labels.instance }} is not
+            working{{ with $labels.gpu }} for GPU {{ . }}{{ end }}.
+          runbook: docs/alerts.md#wavegaugecollectordown
+          description: Its metrics are absent, and the alerts that need them cannot fire.
+
+      - alert: WavegaugeDaemonDown
+        # Knows its targets by their job's name, or else by what they once served.
+        expr: |
+          up{job=~".*wavegauge.*"} == 0
+          or
+          up == 0 and (
+               wavegauge_gpus offset 15m or wavegauge_gpus offset 1h
+            or wavegauge_gpus offset 6h or wavegauge_gpus offset 1d
+          )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Prometheus cannot scrape wavegauge on {{ $labels.instance }}.
+          runbook: docs/alerts.md#wavegaugedaemondown
+          description: No other wavegauge alert can fire for this node.

@@ -1,0 +1,534 @@
+# Cases for the alerts on GPUs.
+rule_files: [../alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: WavegaugeGpuDown names the job that died with the GPU
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x26 0+0x3
+      - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="compute"}
+        values: 4+0x26 stale
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
+        values: 1+0x26 stale
+    alert_rule_test:
+      - alertname: WavegaugeGpuDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 is resetting, unresponsive or lost.
+              description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
+              runbook: docs/alerts.md#wavegaugegpudown
+
+  - name: WavegaugeGpuDown is silent for a sleeping card
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_state{instance="n1",gpu="0000:05:00.0",state="suspended"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuDown
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeGpuDown is silent for a quick reset
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x28 0 0
+    alert_rule_test:
+      - alertname: WavegaugeGpuDown
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeGpuMissing fires after a reboot with one GPU fewer
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x19 stale
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:26:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpus{instance="n1"}
+        values: 2+0x19 1+0x10
+    alert_rule_test:
+      - alertname: WavegaugeGpuMissing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 was on n1 within the last day and is gone.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugegpumissing
+
+  - name: WavegaugeGpuMissing is silent when the whole node is away
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x19 stale
+      - series: wavegauge_gpus{instance="n1"}
+        values: 1+0x19 stale
+    alert_rule_test:
+      - alertname: WavegaugeGpuMissing
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeGpuMissing is silent when the GPU came back
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x19 stale _x6 1+0x3
+      - series: wavegauge_gpus{instance="n1"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuMissing
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugePartitionsMissing fires for one of two
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
+        values: 2+0x30
+      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="hws"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugePartitionsMissing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 lacks 1 of the partitions that its mode implies.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugepartitionsmissing
+
+  - name: WavegaugePartitionsMissing fires for none of two
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
+        values: 2+0x30
+    alert_rule_test:
+      - alertname: WavegaugePartitionsMissing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 lacks 2 of the partitions that its mode implies.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugepartitionsmissing
+
+  - name: WavegaugePartitionsMissing is silent when all are there
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
+        values: 2+0x30
+      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="hws"}
+        values: 1+0x30
+      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="1",gpu_id="101",scheduler="hws"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugePartitionsMissing
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugePartitionsMissing is silent when the topology cannot be read
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
+        values: 2+0x30
+      - series: wavegauge_collector_up{instance="n1",collector="topology"}
+        values: 0+0x30
+    alert_rule_test:
+      - alertname: WavegaugePartitionsMissing
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeGpuReset fires when the counter rises
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="reset"}
+        values: 0+0x24 1+0x5
+    alert_rule_test:
+      - alertname: WavegaugeGpuReset
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', kind: reset}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 was reset in the last 15 minutes.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugegpureset
+
+  - name: WavegaugeGpuReset fires for a reset before the first scrape
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="reset"}
+        values: _x25 1+0x5
+      - series: wavegauge_gpu_last_event_timestamp_seconds{instance="n1",gpu="0000:05:00.0",kind="reset"}
+        values: _x25 1400+0x5
+    alert_rule_test:
+      - alertname: WavegaugeGpuReset
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', kind: reset}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 was reset in the last 15 minutes.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugegpureset
+
+  - name: WavegaugeGpuReset is silent for an old reset
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="reset"}
+        values: 0 1+0x29
+      - series: wavegauge_gpu_last_event_timestamp_seconds{instance="n1",gpu="0000:05:00.0",kind="reset"}
+        values: 60+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuReset
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeGpuFault fires for a page fault
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="vm_fault"}
+        values: 0+0x24 1+0x5
+      - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 1+0x30
+      - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="compute"}
+        values: 4+0x30
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuFault
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: n1, gpu: '0000:05:00.0', kind: 'vm_fault'}
+            exp_annotations:
+              summary: The driver logged vm_fault for GPU 0000:05:00.0 on n1 in the last 15 minutes.
+              description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
+              runbook: docs/alerts.md#wavegaugegpufault
+
+  - name: WavegaugeGpuFault is silent for old faults and other kinds
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="vm_fault"}
+        values: 3+0x30
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="oversubscription"}
+        values: 0+1x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuFault
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeUncorrectableEcc fires for a new error
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
+        values: 1+0x59 2+0x10
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', block: umc}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has new uncorrectable errors in block umc, 2 in all.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeuncorrectableecc
+
+  - name: WavegaugeUncorrectableEcc fires for errors at the first scrape
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
+        values: _x60 2+0x10
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', block: umc}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has new uncorrectable errors in block umc, 2 in all.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeuncorrectableecc
+
+  - name: WavegaugeUncorrectableEcc is silent for old and for correctable errors
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
+        values: 2+0x70
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="correctable"}
+        values: 0+9x70
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts: []
+
+  - name: WavegaugeUncorrectableEcc is silent when a reboot clears the count
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
+        values: 2+0x59 0+0x10
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts: []
+
+  - name: WavegaugeGpuThrottled fires for heat
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_throttled_seconds_total{instance="n1",gpu="0000:05:00.0",cause="thermal"}
+        values: 0+30x30
+      - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 1+0x30
+      - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="compute"}
+        values: 4+0x30
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuThrottled
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', cause: thermal}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 is throttled (thermal) 50% of the time.
+              description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
+              runbook: docs/alerts.md#wavegaugegputhrottled
+
+  - name: WavegaugeGpuThrottled fires for a power limit that halves the clock
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_throttled{instance="n1",gpu="0000:05:00.0",cause="power"}
+        values: 1+0x30
+      - series: wavegauge_gpu_clock_hertz{instance="n1",gpu="0000:05:00.0",domain="graphics"}
+        values: 900000000+0x30
+      - series: wavegauge_gpu_clock_max_hertz{instance="n1",gpu="0000:05:00.0",domain="graphics"}
+        values: 2100000000+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuThrottled
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', cause: power}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 is throttled (power) 100% of the time.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugegputhrottled
+
+  - name: WavegaugeGpuThrottled is silent for a healthy GPU at its power cap
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_gpu_throttled{instance="n1",gpu="0000:05:00.0",cause="power"}
+        values: 1+0x30
+      - series: wavegauge_gpu_throttled_seconds_total{instance="n1",gpu="0000:05:00.0",cause="power"}
+        values: 0+60x30
+      - series: wavegauge_gpu_clock_hertz{instance="n1",gpu="0000:05:00.0",domain="graphics"}
+        values: 1700000000+0x30
+      - series: wavegauge_gpu_clock_max_hertz{instance="n1",gpu="0000:05:00.0",domain="graphics"}
+        values: 2100000000+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuThrottled
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeGpuThrottled is silent for an idle GPU
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 0+0x30
+      - series: wavegauge_gpu_throttled{instance="n1",gpu="0000:05:00.0",cause="thermal"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeGpuThrottled
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugePtlMismatch names the one that is enabled
+    interval: 1m
+    input_series:
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
+        values: 0+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+        values: 0+0x40
+    alert_rule_test:
+      - alertname: WavegaugePtlMismatch
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeptlmismatch
+
+  - name: WavegaugePtlMismatch names the one that is disabled
+    interval: 1m
+    input_series:
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
+        values: 0+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: WavegaugePtlMismatch
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeptlmismatch
+
+  - name: WavegaugePtlMismatch names the one with other formats
+    interval: 1m
+    input_series:
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:05:00.0",first="VECTOR",second="F16"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:26:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:46:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: WavegaugePtlMismatch
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeptlmismatch
+
+  - name: WavegaugePtlMismatch is silent when all agree
+    interval: 1m
+    input_series:
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:05:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:26:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:46:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: WavegaugePtlMismatch
+        eval_time: 40m
+        exp_alerts: []
+
+  - name: WavegaugePtlMismatch is silent about formats that are not in force
+    interval: 1m
+    input_series:
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
+        values: 0+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
+        values: 0+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+        values: 0+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:05:00.0",first="VECTOR",second="F16"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:26:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:46:00.0",first="VECTOR",second="F8"}
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: WavegaugePtlMismatch
+        eval_time: 40m
+        exp_alerts: []
+
+  - name: WavegaugePtlMismatch is silent during a short profiler run
+    interval: 1m
+    input_series:
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
+        values: 1+0x29 0+0x10
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
+        values: 1+0x40
+      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: WavegaugePtlMismatch
+        eval_time: 40m
+        exp_alerts: []
+
+  - name: WavegaugePcieLinkNarrow fires under load
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_pcie_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 4+0x30
+      - series: wavegauge_gpu_pcie_max_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 16+0x30
+      - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugePcieLinkNarrow
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 is busy on only 4 PCIe lanes.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugepcielinknarrow
+
+  - name: WavegaugePcieLinkNarrow is silent for an idle GPU
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_pcie_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 4+0x30
+      - series: wavegauge_gpu_pcie_max_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 16+0x30
+      - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 0+0x30
+    alert_rule_test:
+      - alertname: WavegaugePcieLinkNarrow
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeXgmiLinkDown names the link
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_xgmi_link_up{instance="n1",gpu="0000:05:00.0",link="3"}
+        values: 0+0x30
+      - series: wavegauge_gpu_xgmi_link_up{instance="n1",gpu="0000:05:00.0",link="4"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeXgmiLinkDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', link: '3'}
+            exp_annotations:
+              summary: XGMI link 3 of GPU 0000:05:00.0 on n1 is down.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugexgmilinkdown
+
+  - name: WavegaugeXgmiLinkDown is silent while a link retrains
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_xgmi_link_up{instance="n1",gpu="0000:05:00.0",link="3"}
+        values: 1+0x28 0 0
+    alert_rule_test:
+      - alertname: WavegaugeXgmiLinkDown
+        eval_time: 30m
+        exp_alerts: []

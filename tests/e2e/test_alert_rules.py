@@ -1,0 +1,77 @@
+"""The rules against made-up series, with promtool; and that each has cases and a runbook."""
+
+import collections
+import json
+import re
+
+import pytest
+import yaml
+
+from harness import SOURCE_DIR, require_tool, run
+from harness.rules import RULE_FILES, RULES_DIR, metric_names, shipped_rules
+
+CASE_FILES = sorted((RULES_DIR / "tests").glob("*.yml"))
+CASES = [case for path in CASE_FILES for case in yaml.safe_load(path.read_text())["tests"]]
+ALERTS = shipped_rules("alert")
+
+
+def checks_of(name):
+    return [(case, check) for case in CASES for check in case.get("alert_rule_test", [])
+            if check["alertname"] == name]
+
+
+def test_rules_pass_promtools_lint():
+    run(require_tool("promtool"), "check", "rules", "--lint=all", "--lint-fatal", *RULE_FILES)
+
+
+def test_cases_pass():
+    run(require_tool("promtool"), "test", "rules", *CASE_FILES, timeout=300)
+
+
+def test_nodes_that_differ_only_in_a_target_label_are_kept_apart(tmp_path):
+    """Plays all cases of an alert at once, with the same instance and GPU, in several clusters."""
+    merged = []
+    for name in ALERTS:
+        series, expected = [], collections.defaultdict(list)
+        for number, (case, check) in enumerate(checks_of(name) * 2):
+            label = f'{{cluster="c{number}",'
+            series += [{**row, "series": row["series"].replace("{", label, 1)}
+                       for row in case["input_series"]]
+            expected[check["eval_time"]] += [
+                {**alert, "exp_labels": {**alert["exp_labels"], "cluster": f"c{number}"}}
+                for alert in check["exp_alerts"]]
+
+        assert len(expected) == 1, f"the cases of {name} must share one eval_time"
+        merged.append({"name": name, "interval": "1m", "input_series": series, "alert_rule_test": [
+            {"alertname": name, "eval_time": time, "exp_alerts": alerts}
+            for time, alerts in expected.items()]})
+
+    path = tmp_path / "merged.yml"
+    path.write_text(json.dumps({"rule_files": [str(RULES_DIR / "alerts.yml")], "tests": merged}))
+    run(require_tool("promtool"), "test", "rules", path, timeout=300)
+
+
+@pytest.mark.parametrize("name", ALERTS)
+def test_alert_has_a_case_that_fires_and_one_that_must_not(name):
+    used = metric_names(ALERTS[name]["expr"])
+    outcomes = {bool(check["exp_alerts"]) for case, check in checks_of(name)
+                if used & metric_names(str(case["input_series"]))}
+    assert outcomes == {True, False}
+
+
+def test_every_recording_rule_has_a_case():
+    tested = {name for case in CASES for check in case.get("promql_expr_test", [])
+              for name in metric_names(check["expr"])}
+    assert tested == set(shipped_rules("record"))
+
+
+def test_alerts_and_runbooks_match():
+    manual = (SOURCE_DIR / "docs/alerts.md").read_text()
+    runbooks = dict(re.findall(r"^### (\w+)\n(.*?)(?=^#)", manual, re.MULTILINE | re.DOTALL))
+
+    assert list(runbooks) == list(ALERTS)
+    for name, rule in ALERTS.items():
+        assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
+        assert re.search(r"^(1\. |\| )", runbooks[name], re.MULTILINE), f"{name} has no steps"
+    for name in shipped_rules("record"):
+        assert f"`{name.partition('wavegauge_')[2]}`" in manual
