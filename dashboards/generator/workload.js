@@ -1,0 +1,124 @@
+/** One job, pod, container or unit, on every node where it runs. */
+import { board, PARTITION, TO_NODE, TO_PARTITION, variable } from './board.js';
+import { graph, stat, table } from './panels.js';
+
+const PLACE = 'instance, gpu, gpu_partition';
+
+/** @param {string} name @param {string[]} matchers */
+const metric = (name, ...matchers) =>
+  `wavegauge_${name}{${['workload_kind="$workload_kind"', 'workload_id="$workload_id"', ...matchers].join(', ')}}`;
+
+/** @param {string} name */
+const rate = (name) => `rate(${metric(name)}[$__rate_interval])`;
+
+/** Keeps the series of the places where the workload is. @param {string} expr @param {string} place */
+const whereItRuns = (expr, place) => `${expr} and on (${place}) ${metric('workload_processes')}`;
+
+/** @param {string} expr */
+const byProcess = (expr) => `sum by (${PLACE}, pid) (${expr})`;
+
+/**
+ * A third of a row, with a line for each place, so that a straggler stands out.
+ * @param {string} title @param {string} description @param {string} unit @param {string} expr
+ */
+function perPlace(title, description, unit, expr, legend = `{{instance}} ${PARTITION}`) {
+  return graph({ title, description, unit, lines: [{ legend, expr }], width: 8 });
+}
+
+const QUEUES = metric('workload_queues', 'type="compute"');
+
+export default board({
+  uid: 'wavegauge-workload',
+  title: 'wavegauge: workload',
+  description: 'Whether one workload runs, waits or hangs, and on which GPU it lags.',
+  variables: [
+    variable('workload_kind', 'Kind', 'wavegauge_workload_info'),
+    variable('workload_id', 'Workload', 'wavegauge_workload_info{workload_kind="$workload_kind"}'),
+  ],
+  sections: {
+    'Now': [
+      table({
+        title: 'Owner and nodes',
+        description: 'Where the workload has a queue or memory.',
+        labels: ['instance', 'user', 'pod_namespace', 'pod_name'],
+        listing: metric('workload_info'),
+        links: { instance: TO_NODE },
+        width: 12,
+        height: 5,
+      }),
+      stat({
+        title: 'Compute queues',
+        description: 'On all GPUs.',
+        expr: `sum(${QUEUES})`,
+        height: 5,
+      }),
+      stat({
+        title: 'VRAM',
+        description: 'On all GPUs.',
+        expr: `sum(${metric('workload_vram_bytes')})`,
+        unit: 'bytes',
+        height: 5,
+      }),
+      stat({
+        title: 'Longest without progress',
+        description: 'The oldest backlog that stands still: a hang, or one long kernel.',
+        expr: `max(${metric('workload_no_progress_seconds')})`,
+        unit: 's',
+        warn: 60,
+        alarm: 300,
+        height: 5,
+      }),
+    ],
+    'Hung, or only slow?': [
+      perPlace('Packets consumed', 'Above 0 means progress, however slow.', 'ops', rate('workload_dispatched_packets_total')),
+      perPlace('Without progress', 'How long a backlog has stood still.', 's', metric('workload_no_progress_seconds')),
+      perPlace('Backlog', 'Packets unread in its mapped queues.', 'short', metric('workload_backlog_packets')),
+      perPlace('Waves', 'Mean waves in flight.', 'short', rate('workload_wave_seconds_total')),
+      perPlace('Memory busy', 'Of the whole GPU. Near 0 with waves in flight suggests waves that only wait.', 'percentunit',
+        whereItRuns('wavegauge_gpu_memory_busy_ratio', 'instance, gpu'), '{{instance}} {{gpu}}'),
+      perPlace('Power', 'Of the whole GPU. A long kernel draws much, a hang little.', 'watt',
+        whereItRuns('wavegauge_gpu_power_watts', 'instance, gpu'), '{{instance}} {{gpu}}'),
+    ],
+    'What slows it': [
+      graph({
+        title: 'Queues against the budget',
+        description: 'Its own compute queues and those of all tenants, for each slot.',
+        lines: [
+          {
+            legend: `own, {{instance}} ${PARTITION}`,
+            expr: `${QUEUES} / ignoring (workload_kind, workload_id) wavegauge_queue_slots{type="compute"}`,
+          },
+          {
+            legend: `all, {{instance}} ${PARTITION}`,
+            expr: whereItRuns('wavegauge_queues{type="compute"} / wavegauge_queue_slots{type="compute"}', PLACE),
+          },
+        ],
+        limit: { legend: 'budget', expr: 'vector(1)' },
+        unit: 'percentunit',
+        width: 8,
+      }),
+      perPlace('Evicted', 'Time off the GPU, summed over its processes and counted on their return.', 'percentunit', rate('workload_evicted_seconds_total')),
+      perPlace('Page faults', 'In shared virtual memory, each second.', 'short', rate('workload_page_faults_total')),
+      perPlace('Copy engines', 'SDMA time. Some firmware always reports 0.', 'percentunit', rate('workload_sdma_seconds_total')),
+      perPlace('VRAM', 'Held on each partition.', 'bytes', metric('workload_vram_bytes')),
+      perPlace('Graphics clock', 'Of its GPUs. One that runs lower holds the others back.', 'hertz',
+        whereItRuns('wavegauge_gpu_clock_hertz{domain="graphics"}', 'instance, gpu'), '{{instance}} {{gpu}}'),
+    ],
+    'Processes': [
+      table({
+        title: 'Processes',
+        description: 'Those beyond --collector.process.limit have no series of their own.',
+        labels: ['instance', 'gpu', 'gpu_partition', 'pid', 'comm', 'user', 'pasid'],
+        listing: `group by (${PLACE}, pid, comm, user, pasid) (${metric('process_info')})`,
+        columns: [
+          { title: 'No progress', expr: byProcess(metric('process_no_progress_seconds')), unit: 's', warn: 60, alarm: 300 },
+          { title: 'Compute queues', expr: byProcess(metric('process_queues', 'type="compute"')) },
+          { title: 'Mean waves', expr: byProcess(rate('process_wave_seconds_total')) },
+          { title: 'VRAM', expr: byProcess(metric('process_vram_bytes')), unit: 'bytes' },
+        ],
+        links: { instance: TO_NODE, gpu: TO_PARTITION },
+        height: 10,
+      }),
+    ],
+  },
+});
