@@ -1,0 +1,194 @@
+/* A scenario: plain data that says what a simulated node has and what happens on it. Zero is the
+ * ordinary choice everywhere. Times are milliseconds from the scenario's start. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+#define WG_SIM_MAX_GPUS 16
+#define WG_SIM_MAX_WORK 8
+#define WG_SIM_MAX_EVENTS 8
+
+#define WG_SIM_MIB (UINT64_C(1) << 20)
+#define WG_SIM_GIB (UINT64_C(1) << 30)
+
+/* A stretch of time that may repeat. With no length, a `life` lasts for ever and anything else
+ * never happens. */
+struct wg_sim_span {
+    uint64_t from_ms;
+    uint64_t for_ms;
+    uint64_t every_ms;
+};
+
+enum wg_sim_kernel {
+    WG_SIM_LINUX_7_3,
+    WG_SIM_LINUX_6_12,
+    WG_SIM_LINUX_6_1,
+    WG_SIM_KERNEL_COUNT,
+};
+
+enum wg_sim_chip {
+    WG_SIM_NO_CHIP,
+    WG_SIM_KAVERI,     /* gfx7 */
+    WG_SIM_HAWAII,     /* gfx7, never HWS */
+    WG_SIM_TONGA,      /* gfx8, never HWS */
+    WG_SIM_POLARIS10,  /* gfx8 */
+    WG_SIM_POLARIS11,  /* gfx8; the kernel keeps all of pipe 0 */
+    WG_SIM_VEGA10,     /* 9.0.1 */
+    WG_SIM_MI50,       /* 9.4.0 */
+    WG_SIM_MI100,      /* 9.4.1 */
+    WG_SIM_MI210,      /* 9.4.2 */
+    WG_SIM_MI300X,     /* 9.4.3, eight XCCs */
+    WG_SIM_MI300A,     /* 9.4.3, six XCCs */
+    WG_SIM_MI308X,     /* 9.4.3, four XCCs left of eight */
+    WG_SIM_GC_9_4_4,   /* the one with PTL */
+    WG_SIM_MI355X,     /* 9.5.0 */
+    WG_SIM_NAVI10,     /* 10.1.10 */
+    WG_SIM_NAVI21,     /* 10.3.0 */
+    WG_SIM_NAVI31,     /* 11.0.0 */
+    WG_SIM_STRIX_HALO, /* 11.5.1 */
+    WG_SIM_NAVI48,     /* 12.0.1 */
+    WG_SIM_GC_12_1,
+    WG_SIM_GAUDI,
+    WG_SIM_GAUDI2,
+    WG_SIM_CHIP_COUNT,
+};
+
+enum wg_sim_ptl {
+    WG_SIM_PTL_ABSENT,
+    WG_SIM_PTL_ENABLED,
+    WG_SIM_PTL_DISABLED,
+    WG_SIM_PTL_PERMANENTLY_DISABLED,
+};
+
+/* GPUs are probed, and so numbered by KFD, in the order in which the scenario lists them. */
+struct wg_sim_gpu {
+    enum wg_sim_chip chip;
+    uint8_t bus; /* of its PCI address; by default they rise */
+
+    struct wg_sim_span life; /* while the driver is bound */
+    bool hot_plugged;        /* outside its life the PCI device is gone too */
+    struct wg_sim_span reset;
+
+    unsigned partitions;
+    unsigned other_partitions;      /* each repartition switches between the two counts */
+    struct wg_sim_span repartition; /* its KFD nodes are missing meanwhile */
+
+    bool virtual_function; /* one that shares its GPU, and so has no sensors */
+    bool can_suspend;
+    bool isolated;
+    bool no_register_file;
+
+    enum wg_sim_ptl ptl;
+    struct wg_sim_span ptl_paused; /* a profiler has switched it off */
+
+    unsigned metrics_revision; /* N of gpu_metrics 1.N, from 3 to 9; by default the kernel's */
+    uint64_t uptime_ms;        /* how long its firmware had run at the start: brings on a wrap */
+    double busy;               /* mean, from 0 to 1 */
+    double busy_swing;
+    bool spinning; /* busy with a loop that touches no memory and draws little power */
+    struct wg_sim_span throttled; /* by power */
+    uint64_t error_every_ms;      /* one correctable memory error and one PCIe replay */
+};
+
+enum wg_sim_kind {
+    WG_SIM_NO_WORK,
+    WG_SIM_COMPUTE,
+    WG_SIM_SDMA,
+    WG_SIM_SDMA_XGMI,
+    WG_SIM_MEMORY,   /* through KFD, without a queue; on a Gaudi, ownership of the device */
+    WG_SIM_GRAPHICS, /* a DRM client, which KFD does not see */
+    WG_SIM_VIDEO,
+};
+
+/* What a process does on one partition. Its times count from the process's start. */
+struct wg_sim_work {
+    enum wg_sim_kind kind;
+    unsigned gpu;
+    unsigned partition;
+    unsigned context; /* on 7.3, N puts it into the secondary KFD context N - 1 */
+    unsigned queues;  /* at least one, for the kinds that have any */
+    struct wg_sim_span life;
+    uint64_t vram_bytes;
+
+    /* For each queue: its share of the partition's waves, or of the time on its engine. */
+    double load;
+    double swing; /* how far waves and backlog wander, as a share of their means */
+
+    unsigned backlog_packets;
+    unsigned packets_per_second;
+    unsigned ring_bytes; /* a power of two; 1 MiB by default */
+    struct wg_sim_span stall;
+    bool pm4;
+    bool gws;
+    bool waiting; /* its IQ timer runs */
+};
+
+/* One without any work has only opened KFD. Each life has its own start time and PASID, but the
+ * same pid, queue ids and doorbells. Those also pass between lives that never overlap. */
+struct wg_sim_process {
+    uint32_t pid;
+    uint32_t uid;
+    const char *comm;
+    const char *cgroup; /* the path alone */
+    const char *pod;    /* its directory in var/log/pods */
+    struct wg_sim_span life;
+
+    bool hidden;   /* has no entry in proc */
+    bool confined; /* its device cgroup allows only the GPUs on which it has work */
+    bool xnack;
+    struct wg_sim_span evicted; /* from its own start */
+    unsigned faults_per_second;
+
+    /* Stands for this many processes, with rising pids. If `spread`, each one's work moves on to
+     * the node's next partition. */
+    unsigned copies;
+    bool spread;
+    uint64_t stagger_ms;
+    unsigned first_job; /* instead of `cgroup`: each copy is a Slurm job of its own */
+
+    struct wg_sim_work work[WG_SIM_MAX_WORK];
+};
+
+enum wg_sim_message {
+    WG_SIM_NO_MESSAGE,
+    WG_SIM_LOG_VM_FAULT,
+    WG_SIM_LOG_RING_TIMEOUT,
+    WG_SIM_LOG_PREEMPTION_FAILURE,
+    WG_SIM_LOG_OVERSUBSCRIPTION,
+    WG_SIM_LOG_SDMA_EXHAUSTED,
+    WG_SIM_LOG_RESET, /* a GPU's `reset` logs this by itself */
+};
+
+struct wg_sim_event {
+    enum wg_sim_message message;
+    unsigned gpu;
+    uint32_t pid; /* the process that the message names, if it names one */
+    uint64_t at_ms;
+    uint64_t every_ms;
+};
+
+struct wg_sim_scenario {
+    const char *name;
+    const char *summary;
+
+    enum wg_sim_kernel kernel;
+    unsigned sched_policy;
+    unsigned hws_max_conc_proc; /* 0 leaves the driver's default */
+    uint64_t slice_ms;          /* how long oversubscribed queues keep their slots; 10 by default */
+    bool no_debugfs;
+
+    struct wg_sim_gpu gpus[WG_SIM_MAX_GPUS];
+    const struct wg_sim_process *processes;
+    size_t process_count;
+    struct wg_sim_event events[WG_SIM_MAX_EVENTS];
+};
+
+#define WG_SIM_PROCESSES(array) .processes = (array), .process_count = WG_ARRAY_LEN(array)
+
+/* The named scenarios. Both return NULL if there is no such one. */
+const struct wg_sim_scenario *wg_sim_scenario_at(size_t index);
+const struct wg_sim_scenario *wg_sim_scenario_find(const char *name);
+
+bool wg_sim_kernel_drives(enum wg_sim_kernel kernel, enum wg_sim_chip chip);
+const char *wg_sim_kernel_release(enum wg_sim_kernel kernel);
+const char *wg_sim_chip_name(enum wg_sim_chip chip);
