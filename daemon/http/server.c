@@ -209,6 +209,18 @@ int wg_http_listen(struct wg_http *http, const int *fds, size_t count)
     return 0;
 }
 
+static int check_change(const struct wg_web_config *old, const struct wg_web_config *new,
+                        struct wg_problem *problem)
+{
+    if (old->tls.enabled != new->tls.enabled)
+        return wg_problem_set(problem, "turning TLS on or off needs a restart");
+
+    /* A file that is still being written looks just like this. */
+    if (old->user_count > 0 && new->user_count == 0)
+        return wg_problem_set(problem, "removing the last user needs a restart");
+    return 0;
+}
+
 void wg_http_reload(struct wg_http *http)
 {
     struct wg_site *site = &http->site;
@@ -221,9 +233,8 @@ void wg_http_reload(struct wg_http *http)
     }
 
     int r = wg_access_load(site->options->config_file, &access, &problem);
-    if (r == 0 &&
-        wg_access_config(access)->tls.enabled != wg_access_config(site->access)->tls.enabled)
-        r = wg_problem_set(&problem, "turning TLS on or off needs a restart");
+    if (r == 0)
+        r = check_change(wg_access_config(site->access), wg_access_config(access), &problem);
     if (r < 0) {
         wg_log(WG_LOG_ERROR, "cannot reload %s, so the old settings stay: %s",
                site->options->config_file, problem.text);
