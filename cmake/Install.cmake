@@ -1,0 +1,34 @@
+include(GNUInstallDirs)
+
+install(TARGETS wavegauge)
+
+# The unit names the program by its full path, and the prefix is only final when installing.
+install(CODE "
+    set(WG_PROGRAM \"${CMAKE_INSTALL_BINDIR}/wavegauge\")
+    cmake_path(ABSOLUTE_PATH WG_PROGRAM BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    configure_file(\"${PROJECT_SOURCE_DIR}/systemd/wavegauge.service.in\"
+                   \"${PROJECT_BINARY_DIR}/wavegauge.service\" @ONLY)")
+install(FILES ${PROJECT_BINARY_DIR}/wavegauge.service systemd/wavegauge.socket
+        DESTINATION lib/systemd/system)
+
+# Without a name or a time in the file, so that packages can be reproduced.
+function(wg_install_compressed source destination)
+    get_filename_component(name ${source} NAME)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    execute_process(COMMAND gzip -9 --no-name INPUT_FILE ${source}
+                    OUTPUT_FILE ${PROJECT_BINARY_DIR}/${name}.gz COMMAND_ERROR_IS_FATAL ANY)
+    install(FILES ${PROJECT_BINARY_DIR}/${name}.gz DESTINATION ${destination} ${ARGN})
+endfunction()
+
+wg_install_compressed(${PROJECT_SOURCE_DIR}/packaging/wavegauge.8 ${CMAKE_INSTALL_MANDIR}/man8)
+install(FILES packaging/completion.bash RENAME wavegauge
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+
+install(DIRECTORY dashboards/ DESTINATION ${CMAKE_INSTALL_DATADIR}/wavegauge
+        FILES_MATCHING PATTERN "*.json" PATTERN "*.yml"
+        PATTERN generator EXCLUDE PATTERN tests EXCLUDE)
+install(DIRECTORY docs systemd/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+include(${CMAKE_CURRENT_LIST_DIR}/Package.cmake)
