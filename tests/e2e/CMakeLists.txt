@@ -17,6 +17,7 @@ function(wg_add_pytests label)
             LABELS ${label}
             TIMEOUT 600
             ENVIRONMENT "${environment}"
+            ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/tools/usr/bin
             SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in ")
     endforeach()
 endfunction()

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# The Debian 12 packages that the scripts need, by purpose, and how they get here.
+
+declare -A PACKAGES=(
+    [build]="gcc libc6-dev cmake ninja-build pkgconf libcrypt-dev libdeflate-dev libdrm-dev
+             libgnutls28-dev libjansson-dev libmicrohttpd-dev libsystemd-dev libyaml-dev"
+    [test]="libcmocka-dev libfuse3-dev fuse3 git xz-utils python3-cryptography python3-jsonschema
+            python3-psutil python3-pytest python3-yaml"
+    [browser]="chromium chromium-driver python3-selenium"
+    [lint]="clang-format clang-tidy flake8 git groff-base mypy shellcheck systemd"
+    [node]="npm"
+    [clang]="clang libclang-rt-dev"
+    [package]="dpkg-dev file rpm"
+    [system]="lintian mmdebstrap systemd-container"
+)
+
+# Debian starts and enables these on installation, so they are only unpacked, below build/.
+SERVERS=(prometheus prometheus-alertmanager)
+TOOLS_DIR=$PWD/build/tools
+export PATH=$PATH:$TOOLS_DIR/usr/bin
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        say "This needs root, and there is no sudo. As root, run: $*"
+        return 1
+    fi
+}
+
+update_package_lists() {
+    [[ -z ${package_lists_updated-} ]] || return 0
+    package_lists_updated=1
+    as_root apt-get update -qq >&2 || say "Could not update every package list; going on."
+}
+
+is_installed() {
+    # Node.js often comes from elsewhere, and then Debian's npm would conflict with it.
+    if [[ $1 == npm ]]; then
+        command -v npm >/dev/null
+    else
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+    fi
+}
+
+# Usage: install_packages PURPOSE...
+install_packages() {
+    local purpose package wanted=() missing=()
+
+    for purpose; do
+        for package in ${PACKAGES[$purpose]}; do
+            wanted+=("$package")
+            is_installed "$package" || missing+=("$package")
+        done
+    done
+
+    if ! command -v apt-get >/dev/null; then
+        say "There is no apt here. Make sure that you have the equivalents of: ${wanted[*]}"
+    elif ((${#missing[@]} > 0)); then
+        say "Installing missing packages: ${missing[*]}"
+        update_package_lists
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+    fi
+}
+
+unpack_servers() {
+    local server
+
+    command -v apt-get >/dev/null || return 0
+    for server in "${SERVERS[@]}"; do
+        command -v "$server" >/dev/null && continue
+        say "Unpacking $server into build/tools; it is not installed as a service."
+        update_package_lists
+        mkdir -p "$TOOLS_DIR"
+        (cd "$TOOLS_DIR" && apt-get download -qq -o APT::Sandbox::User=root "$server")
+        dpkg-deb --extract "$TOOLS_DIR/$server"_*.deb "$TOOLS_DIR"
+        rm "$TOOLS_DIR/$server"_*.deb
+    done
+}
+
+install_node_modules() {
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] && return 0
+    say "Installing the JavaScript linters into node_modules."
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+}
