@@ -69,7 +69,8 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     [WG_CAUSE_DENIED_FDINFO] = {
         WG_STATUS_DENIED,
         "other users' descriptors may not be read",
-        "Grant CAP_SYS_PTRACE with the drop-in from the installation page.",
+        "Grant CAP_SYS_PTRACE with the drop-in from the installation page, or start with "
+        "--no-collector.fdinfo.",
     },
     [WG_CAUSE_DENIED_JOURNAL] = {
         WG_STATUS_DENIED,

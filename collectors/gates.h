@@ -42,3 +42,9 @@ struct wg_checks {
 enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
                       const struct wg_view *view, const struct wg_view_gpu *gpu,
                       const struct wg_checks *checks);
+
+/* The part of the gates that only the options and the chip decide. */
+enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_device *device);
+
+/* Whether the driver keeps a runlist for this GPU, as far as is known. */
+bool wg_device_has_runlist(const struct wg_device *device);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collectors/gates.h"
+#include "hw/pci/power.h"
 #include "wavegauge/file.h"
 #include "wavegauge/run.h"
 
@@ -18,11 +19,16 @@ enum wg_thread_kind {
 struct wg_gpu_access {
     bool busy; /* set by the sensors: kernel-scheduled work is keeping it awake anyway */
 
-    uint64_t visit_ns;   /* the step in which its autosuspend timer was last restarted */
+    uint64_t touches;    /* how often we have restarted its autosuspend timer */
+    uint64_t visit_ns;   /* the step in which we last did */
     uint64_t touched_ns; /* and when exactly */
-    uint64_t window_ns;  /* when GFXOFF was last held off */
+
+    uint64_t window_step_ns; /* the step in which GFXOFF was last held off */
+    uint64_t window_ns;      /* and when exactly; 0 if never */
+    bool addresses_confirmed;
+
     struct wg_file power_status;
-    struct wg_file reset_probe;
+    struct wg_reset_probe reset_probe;
 };
 
 struct wg_context {
@@ -38,7 +44,8 @@ struct wg_context {
     atomic_uint *registers_refused;
 
     struct wg_run run;
-    uint64_t period_ns; /* a task may lengthen it, for the wait until its next run */
+    uint64_t period_ns; /* a task may change it, for the wait until its next run */
+    bool jittered;      /* the next run comes at a random instant of its period */
     bool withhold;      /* publish nothing this time */
     bool postponed;     /* publish nothing, and run again once the GPU has had its rest */
     bool lost_a_run;    /* this task's last run found the ring full */
@@ -55,7 +62,6 @@ struct wg_task {
 
     enum wg_period period;
     uint64_t fixed_period_ns; /* instead of `period`, if not 0 */
-    bool jittered;
 
     /* The state starts zeroed. On a GPU's thread it is released and zeroed again when the GPU
      * goes or changes its incarnation. `release` and `is_urgent` are optional. */

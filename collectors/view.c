@@ -51,3 +51,31 @@ const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const cha
             return &view->gpus[i];
     return NULL;
 }
+
+size_t wg_view_tenants_of(const struct wg_view_gpu *gpu, uint8_t partition,
+                          const struct wg_tenant **ret)
+{
+    size_t first = 0, end;
+
+    while (first < gpu->tenant_count && gpu->tenants[first].partition < partition)
+        first++;
+    for (end = first; end < gpu->tenant_count && gpu->tenants[end].partition == partition;)
+        end++;
+
+    *ret = end > first ? &gpu->tenants[first] : NULL;
+    return end - first;
+}
+
+bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition)
+{
+    for (size_t i = 0; i < gpu->tenant_count; i++)
+        if (gpu->tenants[i].partition == partition && gpu->tenants[i].queues[WG_QUEUE_COMPUTE] > 0)
+            return true;
+    return false;
+}
+
+bool wg_view_knows_queues(const struct wg_view *view, const struct wg_view_gpu *gpu,
+                          uint8_t partition)
+{
+    return view->processes_known && !(gpu->queues_unknown >> partition & 1);
+}

@@ -25,8 +25,9 @@ struct wg_view_gpu {
     uint8_t slot;
     bool present;
     bool suspended;
-    bool in_use; /* a KFD process has a queue on it */
-    bool held;   /* a KFD process bars its repartition */
+    bool in_use;            /* a KFD process has a queue on it */
+    bool held;              /* a KFD process bars its repartition */
+    uint8_t queues_unknown; /* a bit for each partition that may have queues which we missed */
 
     const struct wg_tenant *tenants; /* by partition, then pid, then context */
     size_t tenant_count;
@@ -52,6 +53,18 @@ struct wg_view *wg_view_ref(struct wg_view *view);
 
 /* Accepts NULL. */
 void wg_view_unref(struct wg_view *view);
+
+/* A partition's tenants: how many, and the first. */
+size_t wg_view_tenants_of(const struct wg_view_gpu *gpu, uint8_t partition,
+                          const struct wg_tenant **ret);
+
+/* Whether a partition has a compute queue. */
+bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition);
+
+/* Whether the view has all of a partition's queues, so that seeing none means that there is none.
+ */
+bool wg_view_knows_queues(const struct wg_view *view, const struct wg_view_gpu *gpu,
+                          uint8_t partition);
 
 /* The present GPU at this address, or NULL. */
 const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const char *pci);

@@ -34,7 +34,13 @@ struct wg_device {
     uint32_t gfx_target;  /* KFD's gfx_target_version */
     int32_t index;        /* in KFD's order, or -1 */
     const struct wg_generation *generation;
+    bool has_partition_modes;
     bool slots_by_pipe; /* the kernel's own compute queues fill pipe 0 first */
+
+    /* The GC register base of each logical XCC, in dwords. None unless they can be trusted. */
+    uint32_t gc_bases[WG_MAX_XCCS];
+    size_t gc_base_count;
+    int register_file_error; /* 0 if amdgpu_regs2 is there */
 
     struct wg_record_partition partitions[WG_MAX_PARTITIONS];
     size_t partition_count;

@@ -194,11 +194,12 @@ struct wg_record_sdma {
 };
 
 /* Says that the run covers this partition, so that no record means none. The waves, queue waves,
- * slot, doorbell and evicted records after it belong to that partition. */
+ * slot, runlist, doorbell and evicted records after it belong to that partition. */
 struct wg_record_scan {
-    uint32_t wave_resolution; /* in a run of waves; 1 if they come by queue */
+    uint32_t wave_resolution; /* in a run of waves */
     uint8_t gpu;
     uint8_t partition;
+    uint8_t waves_by_queue;
 };
 
 struct wg_record_waves {

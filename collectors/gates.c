@@ -1,0 +1,180 @@
+#include "collectors/gates.h"
+
+#include <errno.h>
+
+#include "hw/gfx/generation.h"
+
+enum need {
+    NEED_KFD_USE = 1 << 0,
+    NEED_AWAKE = 1 << 1,
+    NEED_STEADY = 1 << 2,
+    NEED_NOT_OFF = 1 << 3, /* the driver reads registers for it */
+    NEED_REGISTERS = 1 << 4,
+    NEED_NO_OCCUPANCY_FILE = 1 << 5,
+    NEED_NO_RESET = 1 << 6, /* the driver guards it, so a GPU without a probe may still be read */
+};
+
+static const unsigned needs[WG_SOURCE_COUNT] = {
+    [WG_SOURCE_PARTITION_MODE] = NEED_AWAKE | NEED_STEADY,
+    [WG_SOURCE_SENSORS] = NEED_AWAKE | NEED_NO_RESET,
+    [WG_SOURCE_DRM] = NEED_AWAKE | NEED_STEADY,
+    [WG_SOURCE_UNGUARDED] = NEED_AWAKE | NEED_STEADY,
+    [WG_SOURCE_SDMA] = NEED_AWAKE | NEED_STEADY,
+    [WG_SOURCE_OCCUPANCY] = NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_NOT_OFF,
+    [WG_SOURCE_QUEUE_REGISTERS] = NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_REGISTERS,
+    [WG_SOURCE_WAVE_REGISTERS] =
+        NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_REGISTERS | NEED_NO_OCCUPANCY_FILE,
+};
+
+enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_device *device)
+{
+    if (device->partition_count == 0)
+        return WG_CAUSE_NO_KFD;
+    if (!device->generation)
+        return WG_CAUSE_UNKNOWN_CHIP;
+    if (config->registers == WG_REGISTERS_OFF)
+        return WG_CAUSE_REGISTERS_OFF;
+    if (config->registers == WG_REGISTERS_SAFE && !device->generation->safe_registers)
+        return WG_CAUSE_REGISTERS_UNSAFE_CHIP;
+    if (config->registers == WG_REGISTERS_SAFE ? device->function != WG_FUNCTION_PHYSICAL
+                                               : device->function == WG_FUNCTION_VIRTUAL)
+        return WG_CAUSE_MAYBE_VIRTUAL;
+    return WG_CAUSE_NONE;
+}
+
+bool wg_device_has_runlist(const struct wg_device *device)
+{
+    return device->partition_count > 0 && device->generation &&
+           device->partitions[0].scheduler != WG_SCHEDULER_MES &&
+           device->partitions[0].scheduler != WG_SCHEDULER_NO_HWS;
+}
+
+static enum wg_cause gate_register_file(const struct wg_config *config,
+                                        const struct wg_device *device,
+                                        const struct wg_checks *checks)
+{
+    enum wg_cause cause = wg_gate_registers(config, device);
+
+    if (cause != WG_CAUSE_NONE)
+        return cause;
+    if (device->register_file_error == -EACCES)
+        return WG_CAUSE_DENIED_DEBUGFS;
+    if (device->register_file_error < 0)
+        return WG_CAUSE_NO_REGISTER_FILE;
+    if (device->gc_base_count == 0 || checks->addresses != WG_CHECK_PASSED)
+        return WG_CAUSE_ADDRESSES;
+    return WG_CAUSE_NONE;
+}
+
+static enum wg_cause gate_steady(enum wg_check steady)
+{
+    if (steady == WG_CHECK_PASSED)
+        return WG_CAUSE_NONE;
+    return steady == WG_CHECK_FAILED ? WG_CAUSE_RESETTING : WG_CAUSE_NO_RESET_PROBE;
+}
+
+static enum wg_cause gate_gpu(unsigned need, const struct wg_config *config,
+                              const struct wg_view_gpu *gpu, const struct wg_checks *checks)
+{
+    const struct wg_device *device = &gpu->device;
+
+    if ((need & NEED_NOT_OFF) && config->registers == WG_REGISTERS_OFF)
+        return WG_CAUSE_REGISTERS_OFF;
+    if (need & NEED_REGISTERS) {
+        enum wg_cause cause = gate_register_file(config, device, checks);
+        if (cause != WG_CAUSE_NONE)
+            return cause;
+    }
+    if (need & NEED_NO_OCCUPANCY_FILE) {
+        if (config->registers != WG_REGISTERS_ALL)
+            return WG_CAUSE_NO_OCCUPANCY_FILE;
+        if (checks->no_occupancy_file != WG_CHECK_PASSED ||
+            device->generation->occupancy_file == WG_OCCUPANCY_ALWAYS)
+            return WG_CAUSE_LOCK_INVERSION;
+    }
+    if ((need & NEED_KFD_USE) && !gpu->in_use)
+        return WG_CAUSE_NOT_IN_USE;
+
+    if ((need & NEED_AWAKE) && checks->awake != WG_CHECK_PASSED)
+        return checks->awake == WG_CHECK_FAILED ? WG_CAUSE_SUSPENDED : WG_CAUSE_POWER_UNKNOWN;
+    if ((need & NEED_AWAKE) && checks->resting)
+        return WG_CAUSE_RESTING;
+    if ((need & NEED_NO_RESET) && checks->steady == WG_CHECK_FAILED)
+        return WG_CAUSE_RESETTING;
+    return need & NEED_STEADY ? gate_steady(checks->steady) : WG_CAUSE_NONE;
+}
+
+/* What the files that span all GPUs depend on. */
+struct node_facts {
+    bool any_in_use;
+    bool runlist_in_use;
+    bool all_held;
+    bool all_dumpable;
+    bool mqds_crashes;
+};
+
+static struct node_facts gather(const struct wg_config *config, const struct wg_view *view)
+{
+    /* A node that could not be read might be anything. */
+    struct node_facts facts = {
+        .all_held = view->topology_complete,
+        .all_dumpable = view->topology_complete,
+        .mqds_crashes = !view->topology_complete,
+    };
+
+    for (size_t i = 0; i < view->gpu_count; i++) {
+        const struct wg_view_gpu *gpu = &view->gpus[i];
+        const struct wg_device *device = &gpu->device;
+        const struct wg_generation *generation = device->generation;
+
+        if (!gpu->present || device->vendor != WG_VENDOR_AMD)
+            continue;
+        if (device->partition_count == 0) {
+            /* Between the two halves of a repartition, a GPU has no node at all. */
+            facts.all_held &= !device->has_partition_modes;
+            continue;
+        }
+
+        facts.any_in_use |= gpu->in_use;
+        facts.runlist_in_use |= gpu->in_use && wg_device_has_runlist(device);
+        facts.all_held &= gpu->held || (generation && !generation->partitionable);
+        facts.mqds_crashes |= !generation || generation->mqds_crashes;
+
+        /* A dump is far too long for a GFXOFF window, and an idle GPU could suspend under it. */
+        facts.all_dumpable &= generation && wg_gate_registers(config, device) == WG_CAUSE_NONE &&
+                              !generation->gfxoff && (gpu->in_use || !device->can_suspend);
+    }
+    return facts;
+}
+
+static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config *config,
+                                   const struct wg_view *view, const struct wg_checks *checks)
+{
+    struct node_facts facts = gather(config, view);
+
+    if (!(source == WG_SOURCE_RLS ? facts.runlist_in_use : facts.any_in_use))
+        return WG_CAUSE_NOT_IN_USE;
+    if (source == WG_SOURCE_MQDS)
+        return facts.mqds_crashes ? WG_CAUSE_MQDS_CRASH : gate_steady(checks->steady);
+    if (source == WG_SOURCE_HQDS && !facts.all_dumpable)
+        return WG_CAUSE_OTHER_GPU_UNSAFE;
+    if (!facts.all_held)
+        return WG_CAUSE_NOT_ALL_HELD;
+    return source == WG_SOURCE_HQDS ? gate_steady(checks->steady) : WG_CAUSE_NONE;
+}
+
+enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
+                      const struct wg_view *view, const struct wg_view_gpu *gpu,
+                      const struct wg_checks *checks)
+{
+    bool spans_all =
+        source == WG_SOURCE_HQDS || source == WG_SOURCE_RLS || source == WG_SOURCE_MQDS;
+
+    if (checks->now_ns > view->valid_until_ns)
+        return WG_CAUSE_STALE_VIEW;
+    if (spans_all)
+        return gate_all_gpus(source, config, view, checks);
+    if (source == WG_SOURCE_DRIVER_MEMORY)
+        return WG_CAUSE_NONE;
+    return gpu && gpu->present ? gate_gpu(needs[source], config, gpu, checks) : WG_CAUSE_STALE_VIEW;
+}

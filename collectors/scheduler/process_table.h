@@ -1,0 +1,27 @@
+/* The KFD processes that the host thread is following. */
+#pragma once
+
+#include "hw/kfd/process.h"
+
+struct wg_tracked_process {
+    struct wg_record_process identity;
+    uint64_t relist_ns;
+    uint64_t thorough_ns;
+    uint64_t thorough_gap_ns;
+    bool listed;
+
+    struct wg_kfd_context *contexts; /* the first is the process's own */
+    size_t context_count, context_capacity;
+};
+
+struct wg_process_table {
+    struct wg_tracked_process **processes; /* by pid */
+    size_t count, capacity;
+};
+
+/* Brings every process up to date. `topology_changed` makes it look at everything anew.
+ * -ENOENT means that there is no KFD; after any error the table is empty. */
+int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
+                            uint64_t now_ns, uint64_t slow_ns, bool topology_changed);
+
+void wg_process_table_release(struct wg_process_table *table, struct wg_io *io);

@@ -1,0 +1,41 @@
+/* Registers through debugfs amdgpu_regs2. The caller has passed the gates, and holds GFXOFF off
+ * where the chip has it. Errors are the kernel's, or -ETIME once the deadline has passed, -ERANGE
+ * for an XCC without a trusted base, and -EIO for a GPU that answers with all ones. */
+#pragma once
+
+#include "hw/gfx/generation.h"
+#include "hw/kfd/node.h"
+#include "wavegauge/io.h"
+
+#define WG_REGS2_FILE "amdgpu_regs2"
+
+struct wg_regs2 {
+    struct wg_io *io;
+    const struct wg_device *device;
+    int handle;
+    uint64_t deadline_ns; /* 0 for none */
+    bool old_ioctl;
+};
+
+int wg_regs2_open(struct wg_io *io, const struct wg_device *device, uint64_t deadline_ns,
+                  struct wg_regs2 *ret);
+void wg_regs2_close(struct wg_regs2 *regs);
+
+/* Returns 1 if the scheduler's queue is where it should be on the partition's first XCC, else 0. */
+int wg_regs2_check_hiq(struct wg_regs2 *regs, const struct wg_record_partition *partition);
+
+/* The occupied slots of the partition's first XCC, and how many there are. */
+int wg_regs2_read_slots(struct wg_regs2 *regs, const struct wg_record_partition *partition,
+                        struct wg_record_slot ret[WG_MAX_SLOTS]);
+
+int wg_regs2_read_iq_waits(struct wg_regs2 *regs, uint8_t ret[WG_IQ_WAIT_COUNT]);
+
+typedef void (*wg_queue_waves_visit)(void *context, const struct wg_record_queue_waves *waves);
+
+/* Visits each slot's waves on each shader engine of the partition. This selects both banks, which
+ * deadlocks the driver against any reader of cu_occupancy. */
+int wg_regs2_read_waves(struct wg_regs2 *regs, const struct wg_record_partition *partition,
+                        wg_queue_waves_visit visit, void *context);
+
+/* Has the driver keep GFXOFF off for the next 100 ms, by asking it for GRBM_STATUS. */
+int wg_gfxoff_hold(struct wg_io *io, const struct wg_device *device);

@@ -1,0 +1,49 @@
+/* The text of KFD's debugfs files hqds, rls and mqds. Each parser returns -EBADMSG for text that
+ * is malformed or cut short. */
+#pragma once
+
+#include "hw/gfx/generation.h"
+#include "wavegauge/records.h"
+#include "wavegauge/span.h"
+
+#define WG_KFD_DEBUGFS "sys/kernel/debug/kfd"
+#define WG_DUMP_LINE_VALUES 8
+
+/* The part of hqds or rls below one node's heading. False if the node is not there. */
+bool wg_dump_find_node(struct wg_span dump, uint32_t gpu_id, struct wg_span *ret);
+
+/* A line of "address: value value ...". Returns how many values it has. */
+int wg_dump_parse_line(struct wg_span line, uint32_t *ret_address,
+                       uint32_t ret_values[WG_DUMP_LINE_VALUES]);
+
+/* The occupied slots of a node's first XCC, which must have `slot_count` slots. Returns how many,
+ * or -EBUSY if the device is stopped. */
+int wg_hqds_parse_node(struct wg_span node, const struct wg_register_layout *layout,
+                       uint32_t slot_count, struct wg_record_slot ret[WG_MAX_SLOTS]);
+
+struct wg_runlist {
+    uint32_t processes;
+    uint32_t compute_queues;
+    uint32_t gws_queues;
+    uint32_t concurrent_processes; /* only if chained */
+    bool mixed_xnack;
+    bool chained; /* the driver's verdict: oversubscribed */
+};
+
+struct wg_runlist_visitor {
+    void *context;
+    void (*compute_queue)(void *context, uint32_t pasid, uint32_t doorbell);
+
+    /* After the process's queues, with the number of them of any type. */
+    void (*process)(void *context, uint32_t pasid, uint32_t mapped_queues);
+};
+
+/* -ENOENT if the node has no active runlist. A list that the driver is still filling in counts as
+ * malformed. The visitor may be NULL. */
+int wg_runlist_parse_node(struct wg_span node, const struct wg_register_layout *layout,
+                          const struct wg_runlist_visitor *visitor, struct wg_runlist *ret);
+
+typedef void (*wg_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id, uint32_t doorbell);
+
+/* Visits every compute queue. Only for gfx9 and later, as is reading the file at all. */
+int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context);

@@ -1,0 +1,66 @@
+#include <errno.h>
+
+#include "hw/gfx/slot.h"
+#include "hw/kfd/dumps.h"
+
+#define LARGEST_BLOCK 58
+
+static int take_block(struct wg_span *rest, const struct wg_register_layout *layout,
+                      struct wg_hqd *ret)
+{
+    uint32_t values[LARGEST_BLOCK + WG_DUMP_LINE_VALUES] = { 0 };
+    uint32_t address;
+    struct wg_span line;
+    size_t count = 0;
+
+    while (count < layout->dump_size) {
+        int r = wg_span_next_line(rest, &line) ? wg_dump_parse_line(line, &address, values + count)
+                                               : -EBADMSG;
+        if (r < 0)
+            return r;
+        count += (size_t)r;
+    }
+    if (count != layout->dump_size)
+        return -EBADMSG;
+
+    *ret = (struct wg_hqd){ 0 };
+    for (size_t i = 0; i < WG_HQD_REGISTER_COUNT; i++)
+        if (layout->hqd[i])
+            ret->value[i] = values[layout->dump_first + layout->hqd[i] - layout->mqd_base_addr];
+    return ret->value[WG_HQD_ACTIVE] == UINT32_MAX ? -EBADMSG : 0;
+}
+
+int wg_hqds_parse_node(struct wg_span node, const struct wg_register_layout *layout,
+                       uint32_t slot_count, struct wg_record_slot ret[WG_MAX_SLOTS])
+{
+    uint64_t seen[WG_MAX_SLOTS] = { 0 };
+    int count = 0;
+
+    if (wg_span_equals(wg_span_trim(node), "Device is stopped"))
+        return -EBUSY;
+    if (slot_count > WG_MAX_SLOTS)
+        return -EBADMSG;
+
+    /* The first XCC's slots come first. Meeting one of them again means that it has too few. */
+    for (uint32_t i = 0; i < slot_count; i++) {
+        struct wg_span heading;
+        struct wg_hqd hqd;
+        uint64_t pipe, queue;
+
+        if (!wg_span_skip_past(&node, "CP Pipe ") || !wg_span_next_line(&node, &heading) ||
+            wg_span_take_u64(&heading, &pipe) < 0 || !wg_span_skip(&heading, ", Queue ") ||
+            wg_parse_u64(heading, &queue) < 0 || pipe >= WG_MAX_SLOTS || queue >= WG_MAX_SLOTS ||
+            (seen[pipe] >> queue & 1) || take_block(&node, layout, &hqd) < 0)
+            return -EBADMSG;
+        seen[pipe] |= UINT64_C(1) << queue;
+        if (!wg_hqd_is_active(hqd.value[WG_HQD_ACTIVE]))
+            continue;
+
+        struct wg_record_slot *slot = &ret[count++];
+        if (wg_hqd_decode(layout, &hqd, slot) < 0)
+            *slot = (struct wg_record_slot){ .torn = true };
+        slot->pipe = (uint8_t)pipe;
+        slot->queue = (uint8_t)queue;
+    }
+    return count;
+}

@@ -1,0 +1,127 @@
+/* No file states a node's scheduler or its VMIDs, so they follow from the chip and the driver's
+ * parameters, by the driver's own rules. */
+#include <errno.h>
+#include <string.h>
+
+#include "hw/gfx/generation.h"
+#include "hw/kfd/topology.h"
+#include "wavegauge/file.h"
+
+#define PARAMETERS "sys/module/amdgpu/parameters"
+#define UNREADABLE INT64_MIN
+#define FIRST_MES_TARGET 110000
+
+struct settings {
+    struct wg_io *io;
+    struct wg_run *run;
+};
+
+static int64_t parameter(const struct settings *settings, const char *name, int64_t if_missing)
+{
+    int64_t value;
+    int r = wg_read_i64(settings->io, NULL, PARAMETERS, name, &value);
+
+    if (r == -ENOENT)
+        return if_missing;
+    if (r < 0) {
+        wg_run_fail(settings->run, r, PARAMETERS, name);
+        return UNREADABLE;
+    }
+    return value;
+}
+
+static bool uses_mes(const struct settings *settings, const struct wg_device *device)
+{
+    if (!device->generation)
+        return device->gfx_target >= FIRST_MES_TARGET;
+
+    /* The parameter had lost its effect by the time that the driver gained enforce_isolation. */
+    return device->generation->mes ||
+           (device->generation->mes_by_parameter && parameter(settings, "mes", 0) == 1 &&
+            wg_exists(settings->io, PARAMETERS, "enforce_isolation") == -ENOENT);
+}
+
+static enum wg_scheduler find_scheduler(const struct settings *settings,
+                                        const struct wg_device *device, const char *family)
+{
+    int64_t policy = parameter(settings, "sched_policy", UNREADABLE);
+
+    if (policy == 2 || strcmp(family, "hawaii") == 0 || strcmp(family, "tonga") == 0)
+        return WG_SCHEDULER_NO_HWS;
+    if (uses_mes(settings, device))
+        return WG_SCHEDULER_MES;
+    if (policy == 1)
+        return WG_SCHEDULER_HWS_NO_OVERSUBSCRIPTION;
+    return policy == 0 ? WG_SCHEDULER_HWS : WG_SCHEDULER_UNKNOWN;
+}
+
+static uint32_t count_vmids(const struct settings *settings, const struct wg_device *device,
+                            enum wg_scheduler scheduler)
+{
+    if (!device->generation || scheduler == WG_SCHEDULER_MES)
+        return 0;
+
+    int64_t user_queue = parameter(settings, "user_queue", -1);
+    int64_t most =
+        scheduler == WG_SCHEDULER_NO_HWS ? -1 : parameter(settings, "hws_max_conc_proc", -1);
+    int64_t vmids = device->generation->vmids;
+
+    if (user_queue == UNREADABLE || most == UNREADABLE)
+        return 0;
+
+    /* Without kernel queues KFD may get more, depending on video blocks that we cannot see. */
+    if (user_queue == 2 && device->generation->partitionable)
+        return 0;
+
+    /* In CPX mode, two partitions share one set of VMIDs. */
+    if (device->generation->partitionable && device->partitions[0].xccs == 1 &&
+        device->partitions[device->partition_count - 1].partition > 0)
+        vmids /= 2;
+    return (uint32_t)(most < 0 ? vmids : WG_MAX(1, WG_MIN(most, vmids)));
+}
+
+static bool fills_slots_by_pipe(const struct settings *settings, const char *family)
+{
+    int64_t multipipe = parameter(settings, "compute_multipipe", -1);
+
+    if (multipipe >= 0)
+        return multipipe != 1;
+    return strcmp(family, "polaris11") == 0 || strcmp(family, "hawaii") == 0;
+}
+
+/* The file has one number for each partition, of which only 1 changes the runlist. */
+static void read_isolation(const struct settings *settings, struct wg_device *device)
+{
+    int8_t isolated[WG_MAX_PARTITIONS];
+    char text[64] = "";
+    int r = wg_read_text(settings->io, NULL, device->directory, "enforce_isolation", text,
+                         sizeof(text));
+
+    if (r < 0 && r != -ENOENT)
+        wg_run_fail(settings->run, r, device->directory, "enforce_isolation");
+    memset(isolated, r == -ENOENT ? 0 : -1, sizeof(isolated));
+
+    struct wg_span rest = wg_span_of(text), word;
+    uint64_t value;
+    for (size_t i = 0; i < WG_MAX_PARTITIONS && wg_span_next_word(&rest, &word); i++)
+        if (wg_parse_u64(word, &value) == 0)
+            isolated[i] = (int8_t)(value == 1);
+
+    for (size_t i = 0; i < device->partition_count; i++)
+        device->partitions[i].isolated = isolated[device->partitions[i].partition];
+}
+
+void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const char *family,
+                            struct wg_run *run)
+{
+    const struct settings settings = { io, run };
+    enum wg_scheduler scheduler = find_scheduler(&settings, device, family);
+    uint32_t vmids = count_vmids(&settings, device, scheduler);
+
+    for (size_t i = 0; i < device->partition_count; i++) {
+        device->partitions[i].scheduler = scheduler;
+        device->partitions[i].vmid_slots = vmids;
+    }
+    device->slots_by_pipe = fills_slots_by_pipe(&settings, family);
+    read_isolation(&settings, device);
+}

@@ -1,0 +1,147 @@
+/* Where each XCC's registers are. A wrong address reads some other block of the chip, so a map
+ * that leaves any doubt is no map. */
+#include <errno.h>
+
+#include "hw/gfx/generation.h"
+#include "hw/pci/discovery.h"
+#include "wavegauge/text.h"
+
+#define GC "ip_discovery/die/0/11"
+#define MP1 "ip_discovery/die/0/1"
+#define MOST_INSTANCES 32
+#define REGISTER_BAR 5
+
+static uint32_t read_version(struct wg_io *io, const struct wg_device *device, const char *block,
+                             unsigned instance)
+{
+    static const char *const parts[] = { "major", "minor", "revision" };
+    char directory[WG_PATH_SIZE];
+    uint32_t version = 0;
+
+    wg_text_format(directory, sizeof(directory), "%s/%s/%u", device->directory, block, instance);
+    for (size_t i = 0; i < WG_ARRAY_LEN(parts); i++) {
+        uint64_t part;
+
+        if (wg_read_u64(io, NULL, directory, parts[i], &part) < 0 || part > UINT8_MAX)
+            return 0;
+        version = version << 8 | (uint32_t)part;
+    }
+    return version;
+}
+
+static int add_instance(void *context, const struct wg_io_entry *entry)
+{
+    uint64_t instance;
+
+    if (wg_parse_u64(wg_span_of(entry->name), &instance) < 0)
+        return 0;
+    if (instance >= MOST_INSTANCES)
+        return -ERANGE;
+    *(uint32_t *)context |= 1U << instance;
+    return 0;
+}
+
+/* Returns 1 with the base, or 0 if the instance is harvested. */
+static int read_base(struct wg_io *io, const struct wg_device *device, unsigned instance,
+                     uint32_t *ret)
+{
+    char directory[WG_PATH_SIZE], text[512];
+    uint64_t harvest = 0, base;
+    struct wg_span first;
+
+    wg_text_format(directory, sizeof(directory), "%s/" GC "/%u", device->directory, instance);
+    int r = wg_read_hex(io, NULL, directory, "harvest", &harvest);
+    if (r < 0 && r != -ENOENT)
+        return r;
+    if (harvest)
+        return 0;
+
+    r = wg_read_text(io, NULL, directory, "base_addr", text, sizeof(text));
+    if (r < 0)
+        return r;
+
+    /* Always 0x and eight digits, so anything shorter has been cut. */
+    struct wg_span lines = wg_span_of(text);
+    if (!wg_span_next_line(&lines, &first) || first.size != 10 || wg_parse_hex(first, &base) < 0 ||
+        base == 0 || base > UINT32_MAX)
+        return -EBADMSG;
+    *ret = (uint32_t)base;
+    return 1;
+}
+
+/* Logical XCC n is the n-th instance that is not harvested. */
+static size_t read_bases(struct wg_io *io, struct wg_device *device, uint32_t instances)
+{
+    size_t count = 0;
+
+    for (unsigned instance = 0; instance < MOST_INSTANCES; instance++) {
+        uint32_t base = 0;
+        int r = instances >> instance & 1 ? read_base(io, device, instance, &base) : 0;
+
+        if (r < 0 || (r > 0 && count == WG_MAX_XCCS))
+            return 0;
+        if (r > 0)
+            device->gc_bases[count++] = base;
+    }
+    return count;
+}
+
+/* In bytes. Where it is unknown, the most that the driver's 32-bit offset can reach. */
+static uint64_t register_bar_size(struct wg_io *io, const struct wg_device *device)
+{
+    const uint64_t unknown = UINT32_MAX;
+    struct wg_span line = { 0 }, start, end;
+    uint64_t first, last;
+    char text[2048];
+
+    if (wg_read_text(io, NULL, device->directory, "resource", text, sizeof(text)) < 0)
+        return unknown;
+
+    struct wg_span rest = wg_span_of(text);
+    for (int bar = 0; bar <= REGISTER_BAR; bar++)
+        if (!wg_span_next_line(&rest, &line))
+            return unknown;
+
+    if (!wg_span_next_word(&line, &start) || !wg_span_next_word(&line, &end) ||
+        wg_parse_hex(start, &first) < 0 || wg_parse_hex(end, &last) < 0 || last <= first)
+        return unknown;
+    return WG_MIN(last - first, unknown - 1) + 1;
+}
+
+static bool bases_fit(struct wg_io *io, const struct wg_device *device, size_t count)
+{
+    const struct wg_register_layout *layout = device->generation->layout;
+    uint64_t size = register_bar_size(io, device);
+    size_t xccs = 0;
+
+    for (size_t i = 0; i < device->partition_count; i++)
+        xccs += device->partitions[i].xccs;
+
+    /* The slot registers are the highest that we read. */
+    uint64_t end = layout->mqd_base_addr + layout->dump_size;
+    for (size_t i = 0; i < count; i++)
+        if ((device->gc_bases[i] + end) * sizeof(uint32_t) > size)
+            return false;
+    return count == xccs;
+}
+
+void wg_discover_addresses(struct wg_io *io, struct wg_device *device)
+{
+    uint32_t instances = 0;
+    size_t count = 0;
+    int r = wg_list(io, device->directory, GC, add_instance, &instances);
+
+    if (instances != 0) {
+        device->gc_version = read_version(io, device, GC, (unsigned)__builtin_ctz(instances));
+        device->mp1_version = read_version(io, device, MP1, 0);
+    }
+    if (!device->generation)
+        return;
+
+    if (r == 0) {
+        count = read_bases(io, device, instances);
+    } else if (r == -ENOENT && device->generation->has_fixed_base) {
+        device->gc_bases[count++] = device->generation->fixed_base;
+    }
+    device->gc_base_count = bases_fit(io, device, count) ? count : 0;
+}

@@ -1,0 +1,193 @@
+#include "hw/pci/discovery.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "hw/gfx/regs2.h"
+#include "hw/kfd/topology.h"
+#include "wavegauge/text.h"
+
+#define DRIVERS "sys/bus/pci/drivers"
+#define DEFAULT_AUTOSUSPEND_MS 5000
+#define LONGEST_AUTOSUSPEND_MS (24 * 3600 * 1000)
+
+const char *wg_vendor_driver(enum wg_vendor vendor)
+{
+    static const char *const drivers[WG_VENDOR_COUNT] = {
+        [WG_VENDOR_AMD] = "amdgpu",
+        [WG_VENDOR_GAUDI] = "habanalabs",
+    };
+
+    return drivers[vendor];
+}
+
+static bool is_pci_address(const char *name)
+{
+    struct wg_span rest = wg_span_of(name);
+    uint64_t part;
+
+    return rest.size < WG_PCI_SIZE && wg_span_take_hex(&rest, &part) == 0 &&
+           wg_span_skip(&rest, ":") && wg_span_take_hex(&rest, &part) == 0 &&
+           wg_span_skip(&rest, ":") && wg_span_take_hex(&rest, &part) == 0 &&
+           wg_span_skip(&rest, ".") && wg_span_take_u64(&rest, &part) == 0 && rest.size == 0;
+}
+
+static int add_to_fingerprint(void *context, const struct wg_io_entry *entry)
+{
+    uint64_t hash = entry->inode;
+
+    for (const char *at = entry->name; *at; at++)
+        hash = hash * 131 + (unsigned char)*at;
+    *(uint64_t *)context += wg_mix(hash);
+    return 0;
+}
+
+uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_file *generation_id)
+{
+    uint64_t fingerprint = 0;
+
+    /* What cannot be read adds nothing, which is a change too. */
+    (void)wg_read_u64(io, generation_id, WG_KFD_TOPOLOGY, "generation_id", &fingerprint);
+    for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++)
+        (void)wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_to_fingerprint, &fingerprint);
+    return fingerprint;
+}
+
+struct listing {
+    struct wg_discovery *discovery;
+    enum wg_vendor vendor;
+};
+
+static int add_device(void *context, const struct wg_io_entry *entry)
+{
+    struct listing *listing = context;
+    struct wg_discovery *discovery = listing->discovery;
+
+    if (!is_pci_address(entry->name))
+        return 0;
+    if (discovery->count == WG_MAX_GPUS)
+        return -EFBIG;
+
+    int r = wg_reserve(&discovery->devices, &discovery->capacity, discovery->count + 1,
+                       sizeof(*discovery->devices));
+    if (r < 0)
+        return r;
+
+    struct wg_device *device = &discovery->devices[discovery->count++];
+    *device = (struct wg_device){
+        .vendor = listing->vendor,
+        .inode = entry->inode,
+        .card = -1,
+        .render_minor = -1,
+        .index = -1,
+        .register_file_error = -ENOENT,
+    };
+    wg_text_copy(device->pci, sizeof(device->pci), entry->name);
+    wg_text_format(device->directory, sizeof(device->directory), "sys/bus/pci/devices/%s",
+                   entry->name);
+    return 0;
+}
+
+static void take_minor(const char *name, const char *prefix, int32_t *minor)
+{
+    struct wg_span rest = wg_span_of(name);
+    uint64_t number;
+
+    if (wg_span_skip(&rest, prefix) && wg_parse_u64(rest, &number) == 0 && number <= INT32_MAX)
+        *minor = (int32_t)number;
+}
+
+static int add_node(void *context, const struct wg_io_entry *entry)
+{
+    struct wg_device *device = context;
+
+    take_minor(entry->name, device->vendor == WG_VENDOR_AMD ? "card" : "accel", &device->card);
+    take_minor(entry->name, "renderD", &device->render_minor);
+    return 0;
+}
+
+/* The driver creates neither of the last two files for a virtual function. Reading pcie_bw would
+ * reprogram counters and sleep, so only its presence is looked at. */
+static enum wg_function find_function(struct wg_io *io, const char *directory)
+{
+    if (wg_exists(io, directory, "physfn") == 0)
+        return WG_FUNCTION_VIRTUAL;
+    if (wg_exists(io, directory, "pm_metrics") == 0 || wg_exists(io, directory, "pcie_bw") == 0)
+        return WG_FUNCTION_PHYSICAL;
+    return WG_FUNCTION_UNKNOWN;
+}
+
+/* Returns false while the driver is still setting the device up. */
+static bool describe_device(struct wg_io *io, struct wg_device *device)
+{
+    int64_t delay_ms = DEFAULT_AUTOSUSPEND_MS;
+    uint64_t id;
+
+    if (wg_read_hex(io, NULL, device->directory, "device", &id) == 0)
+        device->device_id = (uint16_t)id;
+    if (device->vendor != WG_VENDOR_AMD) {
+        (void)wg_list(io, device->directory, "accel", add_node, device);
+        return true;
+    }
+
+    (void)wg_list(io, device->directory, "drm", add_node, device);
+    (void)wg_read_i64(io, NULL, device->directory, "power/autosuspend_delay_ms", &delay_ms);
+    device->autosuspend_ns =
+        (uint64_t)WG_MIN(WG_MAX(delay_ms, 0), LONGEST_AUTOSUSPEND_MS) * WG_MILLISECOND;
+    device->function = find_function(io, device->directory);
+    device->has_partition_modes =
+        wg_exists(io, device->directory, "current_compute_partition") == 0;
+    if (device->card < 0)
+        return false;
+
+    wg_text_format(device->debugfs, sizeof(device->debugfs), "sys/kernel/debug/dri/%d",
+                   device->card);
+    device->register_file_error = wg_exists(io, device->debugfs, WG_REGS2_FILE);
+    return true;
+}
+
+static int pass_over(void *context, const struct wg_io_entry *entry)
+{
+    if (is_pci_address(entry->name))
+        wg_run_explain(context, WG_CAUSE_NONE,
+                       "passing over %s: its driver is radeon, and only amdgpu offers what we read",
+                       entry->name);
+    return 0;
+}
+
+static int compare_devices(const void *a, const void *b)
+{
+    return strcmp(((const struct wg_device *)a)->pci, ((const struct wg_device *)b)->pci);
+}
+
+int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run *run)
+{
+    discovery->count = 0;
+    discovery->complete = true;
+
+    for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++) {
+        struct listing listing = { discovery, vendor };
+        int r = wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_device, &listing);
+
+        if (r == -EFBIG) {
+            wg_run_explain(run, WG_CAUSE_READ_FAILED, "more than %d GPUs", WG_MAX_GPUS);
+            discovery->complete = false;
+        } else if (r < 0 && r != -ENOENT) {
+            wg_run_fail(run, r, DRIVERS, wg_vendor_driver(vendor));
+            return r;
+        }
+    }
+    (void)wg_list(io, DRIVERS, "radeon", pass_over, run);
+    if (discovery->count == 0)
+        return 0;
+
+    qsort(discovery->devices, discovery->count, sizeof(*discovery->devices), compare_devices);
+    for (size_t i = 0; i < discovery->count; i++)
+        discovery->complete &= describe_device(io, &discovery->devices[i]);
+    discovery->complete &= wg_kfd_read_topology(io, discovery->devices, discovery->count, run);
+
+    for (size_t i = 0; i < discovery->count; i++)
+        if (discovery->devices[i].vendor == WG_VENDOR_AMD)
+            wg_discover_addresses(io, &discovery->devices[i]);
+    return 0;
+}

@@ -1,0 +1,25 @@
+/* Finds the GPUs, by PCI address, from driver memory alone. */
+#pragma once
+
+#include "hw/kfd/node.h"
+#include "wavegauge/file.h"
+#include "wavegauge/run.h"
+
+struct wg_discovery {
+    struct wg_device *devices; /* by address */
+    size_t count;
+    size_t capacity;
+    bool complete; /* every device and every KFD node was read */
+};
+
+const char *wg_vendor_driver(enum wg_vendor vendor);
+
+/* A cheap number that changes when a device is bound or unbound, or KFD's topology changes. */
+uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_file *generation_id);
+
+/* Replaces what `discovery` holds, and explains failures on `run`. Returns a negative errno if not
+ * even the list of devices could be read. */
+int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run *run);
+
+/* Sets the IP versions, and the GC bases if they can be trusted. Needs the device's partitions. */
+void wg_discover_addresses(struct wg_io *io, struct wg_device *device);
