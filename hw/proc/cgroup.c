@@ -208,3 +208,10 @@ void wg_cgroup_classify(struct wg_span text, struct wg_cgroup_workload *ret)
             *at = '-';
     }
 }
+
+bool wg_pod_directory_parse(struct wg_span name, struct wg_pod_directory *ret)
+{
+    ret->uid = name;
+    return wg_span_next_field(&ret->uid, '_', &ret->namespace) &&
+           wg_span_next_field(&ret->uid, '_', &ret->name);
+}

@@ -14,3 +14,12 @@ struct wg_cgroup_workload {
 
 /* The best kind over all lines. Text that names no workload gives the kind unknown. */
 void wg_cgroup_classify(struct wg_span text, struct wg_cgroup_workload *ret);
+
+struct wg_pod_directory {
+    struct wg_span namespace;
+    struct wg_span name;
+    struct wg_span uid;
+};
+
+/* The kubelet names each pod's directory in var/log/pods NAMESPACE_NAME_UID. */
+bool wg_pod_directory_parse(struct wg_span name, struct wg_pod_directory *ret);

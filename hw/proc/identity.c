@@ -14,20 +14,17 @@ struct pod {
     char name[254];
 };
 
-/* The kubelet names each pod's log directory NAMESPACE_NAME_UID. */
 static int visit_pod_directory(void *context, const struct wg_io_entry *entry)
 {
     struct pod *pod = context;
-    struct wg_span rest = wg_span_of(entry->name);
-    struct wg_span namespace;
-    struct wg_span name;
+    struct wg_pod_directory found;
 
-    if (!wg_span_next_field(&rest, '_', &namespace) || !wg_span_next_field(&rest, '_', &name) ||
-        !wg_span_equals(rest, pod->uid))
+    if (!wg_pod_directory_parse(wg_span_of(entry->name), &found) ||
+        !wg_span_equals(found.uid, pod->uid))
         return 0;
 
-    wg_span_copy(namespace, pod->namespace, sizeof(pod->namespace));
-    wg_span_copy(name, pod->name, sizeof(pod->name));
+    wg_span_copy(found.namespace, pod->namespace, sizeof(pod->namespace));
+    wg_span_copy(found.name, pod->name, sizeof(pod->name));
     return 1;
 }
 
@@ -50,24 +47,14 @@ static void read_workload(struct wg_io *io, struct wg_record_process *process)
     wg_strings_pack(strings, WG_ARRAY_LEN(strings), process->workload, sizeof(process->workload));
 }
 
-/* The real uid, which comes first: who started it, even if it is set-uid. */
 static uint32_t read_uid(struct wg_io *io, uint32_t pid)
 {
     char room[1024];
     struct wg_span text;
-    struct wg_span line;
-    struct wg_span word;
-    uint64_t uid;
 
     if (wg_proc_read(io, pid, "status", room, sizeof(room), &text) < 0)
         return WG_NO_UID;
-
-    while (wg_span_next_line(&text, &line)) {
-        if (wg_span_skip(&line, "Uid:") && wg_span_next_word(&line, &word) &&
-            wg_parse_u64(word, &uid) == 0 && uid < WG_NO_UID)
-            return (uint32_t)uid;
-    }
-    return WG_NO_UID;
+    return wg_proc_status_uid(text);
 }
 
 void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *ret)

@@ -77,3 +77,17 @@ int wg_proc_stat_read(struct wg_io *io, uint32_t pid, struct wg_proc_stat *ret)
     int error = wg_proc_read(io, pid, "stat", room, sizeof(room), &text);
     return error < 0 ? error : wg_proc_stat_parse(text, ret);
 }
+
+uint32_t wg_proc_status_uid(struct wg_span text)
+{
+    struct wg_span line;
+    struct wg_span word;
+    uint64_t uid;
+
+    while (wg_span_next_line(&text, &line)) {
+        if (wg_span_skip(&line, "Uid:") && wg_span_next_word(&line, &word) &&
+            wg_parse_u64(word, &uid) == 0 && uid < WG_NO_UID)
+            return (uint32_t)uid;
+    }
+    return WG_NO_UID;
+}

@@ -1,7 +1,8 @@
-/* proc/PID/stat. */
+/* proc/PID/stat and proc/PID/status. */
 #pragma once
 
 #include "wavegauge/io.h"
+#include "wavegauge/records.h"
 #include "wavegauge/span.h"
 
 struct wg_proc_stat {
@@ -14,6 +15,9 @@ struct wg_proc_stat {
 int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret);
 
 int wg_proc_stat_read(struct wg_io *io, uint32_t pid, struct wg_proc_stat *ret);
+
+/* The real uid: who started the process, even if it is set-uid. Or WG_NO_UID. */
+uint32_t wg_proc_status_uid(struct wg_span text);
 
 /* Reads proc/PID/NAME into `room`. Of a longer file it gives the whole lines that fit. */
 int wg_proc_read(struct wg_io *io, uint32_t pid, const char *name, char *room, size_t size,
