@@ -63,6 +63,7 @@ enum wg_reading {
     WG_READING_MEMORY_PAGE_SIZE,
     WG_READING_ENGINES_BUSY,
     WG_READING_IDLE,
+    WG_READING_RESETS,              /* kind */
     WG_READING_DROPPED_SUBMISSIONS, /* cause */
 
     WG_READING_COUNT,
