@@ -13,3 +13,6 @@ int wg_command_print(const struct wg_buffer *text);
 
 /* The commands themselves. */
 int wg_dump_run(const struct wg_invocation *invocation);
+int wg_doctor_run(const struct wg_invocation *invocation);
+int wg_capture_run(const struct wg_invocation *invocation);
+int wg_gaudi_memory_run(const struct wg_invocation *invocation);

@@ -1,0 +1,40 @@
+/* Captures: what one survey read, saved as a tree that --path.rootfs replays. Every later release
+ * must open every version of the format, which docs/troubleshooting.md describes. */
+#pragma once
+
+#include "wavegauge/io.h"
+
+#define WG_CAPTURE_MANIFEST "wavegauge-capture.json"
+#define WG_CAPTURE_FORMAT "wavegauge-capture"
+#define WG_CAPTURE_VERSION 1
+
+struct wg_trace;
+
+/* Says what went wrong, for the user. */
+struct wg_capture_problem {
+    char text[512];
+};
+
+/* A back end that notes all that passes through it. It only borrows `inner`. */
+int wg_recorder_new(struct wg_io *inner, struct wg_io **ret);
+
+/* Ends the recording and hands it over. A thread that is stuck may go on using the recorder. */
+int wg_recorder_finish(struct wg_io *recorder, struct wg_trace **ret);
+
+/* A copy without identifying names, ids and addresses, and without unrelated processes. */
+int wg_trace_scrub(const struct wg_trace *trace, struct wg_trace **ret);
+
+/* Makes the directory if it is missing, and returns a descriptor of it. -ENOTEMPTY if it is not
+ * empty. */
+int wg_capture_open_directory(const char *path);
+
+/* Writes the tree and, last of all, the manifest. */
+int wg_trace_save(const struct wg_trace *trace, int directory_fd,
+                  struct wg_capture_problem *ret_problem);
+
+/* Accepts NULL. */
+void wg_trace_free(struct wg_trace *trace);
+
+/* `*io` is the live back end on `root`. If there is a manifest, replaces it with a back end that
+ * replays the capture and owns the old one. On failure `*io` stays as it was. */
+int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem);
