@@ -131,14 +131,18 @@ static int start(struct wg_http *http)
                              http);
 }
 
+static bool requires_certificates(const struct wg_web_config *config)
+{
+    return config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
+}
+
 static void describe_access(const struct wg_site *site, const char *verb)
 {
     const struct wg_web_config *config = wg_access_config(site->access);
-    bool certificates = config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
 
     wg_log(WG_LOG_INFO, "%s %s: TLS %s, verified client certificates %s, users with passwords: %zu",
            verb, site->options->config_file, config->tls.enabled ? "on" : "off",
-           certificates ? "required" : "not required", config->user_count);
+           requires_certificates(config) ? "required" : "not required", config->user_count);
 }
 
 int wg_http_new(sd_event *loop, struct wg_station *station, const struct wg_http_options *options,
@@ -215,9 +219,13 @@ static int check_change(const struct wg_web_config *old, const struct wg_web_con
     if (old->tls.enabled != new->tls.enabled)
         return wg_problem_set(problem, "turning TLS on or off needs a restart");
 
-    /* A file that is still being written looks just like this. */
+    /* A file that is still being written looks just like these. */
     if (old->user_count > 0 && new->user_count == 0)
         return wg_problem_set(problem, "removing the last user needs a restart");
+    if (requires_certificates(old) && !requires_certificates(new))
+        return wg_problem_set(problem, "doing without client certificates needs a restart");
+    if (old->tls.allowed_san_count > 0 && new->tls.allowed_san_count == 0)
+        return wg_problem_set(problem, "removing client_allowed_sans needs a restart");
     return 0;
 }
 

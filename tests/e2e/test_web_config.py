@@ -1,6 +1,7 @@
 """TLS, client certificates and passwords."""
 
 import concurrent.futures
+import contextlib
 import http.client
 import json
 import select
@@ -50,7 +51,7 @@ def reload(daemon):
 
     before = len(outcomes())
     daemon.process.send_signal(signal.SIGHUP)
-    return wait_for(lambda: outcomes()[before:], "the reload")[0]
+    return wait_for(lambda: outcomes()[before:], "the reload", interval=0.005)[0]
 
 
 def presented_certificate(daemon):
@@ -242,14 +243,22 @@ def test_a_bad_reload_keeps_the_old_settings_and_says_why(site):
         assert daemon.get("/", basic_auth("alice", "wrong")).status == 401
 
 
-@pytest.mark.parametrize("content", ["", "basic_auth_users:\n", "basic_auth_us"])
-def test_a_reload_of_a_half_written_file_does_not_open_the_door(site, content):
-    site.write(basic_auth_users=USERS)
-    daemon = site.start(headers=ALICE)
+@pytest.mark.parametrize("last_lines", [
+    [f"basic_auth_users:\n  alice: {USERS['alice']}\n"],
+    ["  client_auth_type: RequireAndVerifyClientCert\n", "  client_ca_file: ca.crt\n",
+     "  client_allowed_sans:\n    - client\n"],
+], ids=["password", "certificate"])
+def test_a_reload_of_a_half_written_file_does_not_open_the_door(site, last_lines):
+    text = "".join(["tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n",
+                    *last_lines])
+    site.file.write_text(text)
+    daemon = site.start(tls=site.ca.client_context(site.issue("other")), ready=False)
 
-    site.file.write_text(content)
-    assert "the old settings stay" in reload(daemon)
-    assert daemon.get("/", basic_auth("alice", "wrong")).status == 401
+    for end in range(len(text)):
+        site.file.write_text(text[:end])
+        reload(daemon)
+        with contextlib.suppress(*REFUSED):
+            assert daemon.get("/").status == 401, text[:end]
 
 
 def test_the_shipped_example_works_as_windows_would_save_it(site):
