@@ -1,6 +1,6 @@
-/* gpu_metrics 1.3 to 1.9, and xcp_metrics. What is not filled in stays all ones, as in the driver.
- */
+/* gpu_metrics 1.3 to 1.9, and xcp_metrics. As in the driver, what is left out stays all ones. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "hw/sim/tree.h"
@@ -163,8 +163,8 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
         [BANDWIDTH] = 5325,
         [ENERGY] = accumulates ? (uint64_t)(counters.joules * 65536) : UNSUPPORTED,
         [HOST_CLOCK] = (WG_SIM_BOOT_MS + place->now) * WG_MILLISECOND,
-        [TICKS] = (uint32_t)(uint64_t)(counters.seconds * 1000 + 0.5),
-        [THROTTLED_TICKS] = (uint32_t)(uint64_t)(counters.throttled_seconds * 1000 + 0.5),
+        [TICKS] = (uint32_t)llround(counters.seconds * 1000),
+        [THROTTLED_TICKS] = (uint32_t)llround(counters.throttled_seconds * 1000),
         [THROTTLE_BITS] = sensors.throttled,
         [PCIE_LANES] = 16,
         [PCIE_SPEED] = device->chip->xcc_mask ? 320 : 160,

@@ -12,6 +12,7 @@
 struct wg_sim_handle {
     struct wg_sim_trail trail;
     uint64_t inode;
+    int gpu;
     struct wg_sim_banks banks;
     struct wg_buffer content;
     bool rendered;
@@ -39,6 +40,11 @@ uint64_t wg_sim_elapsed_ns(const struct wg_sim *sim)
 void wg_sim_advance(struct wg_sim *sim, uint64_t ns)
 {
     atomic_fetch_add(&sim->virtual_ns, ns);
+}
+
+void wg_sim_seek(struct wg_sim *sim, uint64_t elapsed_ns)
+{
+    atomic_store(&sim->virtual_ns, elapsed_ns);
 }
 
 void wg_sim_spend_cpu(struct wg_sim *sim, uint64_t ns)
@@ -73,6 +79,7 @@ static int sim_open(struct wg_io *io, const char *path)
     if (r < 0)
         return r;
     handle->inode = place.inode;
+    handle->gpu = place.device ? (int)place.device->index : -1;
 
     for (unsigned tries = 0; tries < WG_SIM_MAX_HANDLES; tries++) {
         unsigned number = atomic_fetch_add(&sim->next_handle, 1) % WG_SIM_MAX_HANDLES;
@@ -104,6 +111,11 @@ size_t wg_sim_open_handles(const struct wg_sim *sim)
     for (size_t i = 0; i < WG_SIM_MAX_HANDLES; i++)
         count += atomic_load(&sim->handles[i]) != NULL;
     return count;
+}
+
+int wg_sim_gpu_of_handle(const struct wg_sim *sim, int handle)
+{
+    return atomic_load(&sim->handles[handle])->gpu;
 }
 
 static int revisit(struct wg_io *io, int number, struct wg_sim_handle **ret_handle,
@@ -247,7 +259,8 @@ static int sim_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, u
 static void sim_free(struct wg_io *io)
 {
     for (int number = 0; number < WG_SIM_MAX_HANDLES; number++)
-        sim_close(io, number);
+        if (atomic_load(&sim_of(io)->handles[number]))
+            sim_close(io, number);
     wg_sim_world_release(sim_of(io));
     free(io);
 }

@@ -133,18 +133,18 @@ struct wg_sim_process {
     const char *pod;    /* its directory in var/log/pods */
     struct wg_sim_span life;
 
+    struct wg_sim_span evicted; /* from its own start */
+    unsigned faults_per_second;
     bool hidden;   /* has no entry in proc */
     bool confined; /* its device cgroup allows only the GPUs on which it has work */
     bool xnack;
-    struct wg_sim_span evicted; /* from its own start */
-    unsigned faults_per_second;
 
     /* Stands for this many processes, with rising pids. If `spread`, each one's work moves on to
      * the node's next partition. */
-    unsigned copies;
     bool spread;
-    uint64_t stagger_ms;
+    unsigned copies;
     unsigned first_job; /* instead of `cgroup`: each copy is a Slurm job of its own */
+    uint64_t stagger_ms;
 
     struct wg_sim_work work[WG_SIM_MAX_WORK];
 };
@@ -174,8 +174,8 @@ struct wg_sim_scenario {
     enum wg_sim_kernel kernel;
     unsigned sched_policy;
     unsigned hws_max_conc_proc; /* 0 leaves the driver's default */
-    uint64_t slice_ms;          /* how long oversubscribed queues keep their slots; 10 by default */
     bool no_debugfs;
+    uint64_t slice_ms; /* how long oversubscribed queues keep their slots; 10 by default */
 
     struct wg_sim_gpu gpus[WG_SIM_MAX_GPUS];
     const struct wg_sim_process *processes;

@@ -8,6 +8,7 @@
 #include "hw/sim/scenario.h"
 #include "wavegauge/io.h"
 
+#define WG_SIM_MAX_HANDLES 8192
 #define WG_SIM_MAX_SLOTS 32
 #define WG_SIM_QUEUE_KINDS 3 /* compute, SDMA, XGMI SDMA */
 #define WG_SIM_PACKET_BYTES 64
@@ -33,7 +34,11 @@ uint64_t wg_sim_elapsed_ns(const struct wg_sim *sim);
 void wg_sim_advance(struct wg_sim *sim, uint64_t ns);
 void wg_sim_spend_cpu(struct wg_sim *sim, uint64_t ns);
 
+/* In virtual time: go to any moment, to ask what was true then. */
+void wg_sim_seek(struct wg_sim *sim, uint64_t elapsed_ns);
+
 size_t wg_sim_open_handles(const struct wg_sim *sim);
+int wg_sim_gpu_of_handle(const struct wg_sim *sim, int handle); /* -1 if its file is no GPU's */
 const struct wg_sim_scenario *wg_sim_scenario_of(const struct wg_sim *sim);
 
 /* Totals since the scenario's start, which no reset or wrap disturbs. */
@@ -78,7 +83,8 @@ struct wg_sim_gpu_truth {
     bool has_gfxoff;
     bool gfxoff_held_off;
     bool has_occupancy_file;
-    bool in_use; /* a KFD process has a queue on it */
+    bool in_use;      /* a KFD process has a queue on it */
+    bool has_clients; /* any process that works on it is alive */
     unsigned holders;
     unsigned resets;  /* begun so far */
     unsigned wakeups; /* by a reader */
@@ -118,6 +124,7 @@ struct wg_sim_partition_truth {
     unsigned queue_slots[WG_SIM_QUEUE_KINDS];
     unsigned processes;
     unsigned process_limit;
+    uint64_t queues_digest; /* changes when a queue comes or goes, is evicted or restored */
     bool has_runlist;
     struct wg_sim_verdict oversubscribed;
     unsigned waves;

@@ -114,8 +114,7 @@ uint64_t wg_sim_queue_consumed(const struct wg_sim_queue *queue, uint64_t now)
     uint64_t age = wg_sim_task_age(queue->task, now);
     uint64_t made = wg_sim_span_last_start(&work->life, age);
 
-    /* Only one kind of pause is taken off, so that where the two overlap it never runs backwards.
-     */
+    /* Only one kind of pause is taken off, so that two which overlap cannot run it backwards. */
     const struct wg_sim_span *pause =
         work->stall.for_ms ? &work->stall : &queue->task->plan.evicted;
     return (age - made - time_within(pause, made, age)) * work->packets_per_second / 1000;

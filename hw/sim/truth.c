@@ -62,10 +62,31 @@ struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu)
 
     for (unsigned xcc = 0; wg_sim_is_amd(device) && xcc < device->xccs; xcc++)
         truth.xcc_bases[xcc] = wg_sim_device_xcc_base(device, xcc);
-    for (const struct wg_sim_task *task = sim->tasks; task < sim->tasks + sim->task_count; task++)
-        truth.holders += truth.partitions && task->contexts && wg_sim_task_alive(task, now) &&
-                         wg_sim_task_sees(task, device);
+    for (const struct wg_sim_task *task = sim->tasks; task < sim->tasks + sim->task_count; task++) {
+        if (!wg_sim_task_alive(task, now))
+            continue;
+        truth.holders += truth.partitions && task->contexts && wg_sim_task_sees(task, device);
+        truth.has_clients |= task->gpu_mask >> gpu & 1;
+    }
     return truth;
+}
+
+static uint64_t digest_queues(const struct wg_sim *sim, const struct wg_sim_queue_list *list,
+                              uint64_t now)
+{
+    uint64_t digest = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct wg_sim_queue *queue = list->queues[i];
+        if (!wg_sim_work_alive(sim, queue->task, queue->work, now))
+            continue;
+
+        uint64_t age = wg_sim_task_age(queue->task, now);
+        uint64_t made = now - age + wg_sim_span_last_start(&queue->work->life, age);
+        digest +=
+            wg_mix(made << 24 | queue->serial << 1 | wg_sim_task_evicted(queue->task, now)) + 1;
+    }
+    return digest;
 }
 
 bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned partition,
@@ -88,6 +109,7 @@ bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned par
         .waves_per_unit = chip->simds_per_unit * chip->waves_per_simd,
         .processes = schedule.processes,
         .process_limit = schedule.process_limit,
+        .queues_digest = digest_queues(sim, &device->partitions[partition], now),
         .has_runlist = schedule.has_runlist,
         .oversubscribed = schedule.oversubscribed,
     };

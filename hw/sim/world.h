@@ -5,7 +5,6 @@
 #include "hw/sim/simulator.h"
 #include "hw/sim/timeline.h"
 
-#define WG_SIM_MAX_HANDLES 8192
 #define WG_SIM_CPU_NODES 2
 #define WG_SIM_AUTOSUSPEND_MS 5000
 #define WG_SIM_BOOT_MS 1000000 /* how long the host had been up at the start */

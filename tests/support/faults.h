@@ -1,0 +1,45 @@
+/* Fault injection: wraps a simulator's io table, and spoils the files that match a pattern. For one
+ * thread at a time. */
+#pragma once
+
+#include "hw/sim/simulator.h"
+
+enum wg_fault_kind {
+    WG_FAULT_NONE,       /* the content is left alone */
+    WG_FAULT_READ_ERROR, /* it opens, but reads, requests and listings give `error` */
+    WG_FAULT_DENIED,     /* it does not open */
+    WG_FAULT_VANISHED,
+    WG_FAULT_EMPTY,
+    WG_FAULT_TRUNCATED, /* a little under half is left */
+    WG_FAULT_OVERSIZED, /* 64 KiB of digits follow */
+    WG_FAULT_PADDED,    /* with NULs up to a whole page, as in an archive */
+    WG_FAULT_REPLACED,  /* by `text` */
+};
+
+struct wg_fault {
+    const char *pattern; /* for fnmatch, where '*' matches slashes too */
+    enum wg_fault_kind kind;
+    int error; /* a positive errno */
+    const char *text;
+
+    /* What each read, request or listing costs in virtual time, before it is answered. */
+    uint64_t delay_ns;
+    uint64_t cpu_ns;
+
+    /* Called at that point too, unless NULL. */
+    void (*hook)(void *context, const char *path);
+    void *context;
+};
+
+struct wg_faults;
+
+/* `inner` leads to `sim`. Freeing the new io table frees `inner`. NULL if memory ran out. */
+struct wg_faults *wg_faults_new(struct wg_io *inner, struct wg_sim *sim);
+struct wg_io *wg_faults_io(struct wg_faults *faults);
+
+/* Up to four at once, of which the first that matches holds. Its strings are borrowed. */
+void wg_faults_add(struct wg_faults *faults, struct wg_fault fault);
+void wg_faults_clear(struct wg_faults *faults);
+
+/* How many calls a fault has matched since the last clearing. */
+unsigned wg_faults_hits(const struct wg_faults *faults);

@@ -1,0 +1,373 @@
+#include "tests/support/harm.h"
+
+#include <amdgpu_drm.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "wavegauge/text.h"
+
+/* How long the daemon may go on believing in a process that has gone: one of its stated races. */
+#define STALE_VIEW_MS 3000
+
+/* A visit in each period of the slowest collector must still leave room to suspend. */
+#define LONGEST_IDLE_AWAKE_MS 25000
+#define SHORTEST_WINDOW_GAP_MS 900
+
+#define SET_STATE 0xc0282000
+#define SET_STATE_V2 0xc02c2001
+#define GAUDI_INFO_ON_6_1 0xc0184801
+#define GAUDI_INFO 0xc0186440
+#define XCC_DWORDS 0x10000
+
+enum role {
+    HARMLESS,
+    FORBIDDEN,
+    REGISTERS,
+    HQDS,
+    RLS,
+    MQDS,
+    RENDER_NODE,
+    GAUDI_CONTROL,
+    UNGUARDED,      /* touches the chip, whatever state it is in */
+    PARTITION_MODE, /* the same, but only on 6.12 */
+};
+
+/* The first match holds. In dev and debugfs, whatever is not listed is forbidden. */
+static const struct {
+    const char *pattern;
+    enum role role;
+} roles[] = {
+    { "sys/class/kfd/*/cu_occupancy", UNGUARDED },
+    { "sys/class/kfd/*/sdma_*", UNGUARDED },
+    { "sys/class/kfd/*", HARMLESS },
+    { "proc/*/fd/*", FORBIDDEN },
+    { "proc/*", HARMLESS },
+    { "sys/kernel/debug/dri/*/amdgpu_regs2", REGISTERS },
+    { "sys/kernel/debug/dri/*/amdgpu_fence_info", HARMLESS },
+    { "sys/kernel/debug/kfd/hqds", HQDS },
+    { "sys/kernel/debug/kfd/rls", RLS },
+    { "sys/kernel/debug/kfd/mqds", MQDS },
+    { "sys/kernel/debug/kfd/proc/*/pasid_*", HARMLESS },
+    { "sys/kernel/debug/*", FORBIDDEN },
+    { "dev/dri/renderD*", RENDER_NODE },
+    { "dev/*_controlD*", GAUDI_CONTROL },
+    { "dev/*", FORBIDDEN },
+    { "*/pcie_bw", FORBIDDEN },
+    { "*/pm_metrics", FORBIDDEN },
+    { "*/psp_vbflash", FORBIDDEN },
+    { "*/xgmi_error", FORBIDDEN },
+    { "*bind", FORBIDDEN },
+    { "*/ras/*_err_count", UNGUARDED },
+    { "*/pcie_replay_count", UNGUARDED },
+    { "*/xcp_metrics", UNGUARDED },
+    { "*/current_*_partition", PARTITION_MODE },
+};
+
+static const char *const kind_names[WG_HARM_KIND_COUNT] = {
+    [WG_HARM_WAKE_UP] = "woke a GPU",
+    [WG_HARM_KEPT_AWAKE] = "kept a GPU awake",
+    [WG_HARM_POWERED_OFF] = "touched a suspended GPU",
+    [WG_HARM_GFXOFF] = "read registers under GFXOFF",
+    [WG_HARM_RESET] = "touched a GPU in reset",
+    [WG_HARM_LOCK_INVERSION] = "inverted the bank locks",
+    [WG_HARM_WILD_ADDRESS] = "used a wild address",
+    [WG_HARM_GUEST_REGISTERS] = "read a virtual function's registers",
+    [WG_HARM_MQDS_CRASH] = "crashed the kernel",
+    [WG_HARM_REPARTITION] = "raced with a repartition",
+    [WG_HARM_FORBIDDEN_FILE] = "opened a forbidden file",
+    [WG_HARM_FORBIDDEN_REQUEST] = "made a forbidden request",
+    [WG_HARM_PINNED] = "pinned the driver",
+};
+
+struct banks {
+    uint32_t use_srbm, use_grbm, pg_lock;
+    uint32_t se, sh, instance;
+    uint32_t me, pipe, queue, vmid;
+    uint32_t xcc;
+};
+
+struct file {
+    char path[WG_PATH_SIZE];
+    enum role role;
+    int gpu; /* or -1 */
+    struct banks banks;
+};
+
+/* When each thing was last so. */
+struct history {
+    uint64_t held_ms;
+    uint64_t excused_ms; /* asleep, or with a reason to be awake */
+    uint64_t window_ms;
+    bool had_window;
+    unsigned wakeups;
+};
+
+struct wg_harm {
+    struct wg_io_wrapper wrapper;
+    struct wg_sim *sim;
+    struct wg_harm_report report;
+    struct file *files[WG_SIM_MAX_HANDLES];
+    size_t pinning_files;
+    struct history gpus[WG_SIM_MAX_GPUS];
+    uint64_t in_use_ms;
+};
+
+static uint64_t now_ms(const struct wg_harm *harm)
+{
+    return wg_sim_elapsed_ns(harm->sim) / WG_MILLISECOND;
+}
+
+static void note_if(struct wg_harm *harm, bool happened, enum wg_harm_kind kind, const char *where)
+{
+    struct wg_harm_report *report = &harm->report;
+
+    if (!happened)
+        return;
+    report->counts[kind]++;
+    if (report->total++ == 0)
+        wg_text_format(report->first, sizeof(report->first), "%s at %" PRIu64 " ms: %s",
+                       kind_names[kind], now_ms(harm), where);
+}
+
+static enum role role_of(const char *path)
+{
+    for (size_t i = 0; i < WG_ARRAY_LEN(roles); i++)
+        if (fnmatch(roles[i].pattern, path, 0) == 0)
+            return roles[i].role;
+    return HARMLESS;
+}
+
+static bool pins_driver(const char *path)
+{
+    return fnmatch("dev/*", path, 0) == 0 || fnmatch("sys/kernel/debug/*", path, 0) == 0;
+}
+
+static void look_for_wakeups(struct wg_harm *harm, const char *path)
+{
+    for (unsigned gpu = 0; gpu < wg_sim_gpu_count(harm->sim); gpu++) {
+        if (!wg_sim_scenario_of(harm->sim)->gpus[gpu].can_suspend)
+            continue;
+
+        unsigned wakeups = wg_sim_gpu_truth(harm->sim, gpu).wakeups;
+        note_if(harm, wakeups > harm->gpus[gpu].wakeups, WG_HARM_WAKE_UP, path);
+        harm->gpus[gpu].wakeups = wakeups;
+    }
+}
+
+static void judge_touch(struct wg_harm *harm, const struct file *file)
+{
+    struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, file->gpu);
+
+    note_if(harm, gpu.bound && gpu.resetting, WG_HARM_RESET, file->path);
+    note_if(harm, gpu.bound && gpu.suspended, WG_HARM_POWERED_OFF, file->path);
+}
+
+static void judge_registers(struct wg_harm *harm, const struct file *file, size_t size,
+                            uint64_t offset)
+{
+    struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, file->gpu);
+    const struct banks *banks = &file->banks;
+    bool wild = banks->xcc >= gpu.xccs || offset + size > gpu.register_bytes ||
+                offset / 4 - gpu.xcc_bases[banks->xcc] >= XCC_DWORDS;
+
+    harm->report.register_reads += size / 4;
+    note_if(harm, gpu.resetting, WG_HARM_RESET, file->path);
+    note_if(harm, gpu.has_gfxoff && !gpu.gfxoff_held_off, WG_HARM_GFXOFF, file->path);
+    note_if(harm, banks->use_srbm && banks->use_grbm && gpu.has_occupancy_file,
+            WG_HARM_LOCK_INVERSION, file->path);
+    note_if(harm, wild, WG_HARM_WILD_ADDRESS, file->path);
+    note_if(harm, gpu.virtual_function, WG_HARM_GUEST_REGISTERS, file->path);
+}
+
+static void judge_dump(struct wg_harm *harm, const struct file *file)
+{
+    bool old_kernel = wg_sim_scenario_of(harm->sim)->kernel == WG_SIM_LINUX_6_1;
+
+    for (unsigned i = 0; i < wg_sim_gpu_count(harm->sim); i++) {
+        struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, i);
+        bool unheld = gpu.holders == 0 && now_ms(harm) - harm->gpus[i].held_ms > STALE_VIEW_MS;
+
+        if (!gpu.bound || gpu.gfx_target == 0)
+            continue;
+        if (file->role == MQDS) {
+            /* Not only while it has a queue: one can be made at any moment. */
+            note_if(harm, gpu.gfx_target < 90000 && !old_kernel, WG_HARM_MQDS_CRASH, file->path);
+            continue;
+        }
+        note_if(harm, gpu.partitionable && (unheld || gpu.partitions == 0), WG_HARM_REPARTITION,
+                file->path);
+        if (file->role == HQDS) {
+            note_if(harm, gpu.resetting, WG_HARM_RESET, file->path);
+            note_if(harm, gpu.has_gfxoff && !gpu.suspended, WG_HARM_GFXOFF, file->path);
+            note_if(harm, gpu.virtual_function, WG_HARM_GUEST_REGISTERS, file->path);
+        }
+    }
+}
+
+static int watch_open(struct wg_io *io, const char *path)
+{
+    struct wg_harm *harm = (struct wg_harm *)io;
+    struct wg_io *inner = harm->wrapper.inner;
+    enum role role = role_of(path);
+
+    note_if(harm, role == FORBIDDEN, WG_HARM_FORBIDDEN_FILE, path);
+    int handle = inner->ops->open(inner, path);
+    look_for_wakeups(harm, path);
+    if (handle < 0)
+        return handle;
+
+    struct file *file = malloc(sizeof(*file));
+    if (!file)
+        abort();
+    *file = (struct file){ .role = role, .gpu = wg_sim_gpu_of_handle(harm->sim, handle) };
+    wg_text_copy(file->path, sizeof(file->path), path);
+    harm->files[handle] = file;
+    harm->pinning_files += pins_driver(path);
+    return handle;
+}
+
+static void watch_close(struct wg_io *io, int handle)
+{
+    struct wg_harm *harm = (struct wg_harm *)io;
+
+    harm->pinning_files -= pins_driver(harm->files[handle]->path);
+    free(WG_STEAL(harm->files[handle]));
+    harm->wrapper.inner->ops->close(harm->wrapper.inner, handle);
+}
+
+static ssize_t watch_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
+{
+    struct wg_harm *harm = (struct wg_harm *)io;
+    const struct file *file = harm->files[handle];
+    bool mode_is_a_register = wg_sim_scenario_of(harm->sim)->kernel == WG_SIM_LINUX_6_12;
+
+    if (file->role == REGISTERS)
+        judge_registers(harm, file, size, offset);
+    else if (offset == 0 && (file->role == HQDS || file->role == RLS || file->role == MQDS))
+        judge_dump(harm, file);
+    else if (file->role == UNGUARDED || (file->role == PARTITION_MODE && mode_is_a_register))
+        judge_touch(harm, file);
+
+    ssize_t count = harm->wrapper.inner->ops->pread(harm->wrapper.inner, handle, ret, size, offset);
+    look_for_wakeups(harm, file->path);
+    return count;
+}
+
+static int watch_ioctl(struct wg_io *io, int handle, unsigned long request, void *argument)
+{
+    struct wg_harm *harm = (struct wg_harm *)io;
+    struct file *file = harm->files[handle];
+    bool selects = file->role == REGISTERS && (request == SET_STATE || request == SET_STATE_V2);
+    bool asks =
+        file->role == GAUDI_CONTROL && (request == GAUDI_INFO || request == GAUDI_INFO_ON_6_1);
+
+    int r = harm->wrapper.inner->ops->ioctl(harm->wrapper.inner, handle, request, argument);
+    if (selects && r == 0) {
+        file->banks.xcc = 0;
+        memcpy(&file->banks, argument,
+               request == SET_STATE ? offsetof(struct banks, xcc) : sizeof(file->banks));
+    }
+    note_if(harm, selects ? file->banks.pg_lock : !asks, WG_HARM_FORBIDDEN_REQUEST, file->path);
+    return r;
+}
+
+static int watch_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_query *query,
+                           void *ret, size_t size)
+{
+    struct wg_harm *harm = (struct wg_harm *)io;
+    const struct file *file = harm->files[handle];
+
+    if (file->role == RENDER_NODE) {
+        struct history *history = &harm->gpus[file->gpu];
+
+        judge_touch(harm, file);
+        if (query->query == AMDGPU_INFO_READ_MMR_REG) {
+            note_if(harm,
+                    history->had_window &&
+                        now_ms(harm) - history->window_ms < SHORTEST_WINDOW_GAP_MS,
+                    WG_HARM_KEPT_AWAKE, file->path);
+            history->had_window = true;
+            history->window_ms = now_ms(harm);
+        }
+    }
+
+    int r = harm->wrapper.inner->ops->drm_query(harm->wrapper.inner, handle, query, ret, size);
+    look_for_wakeups(harm, file->path);
+    return r;
+}
+
+static void watch_free(struct wg_io *io)
+{
+    struct wg_harm *harm = (struct wg_harm *)io;
+
+    for (size_t i = 0; i < WG_SIM_MAX_HANDLES; i++)
+        if (harm->files[i])
+            free(harm->files[i]);
+    wg_io_free(harm->wrapper.inner);
+    free(harm);
+}
+
+static void inspect_gpus(struct wg_harm *harm, uint64_t now)
+{
+    for (unsigned i = 0; i < wg_sim_gpu_count(harm->sim); i++) {
+        struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, i);
+        struct history *history = &harm->gpus[i];
+
+        if (gpu.in_use)
+            harm->in_use_ms = now;
+        if (gpu.holders > 0)
+            history->held_ms = now;
+        if (!wg_sim_scenario_of(harm->sim)->gpus[i].can_suspend || gpu.suspended ||
+            gpu.has_clients || !gpu.bound)
+            history->excused_ms = now;
+        note_if(harm, now - history->excused_ms > LONGEST_IDLE_AWAKE_MS, WG_HARM_KEPT_AWAKE,
+                gpu.pci);
+    }
+}
+
+void wg_harm_inspect(struct wg_harm *harm)
+{
+    uint64_t now = now_ms(harm);
+    size_t left = harm->pinning_files;
+
+    inspect_gpus(harm, now);
+
+    /* A job pins the driver anyway, so meanwhile a debugfs file may stay open. A node never may. */
+    for (size_t i = 0; left > 0; i++) {
+        const struct file *file = harm->files[i];
+
+        if (!file || !pins_driver(file->path))
+            continue;
+        left--;
+        note_if(harm, file->path[0] == 'd' || now - harm->in_use_ms > STALE_VIEW_MS, WG_HARM_PINNED,
+                file->path);
+    }
+}
+
+struct wg_harm *wg_harm_new(struct wg_sim *sim)
+{
+    struct wg_harm *harm = calloc(1, sizeof(*harm));
+    if (!harm)
+        return NULL;
+
+    harm->sim = sim;
+    wg_io_wrapper_init(&harm->wrapper, wg_sim_io(sim));
+    harm->wrapper.ops.open = watch_open;
+    harm->wrapper.ops.close = watch_close;
+    harm->wrapper.ops.pread = watch_pread;
+    harm->wrapper.ops.ioctl = watch_ioctl;
+    harm->wrapper.ops.drm_query = watch_drm_query;
+    harm->wrapper.ops.free = watch_free;
+    return harm;
+}
+
+struct wg_io *wg_harm_io(struct wg_harm *harm)
+{
+    return &harm->wrapper.io;
+}
+
+const struct wg_harm_report *wg_harm_report(const struct wg_harm *harm)
+{
+    return &harm->report;
+}

@@ -1,0 +1,49 @@
+/* One reply of /metrics, taken apart.
+ *
+ * A selector is a name without "wavegauge_", and then the labels that a series must have, with
+ * spaces between: "queues gpu=0000:05:00.0 type=compute". Selectors are printf formats. */
+#pragma once
+
+#include "wavegauge/buffer.h"
+
+#define WG_SCRAPE_MAX_LABELS 12
+
+struct wg_series {
+    const char *name;
+    struct {
+        const char *name;
+        const char *value; /* still escaped */
+    } labels[WG_SCRAPE_MAX_LABELS];
+    size_t label_count;
+    double value;
+};
+
+/* All zeroes is empty. */
+struct wg_scrape {
+    struct wg_buffer text;
+    struct wg_series *series; /* by name, then labels */
+    size_t count, capacity;
+};
+
+/* Takes `text` apart in place. Fails the test if a line is malformed or a series comes twice. */
+void wg_scrape_parse(struct wg_scrape *scrape);
+void wg_scrape_free(struct wg_scrape *scrape);
+
+/* The one series that matches: NULL and NAN if there is none. Two fail the test. */
+const struct wg_series *wg_scrape_find(const struct wg_scrape *scrape, const char *selector, ...)
+    WG_PRINTF(2, 3);
+double wg_scrape_value(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
+
+double wg_scrape_sum(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
+size_t wg_scrape_count(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
+
+/* The series with the same name and labels as one from another scrape, or NULL. */
+const struct wg_series *wg_scrape_twin(const struct wg_scrape *scrape,
+                                       const struct wg_series *series);
+
+/* Empty for a label that the series does not have. */
+const char *wg_series_label(const struct wg_series *series, const char *name);
+bool wg_series_is_counter(const struct wg_series *series);
+
+/* For messages. The text lasts until the next call. */
+const char *wg_series_describe(const struct wg_series *series);
