@@ -1,0 +1,149 @@
+/* The live reader of the kernel log, on real journal files that systemd-journal-remote writes. */
+#include "tests/support/fixture.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "wavegauge/text.h"
+
+#define WRITER "/lib/systemd/systemd-journal-remote"
+#define DIRECTORY "var/log/journal/0123456789abcdef0123456789abcdef"
+#define FIRST_WALL_US UINT64_C(1700000000000000)
+
+static uint64_t entries_written;
+
+static int setup(void **state)
+{
+    entries_written = 0;
+    return wg_fixture_setup(state);
+}
+
+static void append(struct wg_fixture *fixture, const char *transport, const char *message)
+{
+    char entry[512], input[PATH_MAX], output[PATH_MAX];
+    char *arguments[] = { WRITER, "--split-mode=none", "-o", output, input, NULL };
+    char *environment[] = { "SYSTEMD_LOG_LEVEL=warning", NULL };
+    pid_t child;
+    int status;
+
+    if (access(WRITER, X_OK) != 0 && !getenv("CI")) {
+        print_message("skipped: systemd-journal-remote is not installed\n");
+        skip();
+    }
+
+    entries_written++;
+    wg_text_format(entry, sizeof(entry),
+                   "__REALTIME_TIMESTAMP=%" PRIu64 "\n__MONOTONIC_TIMESTAMP=%" PRIu64
+                   "\n_BOOT_ID=00112233445566778899aabbccddeeff\n_TRANSPORT=%s\nMESSAGE=%s\n\n",
+                   FIRST_WALL_US + entries_written, entries_written, transport, message);
+    wg_fixture_write(fixture, DIRECTORY "/entry", entry);
+    wg_text_format(input, sizeof(input), "%s/" DIRECTORY "/entry", fixture->root);
+    wg_text_format(output, sizeof(output), "%s/" DIRECTORY "/system.journal", fixture->root);
+
+    assert_int_equal(posix_spawn(&child, WRITER, NULL, NULL, arguments, environment), 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+/* NULL expects that nothing waits. */
+static void expect_line(struct wg_io *io, const char *text)
+{
+    struct wg_io_log_line line;
+
+    assert_int_equal(io->ops->next_log_line(io, &line), text != NULL);
+    if (text) {
+        assert_string_equal(line.text, text);
+        assert_in_range(line.wall_ns / WG_MICROSECOND - FIRST_WALL_US, 1, entries_written);
+    }
+}
+
+static void test_a_restart_does_not_read_old_lines_again(void **state)
+{
+    struct wg_fixture *fixture = *state;
+
+    append(fixture, "kernel", "before the first start");
+    expect_line(fixture->io, NULL);
+    append(fixture, "kernel", "one");
+    append(fixture, "kernel", "two");
+    expect_line(fixture->io, "one");
+    expect_line(fixture->io, "two");
+    expect_line(fixture->io, NULL);
+
+    wg_io_free(WG_STEAL(fixture->io));
+    assert_int_equal(wg_io_live_new(fixture->root, &fixture->io), 0);
+    expect_line(fixture->io, NULL);
+    append(fixture, "kernel", "three");
+    expect_line(fixture->io, "three");
+    expect_line(fixture->io, NULL);
+}
+
+static void test_only_the_kernel_is_believed_from_its_first_line_on(void **state)
+{
+    struct wg_fixture *fixture = *state;
+
+    append(fixture, "syslog", "no kernel line yet");
+    expect_line(fixture->io, NULL);
+    append(fixture, "syslog", "amdgpu 0000:05:00.0: GPU reset begin!");
+    append(fixture, "kernel", "real");
+    expect_line(fixture->io, "real");
+    expect_line(fixture->io, NULL);
+}
+
+static void test_a_rotation_loses_and_repeats_nothing(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    char current[PATH_MAX], archived[PATH_MAX];
+
+    append(fixture, "kernel", "old");
+    expect_line(fixture->io, NULL);
+    append(fixture, "kernel", "read before");
+    expect_line(fixture->io, "read before");
+    expect_line(fixture->io, NULL);
+    append(fixture, "kernel", "last of the file");
+
+    wg_text_format(current, sizeof(current), "%s/" DIRECTORY "/system.journal", fixture->root);
+    wg_text_format(archived, sizeof(archived), "%s/" DIRECTORY "/system@1.journal", fixture->root);
+    assert_int_equal(rename(current, archived), 0);
+    append(fixture, "kernel", "first of the next");
+
+    expect_line(fixture->io, "last of the file");
+    expect_line(fixture->io, "first of the next");
+    expect_line(fixture->io, NULL);
+}
+
+static void test_a_machine_without_a_journal_is_unsupported(void **state)
+{
+    struct wg_io *io = ((struct wg_fixture *)*state)->io;
+    struct wg_io_log_line line;
+
+    assert_int_equal(io->ops->next_log_line(io, &line), -EOPNOTSUPP);
+}
+
+static void test_a_running_journal_whose_files_are_hidden_is_denied(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    struct wg_io_log_line line;
+
+    wg_fixture_write(fixture, "run/systemd/journal/socket", "");
+    assert_int_equal(fixture->io->ops->next_log_line(fixture->io, &line), -EACCES);
+}
+
+#define JOURNAL_TEST(test) cmocka_unit_test_setup_teardown(test, setup, wg_fixture_teardown)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        JOURNAL_TEST(test_a_restart_does_not_read_old_lines_again),
+        JOURNAL_TEST(test_only_the_kernel_is_believed_from_its_first_line_on),
+        JOURNAL_TEST(test_a_rotation_loses_and_repeats_nothing),
+        JOURNAL_TEST(test_a_machine_without_a_journal_is_unsupported),
+        JOURNAL_TEST(test_a_running_journal_whose_files_are_hidden_is_denied),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
