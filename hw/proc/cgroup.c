@@ -170,8 +170,9 @@ static void classify_path(struct wg_span path, struct wg_cgroup_workload *best)
 {
     struct place place = { .parent = wg_span_of(""), .grandparent = wg_span_of("") };
 
+    path = wg_span_trim(path);
     drop_suffix(&path, " (deleted)");
-    if (!wg_span_skip(&path, "/"))
+    if (!wg_span_skip(&path, "/") || memchr(path.data, '\0', path.size))
         return;
 
     while (wg_span_next_field(&path, '/', &place.name)) {

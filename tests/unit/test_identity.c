@@ -101,6 +101,24 @@ static void test_each_cgroup_layout_names_its_workload(void **state)
     }
 }
 
+/* It would cut the id short, and so name another workload or none. */
+static void test_a_nul_in_a_cgroup_path_names_no_workload(void **state)
+{
+    static const char path[] = "0::/system.slice/trainer.service\n";
+
+    (void)state;
+    for (size_t i = 0; i < sizeof(path) - 2; i++) {
+        struct wg_cgroup_workload workload;
+        char text[sizeof(path)];
+
+        memcpy(text, path, sizeof(path));
+        text[i] = '\0';
+        wg_cgroup_classify((struct wg_span){ text, sizeof(path) - 1 }, &workload);
+        assert_true(workload.kind == WG_WORKLOAD_UNKNOWN ||
+                    strcmp(workload.id, "trainer.service") == 0);
+    }
+}
+
 static void assert_workload(const struct wg_record_process *process, const char *id,
                             const char *namespace, const char *name)
 {
@@ -185,6 +203,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_cgroup_layout_names_its_workload),
+        cmocka_unit_test(test_a_nul_in_a_cgroup_path_names_no_workload),
         WG_FIXTURE_TEST(test_a_pod_is_named_by_its_log_directory),
         WG_FIXTURE_TEST(test_a_name_cannot_shift_the_fields_after_it),
         WG_FIXTURE_TEST(test_a_pid_without_an_entry_is_unknown),
