@@ -212,6 +212,26 @@ static void test_hqds_has_the_blocks_of_a_captured_mi308x(void **state)
     wg_io_free(io);
 }
 
+static void test_the_manual_lists_every_scenario(void **state)
+{
+    struct wg_buffer page = { 0 };
+    const struct wg_sim_scenario *scenario;
+    struct wg_io *io;
+
+    (void)state;
+    assert_int_equal(wg_io_live_new(WG_SOURCE_DIR, &io), 0);
+    assert_int_equal(wg_read_all(io, "docs", "simulator.md", 1 << 16, &page), 0);
+    for (size_t i = 0; (scenario = wg_sim_scenario_at(i)); i++) {
+        char quoted[64];
+
+        wg_text_format(quoted, sizeof(quoted), "`%s`", scenario->name);
+        if (!strstr(page.data, quoted))
+            fail_msg("docs/simulator.md lacks %s", quoted);
+    }
+    wg_buffer_free(&page);
+    wg_io_free(io);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +241,7 @@ int main(void)
         cmocka_unit_test(test_sensor_reads_keep_a_gpu_awake_or_wake_it),
         cmocka_unit_test(test_an_impossible_node_is_refused),
         cmocka_unit_test(test_hqds_has_the_blocks_of_a_captured_mi308x),
+        cmocka_unit_test(test_the_manual_lists_every_scenario),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
