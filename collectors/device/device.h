@@ -22,3 +22,7 @@ void wg_device_end(struct wg_context *context, const struct wg_poll *poll);
 /* A reading whose value is a count. WG_UNKNOWN adds nothing. */
 void wg_device_add_count(struct wg_context *context, enum wg_reading reading, uint64_t count,
                          const char *first, const char *second);
+
+/* The same for a count of errors, which is left out from 32 bits of ones upwards. */
+void wg_device_add_errors(struct wg_context *context, enum wg_reading reading, uint64_t count,
+                          const char *first, const char *second);

@@ -91,7 +91,7 @@ static void collect_block(struct wg_context *context, struct wg_poll *poll, cons
         return;
     }
     for (size_t i = 0; i < WG_RAS_SEVERITY_COUNT; i++)
-        wg_device_add_count(context, WG_READING_ECC_ERRORS, counts[i], block, severities[i]);
+        wg_device_add_errors(context, WG_READING_ECC_ERRORS, counts[i], block, severities[i]);
 }
 
 static void collect_bad_pages(struct wg_context *context, struct wg_poll *poll,
@@ -128,7 +128,7 @@ static void collect_events(struct wg_context *context, struct wg_poll *poll)
         return;
     }
     for (size_t i = 0; i < WG_RAS_EVENT_COUNT; i++)
-        wg_device_add_count(context, WG_READING_RAS_EVENTS, counts[i], event_kinds[i], NULL);
+        wg_device_add_errors(context, WG_READING_RAS_EVENTS, counts[i], event_kinds[i], NULL);
 }
 
 static void collect_directory(struct wg_context *context, struct wg_poll *poll, struct ras *ras)
@@ -176,7 +176,7 @@ static void collect_replays(struct wg_context *context, struct wg_poll *poll,
     if (wg_parse_u64(text, &count) < 0)
         wg_poll_fail(poll, -EBADMSG, device->directory, WG_REPLAY_FILE);
     else if (count > 0 || !(quirks & WG_QUIRK_IDLE_REPLAY_COUNT))
-        wg_device_add_count(context, WG_READING_PCIE_ERRORS, count, "replay", NULL);
+        wg_device_add_errors(context, WG_READING_PCIE_ERRORS, count, "replay", NULL);
 }
 
 static void collect(struct wg_context *context, void *state)

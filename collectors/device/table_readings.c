@@ -18,10 +18,9 @@ static const struct wg_counter_kind traffic = { 1024, 1e10 };
 
 static const char *const numerals[] = { "0", "1", "2", "3", "4", "5", "6", "7" };
 
-_Static_assert(WG_ARRAY_LEN(numerals) >= WG_MAX_XCCS &&
-                   WG_ARRAY_LEN(numerals) >= WG_MAX_PARTITIONS &&
-                   WG_ARRAY_LEN(numerals) >= WG_MAX_XGMI_LINKS,
-               "a label for each");
+_Static_assert(WG_ARRAY_LEN(numerals) >= WG_MAX_XCCS, "a label for each XCC");
+_Static_assert(WG_ARRAY_LEN(numerals) >= WG_MAX_PARTITIONS, "a label for each partition");
+_Static_assert(WG_ARRAY_LEN(numerals) >= WG_MAX_XGMI_LINKS, "a label for each link");
 
 static double total(const struct wg_table_sample *sample, struct wg_counter *counter,
                     const struct wg_counter_kind *kind, enum wg_field field, size_t index)
@@ -79,10 +78,8 @@ static void add_pcie_errors(struct wg_context *context, const struct wg_table_sa
     for (size_t i = 0; i < WG_ARRAY_LEN(errors); i++) {
         uint64_t count = wg_metrics_get(&sample->table, errors[i].field, 0);
 
-        /* The firmware's own "not filled" is 32 bits of ones, even in a wider field. */
-        if (count != UINT32_MAX &&
-            (errors[i].field != WG_FIELD_PCIE_REPLAYS || sample->owns_replays))
-            wg_device_add_count(context, WG_READING_PCIE_ERRORS, count, errors[i].kind, NULL);
+        if (errors[i].field != WG_FIELD_PCIE_REPLAYS || sample->owns_replays)
+            wg_device_add_errors(context, WG_READING_PCIE_ERRORS, count, errors[i].kind, NULL);
     }
 }
 

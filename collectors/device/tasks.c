@@ -36,3 +36,12 @@ void wg_device_add_count(struct wg_context *context, enum wg_reading reading, ui
     if (count != WG_UNKNOWN)
         wg_run_add_reading(&context->run, reading, (double)count, first, second);
 }
+
+/* That is what firmware writes for "not filled", even into a wider field, and what the registers
+ * of a GPU that has left the bus read as. Counting it would raise an alert that never clears. */
+void wg_device_add_errors(struct wg_context *context, enum wg_reading reading, uint64_t count,
+                          const char *first, const char *second)
+{
+    if (count < UINT32_MAX)
+        wg_device_add_count(context, reading, count, first, second);
+}

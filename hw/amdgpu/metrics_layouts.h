@@ -5,7 +5,7 @@
 #include "hw/amdgpu/metrics.h"
 
 struct wg_layout_field {
-    uint8_t field; /* enum wg_field; WG_FIELD_NONE ends a list */
+    enum wg_field field; /* WG_FIELD_NONE ends a list */
     uint16_t offset;
     uint8_t width;
     uint8_t count;
