@@ -74,7 +74,7 @@ static void test_a_restart_does_not_read_old_lines_again(void **state)
     expect_line(fixture->io, "two");
     expect_line(fixture->io, NULL);
 
-    wg_io_free(WG_STEAL(fixture->io));
+    wg_io_free(fixture->io);
     assert_int_equal(wg_io_live_new(fixture->root, &fixture->io), 0);
     expect_line(fixture->io, NULL);
     append(fixture, "kernel", "three");
