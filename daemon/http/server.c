@@ -143,6 +143,8 @@ static void describe_access(const struct wg_site *site, const char *verb)
     wg_log(WG_LOG_INFO, "%s %s: TLS %s, verified client certificates %s, users with passwords: %zu",
            verb, site->options->config_file, config->tls.enabled ? "on" : "off",
            requires_certificates(config) ? "required" : "not required", config->user_count);
+    if (!config->tls.enabled && config->user_count == 0)
+        wg_log(WG_LOG_WARN, "%s sets neither TLS nor a password", site->options->config_file);
 }
 
 int wg_http_new(sd_event *loop, struct wg_station *station, const struct wg_http_options *options,

@@ -261,6 +261,12 @@ def test_a_reload_of_a_half_written_file_does_not_open_the_door(site, last_lines
             assert daemon.get("/").status == 401, text[:end]
 
 
+@pytest.mark.parametrize("content", ["", "basic_auth_users:\n#  alice: x\n"])
+def test_a_file_that_protects_nothing_is_pointed_out(site, content):
+    site.file.write_text(content)
+    assert "sets neither TLS nor a password" in site.start(ready=False).log()
+
+
 def test_the_shipped_example_works_as_windows_would_save_it(site):
     shutil.copy(SOURCE_DIR / "systemd/examples/web.yml", site.file)
     for file in (site.file, site.server.cert_file, site.server.key_file):
