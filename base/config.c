@@ -51,3 +51,14 @@ const char *wg_collector_summary(enum wg_collector collector)
 {
     return collectors[collector].summary;
 }
+
+bool wg_config_runs(const struct wg_config *config, enum wg_collector collector)
+{
+    const bool *enabled = config->enabled;
+
+    if (collector == WG_COLLECTOR_PROCESS)
+        return enabled[collector] || enabled[WG_COLLECTOR_WAVES] || enabled[WG_COLLECTOR_HQD] ||
+               enabled[WG_COLLECTOR_SDMA] || enabled[WG_COLLECTOR_IQ] ||
+               enabled[WG_COLLECTOR_RUNLIST];
+    return enabled[collector] || collector == WG_COLLECTOR_TOPOLOGY;
+}

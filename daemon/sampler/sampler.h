@@ -20,3 +20,8 @@ int wg_sampler_run(struct wg_sampler *sampler);
 /* Without threads, for a simulated clock: runs whatever is due on any thread, and returns when the
  * next thing will be. */
 uint64_t wg_sampler_step(struct wg_sampler *sampler);
+
+/* Runs every task once, and the host's again after the others, to confirm what they saw. `drain`
+ * is called between the rounds. Returns 0, an error, or -ETIMEDOUT if it left a stuck thread
+ * behind, in which case neither the sampler nor what it borrows may be freed. */
+int wg_sampler_survey(struct wg_sampler *sampler, void (*drain)(void *context), void *context);

@@ -1,10 +1,33 @@
-/* The model: everything that the server remembers. It does no I/O and reads no clock. */
+/* The model: everything that the server remembers. It does no I/O and reads no clock.
+ * model/entities.h shows what it holds. */
 #pragma once
 
 #include "wavegauge/config.h"
 #include "wavegauge/span.h"
 
 struct wg_model;
+struct wg_feed;
+
+/* Borrows both. */
+int wg_model_new(const struct wg_config *config, const char *backend, struct wg_model **ret);
+
+/* Accepts NULL. */
+void wg_model_free(struct wg_model *model);
+
+/* Call before the runs that have arrived by then. */
+void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns);
+
+/* Takes in one run. Returns the status that it updated, or NULL if it was malformed or about a GPU
+ * that has changed since. */
+struct wg_feed *wg_model_apply(struct wg_model *model, struct wg_span run);
+
+/* Says which collector of a thread is stuck, or WG_COLLECTOR_COUNT. Returns its status if that is
+ * news. `gpu` is WG_NO_GPU for a host-wide thread; `before` is the last call's `collector`. */
+struct wg_feed *wg_model_set_stuck(struct wg_model *model, uint8_t gpu, enum wg_collector before,
+                                   enum wg_collector collector);
+
+/* Works out what is served, leaving out what has gone stale. Call it after the runs. */
+void wg_model_settle(struct wg_model *model);
 
 struct wg_model_summary {
     bool healthy; /* the host thread's runs are arriving */

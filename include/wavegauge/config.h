@@ -54,3 +54,6 @@ const char *wg_collector_name(enum wg_collector collector);
 
 /* One line on what it reads, for --help and the manual. */
 const char *wg_collector_summary(enum wg_collector collector);
+
+/* Whether it is enabled, or needed by one that is. */
+bool wg_config_runs(const struct wg_config *config, enum wg_collector collector);

@@ -12,8 +12,6 @@ enum wg_reading {
 
     WG_READING_RING_JOBS_IN_FLIGHT, /* engine */
     WG_READING_RING_JOBS_COMPLETED, /* engine */
-    WG_READING_EVENTS,              /* kind */
-    WG_READING_LAST_EVENT_TIME,     /* kind */
 
     WG_READING_FIRMWARE_INFO, /* component, version */
     WG_READING_XGMI_INFO,     /* hive, position */

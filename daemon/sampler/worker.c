@@ -1,0 +1,375 @@
+#include "daemon/sampler/worker.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "collectors/admit.h"
+#include "daemon/sampler/pace.h"
+
+#define MOST_JOBS 16
+#define MAILBOX_PERIOD_NS WG_SECOND
+#define VIEW_LIFE_PERIODS 3
+#define COST_MEMORY_RUNS 8
+
+/* A phase lets a thread wake just after the host has made a new view. GPUs split their share. */
+static const struct {
+    uint64_t phase_ns;
+    double budget_share;
+} thread_kinds[] = {
+    [WG_THREAD_HOST] = { 0, 0.35 },
+    [WG_THREAD_RUNLIST] = { 25 * WG_MILLISECOND, 0.10 },
+    [WG_THREAD_FDINFO] = { 50 * WG_MILLISECOND, 0.10 },
+    [WG_THREAD_GPU] = { 50 * WG_MILLISECOND, 0.45 },
+};
+
+struct job {
+    const struct wg_task *task;
+    void *state;
+    uint64_t due_ns;
+    uint64_t promised_ns; /* until when the server waits for its next run */
+    uint64_t period_ns;   /* as the task last asked, before any stretch */
+    uint64_t runs;
+    double cost_ns; /* a moving mean */
+    bool postponed;
+    bool lost_a_run;
+};
+
+struct wg_worker {
+    struct wg_context context; /* first, so that its publish call finds the worker */
+    struct wg_crew *crew;
+    enum wg_thread_kind kind;
+    uint8_t slot; /* or WG_NO_GPU */
+    struct wg_lane *lane;
+    struct wg_ring_end ring;
+
+    _Atomic(struct wg_view *) mailbox;
+    struct wg_view *view;
+    uint32_t incarnation;
+    struct wg_gpu_access access;
+
+    struct job jobs[MOST_JOBS];
+    size_t job_count;
+    unsigned stretch;
+    uint64_t cpu_mark_ns;
+    bool passed_once;
+
+    struct job *running;
+    uint64_t touches_before;
+};
+
+static uint64_t clock_ns(const struct wg_worker *worker, enum wg_io_clock clock)
+{
+    return worker->crew->io->ops->clock_ns(worker->crew->io, clock);
+}
+
+/* The server takes the topology's runs as a heartbeat. */
+static bool is_stretchable(const struct job *job)
+{
+    return job->task->collector != WG_COLLECTOR_TOPOLOGY;
+}
+
+static bool applies(const struct wg_context *context, const struct wg_task *task)
+{
+    if (context->gpu)
+        return context->gpu->present && context->gpu->device.vendor == task->vendor;
+
+    for (size_t i = 0; i < context->view->gpu_count; i++)
+        if (task->for_any_vendor || context->view->gpus[i].device.vendor == task->vendor)
+            return true;
+    return task->collector == WG_COLLECTOR_TOPOLOGY;
+}
+
+/* A slow collector that was turned away should not stay silent for long after the reason ends. */
+static uint64_t asked_period(const struct wg_context *context)
+{
+    enum wg_cause cause = context->run.header.cause;
+
+    if (cause == WG_CAUSE_RESETTING || cause == WG_CAUSE_STALE_VIEW || cause == WG_CAUSE_SUSPENDED)
+        return WG_MIN(context->period_ns, context->config->period_ns[WG_PERIOD_SENSORS]);
+    return context->period_ns;
+}
+
+static uint64_t stretched(const struct wg_worker *worker, const struct job *job, uint64_t period_ns)
+{
+    return period_ns * (is_stretchable(job) ? worker->stretch : 1);
+}
+
+static uint64_t take_cpu_time(struct wg_worker *worker)
+{
+    uint64_t before_ns = worker->cpu_mark_ns;
+
+    worker->cpu_mark_ns = clock_ns(worker, WG_CLOCK_THREAD_CPU);
+    return worker->cpu_mark_ns - before_ns;
+}
+
+static void publish(struct wg_context *context)
+{
+    struct wg_worker *worker = (struct wg_worker *)context;
+    struct wg_run_header *header = &context->run.header;
+    struct job *job = worker->running;
+    uint64_t rest_ends_ns = wg_rest_ends_ns(context);
+
+    header->end_ns = wg_io_now(context->io);
+    header->cpu_ns = take_cpu_time(worker);
+    header->period_ns = stretched(worker, job, asked_period(context));
+    if ((context->postponed || worker->access.touches != worker->touches_before) &&
+        rest_ends_ns > header->end_ns)
+        header->period_ns = WG_MAX(header->period_ns, rest_ends_ns - header->end_ns);
+
+    job->promised_ns = header->end_ns + 2 * header->period_ns;
+    if (!wg_ring_push(&worker->ring, wg_run_finish(&context->run))) {
+        job->lost_a_run = true;
+        wg_lane_count_drop(worker->lane, job->task->collector);
+    }
+}
+
+static void begin_run(struct wg_worker *worker, struct job *job)
+{
+    struct wg_context *context = &worker->context;
+    const struct wg_task *task = job->task;
+    struct wg_run_header header = {
+        .start_ns = wg_io_now(context->io),
+        .incarnation = context->gpu ? context->gpu->incarnation : context->view->incarnation,
+        .collector = task->collector,
+        .gpu = worker->slot,
+    };
+
+    wg_lane_enter(worker->lane, task->collector, header.start_ns);
+    wg_run_begin(&context->run, &header);
+    context->period_ns =
+        task->fixed_period_ns ? task->fixed_period_ns : context->config->period_ns[task->period];
+    context->jittered = context->withhold = context->postponed = false;
+    context->lost_a_run = job->lost_a_run;
+    job->lost_a_run = false;
+    worker->running = job;
+    worker->touches_before = worker->access.touches;
+}
+
+static void schedule_next(const struct wg_worker *worker, struct job *job)
+{
+    const struct wg_context *context = &worker->context;
+    uint64_t origin_ns = worker->crew->origin_ns, now_ns = wg_io_now(context->io);
+
+    job->postponed = context->postponed;
+    job->period_ns = asked_period(context);
+
+    uint64_t period_ns = stretched(worker, job, job->period_ns);
+    if (context->postponed)
+        job->due_ns = WG_MAX(wg_rest_ends_ns(context), now_ns + WG_MILLISECOND);
+    else if (context->jittered)
+        job->due_ns = wg_pace_next_jittered(origin_ns, now_ns, period_ns);
+    else
+        job->due_ns =
+            wg_pace_next(origin_ns + thread_kinds[worker->kind].phase_ns, now_ns, period_ns);
+}
+
+static void run_job(struct wg_worker *worker, struct job *job)
+{
+    struct wg_context *context = &worker->context;
+    uint64_t cpu_before_ns = worker->cpu_mark_ns;
+
+    begin_run(worker, job);
+    job->task->collect(context, job->state);
+
+    /* A rest that outlasts what the server expects must be announced, or it looks like a fault. */
+    if (context->postponed ? wg_rest_ends_ns(context) > job->promised_ns : !context->withhold)
+        publish(context);
+    else
+        take_cpu_time(worker);
+    schedule_next(worker, job);
+
+    /* The first run opens files and fills caches, and says nothing of the later ones. */
+    if (job->runs > 0)
+        job->cost_ns += ((double)(worker->cpu_mark_ns - cpu_before_ns) - job->cost_ns) /
+                        (double)WG_MIN(job->runs, COST_MEMORY_RUNS);
+    job->runs++;
+
+    if (context->draft && job->task->collector == WG_COLLECTOR_PROCESS)
+        context->draft->valid_until_ns =
+            context->now_ns +
+            VIEW_LIFE_PERIODS * WG_MAX(stretched(worker, job, job->period_ns), MAILBOX_PERIOD_NS);
+}
+
+static void fit_budget(struct wg_worker *worker)
+{
+    const struct wg_view *view = worker->context.view;
+    double share = worker->crew->config->budget * thread_kinds[worker->kind].budget_share;
+    double loads[2] = { 0 };
+    size_t gpus = 0;
+
+    for (size_t i = 0; worker->kind == WG_THREAD_GPU && i < view->gpu_count; i++)
+        gpus += view->gpus[i].present;
+    for (const struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++)
+        if (job->runs > 0)
+            loads[is_stretchable(job)] += job->cost_ns / (double)job->period_ns;
+
+    worker->stretch = wg_pace_stretch(loads[true], loads[false], share / (double)WG_MAX(gpus, 1));
+}
+
+static void reset_jobs(struct wg_worker *worker)
+{
+    for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
+        if (job->runs > 0) {
+            if (job->task->release)
+                job->task->release(worker->crew->io, job->state);
+            memset(job->state, 0, job->task->state_size);
+        }
+        *job = (struct job){ .task = job->task, .state = job->state };
+    }
+    wg_gpu_access_release(worker->crew->io, &worker->access);
+    worker->stretch = 1;
+}
+
+void wg_worker_post(struct wg_worker *worker, struct wg_view *view)
+{
+    /* Publishes the view's content to the exchange in take_view. */
+    wg_view_unref(
+        atomic_exchange_explicit(&worker->mailbox, wg_view_ref(view), memory_order_acq_rel));
+}
+
+static bool take_view(struct wg_worker *worker)
+{
+    struct wg_view *view = atomic_exchange_explicit(&worker->mailbox, NULL, memory_order_acquire);
+
+    if (!view)
+        return false;
+    wg_view_unref(worker->view);
+    worker->context.view = worker->view = view;
+
+    if (worker->kind == WG_THREAD_GPU) {
+        worker->context.gpu = &view->gpus[worker->slot];
+        if (worker->incarnation != worker->context.gpu->incarnation)
+            reset_jobs(worker);
+        worker->incarnation = worker->context.gpu->incarnation;
+    }
+    return true;
+}
+
+static bool is_due(const struct wg_context *context, const struct job *job, bool view_is_new)
+{
+    if (context->now_ns >= job->due_ns)
+        return true;
+    if (job->postponed)
+        return wg_rest_ends_ns(context) == 0;
+    return view_is_new && job->task->is_urgent && job->task->is_urgent(context, job->state);
+}
+
+uint64_t wg_worker_step(struct wg_worker *worker)
+{
+    struct wg_context *context = &worker->context;
+    bool view_is_new = take_view(worker) || context->draft;
+    uint64_t origin_ns = worker->crew->origin_ns + thread_kinds[worker->kind].phase_ns;
+
+    context->now_ns = wg_io_now(context->io);
+    uint64_t next_ns = origin_ns + MAILBOX_PERIOD_NS;
+    if (context->now_ns > origin_ns)
+        next_ns += (context->now_ns - origin_ns) / MAILBOX_PERIOD_NS * MAILBOX_PERIOD_NS;
+    if (!context->view)
+        return next_ns;
+
+    for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
+        if (!applies(context, job->task))
+            continue;
+        if (is_due(context, job, view_is_new))
+            run_job(worker, job);
+        next_ns = WG_MIN(next_ns, job->due_ns);
+    }
+    wg_lane_leave(worker->lane);
+    fit_budget(worker);
+
+    /* With no list of processes to grow old, a view is as fresh as its topology. */
+    if (context->draft && context->draft->tenant_count == 0)
+        context->draft->valid_until_ns =
+            WG_MAX(context->draft->valid_until_ns,
+                   context->now_ns + VIEW_LIFE_PERIODS * MAILBOX_PERIOD_NS);
+
+    if (!worker->passed_once)
+        wg_lane_end_first_pass(worker->lane, wg_io_now(context->io));
+    worker->passed_once = true;
+    return next_ns;
+}
+
+void wg_worker_restart_cpu_clock(struct wg_worker *worker)
+{
+    take_cpu_time(worker);
+}
+
+void wg_worker_hurry(struct wg_worker *worker)
+{
+    for (size_t i = 0; i < worker->job_count; i++)
+        worker->jobs[i].due_ns = 0;
+}
+
+static int add_jobs(struct wg_worker *worker, const struct wg_task *const *tasks)
+{
+    for (; *tasks; tasks++) {
+        const struct wg_task *task = *tasks;
+
+        if (task->thread != worker->kind || !wg_config_runs(worker->crew->config, task->collector))
+            continue;
+        if (worker->job_count == MOST_JOBS)
+            return -E2BIG;
+
+        void *state = calloc(1, WG_MAX(task->state_size, 1));
+        if (!state)
+            return -ENOMEM;
+        worker->jobs[worker->job_count++] = (struct job){ .task = task, .state = state };
+    }
+    return 0;
+}
+
+int wg_worker_new(struct wg_crew *crew, size_t lane, struct wg_view *draft, struct wg_worker **ret)
+{
+    static const enum wg_thread_kind kinds[] = {
+        [WG_LANE_HOST] = WG_THREAD_HOST,
+        [WG_LANE_RUNLIST] = WG_THREAD_RUNLIST,
+        [WG_LANE_FDINFO] = WG_THREAD_FDINFO,
+        [WG_LANE_FIRST_GPU] = WG_THREAD_GPU,
+    };
+    const struct wg_task *const *lists[] = { wg_scheduler_tasks, wg_device_tasks,
+                                             wg_activity_tasks };
+    struct wg_worker *worker = calloc(1, sizeof(*worker));
+
+    if (!worker)
+        return -ENOMEM;
+
+    worker->crew = crew;
+    worker->kind = kinds[WG_MIN(lane, (size_t)WG_LANE_FIRST_GPU)];
+    worker->slot = worker->kind == WG_THREAD_GPU ? (uint8_t)(lane - WG_LANE_FIRST_GPU) : WG_NO_GPU;
+    worker->lane = wg_rings_lane(crew->rings, lane);
+    worker->ring = wg_rings_end(crew->rings, lane);
+    worker->stretch = 1;
+    worker->context = (struct wg_context){
+        .io = crew->io,
+        .config = crew->config,
+        .view = draft,
+        .draft = draft,
+        .access = worker->kind == WG_THREAD_GPU ? &worker->access : NULL,
+        .registers_refused = crew->registers_refused,
+        .publish = publish,
+    };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++) {
+        int r = add_jobs(worker, lists[i]);
+        if (r < 0) {
+            wg_worker_free(worker);
+            return r;
+        }
+    }
+    *ret = worker;
+    return 0;
+}
+
+void wg_worker_free(struct wg_worker *worker)
+{
+    if (!worker)
+        return;
+
+    reset_jobs(worker);
+    for (size_t i = 0; i < worker->job_count; i++)
+        free(worker->jobs[i].state);
+    wg_run_free(&worker->context.run);
+    wg_view_unref(worker->view);
+    wg_view_unref(atomic_load(&worker->mailbox));
+    free(worker);
+}

@@ -1,0 +1,32 @@
+/* A growing array of pointers, which may be kept sorted. All zeroes is an empty one. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+struct wg_list {
+    void **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Negative if the key comes before the item, 0 if it is the item's. */
+typedef int (*wg_list_compare)(const void *key, const void *item);
+
+/* The item with this key, or NULL. `ret_index` is where it is or belongs, and may be NULL. */
+void *wg_list_find(const struct wg_list *list, const void *key, wg_list_compare compare,
+                   size_t *ret_index);
+
+/* Both return false if memory ran out. */
+bool wg_list_insert(struct wg_list *list, size_t index, void *item);
+bool wg_list_append(struct wg_list *list, void *item);
+
+/* Inserts a new, zeroed item. NULL if memory ran out. */
+void *wg_list_insert_new(struct wg_list *list, size_t index, size_t size);
+
+/* Drops the entries that were set to NULL. */
+void wg_list_compact(struct wg_list *list);
+
+/* `free_item` is NULL for a list that does not own its items. */
+void wg_list_free(struct wg_list *list, void (*free_item)(void *));
+
+#define WG_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
