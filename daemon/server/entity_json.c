@@ -101,7 +101,7 @@ json_t *wg_json_readings(enum wg_reading reading, const struct wg_list *series)
     json_t *result = metric->shape == WG_SHAPE_INFO ? json_array() : json_object();
 
     for (size_t i = 0; i < series->count; i++) {
-        const struct wg_series *one = series->items[i];
+        const struct wg_reading_series *one = series->items[i];
         const char *values[WG_MAX_READING_LABELS];
 
         wg_strings_unpack(one->labels, one->labels_size, values, WG_MAX_READING_LABELS);

@@ -91,7 +91,7 @@ static void add_field(struct family *family, const struct wg_entity *entity)
 static void add_readings(struct family *family, const struct wg_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
-        const struct wg_series *series = list->items[i];
+        const struct wg_reading_series *series = list->items[i];
 
         add_series(family, wg_span_of(series->entity.text), NULL, series->value);
     }

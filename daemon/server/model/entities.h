@@ -47,7 +47,7 @@ struct wg_collector_totals {
 };
 
 /* One series of a device reading. */
-struct wg_series {
+struct wg_reading_series {
     struct wg_entity entity;
     double value;
 
@@ -73,7 +73,7 @@ struct wg_gpu {
     double info, up;
     double state; /* enum wg_gpu_state */
     double events[WG_EVENT_KIND_COUNT], last_event_seconds[WG_EVENT_KIND_COUNT];
-    struct wg_list readings[WG_READING_COUNT]; /* of struct wg_series */
+    struct wg_list readings[WG_READING_COUNT]; /* of struct wg_reading_series */
 
     struct wg_record_gpu record;
     struct wg_record_identity identity;

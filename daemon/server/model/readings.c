@@ -30,8 +30,8 @@ static size_t pack_labels(const struct wg_metric *metric, const struct wg_record
     return size + 1;
 }
 
-static struct wg_series *add_series(struct wg_list *list, const struct wg_metric *metric,
-                                    const struct wg_gpu *gpu, struct wg_span labels)
+static struct wg_reading_series *add_series(struct wg_list *list, const struct wg_metric *metric,
+                                            const struct wg_gpu *gpu, struct wg_span labels)
 {
     const char *names[WG_MAX_READING_LABELS + 2] = { "gpu" };
     const char *values[WG_MAX_READING_LABELS + 1] = { gpu ? gpu->record.pci : NULL };
@@ -43,7 +43,7 @@ static struct wg_series *add_series(struct wg_list *list, const struct wg_metric
         values[i + 1] = values[i + 1][0] ? values[i + 1] : NULL;
     }
 
-    struct wg_series *series =
+    struct wg_reading_series *series =
         list->count < MOST_SERIES ? calloc(1, sizeof(*series) + labels.size) : NULL;
     if (!series)
         return NULL;
@@ -56,10 +56,10 @@ static struct wg_series *add_series(struct wg_list *list, const struct wg_metric
     return NULL;
 }
 
-static struct wg_series *find_series(const struct wg_list *list, struct wg_span labels)
+static struct wg_reading_series *find_series(const struct wg_list *list, struct wg_span labels)
 {
     for (size_t i = 0; i < list->count; i++) {
-        struct wg_series *series = list->items[i];
+        struct wg_reading_series *series = list->items[i];
 
         if (series->labels_size == labels.size &&
             memcmp(series->labels, labels.data, labels.size) == 0)
@@ -80,7 +80,7 @@ void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading 
 
     struct wg_list *list = &(gpu ? gpu->readings : arrival->model->readings)[reading->reading];
     struct wg_span labels = { packed, pack_labels(metric, reading, packed) };
-    struct wg_series *series = find_series(list, labels);
+    struct wg_reading_series *series = find_series(list, labels);
     if (!series)
         series = add_series(list, metric, gpu, labels);
     if (!series)
@@ -99,7 +99,7 @@ void wg_readings_settle(const struct wg_model *model, struct wg_list *readings)
         bool removed = false;
 
         for (size_t j = 0; j < readings[i].count; j++) {
-            struct wg_series *series = readings[i].items[j];
+            struct wg_reading_series *series = readings[i].items[j];
             const struct wg_feed *feed = series->feed;
             bool in_last_run = series->run == feed->runs;
 
@@ -129,7 +129,7 @@ void wg_readings_release(struct wg_list *readings)
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label)
 {
     for (size_t i = 0; i < gpu->readings[reading].count; i++) {
-        const struct wg_series *series = gpu->readings[reading].items[i];
+        const struct wg_reading_series *series = gpu->readings[reading].items[i];
 
         if (strcmp(series->labels, label) == 0)
             return series->value;
