@@ -1,6 +1,7 @@
 #include "daemon/commands/diagnosis.h"
 #include "daemon/commands/output.h"
 #include "daemon/server/api.h"
+#include "wavegauge/log.h"
 
 /* NULL if memory ran out. */
 static json_t *take_snapshot(const struct wg_model *model)
@@ -16,6 +17,8 @@ static json_t *take_snapshot(const struct wg_model *model)
 
 int wg_doctor_run(const struct wg_invocation *invocation)
 {
+    wg_log_setup(WG_LOG_ERROR); /* the report says all that the log would */
+
     struct wg_survey *survey = wg_command_survey(invocation->io, invocation->config);
     if (!survey)
         return EXIT_FAILURE;

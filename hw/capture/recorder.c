@@ -344,6 +344,7 @@ int wg_recorder_finish(struct wg_io *recorder, struct wg_trace **ret)
 
     if (locked->trace->failed)
         return -ENOMEM;
+    wg_trace_sort(locked->trace);
     *ret = WG_STEAL(locked->trace);
     return 0;
 }

@@ -1,12 +1,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "hw/capture/trace.h"
 #include "wavegauge/text.h"
+
+#define MOST_LEVELS 24
 
 enum shape {
     SHAPE_NONE,
@@ -53,31 +56,43 @@ static enum shape shape_of(const struct wg_trace *trace, const struct wg_trace_e
     return entry->exists ? SHAPE_PLACEHOLDER : SHAPE_NONE;
 }
 
-/* Returns a descriptor of the directory that holds `path`, made as needed. It follows no link:
- * a capture is often made by root in a directory that others can write to. */
-static int open_parent(int root_fd, const char *path, char *ret_name, size_t size)
+/* The open directories from the root down to the last one written to. Sorted paths share most. */
+struct way {
+    int fds[MOST_LEVELS + 1];
+    char names[MOST_LEVELS][NAME_MAX + 1];
+    size_t depth;
+};
+
+static void climb_to(struct way *way, size_t depth)
 {
-    struct wg_span rest = wg_span_of(path);
-    struct wg_span component;
-    int fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
+    for (; way->depth > depth; way->depth--)
+        close(way->fds[way->depth]);
+}
 
-    if (fd < 0)
-        return -errno;
-    while (fd >= 0 && wg_span_next_field(&rest, '/', &component)) {
-        int parent = fd;
+/* Returns a borrowed descriptor of the directory, made as needed. It follows no link: a capture is
+ * often made by root in a directory that others can write to. */
+static int walk_to(struct way *way, struct wg_span directory)
+{
+    size_t depth = 0;
 
-        wg_span_copy(component, ret_name, size);
-        if (rest.size == 0)
-            break;
+    for (struct wg_span name; wg_span_next_field(&directory, '/', &name); depth++) {
+        if (depth < way->depth && wg_span_equals(name, way->names[depth]))
+            continue;
 
-        if (strcmp(ret_name, "..") == 0)
-            fd = -EINVAL;
-        else if ((mkdirat(parent, ret_name, 0777) < 0 && errno != EEXIST) ||
-                 (fd = openat(parent, ret_name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
-            fd = -errno;
-        close(parent);
+        climb_to(way, depth);
+        if (depth == MOST_LEVELS || wg_span_equals(name, "..") ||
+            !wg_span_copy(name, way->names[depth], sizeof(way->names[depth])))
+            return -EINVAL;
+        if (mkdirat(way->fds[depth], way->names[depth], 0777) < 0 && errno != EEXIST)
+            return -errno;
+
+        int fd = openat(way->fds[depth], way->names[depth],
+                        O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0)
+            return -errno;
+        way->fds[++way->depth] = fd;
     }
-    return fd;
+    return way->fds[depth];
 }
 
 static int write_file(int directory_fd, const char *name, struct wg_span content)
@@ -98,21 +113,17 @@ static int write_file(int directory_fd, const char *name, struct wg_span content
     return close(fd) < 0 && error == 0 ? -errno : error;
 }
 
-static int write_entry(int root_fd, const struct wg_trace_entry *entry, enum shape shape)
+static int write_entry(struct way *way, const struct wg_trace_entry *entry, enum shape shape)
 {
-    char name[WG_PATH_SIZE] = "";
-    int error;
+    const char *slash = strrchr(entry->path, '/');
+    const char *name = slash ? slash + 1 : entry->path;
 
-    int parent = open_parent(root_fd, entry->path, name, sizeof(name));
+    int parent = walk_to(way, (struct wg_span){ entry->path, (size_t)(name - entry->path) });
     if (parent < 0)
         return parent;
-
     if (shape == SHAPE_DIRECTORY)
-        error = mkdirat(parent, name, 0777) < 0 && errno != EEXIST ? -errno : 0;
-    else
-        error = write_file(parent, name, wg_buffer_span(&entry->content));
-    close(parent);
-    return error;
+        return mkdirat(parent, name, 0777) < 0 && errno != EEXIST ? -errno : 0;
+    return write_file(parent, name, wg_buffer_span(&entry->content));
 }
 
 /* What the tree cannot say about a path. Returns false if memory ran out. */
@@ -156,7 +167,7 @@ static int write_manifest(const struct wg_trace *trace, json_t *paths, int direc
 }
 
 static int save_entry(const struct wg_trace *trace, const struct wg_trace_entry *entry,
-                      json_t *paths, int directory_fd)
+                      json_t *paths, struct way *way)
 {
     enum shape shape = shape_of(trace, entry);
     json_auto_t *facts = json_object();
@@ -164,20 +175,22 @@ static int save_entry(const struct wg_trace *trace, const struct wg_trace_entry 
     if (!facts || !describe(entry, shape, facts) ||
         (json_object_size(facts) > 0 && json_object_set(paths, entry->path, facts) < 0))
         return -ENOMEM;
-    return shape == SHAPE_NONE ? 0 : write_entry(directory_fd, entry, shape);
+    return shape == SHAPE_NONE ? 0 : write_entry(way, entry, shape);
 }
 
 int wg_trace_save(const struct wg_trace *trace, int directory_fd,
                   struct wg_capture_problem *ret_problem)
 {
     json_auto_t *paths = json_object();
+    struct way way = { .fds = { directory_fd } };
     const char *path = NULL;
     int error = 0;
 
     for (size_t i = 0; i < trace->count && error == 0; i++) {
         path = trace->entries[i]->path;
-        error = save_entry(trace, trace->entries[i], paths, directory_fd);
+        error = save_entry(trace, trace->entries[i], paths, &way);
     }
+    climb_to(&way, 0);
     if (error == 0) {
         path = WG_CAPTURE_MANIFEST;
         error = write_manifest(trace, paths, directory_fd);

@@ -155,6 +155,7 @@ int wg_trace_scrub(const struct wg_trace *trace, struct wg_trace **ret)
             copy_hardware_entry(&scrubber, trace->entries[i]);
     }
     wg_scrub_processes(&scrubber);
+    wg_trace_sort(clean);
 
     for (size_t i = 0; i < clean->count; i++)
         clean->failed |= clean->entries[i]->content.failed;

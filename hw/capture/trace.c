@@ -37,9 +37,82 @@ void wg_trace_free(struct wg_trace *trace)
         free(entry);
     }
     free(trace->entries);
+    free(trace->table);
     json_decref(trace->users);
     json_decref(trace->device_names);
     free(trace);
+}
+
+/* Where the path's entry is, or belongs. The table is never full. */
+static struct wg_trace_entry **place_of(const struct wg_trace *trace, const char *path)
+{
+    uint64_t hash = 0;
+
+    for (const char *at = path; *at != '\0'; at++)
+        hash = hash * 131 + (unsigned char)*at;
+
+    size_t index = wg_mix(hash) % trace->table_size;
+    while (trace->table[index] && strcmp(trace->table[index]->path, path) != 0)
+        index = (index + 1) % trace->table_size;
+    return &trace->table[index];
+}
+
+struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *path)
+{
+    return trace->table ? *place_of(trace, path) : NULL;
+}
+
+static bool make_room(struct wg_trace *trace)
+{
+    size_t count = trace->count + 1;
+
+    if (wg_reserve(&trace->entries, &trace->capacity, count, sizeof(void *)) < 0)
+        return false;
+    if (2 * count <= trace->table_size)
+        return true;
+
+    struct wg_trace_entry **table = calloc(4 * count, sizeof(void *));
+    if (!table)
+        return false;
+    free(trace->table);
+    trace->table = table;
+    trace->table_size = 4 * count;
+    for (size_t i = 0; i < trace->count; i++)
+        *place_of(trace, trace->entries[i]->path) = trace->entries[i];
+    return true;
+}
+
+struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path)
+{
+    struct wg_trace_entry *entry = wg_trace_find(trace, path);
+    if (entry)
+        return entry;
+
+    char *copy = strdup(path);
+    entry = malloc(sizeof(*entry));
+    if (!entry || !copy || !make_room(trace)) {
+        free(entry);
+        free(copy);
+        trace->failed = true;
+        return NULL;
+    }
+
+    *entry = (struct wg_trace_entry){ .path = copy, .size = WG_UNKNOWN };
+    *place_of(trace, path) = entry;
+    trace->entries[trace->count++] = entry;
+    return entry;
+}
+
+static int compare_paths(const void *one, const void *other)
+{
+    return strcmp((*(struct wg_trace_entry *const *)one)->path,
+                  (*(struct wg_trace_entry *const *)other)->path);
+}
+
+void wg_trace_sort(struct wg_trace *trace)
+{
+    if (trace->count > 0)
+        qsort(trace->entries, trace->count, sizeof(void *), compare_paths);
 }
 
 size_t wg_trace_position(const struct wg_trace *trace, const char *path)
@@ -56,39 +129,6 @@ size_t wg_trace_position(const struct wg_trace *trace, const char *path)
             high = middle;
     }
     return low;
-}
-
-struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *path)
-{
-    size_t at = wg_trace_position(trace, path);
-
-    if (at == trace->count || strcmp(trace->entries[at]->path, path) != 0)
-        return NULL;
-    return trace->entries[at];
-}
-
-struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path)
-{
-    struct wg_trace_entry *entry = wg_trace_find(trace, path);
-    if (entry)
-        return entry;
-
-    size_t at = wg_trace_position(trace, path);
-    char *copy = strdup(path);
-
-    entry = malloc(sizeof(*entry));
-    if (!entry || !copy ||
-        wg_reserve(&trace->entries, &trace->capacity, trace->count + 1, sizeof(void *)) < 0) {
-        free(entry);
-        free(copy);
-        trace->failed = true;
-        return NULL;
-    }
-
-    *entry = (struct wg_trace_entry){ .path = copy, .size = WG_UNKNOWN };
-    memmove(&trace->entries[at + 1], &trace->entries[at], (trace->count++ - at) * sizeof(void *));
-    trace->entries[at] = entry;
-    return entry;
 }
 
 bool wg_trace_has_children(const struct wg_trace *trace, const char *path)

@@ -21,9 +21,11 @@ struct wg_trace_entry {
 };
 
 struct wg_trace {
-    struct wg_trace_entry **entries; /* by path */
+    struct wg_trace_entry **entries; /* by path, once sorted */
     size_t count;
     size_t capacity;
+    struct wg_trace_entry **table; /* the same, by open addressing */
+    size_t table_size;
 
     json_t *users;        /* names by decimal uid */
     json_t *device_names; /* by wg_question_device_name */
@@ -34,14 +36,17 @@ struct wg_trace {
 
 int wg_trace_new(const char *backend, struct wg_trace **ret);
 
-/* The index of the first entry that does not sort before `path`. */
-size_t wg_trace_position(const struct wg_trace *trace, const char *path);
-
 /* NULL if there is none. */
 struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *path);
 
 /* Finds or makes it. NULL sets `failed`. */
 struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path);
+
+/* Call after the last addition, and before either of the next two. */
+void wg_trace_sort(struct wg_trace *trace);
+
+/* The index of the first entry that does not sort before `path`. */
+size_t wg_trace_position(const struct wg_trace *trace, const char *path);
 
 /* Whether something is known to exist below this path. */
 bool wg_trace_has_children(const struct wg_trace *trace, const char *path);

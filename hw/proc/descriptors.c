@@ -87,7 +87,12 @@ static int add_descriptor(struct wg_watched_process *process, uint32_t fd, struc
     if (!holder || wg_reserve(&holder->descriptors, &holder->capacity, holder->count + 1,
                               sizeof(*holder->descriptors)) < 0)
         return -ENOMEM;
-    holder->descriptors[holder->count++] = (struct wg_descriptor){ .fd = fd, .node = node };
+
+    /* The kernel lists them in order, but a capture's directory does not. */
+    size_t at = holder->count++;
+    for (; at > 0 && holder->descriptors[at - 1].fd > fd; at--)
+        holder->descriptors[at] = holder->descriptors[at - 1];
+    holder->descriptors[at] = (struct wg_descriptor){ .fd = fd, .node = node };
     return 0;
 }
 

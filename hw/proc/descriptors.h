@@ -34,7 +34,7 @@ struct wg_descriptor {
 struct wg_holder {
     struct wg_record_process identity;
     bool has_kfd;
-    struct wg_descriptor *descriptors;
+    struct wg_descriptor *descriptors; /* by number */
     size_t count;
     size_t capacity;
 };
