@@ -18,6 +18,7 @@ enum verdict {
 
 struct client {
     struct wg_peer peer;
+    struct wg_site *site;
     struct MHD_Connection *connection;
     gnutls_session_t session;    /* NULL without TLS */
     struct wg_access *handshake; /* the settings that it connected under */
@@ -76,6 +77,12 @@ uint64_t wg_site_now_ns(const struct wg_site *site)
 
     sd_event_now(site->loop, CLOCK_MONOTONIC, &now_us);
     return now_us * WG_MICROSECOND;
+}
+
+void wg_site_wake_library(struct wg_site *site, uint64_t after_us)
+{
+    sd_event_source_set_time_relative(site->wake_up, after_us);
+    sd_event_source_set_enabled(site->wake_up, SD_EVENT_ONESHOT);
 }
 
 static const char *header_of(const struct client *client, const char *name)
@@ -172,6 +179,7 @@ static void on_password_checked(void *context, bool matches)
 
     client->verdict = matches && client->user_exists ? VERDICT_ADMITTED : VERDICT_WRONG_PASSWORD;
     MHD_resume_connection(client->connection);
+    wg_site_wake_library(client->site, 0);
 }
 
 static enum verdict judge_password(struct wg_site *site, struct client *client, const char *user,
@@ -289,6 +297,7 @@ static struct client *greet(struct wg_site *site, struct MHD_Connection *connect
 
     if (!client)
         return NULL;
+    client->site = site;
     client->connection = connection;
 
     if (wg_access_config(site->access)->tls.enabled) {

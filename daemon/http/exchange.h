@@ -15,6 +15,7 @@ struct wg_site {
     const struct wg_http_options *options;
     struct wg_station *station;
     sd_event *loop;
+    sd_event_source *wake_up; /* a timer that runs the library */
     struct wg_access *access;
     struct wg_passwords *passwords;
     struct wg_peers peers;
@@ -22,6 +23,9 @@ struct wg_site {
 };
 
 uint64_t wg_site_now_ns(const struct wg_site *site);
+
+/* For work of the library's that none of its descriptors announces. */
+void wg_site_wake_library(struct wg_site *site, uint64_t after_us);
 
 void wg_exchange_on_connection(void *context, struct MHD_Connection *connection,
                                void **socket_context, enum MHD_ConnectionNotificationCode event);

@@ -16,8 +16,7 @@
 struct wg_http {
     struct wg_site site;
     struct MHD_Daemon *daemon;
-    sd_event_source *activity;   /* the library's epoll descriptor */
-    sd_event_source *unfinished; /* a timer, for work that the library has left over */
+    sd_event_source *activity; /* the library's epoll descriptor */
     sd_event_source **listeners;
     size_t listener_count;
 };
@@ -27,10 +26,8 @@ static void run_library(struct wg_http *http)
     MHD_UNSIGNED_LONG_LONG wait_ms;
 
     MHD_run(http->daemon);
-    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES) {
-        sd_event_source_set_time_relative(http->unfinished, wait_ms * 1000);
-        sd_event_source_set_enabled(http->unfinished, SD_EVENT_ONESHOT);
-    }
+    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES)
+        wg_site_wake_library(&http->site, wait_ms * 1000);
 }
 
 static int on_activity(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -42,7 +39,7 @@ static int on_activity(sd_event_source *source, int fd, uint32_t events, void *c
     return 0;
 }
 
-static int on_unfinished(sd_event_source *source, uint64_t due_us, void *context)
+static int on_wake_up(sd_event_source *source, uint64_t due_us, void *context)
 {
     (void)source;
     (void)due_us;
@@ -127,8 +124,7 @@ static int start(struct wg_http *http)
     r = sd_event_add_io(site->loop, &http->activity, fd, EPOLLIN, on_activity, http);
     if (r < 0)
         return r;
-    return sd_event_add_time(site->loop, &http->unfinished, CLOCK_MONOTONIC, 0, 1, on_unfinished,
-                             http);
+    return sd_event_add_time(site->loop, &site->wake_up, CLOCK_MONOTONIC, 0, 1, on_wake_up, http);
 }
 
 static bool requires_certificates(const struct wg_web_config *config)
@@ -186,12 +182,12 @@ void wg_http_free(struct wg_http *http)
     for (size_t i = 0; i < http->listener_count; i++)
         sd_event_source_unref(http->listeners[i]);
     sd_event_source_unref(http->activity);
-    sd_event_source_unref(http->unfinished);
 
     /* This resumes the connections that wait for a check: the library cannot stop before that. */
     wg_passwords_free(http->site.passwords);
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
+    sd_event_source_unref(http->site.wake_up);
 
     wg_bodies_free(&http->site.bodies);
     wg_access_unref(http->site.access);

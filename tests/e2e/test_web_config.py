@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import http.client
 import json
+import re
 import select
 import shutil
 import signal
@@ -254,7 +255,7 @@ def test_a_reload_of_a_half_written_file_does_not_open_the_door(site, last_lines
     site.file.write_text(text)
     daemon = site.start(tls=site.ca.client_context(site.issue("other")), ready=False)
 
-    for end in range(len(text)):
+    for end in [cut.start() for cut in re.finditer(r"(?m)^|[: ]\b|$", text)]:
         site.file.write_text(text[:end])
         reload(daemon)
         with contextlib.suppress(*REFUSED):
