@@ -1,0 +1,5 @@
+/* Only the link matters. */
+int main(void)
+{
+    return 0;
+}
