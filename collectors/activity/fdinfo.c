@@ -10,9 +10,6 @@
 #include "hw/proc/descriptors.h"
 #include "wavegauge/text.h"
 
-/* Security modules hide the odd process from anyone. A missing capability hides far more. */
-#define DENIED_IF_ONE_IN 10
-
 /* Whose a client is when several processes have its descriptor, best first. Among equals it is the
  * oldest's, from which the others inherited it. */
 enum claim {
@@ -281,7 +278,7 @@ static void explain_refusals(struct wg_context *context, const struct wg_process
     if (refused == 0)
         return;
 
-    bool matters = refused * DENIED_IF_ONE_IN >= candidates;
+    bool matters = wg_refusals_matter(refused, candidates);
     for (size_t i = 0; i < context->view->tenant_count && !matters; i++) {
         const struct wg_watched_process *tenant =
             wg_process_watch_find(watch, context->view->tenants[i].pid);
@@ -297,8 +294,7 @@ static void explain_refusals(struct wg_context *context, const struct wg_process
                        "grant CAP_SYS_PTRACE");
     else
         wg_run_explain(&context->run, WG_CAUSE_DENIED_FDINFO,
-                       "%zu of %zu processes cannot be inspected; the others' clients are served",
-                       refused, candidates);
+                       "%zu of %zu processes cannot be inspected", refused, candidates);
 }
 
 static void collect(struct wg_context *context, void *opaque)

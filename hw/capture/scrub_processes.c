@@ -12,6 +12,7 @@
 #include "wavegauge/text.h"
 
 #define FIRST_UID 60000
+#define BEYOND_ANY_PID (1U << 22)
 #define PODS "var/log/pods/"
 
 /* The run of entries below proc/PID. */
@@ -191,6 +192,11 @@ static bool uses_a_gpu(const struct wg_trace *trace, const struct process *proce
     return false;
 }
 
+static bool is_refusal(int error)
+{
+    return error == -EACCES || error == -EPERM;
+}
+
 static void copy_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry *entry)
 {
     struct wg_span text = wg_buffer_span(&entry->content);
@@ -202,8 +208,7 @@ static void copy_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry
         return;
 
     /* The link of a refused descriptor has to be there to be refused again. */
-    copy->exists |= entry->errors[WG_OPERATION_READLINK] == -EACCES ||
-                    entry->errors[WG_OPERATION_READLINK] == -EPERM;
+    copy->exists |= is_refusal(entry->errors[WG_OPERATION_READLINK]);
     if (text.size == 0)
         return;
 
@@ -217,20 +222,51 @@ static void copy_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry
         write_fdinfo(text, &copy->content);
 }
 
-/* Every machine has a pid 1, so it gives nothing away as the stand-in for all that were refused. */
-static void keep_refusal(struct wg_scrubber *scrubber, const struct process *process)
+/* What the search for descriptors met, kernel threads aside. */
+struct census {
+    size_t processes;
+    size_t refused;
+    size_t kept;
+};
+
+static void count_process(const struct wg_trace *trace, const struct process *process,
+                          struct census *census)
 {
+    bool refused = false;
+
     for (size_t i = process->first; i < process->end; i++) {
-        const int *errors = scrubber->from->entries[i]->errors;
+        const struct wg_trace_entry *entry = trace->entries[i];
+        struct wg_proc_stat stat;
 
-        if (errors[WG_OPERATION_LIST] == -EACCES || errors[WG_OPERATION_READLINK] == -EACCES) {
-            struct wg_trace_entry *entry = wg_trace_add(scrubber->to, "proc/1/fd");
+        if (entry->content.size > 0 && strcmp(strrchr(entry->path, '/'), "/stat") == 0 &&
+            wg_proc_stat_parse(wg_buffer_span(&entry->content), &stat) == 0 && stat.kernel_thread)
+            return;
+        refused |= is_refusal(entry->errors[WG_OPERATION_LIST]) ||
+                   is_refusal(entry->errors[WG_OPERATION_READLINK]);
+    }
+    census->processes++;
+    census->refused += refused;
+}
 
-            if (entry) {
-                entry->exists = entry->listed = true;
-                entry->errors[WG_OPERATION_LIST] = -EACCES;
-            }
-        }
+/* Refused processes are left out like all others without a GPU. If they made the collector say
+ * that it was denied, just enough made-up ones take their place for the replay to say so too. */
+static void stand_in_for_refusals(struct wg_scrubber *scrubber, const struct census *census)
+{
+    size_t added = 0;
+
+    if (!wg_refusals_matter(census->refused, census->processes))
+        return;
+
+    for (unsigned pid = BEYOND_ANY_PID; !wg_refusals_matter(added, census->kept + added); pid++) {
+        char path[32];
+
+        wg_text_format(path, sizeof(path), "proc/%u/fd", pid);
+        struct wg_trace_entry *entry = wg_trace_add(scrubber->to, path);
+        if (!entry)
+            return;
+        entry->exists = entry->listed = true;
+        entry->errors[WG_OPERATION_LIST] = -EACCES;
+        added++;
     }
 }
 
@@ -238,6 +274,7 @@ void wg_scrub_processes(struct wg_scrubber *scrubber)
 {
     const struct wg_trace *from = scrubber->from;
     const struct wg_trace_entry *proc = wg_trace_find(from, "proc");
+    struct census census = { 0 };
 
     if (proc)
         wg_scrubber_copy(scrubber, proc);
@@ -254,11 +291,12 @@ void wg_scrub_processes(struct wg_scrubber *scrubber)
             i++;
         process.end = i;
 
-        if (uses_a_gpu(from, &process)) {
-            for (size_t k = process.first; k < process.end; k++)
-                copy_entry(scrubber, from->entries[k]);
-        } else if (process.pid == 1) {
-            keep_refusal(scrubber, &process);
-        }
+        count_process(from, &process, &census);
+        if (!uses_a_gpu(from, &process))
+            continue;
+        census.kept++;
+        for (size_t k = process.first; k < process.end; k++)
+            copy_entry(scrubber, from->entries[k]);
     }
+    stand_in_for_refusals(scrubber, &census);
 }

@@ -75,3 +75,9 @@ struct wg_node wg_node_parse(const char *target);
 
 /* What a descriptor names now. */
 int wg_node_read(struct wg_io *io, uint32_t pid, uint32_t fd, struct wg_node *ret);
+
+/* Security modules hide the odd process from anyone. A missing capability hides far more. */
+static inline bool wg_refusals_matter(size_t refused, size_t processes)
+{
+    return refused > 0 && refused * 10 >= processes;
+}

@@ -1,6 +1,7 @@
-/* A dump of a capture says what a dump of the simulated node said at that moment. */
+/* A dump of a capture says what a dump of the node said at that moment. */
 #include "tests/support/captured.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
@@ -15,6 +16,8 @@
 /* During the resets, evictions, stalls and oversubscription of the named scenarios. */
 #define MOMENT_NS (12 * WG_SECOND)
 
+#define FEWEST_SERIES_OF_A_GPU 50
+
 static const char *const scrubbed_labels[] = {
     "comm", "user", "workload_id", "pod_namespace", "pod_name", "unique_id", "serial", "hive",
 };
@@ -25,17 +28,22 @@ struct dump {
     size_t count;
 };
 
-/* The replay on the simulator's clock, so that a slow machine cannot change a value. */
+/* A back end whose clocks stand still, so that a slow machine cannot change a value. */
 struct frozen {
     struct wg_io_wrapper wrapper;
-    struct wg_io *clock;
+    uint64_t now_ns;
 };
 
 static uint64_t frozen_clock_ns(struct wg_io *io, enum wg_io_clock clock)
 {
-    struct wg_io *source = ((struct frozen *)io)->clock;
+    return clock == WG_CLOCK_THREAD_CPU ? 0 : ((struct frozen *)io)->now_ns;
+}
 
-    return source->ops->clock_ns(source, clock);
+static struct wg_io *freeze(struct frozen *frozen, struct wg_io *inner)
+{
+    wg_io_wrapper_init(&frozen->wrapper, inner);
+    frozen->wrapper.ops.clock_ns = frozen_clock_ns;
+    return &frozen->wrapper.io;
 }
 
 static bool is_scrubbed(const char *label)
@@ -93,40 +101,41 @@ static void free_dump(struct dump *dump)
     free(dump->lines);
 }
 
-static struct wg_io *node_at_the_moment(const struct wg_sim_scenario *scenario)
+/* Returns how many series there were. */
+static size_t check_round_trip(struct wg_fixture *fixture, struct wg_io *node, const char *name,
+                               const struct wg_config *config)
 {
-    struct wg_sim *sim = NULL;
-
-    assert_int_equal(wg_sim_new(scenario, WG_SIM_VIRTUAL_TIME, &sim), 0);
-    wg_sim_advance(sim, MOMENT_NS);
-    return wg_sim_io(sim);
-}
-
-static void check_round_trip(struct wg_fixture *fixture, const struct wg_sim_scenario *scenario,
-                             const struct wg_config *config)
-{
-    struct frozen frozen = { .clock = node_at_the_moment(scenario) };
+    struct frozen frozen = { .now_ns = wg_io_now(node) };
     struct wg_io *recorder = NULL;
 
-    assert_int_equal(wg_recorder_new(frozen.clock, &recorder), 0);
+    assert_int_equal(wg_recorder_new(freeze(&frozen, node), &recorder), 0);
     WG_CLEANUP(free_dump) struct dump original = take_dump(recorder, config);
 
-    wg_io_wrapper_init(&frozen.wrapper, wg_captured_replay(recorder, fixture, "capture"));
-    frozen.wrapper.ops.clock_ns = frozen_clock_ns;
-    WG_CLEANUP(free_dump) struct dump replayed = take_dump(&frozen.wrapper.io, config);
-
-    wg_io_free(frozen.wrapper.inner);
-    wg_io_free(frozen.clock);
+    struct wg_io *replay = wg_captured_replay(recorder, fixture, "capture");
+    WG_CLEANUP(free_dump) struct dump replayed = take_dump(freeze(&frozen, replay), config);
+    wg_io_free(replay);
     wg_fixture_remove(fixture, "capture");
 
-    assert_true(original.count > (scenario->gpus[0].chip ? 30 : 0));
     for (size_t i = 0; i < WG_MAX(original.count, replayed.count); i++) {
         const char *expected = i < original.count ? original.lines[i] : "nothing more";
         const char *found = i < replayed.count ? replayed.lines[i] : "nothing more";
 
         if (strcmp(expected, found) != 0)
-            fail_msg("%s:\n  node:   %s\n  replay: %s", scenario->name, expected, found);
+            fail_msg("%s:\n  node:   %s\n  replay: %s", name, expected, found);
     }
+    return original.count;
+}
+
+static void check_scenario(struct wg_fixture *fixture, const struct wg_sim_scenario *scenario,
+                           const struct wg_config *config)
+{
+    struct wg_sim *sim = NULL;
+
+    assert_int_equal(wg_sim_new(scenario, WG_SIM_VIRTUAL_TIME, &sim), 0);
+    wg_sim_advance(sim, MOMENT_NS);
+    size_t series = check_round_trip(fixture, wg_sim_io(sim), scenario->name, config);
+    assert_true(series > (scenario->gpus[0].chip ? FEWEST_SERIES_OF_A_GPU : 0));
+    wg_io_free(wg_sim_io(sim));
 }
 
 static void test_every_named_scenario(void **state)
@@ -134,7 +143,7 @@ static void test_every_named_scenario(void **state)
     const struct wg_config config = wg_config_default();
 
     for (size_t i = 0; wg_sim_scenario_at(i); i++)
-        check_round_trip(*state, wg_sim_scenario_at(i), &config);
+        check_scenario(*state, wg_sim_scenario_at(i), &config);
 }
 
 /* Between them these use both bank ioctls, the wave registers, and all three KFD dumps. */
@@ -162,7 +171,64 @@ static void test_every_source_of_registers(void **state)
 
         scenario.processes = job;
         scenario.process_count = WG_ARRAY_LEN(job);
-        check_round_trip(*state, &scenario, &config);
+        check_scenario(*state, &scenario, &config);
+    }
+}
+
+static unsigned refused_bystanders;
+
+static int list_or_refuse(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
+{
+    struct wg_io *inner = ((struct wg_io_wrapper *)io)->inner;
+    struct wg_span rest = wg_span_of(path);
+    uint64_t pid;
+
+    if (wg_span_skip(&rest, "proc/") && wg_span_take_u64(&rest, &pid) == 0 &&
+        pid <= refused_bystanders)
+        return -EACCES;
+    return inner->ops->list(inner, path, visit, context);
+}
+
+/* Bystanders are left out of a capture, but how many were refused decides a collector's status. */
+static void test_a_few_refused_processes_and_many(void **state)
+{
+    enum {
+        BYSTANDERS = 40,
+        CLIENTS = 20
+    };
+    static const unsigned counts[] = { 1, 5, 6, BYSTANDERS };
+    const struct wg_config config = wg_config_default();
+    struct wg_fixture *fixture = *state;
+    struct wg_io_wrapper node;
+
+    wg_fixture_link(fixture, "sys/bus/pci/drivers/habanalabs/0000:05:00.0", "nowhere");
+    for (unsigned pid = 1; pid <= BYSTANDERS + CLIENTS; pid++) {
+        char path[32];
+
+        wg_text_format(path, sizeof(path), "proc/%u/fd/3", pid);
+        wg_fixture_link(fixture, path, pid <= BYSTANDERS ? "/dev/null" : "/dev/accel/accel0");
+    }
+
+    wg_io_wrapper_init(&node, fixture->io);
+    node.ops.list = list_or_refuse;
+    for (size_t i = 0; i < WG_ARRAY_LEN(counts); i++) {
+        refused_bystanders = counts[i];
+        check_round_trip(fixture, &node.io, "refusals", &config);
+    }
+}
+
+/* Unlike the simulator's, these trees have the links and the padding of a real sysfs. */
+static void test_trees_from_hardware(void **state)
+{
+    static const char *const hosts[] = { "phoenix-apu", "rx7800xt-rdna3", "mi308x-cpx-x8" };
+    const struct wg_config config = wg_config_default();
+    struct wg_fixture *fixture = *state;
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(hosts); i++) {
+        wg_fixture_unpack(fixture, hosts[i]);
+        assert_true(check_round_trip(fixture, fixture->io, hosts[i], &config) >
+                    FEWEST_SERIES_OF_A_GPU);
+        wg_fixture_remove(fixture, "sys");
     }
 }
 
@@ -187,6 +253,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_every_named_scenario, setup_in_memory,
                                         wg_fixture_teardown),
         WG_FIXTURE_TEST(test_every_source_of_registers),
+        WG_FIXTURE_TEST(test_a_few_refused_processes_and_many),
+        WG_FIXTURE_TEST(test_trees_from_hardware),
     };
 
     wg_log_setup(WG_LOG_ERROR);
