@@ -1,5 +1,6 @@
 #include "hw/amdgpu/chip.h"
 
+#include "hw/gfx/generation.h"
 #include "wavegauge/text.h"
 
 /* As kgd2kfd_probe assigns them. */
@@ -105,7 +106,7 @@ void wg_chip_architecture(uint32_t target, char *ret, size_t size)
     if (target == 0)
         wg_text_copy(ret, size, "");
     else
-        wg_text_format(ret, size, "gfx%u%x%x", target / 10000, target / 100 % 100, target % 100);
+        wg_architecture_name(target, ret, size);
 }
 
 unsigned wg_chip_quirks(uint32_t target)
