@@ -8,8 +8,10 @@
 #include "hw/capture/manifest.h"
 #include "hw/capture/scrub.h"
 #include "hw/gaudi/info.h"
+#include "hw/gaudi/memory.h"
 #include "hw/gaudi/sysfs.h"
 #include "hw/kfd/dumps.h"
+#include "hw/live/live.h"
 #include "hw/proc/cgroup.h"
 #include "hw/proc/descriptors.h"
 #include "hw/proc/identity.h"
@@ -116,6 +118,53 @@ static void run_gaudi(struct wg_span input)
     wg_io_free(io);
 }
 
+static void run_gaudi_memory(struct wg_span input)
+{
+    struct wg_gaudi_memory memory = { 0 };
+
+    (void)wg_gaudi_memory_parse(input, &memory);
+    wg_gaudi_memory_release(&memory);
+}
+
+/* The live back end, with one file. */
+struct passwd_root {
+    struct wg_live live;
+    struct wg_span text;
+};
+
+static int open_passwd(struct wg_io *io, const char *path)
+{
+    (void)io, (void)path;
+    return 0;
+}
+
+static void close_passwd(struct wg_io *io, int handle)
+{
+    (void)io, (void)handle;
+}
+
+static ssize_t read_passwd(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
+{
+    struct wg_span text = ((struct passwd_root *)io)->text;
+
+    (void)handle;
+    size = WG_MIN(size, text.size - offset);
+    memcpy(ret, text.data + offset, size);
+    return (ssize_t)size;
+}
+
+static void run_passwd(struct wg_span input)
+{
+    static const struct wg_io_ops ops = { .open = open_passwd,
+                                          .close = close_passwd,
+                                          .pread = read_passwd };
+    struct passwd_root root = { .live.io.ops = &ops, .text = input };
+    char name[8];
+
+    if (wg_live_user_name(&root.live.io, 1000, name, sizeof(name)) == 0)
+        WG_FUZZ_REQUIRE(strlen(name) < sizeof(name) && !strpbrk(name, ":\n"));
+}
+
 static void run_manifest(struct wg_span input)
 {
     struct wg_capture_problem problem = { "" };
@@ -155,7 +204,47 @@ static void run_scrubbers(struct wg_span input)
     }
 }
 
+/* Each piece is the content of the next of the files that a capture rewrites. */
+static void run_trace(struct wg_span input)
+{
+    static const char pod[] = "var/log/pods/team_trainer_" POD;
+    static const char *const paths[] = {
+        "proc/7/stat",        "proc/7/status",       "proc/7/cgroup",
+        "proc/7/fdinfo/3",    "sys/a/properties",    "sys/a/unique_id",
+        "sys/a/xgmi_hive_id", "sys/a/serial_number", pod,
+    };
+    struct wg_trace *trace = NULL;
+    struct wg_trace *scrubbed = NULL;
+
+    WG_FUZZ_REQUIRE(wg_trace_new("simulated", &trace) == 0);
+    for (size_t i = 0; i < WG_ARRAY_LEN(paths); i++) {
+        struct wg_trace_entry *entry = wg_trace_add(trace, paths[i]);
+        struct wg_span content = wg_fuzz_take(&input);
+
+        WG_FUZZ_REQUIRE(entry);
+        entry->exists = entry->opened = entry->has_content = true;
+        wg_buffer_add(&entry->content, content.data, content.size);
+    }
+    WG_FUZZ_REQUIRE(wg_trace_scrub(trace, &scrubbed) == 0);
+    wg_trace_free(scrubbed);
+    wg_trace_free(trace);
+}
+
 /* clang-format off */
+static const char traced_files[] =
+    STAT WG_FUZZ_NEXT
+    "Uid:\t1000\t0\t0\t0\n" WG_FUZZ_NEXT
+    "0::/kubepods/pod" POD "/c\n" WG_FUZZ_NEXT
+    "drm-driver:\tamdgpu\ndrm-client-id:\t1\ndrm-pdev:\t0000:05:00.0\ndrm-engine-gfx:\t5 ns\n" WG_FUZZ_NEXT
+    "simd_count 4\nunique_id 77\nhive_id 0\n" WG_FUZZ_NEXT
+    "00c0ffee00c0ffee\n" WG_FUZZ_NEXT
+    "77\n" WG_FUZZ_NEXT
+    "S123\n";
+
+static const char gaudi_memory[] =
+    "ctx asid: 1\nmappings:\n0x1000 4096\n0x2000 4096 3\nhw_block mappings:\n0x3000 8 4 9\n"
+    "allocations:\nhandle: 3\npage size: 4096\n---\n0x5000\nVA ranges:\n";
+
 static const char process_files[] =
     WG_FUZZ_FILE("proc", "7\n9\nself\n")
     WG_FUZZ_FILE("self", "9")
@@ -217,6 +306,9 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
         "amdgpu: XCC 3: Queue preemption failed for queue with doorbell_id: 80004000",
         "kfd kfd: amdgpu: Runlist is getting oversubscribed." } },
     { "gaudi", run_gaudi, { gaudi_files } },
+    { "gaudi_memory", run_gaudi_memory, { gaudi_memory } },
+    { "passwd", run_passwd, { "root:x:0:0::/:/bin/sh\nann:x:1000:1000::/:/bin/sh\n" } },
+    { "trace", run_trace, { traced_files } },
     { "manifest", run_manifest, { manifest } },
     { "scrubbers", run_scrubbers, {
         "  CP Pipe 0, Queue 2\n    0000c91c: 00001000 ffffffff\n  SDMA Engine 0\n    0000: 00000001\n" },

@@ -3,8 +3,10 @@
 
 #include "daemon/http/negotiate.h"
 #include "daemon/http/passwords.h"
+#include "daemon/http/routes.h"
 #include "daemon/http/web_config.h"
 #include "daemon/options.h"
+#include "daemon/server/station.h"
 #include "tests/fuzz/fuzz.h"
 #include "wavegauge/text.h"
 
@@ -38,6 +40,37 @@ static void run_headers(struct wg_span input)
         WG_FUZZ_REQUIRE(strcasestr(value, "openmetrics"));
     if (wg_negotiate_gzip(value))
         WG_FUZZ_REQUIRE(strcasestr(value, "gzip") || strchr(value, '*'));
+}
+
+static struct wg_station *idle_station(void)
+{
+    static struct wg_config config;
+    static struct wg_station *station;
+    static struct wg_rings *rings;
+
+    if (!station) {
+        struct wg_io *io = wg_sim_io(wg_fuzz_simulate(&(struct wg_sim_scenario){ 0 }));
+
+        config = wg_config_default();
+        WG_FUZZ_REQUIRE(wg_rings_new(&rings) == 0);
+        WG_FUZZ_REQUIRE(wg_station_new(io, &config, rings, &station) == 0);
+    }
+    return station;
+}
+
+/* A path, and then the value of ?gpu=. */
+static void run_request(struct wg_span input)
+{
+    WG_CLEANUP(wg_freep) char *path = wg_fuzz_string(wg_fuzz_take(&input));
+    WG_CLEANUP(wg_freep) char *gpu = wg_fuzz_string(input);
+    struct wg_reply reply = { 0 };
+
+    (void)wg_routes_can_serve_metrics_at(path);
+    wg_routes_answer(&(struct wg_http_options){ .telemetry_path = "/metrics" }, idle_station(),
+                     &(struct wg_request){ .path = path, .gpu = gpu }, &reply);
+    WG_FUZZ_REQUIRE(reply.content_type && reply.body.size > 0);
+    WG_FUZZ_REQUIRE(reply.status == 200 || reply.status == 404 || reply.status == 503);
+    wg_buffer_free(&reply.body);
 }
 
 static void run_address(struct wg_span input)
@@ -101,6 +134,9 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
       { "application/openmetrics-text;version=1.0.0;q=0.75,text/plain;version=0.0.4;q=0.5,*/"
         "*;q=0.1",
         "gzip;q=0.8, identity, *;q=0" } },
+    { "request",
+      run_request,
+      { "/api/v1/gpus/0000:0A:00.0", "/-/ready", "/api/v1/queues" WG_FUZZ_NEXT "0000:05:00.0" } },
     { "address", run_address, { ":10075", "127.0.0.1:0", "[::1]:65535" } },
     { "command_line",
       run_command_line,
