@@ -239,7 +239,7 @@ static int read_queue(const struct wg_sim_place *place, struct wg_buffer *ret)
     if (place->node->detail == QUEUE_GPU_ID)
         value = wg_sim_device_gpu_id(&place->sim->devices[work->gpu], work->partition, place->now);
     else if (place->node->detail == QUEUE_SIZE)
-        value = work->ring_bytes;
+        value = wg_sim_queue_mapped_bytes(place->sim, place->queue);
     else if (work->kind == WG_SIM_SDMA_XGMI)
         value = wg_sim_kernel_at(place) == WG_SIM_LINUX_7_3 ? 3 : 4;
     wg_buffer_printf(ret, "%u", value);

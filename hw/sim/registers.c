@@ -25,7 +25,7 @@ void wg_sim_hqd_of_slot(const struct wg_sim_place *place, const struct wg_sim_sl
     const struct wg_sim_work *work = queue->work;
     const struct wg_sim_device *device = &place->sim->devices[work->gpu];
     unsigned major = device->chip->layout->major;
-    uint32_t ring_dwords = work->ring_bytes / 4;
+    uint32_t ring_dwords = wg_sim_queue_mapped_bytes(place->sim, queue) / 4;
     uint64_t read = wg_sim_queue_consumed(queue, place->now) * (WG_SIM_PACKET_BYTES / 4);
     uint64_t written = read + wg_sim_queue_backlog(queue, place->now) * (WG_SIM_PACKET_BYTES / 4);
 

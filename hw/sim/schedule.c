@@ -87,7 +87,7 @@ static void judge(const struct wg_sim *sim, const struct wg_sim_device *device,
         last = queue;
         if (!wg_sim_task_evicted(queue->task, now)) {
             active[kind]++;
-            gws += queue->work->gws;
+            gws += queue->work->gws && device->chip->layout->major >= 9;
         }
     }
 

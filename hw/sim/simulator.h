@@ -128,6 +128,7 @@ struct wg_sim_partition_truth {
     bool has_runlist;
     struct wg_sim_verdict oversubscribed;
     unsigned waves;
+    unsigned rounded_waves; /* each context's share rounded up to whole compute units */
     unsigned slots_waiting;
     uint64_t backlog_bytes;
     struct wg_sim_slot_truth slots[WG_SIM_MAX_SLOTS];
@@ -142,6 +143,7 @@ struct wg_sim_process_truth {
     unsigned contexts;
     unsigned queues[WG_SIM_QUEUE_KINDS];
     unsigned waves;
+    unsigned rounded_waves;
     uint64_t vram_bytes;
     uint64_t sdma_us;
     uint64_t evicted_ms;
@@ -153,6 +155,8 @@ struct wg_sim_process_truth {
 
 size_t wg_sim_gpu_count(const struct wg_sim *sim);
 size_t wg_sim_process_count(const struct wg_sim *sim); /* copies included, alive or not */
+
+const struct wg_sim_process *wg_sim_process_at(const struct wg_sim *sim, size_t process);
 
 struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu);
 

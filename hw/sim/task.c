@@ -103,6 +103,15 @@ uint32_t wg_sim_queue_doorbell(const struct wg_sim *sim, const struct wg_sim_que
     return (page * 1024 + queue->id) * dwords;
 }
 
+/* On gfx7 and gfx8 the runtime maps an AQL ring twice in a row, and declares both. */
+uint32_t wg_sim_queue_mapped_bytes(const struct wg_sim *sim, const struct wg_sim_queue *queue)
+{
+    const struct wg_sim_work *work = queue->work;
+    bool is_aql = work->kind == WG_SIM_COMPUTE && !work->pm4;
+
+    return work->ring_bytes * (is_aql && sim->devices[work->gpu].chip->layout->major < 9 ? 2 : 1);
+}
+
 static uint64_t time_within(const struct wg_sim_span *span, uint64_t from, uint64_t until)
 {
     return wg_sim_span_total(span, until) - wg_sim_span_total(span, from);

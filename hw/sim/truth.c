@@ -16,6 +16,11 @@ const struct wg_sim_scenario *wg_sim_scenario_of(const struct wg_sim *sim)
     return &sim->plan;
 }
 
+const struct wg_sim_process *wg_sim_process_at(const struct wg_sim *sim, size_t process)
+{
+    return &sim->tasks[process].plan;
+}
+
 static bool in_use(const struct wg_sim *sim, const struct wg_sim_device *device, uint64_t now)
 {
     for (size_t partition = 0; partition < WG_MAX_PARTITIONS; partition++) {
@@ -89,6 +94,31 @@ static uint64_t digest_queues(const struct wg_sim *sim, const struct wg_sim_queu
     return digest;
 }
 
+/* Of one task, or of all if it is NULL. */
+static unsigned round_waves(const struct wg_sim_device *device,
+                            const struct wg_sim_schedule *schedule, const struct wg_sim_task *task)
+{
+    unsigned per_unit = device->chip->simds_per_unit * device->chip->waves_per_simd;
+    uint32_t counted = 0;
+    unsigned units = 0;
+
+    for (unsigned i = 0; i < WG_SIM_MAX_SLOTS; i++) {
+        const struct wg_sim_queue *queue = schedule->slots[i].queue;
+        unsigned waves = 0;
+
+        if (!queue || counted >> i & 1 || (task && queue->task != task))
+            continue;
+        for (unsigned j = i; j < WG_SIM_MAX_SLOTS; j++) {
+            if (wg_sim_same_context(queue, schedule->slots[j].queue)) {
+                waves += wg_sim_slot_waves(schedule, &schedule->slots[j]);
+                counted |= 1U << j;
+            }
+        }
+        units += (waves + per_unit - 1) / per_unit;
+    }
+    return units * per_unit;
+}
+
 bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned partition,
                             struct wg_sim_partition_truth *ret)
 {
@@ -110,6 +140,7 @@ bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned par
         .processes = schedule.processes,
         .process_limit = schedule.process_limit,
         .queues_digest = digest_queues(sim, &device->partitions[partition], now),
+        .rounded_waves = round_waves(device, &schedule, NULL),
         .has_runlist = schedule.has_runlist,
         .oversubscribed = schedule.oversubscribed,
     };
@@ -190,6 +221,7 @@ bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu
         if (!slot->queue->work->pm4)
             truth.backlog_packets += wg_sim_queue_backlog(slot->queue, now);
     }
+    truth.rounded_waves = round_waves(&sim->devices[gpu], &schedule, task);
     *ret = truth;
     return true;
 }

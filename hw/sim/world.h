@@ -149,6 +149,7 @@ struct wg_sim_tenancy wg_sim_task_tenancy(const struct wg_sim *sim, const struct
 bool wg_sim_work_alive(const struct wg_sim *sim, const struct wg_sim_task *task,
                        const struct wg_sim_work *work, uint64_t now);
 uint32_t wg_sim_queue_doorbell(const struct wg_sim *sim, const struct wg_sim_queue *queue);
+uint32_t wg_sim_queue_mapped_bytes(const struct wg_sim *sim, const struct wg_sim_queue *queue);
 uint64_t wg_sim_queue_consumed(const struct wg_sim_queue *queue, uint64_t now);
 unsigned wg_sim_queue_backlog(const struct wg_sim_queue *queue, uint64_t now);
 

@@ -216,6 +216,8 @@ struct wg_tenancy {
 
     uint64_t wave_sample;
     double sampled_waves;
+    double integrated_waves; /* the sample at which its integral stands, and when that was read */
+    uint64_t integrated_ns;
     uint64_t runlist_ns; /* the start of the read that said whether it is evicted */
     bool evicted;
 

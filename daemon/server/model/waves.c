@@ -1,4 +1,6 @@
-/* Waves in flight, and their integral. Each sample stands for the time since the one before. */
+/* Waves in flight, and their integral. Two samples share the time between them equally. If the
+ * later one had it all, those that jitter made late would weigh more, and a job in step with the
+ * period would be misjudged. */
 #include "daemon/server/model/parts.h"
 
 static void begin_sample(struct wg_partition *partition)
@@ -18,7 +20,8 @@ static void add_waves(struct wg_tenancy *tenancy, double waves)
 static void integrate(struct wg_partition *partition, const struct wg_window *read)
 {
     uint64_t covered_ns = wg_covered_ns(&partition->waves, read->end_ns);
-    double seconds = wg_seconds(covered_ns), total = partition->unowned_waves;
+    double seconds = wg_seconds(covered_ns), total = partition->unowned_waves,
+           earlier_total = total;
 
     for (size_t i = 0; i < partition->tenancies.count; i++) {
         struct wg_tenancy *tenancy = partition->tenancies.items[i];
@@ -28,18 +31,28 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
             continue;
 
         double waves = sampled ? tenancy->sampled_waves : 0;
+        double earlier =
+            tenancy->integrated_ns == partition->waves.end_ns ? tenancy->integrated_waves : waves;
         total += waves;
-        if (!isnan(waves))
-            WG_CREDIT(tenancy, wave_seconds, waves * seconds);
+        earlier_total += earlier;
+        if (isnan(waves))
+            continue;
+
+        WG_CREDIT(tenancy, wave_seconds, (earlier + waves) / 2 * seconds);
+        tenancy->integrated_waves = waves;
+        tenancy->integrated_ns = read->end_ns;
     }
 
     partition->waves = *read;
     if (isnan(total))
         return;
-    wg_count(&partition->wave_seconds, total * seconds);
+    wg_count(&partition->wave_seconds, (earlier_total + total) / 2 * seconds);
     wg_count(&partition->wave_sampled_seconds, seconds);
-    wg_history_add(&partition->history, WG_TRACK_WAVES, read->end_ns - covered_ns, read->end_ns,
-                   total);
+
+    uint64_t middle_ns = read->end_ns - covered_ns / 2;
+    wg_history_add(&partition->history, WG_TRACK_WAVES, read->end_ns - covered_ns, middle_ns,
+                   covered_ns > 0 ? earlier_total : total);
+    wg_history_add(&partition->history, WG_TRACK_WAVES, middle_ns, read->end_ns, total);
 }
 
 /* Waves that were counted by queue belong to nobody until the doorbells are confirmed. */
