@@ -1,0 +1,104 @@
+/* Writes one moment of a simulated node as plain files. With a divisor, it has that many times
+ * fewer processes. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "hw/sim/simulator.h"
+#include "wavegauge/file.h"
+#include "wavegauge/text.h"
+
+#define MOMENT_NS (10 * WG_SECOND)
+#define LARGEST_FILE (256 << 20)
+
+struct place {
+    struct wg_io *io;
+    char path[WG_PATH_SIZE];
+};
+
+/* What cannot be read, such as a device node, is left out. */
+static int copy_file(const struct place *place)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer content = { 0 };
+    struct wg_io *io = place->io;
+    int handle = io->ops->open(io, place->path);
+    ssize_t size = handle;
+
+    while (handle >= 0 && content.size < LARGEST_FILE && wg_buffer_room(&content, 1 << 20) &&
+           (size = io->ops->pread(io, handle, content.data + content.size, 1 << 20, content.size)) >
+               0)
+        content.size += (size_t)size;
+    if (handle >= 0)
+        io->ops->close(io, handle);
+    if (size != 0)
+        return 0;
+
+    FILE *file = fopen(place->path, "wb");
+    if (!file)
+        return -errno;
+    bool written = fwrite(content.data, 1, content.size, file) == content.size;
+    return fclose(file) == 0 && written ? 0 : -EIO;
+}
+
+static int ignore_entry(void *context, const struct wg_io_entry *entry)
+{
+    (void)context;
+    (void)entry;
+    return 1;
+}
+
+static int copy_entry(void *context, const struct wg_io_entry *entry)
+{
+    const struct place *parent = context;
+    struct wg_io *io = parent->io;
+    struct place place = { io };
+    char target[WG_PATH_SIZE];
+
+    wg_text_format(place.path, sizeof(place.path), "%s%s%s", parent->path,
+                   parent->path[0] ? "/" : "", entry->name);
+
+    /* A plain file cannot answer its ioctls. */
+    if (strcmp(entry->name, "amdgpu_regs2") == 0)
+        return 0;
+    if (io->ops->readlink(io, place.path, target, sizeof(target)) == 0)
+        return symlink(target, place.path) < 0 ? -errno : 0;
+    if (io->ops->list(io, place.path, ignore_entry, NULL) < 0)
+        return copy_file(&place);
+    return mkdir(place.path, 0755) < 0 ? -errno : io->ops->list(io, place.path, copy_entry, &place);
+}
+
+int main(int argc, char **argv)
+{
+    const struct wg_sim_scenario *named = argc == 4 ? wg_sim_scenario_find(argv[1]) : NULL;
+    uint64_t divisor;
+    struct wg_sim *sim;
+
+    if (!named || wg_parse_u64(wg_span_of(argv[2]), &divisor) < 0 || divisor == 0 ||
+        chdir(argv[3]) < 0) {
+        (void)fprintf(stderr, "usage: %s SCENARIO DIVISOR EMPTY_DIRECTORY\n", argv[0]);
+        return 2;
+    }
+
+    WG_CLEANUP(wg_freep)
+    struct wg_sim_process *processes = calloc(named->process_count + 1, sizeof(*processes));
+    struct wg_sim_scenario scenario = *named;
+    for (size_t i = 0; processes && i < named->process_count; i++) {
+        processes[i] = named->processes[i];
+        processes[i].copies /= divisor;
+    }
+    scenario.processes = processes;
+
+    int r = processes ? wg_sim_new(&scenario, WG_SIM_VIRTUAL_TIME, &sim) : -ENOMEM;
+    if (r == 0) {
+        struct place root = { wg_sim_io(sim) };
+
+        wg_sim_advance(sim, MOMENT_NS);
+        r = root.io->ops->list(root.io, "", copy_entry, &root);
+        wg_io_free(root.io);
+    }
+    if (r < 0)
+        (void)fprintf(stderr, "cannot write the tree: %s\n", wg_error_text(r));
+    return r < 0;
+}
