@@ -7,9 +7,9 @@ set(CPACK_PACKAGE_CONTACT ${WG_PACKAGER})
 set(CPACK_PACKAGE_VENDOR wavegauge)
 set(CPACK_PACKAGE_DESCRIPTION
 "wavegauge shows who holds the hardware queues of AMD GPUs, how many waves each
-process has in flight, and whether a GPU is oversubscribed, evicting or stalled.
-It serves Prometheus metrics, a JSON API and a live page, and comes with
-alerting rules and Grafana dashboards.")
+process has in flight, and whether a GPU is oversubscribed, evicting or
+stalled. It serves Prometheus metrics, a JSON API and a live page, and comes
+with alerting rules and Grafana dashboards.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 
