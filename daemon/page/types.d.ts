@@ -39,6 +39,7 @@ export interface Partition extends Place {
 
 export interface Gpu {
   gpu: string;
+  card: Name;
   model: Name;
   architecture: Name;
   compute_partition: Name;
@@ -111,6 +112,8 @@ export interface History extends Place {
   step_seconds: number;
   waves_mean: Value[];
   waves_max: Value[];
+  queues_mean: Value[];
+  queues_max: Value[];
 }
 
 export interface Snapshot {

@@ -1,4 +1,5 @@
 /** The top of the page: which GPU is in trouble, and whose job is on it. */
+import { ADVICE } from './advice.js';
 import { html } from './dom.js';
 import { worstFirst } from './findings.js';
 import { plural } from './format.js';
@@ -23,8 +24,8 @@ export function gpuLink(address) {
   return html('a', { class: 'address', href: `#${address}` }, address);
 }
 
-/** @param {{view: GpuView, found: Finding}} entry */
-function findingRow({ view, found }) {
+/** @param {GpuView} view @param {Finding} found @param {string | false} advice */
+function findingRow(view, found, advice) {
   const owners = distinct(found.workloads);
   const partitioned = view.partitions.length > 1 && found.partition !== undefined;
 
@@ -34,7 +35,8 @@ function findingRow({ view, found }) {
     html('span', {}, found.detail),
     html('span', { class: 'owners' },
       owners.slice(0, OWNERS_NAMED).map((workload) => ownerLabel(workload, workload.user)),
-      owners.length > OWNERS_NAMED && html('span', { class: 'quiet' }, `and ${owners.length - OWNERS_NAMED} more`)));
+      owners.length > OWNERS_NAMED && html('span', { class: 'quiet' }, `and ${owners.length - OWNERS_NAMED} more`)),
+    advice && html('p', { class: 'advice' }, advice));
 }
 
 /** The GPUs with more than a note. @param {GpuView[]} views */
@@ -59,7 +61,10 @@ function headline(views) {
 export function attentionSection(views) {
   const rows = views.flatMap((view) => view.findings.map((found) => ({ view, found })))
     .sort((one, other) => worstFirst(one.found, other.found))
-    .map(findingRow);
+    .map(({ view, found }, index, all) => {
+      const first = index === all.findIndex((entry) => entry.found.title === found.title);
+      return findingRow(view, found, first && (found.level === 'alarm' || views.length === 1) && ADVICE[found.title]);
+    });
   const folded = rows.slice(FINDINGS_UNFOLDED);
 
   return html('section', { id: 'attention' },

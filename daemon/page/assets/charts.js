@@ -1,4 +1,4 @@
-/** The three pictures of a partition. Sizes are SVG attributes, as inline styles are forbidden. */
+/** The pictures of a partition. Sizes are SVG attributes, as inline styles are forbidden. */
 import { html, svg } from './dom.js';
 import { STALL_SECONDS } from './findings.js';
 import { bytes, count, duration } from './format.js';
@@ -8,8 +8,9 @@ import { markOf, nameOf } from './owners.js';
 
 // Keeps the budget line at one place on all partitions that are not far over it.
 const BAR_HEADROOM = 1.35;
-const NARROWEST_LETTERED_SHARE = 0.04;
+const NARROWEST_LETTERED_SHARE = 0.03;
 const CHART_HEIGHT = 100;
+const CHART_HEADROOM = 1.05;
 
 /** Compute queues, stacked by workload, with a line at the number of slots. @param {PartitionView} view */
 export function queueBar({ partition, workloads }) {
@@ -28,7 +29,8 @@ export function queueBar({ partition, workloads }) {
     return queues > 0 && svg('g', { class: colour },
       svg('title', {}, `${nameOf(workload)}: ${count(queues)}`),
       svg('rect', { x: share(from), width: share(queues), y: '15%', height: '70%' }),
-      queues / scale > NARROWEST_LETTERED_SHARE && svg('text', { x: share(from), dx: 4, y: '50%' }, letter));
+      queues / scale > NARROWEST_LETTERED_SHARE * letter.length
+        && svg('text', { x: share(from + Math.min(queues, budget) / 2), y: '50%' }, letter));
   });
 
   const label = `${count(partition.queues?.compute)} compute queues for ${count(partition.queue_slots?.compute)} slots`;
@@ -79,19 +81,33 @@ function areaPath(values, top) {
   }).join('');
 }
 
-/** Means and maxima of waves in flight, against the capacity. @param {History} history @param {number | null} capacity */
-export function waveChart(history, capacity) {
-  const peak = Math.max(...history.waves_max.map((waves) => waves ?? 0));
-  const top = Math.max(peak, capacity ?? 0, 1);
-  const label = `Waves over the last ${duration(history.waves_max.length * history.step_seconds)}: at most ${count(peak)}`;
+/** The time that a chart covers. @param {History} history */
+export const spanOf = (history) => duration(history.waves_max.length * history.step_seconds);
+
+/**
+ * @param {'waves' | 'queues'} track @param {History} history
+ * @param {number} least The top of the scale, unless a value is higher. @param {number} [budget]
+ */
+function historyChart(track, history, least, budget) {
+  const maxima = history[`${track}_max`];
+  const peak = Math.max(...maxima.map((value) => value ?? 0));
+  const top = Math.max(peak, least, 1) * CHART_HEADROOM;
+  const level = budget && CHART_HEIGHT * (1 - budget / top);
 
   return svg('svg', {
-    'class': 'wave-chart',
-    'viewBox': `0 0 ${history.waves_max.length} ${CHART_HEIGHT}`,
+    'class': `chart ${track}`,
+    'viewBox': `0 0 ${maxima.length} ${CHART_HEIGHT}`,
     'preserveAspectRatio': 'none',
     'role': 'img',
   },
-  svg('title', {}, label),
-  svg('path', { class: 'maximum', d: areaPath(history.waves_max, top) }),
-  svg('path', { class: 'mean', d: areaPath(history.waves_mean, top) }));
+  svg('title', {}, `At most ${count(peak)} ${track} in the last ${spanOf(history)}`),
+  svg('path', { class: 'maximum', d: areaPath(maxima, top) }),
+  svg('path', { class: 'mean', d: areaPath(history[`${track}_mean`], top) }),
+  level ? svg('line', { class: 'budget', x2: maxima.length, y1: level, y2: level }) : null);
 }
+
+/** Means and maxima of waves in flight, against the capacity. @param {History} history @param {number | null} capacity */
+export const waveChart = (history, capacity) => historyChart('waves', history, capacity ?? 0);
+
+/** Compute queues over time, with a line at the number of slots. @param {History} history @param {number} budget */
+export const queueChart = (history, budget) => historyChart('queues', history, budget * BAR_HEADROOM, budget);

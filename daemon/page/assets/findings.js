@@ -20,6 +20,9 @@ const finding = (level, title, detail, workloads) => ({ level, title, detail, wo
 /** @param {ByLabel} values @param {number} wanted */
 const labelsAt = (values, wanted) => Object.keys(values ?? {}).filter((label) => values?.[label] === wanted);
 
+/** @param {Workload} one @param {Workload} other */
+const mostProcessesFirst = (one, other) => (other.processes ?? 0) - (one.processes ?? 0);
+
 /** @param {PartitionView} view @returns {Generator<Finding>} */
 function* budgetFindings({ partition, workloads }) {
   const { queues, queue_slots: slots } = partition;
@@ -28,13 +31,18 @@ function* budgetFindings({ partition, workloads }) {
   /** @type {Record<string, string>} */
   const excess = {
     queues: `${count(queues?.compute)} queues for ${count(slots?.compute)} slots`,
-    processes: `${count(partition.processes)} processes where ${count(partition.vmid_slots)} fit`,
+    processes: `${count(partition.processes)} processes for ${count(partition.vmid_slots)} VMIDs`,
   };
 
-  const causes = labelsAt(partition.oversubscribed, 1).map((cause) => excess[cause] ?? `${words(cause)} conflict`);
-  if (causes.length > 0) {
+  const causes = labelsAt(partition.oversubscribed, 1);
+  const excesses = causes.flatMap((cause) => excess[cause] ?? []);
+  if (excesses.length > 0) {
     const estimate = partition.oversubscribed_exact ? '' : ' (estimate)';
-    yield finding('alarm', 'Oversubscribed', causes.join(', ') + estimate, holdersOf('compute'));
+    const culprits = causes.includes('queues') ? holdersOf('compute') : [...workloads].sort(mostProcessesFirst);
+    yield finding('alarm', 'Oversubscribed', excesses.join(', ') + estimate, culprits);
+  }
+  for (const cause of causes.filter((name) => !excess[name])) {
+    yield finding('alarm', 'Processes conflict', `over ${words(cause)}`, holdersOf('compute'));
   }
   for (const type of ['sdma', 'sdma_xgmi']) {
     if ((queues?.[type] ?? 0) >= (slots?.[type] ?? Infinity)) {
@@ -52,8 +60,8 @@ function* budgetFindings({ partition, workloads }) {
 
 /** @param {PartitionView} view @returns {Generator<Finding>} */
 function* workloadFindings({ workloads, history }) {
-  const recent = history?.waves_max.slice(-IDLE_SECONDS / history.step_seconds);
-  const idle = recent?.every((waves) => waves === 0);
+  const recent = history?.waves_max.slice(-IDLE_SECONDS);
+  const idle = recent?.filter((waves) => waves === 0).length === IDLE_SECONDS;
 
   for (const workload of workloads) {
     if (workload.evicted) {

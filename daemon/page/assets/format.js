@@ -30,6 +30,12 @@ export const bytes = orUnknown((value) => {
   return `${scaled.toFixed(power > 0 && scaled < 10 ? 1 : 0)} ${BYTE_UNITS[power]}`;
 });
 
+/** Names the unit once if both share it. @param {Value} used @param {Value} size */
+export function bytesOutOf(used, size) {
+  const [amount, unit] = bytes(used).split(' ');
+  return `${bytes(size).endsWith(` ${unit}`) ? amount : bytes(used)} / ${bytes(size)}`;
+}
+
 export const duration = orUnknown((seconds) => {
   if (seconds < 120) {
     return `${Math.floor(seconds)} s`;

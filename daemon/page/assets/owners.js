@@ -56,7 +56,7 @@ export function nameOf(owned) {
   const id = owned.workload_id ?? '';
 
   if (!kind) {
-    return owned.workload_kind === 'other' ? 'other workloads' : 'unknown owner';
+    return 'unknown owner';
   }
   if (pod?.pod_name) {
     return `pod ${pod.pod_namespace}/${pod.pod_name}`;

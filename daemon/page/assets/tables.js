@@ -92,13 +92,18 @@ export function slotsSection(slots, gpus) {
   ]);
 }
 
+/** The kernel's events are instants; ours are episodes. @param {GpuEvent} event */
+function lasted({ source, duration_seconds: seconds }) {
+  return source === 'wavegauge' && seconds === null ? 'ongoing' : format.duration(seconds);
+}
+
 /** @param {GpuEvent[]} events @param {Gpu[]} gpus */
 export function eventsSection(events, gpus) {
   return tableSection({ id: 'events', title: 'Events', empty: 'None was seen.', most: MOST_EVENTS }, events, [
     { title: 'Time', cell: (row) => format.moment(row.timestamp_seconds) },
     { title: 'GPU', cell: (row) => place(row, gpus) },
     { title: 'Kind', cell: (row) => format.words(row.kind) },
-    { title: 'Lasted', style: 'number', cell: (row) => format.duration(row.duration_seconds) },
+    { title: 'Lasted', style: 'number', cell: lasted },
     { title: 'Process', cell: (row) => [row.comm, row.pid && `(${row.pid})`].filter(Boolean).join(' ') || format.UNKNOWN },
     { title: 'Source', cell: (row) => row.source },
     { title: 'Message', style: 'prose', cell: (row) => row.message },
