@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "wavegauge/log.h"
@@ -111,7 +111,7 @@ static int ailing_open(struct wg_io *io, const char *path)
     if (r < 0)
         return r;
 
-    int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int fd = memfd_create(path, MFD_CLOEXEC);
     if (fd < 0 || fd >= MAX_DESCRIPTORS)
         abort();
     ailing_of(io)->handles[fd].inner = r;

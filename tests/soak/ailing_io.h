@@ -2,7 +2,8 @@
  *
  * Faults happen only while the working directory has a file called "faults".
  * A kind is a file's name without its numbers, or a call that takes no file. Each fault is logged
- * as "fault: KIND". Each handle also holds a real descriptor, so that a leak shows in /proc. */
+ * as "fault: KIND". Each handle holds a real descriptor named after its path, so that a leak shows
+ * in /proc. */
 #pragma once
 
 #include "wavegauge/io.h"

@@ -3,25 +3,27 @@
 WG_SOAK_SECONDS makes it longer. CI runs it under AddressSanitizer.
 """
 
+import collections
 import concurrent.futures
+import contextlib
 import gzip
 import itertools
 import json
-import math
 import os
+import pathlib
 import re
 import signal
 import statistics
 import threading
 import time
 
-import psutil
+import pytest
 
 from harness import BUILD_DIR, PATIENCE, Daemon, Metrics, wait_for
 from harness.certificates import SERVER, Identity, basic_auth, bcrypt
 from harness.routes import DOCUMENTS
 
-SECONDS = float(os.environ.get("WG_SOAK_SECONDS", 17))
+SECONDS = float(os.environ.get("WG_SOAK_SECONDS", 27))
 # The replies in flight make the heap wander by some tens of KiB. LeakSanitizer finds what is less.
 MAX_HEAP_GROWTH = 192 << 10
 FAST = ["--sample.waves=20ms", "--sample.queues=100ms", "--sample.sensors=100ms",
@@ -114,13 +116,26 @@ def storm(daemon, switch):
           daemon.log().count("fault: "), "faults")
 
 
-def descriptors_at_rest(daemon):
-    """Of both processes. None unless every collector is up and the node has its one process."""
-    count = sum(psutil.Process(pid).num_fds() for pid in (daemon.pid, daemon.sampler_pid))
+def open_files(pid):
+    """Counts the process's descriptors by what they lead to. All sockets count as one thing."""
+    found = collections.Counter()
+    for link in pathlib.Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found[re.sub(r"\[\d+\]", "", os.readlink(link))] += 1
+    return found
+
+
+def is_at_rest(daemon):
+    """Every collector is up, and the node has only its steady process."""
     metrics = daemon.metrics()
     pids = {sample.labels["pid"] for sample in metrics.select("wavegauge_process_queues")}
-    all_up = all(sample.value == 1 for sample in metrics.select("wavegauge_collector_up"))
-    return count if all_up and pids == {"100"} else None
+    return pids == {"100"} and all(up.value for up in metrics.select("wavegauge_collector_up"))
+
+
+def leaked(before, after):
+    """A device's attribute may be open once more: some are kept from their first use on."""
+    return {name: count for name, count in (after - before).items()
+            if count > 1 or "/pci/devices/" not in name}
 
 
 def heap_growth(daemon, pid):
@@ -140,15 +155,18 @@ def test_descriptors_and_memory_stay_flat_and_every_reply_parses(tmp_path):
     with Daemon(*FAST, "--web.config.file=web.yml", cwd=tmp_path,
                 program=[BUILD_DIR / "tests/soak/ailing_daemon"],
                 tls=authority.client_context(), headers=basic_auth("alice", "secret")) as daemon:
-        # Some files are first opened, and then kept, when a GPU is first used.
-        wait_for(lambda: daemon.metrics().select("wavegauge_process_queues", pid="400"), "churn")
-        before = statistics.median_high(
-            wait_for(lambda: descriptors_at_rest(daemon), "the node to rest") for _ in range(15))
+        wait_for(lambda: is_at_rest(daemon), "the node to rest")
+        before = {pid: open_files(pid) for pid in (daemon.pid, daemon.sampler_pid)}
         storm(daemon, tmp_path / "faults")
 
-        wait_for(lambda: descriptors_at_rest(daemon), "every collector to recover")
-        wait_for(lambda: (descriptors_at_rest(daemon) or math.inf) <= before,
-                 f"the descriptors to be {before} again")
+        def leaks():
+            return [leaked(files, open_files(pid)) for pid, files in before.items()]
+
+        wait_for(lambda: is_at_rest(daemon), "every collector to recover")
+        try:
+            wait_for(lambda: not any(leaks()), "descriptors to be closed")
+        except TimeoutError:
+            pytest.fail(f"still open: {leaks()}")
 
         (tmp_path / "leak-check").touch()
         for pid in (daemon.pid, daemon.sampler_pid):
