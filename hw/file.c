@@ -111,8 +111,16 @@ ssize_t wg_read_bytes(struct wg_io *io, struct wg_file *kept, const char *direct
 /* An archived attribute is padded to a whole page, so even a short one needs that much room. */
 struct attribute {
     struct wg_span text;
+    bool cut;
     char bytes[ATTRIBUTE_SIZE + 1];
 };
+
+bool wg_attribute_is_cut(struct wg_span bytes)
+{
+    while (bytes.size > 0 && bytes.data[bytes.size - 1] == '\0')
+        bytes.size--;
+    return bytes.size > 0 && bytes.data[bytes.size - 1] != '\n';
+}
 
 static int read_attribute(struct wg_io *io, struct wg_file *kept, const char *directory,
                           const char *name, struct attribute *ret)
@@ -121,31 +129,52 @@ static int read_attribute(struct wg_io *io, struct wg_file *kept, const char *di
 
     if (count < 0)
         return (int)count;
+    ret->cut = wg_attribute_is_cut((struct wg_span){ ret->bytes, (size_t)count });
     ret->text = wg_span_trim((struct wg_span){ ret->bytes, (size_t)count });
     return ret->text.size > 0 ? 0 : -ENODATA;
+}
+
+static int read_whole_attribute(struct wg_io *io, struct wg_file *kept, const char *directory,
+                                const char *name, struct attribute *ret)
+{
+    int r = read_attribute(io, kept, directory, name, ret);
+
+    return r == 0 && ret->cut ? -EBADMSG : r;
+}
+
+static int copy_text(struct wg_span text, char *ret, size_t size)
+{
+    if (text.size >= size)
+        return -EFBIG;
+    if (memchr(text.data, '\0', text.size))
+        return -EBADMSG;
+    wg_span_copy(text, ret, size);
+    return 0;
 }
 
 int wg_read_text(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                  char *ret, size_t size)
 {
     struct attribute attribute;
-    int r = read_attribute(io, kept, directory, name, &attribute);
+    int r = read_whole_attribute(io, kept, directory, name, &attribute);
 
-    if (r < 0)
-        return r;
-    if (attribute.text.size >= size)
-        return -EFBIG;
-    if (memchr(attribute.text.data, '\0', attribute.text.size))
-        return -EBADMSG;
-    wg_span_copy(attribute.text, ret, size);
-    return 0;
+    return r < 0 ? r : copy_text(attribute.text, ret, size);
+}
+
+int wg_read_bare_text(struct wg_io *io, const char *directory, const char *name, char *ret,
+                      size_t size)
+{
+    struct attribute attribute;
+    int r = read_attribute(io, NULL, directory, name, &attribute);
+
+    return r < 0 ? r : copy_text(attribute.text, ret, size);
 }
 
 int wg_read_u64(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                 uint64_t *ret)
 {
     struct attribute attribute;
-    int r = read_attribute(io, kept, directory, name, &attribute);
+    int r = read_whole_attribute(io, kept, directory, name, &attribute);
 
     return r < 0 ? r : wg_parse_u64(attribute.text, ret);
 }
@@ -154,7 +183,7 @@ int wg_read_i64(struct wg_io *io, struct wg_file *kept, const char *directory, c
                 int64_t *ret)
 {
     struct attribute attribute;
-    int r = read_attribute(io, kept, directory, name, &attribute);
+    int r = read_whole_attribute(io, kept, directory, name, &attribute);
 
     return r < 0 ? r : wg_parse_i64(attribute.text, ret);
 }
@@ -163,7 +192,7 @@ int wg_read_hex(struct wg_io *io, struct wg_file *kept, const char *directory, c
                 uint64_t *ret)
 {
     struct attribute attribute;
-    int r = read_attribute(io, kept, directory, name, &attribute);
+    int r = read_whole_attribute(io, kept, directory, name, &attribute);
 
     return r < 0 ? r : wg_parse_hex(attribute.text, ret);
 }

@@ -149,15 +149,19 @@ static void refresh_slow_values(struct wg_context *context, struct gaudi_state *
     const char *directory = state->location.attributes;
 
     state->slow_due_ns = context->now_ns + context->config->period_ns[WG_PERIOD_SLOW];
-    if (wg_read_u64(context->io, NULL, directory, "max_power", &state->power_cap_mw) < 0 ||
-        state->power_cap_mw == 0 || state->power_cap_mw >= UINT32_MAX)
-        state->power_cap_mw = WG_UNKNOWN;
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(firmware); i++) {
-        if (wg_read_text(context->io, NULL, directory, firmware[i].file, state->versions[i],
-                         sizeof(state->versions[i])) < 0)
-            state->versions[i][0] = '\0';
+    int error = wg_read_u64(context->io, NULL, directory, "max_power", &state->power_cap_mw);
+    if (error < 0 || state->power_cap_mw == 0 || state->power_cap_mw >= UINT32_MAX)
+        state->power_cap_mw = WG_UNKNOWN;
+    if (error < 0 && !wg_error_is_gone(error)) {
+        wg_run_fail(&context->run, error, directory, "max_power");
+        state->slow_due_ns = 0;
     }
+
+    /* These are fixed while the driver is bound, so after a failure the last one stands. */
+    for (size_t i = 0; i < WG_ARRAY_LEN(firmware); i++)
+        (void)wg_read_bare_text(context->io, directory, firmware[i].file, state->versions[i],
+                                sizeof(state->versions[i]));
 }
 
 /* Returns whether the firmware still answers. */

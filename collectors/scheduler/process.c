@@ -141,6 +141,11 @@ static int add_process(struct wg_context *context, struct processes *state,
 
 static void add_holders(struct wg_context *context, const struct wg_process_table *table)
 {
+    bool known = true;
+
+    for (size_t i = 0; i < table->count; i++)
+        known &= !table->processes[i]->contexts[0].visible_unknown;
+
     for (size_t slot = 0; slot < context->draft->gpu_count; slot++) {
         struct wg_view_gpu *gpu = &context->draft->gpus[slot];
         struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->slot };
@@ -149,7 +154,7 @@ static void add_holders(struct wg_context *context, const struct wg_process_tabl
             holders.value += table->processes[i]->contexts[0].visible[slot] != 0;
 
         gpu->held = holders.value > 0 || gpu->in_use;
-        if (gpu->present && gpu->device.partition_count > 0)
+        if (known && gpu->present && gpu->device.partition_count > 0)
             wg_run_add(&context->run, WG_RECORD_READING, &holders);
     }
 }

@@ -178,6 +178,8 @@ static void refresh_identity(struct wg_io *io, struct wg_record_process *identit
 
     /* KFD's directory outlives the process a little, and it should keep its name that long. */
     wg_identity_read(io, identity->pid, &fresh);
+    if (fresh.uid == WG_NO_UID)
+        fresh.uid = identity->uid;
     if (identity->start_ticks == 0 || (fresh.start_ticks == identity->start_ticks &&
                                        (fresh.workload_kind != WG_WORKLOAD_UNKNOWN ||
                                         identity->workload_kind == WG_WORKLOAD_UNKNOWN)))

@@ -12,11 +12,14 @@
 
 struct topology {
     struct wg_discovery discovery;
-    struct wg_file generation_id;
+    struct wg_generation_id generation_id;
     uint64_t fingerprint;
     uint64_t rescan_ns;
     uint64_t retry_gap_ns;
     bool failed;
+    uint64_t whole_fingerprint; /* of the last scan that read everything; 0 if it has changed */
+    char kernel[65];
+    char versions[WG_VENDOR_COUNT][65];
 
     /* What the last scan had to say, repeated until the next. */
     enum wg_cause cause;
@@ -94,24 +97,26 @@ static void adopt_devices(struct wg_context *context, const struct wg_discovery 
 
 static void describe_drivers(struct wg_io *io, struct topology *topology)
 {
-    char kernel[65] = "";
-
     memset(topology->drivers, 0, sizeof(topology->drivers));
-    (void)wg_read_text(io, NULL, "proc/sys/kernel", "osrelease", kernel, sizeof(kernel));
+    if (!topology->kernel[0])
+        (void)wg_read_text(io, NULL, "proc/sys/kernel", "osrelease", topology->kernel,
+                           sizeof(topology->kernel));
 
     for (size_t i = 0; i < topology->discovery.count; i++) {
         enum wg_vendor vendor = topology->discovery.devices[i].vendor;
         struct wg_record_reading *driver = &topology->drivers[vendor];
-        char module[48], version[65] = "";
+        char module[48], *version = topology->versions[vendor];
 
         if (driver->labels[0])
             continue;
 
         /* A driver that came with the kernel has no version of its own. */
         wg_text_format(module, sizeof(module), "sys/module/%s", wg_vendor_driver(vendor));
-        (void)wg_read_text(io, NULL, module, "version", version, sizeof(version));
+        if (wg_read_text(io, NULL, module, "version", version, sizeof(*topology->versions)) ==
+            -ENOENT)
+            version[0] = '\0';
 
-        const char *const labels[] = { wg_vendor_driver(vendor), version, kernel };
+        const char *const labels[] = { wg_vendor_driver(vendor), version, topology->kernel };
         *driver = (struct wg_record_reading){ 1, WG_READING_DRIVER_INFO, WG_NO_GPU };
         wg_strings_pack(labels, WG_ARRAY_LEN(labels), driver->labels, sizeof(driver->labels));
     }
@@ -134,7 +139,11 @@ static void rescan(struct wg_context *context, struct topology *topology, uint64
     bool usable = r == 0 && (!changed_meanwhile || context->draft->gpu_count == 0);
     context->draft->topology_complete =
         usable && topology->discovery.complete && !changed_meanwhile;
-    if (usable) {
+
+    /* So would a file that fails in a tree that has not changed, and what was read of it stands. */
+    bool whole = context->draft->topology_complete && context->run.header.cause == WG_CAUSE_NONE;
+    if (usable && (whole || fingerprint == 0 || fingerprint != topology->whole_fingerprint)) {
+        topology->whole_fingerprint = whole ? fingerprint : 0;
         adopt_devices(context, &topology->discovery);
         describe_drivers(context->io, topology);
     }
@@ -215,7 +224,7 @@ static void release(struct wg_io *io, void *state)
     struct topology *topology = state;
 
     free(topology->discovery.devices);
-    wg_file_close(io, &topology->generation_id);
+    wg_file_close(io, &topology->generation_id.file);
     for (size_t i = 0; i < WG_MAX_GPUS; i++) {
         wg_file_close(io, &topology->power_control[i]);
         wg_file_close(io, &topology->power_status[i]);

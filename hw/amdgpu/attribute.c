@@ -53,10 +53,19 @@ struct wg_span wg_attribute_read(struct wg_attribute *attribute, struct wg_poll 
     }
 
     span.size = result < 0 ? 0 : (size_t)result;
-    if (content != WG_CONTENT_BINARY)
+    if (content != WG_CONTENT_BINARY) {
+        if (wg_attribute_is_cut(span)) {
+            wg_poll_fail(poll, -EBADMSG, directory, name);
+            return (struct wg_span){ room, 0 };
+        }
         span = wg_span_trim(span);
+    }
 
-    if (span.size > 0) {
+    if (span.size == 0 && attribute->offered &&
+        (result >= 0 || result == -ENODATA || result == -ENOENT)) {
+        wg_poll_fail(poll, result < 0 ? (int)result : -ENODATA, directory, name);
+    } else if (span.size > 0) {
+        attribute->offered = true;
         attribute->absence = (struct wg_backoff){ 0 };
     } else {
         wg_file_close(poll->io, &attribute->file);

@@ -26,6 +26,7 @@ void wg_backoff_extend(struct wg_backoff *backoff, uint64_t now_ns);
 struct wg_attribute {
     struct wg_file file;
     struct wg_backoff absence;
+    bool offered; /* it has had content */
 };
 
 /* One round of reads, which remembers the first failure so that the rest can go on. */
@@ -49,7 +50,7 @@ enum wg_content {
 };
 
 /* Returns the content, in `room`. It is empty after a failure, which goes to `poll`, and for an
- * attribute that is missing, blank or unimplemented, which is no failure. */
+ * attribute that is unimplemented, or has always been missing or blank, which is no failure. */
 struct wg_span wg_attribute_read(struct wg_attribute *attribute, struct wg_poll *poll,
                                  const char *directory, const char *name, enum wg_content content,
                                  char room[WG_ATTRIBUTE_ROOM]);

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "hw/kfd/dumps.h"
+#include "wavegauge/file.h"
 
 #define DOORBELL_CONTROL_DWORD 143
 #define DOORBELL_MASK 0x0ffffffcU
@@ -26,6 +27,9 @@ int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context)
 {
     uint64_t pid = 0, gpu_id;
     uint32_t doorbell;
+
+    if (wg_attribute_is_cut(dump))
+        return -EBADMSG;
 
     for (struct wg_span line; wg_span_next_line(&dump, &line);) {
         if (wg_span_skip(&line, "Process ")) {

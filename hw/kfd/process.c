@@ -7,8 +7,9 @@
 #include "wavegauge/text.h"
 
 #define MOST_QUEUES 16384
-#define LARGEST_COUNT (UINT64_C(1) << 48) /* beyond any real VRAM size, time or number of faults   \
-                                           */
+#define LARGEST_COUNT                                                                              \
+    (UINT64_C(1) << 48) /* beyond any real VRAM size, time or number of faults                     \
+                         */
 #define LARGEST_PASID 0xfffff
 
 void wg_kfd_directory(uint32_t pid, int32_t context, char ret[WG_KFD_DIRECTORY_SIZE])
@@ -99,8 +100,9 @@ int wg_kfd_context_list(struct wg_kfd_scan *scan, struct wg_kfd_context *context
 
     memset(context->visible, 0, sizeof(context->visible));
     int r = wg_list(scan->io, context->directory, NULL, list_entry, &listing);
-    if (r < 0)
-        fail(scan, context, r, NULL);
+    context->visible_unknown = r < 0 && !wg_kfd_has_exited(scan->io, context->directory, r);
+    if (context->visible_unknown)
+        wg_run_fail(scan->run, r, context->directory, NULL);
     return r;
 }
 
@@ -133,6 +135,15 @@ static int list_queue(void *data, const struct wg_io_entry *entry)
     return r;
 }
 
+static int read_queue_number(struct wg_io *io, const char *directory, const char *name,
+                             uint64_t *ret)
+{
+    char text[24];
+    int r = wg_read_bare_text(io, directory, name, text, sizeof(text));
+
+    return r < 0 ? r : wg_parse_u64(wg_span_of(text), ret);
+}
+
 static int read_queue_files(struct wg_kfd_scan *scan, const struct wg_kfd_context *context,
                             const char *directory, struct wg_kfd_queue *queue,
                             const char **ret_name)
@@ -140,13 +151,13 @@ static int read_queue_files(struct wg_kfd_scan *scan, const struct wg_kfd_contex
     uint64_t gpu_id, type;
     char vram[32];
 
-    int r = wg_read_u64(scan->io, NULL, directory, *ret_name = "type", &type);
+    int r = read_queue_number(scan->io, directory, *ret_name = "type", &type);
     if (r < 0)
         return r;
     if (type == 2 || type > 4)
         return -ERANGE;
 
-    r = wg_read_u64(scan->io, NULL, directory, *ret_name = "gpuid", &gpu_id);
+    r = read_queue_number(scan->io, directory, *ret_name = "gpuid", &gpu_id);
     if (r < 0)
         return r;
 

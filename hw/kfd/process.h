@@ -47,6 +47,7 @@ struct wg_kfd_context {
     uint32_t pasid;
     bool pasid_known;
     bool queues_unknown;
+    bool visible_unknown;
     bool listed;
     uint8_t visible[WG_MAX_GPUS]; /* by slot, a bit for each partition that it has files for */
 

@@ -103,9 +103,12 @@ static void read_isolation(const struct settings *settings, struct wg_device *de
 
     struct wg_span rest = wg_span_of(text), word;
     uint64_t value;
-    for (size_t i = 0; i < WG_MAX_PARTITIONS && wg_span_next_word(&rest, &word); i++)
+    for (size_t i = 0; i < WG_MAX_PARTITIONS && wg_span_next_word(&rest, &word); i++) {
         if (wg_parse_u64(word, &value) == 0)
             isolated[i] = (int8_t)(value == 1);
+        else
+            wg_run_fail(settings->run, -EBADMSG, device->directory, "enforce_isolation");
+    }
 
     for (size_t i = 0; i < device->partition_count; i++)
         device->partitions[i].isolated = isolated[device->partitions[i].partition];

@@ -42,12 +42,14 @@ static int add_to_fingerprint(void *context, const struct wg_io_entry *entry)
     return 0;
 }
 
-uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_file *generation_id)
+uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id)
 {
-    uint64_t fingerprint = 0;
+    /* That it has gone is a change, but that a read of it fails is none. */
+    if (wg_error_is_gone(wg_read_u64(io, &generation_id->file, WG_KFD_TOPOLOGY, "generation_id",
+                                     &generation_id->value)))
+        generation_id->value = 0;
 
-    /* What cannot be read adds nothing, which is a change too. */
-    (void)wg_read_u64(io, generation_id, WG_KFD_TOPOLOGY, "generation_id", &fingerprint);
+    uint64_t fingerprint = generation_id->value;
     for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++)
         (void)wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_to_fingerprint, &fingerprint);
     return fingerprint;
@@ -126,8 +128,9 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
     if (wg_read_hex(io, NULL, device->directory, "device", &id) == 0)
         device->device_id = (uint16_t)id;
     if (device->vendor != WG_VENDOR_AMD) {
-        (void)wg_list(io, device->directory, "accel", add_node, device);
-        return true;
+        int r = wg_list(io, device->directory, "accel", add_node, device);
+
+        return r == 0 || r == -ENOENT;
     }
 
     (void)wg_list(io, device->directory, "drm", add_node, device);

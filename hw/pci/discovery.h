@@ -14,8 +14,14 @@ struct wg_discovery {
 
 const char *wg_vendor_driver(enum wg_vendor vendor);
 
+/* KFD's count of changes to its topology. All zeroes has not been read. */
+struct wg_generation_id {
+    struct wg_file file;
+    uint64_t value;
+};
+
 /* A cheap number that changes when a device is bound or unbound, or KFD's topology changes. */
-uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_file *generation_id);
+uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id);
 
 /* Replaces what `discovery` holds, and explains failures on `run`. Returns a negative errno if not
  * even the list of devices could be read. */

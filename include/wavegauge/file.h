@@ -20,9 +20,17 @@ void wg_file_close(struct wg_io *io, struct wg_file *file);
 ssize_t wg_read_bytes(struct wg_io *io, struct wg_file *kept, const char *directory,
                       const char *name, void *ret, size_t size);
 
-/* The same as a terminated string, without white space at either end. Returns 0. */
+/* The kernel ends an attribute with a newline. Without one, 750 may be all that is left of 7500. */
+bool wg_attribute_is_cut(struct wg_span bytes);
+
+/* An attribute as a terminated string, without white space at either end. Returns 0. This and the
+ * readers of numbers refuse one that is cut. */
 int wg_read_text(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                  char *ret, size_t size);
+
+/* The same, for the few that the kernel writes without a newline. */
+int wg_read_bare_text(struct wg_io *io, const char *directory, const char *name, char *ret,
+                      size_t size);
 
 int wg_read_u64(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                 uint64_t *ret);

@@ -146,10 +146,12 @@ static void run_discovery(struct wg_span input)
 {
     struct wg_io *io = wg_fuzz_io(input);
     struct wg_discovery discovery = { 0 };
+    struct wg_generation_id generation_id = { 0 };
     struct wg_run run = { 0 };
 
     wg_run_begin(&run, &(struct wg_run_header){ 0 });
-    (void)wg_discovery_fingerprint(io, NULL);
+    (void)wg_discovery_fingerprint(io, &generation_id);
+    wg_file_close(io, &generation_id.file);
     if (wg_discover(io, &discovery, &run) == 0) {
         for (size_t i = 0; i < discovery.count; i++)
             check_device(io, &discovery.devices[i]);
