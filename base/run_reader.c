@@ -73,7 +73,9 @@ static bool make_usable(struct wg_record *record)
     case WG_RECORD_GPU:
         CLEAN(record->gpu.pci);
         CLEAN(record->gpu.architecture);
-        return record->gpu.gpu < WG_MAX_GPUS && record->gpu.vendor < WG_VENDOR_COUNT;
+        /* Without an address, its series would be taken for the host's. */
+        return record->gpu.gpu < WG_MAX_GPUS && record->gpu.vendor < WG_VENDOR_COUNT &&
+               record->gpu.pci[0] != '\0';
     case WG_RECORD_PARTITION:
         return is_partition(record->partition.gpu, record->partition.partition) &&
                record->partition.scheduler < WG_SCHEDULER_COUNT;

@@ -297,6 +297,19 @@ static void test_a_device_counter_stays_asleep_goes_in_error_and_never_falls(voi
     EXPECT(1, "collector_errors_total collector=sensors");
 }
 
+/* Either would repeat a series, for which Prometheus refuses the whole scrape. */
+static void test_a_gpu_needs_an_address_of_its_own(void **state)
+{
+    struct bench *bench = *state;
+
+    begin(bench, 1000, WG_COLLECTOR_TOPOLOGY, WG_NO_GPU);
+    ADD(GPU, gpu, .incarnation = 1, .gpu = 0, .pci = "0000:05:00.0");
+    ADD(GPU, gpu, .incarnation = 1, .gpu = 1, .pci = "0000:05:00.0");
+    ADD(GPU, gpu, .incarnation = 1, .gpu = 2, .pci = "");
+    finish(bench);
+    EXPECT(1, "gpus");
+}
+
 static void test_a_run_that_is_cut_or_outdated_changes_nothing(void **state)
 {
     struct bench *bench = *state;
@@ -327,6 +340,7 @@ int main(void)
         TEST(test_beyond_the_limits_everything_still_counts),
         TEST(test_sdma_time_that_dips_is_not_counted_again),
         TEST(test_a_device_counter_stays_asleep_goes_in_error_and_never_falls),
+        TEST(test_a_gpu_needs_an_address_of_its_own),
         TEST(test_a_run_that_is_cut_or_outdated_changes_nothing),
     };
 
