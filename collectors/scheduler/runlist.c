@@ -114,6 +114,8 @@ static struct wg_record_runlist judge(const struct node *node, const struct wg_r
     if (!over[WG_OVER_QUEUES] && !over[WG_OVER_PROCESSES] && !over[WG_OVER_GWS]) {
         over[WG_OVER_XNACK] = list->mixed_xnack && node->generation->xnack_conflicts;
         over[WG_OVER_PROCESSES] = !over[WG_OVER_XNACK];
+    } else {
+        verdict.xnack_unknown = list->mixed_xnack && node->generation->xnack_conflicts;
     }
     return verdict;
 }

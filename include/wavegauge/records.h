@@ -238,6 +238,7 @@ enum wg_oversubscription {
 /* The driver's verdict on the scanned partition, from a complete runlist. */
 struct wg_record_runlist {
     uint8_t oversubscribed[WG_OVER_COUNT];
+    uint8_t xnack_unknown; /* modes are mixed, but another cause hides whether that counts */
 };
 
 struct wg_record_doorbell {

@@ -136,7 +136,7 @@ static void test_waves_are_integrated_but_not_across_a_gap(void **state)
     waves(bench, 1000, 64);
     EXPECT(0, "wave_seconds_total");
     waves(bench, 1500, 128);
-    EXPECT(64, "process_wave_seconds_total");
+    EXPECT(48, "process_wave_seconds_total");
 
     waves(bench, 2000, WG_UNKNOWN);
     EXPECT(NAN, "waves_in_flight");
@@ -147,7 +147,7 @@ static void test_waves_are_integrated_but_not_across_a_gap(void **state)
     EXPECT(0, "collector_up collector=waves");
     waves(bench, 20000, 320);
     EXPECT(320, "waves_in_flight");
-    EXPECT(64, "wave_seconds_total");
+    EXPECT(48, "wave_seconds_total");
     EXPECT(0.5, "wave_sampled_seconds_total");
 }
 

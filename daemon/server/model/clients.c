@@ -37,6 +37,16 @@ static void count_engines(struct wg_model *model, struct wg_tenancy *tenancy,
     }
 }
 
+/* A compute process keeps its node open after it has given up its queues and memory there. */
+static bool uses_nothing(const struct wg_record_client *record)
+{
+    uint64_t any = record->vram_bytes;
+
+    for (size_t i = 0; i < WG_ENGINE_COUNT; i++)
+        any |= record->engine_ns[i];
+    return any == 0 && !record->owns_device;
+}
+
 static void take_client(struct wg_arrival *arrival, const struct wg_record_process *process,
                         const struct wg_record_client *record)
 {
@@ -71,7 +81,7 @@ void wg_apply_clients(struct wg_arrival *arrival)
     while (wg_arrival_next(arrival, &record)) {
         if (record.type == WG_RECORD_PROCESS)
             process = record.process;
-        else if (record.type == WG_RECORD_CLIENT)
+        else if (record.type == WG_RECORD_CLIENT && !uses_nothing(&record.client))
             take_client(arrival, &process, &record.client);
     }
 }

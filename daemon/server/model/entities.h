@@ -221,7 +221,8 @@ struct wg_tenancy {
     uint64_t runlist_ns; /* the start of the read that said whether it is evicted */
     bool evicted;
 
-    bool named; /* by the confirmed doorbells */
+    uint32_t named_queues; /* by the confirmed doorbells */
+    bool named;            /* all of them are */
     double joined_backlog_packets;
     struct wg_progress *progress;
     size_t progress_count, progress_capacity;

@@ -143,7 +143,10 @@ void wg_model_settle(struct wg_model *model)
         model->served[i].count = 0;
     wg_serve(model, WG_ENTITY_NODE, model);
 
-    model->gpu_count = wg_is_fresh(model, &model->feeds[WG_COLLECTOR_TOPOLOGY].window) ? 0 : NAN;
+    /* To find no GPU in a list that could not be read is not to know that there is none. */
+    const struct wg_feed *topology = &model->feeds[WG_COLLECTOR_TOPOLOGY];
+    bool listed = !topology->failing || model->gpus_by_address.count > 0;
+    model->gpu_count = listed && wg_is_fresh(model, &topology->window) ? 0 : NAN;
     model->omitted_processes = model->config->enabled[WG_COLLECTOR_PROCESS] ? 0 : NAN;
     wg_readings_settle(model, model->readings);
 

@@ -21,6 +21,8 @@ static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
         partition->runlist.start_ns >= partition->queues_changed_ns) {
         for (size_t i = 0; i < WG_OVER_COUNT; i++)
             ret[i] = partition->verdict.oversubscribed[i] != 0;
+        if (partition->verdict.xnack_unknown)
+            ret[WG_OVER_XNACK] = NAN;
         return 1;
     }
 

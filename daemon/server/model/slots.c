@@ -159,6 +159,7 @@ static void mark_named(struct wg_partition *partition)
         struct wg_tenancy *tenancy = partition->tenancies.items[i];
 
         tenancy->named = false;
+        tenancy->named_queues = 0;
         tenancy->joined_backlog_packets = 0;
     }
     for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
@@ -166,7 +167,7 @@ static void mark_named(struct wg_partition *partition)
             find_named(partition, RECORDS(map, struct wg_record_doorbell)[i].pid);
 
         if (tenancy)
-            tenancy->named = true;
+            tenancy->named = ++tenancy->named_queues >= tenancy->kfd.queues[WG_QUEUE_COMPUTE];
     }
 }
 
