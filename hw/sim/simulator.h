@@ -161,7 +161,7 @@ const struct wg_sim_process *wg_sim_process_at(const struct wg_sim *sim, size_t 
 struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu);
 
 /* Each returns false if there is no such thing at this moment. A process is on a partition where
- * it has a queue or memory. */
+ * it has a queue or memory; while it lives, its counters are given for the others too. */
 bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned partition,
                             struct wg_sim_partition_truth *ret);
 bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu,

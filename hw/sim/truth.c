@@ -208,6 +208,7 @@ bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu
         if (work->kind == WG_SIM_COMPUTE && !work->pm4)
             truth.consumed_packets += wg_sim_queue_consumed(queue, now);
     }
+    *ret = truth;
     if (truth.vram_bytes + truth.queues[0] + truth.queues[1] + truth.queues[2] == 0)
         return false;
 

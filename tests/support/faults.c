@@ -25,7 +25,7 @@ static const struct wg_fault *find(struct wg_faults *faults, const char *path)
     static const struct wg_fault none = { 0 };
 
     for (size_t i = 0; i < faults->count; i++) {
-        if (fnmatch(faults->faults[i].pattern, path, 0) == 0) {
+        if (fnmatch(faults->faults[i].pattern, path, FNM_EXTMATCH) == 0) {
             faults->hits++;
             return &faults->faults[i];
         }

@@ -17,7 +17,7 @@ enum wg_fault_kind {
 };
 
 struct wg_fault {
-    const char *pattern; /* for fnmatch, where '*' matches slashes too */
+    const char *pattern; /* for fnmatch with FNM_EXTMATCH; '*' matches slashes too */
     enum wg_fault_kind kind;
     int error; /* a positive errno */
     const char *text;

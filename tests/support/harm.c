@@ -92,6 +92,8 @@ struct file {
     enum role role;
     int gpu; /* or -1 */
     struct banks banks;
+    struct wg_sim_gpu_truth truth;
+    uint64_t judged_ms; /* when that was asked for, plus one */
 };
 
 /* When each thing was last so. */
@@ -163,10 +165,14 @@ static void judge_touch(struct wg_harm *harm, const struct file *file)
     note_if(harm, gpu.bound && gpu.suspended, WG_HARM_POWERED_OFF, file->path);
 }
 
-static void judge_registers(struct wg_harm *harm, const struct file *file, size_t size,
-                            uint64_t offset)
+static void judge_registers(struct wg_harm *harm, struct file *file, size_t size, uint64_t offset)
 {
-    struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, file->gpu);
+    /* The truth is dear on a large node, and a burst has hundreds of reads at one moment. */
+    if (file->judged_ms != now_ms(harm) + 1 || file->truth.has_gfxoff)
+        file->truth = wg_sim_gpu_truth(harm->sim, file->gpu);
+    file->judged_ms = now_ms(harm) + 1;
+
+    struct wg_sim_gpu_truth gpu = file->truth;
     const struct banks *banks = &file->banks;
     bool wild = banks->xcc >= gpu.xccs || offset + size > gpu.register_bytes ||
                 offset / 4 - gpu.xcc_bases[banks->xcc] >= XCC_DWORDS;
@@ -239,7 +245,7 @@ static void watch_close(struct wg_io *io, int handle)
 static ssize_t watch_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
 {
     struct wg_harm *harm = (struct wg_harm *)io;
-    const struct file *file = harm->files[handle];
+    struct file *file = harm->files[handle];
     bool mode_is_a_register = wg_sim_scenario_of(harm->sim)->kernel == WG_SIM_LINUX_6_12;
 
     if (file->role == REGISTERS)

@@ -1,0 +1,64 @@
+#include "tests/support/offers.h"
+
+static bool allows_registers(const struct wg_config *config, const struct wg_sim_gpu_truth *gpu)
+{
+    uint32_t target = gpu->gfx_target;
+    bool safe =
+        target == 90006 || target == 90008 || target == 90010 || target == 90402 || target == 90500;
+
+    return target != 0 && !gpu->virtual_function &&
+           (config->registers == WG_REGISTERS_ALL ||
+            (config->registers == WG_REGISTERS_SAFE && safe));
+}
+
+struct node {
+    bool all_held;
+    bool all_dumpable;
+    bool mqds_readable;
+};
+
+static struct node survey(const struct wg_sim *sim, const struct wg_config *config)
+{
+    struct node node = { true, true, true };
+
+    for (unsigned i = 0; i < wg_sim_gpu_count(sim); i++) {
+        struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(sim, i);
+
+        if (!gpu.bound || gpu.gfx_target == 0)
+            continue;
+        node.all_held &= !gpu.partitionable || gpu.holders > 0;
+        node.all_dumpable &= allows_registers(config, &gpu) && !gpu.has_gfxoff && !gpu.resetting;
+        node.mqds_readable &= gpu.gfx_target >= 90000 && !gpu.virtual_function && !gpu.resetting;
+    }
+    return node;
+}
+
+struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *config,
+                              unsigned index)
+{
+    const struct wg_sim_scenario *scenario = wg_sim_scenario_of(sim);
+    const struct wg_sim_gpu *plan = &scenario->gpus[index];
+    struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(sim, index);
+    struct node node = survey(sim, config);
+
+    bool newest = scenario->kernel == WG_SIM_LINUX_7_3;
+    bool registers = allows_registers(config, &gpu) && !scenario->no_debugfs;
+    bool own_file =
+        registers && !plan->no_register_file && !(newest && plan->chip == WG_SIM_MI308X);
+    bool has_runlist = scenario->sched_policy != 2 && gpu.gfx_target < 110000 &&
+                       plan->chip != WG_SIM_HAWAII && plan->chip != WG_SIM_TONGA;
+
+    struct wg_offers offers = {
+        .exact_waves = own_file && config->registers == WG_REGISTERS_ALL && !gpu.has_occupancy_file,
+        .slots_from_dump = registers && !own_file && node.all_dumpable && node.all_held,
+        .verdict = has_runlist && node.all_held && !scenario->no_debugfs,
+        .iq_settings = own_file,
+        .sdma = !gpu.virtual_function,
+        .pasid = !newest || !scenario->no_debugfs,
+    };
+    offers.waves = offers.exact_waves || (gpu.has_occupancy_file && !gpu.virtual_function &&
+                                          config->registers != WG_REGISTERS_OFF);
+    offers.slots = own_file || offers.slots_from_dump;
+    offers.owners = offers.slots && (offers.verdict || node.mqds_readable);
+    return offers;
+}

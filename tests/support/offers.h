@@ -1,0 +1,22 @@
+/* What a simulated GPU should be able to tell: docs/support.md as code, for tests to hold the
+ * daemon to. It is worked out from the simulator's truth, without asking the gates. */
+#pragma once
+
+#include "hw/sim/simulator.h"
+#include "wavegauge/config.h"
+
+struct wg_offers {
+    bool waves;
+    bool exact_waves;
+    bool slots;
+    bool slots_from_dump;
+    bool owners;
+    bool verdict;
+    bool iq_settings;
+    bool sdma;
+    bool pasid;
+};
+
+/* At the simulator's present time, for a GPU that is in use and steady. */
+struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *config,
+                              unsigned gpu);

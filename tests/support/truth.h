@@ -1,0 +1,14 @@
+/* Holds what is served against the simulator's truth. */
+#pragma once
+
+#include "tests/support/rig.h"
+
+/* Scrapes, and fails the test unless:
+ * - each value is exactly what was true when the sampler stepped, no longer ago than its period;
+ * - each value that the node offers is there, unless the node has just changed;
+ * - a partition's totals are the sums over its workloads, and over its processes.
+ * For the default periods, with no faults. Returns how many values it found true. */
+size_t wg_assert_truth(struct wg_rig *rig);
+
+/* Only the last of those, on the latest scrape. It holds under any fault. */
+void wg_assert_sums(const struct wg_rig *rig);

@@ -1,0 +1,114 @@
+/* Every named scenario, through one whole cycle: what is served is the simulator's truth, and no
+ * harm is done. */
+#include <string.h>
+
+#include "tests/support/truth.h"
+
+/* No multiple of any period, so that checks fall at every phase. */
+#define FIRST_CHECK_MS 2020
+#define CHECK_EVERY_MS 3370
+#define CYCLE_MS 64000
+
+/* One of each generation. */
+static const enum wg_sim_chip generations[] = {
+    WG_SIM_KAVERI, WG_SIM_POLARIS10, WG_SIM_MI210,  WG_SIM_MI300X,  WG_SIM_NAVI10,
+    WG_SIM_NAVI21, WG_SIM_NAVI31,    WG_SIM_NAVI48, WG_SIM_GC_12_1,
+};
+
+static void play(const struct wg_sim_scenario *scenario, enum wg_registers registers,
+                 uint64_t until_ms, uint64_t every_ms)
+{
+    struct wg_config config = wg_config_default();
+    size_t found = 0;
+
+    config.registers = registers;
+    struct wg_rig *rig = wg_rig_new(scenario, &config);
+    for (uint64_t ms = FIRST_CHECK_MS; ms <= until_ms; ms += every_ms) {
+        wg_rig_run_until(rig, ms);
+        found += wg_assert_truth(rig);
+    }
+
+    assert_true(found > 0 || wg_sim_gpu_count(rig->sim) == 0);
+    assert_int_equal(wg_scrape_sum(&rig->scrape, "collector_dropped_runs_total"), 0);
+    if (wg_scrape_sum(&rig->scrape, "collector_errors_total") > 0)
+        fail_msg("%s: a collector failed:\n%s", rig->name, rig->log);
+    wg_rig_free(rig);
+}
+
+static bool can_run(const struct wg_sim_scenario *scenario)
+{
+    struct wg_sim *sim;
+
+    if (wg_sim_new(scenario, WG_SIM_VIRTUAL_TIME, &sim) < 0)
+        return false;
+    wg_io_free(wg_sim_io(sim));
+    return true;
+}
+
+static bool is_large(const struct wg_sim_scenario *scenario)
+{
+    return scenario->gpus[2].chip != WG_SIM_NO_CHIP;
+}
+
+static void test_each_scenario_as_it_is(void **state)
+{
+    const struct wg_sim_scenario *scenario;
+
+    (void)state;
+    for (size_t i = 0; (scenario = wg_sim_scenario_at(i)); i++) {
+        /* The large ones only show size, and do not change. */
+        bool is_static = is_large(scenario) && strcmp(scenario->name, "demo") != 0;
+
+        play(scenario, WG_REGISTERS_SAFE, is_static ? FIRST_CHECK_MS : CYCLE_MS, CHECK_EVERY_MS);
+    }
+}
+
+static void test_each_scenario_on_each_generation_and_kernel(void **state)
+{
+    const struct wg_sim_scenario *original;
+    unsigned played = 0;
+
+    (void)state;
+    for (size_t i = 0; (original = wg_sim_scenario_at(i)); i++) {
+        if (is_large(original) || original->gpus[0].chip == WG_SIM_NO_CHIP ||
+            original->gpus[0].chip >= WG_SIM_GAUDI)
+            continue;
+
+        for (size_t j = 0; j < WG_ARRAY_LEN(generations) * WG_SIM_KERNEL_COUNT; j++) {
+            struct wg_sim_scenario scenario = *original;
+
+            /* A GPU of another kind than the first is the scenario's point, and stays. */
+            scenario.kernel = j % WG_SIM_KERNEL_COUNT;
+            for (size_t gpu = 0; gpu < 2; gpu++)
+                if (original->gpus[gpu].chip == original->gpus[0].chip ||
+                    original->gpus[gpu].can_suspend)
+                    scenario.gpus[gpu].chip = generations[j / WG_SIM_KERNEL_COUNT];
+
+            if (can_run(&scenario)) {
+                play(&scenario, WG_REGISTERS_ALL, 36000, 2 * CHECK_EVERY_MS);
+                played++;
+            }
+        }
+    }
+    assert_true(played > 300);
+}
+
+static void test_gaudi_on_each_kernel(void **state)
+{
+    struct wg_sim_scenario scenario = *wg_sim_scenario_find("gaudi");
+
+    (void)state;
+    for (scenario.kernel = 0; scenario.kernel < WG_SIM_KERNEL_COUNT; scenario.kernel++)
+        play(&scenario, WG_REGISTERS_ALL, CYCLE_MS, CHECK_EVERY_MS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_each_scenario_as_it_is),
+        cmocka_unit_test(test_each_scenario_on_each_generation_and_kernel),
+        cmocka_unit_test(test_gaudi_on_each_kernel),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
