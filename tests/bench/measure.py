@@ -200,7 +200,8 @@ def main():
     parts = options.only or parts
 
     print("| | Median (quartiles) | Must be |\n| --- | --- | --- |")
-    with tempfile.TemporaryDirectory(prefix="wavegauge-bench-") as name:
+    # In memory, as sysfs is.
+    with tempfile.TemporaryDirectory(prefix="wavegauge-bench-", dir="/dev/shm") as name:
         directory = pathlib.Path(name)
         root = make_tree(directory, "spx")
         if "scrapes" in parts:
