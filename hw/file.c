@@ -5,8 +5,10 @@
 
 #define ATTRIBUTE_SIZE 4096
 
-/* A page each: 3 MiB of kernel memory at most, and inside the usual limit of 1,024 descriptors. */
+/* A page each: 8 MiB of kernel memory at most. The lower limit, which is all that one pass needs,
+ * is inside the usual limit of 1,024 descriptors. */
 #define MOST_KEPT_HANDLES 768
+#define MOST_KEPT_HANDLES_FOR_FAST 2048
 
 static int join(const char *directory, const char *name, char ret[WG_PATH_SIZE])
 {
@@ -68,7 +70,9 @@ void wg_file_close(struct wg_io *io, struct wg_file *file)
 
 static bool try_keep(struct wg_io *io, struct wg_file *file, int handle)
 {
-    if (atomic_load_explicit(&io->kept_handles, memory_order_relaxed) >= MOST_KEPT_HANDLES)
+    int limit = file->polled_fast ? MOST_KEPT_HANDLES_FOR_FAST : MOST_KEPT_HANDLES;
+
+    if (atomic_load_explicit(&io->kept_handles, memory_order_relaxed) >= limit)
         return false;
     atomic_fetch_add_explicit(&io->kept_handles, 1, memory_order_relaxed);
     file->handle_plus_one = handle + 1;

@@ -210,8 +210,9 @@ static void collect(struct wg_context *context, void *opaque)
         .last_serial = &state->last_serial,
     };
 
-    int r = wg_process_table_update(&state->table, &scan, context->now_ns,
-                                    context->config->period_ns[WG_PERIOD_SLOW],
+    struct wg_process_pace pace = { context->now_ns, context->config->period_ns[WG_PERIOD_SLOW], context->stretch };
+
+    int r = wg_process_table_update(&state->table, &scan, &pace,
                                     state->incarnation != draft->incarnation);
     state->incarnation = draft->incarnation;
     draft->queues_serial += scan.queues_changed;

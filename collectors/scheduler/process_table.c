@@ -18,6 +18,7 @@ struct pass {
     struct wg_process_table *table;
     struct wg_kfd_scan *scan;
     size_t sorted_count;
+    const struct wg_process_pace *pace;
 };
 
 static void forget_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process)
@@ -186,9 +187,9 @@ static void refresh_identity(struct wg_io *io, struct wg_record_process *identit
         *identity = fresh;
 }
 
-static void update_process(struct pass *pass, struct wg_tracked_process *process, uint64_t now_ns,
-                           uint64_t slow_ns)
+static void update_process(struct pass *pass, struct wg_tracked_process *process)
 {
+    uint64_t now_ns = pass->pace->now_ns, stretch = pass->pace->stretch;
     struct wg_kfd_scan *scan = pass->scan;
     bool relist = now_ns >= process->relist_ns || now_ns >= process->thorough_ns;
 
@@ -199,11 +200,11 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
     bool thorough = now_ns >= process->thorough_ns;
     if (thorough) {
         refresh_identity(scan->io, &process->identity);
-        process->thorough_ns = now_ns + process->thorough_gap_ns;
-        process->thorough_gap_ns = WG_MIN(process->thorough_gap_ns * 2, slow_ns);
+        process->thorough_ns = now_ns + process->thorough_gap_ns * stretch;
+        process->thorough_gap_ns = WG_MIN(process->thorough_gap_ns * 2, pass->pace->slow_ns);
     }
     if (relist && list_contexts(scan, process) == 0)
-        process->relist_ns = now_ns + pass->table->count * RELIST_NS_PER_PROCESS;
+        process->relist_ns = now_ns + pass->table->count * RELIST_NS_PER_PROCESS * stretch;
 
     for (size_t i = 0; i < process->context_count; i++) {
         struct wg_kfd_context *context = &process->contexts[i];
@@ -213,9 +214,9 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
 }
 
 int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
-                            uint64_t now_ns, uint64_t slow_ns, bool topology_changed)
+                            const struct wg_process_pace *pace, bool topology_changed)
 {
-    struct pass pass = { table, scan, table->count };
+    struct pass pass = { table, scan, table->count, pace };
     size_t kept = 0;
 
     for (size_t i = 0; i < table->count; i++)
@@ -241,7 +242,7 @@ int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *
     for (size_t i = 0; i < table->count; i++) {
         if (topology_changed)
             table->processes[i]->thorough_ns = 0;
-        update_process(&pass, table->processes[i], now_ns, slow_ns);
+        update_process(&pass, table->processes[i]);
     }
     return r;
 }

@@ -19,9 +19,15 @@ struct wg_process_table {
     size_t count, capacity;
 };
 
+struct wg_process_pace {
+    uint64_t now_ns;
+    uint64_t slow_ns; /* how often to look at all of a settled process */
+    unsigned stretch; /* of that, and of every other wait, by the CPU budget */
+};
+
 /* Brings every process up to date. `topology_changed` makes it look at everything anew.
  * -ENOENT means that there is no KFD; after any error the table is empty. */
 int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
-                            uint64_t now_ns, uint64_t slow_ns, bool topology_changed);
+                            const struct wg_process_pace *pace, bool topology_changed);
 
 void wg_process_table_release(struct wg_process_table *table, struct wg_io *io);

@@ -58,6 +58,8 @@ int wg_tenant_files_read(struct wg_tenant_files *files, const struct wg_context 
     struct wg_tenant_file *file = &files->files[tenant - context->gpu->tenants];
     int r = wg_read_u64(context->io, &file->file, file->directory, file->name, ret);
 
+    /* Only from the second read on, so that `dump` stays within the lower limit. */
+    file->file.polled_fast = context->jittered;
     return wg_kfd_has_exited(context->io, file->directory, r) ? -ESRCH : r;
 }
 

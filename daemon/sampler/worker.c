@@ -11,14 +11,15 @@
 #define VIEW_LIFE_PERIODS 3
 #define COST_MEMORY_RUNS 8
 
-/* A phase lets a thread wake just after the host has made a new view. GPUs split their share. */
+/* A phase lets a thread wake just after the host has made a new view. GPUs split their share,
+ * and a tenth of the budget is left for the server. */
 static const struct {
     uint64_t phase_ns;
     double budget_share;
 } thread_kinds[] = {
-    [WG_THREAD_HOST] = { 0, 0.35 },
-    [WG_THREAD_RUNLIST] = { 25 * WG_MILLISECOND, 0.10 },
-    [WG_THREAD_FDINFO] = { 50 * WG_MILLISECOND, 0.10 },
+    [WG_THREAD_HOST] = { 0, 0.30 },
+    [WG_THREAD_RUNLIST] = { 25 * WG_MILLISECOND, 0.075 },
+    [WG_THREAD_FDINFO] = { 50 * WG_MILLISECOND, 0.075 },
     [WG_THREAD_GPU] = { 50 * WG_MILLISECOND, 0.45 },
 };
 
@@ -49,7 +50,6 @@ struct wg_worker {
 
     struct job jobs[MOST_JOBS];
     size_t job_count;
-    unsigned stretch;
     uint64_t cpu_mark_ns;
     bool passed_once;
 
@@ -91,7 +91,7 @@ static uint64_t asked_period(const struct wg_context *context)
 
 static uint64_t stretched(const struct wg_worker *worker, const struct job *job, uint64_t period_ns)
 {
-    return period_ns * (is_stretchable(job) ? worker->stretch : 1);
+    return period_ns * (is_stretchable(job) ? worker->context.stretch : 1);
 }
 
 static uint64_t take_cpu_time(struct wg_worker *worker)
@@ -203,7 +203,7 @@ static void fit_budget(struct wg_worker *worker)
         if (job->runs > 0)
             loads[is_stretchable(job)] += job->cost_ns / (double)job->period_ns;
 
-    worker->stretch = wg_pace_stretch(loads[true], loads[false], share / (double)WG_MAX(gpus, 1));
+    worker->context.stretch = wg_pace_stretch(loads[true], loads[false], share / (double)WG_MAX(gpus, 1));
 }
 
 static void reset_jobs(struct wg_worker *worker)
@@ -217,7 +217,7 @@ static void reset_jobs(struct wg_worker *worker)
         *job = (struct job){ .task = job->task, .state = job->state };
     }
     wg_gpu_access_release(worker->crew->io, &worker->access);
-    worker->stretch = 1;
+    worker->context.stretch = 1;
 }
 
 void wg_worker_post(struct wg_worker *worker, struct wg_view *view)
@@ -338,8 +338,8 @@ int wg_worker_new(struct wg_crew *crew, size_t lane, struct wg_view *draft, stru
     worker->slot = worker->kind == WG_THREAD_GPU ? (uint8_t)(lane - WG_LANE_FIRST_GPU) : WG_NO_GPU;
     worker->lane = wg_rings_lane(crew->rings, lane);
     worker->ring = wg_rings_end(crew->rings, lane);
-    worker->stretch = 1;
     worker->context = (struct wg_context){
+        .stretch = 1,
         .io = crew->io,
         .config = crew->config,
         .view = draft,

@@ -6,11 +6,15 @@
 #include "wavegauge/io.h"
 #include "wavegauge/span.h"
 
+#define WG_LIVE_WATCHED_HANDLES 4096
+
 struct wg_live {
     struct wg_io io;
     int root_fd;
     bool root_is_ours;
-    bool plain_files; /* the root's sys is not sysfs */
+
+    /* NULL if the root's sys is sysfs. Otherwise, by descriptor, see was_removed. */
+    atomic_uint *removal_checks;
 
     sd_journal *journal;
     bool journal_drained;

@@ -12,6 +12,7 @@
  * costs the kernel a page, so beyond a fixed number they are silently not kept. */
 struct wg_file {
     int handle_plus_one;
+    bool polled_fast; /* may be kept when others no longer are */
 };
 
 void wg_file_close(struct wg_io *io, struct wg_file *file);
