@@ -64,7 +64,7 @@ bool wg_span_next_field(struct wg_span *rest, char separator, struct wg_span *re
     const char *end = memchr(rest->data, separator, rest->size);
     struct wg_span field = { rest->data, end ? (size_t)(end - rest->data) : rest->size };
 
-    advance(rest, end ? field.size + 1 : field.size);
+    advance(rest, WG_MIN(field.size + 1, rest->size));
     *ret = field;
     return true;
 }

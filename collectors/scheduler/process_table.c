@@ -8,7 +8,7 @@
 #define MOST_PROCESSES 16384
 #define MOST_CONTEXTS 256
 
-/* Listing a process finds new contexts, and costs most on the nodes with the most processes. */
+/* Looking for new contexts costs most on the nodes with the most processes. */
 #define RELIST_NS_PER_PROCESS (50 * WG_MILLISECOND)
 
 /* A young process is still choosing its GPUs, its name and its cgroup. */
@@ -165,6 +165,18 @@ static int list_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *pr
     return r;
 }
 
+/* The driver gives out the lowest free number, and looking for that is much less than a listing. */
+static int look_for_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process, bool thorough)
+{
+    if (!thorough && process->listed_whole && process->context_count == 1 &&
+        wg_exists(scan->io, process->contexts[0].directory, "context_0") == -ENOENT)
+        return 0;
+
+    int r = list_contexts(scan, process);
+    process->listed_whole = r == 0;
+    return r;
+}
+
 static bool pid_was_reused(struct wg_io *io, const struct wg_record_process *identity)
 {
     uint64_t start;
@@ -191,19 +203,18 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
 {
     uint64_t now_ns = pass->pace->now_ns, stretch = pass->pace->stretch;
     struct wg_kfd_scan *scan = pass->scan;
-    bool relist = now_ns >= process->relist_ns || now_ns >= process->thorough_ns;
+    bool thorough = now_ns >= process->thorough_ns;
 
     /* Cannot fail: there is room for the first context already. */
-    if (relist && pid_was_reused(scan->io, &process->identity))
+    if (thorough && pid_was_reused(scan->io, &process->identity))
         (void)start_over(scan, process, process->identity.pid, process->contexts[0].inode);
 
-    bool thorough = now_ns >= process->thorough_ns;
     if (thorough) {
         refresh_identity(scan->io, &process->identity);
         process->thorough_ns = now_ns + process->thorough_gap_ns * stretch;
         process->thorough_gap_ns = WG_MIN(process->thorough_gap_ns * 2, pass->pace->slow_ns);
     }
-    if (relist && list_contexts(scan, process) == 0)
+    if ((thorough || now_ns >= process->relist_ns) && look_for_contexts(scan, process, thorough) == 0)
         process->relist_ns = now_ns + pass->table->count * RELIST_NS_PER_PROCESS * stretch;
 
     for (size_t i = 0; i < process->context_count; i++) {

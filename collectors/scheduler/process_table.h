@@ -9,6 +9,7 @@ struct wg_tracked_process {
     uint64_t thorough_ns;
     uint64_t thorough_gap_ns;
     bool listed;
+    bool listed_whole; /* its own directory, when that was last tried */
 
     struct wg_kfd_context *contexts; /* the first is the process's own */
     size_t context_count, context_capacity;

@@ -95,28 +95,29 @@ static json_t *labels_json(const struct wg_metric *metric, const char *const *va
     return object;
 }
 
-json_t *wg_json_readings(enum wg_reading reading, const struct wg_list *series)
+json_t *wg_json_readings(enum wg_reading reading, const struct wg_readings *readings)
 {
     const struct wg_metric *metric = &wg_reading_metrics[reading];
     json_t *result = metric->shape == WG_SHAPE_INFO ? json_array() : json_object();
 
-    for (size_t i = 0; i < series->count; i++) {
-        const struct wg_reading_series *one = series->items[i];
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
+        const struct wg_reading_series *one = &readings->series[i];
+        double value = wg_series_value(one, metric->counter);
         const char *values[WG_MAX_READING_LABELS];
 
-        wg_strings_unpack(one->labels, one->labels_size, values, WG_MAX_READING_LABELS);
-        if (isnan(one->value) || (metric->shape == WG_SHAPE_STATE && one->value == 0))
+        wg_strings_unpack(readings->strings.data + one->strings_at, one->values_size, values, WG_MAX_READING_LABELS);
+        if (isnan(value) || (metric->shape == WG_SHAPE_STATE && value == 0))
             continue;
 
         if (metric->shape == WG_SHAPE_INFO) {
             result = wg_json_plus(result, labels_json(metric, values));
         } else if (metric->shape == WG_SHAPE_STATE || !metric->labels[0]) {
             json_decref(result);
-            return metric->labels[0] ? wg_json_text(values[0]) : wg_json_number(one->value);
+            return metric->labels[0] ? wg_json_text(values[0]) : wg_json_number(value);
         } else if (metric->labels[1]) {
-            result = with_nested(result, values[0], values[1], one->value);
+            result = with_nested(result, values[0], values[1], value);
         } else {
-            result = wg_json_with(result, values[0], wg_json_number(one->value));
+            result = wg_json_with(result, values[0], wg_json_number(value));
         }
     }
     return metric->shape == WG_SHAPE_INFO ? result : null_if_empty(result);
@@ -152,7 +153,7 @@ json_t *wg_json_entity(enum wg_entity_kind kind, const void *entity)
             if (group->readings && kind == WG_ENTITY_GPU)
                 object = wg_json_with(
                     object, key_of(metric),
-                    wg_json_readings(row, &((const struct wg_gpu *)entity)->readings[row]));
+                    wg_json_readings(row, &((const struct wg_gpu *)entity)->readings));
             else if (!group->readings && metric->shape != WG_SHAPE_INFO)
                 object = wg_json_with(object, key_of(metric), field_json(metric, entity));
         }

@@ -9,7 +9,7 @@
 json_t *wg_json_number(double value);
 json_t *wg_json_text(const char *text); /* null if it is NULL or empty */
 json_t *wg_json_entity(enum wg_entity_kind kind, const void *entity);
-json_t *wg_json_readings(enum wg_reading reading, const struct wg_list *series);
+json_t *wg_json_readings(enum wg_reading reading, const struct wg_readings *readings);
 
 /* Takes over both references. If either is NULL, it drops the other and returns NULL, so that a
  * chain of calls needs one check. */

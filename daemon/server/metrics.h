@@ -5,6 +5,10 @@
 #include "wavegauge/readings.h"
 #include "wavegauge/records.h"
 
+/* Of a field's own label: how many values it may have, and the length of its name and one value. */
+#define WG_MOST_LABEL_VALUES 8
+#define WG_LONGEST_LABEL 48
+
 enum wg_shape {
     WG_SHAPE_VALUE,
     WG_SHAPE_INFO,  /* always 1: the labels say it */

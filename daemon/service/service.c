@@ -13,6 +13,7 @@
 
 #define TICK_US UINT64_C(1000000)
 #define TICK_ACCURACY_US UINT64_C(50000)
+#define IDLE_POLL_TICKS 4
 #define STATUS_SIZE 160
 
 struct service {
@@ -26,6 +27,7 @@ struct service {
     uint64_t watchdog_us; /* 0 without a watchdog */
     uint64_t watchdog_due_us;
     bool was_healthy;
+    unsigned ticks_to_skip;
     char status[STATUS_SIZE];
 };
 
@@ -68,10 +70,19 @@ static void watch_sampler(struct service *service, bool healthy, uint64_t now_us
 static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 {
     struct service *service = context;
-    struct wg_model_summary summary = wg_model_summarize(wg_station_poll(service->station));
 
-    publish_status(service, &summary);
-    watch_sampler(service, summary.healthy, due_us);
+    /* On a node without work, fewer and larger polls cost much less. Replies poll for themselves. */
+    if (service->ticks_to_skip > 0) {
+        service->ticks_to_skip--;
+    } else {
+        struct wg_model_summary summary = wg_model_summarize(wg_station_poll(service->station));
+
+        publish_status(service, &summary);
+        watch_sampler(service, summary.healthy, due_us);
+        if (summary.healthy && summary.ready && summary.processes == 0 &&
+            (service->watchdog_us == 0 || service->watchdog_us >= 4 * IDLE_POLL_TICKS * TICK_US))
+            service->ticks_to_skip = IDLE_POLL_TICKS - 1;
+    }
     wg_http_expire(service->http);
 
     int r = sd_event_source_set_time_relative(source, TICK_US);

@@ -44,6 +44,11 @@ static void check_labels(const struct wg_metric *metric)
     for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++)
         names[count++] = metric->labels[i];
 
+    for (size_t i = 0; metric->values && metric->values[i]; i++) {
+        assert_true(i < WG_MOST_LABEL_VALUES);
+        assert_true(strlen(metric->labels[0]) + strlen(metric->values[i]) <= WG_LONGEST_LABEL);
+    }
+
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < WG_ARRAY_LEN(taken); j++)
             assert_string_not_equal(names[i], taken[j]);

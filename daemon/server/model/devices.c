@@ -177,11 +177,6 @@ struct wg_partition *wg_next_partition(const struct wg_arrival *arrival, size_t 
     return NULL;
 }
 
-bool wg_gpu_answers(const struct wg_gpu *gpu)
-{
-    return gpu->present && !gpu->stuck;
-}
-
 static double positive_or_absent(double value, bool known)
 {
     return known && value > 0 ? value : NAN;
@@ -240,7 +235,7 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
         gpu->up = state == WG_GPU_ACTIVE || state == WG_GPU_SUSPENDED;
     }
 
-    wg_readings_settle(model, gpu->readings);
+    wg_feeds_check_time(model, gpu->feeds);
     wg_serve(model, WG_ENTITY_GPU, gpu);
     for (size_t i = 0; i < WG_MAX_PARTITIONS; i++)
         if (gpu->partitions[i] && gpu->partitions[i]->exists)
@@ -263,7 +258,7 @@ void wg_gpu_free(void *item)
         wg_samples_release(&partition->doorbells);
         wg_entity_free(partition);
     }
-    wg_readings_release(gpu->readings);
+    wg_readings_release(&gpu->readings);
     wg_feeds_release(gpu->feeds);
     wg_entity_free(gpu);
 }

@@ -37,6 +37,7 @@ struct wg_feed {
     uint64_t error_count;
     bool reporting; /* it has run since its GPU last changed */
     bool failing;   /* its last run failed, and not because of a reset */
+    bool current; /* its gauges may be served */
 };
 
 /* One collector, over all GPUs. */
@@ -48,15 +49,21 @@ struct wg_collector_totals {
 
 /* One series of a device reading. */
 struct wg_reading_series {
-    struct wg_entity entity;
-    double value;
-
-    const struct wg_feed *feed;
-    uint64_t run; /* the feed's that last had it */
     double raw;
     double before_restarts;
-    size_t labels_size;
-    char labels[]; /* as in the record */
+    const struct wg_feed *feed;
+    uint32_t run;        /* the low half of the feed's that last had it */
+    uint32_t strings_at; /* its label values as in the record, and then its label text */
+    uint16_t values_size, text_size;
+};
+
+/* Those of one GPU, or of the host. Most of a scrape is these, so they lie in the order in which
+ * they are served. */
+struct wg_readings {
+    struct wg_reading_series *series;
+    size_t capacity;
+    uint16_t starts[WG_READING_COUNT + 1]; /* of each reading's series */
+    struct wg_buffer strings;
 };
 
 enum wg_gpu_state {
@@ -73,7 +80,7 @@ struct wg_gpu {
     double info, up;
     double state; /* enum wg_gpu_state */
     double events[WG_EVENT_KIND_COUNT], last_event_seconds[WG_EVENT_KIND_COUNT];
-    struct wg_list readings[WG_READING_COUNT]; /* of struct wg_reading_series */
+    struct wg_readings readings;
 
     struct wg_record_gpu record;
     struct wg_record_identity identity;
@@ -239,7 +246,7 @@ struct wg_model {
     struct wg_entity entity;
     double build_info, gpu_count, omitted_processes;
     double cpu_seconds, resident_bytes, open_fds, start_seconds;
-    struct wg_list readings[WG_READING_COUNT]; /* the host's */
+    struct wg_readings readings;
 
     /* What has series, in the order in which it is served. */
     struct wg_list served[WG_ENTITY_KIND_COUNT];
@@ -267,6 +274,23 @@ struct wg_model {
 static inline bool wg_is_fresh(const struct wg_model *model, const struct wg_window *window)
 {
     return window->expires_ns != 0 && model->now_ns <= window->expires_ns;
+}
+
+static inline bool wg_gpu_answers(const struct wg_gpu *gpu)
+{
+    return gpu->present && !gpu->stuck;
+}
+
+/* What is served of a series, or NAN. */
+static inline double wg_series_value(const struct wg_reading_series *series, bool is_counter)
+{
+    const struct wg_feed *feed = series->feed;
+    bool in_last_run = series->run == (uint32_t)feed->runs;
+
+    /* A counter that stood still through a failure would be taken for a rate of 0. */
+    if (is_counter)
+        return in_last_run || !feed->failing ? series->before_restarts + series->raw : NAN;
+    return in_last_run && feed->current ? series->raw : NAN;
 }
 
 /* A record's index into one of these gives its label. Each ends with a NULL. */

@@ -25,7 +25,6 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_SHARE] = { { PARTITION, WORKLOAD, OWNER }, 4, 1U << 1 },
     [WG_ENTITY_FEED] = { { "collector", "gpu", "status" }, 2 },
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
-    [WG_ENTITY_SERIES] = { { "gpu" }, 1 },
 };
 
 const char *const wg_gpu_state_names[] = {
@@ -210,19 +209,30 @@ static void add_escaped(struct wg_buffer *text, const char *value)
     }
 }
 
-bool wg_entity_set_labels(struct wg_entity *entity, const char *const *names,
-                          const char *const *values)
+void wg_label_add(struct wg_buffer *text, const char *name, const char *value)
 {
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    if (!value)
+        return;
+    wg_buffer_add_text(text, text->size > 0 ? "," : "");
+    wg_buffer_add_text(text, name);
+    wg_buffer_add_text(text, "=\"");
+    add_escaped(text, value);
+    wg_buffer_add_text(text, "\"");
+}
 
-    for (size_t i = 0; names[i]; i++) {
-        if (values[i]) {
-            wg_buffer_add_text(&text, text.size > 0 ? "," : "");
-            wg_buffer_add_text(&text, names[i]);
-            wg_buffer_add_text(&text, "=\"");
-            add_escaped(&text, values[i]);
-            wg_buffer_add_text(&text, "\"");
-        }
+bool wg_entity_prepare(enum wg_entity_kind kind, void *item)
+{
+    struct wg_entity *entity = item;
+
+    if (entity->prepared)
+        return true;
+
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    struct wg_label_values labels;
+
+    wg_entity_describe(kind, entity, &labels);
+    for (size_t i = 0; wg_label_sets[kind].names[i]; i++) {
+        wg_label_add(&text, wg_label_sets[kind].names[i], labels.values[i]);
         entity->ends[i + 1] = (uint16_t)text.size;
     }
 
@@ -230,16 +240,6 @@ bool wg_entity_set_labels(struct wg_entity *entity, const char *const *names,
     entity->text = text.failed ? NULL : strndup(text.data ? text.data : "", text.size);
     entity->prepared = entity->text != NULL;
     return entity->prepared;
-}
-
-bool wg_entity_prepare(enum wg_entity_kind kind, void *entity)
-{
-    struct wg_label_values labels;
-
-    if (((struct wg_entity *)entity)->prepared)
-        return true;
-    wg_entity_describe(kind, entity, &labels);
-    return wg_entity_set_labels(entity, wg_label_sets[kind].names, labels.values);
 }
 
 void wg_entity_free(void *entity)

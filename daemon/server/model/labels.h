@@ -15,7 +15,6 @@ enum wg_entity_kind {
     WG_ENTITY_SHARE,
     WG_ENTITY_FEED,
     WG_ENTITY_COLLECTOR,
-    WG_ENTITY_SERIES, /* has its metric's labels, after its GPU's */
     WG_ENTITY_KIND_COUNT,
 };
 
@@ -41,10 +40,11 @@ struct wg_label_values {
 
 void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret);
 
-/* Both return false if memory ran out, and then the entity cannot be served. */
+/* Returns false if memory ran out, and then the entity cannot be served. */
 bool wg_entity_prepare(enum wg_entity_kind kind, void *entity);
-bool wg_entity_set_labels(struct wg_entity *entity, const char *const *names,
-                          const char *const *values);
+
+/* Appends one label to label text, unless its value is NULL. */
+void wg_label_add(struct wg_buffer *text, const char *name, const char *value);
 
 /* For an entity that owns nothing else. */
 void wg_entity_free(void *entity);

@@ -32,7 +32,7 @@ void wg_model_free(struct wg_model *model)
     wg_list_free(&model->shares, wg_entity_free);
     wg_list_free(&model->workloads, wg_entity_free);
     wg_list_free(&model->users, free);
-    wg_readings_release(model->readings);
+    wg_readings_release(&model->readings);
     wg_feeds_release(model->feeds);
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
         wg_list_free(&model->served[i], NULL);
@@ -148,7 +148,7 @@ void wg_model_settle(struct wg_model *model)
     bool listed = !topology->failing || model->gpus_by_address.count > 0;
     model->gpu_count = listed && wg_is_fresh(model, &topology->window) ? 0 : NAN;
     model->omitted_processes = model->config->enabled[WG_COLLECTOR_PROCESS] ? 0 : NAN;
-    wg_readings_settle(model, model->readings);
+    wg_feeds_check_time(model, model->feeds);
 
     wg_shares_begin(model);
     for (size_t i = 0; i < model->gpus_by_address.count; i++)

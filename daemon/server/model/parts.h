@@ -38,6 +38,7 @@ void wg_feeds_init(struct wg_feed *feeds, struct wg_gpu *gpu, uint64_t now_ns);
 void wg_feeds_release(struct wg_feed *feeds);
 void wg_feed_begin_run(struct wg_arrival *arrival);
 void wg_feed_set_detail(struct wg_feed *feed, const char *text);
+void wg_feeds_check_time(const struct wg_model *model, struct wg_feed *feeds);
 void wg_feeds_settle(struct wg_model *model);
 
 /* devices.c */
@@ -45,7 +46,6 @@ void wg_apply_topology(struct wg_arrival *arrival);
 void wg_gpu_take_identity(struct wg_gpu *gpu, const struct wg_record_identity *identity);
 void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu);
 void wg_gpu_free(void *gpu);
-bool wg_gpu_answers(const struct wg_gpu *gpu);
 
 /* These give NULL for what does not exist, is not the run's, or has changed since the run began. */
 struct wg_gpu *wg_arrival_gpu(const struct wg_arrival *arrival, uint8_t slot);
@@ -57,8 +57,7 @@ struct wg_partition *wg_next_partition(const struct wg_arrival *arrival, size_t 
 
 /* readings.c */
 void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *reading);
-void wg_readings_settle(const struct wg_model *model, struct wg_list *readings);
-void wg_readings_release(struct wg_list *readings);
+void wg_readings_release(struct wg_readings *readings);
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
 
 /* events.c */

@@ -30,109 +30,129 @@ static size_t pack_labels(const struct wg_metric *metric, const struct wg_record
     return size + 1;
 }
 
-static struct wg_reading_series *add_series(struct wg_list *list, const struct wg_metric *metric,
-                                            const struct wg_gpu *gpu, struct wg_span labels)
+/* Drops the gauges that no longer come, and puts the strings of the rest in order. */
+static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
 {
-    const char *names[WG_MAX_READING_LABELS + 2] = { "gpu" };
-    const char *values[WG_MAX_READING_LABELS + 1] = { gpu ? gpu->record.pci : NULL };
-    size_t count = count_labels(metric);
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer old = readings->strings;
+    size_t next = 0, kept = 0;
 
-    wg_strings_unpack(labels.data, labels.size, &values[1], count);
-    for (size_t i = 0; i < count; i++) {
-        names[i + 1] = metric->labels[i];
-        values[i + 1] = values[i + 1][0] ? values[i + 1] : NULL;
+    readings->strings = (struct wg_buffer){ 0 };
+    if (!wg_buffer_room(&readings->strings, old.size)) {
+        readings->strings = old;
+        old = (struct wg_buffer){ 0 };
+        return false;
     }
 
-    struct wg_reading_series *series =
-        list->count < MOST_SERIES ? calloc(1, sizeof(*series) + labels.size) : NULL;
-    if (!series)
-        return NULL;
+    for (size_t reading = 0; reading < WG_READING_COUNT; reading++) {
+        for (; next < readings->starts[reading + 1]; next++) {
+            struct wg_reading_series series = readings->series[next];
+            uint32_t runs_missed = (uint32_t)series.feed->runs - series.run;
+            const char *strings = old.data + series.strings_at;
 
-    series->labels_size = labels.size;
-    memcpy(series->labels, labels.data, labels.size);
-    if (wg_entity_set_labels(&series->entity, names, values) && wg_list_append(list, series))
-        return series;
-    wg_entity_free(series);
-    return NULL;
+            if (!wg_reading_metrics[reading].counter && runs_missed > (series.feed == running))
+                continue;
+            series.strings_at = (uint32_t)readings->strings.size;
+            wg_buffer_add(&readings->strings, strings, (size_t)series.values_size + series.text_size);
+            readings->series[kept++] = series;
+        }
+        readings->starts[reading + 1] = (uint16_t)kept;
+    }
+    return true;
 }
 
-static struct wg_reading_series *find_series(const struct wg_list *list, struct wg_span labels)
+static void add_label_text(const struct wg_metric *metric, const struct wg_gpu *gpu,
+                           struct wg_span packed, struct wg_buffer *ret)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        struct wg_reading_series *series = list->items[i];
+    const char *values[WG_MAX_READING_LABELS];
+    size_t count = count_labels(metric);
 
-        if (series->labels_size == labels.size &&
-            memcmp(series->labels, labels.data, labels.size) == 0)
+    wg_strings_unpack(packed.data, packed.size, values, count);
+    wg_label_add(ret, "gpu", gpu ? gpu->record.pci : NULL);
+    for (size_t i = 0; i < count; i++)
+        wg_label_add(ret, metric->labels[i], values[i][0] ? values[i] : NULL);
+}
+
+static struct wg_reading_series *add_series(struct wg_readings *readings, enum wg_reading reading,
+                                            struct wg_span values, struct wg_span text)
+{
+    uint16_t *starts = readings->starts;
+    size_t index = starts[reading + 1], total = starts[WG_READING_COUNT];
+
+    if (index - starts[reading] >= MOST_SERIES ||
+        wg_reserve(&readings->series, &readings->capacity, total + 1, sizeof(*readings->series)) < 0 ||
+        !wg_buffer_room(&readings->strings, values.size + text.size))
+        return NULL;
+
+    struct wg_reading_series *series = &readings->series[index];
+    memmove(series + 1, series, (total - index) * sizeof(*series));
+    for (size_t later = reading + 1; later <= WG_READING_COUNT; later++)
+        starts[later]++;
+
+    *series = (struct wg_reading_series){
+        .strings_at = (uint32_t)readings->strings.size,
+        .values_size = (uint16_t)values.size,
+        .text_size = (uint16_t)text.size,
+    };
+    wg_buffer_add(&readings->strings, values.data, values.size);
+    wg_buffer_add(&readings->strings, text.data, text.size);
+    return series;
+}
+
+static struct wg_reading_series *find_series(const struct wg_readings *readings,
+                                             enum wg_reading reading, struct wg_span values)
+{
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
+        struct wg_reading_series *series = &readings->series[i];
+
+        if (series->values_size == values.size &&
+            memcmp(readings->strings.data + series->strings_at, values.data, values.size) == 0)
             return series;
     }
     return NULL;
 }
 
-void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *reading)
+void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *record)
 {
-    const struct wg_metric *metric = &wg_reading_metrics[reading->reading];
-    struct wg_gpu *gpu = wg_arrival_gpu(arrival, reading->gpu);
-    char packed[sizeof(reading->labels) + WG_MAX_READING_LABELS];
+    const struct wg_metric *metric = &wg_reading_metrics[record->reading];
+    struct wg_gpu *gpu = wg_arrival_gpu(arrival, record->gpu);
+    char packed[sizeof(record->labels) + WG_MAX_READING_LABELS];
 
-    if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) ||
-        (metric->counter && reading->value < 0))
+    if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) || (metric->counter && record->value < 0))
         return;
 
-    struct wg_list *list = &(gpu ? gpu->readings : arrival->model->readings)[reading->reading];
-    struct wg_span labels = { packed, pack_labels(metric, reading, packed) };
-    struct wg_reading_series *series = find_series(list, labels);
-    if (!series)
-        series = add_series(list, metric, gpu, labels);
-    if (!series)
-        return;
+    struct wg_readings *readings = gpu ? &gpu->readings : &arrival->model->readings;
+    struct wg_span values = { packed, pack_labels(metric, record, packed) };
+    struct wg_reading_series *series = find_series(readings, record->reading, values);
 
-    if (metric->counter && reading->value < series->raw)
-        series->before_restarts += series->raw;
-    series->raw = reading->value;
-    series->feed = arrival->feed;
-    series->run = arrival->feed->runs;
-}
+    if (!series) {
+        WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
 
-void wg_readings_settle(const struct wg_model *model, struct wg_list *readings)
-{
-    for (size_t i = 0; i < WG_READING_COUNT; i++) {
-        bool removed = false;
-
-        for (size_t j = 0; j < readings[i].count; j++) {
-            struct wg_reading_series *series = readings[i].items[j];
-            const struct wg_feed *feed = series->feed;
-            bool in_last_run = series->run == feed->runs;
-
-            /* A counter that stood still through a failure would be taken for a rate of 0. */
-            if (wg_reading_metrics[i].counter) {
-                series->value =
-                    in_last_run || !feed->failing ? series->before_restarts + series->raw : NAN;
-            } else if (in_last_run && wg_is_fresh(model, &feed->window) &&
-                       (!feed->gpu || wg_gpu_answers(feed->gpu))) {
-                series->value = series->raw;
-            } else {
-                wg_entity_free(WG_STEAL(readings[i].items[j]));
-                removed = true;
-            }
-        }
-        if (removed)
-            wg_list_compact(&readings[i]);
+        add_label_text(metric, gpu, values, &text);
+        if (!text.failed && tidy(readings, arrival->feed))
+            series = add_series(readings, record->reading, values, wg_buffer_span(&text));
+        if (!series)
+            return;
     }
+
+    if (metric->counter && record->value < series->raw)
+        series->before_restarts += series->raw;
+    series->raw = record->value;
+    series->feed = arrival->feed;
+    series->run = (uint32_t)arrival->feed->runs;
 }
 
-void wg_readings_release(struct wg_list *readings)
+void wg_readings_release(struct wg_readings *readings)
 {
-    for (size_t i = 0; i < WG_READING_COUNT; i++)
-        wg_list_free(&readings[i], wg_entity_free);
+    free(readings->series);
+    wg_buffer_free(&readings->strings);
 }
 
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label)
 {
-    for (size_t i = 0; i < gpu->readings[reading].count; i++) {
-        const struct wg_reading_series *series = gpu->readings[reading].items[i];
+    const struct wg_readings *readings = &gpu->readings;
 
-        if (strcmp(series->labels, label) == 0)
-            return series->value;
-    }
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++)
+        if (strcmp(readings->strings.data + readings->series[i].strings_at, label) == 0)
+            return wg_series_value(&readings->series[i], wg_reading_metrics[reading].counter);
     return NAN;
 }
