@@ -38,7 +38,7 @@ struct wg_context {
     const struct wg_view_gpu *gpu; /* on a GPU's thread; otherwise NULL */
     struct wg_gpu_access *access;  /* likewise */
     struct wg_view *draft;         /* on the host thread: `view`, to write to */
-    unsigned stretch; /* by which the CPU budget multiplies this thread's periods */
+    unsigned stretch;              /* by which the CPU budget multiplies this thread's periods */
     uint64_t now_ns;               /* when this step began */
 
     /* By slot, the incarnation whose registers failed the address check. */

@@ -210,7 +210,8 @@ static void collect(struct wg_context *context, void *opaque)
         .last_serial = &state->last_serial,
     };
 
-    struct wg_process_pace pace = { context->now_ns, context->config->period_ns[WG_PERIOD_SLOW], context->stretch };
+    struct wg_process_pace pace = { context->now_ns, context->config->period_ns[WG_PERIOD_SLOW],
+                                    context->stretch };
 
     int r = wg_process_table_update(&state->table, &scan, &pace,
                                     state->incarnation != draft->incarnation);

@@ -166,7 +166,8 @@ static int list_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *pr
 }
 
 /* The driver gives out the lowest free number, and looking for that is much less than a listing. */
-static int look_for_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process, bool thorough)
+static int look_for_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process,
+                             bool thorough)
 {
     if (!thorough && process->listed_whole && process->context_count == 1 &&
         wg_exists(scan->io, process->contexts[0].directory, "context_0") == -ENOENT)
@@ -214,7 +215,8 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
         process->thorough_ns = now_ns + process->thorough_gap_ns * stretch;
         process->thorough_gap_ns = WG_MIN(process->thorough_gap_ns * 2, pass->pace->slow_ns);
     }
-    if ((thorough || now_ns >= process->relist_ns) && look_for_contexts(scan, process, thorough) == 0)
+    if ((thorough || now_ns >= process->relist_ns) &&
+        look_for_contexts(scan, process, thorough) == 0)
         process->relist_ns = now_ns + pass->table->count * RELIST_NS_PER_PROCESS * stretch;
 
     for (size_t i = 0; i < process->context_count; i++) {

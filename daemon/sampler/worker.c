@@ -203,7 +203,8 @@ static void fit_budget(struct wg_worker *worker)
         if (job->runs > 0)
             loads[is_stretchable(job)] += job->cost_ns / (double)job->period_ns;
 
-    worker->context.stretch = wg_pace_stretch(loads[true], loads[false], share / (double)WG_MAX(gpus, 1));
+    worker->context.stretch =
+        wg_pace_stretch(loads[true], loads[false], share / (double)WG_MAX(gpus, 1));
 }
 
 static void reset_jobs(struct wg_worker *worker)

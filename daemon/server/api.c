@@ -299,8 +299,7 @@ static void add_snapshot_heading(struct writer *writer)
     add_key(writer, "timestamp_seconds");
     add_value(writer, wg_json_number(wg_seconds(model->wall_ns)));
     add_key(writer, "driver_info");
-    add_value(writer,
-              wg_json_readings(WG_READING_DRIVER_INFO, &model->readings));
+    add_value(writer, wg_json_readings(WG_READING_DRIVER_INFO, &model->readings));
     add_key(writer, "collectors");
     add_value(writer, collectors_json(model, NULL));
 }

@@ -105,7 +105,8 @@ json_t *wg_json_readings(enum wg_reading reading, const struct wg_readings *read
         double value = wg_series_value(one, metric->counter);
         const char *values[WG_MAX_READING_LABELS];
 
-        wg_strings_unpack(readings->strings.data + one->strings_at, one->values_size, values, WG_MAX_READING_LABELS);
+        wg_strings_unpack(readings->strings.data + one->strings_at, one->values_size, values,
+                          WG_MAX_READING_LABELS);
         if (isnan(value) || (metric->shape == WG_SHAPE_STATE && value == 0))
             continue;
 
@@ -151,9 +152,9 @@ json_t *wg_json_entity(enum wg_entity_kind kind, const void *entity)
             if (metric->entity != kind)
                 continue;
             if (group->readings && kind == WG_ENTITY_GPU)
-                object = wg_json_with(
-                    object, key_of(metric),
-                    wg_json_readings(row, &((const struct wg_gpu *)entity)->readings));
+                object =
+                    wg_json_with(object, key_of(metric),
+                                 wg_json_readings(row, &((const struct wg_gpu *)entity)->readings));
             else if (!group->readings && metric->shape != WG_SHAPE_INFO)
                 object = wg_json_with(object, key_of(metric), field_json(metric, entity));
         }

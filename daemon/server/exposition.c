@@ -73,7 +73,9 @@ static void prepare_last_labels(struct family *family)
 
     for (size_t i = 0; metric->values && metric->values[i]; i++) {
         char *start = family->last_label_text[i];
-        char *end = stpcpy(stpcpy(stpcpy(stpcpy(stpcpy(start, ","), metric->labels[0]), "=\""), metric->values[i]), "\"");
+        char *end = stpcpy(
+            stpcpy(stpcpy(stpcpy(stpcpy(start, ","), metric->labels[0]), "=\""), metric->values[i]),
+            "\"");
 
         family->last_labels[i] = (struct wg_span){ start, (size_t)(end - start) };
     }
@@ -102,7 +104,8 @@ static void add_readings(struct family *family, const struct wg_readings *readin
 {
     for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
         const struct wg_reading_series *series = &readings->series[i];
-        struct wg_span labels = { readings->strings.data + series->strings_at + series->values_size, series->text_size };
+        struct wg_span labels = { readings->strings.data + series->strings_at + series->values_size,
+                                  series->text_size };
 
         add_series(family, labels, no_label, wg_series_value(series, family->metric->counter));
     }

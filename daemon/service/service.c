@@ -71,7 +71,8 @@ static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 {
     struct service *service = context;
 
-    /* On a node without work, fewer and larger polls cost much less. Replies poll for themselves. */
+    /* On a node without work, fewer and larger polls cost much less. Replies poll for themselves.
+     */
     if (service->ticks_to_skip > 0) {
         service->ticks_to_skip--;
     } else {

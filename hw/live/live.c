@@ -14,7 +14,11 @@
 #include <amdgpu_drm.h>
 #include <xf86drm.h>
 
-enum { JUST_OPENED, NEVER_CHECKED, FIRST_HALF_SECOND };
+enum {
+    JUST_OPENED,
+    NEVER_CHECKED,
+    FIRST_HALF_SECOND
+};
 
 static int root_fd(struct wg_io *io)
 {
@@ -57,7 +61,8 @@ static bool was_removed(atomic_uint *checks, int handle)
         /* Relaxed: a number passes to another thread only through close and open. */
         uint32_t last = atomic_load_explicit(&checks[handle], memory_order_relaxed);
         uint32_t half = FIRST_HALF_SECOND + (uint32_t)now.tv_sec * 2 + (now.tv_nsec >= 500000000);
-        atomic_store_explicit(&checks[handle], last == JUST_OPENED ? NEVER_CHECKED : half, memory_order_relaxed);
+        atomic_store_explicit(&checks[handle], last == JUST_OPENED ? NEVER_CHECKED : half,
+                              memory_order_relaxed);
         if (last == JUST_OPENED || last == half)
             return false;
     }

@@ -37,7 +37,7 @@ struct wg_feed {
     uint64_t error_count;
     bool reporting; /* it has run since its GPU last changed */
     bool failing;   /* its last run failed, and not because of a reset */
-    bool current; /* its gauges may be served */
+    bool current;   /* its gauges may be served */
 };
 
 /* One collector, over all GPUs. */

@@ -87,7 +87,8 @@ struct wg_feed *wg_model_set_stuck(struct wg_model *model, uint8_t slot, enum wg
 void wg_feeds_check_time(const struct wg_model *model, struct wg_feed *feeds)
 {
     for (struct wg_feed *feed = feeds; feed < feeds + WG_COLLECTOR_COUNT; feed++)
-        feed->current = wg_is_fresh(model, &feed->window) && (!feed->gpu || wg_gpu_answers(feed->gpu));
+        feed->current =
+            wg_is_fresh(model, &feed->window) && (!feed->gpu || wg_gpu_answers(feed->gpu));
 }
 
 static void settle_feed(struct wg_model *model, struct wg_feed *feed)

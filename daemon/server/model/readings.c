@@ -52,7 +52,8 @@ static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
             if (!wg_reading_metrics[reading].counter && runs_missed > (series.feed == running))
                 continue;
             series.strings_at = (uint32_t)readings->strings.size;
-            wg_buffer_add(&readings->strings, strings, (size_t)series.values_size + series.text_size);
+            wg_buffer_add(&readings->strings, strings,
+                          (size_t)series.values_size + series.text_size);
             readings->series[kept++] = series;
         }
         readings->starts[reading + 1] = (uint16_t)kept;
@@ -79,7 +80,8 @@ static struct wg_reading_series *add_series(struct wg_readings *readings, enum w
     size_t index = starts[reading + 1], total = starts[WG_READING_COUNT];
 
     if (index - starts[reading] >= MOST_SERIES ||
-        wg_reserve(&readings->series, &readings->capacity, total + 1, sizeof(*readings->series)) < 0 ||
+        wg_reserve(&readings->series, &readings->capacity, total + 1, sizeof(*readings->series)) <
+            0 ||
         !wg_buffer_room(&readings->strings, values.size + text.size))
         return NULL;
 
@@ -117,7 +119,8 @@ void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading 
     struct wg_gpu *gpu = wg_arrival_gpu(arrival, record->gpu);
     char packed[sizeof(record->labels) + WG_MAX_READING_LABELS];
 
-    if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) || (metric->counter && record->value < 0))
+    if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) ||
+        (metric->counter && record->value < 0))
         return;
 
     struct wg_readings *readings = gpu ? &gpu->readings : &arrival->model->readings;
