@@ -13,7 +13,7 @@ struct wg_sim_handle {
     struct wg_sim_trail trail;
     uint64_t inode;
     int gpu;
-    struct wg_sim_banks banks;
+    struct wg_sim_selection selection;
     struct wg_buffer content;
     bool rendered;
 };
@@ -144,7 +144,8 @@ static ssize_t sim_pread(struct wg_io *io, int number, void *ret, size_t size, u
 
     const struct wg_sim_special *special = place.node->special;
     if (special)
-        return special->pread ? special->pread(&place, &handle->banks, ret, size, offset) : -EINVAL;
+        return special->pread ? special->pread(&place, &handle->selection, ret, size, offset)
+                              : -EINVAL;
 
     if (offset == 0 || !handle->rendered) {
         r = wg_sim_tree_read(&place, &handle->content);
@@ -170,8 +171,9 @@ static int sim_ioctl(struct wg_io *io, int number, unsigned long request, void *
         return r;
 
     const struct wg_sim_special *special = place.node->special;
-    return special && special->ioctl ? special->ioctl(&place, &handle->banks, request, argument)
-                                     : -ENOTTY;
+    return special && special->ioctl
+               ? special->ioctl(&place, &handle->selection.banks, request, argument)
+               : -ENOTTY;
 }
 
 static int sim_drm_query(struct wg_io *io, int number, const struct wg_io_drm_query *query,

@@ -155,9 +155,25 @@ static bool read_setting(const struct wg_sim_place *place, uint64_t address, uin
     return false;
 }
 
-static ssize_t read_registers(const struct wg_sim_place *place, const struct wg_sim_banks *banks,
+static const struct wg_sim_schedule *selected_schedule(const struct wg_sim_place *place,
+                                                       struct wg_sim_selection *selection)
+{
+    const struct wg_sim_device *device = place->device;
+    unsigned partition =
+        selection->banks.xcc * wg_sim_device_mode(device, place->now) / device->xccs;
+
+    if (!selection->scheduled || selection->at != place->now || selection->partition != partition)
+        wg_sim_schedule(place->sim, device, partition, place->now, &selection->schedule);
+    selection->scheduled = true;
+    selection->at = place->now;
+    selection->partition = partition;
+    return &selection->schedule;
+}
+
+static ssize_t read_registers(const struct wg_sim_place *place, struct wg_sim_selection *selection,
                               void *ret, size_t size, uint64_t offset)
 {
+    const struct wg_sim_banks *banks = &selection->banks;
     struct wg_sim_device *device = place->device;
 
     if (size % 4 || offset % 4 || size > 4096)
@@ -173,18 +189,16 @@ static ssize_t read_registers(const struct wg_sim_place *place, const struct wg_
         return (ssize_t)size;
     }
 
-    struct wg_sim_schedule schedule;
+    const struct wg_sim_schedule *schedule = selected_schedule(place, selection);
     uint32_t hqd[WG_SIM_HQD_DWORDS];
-    unsigned partition = banks->xcc * wg_sim_device_mode(device, place->now) / device->xccs;
-    wg_sim_schedule(place->sim, device, partition, place->now, &schedule);
-    wg_sim_hqd_at(place, &schedule, banks, hqd);
+    wg_sim_hqd_at(place, schedule, banks, hqd);
 
     for (size_t done = 0; done < size; done += 4) {
         uint64_t address = (offset + done) / 4;
         uint32_t value;
 
         if (!read_setting(place, address, &value))
-            value = read_banked(place, &schedule, banks, hqd,
+            value = read_banked(place, schedule, banks, hqd,
                                 address - wg_sim_device_xcc_base(device, banks->xcc));
         memcpy((char *)ret + done, &value, sizeof(value));
     }

@@ -48,11 +48,20 @@ struct wg_sim_banks {
     uint32_t xcc;
 };
 
+/* What an open amdgpu_regs2 remembers. A burst of reads asks for one schedule many times over. */
+struct wg_sim_selection {
+    struct wg_sim_banks banks;
+    struct wg_sim_schedule schedule;
+    unsigned partition;
+    uint64_t at;
+    bool scheduled;
+};
+
 /* For a file that is more than text. Each call is optional. */
 struct wg_sim_special {
     int (*open)(const struct wg_sim_place *place);
-    ssize_t (*pread)(const struct wg_sim_place *place, const struct wg_sim_banks *banks, void *ret,
-                     size_t size, uint64_t offset);
+    ssize_t (*pread)(const struct wg_sim_place *place, struct wg_sim_selection *selection,
+                     void *ret, size_t size, uint64_t offset);
     int (*ioctl)(const struct wg_sim_place *place, struct wg_sim_banks *banks,
                  unsigned long request, void *argument);
     int (*drm_query)(const struct wg_sim_place *place, const struct wg_io_drm_query *query,

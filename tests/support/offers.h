@@ -19,4 +19,4 @@ struct wg_offers {
 
 /* At the simulator's present time, for a GPU that is in use and steady. */
 struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *config,
-                              unsigned gpu);
+                              unsigned index);

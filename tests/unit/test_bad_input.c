@@ -23,12 +23,13 @@ static const uint64_t moments_ms[MOMENT_COUNT] = { 2500, 7500, 13500 };
 static const struct {
     const char *name;
     struct wg_fault fault;
+    bool spoils_content;
 } ways[] = {
-    { "empty", { .kind = WG_FAULT_EMPTY } },
-    { "truncated", { .kind = WG_FAULT_TRUNCATED } },
-    { "oversized", { .kind = WG_FAULT_OVERSIZED } },
-    { "padded", { .kind = WG_FAULT_PADDED } },
-    { "garbled", { .kind = WG_FAULT_REPLACED, .text = "-1 \x01\xff:\n" } },
+    { "empty", { .kind = WG_FAULT_EMPTY }, true },
+    { "truncated", { .kind = WG_FAULT_TRUNCATED }, true },
+    { "oversized", { .kind = WG_FAULT_OVERSIZED }, true },
+    { "padded", { .kind = WG_FAULT_PADDED }, true },
+    { "garbled", { .kind = WG_FAULT_REPLACED, .text = "-1 \x01\xff:\n" }, true },
     { "vanished", { .kind = WG_FAULT_VANISHED } },
     { "denied", { .kind = WG_FAULT_DENIED } },
     { "failing", { .kind = WG_FAULT_READ_ERROR, .error = EIO } },
@@ -94,7 +95,9 @@ static bool is_plausible(const char *pattern, enum wg_fault_kind kind)
 
 struct sources {
     char patterns[MOST_SOURCES][WG_PATH_SIZE];
+    bool has_content[MOST_SOURCES]; /* unlike a directory or a device node */
     size_t count;
+    struct wg_io *node;
 };
 
 static struct wg_rig *start(const struct wg_sim_scenario *node)
@@ -117,6 +120,10 @@ static void record(void *context, const char *path)
         if (fnmatch(sources->patterns[i], path, FNM_EXTMATCH) == 0)
             return;
 
+    struct wg_io_stat status;
+    sources->has_content[sources->count] =
+        strncmp(path, "dev/", 4) != 0 &&
+        sources->node->ops->stat(sources->node, path, &status) == 0 && status.size > 0;
     assert_true(++sources->count < MOST_SOURCES);
     for (const char *at = path; *at; at++) {
         if (!isdigit(*at))
@@ -147,7 +154,7 @@ static const struct wg_series *counterpart(const struct wg_scrape *clean,
 {
     const struct wg_series *found = wg_scrape_twin(clean, series);
 
-    for (size_t i = 0; !found && i < clean->count; i++)
+    for (size_t i = 0; !found && clean->series && i < clean->count; i++)
         if (is_same_but_for_unknowns(series, &clean->series[i]))
             found = &clean->series[i];
     return found;
@@ -277,6 +284,7 @@ static void test_every_source_spoilt_in_every_way(void **state)
         struct wg_scrape twins[MOMENT_COUNT];
         size_t first = sources.count;
 
+        sources.node = wg_sim_io(clean->sim);
         wg_faults_add(clean->faults, (struct wg_fault){ "*", .hook = record, .context = &sources });
         for (size_t i = 0; i < MOMENT_COUNT; i++) {
             twins[i] = *wg_rig_scrape_at(clean, moments_ms[i]);
@@ -287,9 +295,10 @@ static void test_every_source_spoilt_in_every_way(void **state)
 
         for (size_t i = first; i < sources.count; i++)
             for (size_t j = 0; j < 2 * WG_ARRAY_LEN(ways); j++)
-                try((struct trial){ start(node), sources.patterns[i], ways[j / 2].name, j % 2,
-                                    &failures },
-                    ways[j / 2].fault, twins);
+                if (sources.has_content[i] || !ways[j / 2].spoils_content)
+                    try((struct trial){ start(node), sources.patterns[i], ways[j / 2].name, j % 2,
+                                        &failures },
+                        ways[j / 2].fault, twins);
         for (size_t i = 0; i < MOMENT_COUNT; i++)
             wg_scrape_free(&twins[i]);
     }

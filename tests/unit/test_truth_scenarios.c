@@ -1,7 +1,5 @@
 /* Every named scenario, through one whole cycle: what is served is the simulator's truth, and no
  * harm is done. */
-#include <string.h>
-
 #include "tests/support/truth.h"
 
 /* No multiple of any period, so that checks fall at every phase. */
@@ -45,6 +43,24 @@ static bool can_run(const struct wg_sim_scenario *scenario)
     return true;
 }
 
+/* A node on which nothing begins or ends needs only one look. */
+static bool changes(const struct wg_sim_scenario *scenario)
+{
+    uint64_t spans = 0;
+
+    for (const struct wg_sim_gpu *gpu = scenario->gpus; gpu < scenario->gpus + WG_SIM_MAX_GPUS;
+         gpu++)
+        spans |= gpu->life.for_ms | gpu->reset.for_ms | gpu->repartition.for_ms;
+    for (size_t i = 0; i < scenario->process_count; i++) {
+        const struct wg_sim_process *process = &scenario->processes[i];
+
+        spans |= process->life.for_ms | process->evicted.for_ms;
+        for (size_t j = 0; j < WG_SIM_MAX_WORK; j++)
+            spans |= process->work[j].life.for_ms | process->work[j].stall.for_ms;
+    }
+    return spans != 0;
+}
+
 static bool is_large(const struct wg_sim_scenario *scenario)
 {
     return scenario->gpus[2].chip != WG_SIM_NO_CHIP;
@@ -55,12 +71,9 @@ static void test_each_scenario_as_it_is(void **state)
     const struct wg_sim_scenario *scenario;
 
     (void)state;
-    for (size_t i = 0; (scenario = wg_sim_scenario_at(i)); i++) {
-        /* The large ones only show size, and do not change. */
-        bool is_static = is_large(scenario) && strcmp(scenario->name, "demo") != 0;
-
-        play(scenario, WG_REGISTERS_SAFE, is_static ? FIRST_CHECK_MS : CYCLE_MS, CHECK_EVERY_MS);
-    }
+    for (size_t i = 0; (scenario = wg_sim_scenario_at(i)); i++)
+        play(scenario, WG_REGISTERS_SAFE, changes(scenario) ? CYCLE_MS : FIRST_CHECK_MS,
+             CHECK_EVERY_MS);
 }
 
 static void test_each_scenario_on_each_generation_and_kernel(void **state)
@@ -85,7 +98,8 @@ static void test_each_scenario_on_each_generation_and_kernel(void **state)
                     scenario.gpus[gpu].chip = generations[j / WG_SIM_KERNEL_COUNT];
 
             if (can_run(&scenario)) {
-                play(&scenario, WG_REGISTERS_ALL, 36000, 2 * CHECK_EVERY_MS);
+                play(&scenario, WG_REGISTERS_ALL, changes(original) ? 36000 : FIRST_CHECK_MS,
+                     2 * CHECK_EVERY_MS);
                 played++;
             }
         }
