@@ -111,8 +111,8 @@ static void expect_clients(struct bench *bench, const char *expected)
     uint32_t pid = 0;
 
     wg_solo_run(bench->solo);
-    for (const struct wg_record *record = solo->records; record < solo->records + solo->count;
-         record++) {
+    for (size_t i = 0; i < solo->count; i++) {
+        const struct wg_record *record = &solo->records[i];
         size_t used = strlen(found);
 
         if (record->type == WG_RECORD_PROCESS)
