@@ -56,14 +56,15 @@ def remove_cgroup(cgroup):
 
 
 class Container:
-    """Boots on entry, and is killed on exit."""
+    """Boots on entry, and is killed on exit. It shuts down by itself if we die."""
 
     def __init__(self, root, scratch):
         self.cgroups = make_cgroups(f"wavegauge-test-{os.getpid()}")
         self.init = None
         # Without this variable and the bpf call, DevicePolicy= silently does nothing.
         self.nspawn = subprocess.Popen(
-            ["unshare", "--mount", "sh", "-ec", BOOT, "-", root, scratch, *self.cgroups],
+            ["setpriv", "--pdeathsig=TERM",
+             "unshare", "--mount", "sh", "-ec", BOOT, "-", root, scratch, *self.cgroups],
             env={"PATH": os.environ["PATH"], "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"},
             stdin=subprocess.DEVNULL)
 
