@@ -420,8 +420,10 @@ static bool has_stayed(const struct subject *subject, uint64_t (*digest)(const s
     uint64_t now_ms = subject->now_ns / WG_MILLISECOND, present = digest(subject);
     bool same = now_ms >= FIRST_SETTLED_MS;
 
-    for (uint64_t ago_ms = 500; same && ago_ms <= WG_MIN(for_ms, now_ms + 499); ago_ms += 500) {
-        wg_sim_seek(subject->rig->sim, (now_ms - WG_MIN(ago_ms, now_ms)) * WG_MILLISECOND);
+    /* On whole and half seconds, so that it sees whatever a scan has seen. */
+    for (uint64_t ms = (now_ms - WG_MIN(for_ms, now_ms)) / 500 * 500; same && ms <= now_ms;
+         ms += 500) {
+        wg_sim_seek(subject->rig->sim, ms * WG_MILLISECOND);
         same = digest(subject) == present;
     }
     wg_sim_seek(subject->rig->sim, subject->now_ns);

@@ -224,6 +224,29 @@ static void test_a_doorbell_or_a_pid_passes_to_another_process(void **state)
     }
 }
 
+/* The descriptors are read just after the scan, and so can be the first to see a pid's new owner.
+ */
+static void test_totals_hold_when_fdinfo_sees_a_reused_pid_first(void **state)
+{
+    static const struct wg_sim_process processes[] = {
+        { 100, .life = { 0, 5010 },
+          .work = { { WG_SIM_COMPUTE, .queues = 2, .vram_bytes = WG_SIM_MIB } } },
+        { 100, .life = { 5010 },
+          .work = { { WG_SIM_COMPUTE, .queues = 3, .vram_bytes = WG_SIM_MIB } } },
+    };
+    const struct wg_sim_scenario node = { .gpus = { { WG_SIM_NAVI31 } },
+                                          WG_SIM_PROCESSES(processes) };
+    struct wg_rig *rig = wg_rig_new(&node, NULL);
+
+    (void)state;
+    for (uint64_t ms = 5100; ms < 12000; ms += 500) {
+        wg_rig_scrape_at(rig, ms);
+        wg_assert_sums(rig);
+        wg_assert_value(rig, ms < 6000 ? 2 : 3, "process_queues type=compute");
+    }
+    wg_rig_free(rig);
+}
+
 static void test_a_queue_id_passes_to_another_queue(void **state)
 {
     static const struct wg_sim_process streams[] = {
@@ -386,6 +409,7 @@ int main(void)
         cmocka_unit_test(test_a_reset_that_overtakes_the_probe_discards_the_read),
         cmocka_unit_test(test_a_gpu_is_repartitioned),
         cmocka_unit_test(test_a_doorbell_or_a_pid_passes_to_another_process),
+        cmocka_unit_test(test_totals_hold_when_fdinfo_sees_a_reused_pid_first),
         cmocka_unit_test(test_a_queue_id_passes_to_another_queue),
         cmocka_unit_test(test_a_slot_that_changes_hands_during_the_read_is_nobodys),
         cmocka_unit_test(test_a_read_is_stuck_after_15_seconds),

@@ -137,6 +137,10 @@ struct wg_tenancy *wg_tenancy_get(struct wg_model *model, struct wg_partition *p
         /* A slow thread may still speak of the pid's last owner. */
         if (process->start_ticks < tenancy->start_ticks)
             return NULL;
+
+        /* Its queues count in the partition's totals until the next scan of KFD ends it. */
+        if (!from_kfd && tenancy->in_kfd && wg_is_fresh(model, &partition->scan))
+            return NULL;
         forget(model, WG_STEAL(tenancy));
         list->items[index] = NULL;
         wg_list_compact(list);
