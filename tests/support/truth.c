@@ -420,11 +420,14 @@ static bool has_stayed(const struct subject *subject, uint64_t (*digest)(const s
     uint64_t now_ms = subject->now_ns / WG_MILLISECOND, present = digest(subject);
     bool same = now_ms >= FIRST_SETTLED_MS;
 
-    /* On whole and half seconds, so that it sees whatever a scan has seen. */
-    for (uint64_t ms = (now_ms - WG_MIN(for_ms, now_ms)) / 500 * 500; same && ms <= now_ms;
-         ms += 500) {
-        wg_sim_seek(subject->rig->sim, ms * WG_MILLISECOND);
-        same = digest(subject) == present;
+    /* At each scan, and of late at each step: a process can live and die between two scans. */
+    for (size_t cursor = 0; same;) {
+        uint64_t ago_ms = step_back(subject, &cursor);
+
+        if (ago_ms > for_ms)
+            break;
+        if (ago_ms <= WAVES_MS || wg_sim_elapsed_ns(subject->rig->sim) % WG_SECOND == 0)
+            same = digest(subject) == present;
     }
     wg_sim_seek(subject->rig->sim, subject->now_ns);
     return same;
