@@ -30,17 +30,6 @@ struct topology {
     struct wg_file power_status[WG_MAX_GPUS];
 };
 
-static bool is_same_incarnation(const struct wg_device *a, const struct wg_device *b)
-{
-    if (a->inode != b->inode || a->vendor != b->vendor || a->card != b->card ||
-        a->partition_count != b->partition_count)
-        return false;
-    for (size_t i = 0; i < a->partition_count; i++)
-        if (a->partitions[i].gpu_id != b->partitions[i].gpu_id)
-            return false;
-    return true;
-}
-
 /* A slot belongs to one address for life. NULL when none is left. */
 static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
 {
@@ -78,7 +67,7 @@ static void adopt_devices(struct wg_context *context, const struct wg_discovery 
             draft->topology_complete = false;
             continue;
         }
-        if (!gpu->present || !is_same_incarnation(&gpu->device, device))
+        if (!gpu->present || !wg_device_is_unchanged(&gpu->device, device))
             begin_incarnation(draft, gpu);
 
         gpu->device = *device;

@@ -163,11 +163,46 @@ static int compare_devices(const void *a, const void *b)
     return strcmp(((const struct wg_device *)a)->pci, ((const struct wg_device *)b)->pci);
 }
 
+bool wg_device_is_unchanged(const struct wg_device *a, const struct wg_device *b)
+{
+    if (strcmp(a->pci, b->pci) != 0 || a->inode != b->inode || a->vendor != b->vendor ||
+        a->card != b->card || a->partition_count != b->partition_count)
+        return false;
+    for (size_t i = 0; i < a->partition_count; i++)
+        if (a->partitions[i].gpu_id != b->partitions[i].gpu_id)
+            return false;
+    return true;
+}
+
+/* The discovery table is half of a scan's files, and is fixed while the driver is bound. */
+static void find_addresses(struct wg_io *io, struct wg_device *device,
+                           const struct wg_discovery *earlier)
+{
+    for (size_t i = 0; i < earlier->count; i++) {
+        const struct wg_device *known = &earlier->devices[i];
+
+        if (wg_device_is_unchanged(known, device) && known->generation == device->generation &&
+            known->gc_base_count > 0 && known->gc_version != 0 && known->mp1_version != 0) {
+            device->gc_version = known->gc_version;
+            device->mp1_version = known->mp1_version;
+            device->gc_base_count = known->gc_base_count;
+            memcpy(device->gc_bases, known->gc_bases, sizeof(device->gc_bases));
+            return;
+        }
+    }
+    wg_discover_addresses(io, device);
+}
+
+static void release_discovery(struct wg_discovery *discovery)
+{
+    free(discovery->devices);
+}
+
 int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run *run)
 {
-    discovery->count = 0;
-    discovery->complete = true;
+    WG_CLEANUP(release_discovery) struct wg_discovery earlier = *discovery;
 
+    *discovery = (struct wg_discovery){ .complete = true };
     for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++) {
         struct listing listing = { discovery, vendor };
         int r = wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_device, &listing);
@@ -191,6 +226,6 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run 
 
     for (size_t i = 0; i < discovery->count; i++)
         if (discovery->devices[i].vendor == WG_VENDOR_AMD)
-            wg_discover_addresses(io, &discovery->devices[i]);
+            find_addresses(io, &discovery->devices[i], &earlier);
     return 0;
 }

@@ -27,5 +27,8 @@ uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *gen
  * even the list of devices could be read. */
 int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run *run);
 
+/* False after a rebind or a repartition. */
+bool wg_device_is_unchanged(const struct wg_device *a, const struct wg_device *b);
+
 /* Sets the IP versions, and the GC bases if they can be trusted. Needs the device's partitions. */
 void wg_discover_addresses(struct wg_io *io, struct wg_device *device);

@@ -18,6 +18,8 @@ static const char introduction[] =
     "  resets, and is absent while its source fails. The counters of a process include what it did "
     "before\n"
     "  wavegauge first saw it, except for waves.\n"
+    "- A process is seen from the next scan on, so one that lives less than a second may never "
+    "be.\n"
     "- A process is listed on a partition where it has a queue or memory. A workload's gauges are "
     "the sum\n"
     "  over its processes, but the maximum for `evicted` and `no_progress_seconds`. Its counters "
