@@ -30,8 +30,7 @@ def test_cases_pass():
 
 def test_nodes_that_differ_only_in_a_target_label_are_kept_apart(tmp_path):
     """Plays all cases of an alert at once, with the same instance and GPU, in several clusters."""
-    merged = []
-    for name in ALERTS:
+    for name, rule in ALERTS.items():
         series, expected = [], collections.defaultdict(list)
         for number, (case, check) in enumerate(checks_of(name) * 2):
             label = f'{{cluster="c{number}",'
@@ -42,13 +41,15 @@ def test_nodes_that_differ_only_in_a_target_label_are_kept_apart(tmp_path):
                 for alert in check["exp_alerts"]]
 
         assert len(expected) == 1, f"the cases of {name} must share one eval_time"
-        merged.append({"name": name, "interval": "1m", "input_series": series, "alert_rule_test": [
+        merged = {"name": name, "interval": "1m", "input_series": series, "alert_rule_test": [
             {"alertname": name, "eval_time": time, "exp_alerts": alerts}
-            for time, alerts in expected.items()]})
+            for time, alerts in expected.items()]}
+        rules = tmp_path / f"{name}.rules"
+        rules.write_text(json.dumps({"groups": [{"name": name, "rules": [rule]}]}))
+        (tmp_path / f"{name}.yml").write_text(
+            json.dumps({"rule_files": [str(rules)], "tests": [merged]}))
 
-    path = tmp_path / "merged.yml"
-    path.write_text(json.dumps({"rule_files": [str(RULES_DIR / "alerts.yml")], "tests": merged}))
-    run(require_tool("promtool"), "test", "rules", path, timeout=300)
+    run(require_tool("promtool"), "test", "rules", *tmp_path.glob("*.yml"), timeout=300)
 
 
 @pytest.mark.parametrize("name", ALERTS)
@@ -75,3 +76,10 @@ def test_alerts_and_runbooks_match():
         assert re.search(r"^(1\. |\| )", runbooks[name], re.MULTILINE), f"{name} has no steps"
     for name in shipped_rules("record"):
         assert f"`{name.partition('wavegauge_')[2]}`" in manual
+
+
+@pytest.mark.parametrize("manual", ["alerts", "scaling"])
+def test_prometheus_accepts_the_configuration_in_the_manual(manual, tmp_path):
+    (text,) = re.findall(r"(?s)```yaml\n(.*?)```", (SOURCE_DIR / f"docs/{manual}.md").read_text())
+    (tmp_path / "prometheus.yml").write_text(text)
+    run(require_tool("promtool"), "check", "config", "--syntax-only", tmp_path / "prometheus.yml")
