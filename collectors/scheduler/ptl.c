@@ -72,13 +72,15 @@ static void collect(struct wg_context *context, void *state)
     const struct wg_device *device = &context->gpu->device;
     struct ptl *ptl = state;
 
-    ptl->offered = ptl->offered || wg_exists(context->io, device->directory, "ptl") != -ENOENT;
+    /* A look that failed proves nothing, so it is not remembered. */
+    int found = ptl->offered ? 0 : wg_exists(context->io, device->directory, "ptl");
+    ptl->offered = found == 0;
 
     /* On a virtual function each read is a round trip to the host. */
-    if (!ptl->offered || device->function != WG_FUNCTION_PHYSICAL)
+    if (found == -ENOENT || device->function != WG_FUNCTION_PHYSICAL)
         context->period_ns = WG_MAX(context->period_ns, context->config->period_ns[WG_PERIOD_SLOW]);
 
-    if (!ptl->offered) {
+    if (found == -ENOENT) {
         wg_refuse(context, WG_CAUSE_NOT_OFFERED);
         return;
     }

@@ -96,6 +96,21 @@ static void test_a_failure_is_not_latched(void **state)
     wg_rig_free(rig);
 }
 
+static void test_a_failed_look_for_an_absent_file_is_not_latched(void **state)
+{
+    struct wg_rig *rig = wg_rig_new(&two_gpus, NULL);
+
+    (void)state;
+    spoil(rig, "*/ptl", WG_FAULT_DENIED, NULL);
+    wg_rig_scrape_at(rig, 2500);
+    assert_true(wg_faults_hits(rig->faults) > 0);
+
+    wg_faults_clear(rig->faults);
+    wg_rig_scrape_at(rig, 6500);
+    assert_int_equal(count(rig, "collector_status collector=ptl status=unsupported"), 2);
+    wg_rig_free(rig);
+}
+
 static void test_the_values_of_a_silent_collector_do_not_freeze(void **state)
 {
     struct wg_rig *rig = wg_rig_new(&two_gpus, NULL);
@@ -392,6 +407,7 @@ int main(void)
         cmocka_unit_test(test_a_sentinel_is_not_served_as_data),
         cmocka_unit_test(test_an_empty_file_is_not_a_zero),
         cmocka_unit_test(test_a_failure_is_not_latched),
+        cmocka_unit_test(test_a_failed_look_for_an_absent_file_is_not_latched),
         cmocka_unit_test(test_the_values_of_a_silent_collector_do_not_freeze),
         cmocka_unit_test(test_a_lost_device_stays_listed_as_down),
         cmocka_unit_test(test_a_virtual_gpu_is_listed_with_what_it_has),
