@@ -125,17 +125,33 @@ def open_files(pid):
     return found
 
 
-def is_at_rest(daemon):
-    """Every collector is up, and the node has only its steady process."""
-    metrics = daemon.metrics()
-    pids = {sample.labels["pid"] for sample in metrics.select("wavegauge_process_queues")}
-    return pids == {"100"} and all(up.value for up in metrics.select("wavegauge_collector_up"))
+def unrest(daemon):
+    """The collectors that are down, and the processes other than the node's steady one."""
+    snapshot = daemon.json("/api/v1/snapshot")
+    collectors = [*snapshot["collectors"],
+                  *(each for gpu in snapshot["gpus"] for each in gpu["collectors"])]
+    return [*(each for each in collectors if each["up"] == 0),
+            *({each["pid"] for each in snapshot["processes"]} ^ {100})]
+
+
+def wait_for_none(find, what):
+    """Waits until find() returns nothing, or fails with the least that it returned."""
+    results = []
+
+    def is_none():
+        results.append(find())
+        return not results[-1]
+
+    try:
+        wait_for(is_none, what, interval=0.1)
+    except TimeoutError:
+        pytest.fail(f"{what}: {min(results, key=len)}")
 
 
 def leaked(before, after):
-    """A device's attribute may be open once more: some are kept from their first use on."""
+    """The host's and the GPU's thread may each keep a device's attribute, from its first use."""
     return {name: count for name, count in (after - before).items()
-            if count > 1 or "/pci/devices/" not in name}
+            if count > 2 or not re.search(r"/(pci/devices|device)/", name)}
 
 
 def heap_growth(daemon, pid):
@@ -155,18 +171,13 @@ def test_descriptors_and_memory_stay_flat_and_every_reply_parses(tmp_path):
     with Daemon(*FAST, "--web.config.file=web.yml", cwd=tmp_path,
                 program=[BUILD_DIR / "tests/soak/ailing_daemon"],
                 tls=authority.client_context(), headers=basic_auth("alice", "secret")) as daemon:
-        wait_for(lambda: is_at_rest(daemon), "the node to rest")
+        wait_for_none(lambda: unrest(daemon), "not at rest")
         before = {pid: open_files(pid) for pid in (daemon.pid, daemon.sampler_pid)}
         storm(daemon, tmp_path / "faults")
 
-        def leaks():
-            return [leaked(files, open_files(pid)) for pid, files in before.items()]
-
-        wait_for(lambda: is_at_rest(daemon), "every collector to recover")
-        try:
-            wait_for(lambda: not any(leaks()), "descriptors to be closed")
-        except TimeoutError:
-            pytest.fail(f"still open: {leaks()}")
+        wait_for_none(lambda: unrest(daemon), "not recovered")
+        for pid, files in before.items():
+            wait_for_none(lambda: leaked(files, open_files(pid)), "still open")
 
         (tmp_path / "leak-check").touch()
         for pid in (daemon.pid, daemon.sampler_pid):
