@@ -194,9 +194,11 @@ static int spoil_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
+    const struct wg_fault *fault = find(faults, path);
 
-    return find(faults, path)->kind == WG_FAULT_VANISHED ? -ENOENT
-                                                         : inner->ops->stat(inner, path, ret);
+    if (fault->stat_fails)
+        return -fault->error;
+    return fault->kind == WG_FAULT_VANISHED ? -ENOENT : inner->ops->stat(inner, path, ret);
 }
 
 static void spoil_free(struct wg_io *io)

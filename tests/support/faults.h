@@ -21,6 +21,7 @@ struct wg_fault {
     enum wg_fault_kind kind;
     int error; /* a positive errno */
     const char *text;
+    bool stat_fails; /* with `error`, whatever the kind */
 
     /* What each read, request or listing costs in virtual time, before it is answered. */
     uint64_t delay_ns;
