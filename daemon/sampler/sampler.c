@@ -135,7 +135,7 @@ int wg_sampler_run(struct wg_sampler *sampler)
         uint64_t next_ns = step_host(sampler);
 
         for (; started < sampler->worker_count; started++) {
-            pthread_t thread;
+            pthread_t thread = 0;
 
             int r = start_thread(work_for_ever, sampler->workers[started], &thread);
             if (r < 0)
@@ -181,7 +181,7 @@ static int await_thread(const struct wg_sampler *sampler, size_t lane, pthread_t
 /* Steps the workers from `first` up to `end` side by side. A timeout outranks other errors. */
 static int survey_lanes(struct wg_sampler *sampler, size_t first, size_t end)
 {
-    pthread_t threads[WG_LANE_COUNT];
+    pthread_t threads[WG_LANE_COUNT] = { 0 };
     size_t started = first;
     int result = 0;
 

@@ -22,8 +22,8 @@ void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns
 struct wg_feed *wg_model_apply(struct wg_model *model, struct wg_span run);
 
 /* Says which collector of a thread is stuck, or WG_COLLECTOR_COUNT. Returns its status if that is
- * news. `gpu` is WG_NO_GPU for a host-wide thread; `before` is the last call's `collector`. */
-struct wg_feed *wg_model_set_stuck(struct wg_model *model, uint8_t gpu, enum wg_collector before,
+ * news. `slot` is WG_NO_GPU for a host-wide thread; `before` is the last call's `collector`. */
+struct wg_feed *wg_model_set_stuck(struct wg_model *model, uint8_t slot, enum wg_collector before,
                                    enum wg_collector collector);
 
 /* Works out what is served, leaving out what has gone stale. Call it after the runs. */

@@ -56,7 +56,7 @@ struct wg_partition *wg_arrival_partition(const struct wg_arrival *arrival, uint
 struct wg_partition *wg_next_partition(const struct wg_arrival *arrival, size_t *cursor);
 
 /* readings.c */
-void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *reading);
+void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *record);
 void wg_readings_release(struct wg_readings *readings);
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
 

@@ -33,13 +33,12 @@ static size_t pack_labels(const struct wg_metric *metric, const struct wg_record
 /* Drops the gauges that no longer come, and puts the strings of the rest in order. */
 static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
 {
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer old = readings->strings;
+    struct wg_buffer old = readings->strings;
     size_t next = 0, kept = 0;
 
     readings->strings = (struct wg_buffer){ 0 };
     if (!wg_buffer_room(&readings->strings, old.size)) {
         readings->strings = old;
-        old = (struct wg_buffer){ 0 };
         return false;
     }
 
@@ -58,6 +57,7 @@ static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
         }
         readings->starts[reading + 1] = (uint16_t)kept;
     }
+    wg_buffer_free(&old);
     return true;
 }
 
