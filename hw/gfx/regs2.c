@@ -153,7 +153,7 @@ static int read_slot(struct wg_regs2 *regs, struct bank *bank, struct wg_record_
     struct wg_hqd hqd;
     int r = select_bank(regs, bank);
 
-    if (r == 0)
+    if (r >= 0)
         r = read_hqd(regs, bank, WG_HQD_WPTR_LO, &hqd);
     if (r <= 0)
         return r;
@@ -194,7 +194,7 @@ int wg_regs2_read_iq_waits(struct wg_regs2 *regs, uint8_t ret[WG_IQ_WAIT_COUNT])
     uint32_t times[2];
     int r = select_bank(regs, &none);
 
-    if (r == 0)
+    if (r >= 0)
         r = read_registers(regs, &none, layout_of(regs)->iq_wait_time, WG_ARRAY_LEN(times), times);
     if (r < 0)
         return r;

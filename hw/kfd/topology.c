@@ -204,7 +204,7 @@ static bool read_node(struct scan *scan, const char *directory)
     uint64_t gpu_id;
 
     int r = wg_read_all(scan->io, directory, "properties", 4096, &scan->text);
-    if (r == 0)
+    if (r >= 0)
         r = wg_kfd_parse_properties(wg_buffer_span(&scan->text), &node);
     if (r < 0)
         return fail(scan, r, directory, "properties");

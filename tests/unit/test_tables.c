@@ -46,7 +46,8 @@ static void check_labels(const struct wg_metric *metric)
 
     for (size_t i = 0; metric->values && metric->values[i]; i++) {
         assert_true(i < WG_MOST_LABEL_VALUES);
-        assert_true(strlen(metric->labels[0]) + strlen(metric->values[i]) <= WG_LONGEST_LABEL);
+        assert_true(metric->labels[0] &&
+                    strlen(metric->labels[0]) + strlen(metric->values[i]) <= WG_LONGEST_LABEL);
     }
 
     for (size_t i = 0; i < count; i++) {

@@ -45,7 +45,7 @@ void wg_feeds_settle(struct wg_model *model);
 void wg_apply_topology(struct wg_arrival *arrival);
 void wg_gpu_take_identity(struct wg_gpu *gpu, const struct wg_record_identity *identity);
 void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu);
-void wg_gpu_free(void *gpu);
+void wg_gpu_free(void *item);
 
 /* These give NULL for what does not exist, is not the run's, or has changed since the run began. */
 struct wg_gpu *wg_arrival_gpu(const struct wg_arrival *arrival, uint8_t slot);
