@@ -45,15 +45,21 @@ bool wg_span_skip(struct wg_span *span, const char *prefix)
     return true;
 }
 
+/* Not memmem: needles are short, and in a dump of hexadecimal their first letter is rare. */
 bool wg_span_skip_past(struct wg_span *span, const char *needle)
 {
-    size_t size = strlen(needle);
-    const char *found = span->size > 0 ? memmem(span->data, span->size, needle, size) : NULL;
+    for (struct wg_span rest = *span; rest.size > 0; advance(&rest, 1)) {
+        const char *first = memchr(rest.data, needle[0], rest.size);
 
-    if (!found)
-        return false;
-    advance(span, (size_t)(found - span->data) + size);
-    return true;
+        if (!first)
+            return false;
+        advance(&rest, (size_t)(first - rest.data));
+        if (wg_span_skip(&rest, needle)) {
+            *span = rest;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool wg_span_next_field(struct wg_span *rest, char separator, struct wg_span *ret)

@@ -38,6 +38,7 @@ struct wg_view {
     uint64_t valid_until_ns; /* after this it permits nothing */
     uint32_t incarnation;    /* rises with that of any GPU */
     uint64_t queues_serial;  /* rises when a queue comes or goes */
+    double budget_overdrawn; /* by the host thread, in cores */
     bool topology_complete;  /* every KFD node was read */
     bool processes_known;    /* KFD's list of processes was read */
 

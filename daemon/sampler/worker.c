@@ -192,19 +192,27 @@ static void run_job(struct wg_worker *worker, struct job *job)
 
 static void fit_budget(struct wg_worker *worker)
 {
-    const struct wg_view *view = worker->context.view;
+    struct wg_context *context = &worker->context;
+    const struct wg_view *view = context->view;
     double share = worker->crew->config->budget * thread_kinds[worker->kind].budget_share;
-    double loads[2] = { 0 };
+    double stretchable = 0, fixed = 0;
     size_t gpus = 0;
 
-    for (size_t i = 0; worker->kind == WG_THREAD_GPU && i < view->gpu_count; i++)
-        gpus += view->gpus[i].present;
     for (const struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++)
         if (job->runs > 0)
-            loads[is_stretchable(job)] += job->cost_ns / (double)job->period_ns;
+            *(is_stretchable(job) ? &stretchable : &fixed) += job->cost_ns / (double)job->period_ns;
 
-    worker->context.stretch =
-        wg_pace_stretch(loads[true], loads[false], share / (double)WG_MAX(gpus, 1));
+    /* What the host needs beyond its share at the longest stretch, the GPUs must do without. */
+    if (worker->kind == WG_THREAD_GPU) {
+        for (size_t i = 0; i < view->gpu_count; i++)
+            gpus += view->gpus[i].present;
+        share = (share - view->budget_overdrawn) / (double)WG_MAX(gpus, 1);
+    }
+
+    context->stretch = wg_pace_stretch(stretchable, fixed, share);
+    if (context->draft)
+        context->draft->budget_overdrawn =
+            WG_MAX(fixed + stretchable / context->stretch - share, 0);
 }
 
 static void reset_jobs(struct wg_worker *worker)

@@ -18,7 +18,7 @@ bool wg_span_equals(struct wg_span span, const char *text);
 /* If the span starts with `prefix`, steps over it. */
 bool wg_span_skip(struct wg_span *span, const char *prefix);
 
-/* If `needle` occurs in the span, steps to just after its first occurrence. */
+/* If `needle`, which is not empty, occurs in the span, steps to just after its first occurrence. */
 bool wg_span_skip_past(struct wg_span *span, const char *needle);
 
 /* Each takes the next piece off `rest`, and returns false when nothing is left. */

@@ -177,6 +177,23 @@ static void test_all_threads_together_stay_inside_the_budget(void **state)
     }
 }
 
+static void test_the_gpus_make_up_for_a_host_thread_beyond_its_share(void **state)
+{
+    struct wg_rig *rig = wg_rig_named("no-hws", NULL);
+
+    /* 1.4% of a core at the longest stretch, and 0.8% that would fit the GPU's own share. */
+    (void)state;
+    charge(rig, "*/queues", 70000);
+    wg_faults_add(rig->faults,
+                  (struct wg_fault){ "*/cu_occupancy", .cpu_ns = 400 * WG_MICROSECOND });
+
+    struct cost cost = measure(rig);
+    assert_true(cost.cores > 0.014 && cost.cores <= rig->config.budget);
+    assert_true(cost.waves_period > 0.1);
+    wg_assert_value(rig, 10, "collector_period_seconds collector=process");
+    wg_rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +203,7 @@ int main(void)
         cmocka_unit_test(test_an_eviction_shows_at_once_and_is_counted_when_it_ends),
         cmocka_unit_test(test_periods_stretch_to_fit_the_cpu_budget_and_return),
         cmocka_unit_test(test_all_threads_together_stay_inside_the_budget),
+        cmocka_unit_test(test_the_gpus_make_up_for_a_host_thread_beyond_its_share),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
