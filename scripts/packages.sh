@@ -72,7 +72,7 @@ install_packages() {
 }
 
 unpack_servers() {
-    local server
+    local server templates=/usr/share/prometheus/alertmanager
 
     command -v apt-get >/dev/null || return 0
     for server in "${SERVERS[@]}"; do
@@ -84,6 +84,12 @@ unpack_servers() {
         dpkg-deb --extract "$TOOLS_DIR/$server"_*.deb "$TOOLS_DIR"
         rm "$TOOLS_DIR/$server"_*.deb
     done
+
+    # Debian's Alertmanager does not start without its templates, at a path that is compiled in.
+    if [[ -d $TOOLS_DIR$templates && ! -e $templates/default.tmpl ]]; then
+        say "Copying Alertmanager's templates to $templates."
+        as_root install -D -m 644 -t "$templates" "$TOOLS_DIR$templates"/*.tmpl
+    fi
 }
 
 install_node_modules() {
