@@ -4,7 +4,7 @@
 #include "wavegauge/base.h"
 
 /* Counting descriptors is not free, and these change slowly. */
-#define WG_FOOTPRINT_PERIOD_NS (5 * WG_SECOND)
+#define WG_FOOTPRINT_PERIOD_NS (10 * WG_SECOND)
 
 /* Each is 0 if it could not be read. */
 struct wg_footprint {

@@ -89,3 +89,13 @@ void wg_peers_expire(struct wg_peers *peers, uint64_t now_ns)
             drop(peers, peer, "the reply was not read in time");
     }
 }
+
+bool wg_peers_are_in_a_hurry(const struct wg_peers *peers)
+{
+    for (const struct wg_peer *peer = LIST_FIRST(&peers->list); peer;
+         peer = LIST_NEXT(peer, link)) {
+        if (peer->phase != WG_PEER_DROPPED && (peer->phase != WG_PEER_ASKING || !peer->served))
+            return true;
+    }
+    return false;
+}

@@ -42,3 +42,6 @@ void wg_peers_advance(struct wg_peers *peers, struct wg_peer *peer, enum wg_peer
 bool wg_peers_have_room_for_reply(const struct wg_peers *peers);
 
 void wg_peers_expire(struct wg_peers *peers, uint64_t now_ns);
+
+/* Whether any has a limit of seconds running, and not the long one between requests. */
+bool wg_peers_are_in_a_hurry(const struct wg_peers *peers);

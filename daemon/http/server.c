@@ -13,19 +13,42 @@
 /* Room in the library for connections that we have dropped and it has yet to close. */
 #define CLOSING_CONNECTIONS (2 * WG_HTTP_MAX_PASSWORD_CHECKS)
 
+#define EXPIRY_PERIOD_US UINT64_C(1000000)
+
 struct wg_http {
     struct wg_site site;
     struct MHD_Daemon *daemon;
     sd_event_source *activity; /* the library's epoll descriptor */
+    sd_event_source *expiry;
     sd_event_source **listeners;
     size_t listener_count;
 };
+
+/* The service's own calls of wg_http_expire can be seconds apart. */
+static void watch_deadlines(struct wg_http *http)
+{
+    if (sd_event_source_get_enabled(http->expiry, NULL) == 0 &&
+        wg_peers_are_in_a_hurry(&http->site.peers)) {
+        sd_event_source_set_time_relative(http->expiry, EXPIRY_PERIOD_US);
+        sd_event_source_set_enabled(http->expiry, SD_EVENT_ONESHOT);
+    }
+}
+
+static int on_expiry(sd_event_source *source, uint64_t due_us, void *context)
+{
+    (void)source;
+    (void)due_us;
+    wg_http_expire(context);
+    watch_deadlines(context);
+    return 0;
+}
 
 static void run_library(struct wg_http *http)
 {
     MHD_UNSIGNED_LONG_LONG wait_ms;
 
     MHD_run(http->daemon);
+    watch_deadlines(http);
     if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES)
         wg_site_wake_library(&http->site, wait_ms * 1000);
 }
@@ -122,6 +145,8 @@ static int start(struct wg_http *http)
 
     int fd = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     r = sd_event_add_io(site->loop, &http->activity, fd, EPOLLIN, on_activity, http);
+    if (r >= 0)
+        r = sd_event_add_time(site->loop, &http->expiry, CLOCK_MONOTONIC, 0, 0, on_expiry, http);
     if (r < 0)
         return r;
     return sd_event_add_time(site->loop, &site->wake_up, CLOCK_MONOTONIC, 0, 1, on_wake_up, http);
@@ -182,6 +207,7 @@ void wg_http_free(struct wg_http *http)
     for (size_t i = 0; i < http->listener_count; i++)
         sd_event_source_unref(http->listeners[i]);
     sd_event_source_unref(http->activity);
+    sd_event_source_unref(http->expiry);
 
     /* This resumes the connections that wait for a check: the library cannot stop before that. */
     wg_passwords_free(http->site.passwords);

@@ -26,5 +26,5 @@ int wg_http_listen(struct wg_http *http, const int *fds, size_t count);
 /* Reads the web configuration again. If that fails the old one stays. Logs the outcome. */
 void wg_http_reload(struct wg_http *http);
 
-/* Closes the connections whose time is up. Call it every second. */
+/* Closes the connections whose time is up. Call it every few seconds. */
 void wg_http_expire(struct wg_http *http);

@@ -1,12 +1,10 @@
 #include "daemon/sampler/sampler.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <time.h>
 
-#include "daemon/sampler/worker.h"
+#include "daemon/sampler/threads.h"
 
-#define STACK_BYTES ((size_t)256 << 10)
 #define SURVEY_PATIENCE_STEPS 600
 #define SURVEY_STEP_NS (100 * WG_MILLISECOND)
 
@@ -17,6 +15,12 @@ struct wg_sampler {
 
     struct wg_worker *workers[WG_LANE_COUNT];
     size_t worker_count;
+
+    /* What the dozing workers last saw, and whether that has just changed. */
+    bool had_no_tenant;
+    uint32_t incarnation;
+    bool must_wake;
+
     uint64_t next_step_ns[WG_LANE_COUNT]; /* for wg_sampler_step */
 };
 
@@ -64,84 +68,57 @@ static void share_view(struct wg_sampler *sampler)
 
     for (size_t i = WG_LANE_HOST + 1; i < sampler->worker_count; i++)
         wg_worker_post(sampler->workers[i], view);
+    sampler->must_wake |= sampler->had_no_tenant &&
+                          (view->tenant_count > 0 || view->incarnation != sampler->incarnation);
+    sampler->had_no_tenant = view->tenant_count == 0;
+    sampler->incarnation = view->incarnation;
     wg_view_unref(view);
 }
 
-static uint64_t step_host(struct wg_sampler *sampler)
+static uint64_t step_host(struct wg_sampler *sampler, uint64_t *cpu_mark_ns)
 {
-    uint64_t next_ns = wg_worker_step(sampler->workers[WG_LANE_HOST]);
+    struct wg_due due = wg_worker_step(sampler->workers[WG_LANE_HOST], cpu_mark_ns);
 
     share_view(sampler);
-    return next_ns;
+    return due.regular_ns;
 }
 
 uint64_t wg_sampler_step(struct wg_sampler *sampler)
 {
-    uint64_t next_ns = UINT64_MAX;
+    uint64_t cpu_mark_ns = wg_worker_cpu_ns(sampler->workers[WG_LANE_HOST]), next_ns = UINT64_MAX;
 
     for (size_t i = 0; i < sampler->worker_count; i++) {
-        if (wg_io_now(sampler->crew.io) >= sampler->next_step_ns[i]) {
-            wg_worker_restart_cpu_clock(sampler->workers[i]);
-            sampler->next_step_ns[i] =
-                i == WG_LANE_HOST ? step_host(sampler) : wg_worker_step(sampler->workers[i]);
+        uint64_t *step_ns = &sampler->next_step_ns[i];
+        bool is_due = sampler->must_wake || wg_io_now(sampler->crew.io) >= *step_ns;
+
+        if (is_due && i == WG_LANE_HOST) {
+            *step_ns = step_host(sampler, &cpu_mark_ns);
+        } else if (is_due) {
+            struct wg_due due = wg_worker_step(sampler->workers[i], &cpu_mark_ns);
+
+            *step_ns = WG_MIN(due.regular_ns, due.jittered_ns);
         }
-        next_ns = WG_MIN(next_ns, sampler->next_step_ns[i]);
+        next_ns = WG_MIN(next_ns, *step_ns);
     }
+    sampler->must_wake = false;
     return next_ns;
-}
-
-static struct timespec to_timespec(uint64_t ns)
-{
-    return (struct timespec){ (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) };
-}
-
-static void sleep_until(uint64_t ns)
-{
-    struct timespec until = to_timespec(ns);
-
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
-        continue;
-}
-
-static int start_thread(void *(*run)(void *), struct wg_worker *worker, pthread_t *ret)
-{
-    pthread_attr_t attributes;
-
-    int error = pthread_attr_init(&attributes);
-    if (error != 0)
-        return -error;
-
-    /* If the platform refuses the size, its default does as well. */
-    (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    error = pthread_create(ret, &attributes, run, worker);
-    pthread_attr_destroy(&attributes);
-    return -error;
-}
-
-static void *work_for_ever(void *worker)
-{
-    wg_worker_restart_cpu_clock(worker);
-    for (;;)
-        sleep_until(wg_worker_step(worker));
-    return NULL;
 }
 
 int wg_sampler_run(struct wg_sampler *sampler)
 {
-    uint64_t footprint_due_ns = 0;
+    uint64_t cpu_mark_ns = wg_worker_cpu_ns(sampler->workers[WG_LANE_HOST]), footprint_due_ns = 0;
+    struct wg_threads *threads = NULL;
+    int r = wg_threads_new(sampler->crew.io, &threads);
 
-    wg_worker_restart_cpu_clock(sampler->workers[WG_LANE_HOST]);
-    for (size_t started = WG_LANE_HOST + 1;;) {
-        uint64_t next_ns = step_host(sampler);
+    for (size_t started = WG_LANE_HOST + 1; r == 0;) {
+        uint64_t next_ns = step_host(sampler, &cpu_mark_ns);
+        struct timespec next = wg_timespec_of(next_ns);
 
-        for (; started < sampler->worker_count; started++) {
-            pthread_t thread = 0;
-
-            int r = start_thread(work_for_ever, sampler->workers[started], &thread);
-            if (r < 0)
-                return r;
-            pthread_detach(thread);
-        }
+        if (sampler->must_wake)
+            wg_threads_wake_all(threads);
+        sampler->must_wake = false;
+        for (; started < sampler->worker_count && r == 0; started++)
+            r = wg_threads_add(threads, sampler->workers[started]);
 
         if (next_ns >= footprint_due_ns) {
             struct wg_footprint footprint = wg_footprint_measure();
@@ -149,14 +126,16 @@ int wg_sampler_run(struct wg_sampler *sampler)
             wg_rings_set_footprint(sampler->crew.rings, &footprint);
             footprint_due_ns = next_ns + WG_FOOTPRINT_PERIOD_NS;
         }
-        sleep_until(next_ns);
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
     }
+    return r;
 }
 
 static void *work_once(void *worker)
 {
-    wg_worker_restart_cpu_clock(worker);
-    wg_worker_step(worker);
+    uint64_t cpu_mark_ns = wg_worker_cpu_ns(worker);
+
+    wg_worker_step(worker, &cpu_mark_ns);
     return NULL;
 }
 
@@ -166,8 +145,8 @@ static int await_thread(const struct wg_sampler *sampler, size_t lane, pthread_t
         struct timespec now;
 
         clock_gettime(CLOCK_REALTIME, &now);
-        struct timespec deadline =
-            to_timespec((uint64_t)now.tv_sec * WG_SECOND + (uint64_t)now.tv_nsec + SURVEY_STEP_NS);
+        struct timespec deadline = wg_timespec_of((uint64_t)now.tv_sec * WG_SECOND +
+                                                  (uint64_t)now.tv_nsec + SURVEY_STEP_NS);
         if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
             return 0;
         if (wg_lane_stuck(wg_rings_lane(sampler->crew.rings, lane), wg_io_now(sampler->crew.io)) !=
@@ -186,7 +165,7 @@ static int survey_lanes(struct wg_sampler *sampler, size_t first, size_t end)
     int result = 0;
 
     for (; started < end; started++) {
-        result = start_thread(work_once, sampler->workers[started], &threads[started]);
+        result = wg_thread_start(work_once, sampler->workers[started], &threads[started]);
         if (result < 0)
             break;
     }
@@ -207,9 +186,10 @@ int wg_sampler_survey(struct wg_sampler *sampler, void (*drain)(void *context), 
     int result = 0;
 
     for (size_t i = 0; i < WG_ARRAY_LEN(rounds); i++) {
-        wg_worker_restart_cpu_clock(sampler->workers[WG_LANE_HOST]);
+        uint64_t cpu_mark_ns = wg_worker_cpu_ns(sampler->workers[WG_LANE_HOST]);
+
         wg_worker_hurry(sampler->workers[WG_LANE_HOST]);
-        step_host(sampler);
+        step_host(sampler, &cpu_mark_ns);
         drain(context);
 
         int r = survey_lanes(sampler, rounds[i][0], WG_MIN(rounds[i][1], sampler->worker_count));

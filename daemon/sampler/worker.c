@@ -8,6 +8,8 @@
 
 #define MOST_JOBS 16
 #define MAILBOX_PERIOD_NS WG_SECOND
+#define DOZING_MAILBOX_PERIOD_NS (10 * WG_SECOND)
+#define DOZING_PERIOD_NS (2 * WG_SECOND)
 #define VIEW_LIFE_PERIODS 3
 #define COST_MEMORY_RUNS 8
 
@@ -32,6 +34,8 @@ struct job {
     uint64_t runs;
     double cost_ns; /* a moving mean */
     bool postponed;
+    bool jittered;
+    bool dozed;
     bool lost_a_run;
 };
 
@@ -50,16 +54,17 @@ struct wg_worker {
 
     struct job jobs[MOST_JOBS];
     size_t job_count;
-    uint64_t cpu_mark_ns;
+    uint64_t *cpu_mark_ns; /* the stepping thread's */
+    bool view_is_new;
     bool passed_once;
 
     struct job *running;
     uint64_t touches_before;
 };
 
-static uint64_t clock_ns(const struct wg_worker *worker, enum wg_io_clock clock)
+uint64_t wg_worker_cpu_ns(const struct wg_worker *worker)
 {
-    return worker->crew->io->ops->clock_ns(worker->crew->io, clock);
+    return worker->crew->io->ops->clock_ns(worker->crew->io, WG_CLOCK_THREAD_CPU);
 }
 
 /* The server takes the topology's runs as a heartbeat. */
@@ -79,6 +84,27 @@ static bool applies(const struct wg_context *context, const struct wg_task *task
     return task->collector == WG_COLLECTOR_TOPOLOGY;
 }
 
+static bool is_dozing(const struct wg_context *context)
+{
+    return !context->draft && context->view && context->view->tenant_count == 0;
+}
+
+/* With no tenant it can only say so again, which need not be a wake-up of its own. */
+static bool has_dozed_off(const struct wg_context *context)
+{
+    enum wg_status status = wg_cause_describe(context->run.header.cause)->status;
+
+    return is_dozing(context) &&
+           (context->withhold || (status != WG_STATUS_OK && status != WG_STATUS_ERROR)) &&
+           context->period_ns >= WG_SECOND && context->period_ns < DOZING_PERIOD_NS;
+}
+
+static uint64_t grid_origin_ns(const struct wg_worker *worker)
+{
+    return worker->crew->origin_ns +
+           (is_dozing(&worker->context) ? 0 : thread_kinds[worker->kind].phase_ns);
+}
+
 /* A slow collector that was turned away should not stay silent for long after the reason ends. */
 static uint64_t asked_period(const struct wg_context *context)
 {
@@ -86,7 +112,7 @@ static uint64_t asked_period(const struct wg_context *context)
 
     if (cause == WG_CAUSE_RESETTING || cause == WG_CAUSE_STALE_VIEW || cause == WG_CAUSE_SUSPENDED)
         return WG_MIN(context->period_ns, context->config->period_ns[WG_PERIOD_SENSORS]);
-    return context->period_ns;
+    return has_dozed_off(context) ? DOZING_PERIOD_NS : context->period_ns;
 }
 
 static uint64_t stretched(const struct wg_worker *worker, const struct job *job, uint64_t period_ns)
@@ -96,10 +122,10 @@ static uint64_t stretched(const struct wg_worker *worker, const struct job *job,
 
 static uint64_t take_cpu_time(struct wg_worker *worker)
 {
-    uint64_t before_ns = worker->cpu_mark_ns;
+    uint64_t before_ns = *worker->cpu_mark_ns;
 
-    worker->cpu_mark_ns = clock_ns(worker, WG_CLOCK_THREAD_CPU);
-    return worker->cpu_mark_ns - before_ns;
+    *worker->cpu_mark_ns = wg_worker_cpu_ns(worker);
+    return *worker->cpu_mark_ns - before_ns;
 }
 
 static void publish(struct wg_context *context)
@@ -151,6 +177,8 @@ static void schedule_next(const struct wg_worker *worker, struct job *job)
     uint64_t origin_ns = worker->crew->origin_ns, now_ns = wg_io_now(context->io);
 
     job->postponed = context->postponed;
+    job->jittered = context->jittered && !context->postponed;
+    job->dozed = context->gpu && has_dozed_off(context);
     job->period_ns = asked_period(context);
 
     uint64_t period_ns = stretched(worker, job, job->period_ns);
@@ -159,14 +187,13 @@ static void schedule_next(const struct wg_worker *worker, struct job *job)
     else if (context->jittered)
         job->due_ns = wg_pace_next_jittered(origin_ns, now_ns, period_ns);
     else
-        job->due_ns =
-            wg_pace_next(origin_ns + thread_kinds[worker->kind].phase_ns, now_ns, period_ns);
+        job->due_ns = wg_pace_next(grid_origin_ns(worker), now_ns, period_ns);
 }
 
 static void run_job(struct wg_worker *worker, struct job *job)
 {
     struct wg_context *context = &worker->context;
-    uint64_t cpu_before_ns = worker->cpu_mark_ns;
+    uint64_t cpu_before_ns = *worker->cpu_mark_ns;
 
     begin_run(worker, job);
     job->task->collect(context, job->state);
@@ -180,7 +207,7 @@ static void run_job(struct wg_worker *worker, struct job *job)
 
     /* The first run opens files and fills caches, and says nothing of the later ones. */
     if (job->runs > 0)
-        job->cost_ns += ((double)(worker->cpu_mark_ns - cpu_before_ns) - job->cost_ns) /
+        job->cost_ns += ((double)(*worker->cpu_mark_ns - cpu_before_ns) - job->cost_ns) /
                         (double)WG_MIN(job->runs, COST_MEMORY_RUNS);
     job->runs++;
 
@@ -236,12 +263,13 @@ void wg_worker_post(struct wg_worker *worker, struct wg_view *view)
         atomic_exchange_explicit(&worker->mailbox, wg_view_ref(view), memory_order_acq_rel));
 }
 
-static bool take_view(struct wg_worker *worker)
+static void take_view(struct wg_worker *worker)
 {
     struct wg_view *view = atomic_exchange_explicit(&worker->mailbox, NULL, memory_order_acquire);
 
     if (!view)
-        return false;
+        return;
+    worker->view_is_new = true;
     wg_view_unref(worker->view);
     worker->context.view = worker->view = view;
 
@@ -251,38 +279,65 @@ static bool take_view(struct wg_worker *worker)
             reset_jobs(worker);
         worker->incarnation = worker->context.gpu->incarnation;
     }
-    return true;
 }
 
 static bool is_due(const struct wg_context *context, const struct job *job, bool view_is_new)
 {
-    if (context->now_ns >= job->due_ns)
+    if (context->now_ns >= job->due_ns || (job->dozed && !is_dozing(context)))
         return true;
     if (job->postponed)
         return wg_rest_ends_ns(context) == 0;
     return view_is_new && job->task->is_urgent && job->task->is_urgent(context, job->state);
 }
 
-uint64_t wg_worker_step(struct wg_worker *worker)
+static uint64_t next_look_at_mailbox_ns(const struct wg_worker *worker)
+{
+    uint64_t period_ns = is_dozing(&worker->context) ? DOZING_MAILBOX_PERIOD_NS : MAILBOX_PERIOD_NS;
+    uint64_t origin_ns = grid_origin_ns(worker), now_ns = WG_MAX(worker->context.now_ns, origin_ns);
+
+    return now_ns + period_ns - (now_ns - origin_ns) % period_ns;
+}
+
+static void begin_step(struct wg_worker *worker, uint64_t *cpu_mark_ns)
+{
+    take_view(worker);
+    worker->cpu_mark_ns = cpu_mark_ns;
+    worker->context.now_ns = wg_io_now(worker->context.io);
+}
+
+uint64_t wg_worker_step_jittered(struct wg_worker *worker, uint64_t *cpu_mark_ns)
+{
+    begin_step(worker, cpu_mark_ns);
+    for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
+        if (!job->jittered)
+            continue;
+        if (worker->context.now_ns >= job->due_ns)
+            run_job(worker, job);
+        wg_lane_leave(worker->lane);
+        return job->jittered ? job->due_ns : UINT64_MAX;
+    }
+    return UINT64_MAX;
+}
+
+struct wg_due wg_worker_step(struct wg_worker *worker, uint64_t *cpu_mark_ns)
 {
     struct wg_context *context = &worker->context;
-    bool view_is_new = take_view(worker) || context->draft;
-    uint64_t origin_ns = worker->crew->origin_ns + thread_kinds[worker->kind].phase_ns;
 
-    context->now_ns = wg_io_now(context->io);
-    uint64_t next_ns = origin_ns + MAILBOX_PERIOD_NS;
-    if (context->now_ns > origin_ns)
-        next_ns += (context->now_ns - origin_ns) / MAILBOX_PERIOD_NS * MAILBOX_PERIOD_NS;
+    begin_step(worker, cpu_mark_ns);
+    struct wg_due due = { next_look_at_mailbox_ns(worker), UINT64_MAX };
     if (!context->view)
-        return next_ns;
+        return due;
 
     for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
         if (!applies(context, job->task))
             continue;
-        if (is_due(context, job, view_is_new))
+        if (is_due(context, job, worker->view_is_new || context->draft))
             run_job(worker, job);
-        next_ns = WG_MIN(next_ns, job->due_ns);
+
+        uint64_t *next_ns = job->jittered ? &due.jittered_ns : &due.regular_ns;
+        *next_ns = WG_MIN(*next_ns, job->due_ns);
     }
+    worker->view_is_new = false;
     wg_lane_leave(worker->lane);
     fit_budget(worker);
 
@@ -295,12 +350,7 @@ uint64_t wg_worker_step(struct wg_worker *worker)
     if (!worker->passed_once)
         wg_lane_end_first_pass(worker->lane, wg_io_now(context->io));
     worker->passed_once = true;
-    return next_ns;
-}
-
-void wg_worker_restart_cpu_clock(struct wg_worker *worker)
-{
-    take_cpu_time(worker);
+    return due;
 }
 
 void wg_worker_hurry(struct wg_worker *worker)

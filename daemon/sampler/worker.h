@@ -24,11 +24,24 @@ void wg_worker_free(struct wg_worker *worker);
 /* Leaves a view in its mailbox. The only call that another thread may make. */
 void wg_worker_post(struct wg_worker *worker, struct wg_view *view);
 
-/* Call when another thread, or other work, has come between two steps. */
-void wg_worker_restart_cpu_clock(struct wg_worker *worker);
-
 /* Makes every task due. */
 void wg_worker_hurry(struct wg_worker *worker);
 
-/* Runs what is due, and returns when to call again. */
-uint64_t wg_worker_step(struct wg_worker *worker);
+/* The calling thread's CPU clock. */
+uint64_t wg_worker_cpu_ns(const struct wg_worker *worker);
+
+/* When a worker is next to be stepped. */
+struct wg_due {
+    uint64_t regular_ns;
+    uint64_t jittered_ns; /* UINT64_MAX if no task is jittered */
+};
+
+/* Runs what is due. `cpu_mark_ns` is the calling thread's CPU clock as it was last read, and is
+ * kept up to date. A worker may change threads between steps.
+ *
+ * While its view has no tenant it dozes: the next step may be seconds away, and must be brought
+ * forward once that ends. */
+struct wg_due wg_worker_step(struct wg_worker *worker, uint64_t *cpu_mark_ns);
+
+/* The same for the jittered task alone. Returns when that is next due. */
+uint64_t wg_worker_step_jittered(struct wg_worker *worker, uint64_t *cpu_mark_ns);

@@ -15,6 +15,6 @@ int wg_station_new(struct wg_io *io, const struct wg_config *config, struct wg_r
 /* Accepts NULL. */
 void wg_station_free(struct wg_station *station);
 
-/* Takes in the runs that wait and drops what has gone stale. Call it every second, and before each
- * reply. The model is the station's, and stays as it is until the next call. */
+/* Takes in the runs that wait and drops what has gone stale. Call it every few seconds, and before
+ * each reply. The model is the station's, and stays as it is until the next call. */
 const struct wg_model *wg_station_poll(struct wg_station *station);

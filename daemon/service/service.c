@@ -9,11 +9,12 @@
 #include "daemon/server/station.h"
 #include "daemon/service/privileges.h"
 #include "daemon/service/sampler_process.h"
+#include "daemon/service/startup_pages.h"
 #include "wavegauge/text.h"
 
 #define TICK_US UINT64_C(1000000)
 #define TICK_ACCURACY_US UINT64_C(50000)
-#define IDLE_POLL_TICKS 4
+#define IDLE_TICK_US (5 * TICK_US)
 #define STATUS_SIZE 160
 
 struct service {
@@ -27,7 +28,6 @@ struct service {
     uint64_t watchdog_us; /* 0 without a watchdog */
     uint64_t watchdog_due_us;
     bool was_healthy;
-    unsigned ticks_to_skip;
     char status[STATUS_SIZE];
 };
 
@@ -67,26 +67,25 @@ static void watch_sampler(struct service *service, bool healthy, uint64_t now_us
     }
 }
 
+/* On a node without work, fewer and larger polls cost much less. Replies poll for themselves. */
+static uint64_t tick_us(const struct service *service, const struct wg_model_summary *summary)
+{
+    bool idle = summary->healthy && summary->ready && summary->processes == 0;
+    bool watchdog_allows = service->watchdog_us == 0 || service->watchdog_us >= 4 * IDLE_TICK_US;
+
+    return idle && watchdog_allows ? IDLE_TICK_US : TICK_US;
+}
+
 static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 {
     struct service *service = context;
+    struct wg_model_summary summary = wg_model_summarize(wg_station_poll(service->station));
 
-    /* On a node without work, fewer and larger polls cost much less. Replies poll for themselves.
-     */
-    if (service->ticks_to_skip > 0) {
-        service->ticks_to_skip--;
-    } else {
-        struct wg_model_summary summary = wg_model_summarize(wg_station_poll(service->station));
-
-        publish_status(service, &summary);
-        watch_sampler(service, summary.healthy, due_us);
-        if (summary.healthy && summary.ready && summary.processes == 0 &&
-            (service->watchdog_us == 0 || service->watchdog_us >= 4 * IDLE_POLL_TICKS * TICK_US))
-            service->ticks_to_skip = IDLE_POLL_TICKS - 1;
-    }
+    publish_status(service, &summary);
+    watch_sampler(service, summary.healthy, due_us);
     wg_http_expire(service->http);
 
-    int r = sd_event_source_set_time_relative(source, TICK_US);
+    int r = sd_event_source_set_time_relative(source, tick_us(service, &summary));
     return r < 0 ? r : sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
 }
 
@@ -217,6 +216,7 @@ static int serve(struct service *service, const struct wg_options *options)
     wg_listeners_announce(&service->listeners);
 
     sd_notify(false, "READY=1");
+    wg_release_startup_pages();
     int status = sd_event_loop(service->loop);
     sd_notify(false, "STOPPING=1");
 

@@ -131,4 +131,5 @@ struct wg_tenancy *wg_doorbell_owner(const struct wg_partition *partition, uint3
 
 /* waves.c */
 void wg_apply_waves(struct wg_arrival *arrival);
+void wg_waves_note_no_queue(struct wg_partition *partition, uint64_t at_ns);
 void wg_join_waves(struct wg_partition *partition, bool is_new);

@@ -105,6 +105,9 @@ static void finish_scan(const struct wg_arrival *arrival, struct wg_partition *p
                        scan->end_ns - wg_covered_ns(&partition->scan, scan->end_ns), scan->end_ns,
                        partition->queue_counts[WG_QUEUE_COMPUTE]);
     partition->scan = *scan;
+    if (!partition->queues_unknown && partition->queue_counts[WG_QUEUE_COMPUTE] == 0 &&
+        partition->queue_waves.latest.window.expires_ns == 0)
+        wg_waves_note_no_queue(partition, scan->start_ns);
 
     wg_samples_confirm(&partition->doorbells, scan->start_ns);
     wg_samples_confirm(&partition->slots, scan->start_ns);

@@ -55,6 +55,17 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
     wg_history_add(&partition->history, WG_TRACK_WAVES, middle_ns, read->end_ns, total);
 }
 
+/* An idle GPU reports seldom, and the next job must not be credited with the time before it. */
+void wg_waves_note_no_queue(struct wg_partition *partition, uint64_t at_ns)
+{
+    struct wg_window idle = { at_ns, at_ns, partition->waves.expires_ns };
+
+    if (wg_covered_ns(&partition->waves, at_ns) == 0)
+        return;
+    begin_sample(partition);
+    integrate(partition, &idle);
+}
+
 /* Waves that were counted by queue belong to nobody until the doorbells are confirmed. */
 void wg_join_waves(struct wg_partition *partition, bool is_new)
 {
