@@ -48,7 +48,7 @@ static void add_collector(struct report *report, const json_t *collector)
     const char *detail = text_of(collector, "detail");
     const char *remedy = text_of(collector, "remedy");
 
-    report->collectors_down += json_is_false(up) || (json_is_number(up) && !json_number_value(up));
+    report->collectors_down += json_is_number(up) && json_number_value(up) == 0;
     add_row(report, text_of(collector, "collector"), text_of(collector, "status"),
             *reason ? reason : detail);
     if (*reason && *detail)
