@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(wavegauge VERSION 0.1.0 DESCRIPTION "GPU scheduler telemetry for Prometheus" LANGUAGES C)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(WG_DEMO "Include the simulator, for --demo" ON)
 option(WG_WERROR "Treat warnings as errors" OFF)
 set(WG_SANITIZE "" CACHE STRING "Value for -fsanitize=")
 
@@ -51,8 +52,10 @@ endfunction()
 
 add_subdirectory(base)
 add_subdirectory(hw)
+add_subdirectory(sim)
 add_subdirectory(collectors)
 add_subdirectory(daemon)
+add_subdirectory(cli)
 
 include(cmake/Install.cmake)
 include(cmake/Developer.cmake)

@@ -68,3 +68,19 @@ const char *wg_error_text(int error)
 
     return strerror_r(-error, unknown, sizeof(unknown));
 }
+
+void wg_strings_pack(const char *const *strings, size_t count, char *ret, size_t size)
+{
+    for (size_t i = 0, used = 0; i < count && used < size; i++) {
+        wg_text_copy(ret + used, size - used, strings[i] ? strings[i] : "");
+        used += strlen(ret + used) + 1;
+    }
+}
+
+void wg_strings_unpack(const char *packed, size_t size, const char **ret, size_t count)
+{
+    for (size_t i = 0, used = 0; i < count; i++) {
+        ret[i] = packed + used;
+        used = WG_MIN(used + strlen(ret[i]) + 1, size - 1);
+    }
+}

@@ -74,7 +74,5 @@ struct wg_task {
     bool (*is_urgent)(const struct wg_context *context, const void *state);
 };
 
-/* Each directory of collectors lists its tasks in running order, up to a NULL. */
-extern const struct wg_task *const wg_scheduler_tasks[];
-extern const struct wg_task *const wg_device_tasks[];
-extern const struct wg_task *const wg_activity_tasks[];
+/* Every task in running order, up to a NULL. */
+extern const struct wg_task *const wg_tasks[];

@@ -1,7 +1,7 @@
 /* Choosing a reply's format and encoding. A header that is absent is passed as NULL. */
 #pragma once
 
-#include "daemon/server/exposition.h"
+#include "daemon/export/exposition.h"
 
 /* Text 0.0.4, unless the client prefers OpenMetrics 1.0 by name. */
 enum wg_exposition wg_negotiate_format(const char *accept);

@@ -5,10 +5,10 @@
 #include <microhttpd.h>
 #include <string.h>
 
+#include "daemon/export/api.h"
 #include "daemon/http/negotiate.h"
 #include "daemon/page/page.h"
-#include "daemon/server/api.h"
-#include "daemon/server/station.h"
+#include "daemon/service/receiver.h"
 
 #define JSON "application/json"
 #define PLAIN_TEXT "text/plain; charset=utf-8"

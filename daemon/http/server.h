@@ -1,7 +1,7 @@
 /* The HTTP server: libmicrohttpd on the service's event loop. For that loop's thread only. */
 #pragma once
 
-#include "daemon/problem.h"
+#include "wavegauge/problem.h"
 
 struct sd_event;
 struct wg_http;

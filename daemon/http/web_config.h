@@ -4,7 +4,7 @@
 
 #include <yaml.h>
 
-#include "daemon/problem.h"
+#include "wavegauge/problem.h"
 #include "wavegauge/span.h"
 
 #define WG_WEB_HEADER_COUNT 5

@@ -385,8 +385,6 @@ int wg_worker_new(struct wg_crew *crew, size_t lane, struct wg_view *draft, stru
         [WG_LANE_FDINFO] = WG_THREAD_FDINFO,
         [WG_LANE_FIRST_GPU] = WG_THREAD_GPU,
     };
-    const struct wg_task *const *lists[] = { wg_scheduler_tasks, wg_device_tasks,
-                                             wg_activity_tasks };
     struct wg_worker *worker = calloc(1, sizeof(*worker));
 
     if (!worker)
@@ -408,12 +406,10 @@ int wg_worker_new(struct wg_crew *crew, size_t lane, struct wg_view *draft, stru
         .publish = publish,
     };
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++) {
-        int r = add_jobs(worker, lists[i]);
-        if (r < 0) {
-            wg_worker_free(worker);
-            return r;
-        }
+    int r = add_jobs(worker, wg_tasks);
+    if (r < 0) {
+        wg_worker_free(worker);
+        return r;
     }
     *ret = worker;
     return 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/task.h"
-#include "daemon/ring/lanes.h"
+#include "daemon/ring/channels.h"
 
 /* What all workers have in common. */
 struct wg_crew {

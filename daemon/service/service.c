@@ -5,11 +5,12 @@
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-event.h>
 
-#include "daemon/server/model.h"
-#include "daemon/server/station.h"
+#include "daemon/model/model.h"
 #include "daemon/service/privileges.h"
+#include "daemon/service/receiver.h"
 #include "daemon/service/sampler_process.h"
 #include "daemon/service/startup_pages.h"
+#include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
 #define TICK_US UINT64_C(1000000)
@@ -165,7 +166,8 @@ static int failed_to(const char *action, int error)
 
 /* The order matters: keys are read after the fork, so that the sampler never has them, and before
  * privileges go, so that they may belong to root. No client is heard until the loop runs. */
-static int start(struct service *service, struct wg_io *io, const struct wg_options *options)
+static int start(struct service *service, struct wg_io *io,
+                 const struct wg_service_options *options)
 {
     block_signals();
 
@@ -202,7 +204,7 @@ static int start(struct service *service, struct wg_io *io, const struct wg_opti
     return r < 0 ? failed_to("watch the listening sockets", r) : 0;
 }
 
-static int serve(struct service *service, const struct wg_options *options)
+static int serve(struct service *service, const struct wg_service_options *options)
 {
     if (sd_watchdog_enabled(false, &service->watchdog_us) <= 0)
         service->watchdog_us = 0;
@@ -223,7 +225,7 @@ static int serve(struct service *service, const struct wg_options *options)
     return status < 0 ? failed_to("run the event loop", status) : status;
 }
 
-int wg_service_run(struct wg_io *io, const struct wg_options *options)
+int wg_service_run(struct wg_io *io, const struct wg_service_options *options)
 {
     struct service service = { 0 };
 

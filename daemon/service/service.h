@@ -1,8 +1,20 @@
 /* The daemon: the sampler in a child process, and the server in this one. */
 #pragma once
 
-#include "daemon/options.h"
+#include "daemon/http/server.h"
+#include "daemon/service/listeners.h"
+#include "wavegauge/config.h"
+#include "wavegauge/io.h"
+
+struct wg_service_options {
+    struct wg_listen_options listen;
+    struct wg_http_options http;
+    struct wg_config config;
+
+    const char *root;     /* or NULL, for the machine's own */
+    const char *scenario; /* NULL unless the node is simulated */
+};
 
 /* Serves until told to stop, and returns the exit status, having said what went wrong. It forks,
  * so no thread may exist yet, and it drops this process's privileges. */
-int wg_service_run(struct wg_io *io, const struct wg_options *options);
+int wg_service_run(struct wg_io *io, const struct wg_service_options *options);

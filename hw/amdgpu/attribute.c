@@ -21,12 +21,11 @@ void wg_poll_fail(struct wg_poll *poll, int error, const char *directory, const 
     /* Each further message to hung firmware would hold the driver's lock for seconds. */
     bool halts = error == -EPERM || error == -EBUSY || error == -ETIME || error == -ETIMEDOUT;
 
-    if (poll->error != 0 && !halts)
-        return;
-
-    poll->error = error;
-    wg_text_format(poll->path, sizeof(poll->path), "%s/%s", directory, name);
-    poll->halted = halts;
+    if (halts) {
+        poll->failure.error = 0;
+        poll->halted = true;
+    }
+    wg_failure_note(&poll->failure, error, directory, name);
 }
 
 static bool means_not_offered(ssize_t error)

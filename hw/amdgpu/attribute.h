@@ -1,6 +1,7 @@
 /* A polled sysfs attribute that a GPU may not have. */
 #pragma once
 
+#include "wavegauge/failure.h"
 #include "wavegauge/file.h"
 
 /* An attribute is at most a page, to which an archived one is padded. One byte more shows that it
@@ -34,10 +35,9 @@ struct wg_poll {
     struct wg_io *io;
     uint64_t now_ns;
 
-    int error;
-    char path[WG_PATH_SIZE]; /* of the file that failed */
+    struct wg_failure failure;
 
-    /* The GPU is asleep, resetting or hung, so the round reads no more. `error` says which. */
+    /* The GPU is asleep, resetting or hung, so the round reads no more. The failure says which. */
     bool halted;
 };
 

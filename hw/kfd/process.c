@@ -30,7 +30,7 @@ static void fail(struct wg_kfd_scan *scan, const struct wg_kfd_context *context,
                  const char *name)
 {
     if (!wg_kfd_has_exited(scan->io, context->directory, error))
-        wg_run_fail(scan->run, error, context->directory, name);
+        wg_failure_note(scan->failure, error, context->directory, name);
 }
 
 void wg_kfd_context_init(struct wg_kfd_context *context, uint32_t pid, int32_t number,
@@ -102,7 +102,7 @@ int wg_kfd_context_list(struct wg_kfd_scan *scan, struct wg_kfd_context *context
     int r = wg_list(scan->io, context->directory, NULL, list_entry, &listing);
     context->visible_unknown = r < 0 && !wg_kfd_has_exited(scan->io, context->directory, r);
     if (context->visible_unknown)
-        wg_run_fail(scan->run, r, context->directory, NULL);
+        wg_failure_note(scan->failure, r, context->directory, NULL);
     return r;
 }
 
@@ -192,7 +192,7 @@ static void read_queue(struct wg_kfd_scan *scan, struct wg_kfd_context *context,
             return;
     }
     if (r < 0) {
-        wg_run_fail(scan->run, r, directory, name);
+        wg_failure_note(scan->failure, r, directory, name);
         context->queues_unknown = true;
     }
 }
@@ -208,7 +208,7 @@ static void update_queues(struct wg_kfd_scan *scan, struct wg_kfd_context *conte
     int r = wg_list(scan->io, context->directory, "queues", list_queue, &listing);
     context->queues_unknown = r < 0 && !wg_kfd_has_exited(scan->io, context->directory, r);
     if (context->queues_unknown)
-        wg_run_fail(scan->run, r, context->directory, "queues");
+        wg_failure_note(scan->failure, r, context->directory, "queues");
 
     for (size_t i = 0; i < context->queue_count; i++) {
         struct wg_kfd_queue queue = context->queues[i];
@@ -236,7 +236,7 @@ static void add_use(struct wg_kfd_scan *scan, struct wg_kfd_context *context,
         return;
     if (wg_reserve(&context->uses, &context->use_capacity, context->use_count + 1,
                    sizeof(*context->uses)) < 0) {
-        wg_run_fail(scan->run, -ENOMEM, context->directory, NULL);
+        wg_failure_note(scan->failure, -ENOMEM, context->directory, NULL);
         context->queues_unknown = true;
         return;
     }
@@ -329,7 +329,7 @@ static void read_use_pasid(struct wg_kfd_scan *scan, const struct wg_kfd_context
     /* Running without debugfs is a choice, and costs only this label. */
     use->pasid_denied = r == -EACCES || r == -EPERM || wg_error_is_gone(r);
     if (r < 0 && !use->pasid_denied)
-        wg_run_fail(scan->run, r, WG_KFD_DEBUGFS "/proc", name);
+        wg_failure_note(scan->failure, r, WG_KFD_DEBUGFS "/proc", name);
     use->pasid = r == 0 ? (uint32_t)pasid : 0;
 }
 

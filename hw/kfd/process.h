@@ -2,8 +2,9 @@
  * as a queue's type, is read once and remembered by inode. Reads only driver memory. */
 #pragma once
 
+#include "wavegauge/failure.h"
 #include "wavegauge/file.h"
-#include "wavegauge/run.h"
+#include "wavegauge/records.h"
 
 #define WG_KFD_PROC "sys/class/kfd/kfd/proc"
 #define WG_KFD_DIRECTORY_SIZE 56
@@ -57,10 +58,10 @@ struct wg_kfd_context {
     size_t use_count, use_capacity;
 };
 
-/* What all contexts of one pass share. Failures are explained on `run`. */
+/* What all contexts of one pass share. */
 struct wg_kfd_scan {
     struct wg_io *io;
-    struct wg_run *run;
+    struct wg_failure *failure;
     const struct wg_kfd_node *nodes;
     size_t node_count;
     uint64_t *last_serial;

@@ -13,7 +13,7 @@
 
 struct settings {
     struct wg_io *io;
-    struct wg_run *run;
+    struct wg_failure *failure;
 };
 
 static int64_t parameter(const struct settings *settings, const char *name, int64_t if_missing)
@@ -24,7 +24,7 @@ static int64_t parameter(const struct settings *settings, const char *name, int6
     if (r == -ENOENT)
         return if_missing;
     if (r < 0) {
-        wg_run_fail(settings->run, r, PARAMETERS, name);
+        wg_failure_note(settings->failure, r, PARAMETERS, name);
         return UNREADABLE;
     }
     return value;
@@ -98,7 +98,7 @@ static void read_isolation(const struct settings *settings, struct wg_device *de
                          sizeof(text));
 
     if (r < 0 && r != -ENOENT)
-        wg_run_fail(settings->run, r, device->directory, "enforce_isolation");
+        wg_failure_note(settings->failure, r, device->directory, "enforce_isolation");
     memset(isolated, r == -ENOENT ? 0 : -1, sizeof(isolated));
 
     struct wg_span rest = wg_span_of(text), word;
@@ -107,7 +107,7 @@ static void read_isolation(const struct settings *settings, struct wg_device *de
         if (wg_parse_u64(word, &value) == 0)
             isolated[i] = (int8_t)(value == 1);
         else
-            wg_run_fail(settings->run, -EBADMSG, device->directory, "enforce_isolation");
+            wg_failure_note(settings->failure, -EBADMSG, device->directory, "enforce_isolation");
     }
 
     for (size_t i = 0; i < device->partition_count; i++)
@@ -115,9 +115,9 @@ static void read_isolation(const struct settings *settings, struct wg_device *de
 }
 
 void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const char *family,
-                            struct wg_run *run)
+                            struct wg_failure *failure)
 {
-    const struct settings settings = { io, run };
+    const struct settings settings = { io, failure };
     enum wg_scheduler scheduler = find_scheduler(&settings, device, family);
     uint32_t vmids = count_vmids(&settings, device, scheduler);
 

@@ -75,7 +75,7 @@ int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret)
 
 struct scan {
     struct wg_io *io;
-    struct wg_run *run;
+    struct wg_failure *failure;
     struct wg_device *devices;
     size_t device_count;
 
@@ -192,9 +192,7 @@ static bool add_partition(struct scan *scan, const struct wg_kfd_properties *nod
 
 static bool fail(struct scan *scan, int error, const char *directory, const char *name)
 {
-    if (error == -EPERM)
-        wg_run_explain(scan->run, WG_CAUSE_DENIED_TOPOLOGY, "/%s/%s", directory, name);
-    wg_run_fail(scan->run, error, directory, name);
+    wg_failure_note(scan->failure, error, directory, name);
     return false;
 }
 
@@ -220,9 +218,11 @@ static bool read_node(struct scan *scan, const char *directory)
 }
 
 bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,
-                          struct wg_run *run)
+                          struct wg_failure *failure)
 {
-    struct scan scan = { .io = io, .run = run, .devices = devices, .device_count = device_count };
+    struct scan scan = {
+        .io = io, .failure = failure, .devices = devices, .device_count = device_count
+    };
     char families[WG_MAX_GPUS][24] = { 0 };
     bool complete = true;
 
@@ -247,6 +247,6 @@ bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t de
 
     for (size_t i = 0; i < device_count; i++)
         if (devices[i].partition_count > 0)
-            wg_kfd_read_scheduling(io, &devices[i], families[devices[i].index], run);
+            wg_kfd_read_scheduling(io, &devices[i], families[devices[i].index], failure);
     return complete;
 }

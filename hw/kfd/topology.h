@@ -2,8 +2,10 @@
 #pragma once
 
 #include "hw/kfd/node.h"
+#include "wavegauge/failure.h"
 #include "wavegauge/io.h"
-#include "wavegauge/run.h"
+#include "wavegauge/records.h"
+#include "wavegauge/span.h"
 
 #define WG_KFD_TOPOLOGY "sys/class/kfd/kfd/topology"
 
@@ -19,11 +21,11 @@ struct wg_kfd_properties {
 int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret);
 
 /* Gives each node to its device. Returns false if a node could not be read or was still being
- * built; failures are explained on `run`. A machine without KFD has no nodes, and is complete. */
+ * built; the first failure is noted. A machine without KFD has no nodes, and is complete. */
 bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,
-                          struct wg_run *run);
+                          struct wg_failure *failure);
 
 /* Sets the scheduler, VMIDs and isolation of a device's partitions from the driver's settings.
  * `family` is the content of a node's name file. */
 void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const char *family,
-                            struct wg_run *run);
+                            struct wg_failure *failure);

@@ -151,10 +151,10 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
 
 static int pass_over(void *context, const struct wg_io_entry *entry)
 {
-    if (is_pci_address(entry->name))
-        wg_run_explain(context, WG_CAUSE_NONE,
-                       "passing over %s: its driver is radeon, and only amdgpu offers what we read",
-                       entry->name);
+    struct wg_discovery *discovery = context;
+
+    if (is_pci_address(entry->name) && !discovery->passed_over[0])
+        wg_text_copy(discovery->passed_over, sizeof(discovery->passed_over), entry->name);
     return 0;
 }
 
@@ -198,7 +198,7 @@ static void release_discovery(struct wg_discovery *discovery)
     free(discovery->devices);
 }
 
-int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run *run)
+int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_failure *failure)
 {
     WG_CLEANUP(release_discovery) struct wg_discovery earlier = *discovery;
 
@@ -208,21 +208,21 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run 
         int r = wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_device, &listing);
 
         if (r == -EFBIG) {
-            wg_run_explain(run, WG_CAUSE_READ_FAILED, "more than %d GPUs", WG_MAX_GPUS);
+            discovery->too_many = true;
             discovery->complete = false;
         } else if (r < 0 && r != -ENOENT) {
-            wg_run_fail(run, r, DRIVERS, wg_vendor_driver(vendor));
+            wg_failure_note(failure, r, DRIVERS, wg_vendor_driver(vendor));
             return r;
         }
     }
-    (void)wg_list(io, DRIVERS, "radeon", pass_over, run);
+    (void)wg_list(io, DRIVERS, "radeon", pass_over, discovery);
     if (discovery->count == 0)
         return 0;
 
     qsort(discovery->devices, discovery->count, sizeof(*discovery->devices), compare_devices);
     for (size_t i = 0; i < discovery->count; i++)
         discovery->complete &= describe_device(io, &discovery->devices[i]);
-    discovery->complete &= wg_kfd_read_topology(io, discovery->devices, discovery->count, run);
+    discovery->complete &= wg_kfd_read_topology(io, discovery->devices, discovery->count, failure);
 
     for (size_t i = 0; i < discovery->count; i++)
         if (discovery->devices[i].vendor == WG_VENDOR_AMD)

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "hw/kfd/node.h"
+#include "wavegauge/failure.h"
 #include "wavegauge/file.h"
-#include "wavegauge/run.h"
+#include "wavegauge/records.h"
 
 struct wg_discovery {
     struct wg_device *devices; /* by address */
     size_t count;
     size_t capacity;
-    bool complete; /* every device and every KFD node was read */
+    bool complete;                 /* every device and every KFD node was read */
+    bool too_many;                 /* there are more than WG_MAX_GPUS */
+    char passed_over[WG_PCI_SIZE]; /* a GPU that the radeon driver has, or empty */
 };
 
 const char *wg_vendor_driver(enum wg_vendor vendor);
@@ -23,9 +26,9 @@ struct wg_generation_id {
 /* A cheap number that changes when a device is bound or unbound, or KFD's topology changes. */
 uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id);
 
-/* Replaces what `discovery` holds, and explains failures on `run`. Returns a negative errno if not
+/* Replaces what `discovery` holds, and notes the first failure. Returns a negative errno if not
  * even the list of devices could be read. */
-int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_run *run);
+int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_failure *failure);
 
 /* False after a rebind or a repartition. */
 bool wg_device_is_unchanged(const struct wg_device *a, const struct wg_device *b);

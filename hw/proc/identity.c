@@ -4,7 +4,6 @@
 
 #include "hw/proc/cgroup.h"
 #include "hw/proc/stat.h"
-#include "wavegauge/run.h"
 #include "wavegauge/text.h"
 
 /* Kubernetes allows 63 and 253 characters. */

@@ -1,5 +1,5 @@
 /* Device readings: values that the server passes on without joining them to anything. Each has a
- * row in daemon/server/metrics_readings.c. Values are in the metric's base unit. The comments list
+ * row in daemon/export/metrics_readings.c. Values are in the metric's base unit. The comments list
  * the labels that a collector supplies, in order. */
 #pragma once
 

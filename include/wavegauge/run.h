@@ -2,9 +2,11 @@
 #pragma once
 
 #include "wavegauge/buffer.h"
+#include "wavegauge/failure.h"
 #include "wavegauge/readings.h"
 #include "wavegauge/records.h"
 #include "wavegauge/status.h"
+#include "wavegauge/text.h"
 
 /* A run being written. Its memory is used again, so steady polling allocates nothing. */
 struct wg_run {
@@ -35,15 +37,11 @@ void wg_run_explain(struct wg_run *run, enum wg_cause cause, const char *format,
 /* Explains a failed read: denied, malformed or failed, by its negative errno. */
 void wg_run_fail(struct wg_run *run, int error, const char *directory, const char *name);
 
+/* The same for what a reader noted, if anything. */
+void wg_run_report(struct wg_run *run, const struct wg_failure *failure);
+
 /* The finished bytes, valid until the next call. Empty if memory ran out. */
 struct wg_span wg_run_finish(struct wg_run *run);
-
-/* Writes `count` strings one after another, each terminated; NULL counts as empty. What does not
- * fit is cut. `ret` must start zeroed. */
-void wg_strings_pack(const char *const *strings, size_t count, char *ret, size_t size);
-
-/* Points at each of them. The last of the `size` bytes must be 0. */
-void wg_strings_unpack(const char *packed, size_t size, const char **ret, size_t count);
 
 struct wg_record {
     enum wg_record_type type;

@@ -18,3 +18,10 @@ void wg_text_clean_line(char *text);
 
 /* Describes a negative errno. Safe in any thread. */
 const char *wg_error_text(int error);
+
+/* Writes `count` strings one after another, each terminated; NULL counts as empty. What does not
+ * fit is cut. `ret` must start zeroed. */
+void wg_strings_pack(const char *const *strings, size_t count, char *ret, size_t size);
+
+/* Points at each of them. The last of the `size` bytes must be 0. */
+void wg_strings_unpack(const char *packed, size_t size, const char **ret, size_t count);

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/ring/lanes.h"
+#include "daemon/ring/channels.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/server/station.h"
-#include "hw/sim/simulator.h"
+#include "daemon/service/receiver.h"
+#include "sim/simulator.h"
 
 #define WARM_UP_NS (600 * WG_SECOND)
 #define COUNTED_NS (600 * WG_SECOND)

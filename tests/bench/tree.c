@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
 

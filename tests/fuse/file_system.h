@@ -5,7 +5,7 @@
 #include <fuse.h>
 #include <pthread.h>
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 #include "tests/fuse/captured.h"
 
 /* The private data of the file system. `lock` guards all of it, and is held across calls to `io`.

@@ -1,7 +1,7 @@
 /* A fuzzer is a list of parsers. The first byte of an input picks one, and the rest is its text. */
 #pragma once
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 #include "wavegauge/span.h"
 
 /* Splits an input that holds several things. */

@@ -2,16 +2,16 @@
 #include <math.h>
 #include <string.h>
 
-#include "hw/activity/fdinfo.h"
-#include "hw/activity/fences.h"
-#include "hw/activity/kernel_log.h"
-#include "hw/capture/manifest.h"
-#include "hw/capture/scrub.h"
+#include "hw/amdgpu/fdinfo.h"
+#include "hw/amdgpu/fences.h"
+#include "hw/amdgpu/kernel_log.h"
 #include "hw/gaudi/info.h"
 #include "hw/gaudi/memory.h"
 #include "hw/gaudi/sysfs.h"
+#include "hw/io/capture/manifest.h"
+#include "hw/io/capture/scrub.h"
+#include "hw/io/live/live.h"
 #include "hw/kfd/dumps.h"
-#include "hw/live/live.h"
 #include "hw/proc/cgroup.h"
 #include "hw/proc/descriptors.h"
 #include "hw/proc/identity.h"

@@ -2,12 +2,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "collectors/device/table_readings.h"
+#include "collectors/amdgpu/table_readings.h"
 #include "hw/amdgpu/board.h"
 #include "hw/amdgpu/metrics_layouts.h"
 #include "hw/amdgpu/ras.h"
 #include "hw/amdgpu/sensor_files.h"
-#include "hw/live/live.h"
+#include "hw/io/live/live.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_possible(const struct wg_gauges *gauges)

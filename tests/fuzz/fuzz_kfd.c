@@ -147,17 +147,15 @@ static void run_discovery(struct wg_span input)
     struct wg_io *io = wg_fuzz_io(input);
     struct wg_discovery discovery = { 0 };
     struct wg_generation_id generation_id = { 0 };
-    struct wg_run run = { 0 };
+    struct wg_failure failure = { 0 };
 
-    wg_run_begin(&run, &(struct wg_run_header){ 0 });
     (void)wg_discovery_fingerprint(io, &generation_id);
     wg_file_close(io, &generation_id.file);
-    if (wg_discover(io, &discovery, &run) == 0) {
+    if (wg_discover(io, &discovery, &failure) == 0) {
         for (size_t i = 0; i < discovery.count; i++)
             check_device(io, &discovery.devices[i]);
     }
     free(discovery.devices);
-    wg_run_free(&run);
     wg_io_free(io);
 }
 
@@ -171,12 +169,11 @@ static int accept_context(void *data, int32_t number, uint64_t inode)
 static void run_process(struct wg_span input)
 {
     static const struct wg_kfd_node nodes[] = { { 11, 0, 0 }, { 12, WG_MAX_GPUS - 1, 7 } };
-    struct wg_run run = { 0 };
+    struct wg_failure failure = { 0 };
     uint64_t serial = 0;
-    struct wg_kfd_scan scan = { wg_fuzz_io(input), &run, nodes, WG_ARRAY_LEN(nodes), &serial };
+    struct wg_kfd_scan scan = { wg_fuzz_io(input), &failure, nodes, WG_ARRAY_LEN(nodes), &serial };
     struct wg_kfd_context context;
 
-    wg_run_begin(&run, &(struct wg_run_header){ 0 });
     wg_kfd_context_init(&context, 100, WG_KFD_FIRST_CONTEXT, 1);
     for (int pass = 0; pass < 3; pass++) {
         (void)wg_kfd_context_list(&scan, &context, accept_context, NULL);
@@ -184,7 +181,6 @@ static void run_process(struct wg_span input)
         WG_FUZZ_REQUIRE(context.use_count <= WG_ARRAY_LEN(nodes));
     }
     wg_kfd_context_release(&scan, &context);
-    wg_run_free(&run);
     wg_io_free(scan.io);
 }
 

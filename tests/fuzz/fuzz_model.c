@@ -1,7 +1,7 @@
 /* What the two processes take from each other: the bytes of a ring, and the runs in it. */
 #include <string.h>
 
-#include "daemon/ring/lanes.h"
+#include "daemon/ring/channels.h"
 #include "daemon/sampler/sampler.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/replies.h"

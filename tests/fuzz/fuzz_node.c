@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/sampler/sampler.h"
-#include "daemon/server/station.h"
+#include "daemon/service/receiver.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/replies.h"
 #include "wavegauge/file.h"

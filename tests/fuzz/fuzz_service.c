@@ -1,12 +1,12 @@
 /* What operators and HTTP clients write. Nothing here opens a socket or a file. */
 #include <string.h>
 
+#include "cli/options.h"
 #include "daemon/http/negotiate.h"
 #include "daemon/http/passwords.h"
 #include "daemon/http/routes.h"
 #include "daemon/http/web_config.h"
-#include "daemon/options.h"
-#include "daemon/server/station.h"
+#include "daemon/service/receiver.h"
 #include "tests/fuzz/fuzz.h"
 #include "wavegauge/text.h"
 
@@ -97,8 +97,8 @@ static void run_command_line(struct wg_span input)
         WG_FUZZ_REQUIRE(problem.text[0]);
     } else {
         for (size_t i = 0; i < WG_PERIOD_COUNT; i++)
-            WG_FUZZ_REQUIRE(options.config.period_ns[i] > 0);
-        WG_FUZZ_REQUIRE(options.config.budget > 0 && options.config.budget <= 1);
+            WG_FUZZ_REQUIRE(options.service.config.period_ns[i] > 0);
+        WG_FUZZ_REQUIRE(options.service.config.budget > 0 && options.service.config.budget <= 1);
     }
 
     while (count > 1)

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/server/api.h"
-#include "daemon/server/exposition.h"
+#include "daemon/export/api.h"
+#include "daemon/export/exposition.h"
 #include "tests/fuzz/fuzz.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"

@@ -1,7 +1,7 @@
 /* What must hold of the replies, whatever went into the model. */
 #pragma once
 
-#include "daemon/server/model.h"
+#include "daemon/model/model.h"
 
 /* Every line of the text is a comment or a well-formed sample, no series comes twice, and every
  * JSON document parses. */

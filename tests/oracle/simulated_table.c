@@ -1,7 +1,7 @@
 /* Prints the gpu_metrics table of a busy, throttled MI300X on the simulator. */
 #include <stdio.h>
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
 

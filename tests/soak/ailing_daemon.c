@@ -4,8 +4,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "daemon/service/service.h"
-#include "hw/sim/simulator.h"
+#include "cli/options.h"
+#include "sim/simulator.h"
 #include "tests/soak/ailing_io.h"
 
 #define REPORT_EVERY_NS (200 * WG_MILLISECOND)
@@ -101,6 +101,6 @@ int main(int argc, char **argv)
     }
 
     ((struct wg_io_wrapper *)io)->ops.clock_ns = report_and_tell_time;
-    options.scenario = node.name;
-    return wg_service_run(io, &options);
+    options.service.scenario = node.name;
+    return wg_service_run(io, &options.service);
 }

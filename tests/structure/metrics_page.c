@@ -1,7 +1,7 @@
 /* Prints docs/metrics.md from the metric table. */
 #include <stdio.h>
 
-#include "daemon/server/metrics.h"
+#include "daemon/export/metrics.h"
 
 static const char introduction[] =
     "# Metrics\n"

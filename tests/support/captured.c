@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "hw/capture/capture.h"
+#include "hw/io/capture/capture.h"
 #include "wavegauge/text.h"
 
 struct wg_io *wg_captured_replay(struct wg_io *recorder, struct wg_fixture *fixture,

@@ -2,7 +2,7 @@
  * thread at a time. */
 #pragma once
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 
 enum wg_fault_kind {
     WG_FAULT_NONE,       /* the content is left alone */

@@ -2,7 +2,7 @@
  * It judges by the simulator's truth and knows nothing of the gates. For one thread at a time. */
 #pragma once
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 
 enum wg_harm_kind {
     WG_HARM_WAKE_UP,

@@ -2,7 +2,7 @@
  * daemon to. It is worked out from the simulator's truth, without asking the gates. */
 #pragma once
 
-#include "hw/sim/simulator.h"
+#include "sim/simulator.h"
 #include "wavegauge/config.h"
 
 struct wg_offers {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/export/exposition.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/server/exposition.h"
-#include "daemon/server/station.h"
+#include "daemon/service/receiver.h"
 #include "wavegauge/text.h"
 
 struct wg_rig *wg_rig_new(const struct wg_sim_scenario *scenario, const struct wg_config *config)

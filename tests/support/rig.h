@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "daemon/server/api.h"
+#include "daemon/export/api.h"
 #include "tests/support/faults.h"
 #include "tests/support/fixture.h"
 #include "tests/support/harm.h"

@@ -1,0 +1,77 @@
+#include "hw/io/capture/capture.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "wavegauge/log.h"
+#include "wavegauge/text.h"
+
+static void free_trace(struct wg_trace **trace)
+{
+    wg_trace_free(*trace);
+}
+
+static int finish_scrubbed(struct wg_io *recorder, struct wg_trace **ret)
+{
+    WG_CLEANUP(free_trace) struct wg_trace *raw = NULL;
+
+    int error = wg_recorder_finish(recorder, &raw);
+    return error < 0 ? error : wg_trace_scrub(raw, ret);
+}
+
+/* Runs the ordinary collectors, so that the gates decide what is read. NULL on failure. */
+static struct wg_trace *record(const struct wg_invocation *invocation, size_t *ret_gpus)
+{
+    /* Static and never freed: a thread that is stuck in the driver may go on using it. */
+    static struct wg_io *recorder;
+    struct wg_trace *trace = NULL;
+
+    int error = wg_recorder_new(invocation->io, &recorder);
+    if (error == 0) {
+        struct wg_survey *survey = wg_command_survey(recorder, invocation->config);
+        if (!survey)
+            return NULL;
+
+        *ret_gpus = wg_model_summarize(wg_survey_model(survey)).gpus;
+        wg_survey_free(survey);
+        error = finish_scrubbed(recorder, &trace);
+    }
+    if (error < 0)
+        wg_log(WG_LOG_ERROR, "cannot record: %s", wg_error_text(error));
+    return trace;
+}
+
+static int capture_into(const struct wg_invocation *invocation, int directory_fd)
+{
+    const char *directory = invocation->argument;
+    struct wg_capture_problem problem;
+    size_t gpus = 0;
+
+    WG_CLEANUP(free_trace) struct wg_trace *trace = record(invocation, &gpus);
+    if (!trace)
+        return EXIT_FAILURE;
+
+    if (wg_trace_save(trace, directory_fd, &problem) < 0) {
+        wg_log(WG_LOG_ERROR, "the capture in %s is incomplete: %s", directory, problem.text);
+        return EXIT_FAILURE;
+    }
+    wg_log(WG_LOG_INFO,
+           "captured %zu GPU%s; see what it shows with: wavegauge dump --path.rootfs=%s", gpus,
+           gpus == 1 ? "" : "s", directory);
+    return EXIT_SUCCESS;
+}
+
+int wg_capture_run(const struct wg_invocation *invocation)
+{
+    int directory_fd = wg_capture_open_directory(invocation->argument);
+    if (directory_fd < 0) {
+        wg_log(WG_LOG_ERROR, "cannot capture into %s: %s", invocation->argument,
+               wg_error_text(directory_fd));
+        return EXIT_FAILURE;
+    }
+
+    int status = capture_into(invocation, directory_fd);
+    close(directory_fd);
+    return status;
+}

@@ -1,0 +1,33 @@
+#include "cli/diagnosis.h"
+#include "cli/output.h"
+#include "daemon/export/api.h"
+#include "wavegauge/log.h"
+
+/* NULL if memory ran out. */
+static json_t *take_snapshot(const struct wg_model *model)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer document = { 0 };
+
+    if (wg_api_write(model, WG_API_SNAPSHOT, NULL, &document) < 0)
+        return NULL;
+
+    /* A counter may be larger than jansson's integers. */
+    return json_loadb(document.data, document.size, JSON_DECODE_INT_AS_REAL, NULL);
+}
+
+int wg_doctor_run(const struct wg_invocation *invocation)
+{
+    wg_log_setup(WG_LOG_ERROR); /* the report says all that the log would */
+
+    struct wg_survey *survey = wg_command_survey(invocation->io, invocation->config);
+    if (!survey)
+        return EXIT_FAILURE;
+
+    json_auto_t *snapshot = take_snapshot(wg_survey_model(survey));
+    wg_survey_free(survey);
+
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };
+    size_t collectors_down = wg_diagnosis_write(snapshot, invocation->config, &text);
+    int status = wg_command_print(&text);
+    return collectors_down > 0 ? EXIT_FAILURE : status;
+}

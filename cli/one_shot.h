@@ -1,0 +1,16 @@
+/* One pass of every collector in this process, for the commands that print and exit. */
+#pragma once
+
+#include "daemon/model/model.h"
+#include "wavegauge/io.h"
+
+struct wg_survey;
+
+/* A GPU that does not answer is given up on and reported as stuck. Its thread may go on using `io`
+ * and `config`, so they must last until the process exits. */
+int wg_survey_take(struct wg_io *io, const struct wg_config *config, struct wg_survey **ret);
+
+const struct wg_model *wg_survey_model(const struct wg_survey *survey);
+
+/* Accepts NULL. */
+void wg_survey_free(struct wg_survey *survey);

@@ -1,0 +1,18 @@
+/* What the commands share. Each function that fails has logged why. */
+#pragma once
+
+#include "cli/commands.h"
+#include "cli/one_shot.h"
+#include "wavegauge/buffer.h"
+
+/* NULL on failure. */
+struct wg_survey *wg_command_survey(struct wg_io *io, const struct wg_config *config);
+
+/* Writes to standard output, and returns the exit status. */
+int wg_command_print(const struct wg_buffer *text);
+
+/* The commands themselves. */
+int wg_dump_run(const struct wg_invocation *invocation);
+int wg_doctor_run(const struct wg_invocation *invocation);
+int wg_capture_run(const struct wg_invocation *invocation);
+int wg_gaudi_memory_run(const struct wg_invocation *invocation);

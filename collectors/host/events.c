@@ -1,0 +1,181 @@
+/* Resets, faults and the like, from the kernel log. */
+#include <errno.h>
+#include <string.h>
+
+#include "collectors/task.h"
+#include "hw/amdgpu/kernel_log.h"
+#include "wavegauge/text.h"
+
+/* What a run leaves unread waits in the journal for the next. */
+#define MOST_LINES_PER_RUN 512
+#define MOST_EVENTS_WAITING 64
+
+/* How far apart the lines of one event can be. */
+#define LINE_GAP_NS WG_SECOND
+#define RESET_GAP_NS (600 * WG_SECOND)
+
+struct waiting_event {
+    struct wg_record_event record;
+    bool fresh;     /* it began in this run */
+    bool published; /* in the last run, which may have been lost */
+};
+
+/* The latest line of one kind of event on one GPU. */
+struct trail {
+    uint64_t wall_ns; /* 0 if there has been none */
+    uint32_t step;
+};
+
+struct events_state {
+    size_t count;
+    struct waiting_event events[MOST_EVENTS_WAITING];
+    struct trail trails[WG_MAX_GPUS + 1][WG_EVENT_KIND_COUNT]; /* the last is for no GPU */
+};
+
+/* Linux 6.1 names no device in many lines. With one GPU there is no doubt. */
+static uint8_t find_slot(const struct wg_view *view, const char *pci)
+{
+    uint8_t slot = WG_NO_GPU;
+    size_t matches = 0;
+
+    for (size_t i = 0; i < view->gpu_count; i++) {
+        const struct wg_device *device = &view->gpus[i].device;
+
+        if (device->vendor == WG_VENDOR_AMD && (pci[0] == '\0' || strcmp(device->pci, pci) == 0)) {
+            slot = view->gpus[i].slot;
+            matches++;
+        }
+    }
+    return matches == 1 ? slot : WG_NO_GPU;
+}
+
+static bool can_name_a_process(enum wg_event_kind kind)
+{
+    return kind == WG_EVENT_VM_FAULT || kind == WG_EVENT_RING_TIMEOUT;
+}
+
+static void add_culprit(struct wg_record_event *event, const struct wg_kernel_line *line)
+{
+    if (event->pasid == 0)
+        event->pasid = line->pasid;
+    if (event->pid == 0 && line->pid != 0) {
+        event->pid = line->pid;
+        wg_text_copy(event->comm, sizeof(event->comm), line->comm);
+    }
+}
+
+static void amend_latest(struct events_state *state, uint8_t slot, uint64_t wall_ns,
+                         const struct wg_kernel_line *line)
+{
+    for (size_t i = state->count; i-- > 0;) {
+        struct wg_record_event *event = &state->events[i].record;
+
+        if (event->gpu == slot && can_name_a_process(event->kind)) {
+            if (wall_ns - event->wall_ns <= LINE_GAP_NS)
+                add_culprit(event, line);
+            return;
+        }
+    }
+}
+
+/* Whether the line carries on an event that an earlier one began. */
+static bool follow_trail(struct events_state *state, uint8_t slot, uint64_t wall_ns,
+                         const struct wg_kernel_line *line)
+{
+    struct trail *trail = &state->trails[WG_MIN(slot, WG_MAX_GPUS)][line->kind];
+    uint64_t gap_ns = line->kind == WG_EVENT_RESET ? RESET_GAP_NS : LINE_GAP_NS;
+    bool carries_on =
+        trail->wall_ns != 0 && line->step > trail->step && wall_ns - trail->wall_ns <= gap_ns;
+
+    *trail = (struct trail){ .wall_ns = wall_ns, .step = line->step };
+    return carries_on;
+}
+
+static void take_line(struct events_state *state, const struct wg_view *view,
+                      const struct wg_io_log_line *logged)
+{
+    struct wg_kernel_line line;
+
+    if (!wg_kernel_line_parse(wg_span_of(logged->text), &line))
+        return;
+
+    uint8_t slot = find_slot(view, line.pci);
+    if (!line.is_event || follow_trail(state, slot, logged->wall_ns, &line)) {
+        amend_latest(state, slot, logged->wall_ns, &line);
+        return;
+    }
+
+    struct waiting_event *event = &state->events[state->count++];
+    *event = (struct waiting_event){
+        .record = { .wall_ns = logged->wall_ns, .gpu = slot, .kind = (uint8_t)line.kind },
+        .fresh = true,
+    };
+    wg_span_copy(line.message, event->record.message, sizeof(event->record.message));
+    add_culprit(&event->record, &line);
+}
+
+static void forget_delivered(struct events_state *state, bool lost_a_run)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < state->count; i++) {
+        if (lost_a_run || !state->events[i].published)
+            state->events[kept++] = (struct waiting_event){ .record = state->events[i].record };
+    }
+    state->count = kept;
+}
+
+/* The rest of a fault's lines may not have reached the journal yet, so it waits for one run. */
+static bool awaits_more_lines(const struct waiting_event *event)
+{
+    const struct wg_record_event *record = &event->record;
+
+    return event->fresh && can_name_a_process(record->kind) &&
+           (record->pid == 0 || (record->kind == WG_EVENT_VM_FAULT && record->pasid == 0));
+}
+
+static void explain_failure(struct wg_run *run, int error)
+{
+    enum wg_cause cause = WG_CAUSE_READ_FAILED;
+
+    if (error == -EOPNOTSUPP)
+        cause = WG_CAUSE_NO_JOURNAL;
+    else if (error == -EACCES || error == -EPERM)
+        cause = WG_CAUSE_DENIED_JOURNAL;
+    wg_run_explain(run, cause, "the journal: %s", wg_error_text(error));
+}
+
+static void collect(struct wg_context *context, void *opaque)
+{
+    struct events_state *state = opaque;
+    struct wg_io_log_line logged;
+
+    forget_delivered(state, context->lost_a_run);
+
+    for (int lines = 0; lines < MOST_LINES_PER_RUN && state->count < MOST_EVENTS_WAITING; lines++) {
+        int result = context->io->ops->next_log_line(context->io, &logged);
+
+        if (result < 0)
+            explain_failure(&context->run, result);
+        if (result <= 0)
+            break;
+        take_line(state, context->view, &logged);
+    }
+
+    for (size_t i = 0; i < state->count; i++) {
+        struct waiting_event *event = &state->events[i];
+
+        event->published = !awaits_more_lines(event);
+        if (event->published)
+            wg_run_add(&context->run, WG_RECORD_EVENT, &event->record);
+    }
+}
+
+const struct wg_task wg_events_task = {
+    .collector = WG_COLLECTOR_EVENTS,
+    .thread = WG_THREAD_HOST,
+    .vendor = WG_VENDOR_AMD,
+    .fixed_period_ns = WG_SECOND,
+    .state_size = sizeof(struct events_state),
+    .collect = collect,
+};

@@ -1,0 +1,67 @@
+/* Hardware queue slots, through the GPU's own register file. */
+#include "collectors/admit.h"
+#include "collectors/kfd/register_session.h"
+#include "collectors/kfd/slots.h"
+#include "collectors/task.h"
+
+void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partition,
+                  const struct wg_record_slot *slots, size_t count)
+{
+    struct wg_record_scan scan = { .gpu = partition->gpu, .partition = partition->partition };
+
+    wg_run_add(run, WG_RECORD_SCAN, &scan);
+    for (size_t i = 0; i < count; i++)
+        wg_run_add(run, WG_RECORD_SLOT, &slots[i]);
+}
+
+bool wg_slots_need_dump(const struct wg_context *context, const struct wg_view_gpu *gpu)
+{
+    return gpu->present && wg_gate_registers(context->config, &gpu->device) == WG_CAUSE_NONE &&
+           wg_burst_is_impossible(context, gpu);
+}
+
+/* Without `regs` it covers only the partitions that have no compute queue, and so no slot. */
+static int add_partitions(struct wg_context *context, struct wg_regs2 *regs)
+{
+    const struct wg_view_gpu *gpu = context->gpu;
+
+    for (size_t i = 0; i < gpu->device.partition_count; i++) {
+        const struct wg_record_partition *partition = &gpu->device.partitions[i];
+        struct wg_record_slot slots[WG_MAX_SLOTS];
+        int count = 0;
+
+        if (wg_view_computes_on(gpu, partition->partition) ||
+            !wg_view_knows_queues(context->view, gpu, partition->partition)) {
+            if (!regs)
+                continue;
+            count = wg_regs2_read_slots(regs, partition, slots);
+        }
+        if (count < 0)
+            return count;
+        wg_add_slots(&context->run, partition, slots, (size_t)count);
+    }
+    return 0;
+}
+
+static void collect(struct wg_context *context, void *state)
+{
+    struct wg_regs2 regs;
+
+    (void)state;
+    if (wg_slots_need_dump(context, context->gpu)) {
+        context->withhold = true;
+        return;
+    }
+    if (wg_burst_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs))
+        wg_burst_end(context, &regs, add_partitions(context, &regs));
+    else if (context->run.header.cause == WG_CAUSE_NOT_IN_USE)
+        add_partitions(context, NULL);
+}
+
+const struct wg_task wg_hqd_task = {
+    .collector = WG_COLLECTOR_HQD,
+    .thread = WG_THREAD_GPU,
+    .vendor = WG_VENDOR_AMD,
+    .period = WG_PERIOD_QUEUES,
+    .collect = collect,
+};

@@ -1,0 +1,267 @@
+/* Tells the server what each KFD process holds, and the other threads who is where. */
+#include <errno.h>
+#include <string.h>
+
+#include "collectors/kfd/process_table.h"
+#include "collectors/task.h"
+
+struct processes {
+    struct wg_process_table table;
+    uint64_t last_serial;
+    uint32_t incarnation;
+
+    struct wg_kfd_node nodes[WG_MAX_GPUS * WG_MAX_PARTITIONS];
+    struct wg_tenant *tenants; /* lent to the draft view */
+    size_t tenant_capacity;
+    struct wg_record_tenancy *tenancies; /* of the process at hand */
+    size_t tenancy_count, tenancy_capacity;
+};
+
+static size_t list_nodes(const struct wg_view *view, struct wg_kfd_node *ret)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < view->gpu_count; i++) {
+        const struct wg_device *device = &view->gpus[i].device;
+
+        for (size_t j = 0; view->gpus[i].present && j < device->partition_count; j++)
+            ret[count++] = (struct wg_kfd_node){ device->partitions[j].gpu_id, (uint8_t)i,
+                                                 device->partitions[j].partition };
+    }
+    return count;
+}
+
+static struct wg_record_tenancy *tenancy_on(struct processes *state, const struct wg_kfd_node *node)
+{
+    for (size_t i = 0; i < state->tenancy_count; i++)
+        if (state->tenancies[i].gpu == node->gpu &&
+            state->tenancies[i].partition == node->partition)
+            return &state->tenancies[i];
+
+    if (wg_reserve(&state->tenancies, &state->tenancy_capacity, state->tenancy_count + 1,
+                   sizeof(*state->tenancies)) < 0)
+        return NULL;
+
+    struct wg_record_tenancy *tenancy = &state->tenancies[state->tenancy_count++];
+    *tenancy = (struct wg_record_tenancy){ .gpu = node->gpu, .partition = node->partition };
+    return tenancy;
+}
+
+static uint64_t add_counts(uint64_t a, uint64_t b)
+{
+    return a == WG_UNKNOWN || b == WG_UNKNOWN ? WG_UNKNOWN : a + b;
+}
+
+static void add_use(struct wg_record_tenancy *tenancy, const struct wg_kfd_use *use)
+{
+    tenancy->vram_bytes = add_counts(tenancy->vram_bytes, use->vram_bytes);
+    tenancy->evicted_ms = add_counts(tenancy->evicted_ms, use->evicted_ms);
+    tenancy->page_faults = add_counts(tenancy->page_faults, use->page_faults);
+    tenancy->queues_changed_ns = WG_MAX(tenancy->queues_changed_ns, use->queues_changed_ns);
+    tenancy->contexts += use->queues_signature != 0;
+    if (tenancy->pasid == 0)
+        tenancy->pasid = use->pasid;
+    for (size_t type = 0; type < WG_QUEUE_TYPE_COUNT; type++)
+        tenancy->queues[type] += use->queues[type];
+}
+
+static int add_tenant(struct wg_view *draft, struct processes *state,
+                      const struct wg_tracked_process *process, int32_t context,
+                      const struct wg_kfd_use *use)
+{
+    int r = wg_reserve(&state->tenants, &state->tenant_capacity, draft->tenant_count + 1,
+                       sizeof(*state->tenants));
+    if (r < 0)
+        return r;
+
+    struct wg_tenant *tenant = &state->tenants[draft->tenant_count++];
+    *tenant = (struct wg_tenant){
+        .serial = use->serial,
+        .pid = process->identity.pid,
+        .uid = process->identity.uid,
+        .pasid = use->pasid,
+        .context = context,
+        .gpu = use->node.gpu,
+        .partition = use->node.partition,
+        .had_sdma = use->had_sdma,
+    };
+    memcpy(tenant->queues, use->queues, sizeof(tenant->queues));
+    draft->gpus[use->node.gpu].in_use |= use->queues_signature != 0;
+    return 0;
+}
+
+/* A queue that could not be read may be on any node that the process can use. */
+static int mark_queues_unknown(struct wg_view *draft, struct processes *state,
+                               const struct wg_kfd_scan *scan, const struct wg_kfd_context *context)
+{
+    static const uint8_t nowhere[WG_MAX_GPUS];
+    bool anywhere = memcmp(context->visible, nowhere, sizeof(nowhere)) == 0;
+
+    for (size_t i = 0; i < scan->node_count; i++) {
+        const struct wg_kfd_node *node = &scan->nodes[i];
+
+        if (!anywhere && !(context->visible[node->gpu] >> node->partition & 1))
+            continue;
+
+        struct wg_record_tenancy *tenancy = tenancy_on(state, node);
+        if (!tenancy)
+            return -ENOMEM;
+        tenancy->queues_unknown = true;
+        draft->gpus[node->gpu].queues_unknown |= 1U << node->partition;
+    }
+    return 0;
+}
+
+static int add_process(struct wg_context *context, struct processes *state,
+                       const struct wg_kfd_scan *scan, const struct wg_tracked_process *process)
+{
+    int r = 0;
+
+    state->tenancy_count = 0;
+    for (size_t i = 0; i < process->context_count && r == 0; i++) {
+        const struct wg_kfd_context *kfd = &process->contexts[i];
+
+        for (size_t j = 0; j < kfd->use_count && r == 0; j++) {
+            struct wg_record_tenancy *tenancy = tenancy_on(state, &kfd->uses[j].node);
+            if (!tenancy)
+                return -ENOMEM;
+            add_use(tenancy, &kfd->uses[j]);
+            r = add_tenant(context->draft, state, process, kfd->number, &kfd->uses[j]);
+        }
+        if (r == 0 && kfd->queues_unknown)
+            r = mark_queues_unknown(context->draft, state, scan, kfd);
+    }
+
+    if (state->tenancy_count > 0)
+        wg_run_add(&context->run, WG_RECORD_PROCESS, &process->identity);
+    for (size_t i = 0; i < state->tenancy_count; i++)
+        wg_run_add(&context->run, WG_RECORD_TENANCY, &state->tenancies[i]);
+    return r;
+}
+
+static void add_holders(struct wg_context *context, const struct wg_process_table *table)
+{
+    bool known = true;
+
+    for (size_t i = 0; i < table->count; i++)
+        known &= !table->processes[i]->contexts[0].visible_unknown;
+
+    for (size_t slot = 0; slot < context->draft->gpu_count; slot++) {
+        struct wg_view_gpu *gpu = &context->draft->gpus[slot];
+        struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->slot };
+
+        for (size_t i = 0; i < table->count; i++)
+            holders.value += table->processes[i]->contexts[0].visible[slot] != 0;
+
+        gpu->held = holders.value > 0 || gpu->in_use;
+        if (known && gpu->present && gpu->device.partition_count > 0)
+            wg_run_add(&context->run, WG_RECORD_READING, &holders);
+    }
+}
+
+static int compare_tenants(const void *first, const void *second)
+{
+    const struct wg_tenant *a = first, *b = second;
+
+    if (a->gpu != b->gpu)
+        return a->gpu - b->gpu;
+    if (a->partition != b->partition)
+        return a->partition - b->partition;
+    if (a->pid != b->pid)
+        return a->pid < b->pid ? -1 : 1;
+    return a->context - b->context;
+}
+
+static void hand_out_tenants(struct wg_view *draft, struct wg_tenant *tenants)
+{
+    draft->tenants = tenants;
+    if (draft->tenant_count > 0)
+        qsort(tenants, draft->tenant_count, sizeof(*tenants), compare_tenants);
+
+    for (size_t i = 0; i < draft->tenant_count; i++) {
+        struct wg_view_gpu *gpu = &draft->gpus[tenants[i].gpu];
+
+        if (gpu->tenant_count++ == 0)
+            gpu->tenants = &tenants[i];
+    }
+}
+
+static void clear_tenants(struct wg_view *draft)
+{
+    draft->tenant_count = 0;
+    for (size_t i = 0; i < draft->gpu_count; i++) {
+        struct wg_view_gpu *gpu = &draft->gpus[i];
+
+        gpu->tenant_count = 0;
+        gpu->queues_unknown = 0;
+        gpu->in_use = gpu->held = false;
+    }
+}
+
+static void collect(struct wg_context *context, void *opaque)
+{
+    struct processes *state = opaque;
+    struct wg_view *draft = context->draft;
+    struct wg_failure failure = { 0 };
+    struct wg_kfd_scan scan = {
+        .io = context->io,
+        .failure = &failure,
+        .nodes = state->nodes,
+        .node_count = list_nodes(draft, state->nodes),
+        .last_serial = &state->last_serial,
+    };
+
+    struct wg_process_pace pace = { context->now_ns, context->config->period_ns[WG_PERIOD_SLOW],
+                                    context->stretch };
+
+    int r = wg_process_table_update(&state->table, &scan, &pace,
+                                    state->incarnation != draft->incarnation);
+    state->incarnation = draft->incarnation;
+    draft->queues_serial += scan.queues_changed;
+
+    clear_tenants(draft);
+    for (size_t i = 0; i < state->table.count && r == 0; i++)
+        r = add_process(context, state, &scan, state->table.processes[i]);
+    wg_run_report(&context->run, &failure);
+
+    draft->processes_known = r == 0;
+    if (r == 0) {
+        hand_out_tenants(draft, state->tenants);
+        add_holders(context, &state->table);
+        for (size_t i = 0; i < scan.node_count; i++)
+            wg_run_add(&context->run, WG_RECORD_SCAN,
+                       &(struct wg_record_scan){ 0, scan.nodes[i].gpu, scan.nodes[i].partition });
+        return;
+    }
+
+    clear_tenants(draft);
+    wg_run_discard(&context->run);
+    if (r == -ENOENT)
+        wg_run_explain(&context->run, WG_CAUSE_NO_KFD, "there is no /" WG_KFD_PROC);
+    wg_run_fail(&context->run, r, WG_KFD_PROC, NULL);
+}
+
+static bool is_urgent(const struct wg_context *context, const void *state)
+{
+    return ((const struct processes *)state)->incarnation != context->view->incarnation;
+}
+
+static void release(struct wg_io *io, void *opaque)
+{
+    struct processes *state = opaque;
+
+    wg_process_table_release(&state->table, io);
+    free(state->tenants);
+    free(state->tenancies);
+}
+
+const struct wg_task wg_process_task = {
+    .collector = WG_COLLECTOR_PROCESS,
+    .thread = WG_THREAD_HOST,
+    .vendor = WG_VENDOR_AMD,
+    .period = WG_PERIOD_QUEUES,
+    .state_size = sizeof(struct processes),
+    .collect = collect,
+    .release = release,
+    .is_urgent = is_urgent,
+};

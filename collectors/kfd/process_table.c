@@ -1,0 +1,270 @@
+#include "collectors/kfd/process_table.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "hw/proc/identity.h"
+
+#define MOST_PROCESSES 16384
+#define MOST_CONTEXTS 256
+
+/* Looking for new contexts costs most on the nodes with the most processes. */
+#define RELIST_NS_PER_PROCESS (50 * WG_MILLISECOND)
+
+/* A young process is still choosing its GPUs, its name and its cgroup. */
+#define FIRST_THOROUGH_GAP_NS (WG_SECOND / 2)
+
+struct pass {
+    struct wg_process_table *table;
+    struct wg_kfd_scan *scan;
+    size_t sorted_count;
+    const struct wg_process_pace *pace;
+};
+
+static void forget_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process)
+{
+    for (size_t i = 0; i < process->context_count; i++)
+        wg_kfd_context_release(scan, &process->contexts[i]);
+    process->context_count = 0;
+}
+
+static void free_process(struct wg_kfd_scan *scan, struct wg_tracked_process *process)
+{
+    forget_contexts(scan, process);
+    free(process->contexts);
+    free(process);
+}
+
+static int add_context(struct wg_tracked_process *process, int32_t number, uint64_t inode)
+{
+    if (process->context_count == MOST_CONTEXTS)
+        return -EFBIG;
+
+    int r = wg_reserve(&process->contexts, &process->context_capacity, process->context_count + 1,
+                       sizeof(*process->contexts));
+    if (r < 0)
+        return r;
+
+    struct wg_kfd_context *context = &process->contexts[process->context_count++];
+    wg_kfd_context_init(context, process->identity.pid, number, inode);
+    context->listed = true;
+    return 0;
+}
+
+/* For a new process, or another one under the same pid. */
+static int start_over(struct wg_kfd_scan *scan, struct wg_tracked_process *process, uint32_t pid,
+                      uint64_t inode)
+{
+    forget_contexts(scan, process);
+    process->identity = (struct wg_record_process){ .pid = pid, .uid = WG_NO_UID };
+    process->relist_ns = process->thorough_ns = 0;
+    process->thorough_gap_ns = FIRST_THOROUGH_GAP_NS;
+    return add_context(process, WG_KFD_FIRST_CONTEXT, inode);
+}
+
+static int compare_pid(const void *pid, const void *item)
+{
+    uint32_t a = *(const uint32_t *)pid;
+    uint32_t b = (*(struct wg_tracked_process *const *)item)->identity.pid;
+
+    return (a > b) - (a < b);
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+    return compare_pid(&(*(struct wg_tracked_process *const *)a)->identity.pid, b);
+}
+
+static int list_process(void *data, const struct wg_io_entry *entry)
+{
+    struct pass *pass = data;
+    struct wg_process_table *table = pass->table;
+    struct wg_tracked_process **found = NULL;
+    uint64_t number;
+
+    if (wg_parse_u64(wg_span_of(entry->name), &number) < 0 || number == 0 || number > INT32_MAX)
+        return 0;
+
+    uint32_t pid = (uint32_t)number;
+    if (pass->sorted_count > 0)
+        found = bsearch(&pid, table->processes, pass->sorted_count, sizeof(void *), compare_pid);
+    if (found) {
+        (*found)->listed = true;
+        return (*found)->contexts[0].inode == entry->inode
+                   ? 0
+                   : start_over(pass->scan, *found, pid, entry->inode);
+    }
+
+    if (table->count == MOST_PROCESSES)
+        return -EFBIG;
+    int r = wg_reserve(&table->processes, &table->capacity, table->count + 1, sizeof(void *));
+    struct wg_tracked_process *process = r < 0 ? NULL : calloc(1, sizeof(*process));
+    if (!process)
+        return -ENOMEM;
+
+    table->processes[table->count++] = process;
+    process->listed = true;
+    return start_over(pass->scan, process, pid, entry->inode);
+}
+
+struct found_contexts {
+    struct {
+        int32_t number;
+        uint64_t inode;
+    } items[MOST_CONTEXTS];
+    size_t count;
+};
+
+/* Only notes it: adding it now could move the context that is being listed. */
+static int note_context(void *data, int32_t number, uint64_t inode)
+{
+    struct found_contexts *found = data;
+
+    if (found->count == MOST_CONTEXTS)
+        return -EFBIG;
+    found->items[found->count].number = number;
+    found->items[found->count++].inode = inode;
+    return 0;
+}
+
+static int keep_context(struct wg_tracked_process *process, int32_t number, uint64_t inode)
+{
+    for (size_t i = 1; i < process->context_count; i++) {
+        if (process->contexts[i].number == number && process->contexts[i].inode == inode) {
+            process->contexts[i].listed = true;
+            return 0;
+        }
+    }
+    return add_context(process, number, inode);
+}
+
+static int list_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process)
+{
+    struct found_contexts found;
+
+    found.count = 0;
+    int r = wg_kfd_context_list(scan, &process->contexts[0], note_context, &found);
+    if (r < 0)
+        return r;
+
+    for (size_t i = 1; i < process->context_count; i++)
+        process->contexts[i].listed = false;
+    for (size_t i = 0; i < found.count && r == 0; i++)
+        r = keep_context(process, found.items[i].number, found.items[i].inode);
+
+    for (size_t i = process->context_count; i-- > 1;) {
+        struct wg_kfd_context *context = &process->contexts[i];
+
+        if (context->listed) {
+            (void)wg_kfd_context_list(scan, context, NULL, NULL);
+        } else {
+            wg_kfd_context_release(scan, context);
+            *context = process->contexts[--process->context_count];
+        }
+    }
+    return r;
+}
+
+/* The driver gives out the lowest free number, and looking for that is much less than a listing. */
+static int look_for_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process,
+                             bool thorough)
+{
+    if (!thorough && process->listed_whole && process->context_count == 1 &&
+        wg_exists(scan->io, process->contexts[0].directory, "context_0") == -ENOENT)
+        return 0;
+
+    int r = list_contexts(scan, process);
+    process->listed_whole = r == 0;
+    return r;
+}
+
+static bool pid_was_reused(struct wg_io *io, const struct wg_record_process *identity)
+{
+    uint64_t start;
+
+    return identity->start_ticks != 0 && wg_identity_read_start(io, identity->pid, &start) == 0 &&
+           start != identity->start_ticks;
+}
+
+static void refresh_identity(struct wg_io *io, struct wg_record_process *identity)
+{
+    struct wg_record_process fresh;
+
+    /* KFD's directory outlives the process a little, and it should keep its name that long. */
+    wg_identity_read(io, identity->pid, &fresh);
+    if (fresh.uid == WG_NO_UID)
+        fresh.uid = identity->uid;
+    if (identity->start_ticks == 0 || (fresh.start_ticks == identity->start_ticks &&
+                                       (fresh.workload_kind != WG_WORKLOAD_UNKNOWN ||
+                                        identity->workload_kind == WG_WORKLOAD_UNKNOWN)))
+        *identity = fresh;
+}
+
+static void update_process(struct pass *pass, struct wg_tracked_process *process)
+{
+    uint64_t now_ns = pass->pace->now_ns, stretch = pass->pace->stretch;
+    struct wg_kfd_scan *scan = pass->scan;
+    bool thorough = now_ns >= process->thorough_ns;
+
+    /* Cannot fail: there is room for the first context already. */
+    if (thorough && pid_was_reused(scan->io, &process->identity))
+        (void)start_over(scan, process, process->identity.pid, process->contexts[0].inode);
+
+    if (thorough) {
+        refresh_identity(scan->io, &process->identity);
+        process->thorough_ns = now_ns + process->thorough_gap_ns * stretch;
+        process->thorough_gap_ns = WG_MIN(process->thorough_gap_ns * 2, pass->pace->slow_ns);
+    }
+    if ((thorough || now_ns >= process->relist_ns) &&
+        look_for_contexts(scan, process, thorough) == 0)
+        process->relist_ns = now_ns + pass->table->count * RELIST_NS_PER_PROCESS * stretch;
+
+    for (size_t i = 0; i < process->context_count; i++) {
+        struct wg_kfd_context *context = &process->contexts[i];
+
+        wg_kfd_context_update(scan, context, thorough || !context->pasid_known);
+    }
+}
+
+int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
+                            const struct wg_process_pace *pace, bool topology_changed)
+{
+    struct pass pass = { table, scan, table->count, pace };
+    size_t kept = 0;
+
+    for (size_t i = 0; i < table->count; i++)
+        table->processes[i]->listed = false;
+
+    int r = wg_list(scan->io, WG_KFD_PROC, NULL, list_process, &pass);
+    if (table->count > pass.sorted_count)
+        qsort(table->processes, table->count, sizeof(void *), compare_processes);
+
+    for (size_t i = 0; i < table->count; i++) {
+        struct wg_tracked_process *process = table->processes[i];
+
+        /* A directory that changes while it is listed can show an entry twice. */
+        bool repeated =
+            kept > 0 && table->processes[kept - 1]->identity.pid == process->identity.pid;
+        if (r < 0 || !process->listed || repeated)
+            free_process(scan, process);
+        else
+            table->processes[kept++] = process;
+    }
+    table->count = kept;
+
+    for (size_t i = 0; i < table->count; i++) {
+        if (topology_changed)
+            table->processes[i]->thorough_ns = 0;
+        update_process(&pass, table->processes[i]);
+    }
+    return r;
+}
+
+void wg_process_table_release(struct wg_process_table *table, struct wg_io *io)
+{
+    struct wg_kfd_scan scan = { .io = io };
+
+    for (size_t i = 0; i < table->count; i++)
+        free_process(&scan, table->processes[i]);
+    free(table->processes);
+}

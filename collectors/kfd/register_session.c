@@ -1,0 +1,136 @@
+#include "collectors/kfd/register_session.h"
+
+#include <errno.h>
+
+#include "collectors/admit.h"
+#include "wavegauge/text.h"
+
+/* Half of the 100 ms for which the driver keeps GFXOFF off. */
+#define WINDOW_NS (50 * WG_MILLISECOND)
+
+/* A second, less the lateness of an ordinary wake-up. */
+#define WINDOW_GAP_NS (950 * WG_MILLISECOND)
+
+/* Relaxed, here and at the store: the number is the whole message. */
+static bool was_refused(const struct wg_context *context, const struct wg_view_gpu *gpu)
+{
+    return atomic_load_explicit(&context->registers_refused[gpu->slot], memory_order_relaxed) ==
+           gpu->incarnation;
+}
+
+bool wg_burst_is_impossible(const struct wg_context *context, const struct wg_view_gpu *gpu)
+{
+    return gpu->device.register_file_error < 0 || gpu->device.gc_base_count == 0 ||
+           was_refused(context, gpu);
+}
+
+/* The HIQ can only be looked at once the gate has let us in, so until then it counts as passed. */
+static struct wg_checks known_checks(const struct wg_context *context)
+{
+    return (struct wg_checks){
+        .addresses = was_refused(context, context->gpu) ? WG_CHECK_FAILED : WG_CHECK_PASSED,
+        .no_occupancy_file = WG_CHECK_PASSED,
+    };
+}
+
+enum wg_cause wg_burst_at_best(const struct wg_context *context, enum wg_source source)
+{
+    struct wg_checks known = known_checks(context);
+
+    return wg_admit_at_best(context, source, &known);
+}
+
+/* The tasks of one step share one window. */
+static bool open_window(struct wg_context *context)
+{
+    struct wg_gpu_access *access = context->access;
+    uint64_t now_ns = wg_io_now(context->io);
+
+    /* Whole seconds keep those tasks in the same step. */
+    context->period_ns = (context->period_ns + WG_SECOND - 1) / WG_SECOND * WG_SECOND;
+    if (access->window_ns != 0 && access->window_step_ns == context->now_ns)
+        return true;
+
+    if (access->window_ns != 0 && now_ns - access->window_ns < WINDOW_GAP_NS) {
+        context->withhold = true;
+        context->period_ns = WG_SECOND;
+        return false;
+    }
+
+    int r = wg_gfxoff_hold(context->io, &context->gpu->device);
+    if (r < 0) {
+        wg_run_explain(&context->run, r == -EACCES ? WG_CAUSE_DENIED_DEVICE : WG_CAUSE_NO_WINDOW,
+                       "/dev/dri/renderD%d: %s", context->gpu->device.render_minor,
+                       wg_error_text(r));
+        return false;
+    }
+    access->window_step_ns = context->now_ns;
+    access->window_ns = now_ns;
+    return true;
+}
+
+/* Returns 1 if the addresses hold. Only a firmware scheduler with a runlist has an HIQ to show. */
+static int check_addresses(struct wg_regs2 *regs)
+{
+    const struct wg_device *device = regs->device;
+    int r = 1;
+
+    for (size_t i = 0; wg_device_has_runlist(device) && i < device->partition_count && r > 0; i++)
+        r = wg_regs2_check_hiq(regs, &device->partitions[i]);
+    return r;
+}
+
+static bool confirm_addresses(struct wg_context *context, struct wg_regs2 *regs)
+{
+    int r = context->access->addresses_confirmed ? 1 : check_addresses(regs);
+
+    context->access->addresses_confirmed = r > 0;
+    if (r > 0)
+        return true;
+
+    wg_burst_end(context, regs, r);
+    if (context->run.header.cause == WG_CAUSE_NONE) {
+        atomic_store_explicit(&context->registers_refused[context->gpu->slot],
+                              context->gpu->incarnation, memory_order_relaxed);
+        wg_run_explain(&context->run, WG_CAUSE_ADDRESSES, "the scheduler's queue is not there");
+    }
+    return false;
+}
+
+bool wg_burst_begin(struct wg_context *context, enum wg_source source, struct wg_regs2 *ret)
+{
+    const struct wg_device *device = &context->gpu->device;
+    struct wg_checks known = known_checks(context);
+    enum wg_cause cause = wg_admit_with(context, source, &known);
+    uint64_t deadline_ns = 0;
+
+    if (cause != WG_CAUSE_NONE) {
+        wg_refuse(context, cause);
+        return false;
+    }
+    if (device->generation->gfxoff) {
+        if (!open_window(context))
+            return false;
+        deadline_ns = context->access->window_ns + WINDOW_NS;
+    }
+
+    /* Opened anew each time: an open debugfs file pins the driver. */
+    int r = wg_regs2_open(context->io, device, deadline_ns, ret);
+    if (r < 0) {
+        wg_run_fail(&context->run, r, device->debugfs, WG_REGS2_FILE);
+        return false;
+    }
+    return confirm_addresses(context, ret);
+}
+
+void wg_burst_end(struct wg_context *context, struct wg_regs2 *regs, int result)
+{
+    wg_regs2_close(regs);
+    if (!wg_confirm_steady(context) || result >= 0)
+        return;
+
+    wg_run_discard(&context->run);
+    if (result == -ETIME)
+        wg_run_explain(&context->run, WG_CAUSE_NO_WINDOW, "the window closed before the last read");
+    wg_run_fail(&context->run, result, regs->device->debugfs, WG_REGS2_FILE);
+}

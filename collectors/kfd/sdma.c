@@ -1,0 +1,76 @@
+/* Each process's time on the copy engines. A read waits for a work item and takes the queue
+ * manager's lock, which is why it is not the host thread's. */
+#include <errno.h>
+
+#include "collectors/admit.h"
+#include "collectors/kfd/context_files.h"
+#include "collectors/task.h"
+
+#define LONGEST_US (UINT64_C(1) << 52) /* over a century */
+
+/* Adds up one process's contexts on one partition. Returns the tenant after them. */
+static const struct wg_tenant *add_process(struct wg_context *context,
+                                           struct wg_tenant_files *files,
+                                           const struct wg_tenant *tenant)
+{
+    const struct wg_tenant *end = context->gpu->tenants + context->gpu->tenant_count;
+    struct wg_record_sdma record = { .pid = tenant->pid, .partition = tenant->partition };
+
+    for (; tenant < end && tenant->pid == record.pid && tenant->partition == record.partition;
+         tenant++) {
+        uint64_t busy_us = 0;
+        int r = tenant->had_sdma ? wg_tenant_files_read(files, context, tenant, &busy_us) : 0;
+
+        if (r == 0 && busy_us > LONGEST_US)
+            r = -ERANGE;
+        if (r < 0 && r != -ESRCH)
+            wg_tenant_files_fail(files, context, tenant, r);
+        record.busy_us =
+            r < 0 || record.busy_us == WG_UNKNOWN ? WG_UNKNOWN : record.busy_us + busy_us;
+    }
+    wg_run_add(&context->run, WG_RECORD_SDMA, &record);
+    return tenant;
+}
+
+static void collect(struct wg_context *context, void *state)
+{
+    const struct wg_view_gpu *gpu = context->gpu;
+    bool needs_reading = false;
+
+    if (gpu->device.partition_count == 0) {
+        wg_refuse(context, WG_CAUSE_NO_KFD);
+        return;
+    }
+    if (wg_tenant_files_update(state, context, "sdma_", "") < 0) {
+        wg_run_fail(&context->run, -ENOMEM, WG_KFD_PROC, NULL);
+        return;
+    }
+
+    for (size_t i = 0; i < gpu->tenant_count; i++)
+        needs_reading |= gpu->tenants[i].had_sdma;
+    if (needs_reading && !wg_admit(context, WG_SOURCE_SDMA))
+        return;
+
+    for (size_t i = 0; i < gpu->tenant_count;)
+        i = (size_t)(add_process(context, state, &gpu->tenants[i]) - gpu->tenants);
+
+    if (needs_reading)
+        wg_confirm_steady(context);
+    else
+        wg_run_explain(&context->run, WG_CAUSE_NOT_IN_USE, NULL);
+}
+
+static void release(struct wg_io *io, void *state)
+{
+    wg_tenant_files_release(state, io);
+}
+
+const struct wg_task wg_sdma_task = {
+    .collector = WG_COLLECTOR_SDMA,
+    .thread = WG_THREAD_GPU,
+    .vendor = WG_VENDOR_AMD,
+    .period = WG_PERIOD_QUEUES,
+    .state_size = sizeof(struct wg_tenant_files),
+    .collect = collect,
+    .release = release,
+};

@@ -1,0 +1,252 @@
+/* Keeps the view's list of GPUs, and tells the server about them every second. The server takes
+ * these runs as the sampler's heartbeat. */
+#include <errno.h>
+#include <string.h>
+
+#include "collectors/task.h"
+#include "hw/gfx/generation.h"
+#include "hw/kfd/topology.h"
+#include "hw/pci/discovery.h"
+#include "wavegauge/text.h"
+
+#define TOPOLOGY_PERIOD_NS WG_SECOND
+
+struct topology {
+    struct wg_discovery discovery;
+    struct wg_generation_id generation_id;
+    uint64_t fingerprint;
+    uint64_t rescan_ns;
+    uint64_t retry_gap_ns;
+    bool failed;
+    uint64_t whole_fingerprint; /* of the last scan that read everything; 0 if it has changed */
+    char kernel[65];
+    char versions[WG_VENDOR_COUNT][65];
+
+    /* What the last scan had to say, repeated until the next. */
+    enum wg_cause cause;
+    struct wg_record_detail detail;
+    struct wg_record_reading drivers[WG_VENDOR_COUNT];
+
+    struct wg_file power_control[WG_MAX_GPUS];
+    struct wg_file power_status[WG_MAX_GPUS];
+};
+
+/* A slot belongs to one address for life. NULL when none is left. */
+static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
+{
+    for (size_t i = 0; i < draft->gpu_count; i++)
+        if (strcmp(draft->gpus[i].device.pci, pci) == 0)
+            return &draft->gpus[i];
+    if (draft->gpu_count == WG_MAX_GPUS)
+        return NULL;
+
+    struct wg_view_gpu *gpu = &draft->gpus[draft->gpu_count];
+    *gpu = (struct wg_view_gpu){ .slot = (uint8_t)draft->gpu_count++ };
+    return gpu;
+}
+
+/* Nothing that was known of its processes holds any longer. */
+static void begin_incarnation(struct wg_view *draft, struct wg_view_gpu *gpu)
+{
+    gpu->incarnation = ++draft->incarnation;
+    gpu->in_use = gpu->held = false;
+    gpu->tenant_count = 0;
+}
+
+static void adopt_devices(struct wg_context *context, const struct wg_discovery *discovery)
+{
+    struct wg_view *draft = context->draft;
+    bool found[WG_MAX_GPUS] = { false };
+
+    for (size_t i = 0; i < discovery->count; i++) {
+        const struct wg_device *device = &discovery->devices[i];
+        struct wg_view_gpu *gpu = slot_for(draft, device->pci);
+
+        if (!gpu) {
+            wg_run_explain(&context->run, WG_CAUSE_READ_FAILED, "no slot is left for %s",
+                           device->pci);
+            draft->topology_complete = false;
+            continue;
+        }
+        if (!gpu->present || !wg_device_is_unchanged(&gpu->device, device))
+            begin_incarnation(draft, gpu);
+
+        gpu->device = *device;
+        gpu->present = found[gpu->slot] = true;
+        for (size_t j = 0; j < device->partition_count; j++)
+            gpu->device.partitions[j].gpu = gpu->slot;
+    }
+
+    for (size_t i = 0; i < draft->gpu_count; i++) {
+        if (draft->gpus[i].present && !found[i]) {
+            draft->gpus[i].present = false;
+            begin_incarnation(draft, &draft->gpus[i]);
+        }
+    }
+}
+
+static void describe_drivers(struct wg_io *io, struct topology *topology)
+{
+    memset(topology->drivers, 0, sizeof(topology->drivers));
+    if (!topology->kernel[0])
+        (void)wg_read_text(io, NULL, "proc/sys/kernel", "osrelease", topology->kernel,
+                           sizeof(topology->kernel));
+
+    for (size_t i = 0; i < topology->discovery.count; i++) {
+        enum wg_vendor vendor = topology->discovery.devices[i].vendor;
+        struct wg_record_reading *driver = &topology->drivers[vendor];
+        char module[48], *version = topology->versions[vendor];
+
+        if (driver->labels[0])
+            continue;
+
+        /* A driver that came with the kernel has no version of its own. */
+        wg_text_format(module, sizeof(module), "sys/module/%s", wg_vendor_driver(vendor));
+        if (wg_read_text(io, NULL, module, "version", version, sizeof(*topology->versions)) ==
+            -ENOENT)
+            version[0] = '\0';
+
+        const char *const labels[] = { wg_vendor_driver(vendor), version, topology->kernel };
+        *driver = (struct wg_record_reading){ 1, WG_READING_DRIVER_INFO, WG_NO_GPU };
+        wg_strings_pack(labels, WG_ARRAY_LEN(labels), driver->labels, sizeof(driver->labels));
+    }
+}
+
+static int discover(struct wg_context *context, struct wg_discovery *discovery)
+{
+    struct wg_run *run = &context->run;
+    struct wg_failure failure = { 0 };
+    int r = wg_discover(context->io, discovery, &failure);
+
+    if (discovery->too_many)
+        wg_run_explain(run, WG_CAUSE_READ_FAILED, "more than %d GPUs", WG_MAX_GPUS);
+    if (discovery->passed_over[0])
+        wg_run_explain(run, WG_CAUSE_NONE,
+                       "passing over %s: its driver is radeon, and only amdgpu offers what we read",
+                       discovery->passed_over);
+
+    /* That is how KFD answers when the device cgroup refuses the render node. */
+    if (failure.error == -EPERM && strstr(failure.path, WG_KFD_TOPOLOGY))
+        wg_run_explain(run, WG_CAUSE_DENIED_TOPOLOGY, "/%s", failure.path);
+    wg_run_report(run, &failure);
+    return r;
+}
+
+static void rescan(struct wg_context *context, struct topology *topology, uint64_t fingerprint)
+{
+    uint64_t slow_ns = context->config->period_ns[WG_PERIOD_SLOW];
+    int r = discover(context, &topology->discovery);
+    bool changed_meanwhile =
+        wg_discovery_fingerprint(context->io, &topology->generation_id) != fingerprint;
+
+    /* Files vanish while the driver rebuilds the tree, and that is no error. */
+    if (changed_meanwhile) {
+        wg_run_begin(&context->run, &context->run.header);
+        context->run.header.cause = WG_CAUSE_NONE;
+    }
+
+    /* Half a tree would make GPUs that have not changed look new. */
+    bool usable = r == 0 && (!changed_meanwhile || context->draft->gpu_count == 0);
+    context->draft->topology_complete =
+        usable && topology->discovery.complete && !changed_meanwhile;
+
+    /* So would a file that fails in a tree that has not changed, and what was read of it stands. */
+    bool whole = context->draft->topology_complete && context->run.header.cause == WG_CAUSE_NONE;
+    if (usable && (whole || fingerprint == 0 || fingerprint != topology->whole_fingerprint)) {
+        topology->whole_fingerprint = whole ? fingerprint : 0;
+        adopt_devices(context, &topology->discovery);
+        describe_drivers(context->io, topology);
+    }
+
+    topology->cause = context->run.header.cause;
+    topology->detail = context->run.detail;
+    if (context->draft->topology_complete && topology->cause == WG_CAUSE_NONE)
+        topology->retry_gap_ns = slow_ns;
+    else if (fingerprint != topology->fingerprint || !topology->failed)
+        topology->retry_gap_ns = TOPOLOGY_PERIOD_NS;
+    else
+        topology->retry_gap_ns = WG_MIN(topology->retry_gap_ns * 2, slow_ns);
+
+    topology->failed = !context->draft->topology_complete || topology->cause != WG_CAUSE_NONE;
+    topology->fingerprint = fingerprint;
+    topology->rescan_ns = context->now_ns + topology->retry_gap_ns - TOPOLOGY_PERIOD_NS / 2;
+}
+
+static void update_power(struct wg_io *io, struct topology *topology, struct wg_view_gpu *gpu)
+{
+    struct wg_file *control = &topology->power_control[gpu->slot];
+    struct wg_file *status = &topology->power_status[gpu->slot];
+
+    if (!gpu->present || gpu->device.vendor != WG_VENDOR_AMD) {
+        wg_file_close(io, control);
+        wg_file_close(io, status);
+        return;
+    }
+    gpu->device.can_suspend = wg_device_can_suspend(io, &gpu->device, control);
+    gpu->suspended = gpu->device.can_suspend && wg_device_is_awake(io, &gpu->device, status) == 0;
+}
+
+static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
+{
+    const struct wg_device *device = &gpu->device;
+    struct wg_record_gpu record = {
+        .incarnation = gpu->incarnation,
+        .card = device->card,
+        .index = device->index,
+        .gpu = gpu->slot,
+        .vendor = device->vendor,
+        .suspended = gpu->suspended,
+    };
+
+    memcpy(record.pci, device->pci, sizeof(record.pci));
+    if (device->gfx_target != 0)
+        wg_architecture_name(device->gfx_target, record.architecture, sizeof(record.architecture));
+    wg_run_add(run, WG_RECORD_GPU, &record);
+
+    for (size_t i = 0; i < device->partition_count; i++)
+        wg_run_add(run, WG_RECORD_PARTITION, &device->partitions[i]);
+}
+
+static void collect(struct wg_context *context, void *state)
+{
+    struct topology *topology = state;
+    struct wg_view *draft = context->draft;
+    uint64_t fingerprint = wg_discovery_fingerprint(context->io, &topology->generation_id);
+
+    if (fingerprint != topology->fingerprint || context->now_ns >= topology->rescan_ns)
+        rescan(context, topology, fingerprint);
+    context->run.header.cause = topology->cause;
+    context->run.header.incarnation = draft->incarnation;
+    context->run.detail = topology->detail;
+
+    for (size_t i = 0; i < draft->gpu_count; i++) {
+        update_power(context->io, topology, &draft->gpus[i]);
+        if (draft->gpus[i].present)
+            add_gpu(&context->run, &draft->gpus[i]);
+    }
+    for (size_t i = 0; i < WG_VENDOR_COUNT; i++)
+        if (topology->drivers[i].labels[0])
+            wg_run_add(&context->run, WG_RECORD_READING, &topology->drivers[i]);
+}
+
+static void release(struct wg_io *io, void *state)
+{
+    struct topology *topology = state;
+
+    free(topology->discovery.devices);
+    wg_file_close(io, &topology->generation_id.file);
+    for (size_t i = 0; i < WG_MAX_GPUS; i++) {
+        wg_file_close(io, &topology->power_control[i]);
+        wg_file_close(io, &topology->power_status[i]);
+    }
+}
+
+const struct wg_task wg_topology_task = {
+    .collector = WG_COLLECTOR_TOPOLOGY,
+    .thread = WG_THREAD_HOST,
+    .for_any_vendor = true,
+    .fixed_period_ns = TOPOLOGY_PERIOD_NS,
+    .state_size = sizeof(struct topology),
+    .collect = collect,
+    .release = release,
+};

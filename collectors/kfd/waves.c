@@ -1,0 +1,193 @@
+/* Waves in flight: from each process's cu_occupancy, or exactly, from registers, on a GPU that has
+ * no such file. */
+#include <errno.h>
+
+#include "collectors/admit.h"
+#include "collectors/kfd/context_files.h"
+#include "collectors/kfd/register_session.h"
+#include "collectors/task.h"
+#include "wavegauge/text.h"
+
+struct waves {
+    struct wg_tenant_files files;
+    bool file_seen;
+    bool file_missing;
+};
+
+/* The file is missing only if its neighbour is there, before and after: anything else may be a
+ * process that is starting or exiting. */
+static void look_for_file(struct wg_context *context, struct waves *waves)
+{
+    for (size_t i = 0; i < waves->files.count && !waves->file_seen; i++) {
+        const struct wg_tenant_file *file = &waves->files.files[i];
+        struct wg_span name = wg_span_of(file->name), stats;
+        char neighbour[sizeof(file->name)];
+
+        wg_span_next_field(&name, '/', &stats);
+        wg_text_format(neighbour, sizeof(neighbour), "%.*s/evicted_ms", (int)stats.size,
+                       stats.data);
+
+        bool alive = wg_exists(context->io, file->directory, neighbour) == 0;
+        int r = wg_exists(context->io, file->directory, file->name);
+        waves->file_seen = r == 0;
+        waves->file_missing =
+            r == -ENOENT && alive && wg_exists(context->io, file->directory, neighbour) == 0;
+        if (waves->file_missing)
+            return;
+    }
+}
+
+static bool computes(const struct wg_view_gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->tenant_count; i++)
+        if (gpu->tenants[i].queues[WG_QUEUE_COMPUTE] > 0)
+            return true;
+    return false;
+}
+
+/* Returns whether the partition's queues are known, and so whether it is to be read. */
+static bool add_scan(struct wg_context *context, const struct wg_record_partition *partition,
+                     bool by_queue)
+{
+    struct wg_record_scan scan = {
+        .wave_resolution = by_queue ? 1 : partition->waves_per_unit,
+        .gpu = partition->gpu,
+        .partition = partition->partition,
+        .waves_by_queue = by_queue,
+    };
+
+    if (scan.wave_resolution == 0 ||
+        !wg_view_knows_queues(context->view, context->gpu, partition->partition))
+        return false;
+    wg_run_add(&context->run, WG_RECORD_SCAN, &scan);
+    return true;
+}
+
+static void add_tenant(struct wg_context *context, struct waves *waves,
+                       const struct wg_record_partition *partition, const struct wg_tenant *tenant)
+{
+    uint64_t units = 0;
+    int r = wg_tenant_files_read(&waves->files, context, tenant, &units);
+
+    if (r == 0 && units > partition->compute_units)
+        r = -ERANGE;
+    if (r < 0 && r != -ESRCH)
+        wg_tenant_files_fail(&waves->files, context, tenant, r);
+
+    struct wg_record_waves record = { .pid = tenant->pid };
+    if (r != -ESRCH)
+        record.waves = r < 0 ? WG_UNKNOWN : units * partition->waves_per_unit;
+    wg_run_add(&context->run, WG_RECORD_WAVES, &record);
+}
+
+static void read_files(struct wg_context *context, struct waves *waves)
+{
+    const struct wg_device *device = &context->gpu->device;
+
+    if (!wg_admit(context, WG_SOURCE_OCCUPANCY))
+        return;
+
+    for (size_t i = 0; i < device->partition_count; i++) {
+        const struct wg_record_partition *partition = &device->partitions[i];
+        const struct wg_tenant *tenants;
+        size_t count = wg_view_tenants_of(context->gpu, partition->partition, &tenants);
+
+        if (!add_scan(context, partition, false))
+            continue;
+        for (size_t j = 0; j < count; j++)
+            if (tenants[j].queues[WG_QUEUE_COMPUTE] > 0)
+                add_tenant(context, waves, partition, &tenants[j]);
+    }
+    wg_confirm_steady(context);
+}
+
+static void add_queue_waves(void *run, const struct wg_record_queue_waves *waves)
+{
+    wg_run_add(run, WG_RECORD_QUEUE_WAVES, waves);
+}
+
+static void read_registers(struct wg_context *context)
+{
+    const struct wg_device *device = &context->gpu->device;
+    struct wg_regs2 regs;
+    int r = 0;
+
+    if (!wg_burst_begin(context, WG_SOURCE_WAVE_REGISTERS, &regs))
+        return;
+
+    for (size_t i = 0; i < device->partition_count && r == 0; i++) {
+        const struct wg_record_partition *partition = &device->partitions[i];
+
+        if (add_scan(context, partition, true) &&
+            wg_view_computes_on(context->gpu, partition->partition))
+            r = wg_regs2_read_waves(&regs, partition, add_queue_waves, &context->run);
+    }
+    wg_burst_end(context, &regs, r);
+}
+
+static enum wg_cause best_verdict(const struct wg_context *context, bool by_queue)
+{
+    const struct wg_device *device = &context->gpu->device;
+
+    if (device->partition_count == 0)
+        return WG_CAUSE_NO_KFD;
+    if (!by_queue)
+        return wg_admit_at_best(context, WG_SOURCE_OCCUPANCY, NULL);
+    if (device->generation && device->generation->occupancy_file == WG_OCCUPANCY_ALWAYS)
+        return WG_CAUSE_NOT_OFFERED;
+    if (context->config->registers != WG_REGISTERS_ALL)
+        return WG_CAUSE_NO_OCCUPANCY_FILE;
+    return wg_burst_at_best(context, WG_SOURCE_WAVE_REGISTERS);
+}
+
+static void collect(struct wg_context *context, void *state)
+{
+    struct waves *waves = state;
+    const struct wg_device *device = &context->gpu->device;
+    const struct wg_generation *generation = device->generation;
+    uint64_t unhurried_ns = WG_MAX(context->period_ns, WG_SECOND);
+
+    if (wg_tenant_files_update(&waves->files, context, "stats_", "/cu_occupancy") < 0) {
+        wg_run_fail(&context->run, -ENOMEM, WG_KFD_PROC, NULL);
+        return;
+    }
+    look_for_file(context, waves);
+
+    bool by_queue =
+        !waves->file_seen &&
+        (waves->file_missing || (generation && generation->occupancy_file == WG_OCCUPANCY_NEVER));
+    enum wg_cause cause = best_verdict(context, by_queue);
+    if (cause == WG_CAUSE_NONE && !computes(context->gpu))
+        cause = WG_CAUSE_NOT_IN_USE;
+
+    if (cause != WG_CAUSE_NONE) {
+        for (size_t i = 0; cause == WG_CAUSE_NOT_IN_USE && i < device->partition_count; i++)
+            add_scan(context, &device->partitions[i], by_queue);
+        context->period_ns = unhurried_ns;
+        wg_refuse(context, cause);
+    } else if (by_queue) {
+        context->period_ns = unhurried_ns;
+        read_registers(context);
+    } else {
+        /* On these the driver's register reads race with GFXOFF, or go through firmware. */
+        if (!generation || generation->gfxoff || device->function != WG_FUNCTION_PHYSICAL)
+            context->period_ns = unhurried_ns;
+        context->jittered = true;
+        read_files(context, waves);
+    }
+}
+
+static void release(struct wg_io *io, void *state)
+{
+    wg_tenant_files_release(&((struct waves *)state)->files, io);
+}
+
+const struct wg_task wg_waves_task = {
+    .collector = WG_COLLECTOR_WAVES,
+    .thread = WG_THREAD_GPU,
+    .vendor = WG_VENDOR_AMD,
+    .period = WG_PERIOD_WAVES,
+    .state_size = sizeof(struct waves),
+    .collect = collect,
+    .release = release,
+};

@@ -1,0 +1,167 @@
+#include "wavegauge/run.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "collectors/run/format.h"
+#include "wavegauge/config.h"
+#include "wavegauge/text.h"
+
+const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
+    [WG_RECORD_DETAIL] = sizeof(struct wg_record_detail),
+    [WG_RECORD_READING] = sizeof(struct wg_record_reading),
+    [WG_RECORD_GPU] = sizeof(struct wg_record_gpu),
+    [WG_RECORD_PARTITION] = sizeof(struct wg_record_partition),
+    [WG_RECORD_IDENTITY] = sizeof(struct wg_record_identity),
+    [WG_RECORD_PROCESS] = sizeof(struct wg_record_process),
+    [WG_RECORD_USER] = sizeof(struct wg_record_user),
+    [WG_RECORD_TENANCY] = sizeof(struct wg_record_tenancy),
+    [WG_RECORD_CLIENT] = sizeof(struct wg_record_client),
+    [WG_RECORD_SDMA] = sizeof(struct wg_record_sdma),
+    [WG_RECORD_SCAN] = sizeof(struct wg_record_scan),
+    [WG_RECORD_WAVES] = sizeof(struct wg_record_waves),
+    [WG_RECORD_QUEUE_WAVES] = sizeof(struct wg_record_queue_waves),
+    [WG_RECORD_SLOT] = sizeof(struct wg_record_slot),
+    [WG_RECORD_RUNLIST] = sizeof(struct wg_record_runlist),
+    [WG_RECORD_DOORBELL] = sizeof(struct wg_record_doorbell),
+    [WG_RECORD_EVICTED] = sizeof(struct wg_record_evicted),
+    [WG_RECORD_EVENT] = sizeof(struct wg_record_event),
+};
+
+/* Terminates and cleans the first `count` strings of a field. */
+static void clean_strings(char *field, size_t size, size_t count)
+{
+    field[size - 1] = '\0';
+    for (size_t i = 0, used = 0; i < count && used < size; i++) {
+        wg_text_clean(field + used);
+        used += strlen(field + used) + 1;
+    }
+}
+
+#define CLEAN(field) clean_strings(field, sizeof(field), 1)
+
+static bool is_gpu_or_none(uint8_t gpu)
+{
+    return gpu < WG_MAX_GPUS || gpu == WG_NO_GPU;
+}
+
+static bool is_partition(uint8_t gpu, uint8_t partition)
+{
+    return gpu < WG_MAX_GPUS && partition < WG_MAX_PARTITIONS;
+}
+
+static bool make_usable(struct wg_record *record)
+{
+    switch (record->type) {
+    case WG_RECORD_DETAIL:
+        CLEAN(record->detail.text);
+        return true;
+    case WG_RECORD_READING:
+        clean_strings(record->reading.labels, sizeof(record->reading.labels),
+                      WG_MAX_READING_LABELS);
+        return record->reading.reading < WG_READING_COUNT && is_gpu_or_none(record->reading.gpu) &&
+               fabs(record->reading.value) < 1e30;
+    case WG_RECORD_GPU:
+        CLEAN(record->gpu.pci);
+        CLEAN(record->gpu.architecture);
+        /* Without an address, its series would be taken for the host's. */
+        return record->gpu.gpu < WG_MAX_GPUS && record->gpu.vendor < WG_VENDOR_COUNT &&
+               record->gpu.pci[0] != '\0';
+    case WG_RECORD_PARTITION:
+        return is_partition(record->partition.gpu, record->partition.partition) &&
+               record->partition.scheduler < WG_SCHEDULER_COUNT;
+    case WG_RECORD_IDENTITY:
+        CLEAN(record->identity.model);
+        CLEAN(record->identity.architecture);
+        CLEAN(record->identity.unique_id);
+        CLEAN(record->identity.serial);
+        CLEAN(record->identity.vbios);
+        CLEAN(record->identity.compute_partition);
+        CLEAN(record->identity.memory_partition);
+        return true;
+    case WG_RECORD_PROCESS:
+        CLEAN(record->process.comm);
+        clean_strings(record->process.workload, sizeof(record->process.workload), 3);
+        /* Never passed over, or what follows would go to the process before it. */
+        if (record->process.workload_kind >= WG_WORKLOAD_OTHER)
+            record->process.workload_kind = WG_WORKLOAD_UNKNOWN;
+        return true;
+    case WG_RECORD_USER:
+        CLEAN(record->user.name);
+        return true;
+    case WG_RECORD_TENANCY:
+        return is_partition(record->tenancy.gpu, record->tenancy.partition);
+    case WG_RECORD_CLIENT:
+        return is_partition(record->client.gpu, record->client.partition);
+    case WG_RECORD_SDMA:
+        return record->sdma.partition < WG_MAX_PARTITIONS;
+    case WG_RECORD_SCAN:
+        return is_partition(record->scan.gpu, record->scan.partition);
+    case WG_RECORD_EVENT:
+        CLEAN(record->event.comm);
+        CLEAN(record->event.message);
+        return is_gpu_or_none(record->event.gpu) && record->event.kind < WG_EVENT_KIND_COUNT;
+    default:
+        return true; /* numbers only, and no index among them */
+    }
+}
+
+static bool take_frame(struct wg_span *rest, struct wg_record_frame *ret, const char **ret_body)
+{
+    if (rest->size < sizeof(*ret))
+        return false;
+    memcpy(ret, rest->data, sizeof(*ret));
+
+    size_t size = sizeof(*ret) + ret->size;
+    if (ret->type >= WG_RECORD_TYPE_COUNT || ret->size > wg_record_sizes[ret->type] ||
+        size > rest->size)
+        return false;
+
+    *ret_body = rest->data + sizeof(*ret);
+    *rest = (struct wg_span){ rest->data + size, rest->size - size };
+    return true;
+}
+
+int wg_run_open(struct wg_span bytes, struct wg_run_reader *ret)
+{
+    /* Times this far out would overflow the sums that the model makes of them. */
+    const uint64_t latest_ns = UINT64_MAX / 16;
+    struct wg_run_header header;
+
+    if (bytes.size < sizeof(header))
+        return -EBADMSG;
+    memcpy(&header, bytes.data, sizeof(header));
+    if (header.collector >= WG_COLLECTOR_COUNT || !is_gpu_or_none(header.gpu) ||
+        header.cause >= WG_CAUSE_COUNT || header.probe > WG_PROBE_RESETTING ||
+        header.start_ns > header.end_ns || header.end_ns > latest_ns ||
+        header.period_ns > latest_ns)
+        return -EBADMSG;
+
+    struct wg_span records = { bytes.data + sizeof(header), bytes.size - sizeof(header) };
+    struct wg_record_frame frame;
+    const char *body;
+
+    for (struct wg_span rest = records; rest.size > 0;)
+        if (!take_frame(&rest, &frame, &body))
+            return -EBADMSG;
+
+    *ret = (struct wg_run_reader){ header, records };
+    return 0;
+}
+
+bool wg_run_next(struct wg_run_reader *reader, struct wg_record *ret)
+{
+    char *fields = (char *)ret + offsetof(struct wg_record, detail);
+    struct wg_record_frame frame;
+    const char *body;
+
+    while (take_frame(&reader->rest, &frame, &body)) {
+        ret->type = frame.type;
+        memcpy(fields, body, frame.size);
+        memset(fields + frame.size, 0, wg_record_sizes[frame.type] - frame.size);
+        if (make_usable(ret))
+            return true;
+    }
+    return false;
+}

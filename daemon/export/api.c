@@ -1,0 +1,350 @@
+/* Lists are written one item at a time, so that a thousand processes never exist as one tree. */
+#include "daemon/export/api.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/export/entity_json.h"
+
+#define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
+struct writer {
+    const struct wg_model *model;
+    const struct wg_gpu *only; /* or NULL for all */
+    struct wg_buffer *out;
+};
+
+static int add_bytes(const char *bytes, size_t size, void *out)
+{
+    wg_buffer_add(out, bytes, size);
+    return 0;
+}
+
+static void add_separator(struct writer *writer)
+{
+    const struct wg_buffer *out = writer->out;
+
+    if (!out->failed && !strchr("[{:", out->data[out->size - 1]))
+        wg_buffer_add_text(writer->out, ",");
+}
+
+/* Takes over the reference. */
+static void add_value(struct writer *writer, json_t *value)
+{
+    if (!value || json_dump_callback(value, add_bytes, writer->out, DUMP_FLAGS) < 0)
+        writer->out->failed = true;
+    json_decref(value);
+}
+
+static void add_item(struct writer *writer, json_t *value)
+{
+    add_separator(writer);
+    add_value(writer, value);
+}
+
+static void add_key(struct writer *writer, const char *key)
+{
+    add_item(writer, json_string(key));
+    wg_buffer_add_text(writer->out, ":");
+}
+
+static void add_list(struct writer *writer, const char *key, void (*add_items)(struct writer *))
+{
+    add_key(writer, key);
+    wg_buffer_add_text(writer->out, "[");
+    add_items(writer);
+    wg_buffer_add_text(writer->out, "]");
+}
+
+static bool is_wanted(const struct writer *writer, const struct wg_gpu *gpu)
+{
+    return !writer->only || writer->only == gpu;
+}
+
+static const struct wg_partition *next_partition(const struct writer *writer, size_t *cursor)
+{
+    const struct wg_list *partitions = &writer->model->served[WG_ENTITY_PARTITION];
+
+    while (*cursor < partitions->count) {
+        const struct wg_partition *partition = partitions->items[(*cursor)++];
+
+        if (is_wanted(writer, partition->gpu))
+            return partition;
+    }
+    return NULL;
+}
+
+static json_t *collectors_json(const struct wg_model *model, const struct wg_gpu *gpu)
+{
+    const struct wg_list *feeds = &model->served[WG_ENTITY_FEED];
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < feeds->count; i++) {
+        const struct wg_feed *feed = feeds->items[i];
+        const struct wg_cause_info *cause = wg_cause_describe(feed->cause);
+
+        if (feed->gpu != gpu)
+            continue;
+        json_t *object = wg_json_entity(WG_ENTITY_FEED, feed);
+        object = wg_json_with(object, "reason", wg_json_text(cause->reason));
+        object = wg_json_with(object, "detail", wg_json_text(feed->detail));
+        array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_text(cause->remedy)));
+    }
+    return array;
+}
+
+static json_t *gpu_json(const struct wg_model *model, const struct wg_gpu *gpu)
+{
+    json_t *partitions = json_array();
+
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
+        const struct wg_partition *partition = gpu->partitions[i];
+
+        if (partition && partition->exists && partition->record.gpu_id != 0)
+            partitions = wg_json_plus(partitions, wg_json_entity(WG_ENTITY_PARTITION, partition));
+    }
+
+    json_t *object = wg_json_with(wg_json_entity(WG_ENTITY_GPU, gpu), "partitions", partitions);
+    return wg_json_with(object, "collectors", collectors_json(model, gpu));
+}
+
+static void add_gpus(struct writer *writer)
+{
+    const struct wg_list *gpus = &writer->model->served[WG_ENTITY_GPU];
+
+    for (size_t i = 0; i < gpus->count; i++)
+        if (is_wanted(writer, gpus->items[i]))
+            add_item(writer, gpu_json(writer->model, gpus->items[i]));
+}
+
+/* All of them: the series limit is for Prometheus's sake. */
+static void add_processes(struct writer *writer)
+{
+    const struct wg_partition *partition;
+
+    for (size_t cursor = 0; (partition = next_partition(writer, &cursor));) {
+        for (size_t i = 0; i < partition->tenancies.count; i++) {
+            const struct wg_tenancy *tenancy = partition->tenancies.items[i];
+
+            if (tenancy->listed)
+                add_item(writer, wg_json_entity(WG_ENTITY_TENANCY, tenancy));
+        }
+    }
+}
+
+static void add_workloads(struct writer *writer)
+{
+    const struct wg_list *shares = &writer->model->served[WG_ENTITY_SHARE];
+
+    for (size_t i = 0; i < shares->count; i++) {
+        const struct wg_share *share = shares->items[i];
+
+        if (is_wanted(writer, share->partition->gpu))
+            add_item(writer, wg_json_entity(WG_ENTITY_SHARE, share));
+    }
+}
+
+static json_t *place_json(const struct wg_partition *partition)
+{
+    return json_pack("{s:o,s:i}", "gpu", wg_json_text(partition->gpu->record.pci), "gpu_partition",
+                     partition->record.partition);
+}
+
+static json_t *number_if(bool known, double value)
+{
+    return wg_json_number(known ? value : NAN);
+}
+
+static json_t *slot_json(const struct wg_model *model, const struct wg_partition *partition,
+                         const struct wg_record_slot *slot)
+{
+    double no_progress_seconds;
+    const struct wg_tenancy *owner = wg_slot_owner(model, partition, slot, &no_progress_seconds);
+    const struct wg_workload *workload = owner ? owner->workload : NULL;
+    bool whole = !slot->torn;
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        { "pipe", json_integer(slot->pipe) },
+        { "queue", json_integer(slot->queue) },
+        { "vmid", number_if(whole, slot->vmid) },
+        { "doorbell", number_if(whole, slot->doorbell) },
+        { "format", wg_json_text(!whole      ? NULL
+                                 : slot->aql ? "aql"
+                                             : "pm4") },
+        { "ring_bytes", number_if(whole, (double)slot->ring_dwords * sizeof(uint32_t)) },
+        { "backlog_bytes", number_if(whole, (double)slot->backlog_dwords * sizeof(uint32_t)) },
+        { "backlog_packets",
+          number_if(whole && slot->aql, floor((double)slot->backlog_dwords / WG_PACKET_DWORDS)) },
+        { "waiting", number_if(whole, slot->waiting != 0) },
+        { "no_progress_seconds", wg_json_number(no_progress_seconds) },
+        { "pid", owner ? json_integer(owner->pid) : json_null() },
+        { "pasid", owner ? number_if(owner->pasid != 0, owner->pasid) : json_null() },
+        { "comm", wg_json_text(owner ? owner->comm : NULL) },
+        { "workload_kind", wg_json_text(workload ? wg_workload_kind_names[workload->kind] : NULL) },
+        { "workload_id", wg_json_text(workload ? workload->id : NULL) },
+    };
+    json_t *object = place_json(partition);
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(members); i++)
+        object = wg_json_with(object, members[i].key, members[i].value);
+    return object;
+}
+
+static void add_queues(struct writer *writer)
+{
+    const struct wg_partition *partition;
+
+    for (size_t cursor = 0; (partition = next_partition(writer, &cursor));) {
+        const struct wg_record_slot *slots;
+        size_t count = wg_partition_slots(writer->model, partition, &slots);
+
+        for (size_t i = 0; i < count; i++)
+            add_item(writer, slot_json(writer->model, partition, &slots[i]));
+    }
+}
+
+static json_t *history_json(const struct wg_model *model, const struct wg_partition *partition)
+{
+    static const char *const keys[WG_TRACK_COUNT][2] = {
+        [WG_TRACK_WAVES] = { "waves_mean", "waves_max" },
+        [WG_TRACK_QUEUES] = { "queues_mean", "queues_max" },
+    };
+    uint64_t end = model->now_ns / WG_SECOND;
+    uint64_t end_wall_ms = (model->wall_ns - model->now_ns % WG_SECOND) / WG_MILLISECOND;
+    json_t *object = place_json(partition);
+
+    object =
+        wg_json_with(object, "end_timestamp_seconds", wg_json_number((double)end_wall_ms / 1000));
+    object = wg_json_with(object, "step_seconds", json_integer(1));
+    for (size_t track = 0; track < WG_TRACK_COUNT; track++) {
+        json_t *means = json_array(), *maxima = json_array();
+
+        for (uint64_t age = WG_HISTORY_SECONDS; age > 0; age--) {
+            double mean = NAN, maximum = NAN;
+
+            if (age <= end)
+                wg_history_get(&partition->history, track, end - age, &mean, &maximum);
+            means = wg_json_plus(means, wg_json_number(mean));
+            maxima = wg_json_plus(maxima, wg_json_number(maximum));
+        }
+        object = wg_json_with(wg_json_with(object, keys[track][0], means), keys[track][1], maxima);
+    }
+    return object;
+}
+
+static void add_history(struct writer *writer)
+{
+    const struct wg_partition *partition;
+
+    for (size_t cursor = 0; (partition = next_partition(writer, &cursor));)
+        if (partition->record.gpu_id != 0)
+            add_item(writer, history_json(writer->model, partition));
+}
+
+static json_t *event_json(const struct wg_gpu *gpu, const struct wg_event *event)
+{
+    const struct wg_record_event *record = &event->record;
+
+    return json_pack("{s:o,s:o,s:o,s:s,s:s,s:o,s:o,s:o,s:o,s:o}", "timestamp_seconds",
+                     wg_json_number(wg_seconds(record->wall_ns)), "gpu",
+                     wg_json_text(gpu ? gpu->record.pci : NULL), "gpu_partition",
+                     number_if(event->partition >= 0, event->partition), "kind",
+                     wg_event_kind_names[record->kind], "source",
+                     event->ours ? "wavegauge" : "kernel", "pasid",
+                     number_if(record->pasid != 0, record->pasid), "pid",
+                     number_if(record->pid != 0, record->pid), "comm", wg_json_text(record->comm),
+                     "message", wg_json_text(record->message), "duration_seconds",
+                     number_if(event->end_ns != 0, wg_seconds(event->end_ns - event->start_ns)));
+}
+
+/* The kernel's lines can arrive a second or two after an episode that began later. */
+static int newest_first(const void *first, const void *second)
+{
+    const struct wg_event *a = *(const struct wg_event *const *)first;
+    const struct wg_event *b = *(const struct wg_event *const *)second;
+
+    return WG_ORDER(b->record.wall_ns, a->record.wall_ns);
+}
+
+static void add_events(struct writer *writer)
+{
+    const struct wg_model *model = writer->model;
+    size_t count = (size_t)WG_MIN(model->event_count, WG_MOST_EVENTS);
+    const void *events[WG_MOST_EVENTS];
+
+    for (size_t i = 0; i < count; i++)
+        events[i] = model->events[(model->event_count - 1 - i) % WG_MOST_EVENTS];
+    qsort(events, count, sizeof(events[0]), newest_first);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct wg_event *event = events[i];
+        const struct wg_gpu *gpu =
+            event->record.gpu == WG_NO_GPU ? NULL : model->gpus[event->record.gpu];
+
+        if (is_wanted(writer, gpu))
+            add_item(writer, event_json(gpu, event));
+    }
+}
+
+static void add_snapshot_heading(struct writer *writer)
+{
+    const struct wg_model *model = writer->model;
+
+    add_key(writer, "version");
+    add_value(writer, json_string(WG_VERSION));
+    add_key(writer, "backend");
+    add_value(writer, json_string(model->backend));
+    add_key(writer, "timestamp_seconds");
+    add_value(writer, wg_json_number(wg_seconds(model->wall_ns)));
+    add_key(writer, "driver_info");
+    add_value(writer, wg_json_readings(WG_READING_DRIVER_INFO, &model->readings));
+    add_key(writer, "collectors");
+    add_value(writer, collectors_json(model, NULL));
+}
+
+static void add_document(struct writer *writer, enum wg_api_document document)
+{
+    static const struct {
+        enum wg_api_document document;
+        const char *key;
+        void (*add_items)(struct writer *);
+        bool in_snapshot;
+    } lists[] = {
+        { WG_API_GPUS, "gpus", add_gpus, true },
+        { WG_API_PROCESSES, "processes", add_processes, true },
+        { WG_API_WORKLOADS, "workloads", add_workloads, true },
+        { WG_API_QUEUES, "queues", add_queues, true },
+        { WG_API_HISTORY, "history", add_history },
+        { WG_API_EVENTS, "events", add_events },
+    };
+
+    wg_buffer_add_text(writer->out, "{");
+    if (document == WG_API_SNAPSHOT)
+        add_snapshot_heading(writer);
+    for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++)
+        if (lists[i].document == document || (document == WG_API_SNAPSHOT && lists[i].in_snapshot))
+            add_list(writer, lists[i].key, lists[i].add_items);
+    wg_buffer_add_text(writer->out, "}");
+}
+
+int wg_api_write(const struct wg_model *model, enum wg_api_document document, const char *gpu,
+                 struct wg_buffer *ret)
+{
+    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
+    struct writer writer = { .model = model, .out = ret };
+
+    for (size_t i = 0; gpu && i < gpus->count; i++)
+        if (strcmp(((const struct wg_gpu *)gpus->items[i])->record.pci, gpu) == 0)
+            writer.only = gpus->items[i];
+    if ((gpu || document == WG_API_GPU) && !writer.only)
+        return -ENOENT;
+
+    if (document == WG_API_GPU)
+        add_value(&writer, gpu_json(model, writer.only));
+    else
+        add_document(&writer, document);
+    wg_buffer_add_text(ret, "\n");
+    return ret->failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,21 @@
+/* The model as JSON. docs/api.md describes each document. */
+#pragma once
+
+#include "daemon/model/model.h"
+#include "wavegauge/buffer.h"
+
+enum wg_api_document {
+    WG_API_GPUS,
+    WG_API_GPU, /* needs `gpu` */
+    WG_API_PROCESSES,
+    WG_API_WORKLOADS,
+    WG_API_QUEUES,
+    WG_API_HISTORY,
+    WG_API_EVENTS,
+    WG_API_SNAPSHOT,
+};
+
+/* Appends one document and a newline. `gpu` is a PCI address that narrows it, or NULL.
+ * Returns 0, -ENOENT if there is no such GPU, or -ENOMEM. */
+int wg_api_write(const struct wg_model *model, enum wg_api_document document, const char *gpu,
+                 struct wg_buffer *ret);

@@ -1,0 +1,163 @@
+#include "daemon/export/entity_json.h"
+
+#include <string.h>
+
+#include "daemon/export/metrics.h"
+
+json_t *wg_json_number(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    if (fabs(value) < 1e18 && value == (double)(json_int_t)value)
+        return json_integer((json_int_t)value);
+    return json_real(value);
+}
+
+json_t *wg_json_text(const char *text)
+{
+    json_t *string = text && text[0] ? json_string(text) : NULL;
+
+    return string ? string : json_null();
+}
+
+json_t *wg_json_with(json_t *object, const char *key, json_t *value)
+{
+    /* jansson drops the value itself when it fails. */
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+json_t *wg_json_plus(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+/* The name, without what the object that holds it already says. */
+static const char *key_of(const struct wg_metric *metric)
+{
+    static const char *const prefixes[WG_ENTITY_KIND_COUNT] = {
+        [WG_ENTITY_GPU] = "gpu_",
+        [WG_ENTITY_TENANCY] = "process_",
+        [WG_ENTITY_SHARE] = "workload_",
+        [WG_ENTITY_FEED] = "collector_",
+    };
+    struct wg_span key = wg_span_of(metric->name);
+
+    wg_span_skip(&key, "wavegauge_");
+    if (prefixes[metric->entity])
+        wg_span_skip(&key, prefixes[metric->entity]);
+    return key.data;
+}
+
+static json_t *null_if_empty(json_t *object)
+{
+    if (!object || json_object_size(object) > 0)
+        return object;
+    json_decref(object);
+    return json_null();
+}
+
+static json_t *field_json(const struct wg_metric *metric, const void *entity)
+{
+    const double *field = wg_metric_field(metric, entity);
+
+    if (!metric->values)
+        return wg_json_number(*field);
+    if (metric->shape == WG_SHAPE_STATE)
+        return wg_json_text(isnan(*field) ? NULL : metric->values[(size_t)*field]);
+
+    json_t *object = json_object();
+    for (size_t i = 0; metric->values[i]; i++)
+        if (!isnan(field[i]))
+            object = wg_json_with(object, metric->values[i], wg_json_number(field[i]));
+    return null_if_empty(object);
+}
+
+static json_t *with_nested(json_t *object, const char *outer, const char *inner, double value)
+{
+    json_t *nested = json_incref(json_object_get(object, outer));
+
+    nested = wg_json_with(nested ? nested : json_object(), inner, wg_json_number(value));
+    return wg_json_with(object, outer, nested);
+}
+
+static json_t *labels_json(const struct wg_metric *metric, const char *const *values)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++)
+        object = wg_json_with(object, metric->labels[i], wg_json_text(values[i]));
+    return object;
+}
+
+json_t *wg_json_readings(enum wg_reading reading, const struct wg_readings *readings)
+{
+    const struct wg_metric *metric = &wg_reading_metrics[reading];
+    json_t *result = metric->shape == WG_SHAPE_INFO ? json_array() : json_object();
+
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
+        const struct wg_reading_series *one = &readings->series[i];
+        double value = wg_series_value(one, metric->counter);
+        const char *values[WG_MAX_READING_LABELS];
+
+        wg_strings_unpack(readings->strings.data + one->strings_at, one->values_size, values,
+                          WG_MAX_READING_LABELS);
+        if (isnan(value) || (metric->shape == WG_SHAPE_STATE && value == 0))
+            continue;
+
+        if (metric->shape == WG_SHAPE_INFO) {
+            result = wg_json_plus(result, labels_json(metric, values));
+        } else if (metric->shape == WG_SHAPE_STATE || !metric->labels[0]) {
+            json_decref(result);
+            return metric->labels[0] ? wg_json_text(values[0]) : wg_json_number(value);
+        } else if (metric->labels[1]) {
+            result = with_nested(result, values[0], values[1], value);
+        } else {
+            result = wg_json_with(result, values[0], wg_json_number(value));
+        }
+    }
+    return metric->shape == WG_SHAPE_INFO ? result : null_if_empty(result);
+}
+
+static json_t *with_labels(json_t *object, enum wg_entity_kind kind, const void *entity)
+{
+    const struct wg_label_set *set = &wg_label_sets[kind];
+    struct wg_label_values labels;
+
+    wg_entity_describe(kind, entity, &labels);
+    for (size_t i = 0; set->names[i]; i++) {
+        const char *value = labels.values[i];
+        bool is_number = value && (set->numbers >> i & 1);
+
+        object =
+            wg_json_with(object, set->names[i],
+                         is_number ? json_integer(strtoll(value, NULL, 10)) : wg_json_text(value));
+    }
+    return object;
+}
+
+json_t *wg_json_entity(enum wg_entity_kind kind, const void *entity)
+{
+    json_t *object = with_labels(json_object(), kind, entity);
+
+    for (const struct wg_metric_group *group = wg_metric_groups; group->title; group++) {
+        for (size_t row = 0; row < group->count; row++) {
+            const struct wg_metric *metric = &group->rows[row];
+
+            if (metric->entity != kind)
+                continue;
+            if (group->readings && kind == WG_ENTITY_GPU)
+                object =
+                    wg_json_with(object, key_of(metric),
+                                 wg_json_readings(row, &((const struct wg_gpu *)entity)->readings));
+            else if (!group->readings && metric->shape != WG_SHAPE_INFO)
+                object = wg_json_with(object, key_of(metric), field_json(metric, entity));
+        }
+    }
+    return object;
+}

@@ -1,0 +1,148 @@
+#include "daemon/export/exposition.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/export/metrics.h"
+#include "daemon/export/number.h"
+#include "daemon/model/entities.h"
+
+/* The family being written. Its heading waits for its first series. */
+struct family {
+    struct wg_buffer *out;
+    enum wg_exposition format;
+    const struct wg_metric *metric;
+    struct wg_span name;
+    bool has_heading;
+    struct wg_span last_labels[WG_MOST_LABEL_VALUES];
+    char last_label_text[WG_MOST_LABEL_VALUES][WG_LONGEST_LABEL + sizeof(",=\"\"")];
+};
+
+static const struct wg_span no_label;
+
+static void add_heading(struct family *family)
+{
+    const struct wg_metric *metric = family->metric;
+    struct wg_buffer *out = family->out;
+    size_t name_size = family->name.size;
+
+    if (metric->counter && family->format == WG_EXPOSITION_OPENMETRICS)
+        name_size -= strlen("_total");
+
+    wg_buffer_add_text(out, "# HELP ");
+    wg_buffer_add(out, metric->name, name_size);
+    wg_buffer_add_text(out, " ");
+    wg_buffer_add_text(out, metric->help);
+    wg_buffer_add_text(out, "\n# TYPE ");
+    wg_buffer_add(out, metric->name, name_size);
+    wg_buffer_add_text(out, metric->counter ? " counter\n" : " gauge\n");
+    family->has_heading = true;
+}
+
+/* `last_label` follows the entity's labels, with its comma. It is empty if there is none. */
+static void add_series(struct family *family, struct wg_span labels, struct wg_span last_label,
+                       double value)
+{
+    if (!isfinite(value))
+        return;
+    if (!family->has_heading)
+        add_heading(family);
+
+    char *start = wg_buffer_room(family->out, family->name.size + labels.size + last_label.size +
+                                                  sizeof("{} \n") + WG_NUMBER_ROOM);
+    if (!start)
+        return;
+
+    char *at = mempcpy(start, family->name.data, family->name.size);
+    if (labels.size > 0) {
+        *at++ = '{';
+        at = mempcpy(at, labels.data, labels.size);
+        if (last_label.size > 0)
+            at = mempcpy(at, last_label.data, last_label.size);
+        *at++ = '}';
+    }
+    *at++ = ' ';
+    at = wg_number_write(value, at);
+    *at++ = '\n';
+    family->out->size += (size_t)(at - start);
+}
+
+static void prepare_last_labels(struct family *family)
+{
+    const struct wg_metric *metric = family->metric;
+
+    for (size_t i = 0; metric->values && metric->values[i]; i++) {
+        char *start = family->last_label_text[i];
+        char *end = stpcpy(
+            stpcpy(stpcpy(stpcpy(stpcpy(start, ","), metric->labels[0]), "=\""), metric->values[i]),
+            "\"");
+
+        family->last_labels[i] = (struct wg_span){ start, (size_t)(end - start) };
+    }
+}
+
+static void add_field(struct family *family, const struct wg_entity *entity)
+{
+    const struct wg_metric *metric = family->metric;
+    const double *field = wg_metric_field(metric, entity);
+    size_t label_count = wg_label_sets[metric->entity].identifying + metric->extra_labels;
+    struct wg_span labels = { entity->text, entity->ends[label_count] };
+
+    if (!metric->values) {
+        add_series(family, labels, no_label, *field);
+        return;
+    }
+    for (size_t i = 0; metric->values[i]; i++) {
+        if (metric->shape != WG_SHAPE_STATE)
+            add_series(family, labels, family->last_labels[i], field[i]);
+        else if (!isnan(*field))
+            add_series(family, labels, family->last_labels[i], *field == (double)i);
+    }
+}
+
+static void add_readings(struct family *family, const struct wg_readings *readings, size_t reading)
+{
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
+        const struct wg_reading_series *series = &readings->series[i];
+        struct wg_span labels = { readings->strings.data + series->strings_at + series->values_size,
+                                  series->text_size };
+
+        add_series(family, labels, no_label, wg_series_value(series, family->metric->counter));
+    }
+}
+
+static void add_family(struct family *family, const struct wg_model *model,
+                       const struct wg_metric_group *group, size_t row)
+{
+    const struct wg_list *entities = &model->served[family->metric->entity];
+
+    for (size_t i = 0; i < entities->count; i++) {
+        if (!group->readings)
+            add_field(family, entities->items[i]);
+        else if (family->metric->entity == WG_ENTITY_GPU)
+            add_readings(family, &((const struct wg_gpu *)entities->items[i])->readings, row);
+        else
+            add_readings(family, &model->readings, row);
+    }
+}
+
+int wg_exposition_write(const struct wg_model *model, enum wg_exposition format,
+                        struct wg_buffer *ret)
+{
+    struct family family = { .out = ret, .format = format };
+
+    for (const struct wg_metric_group *group = wg_metric_groups; group->title; group++) {
+        for (size_t row = 0; row < group->count; row++) {
+            const struct wg_metric *metric = &group->rows[row];
+
+            family.metric = metric;
+            family.name = wg_span_of(metric->name);
+            family.has_heading = false;
+            prepare_last_labels(&family);
+            add_family(&family, model, group, row);
+        }
+    }
+    if (format == WG_EXPOSITION_OPENMETRICS)
+        wg_buffer_add_text(ret, "# EOF\n");
+    return ret->failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,14 @@
+/* The model as Prometheus text. */
+#pragma once
+
+#include "daemon/model/model.h"
+#include "wavegauge/buffer.h"
+
+enum wg_exposition {
+    WG_EXPOSITION_TEXT,        /* 0.0.4 */
+    WG_EXPOSITION_OPENMETRICS, /* 1.0 */
+};
+
+/* Appends to `ret`. Returns 0 or -ENOMEM. */
+int wg_exposition_write(const struct wg_model *model, enum wg_exposition format,
+                        struct wg_buffer *ret);

@@ -1,0 +1,49 @@
+/* One row for each metric. The Prometheus text, the JSON and docs/metrics.md walk the same rows. */
+#pragma once
+
+#include "daemon/model/labels.h"
+#include "wavegauge/readings.h"
+#include "wavegauge/records.h"
+
+/* Of a field's own label: how many values it may have, and the length of its name and one value. */
+#define WG_MOST_LABEL_VALUES 8
+#define WG_LONGEST_LABEL 48
+
+enum wg_shape {
+    WG_SHAPE_VALUE,
+    WG_SHAPE_INFO,  /* always 1: the labels say it */
+    WG_SHAPE_STATE, /* one series for each state, of which one is 1 */
+};
+
+struct wg_metric {
+    const char *name;
+    const char *help; /* without backslashes, quotes or line breaks */
+    enum wg_entity_kind entity;
+    enum wg_shape shape;
+    bool counter;
+
+    /* Beyond the entity's. A field has at most one, and then holds a double for each of `values`,
+     * or as a state the index of one. */
+    const char *labels[WG_MAX_READING_LABELS];
+    const char *const *values;
+
+    size_t offset;       /* of the field in the entity; not for a reading */
+    size_t extra_labels; /* how many of the entity's descriptive labels it has */
+};
+
+struct wg_metric_group {
+    const char *title;
+    const struct wg_metric *rows;
+    size_t count;
+    bool readings; /* each row's index is its enum wg_reading */
+};
+
+extern const struct wg_metric wg_reading_metrics[WG_READING_COUNT];
+
+/* Ends with a group without a title. */
+extern const struct wg_metric_group wg_metric_groups[];
+
+static inline const double *wg_metric_field(const struct wg_metric *metric, const void *entity)
+{
+    return (const void *)((const char *)entity + metric->offset);
+}

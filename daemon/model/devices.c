@@ -1,0 +1,264 @@
+/* GPUs and their partitions: which there are, and in what state. */
+#include <string.h>
+
+#include "daemon/model/parts.h"
+
+static int compare_address(const void *pci, const void *gpu)
+{
+    return strcmp(pci, ((const struct wg_gpu *)gpu)->record.pci);
+}
+
+static struct wg_gpu *add_gpu(struct wg_model *model, const struct wg_record_gpu *record)
+{
+    size_t index;
+
+    if (wg_list_find(&model->gpus_by_address, record->pci, compare_address, &index))
+        return NULL;
+
+    struct wg_gpu *gpu = wg_list_insert_new(&model->gpus_by_address, index, sizeof(*gpu));
+    if (!gpu)
+        return NULL;
+
+    gpu->record = *record;
+    for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
+        gpu->events[i] = gpu->last_event_seconds[i] = NAN;
+    wg_feeds_init(gpu->feeds, gpu, model->now_ns);
+    return model->gpus[record->gpu] = gpu;
+}
+
+/* Its counters stay, in case it comes back. */
+static void close_partition(struct wg_model *model, struct wg_partition *partition)
+{
+    wg_tenancies_clear(model, partition);
+    wg_list_free(&partition->clients, free);
+    wg_samples_release(&partition->queue_waves);
+    wg_samples_release(&partition->slots);
+    wg_samples_release(&partition->doorbells);
+    partition->scan = partition->runlist = partition->waves = (struct wg_window){ 0 };
+    wg_judge(model, partition, model->now_ns);
+    partition->exists = partition->counts_packets = false;
+}
+
+static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
+{
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++)
+        if (gpu->partitions[i])
+            close_partition(model, gpu->partitions[i]);
+
+    for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
+        gpu->feeds[i].reporting = gpu->feeds[i].failing = false;
+        gpu->feeds[i].window = (struct wg_window){ 0 };
+    }
+    gpu->identity.compute_partition[0] = gpu->identity.memory_partition[0] = '\0';
+    gpu->entity.prepared = false;
+    gpu->resetting_until_ns = 0;
+}
+
+static struct wg_gpu *take_gpu(struct wg_model *model, const struct wg_record_gpu *record)
+{
+    struct wg_gpu *gpu = model->gpus[record->gpu];
+
+    if (!gpu)
+        gpu = add_gpu(model, record);
+    if (!gpu || strcmp(gpu->record.pci, record->pci) != 0)
+        return NULL;
+
+    if (gpu->record.incarnation != record->incarnation)
+        end_incarnation(model, gpu);
+    gpu->entity.prepared &= gpu->record.index == record->index &&
+                            strcmp(gpu->record.architecture, record->architecture) == 0;
+    gpu->record = *record;
+    gpu->present = true;
+    return gpu;
+}
+
+static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition *record)
+{
+    struct wg_partition *partition = gpu->partitions[record->partition];
+
+    if (!partition) {
+        partition = gpu->partitions[record->partition] = calloc(1, sizeof(*partition));
+        if (!partition)
+            return;
+        partition->gpu = gpu;
+        partition->oversubscribed_seconds = partition->evicted_seconds = NAN;
+        partition->wave_seconds = partition->wave_sampled_seconds = NAN;
+    }
+
+    partition->entity.prepared &= memcmp(&partition->record, record, sizeof(*record)) == 0;
+    partition->record = *record;
+    partition->exists = true;
+}
+
+void wg_apply_topology(struct wg_arrival *arrival)
+{
+    struct wg_model *model = arrival->model;
+    bool found[WG_MAX_GPUS] = { false }, has_node[WG_MAX_GPUS] = { false };
+    struct wg_record record;
+
+    model->incarnation = arrival->reader.header.incarnation;
+    while (wg_arrival_next(arrival, &record)) {
+        if (record.type == WG_RECORD_GPU && take_gpu(model, &record.gpu))
+            found[record.gpu.gpu] = true;
+        if (record.type == WG_RECORD_PARTITION && found[record.partition.gpu]) {
+            take_partition(model->gpus[record.partition.gpu], &record.partition);
+            has_node[record.partition.gpu] = true;
+        }
+    }
+
+    for (uint8_t slot = 0; slot < WG_MAX_GPUS; slot++) {
+        struct wg_gpu *gpu = model->gpus[slot];
+
+        /* A GPU without KFD still has clients, and they need a place. */
+        if (found[slot] && !has_node[slot])
+            take_partition(gpu, &(struct wg_record_partition){ .gpu = slot, .isolated = -1 });
+        if (!found[slot] && gpu && gpu->present) {
+            end_incarnation(model, gpu);
+            gpu->present = false;
+        }
+    }
+}
+
+static void take_label(struct wg_gpu *gpu, char *label, const char *value, size_t size)
+{
+    if (value[0] && strcmp(label, value) != 0) {
+        memcpy(label, value, size);
+        gpu->entity.prepared = false;
+    }
+}
+
+void wg_gpu_take_identity(struct wg_gpu *gpu, const struct wg_record_identity *identity)
+{
+#define TAKE(label) take_label(gpu, gpu->identity.label, identity->label, sizeof(identity->label))
+    TAKE(model);
+    TAKE(architecture);
+    TAKE(unique_id);
+    TAKE(serial);
+    TAKE(vbios);
+    TAKE(compute_partition);
+    TAKE(memory_partition);
+#undef TAKE
+}
+
+struct wg_gpu *wg_arrival_gpu(const struct wg_arrival *arrival, uint8_t slot)
+{
+    struct wg_gpu *gpu = slot < WG_MAX_GPUS ? arrival->model->gpus[slot] : NULL;
+    uint32_t incarnation = arrival->reader.header.incarnation;
+
+    if (arrival->gpu)
+        return gpu == arrival->gpu ? gpu : NULL;
+    if (!gpu || !gpu->present || incarnation < gpu->record.incarnation ||
+        incarnation > arrival->model->incarnation)
+        return NULL;
+    return gpu;
+}
+
+struct wg_partition *wg_arrival_partition(const struct wg_arrival *arrival, uint8_t slot,
+                                          uint8_t number)
+{
+    struct wg_gpu *gpu = wg_arrival_gpu(arrival, slot);
+
+    return gpu && gpu->partitions[number] && gpu->partitions[number]->exists
+               ? gpu->partitions[number]
+               : NULL;
+}
+
+struct wg_partition *wg_next_partition(const struct wg_arrival *arrival, size_t *cursor)
+{
+    const struct wg_list *gpus = &arrival->model->gpus_by_address;
+
+    while (*cursor < (arrival->gpu ? 1 : gpus->count) * WG_MAX_PARTITIONS) {
+        struct wg_gpu *gpu = arrival->gpu ? arrival->gpu : gpus->items[*cursor / WG_MAX_PARTITIONS];
+        struct wg_partition *partition = gpu->partitions[(*cursor)++ % WG_MAX_PARTITIONS];
+
+        if (partition && partition->exists)
+            return partition;
+    }
+    return NULL;
+}
+
+static double positive_or_absent(double value, bool known)
+{
+    return known && value > 0 ? value : NAN;
+}
+
+static void settle_partition(struct wg_model *model, struct wg_partition *partition)
+{
+    const struct wg_record_partition *record = &partition->record;
+    bool known = !isnan(model->gpu_count) && record->gpu_id != 0;
+    bool counted = wg_is_fresh(model, &partition->scan) && !partition->queues_unknown;
+    bool sampled = wg_is_fresh(model, &partition->waves) && wg_gpu_answers(partition->gpu);
+
+    partition->info = positive_or_absent(1, known);
+    partition->compute_units = positive_or_absent(record->compute_units, known);
+    partition->wave_capacity =
+        positive_or_absent((double)record->compute_units * record->waves_per_unit, known);
+    partition->vmid_slots = positive_or_absent(record->vmid_slots, known);
+    partition->processes = counted ? (double)partition->context_count : NAN;
+
+    for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++) {
+        bool offered =
+            i == WG_QUEUE_COMPUTE || record->queue_slots[i] > 0 || partition->queue_counts[i] > 0;
+
+        partition->queue_slots[i] = positive_or_absent(record->queue_slots[i], known);
+        partition->queues[i] = counted && offered ? (double)partition->queue_counts[i] : NAN;
+    }
+
+    partition->wave_resolution = positive_or_absent(partition->resolution, sampled);
+    partition->waves_in_flight = sampled ? partition->unowned_waves : NAN;
+    wg_verdict_settle(model, partition);
+    wg_slots_settle(model, partition);
+    wg_tenancies_settle(model, partition);
+    wg_serve(model, WG_ENTITY_PARTITION, partition);
+}
+
+static enum wg_gpu_state state_of(const struct wg_model *model, const struct wg_gpu *gpu)
+{
+    if (!gpu->present)
+        return WG_GPU_LOST;
+    if (gpu->stuck)
+        return WG_GPU_UNRESPONSIVE;
+    if (gpu->record.suspended)
+        return WG_GPU_SUSPENDED;
+    return model->now_ns < gpu->resetting_until_ns ? WG_GPU_RESETTING : WG_GPU_ACTIVE;
+}
+
+void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
+{
+    enum wg_gpu_state state = state_of(model, gpu);
+
+    gpu->info = gpu->state = gpu->up = NAN;
+    if (!isnan(model->gpu_count)) {
+        model->gpu_count += gpu->present;
+        gpu->info = 1;
+        gpu->state = state;
+        gpu->up = state == WG_GPU_ACTIVE || state == WG_GPU_SUSPENDED;
+    }
+
+    wg_feeds_check_time(model, gpu->feeds);
+    wg_serve(model, WG_ENTITY_GPU, gpu);
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++)
+        if (gpu->partitions[i] && gpu->partitions[i]->exists)
+            settle_partition(model, gpu->partitions[i]);
+}
+
+void wg_gpu_free(void *item)
+{
+    struct wg_gpu *gpu = item;
+
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
+        struct wg_partition *partition = gpu->partitions[i];
+
+        if (!partition)
+            continue;
+        wg_list_free(&partition->tenancies, wg_tenancy_free);
+        wg_list_free(&partition->clients, free);
+        wg_samples_release(&partition->queue_waves);
+        wg_samples_release(&partition->slots);
+        wg_samples_release(&partition->doorbells);
+        wg_entity_free(partition);
+    }
+    wg_readings_release(&gpu->readings);
+    wg_feeds_release(gpu->feeds);
+    wg_entity_free(gpu);
+}

@@ -1,0 +1,249 @@
+#include "daemon/model/labels.h"
+
+#include <string.h>
+
+#include "daemon/model/entities.h"
+#include "wavegauge/text.h"
+
+#define PARTITION "gpu", "gpu_partition"
+#define WORKLOAD "workload_kind", "workload_id"
+#define OWNER "user", "pod_namespace", "pod_name"
+
+const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
+    [WG_ENTITY_NODE] = { { "version", "backend" }, 0 },
+    [WG_ENTITY_GPU] = { { "gpu", "vendor", "model", "architecture", "card", "index", "unique_id",
+                          "serial", "vbios", "compute_partition", "memory_partition" },
+                        1,
+                        1U << 5 },
+    [WG_ENTITY_PARTITION] = { { PARTITION, "gpu_id", "render_node", "scheduler", "isolated" },
+                              2,
+                              1U << 1 | 1U << 2 },
+    [WG_ENTITY_TENANCY] = { { PARTITION, WORKLOAD, "pid", "pasid", "comm", "user" },
+                            5,
+                            1U << 1 | 1U << 4 | 1U << 5 },
+    [WG_ENTITY_WORKLOAD] = { { WORKLOAD, OWNER }, 2 },
+    [WG_ENTITY_SHARE] = { { PARTITION, WORKLOAD, OWNER }, 4, 1U << 1 },
+    [WG_ENTITY_FEED] = { { "collector", "gpu", "status" }, 2 },
+    [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
+};
+
+const char *const wg_gpu_state_names[] = {
+    "active", "suspended", "resetting", "unresponsive", "lost", NULL,
+};
+const char *const wg_queue_type_names[] = { "compute", "sdma", "sdma_xgmi", NULL };
+const char *const wg_oversubscription_names[] = { "queues", "processes", "gws", "xnack", NULL };
+const char *const wg_engine_names[] = {
+    "gfx", "compute", "dma", "decode", "encode", "jpeg", "vpe", NULL,
+};
+const char *const wg_event_kind_names[] = {
+    "reset",          "vm_fault", "ring_timeout", "preemption_failure", "oversubscription",
+    "sdma_exhausted", NULL,
+};
+const char *const wg_workload_kind_names[] = {
+    "unknown", "user", "unit", "container", "pod", "slurm", "other", NULL,
+};
+
+#define NAMES_ALL(names, count) _Static_assert(WG_ARRAY_LEN(names) == (count) + 1, #names)
+NAMES_ALL(wg_gpu_state_names, WG_GPU_STATE_COUNT);
+NAMES_ALL(wg_queue_type_names, WG_QUEUE_TYPE_COUNT);
+NAMES_ALL(wg_oversubscription_names, WG_OVER_COUNT);
+NAMES_ALL(wg_engine_names, WG_ENGINE_COUNT);
+NAMES_ALL(wg_event_kind_names, WG_EVENT_KIND_COUNT);
+NAMES_ALL(wg_workload_kind_names, WG_WORKLOAD_KIND_COUNT);
+
+struct writer {
+    struct wg_label_values *labels;
+    size_t count;
+};
+
+static void put_even_empty(struct writer *writer, const char *value)
+{
+    writer->labels->values[writer->count++] = value;
+}
+
+static void put(struct writer *writer, const char *value)
+{
+    put_even_empty(writer, value && value[0] ? value : NULL);
+}
+
+static void put_number(struct writer *writer, bool known, const char *prefix, uint32_t number)
+{
+    char *digits = writer->labels->digits[writer->count];
+
+    if (known)
+        wg_text_format(digits, sizeof(writer->labels->digits[0]), "%s%u", prefix, number);
+    put(writer, known ? digits : NULL);
+}
+
+static void put_user(struct writer *writer, const char *name, uint32_t uid)
+{
+    if (name)
+        put(writer, name);
+    else
+        put_number(writer, uid != WG_NO_UID, "", uid);
+}
+
+static void put_place(struct writer *writer, const struct wg_partition *partition)
+{
+    put_even_empty(writer, partition->gpu->record.pci);
+    put_number(writer, true, "", partition->record.partition);
+}
+
+static void put_workload(struct writer *writer, const struct wg_workload *workload, bool with_owner)
+{
+    put(writer, wg_workload_kind_names[workload->kind]);
+    put_even_empty(writer, workload->id);
+    if (with_owner) {
+        put_user(writer, workload->user, workload->uid);
+        put(writer, workload->pod_namespace);
+        put(writer, workload->pod_name);
+    }
+}
+
+static void describe_node(struct writer *writer, const void *model)
+{
+    put(writer, WG_VERSION);
+    put(writer, ((const struct wg_model *)model)->backend);
+}
+
+static void describe_gpu(struct writer *writer, const void *entity)
+{
+    const struct wg_gpu *gpu = entity;
+    const struct wg_record_gpu *record = &gpu->record;
+    const struct wg_record_identity *identity = &gpu->identity;
+    bool is_amd = record->vendor == WG_VENDOR_AMD;
+
+    put_even_empty(writer, record->pci);
+    put(writer, is_amd ? "amd" : "intel");
+    put(writer, identity->model);
+    put(writer, record->architecture[0] ? record->architecture : identity->architecture);
+    put_number(writer, record->card >= 0, is_amd ? "card" : "accel", (uint32_t)record->card);
+    put_number(writer, record->index >= 0, "", (uint32_t)record->index);
+    put(writer, identity->unique_id);
+    put(writer, identity->serial);
+    put(writer, identity->vbios);
+    put(writer, identity->compute_partition);
+    put(writer, identity->memory_partition);
+}
+
+static void describe_partition(struct writer *writer, const void *entity)
+{
+    static const char *const schedulers[WG_SCHEDULER_COUNT] = {
+        [WG_SCHEDULER_HWS] = "hws",
+        [WG_SCHEDULER_HWS_NO_OVERSUBSCRIPTION] = "hws_no_oversubscription",
+        [WG_SCHEDULER_NO_HWS] = "no_hws",
+        [WG_SCHEDULER_MES] = "mes",
+    };
+    const struct wg_partition *partition = entity;
+    const struct wg_record_partition *record = &partition->record;
+
+    put_place(writer, partition);
+    put_number(writer, record->gpu_id != 0, "", record->gpu_id);
+    put_number(writer, record->render_minor != 0, "renderD", record->render_minor);
+    put(writer, schedulers[record->scheduler]);
+    put(writer, record->isolated < 0 ? NULL : record->isolated ? "true" : "false");
+}
+
+static void describe_tenancy(struct writer *writer, const void *entity)
+{
+    const struct wg_tenancy *tenancy = entity;
+
+    put_place(writer, tenancy->partition);
+    put_workload(writer, tenancy->workload, false);
+    put_number(writer, true, "", tenancy->pid);
+    put_number(writer, tenancy->pasid != 0, "", tenancy->pasid);
+    put(writer, tenancy->comm);
+    put_user(writer, tenancy->user, tenancy->uid);
+}
+
+static void describe_workload(struct writer *writer, const void *workload)
+{
+    put_workload(writer, workload, true);
+}
+
+static void describe_share(struct writer *writer, const void *entity)
+{
+    const struct wg_share *share = entity;
+
+    put_place(writer, share->partition);
+    put_workload(writer, share->workload, true);
+}
+
+static void describe_feed(struct writer *writer, const void *entity)
+{
+    const struct wg_feed *feed = entity;
+
+    put(writer, wg_collector_name(feed->collector));
+    put(writer, feed->gpu ? feed->gpu->record.pci : NULL);
+    put(writer, wg_status_name(wg_cause_describe(feed->cause)->status));
+}
+
+static void describe_collector(struct writer *writer, const void *totals)
+{
+    put(writer, wg_collector_name(((const struct wg_collector_totals *)totals)->collector));
+}
+
+void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret)
+{
+    static void (*const describers[WG_ENTITY_KIND_COUNT])(struct writer *, const void *) = {
+        [WG_ENTITY_NODE] = describe_node,           [WG_ENTITY_GPU] = describe_gpu,
+        [WG_ENTITY_PARTITION] = describe_partition, [WG_ENTITY_TENANCY] = describe_tenancy,
+        [WG_ENTITY_WORKLOAD] = describe_workload,   [WG_ENTITY_SHARE] = describe_share,
+        [WG_ENTITY_FEED] = describe_feed,           [WG_ENTITY_COLLECTOR] = describe_collector,
+    };
+
+    describers[kind](&(struct writer){ ret }, entity);
+}
+
+static void add_escaped(struct wg_buffer *text, const char *value)
+{
+    for (;;) {
+        size_t plain = strcspn(value, "\\\"\n");
+
+        wg_buffer_add(text, value, plain);
+        if (!value[plain])
+            return;
+        wg_buffer_add(text, "\\", 1);
+        wg_buffer_add(text, value[plain] == '\n' ? "n" : &value[plain], 1);
+        value += plain + 1;
+    }
+}
+
+void wg_label_add(struct wg_buffer *text, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    wg_buffer_add_text(text, text->size > 0 ? "," : "");
+    wg_buffer_add_text(text, name);
+    wg_buffer_add_text(text, "=\"");
+    add_escaped(text, value);
+    wg_buffer_add_text(text, "\"");
+}
+
+bool wg_entity_prepare(enum wg_entity_kind kind, void *item)
+{
+    struct wg_entity *entity = item;
+
+    if (entity->prepared)
+        return true;
+
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    struct wg_label_values labels;
+
+    wg_entity_describe(kind, entity, &labels);
+    for (size_t i = 0; wg_label_sets[kind].names[i]; i++) {
+        wg_label_add(&text, wg_label_sets[kind].names[i], labels.values[i]);
+        entity->ends[i + 1] = (uint16_t)text.size;
+    }
+
+    free(entity->text);
+    entity->text = text.failed ? NULL : strndup(text.data ? text.data : "", text.size);
+    entity->prepared = entity->text != NULL;
+    return entity->prepared;
+}
+
+void wg_entity_free(void *entity)
+{
+    free(((struct wg_entity *)entity)->text);
+    free(entity);
+}

@@ -1,0 +1,161 @@
+/* Device readings: passed on as they come, except that counters never fall. */
+#include <string.h>
+
+#include "daemon/export/metrics.h"
+#include "daemon/model/parts.h"
+
+/* Of one metric on one GPU. No device comes near it. */
+#define MOST_SERIES 256
+
+static size_t count_labels(const struct wg_metric *metric)
+{
+    size_t count = 0;
+
+    while (count < WG_MAX_READING_LABELS && metric->labels[count])
+        count++;
+    return count;
+}
+
+/* Packs again only the labels that the metric has, so that equal series have equal bytes. */
+static size_t pack_labels(const struct wg_metric *metric, const struct wg_record_reading *reading,
+                          char *ret)
+{
+    const char *values[WG_MAX_READING_LABELS];
+    size_t count = count_labels(metric), size = 0;
+
+    wg_strings_unpack(reading->labels, sizeof(reading->labels), values, count);
+    for (size_t i = 0; i < count; i++)
+        size = (size_t)(stpcpy(ret + size, values[i]) - ret) + 1;
+    ret[size] = '\0';
+    return size + 1;
+}
+
+/* Drops the gauges that no longer come, and puts the strings of the rest in order. */
+static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
+{
+    struct wg_buffer old = readings->strings;
+    size_t next = 0, kept = 0;
+
+    readings->strings = (struct wg_buffer){ 0 };
+    if (!wg_buffer_room(&readings->strings, old.size)) {
+        readings->strings = old;
+        return false;
+    }
+
+    for (size_t reading = 0; reading < WG_READING_COUNT; reading++) {
+        for (; next < readings->starts[reading + 1]; next++) {
+            struct wg_reading_series series = readings->series[next];
+            uint32_t runs_missed = (uint32_t)series.feed->runs - series.run;
+            const char *strings = old.data + series.strings_at;
+
+            if (!wg_reading_metrics[reading].counter && runs_missed > (series.feed == running))
+                continue;
+            series.strings_at = (uint32_t)readings->strings.size;
+            wg_buffer_add(&readings->strings, strings,
+                          (size_t)series.values_size + series.text_size);
+            readings->series[kept++] = series;
+        }
+        readings->starts[reading + 1] = (uint16_t)kept;
+    }
+    wg_buffer_free(&old);
+    return true;
+}
+
+static void add_label_text(const struct wg_metric *metric, const struct wg_gpu *gpu,
+                           struct wg_span packed, struct wg_buffer *ret)
+{
+    const char *values[WG_MAX_READING_LABELS];
+    size_t count = count_labels(metric);
+
+    wg_strings_unpack(packed.data, packed.size, values, count);
+    wg_label_add(ret, "gpu", gpu ? gpu->record.pci : NULL);
+    for (size_t i = 0; i < count; i++)
+        wg_label_add(ret, metric->labels[i], values[i][0] ? values[i] : NULL);
+}
+
+static struct wg_reading_series *add_series(struct wg_readings *readings, enum wg_reading reading,
+                                            struct wg_span values, struct wg_span text)
+{
+    uint16_t *starts = readings->starts;
+    size_t index = starts[reading + 1], total = starts[WG_READING_COUNT];
+
+    if (index - starts[reading] >= MOST_SERIES ||
+        wg_reserve(&readings->series, &readings->capacity, total + 1, sizeof(*readings->series)) <
+            0 ||
+        !wg_buffer_room(&readings->strings, values.size + text.size))
+        return NULL;
+
+    struct wg_reading_series *series = &readings->series[index];
+    memmove(series + 1, series, (total - index) * sizeof(*series));
+    for (size_t later = reading + 1; later <= WG_READING_COUNT; later++)
+        starts[later]++;
+
+    *series = (struct wg_reading_series){
+        .strings_at = (uint32_t)readings->strings.size,
+        .values_size = (uint16_t)values.size,
+        .text_size = (uint16_t)text.size,
+    };
+    wg_buffer_add(&readings->strings, values.data, values.size);
+    wg_buffer_add(&readings->strings, text.data, text.size);
+    return series;
+}
+
+static struct wg_reading_series *find_series(const struct wg_readings *readings,
+                                             enum wg_reading reading, struct wg_span values)
+{
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
+        struct wg_reading_series *series = &readings->series[i];
+
+        if (series->values_size == values.size &&
+            memcmp(readings->strings.data + series->strings_at, values.data, values.size) == 0)
+            return series;
+    }
+    return NULL;
+}
+
+void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *record)
+{
+    const struct wg_metric *metric = &wg_reading_metrics[record->reading];
+    struct wg_gpu *gpu = wg_arrival_gpu(arrival, record->gpu);
+    char packed[sizeof(record->labels) + WG_MAX_READING_LABELS];
+
+    if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) ||
+        (metric->counter && record->value < 0))
+        return;
+
+    struct wg_readings *readings = gpu ? &gpu->readings : &arrival->model->readings;
+    struct wg_span values = { packed, pack_labels(metric, record, packed) };
+    struct wg_reading_series *series = find_series(readings, record->reading, values);
+
+    if (!series) {
+        WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+
+        add_label_text(metric, gpu, values, &text);
+        if (!text.failed && tidy(readings, arrival->feed))
+            series = add_series(readings, record->reading, values, wg_buffer_span(&text));
+        if (!series)
+            return;
+    }
+
+    if (metric->counter && record->value < series->raw)
+        series->before_restarts += series->raw;
+    series->raw = record->value;
+    series->feed = arrival->feed;
+    series->run = (uint32_t)arrival->feed->runs;
+}
+
+void wg_readings_release(struct wg_readings *readings)
+{
+    free(readings->series);
+    wg_buffer_free(&readings->strings);
+}
+
+double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label)
+{
+    const struct wg_readings *readings = &gpu->readings;
+
+    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++)
+        if (strcmp(readings->strings.data + readings->series[i].strings_at, label) == 0)
+            return wg_series_value(&readings->series[i], wg_reading_metrics[reading].counter);
+    return NAN;
+}

@@ -1,0 +1,110 @@
+/* Oversubscription: the driver's verdict while it holds, and otherwise our estimate. */
+#include "daemon/model/parts.h"
+
+static bool holds_at(const struct wg_window *window, uint64_t at_ns)
+{
+    return window->expires_ns != 0 && at_ns <= window->expires_ns;
+}
+
+/* Returns whether it is exact, or NAN if nothing is known. */
+static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
+                          double ret[WG_OVER_COUNT])
+{
+    const struct wg_record_partition *limits = &partition->record;
+
+    for (size_t i = 0; i < WG_OVER_COUNT; i++)
+        ret[i] = NAN;
+    if (!holds_at(&partition->scan, at_ns))
+        return NAN;
+
+    if (holds_at(&partition->runlist, at_ns) &&
+        partition->runlist.start_ns >= partition->queues_changed_ns) {
+        for (size_t i = 0; i < WG_OVER_COUNT; i++)
+            ret[i] = partition->verdict.oversubscribed[i] != 0;
+        if (partition->verdict.xnack_unknown)
+            ret[WG_OVER_XNACK] = NAN;
+        return 1;
+    }
+
+    if (partition->queues_unknown)
+        return NAN;
+    if (limits->queue_slots[WG_QUEUE_COMPUTE] > 0)
+        ret[WG_OVER_QUEUES] =
+            partition->queue_counts[WG_QUEUE_COMPUTE] > limits->queue_slots[WG_QUEUE_COMPUTE];
+    if (limits->vmid_slots > 0)
+        ret[WG_OVER_PROCESSES] = partition->context_count > limits->vmid_slots;
+    return isnan(ret[WG_OVER_QUEUES]) && isnan(ret[WG_OVER_PROCESSES]) ? NAN : 0;
+}
+
+void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t at_ns)
+{
+    double causes[WG_OVER_COUNT];
+    bool known = !isnan(find_causes(partition, at_ns, causes)), oversubscribed = false;
+
+    for (size_t i = 0; i < WG_OVER_COUNT; i++)
+        oversubscribed |= causes[i] > 0;
+
+    if (known)
+        wg_count(&partition->oversubscribed_seconds,
+                 partition->was_oversubscribed
+                     ? wg_seconds(wg_covered_ns(&partition->judged, at_ns))
+                     : 0);
+    if (oversubscribed && !partition->was_oversubscribed)
+        wg_episode_begin(model, partition, at_ns);
+    if (!oversubscribed && partition->was_oversubscribed)
+        wg_episode_end(model, partition, at_ns);
+
+    partition->was_oversubscribed = oversubscribed;
+    partition->judged = (struct wg_window){ at_ns, WG_MAX(at_ns, partition->judged.end_ns),
+                                            partition->scan.expires_ns };
+}
+
+void wg_verdict_settle(const struct wg_model *model, struct wg_partition *partition)
+{
+    partition->oversubscribed_exact =
+        find_causes(partition, model->now_ns, partition->oversubscribed);
+}
+
+static void take_evicted(const struct wg_arrival *arrival, const struct wg_partition *partition,
+                         const struct wg_record_evicted *record)
+{
+    struct wg_tenancy *tenancy = wg_tenancy_find(partition, record->pid);
+
+    if (!tenancy)
+        return;
+
+    /* One record for each of its contexts. */
+    if (tenancy->runlist_ns != arrival->window.start_ns)
+        tenancy->evicted = false;
+    tenancy->evicted |= record->evicted != 0;
+    tenancy->runlist_ns = arrival->window.start_ns;
+}
+
+void wg_apply_runlist(struct wg_arrival *arrival)
+{
+    struct wg_partition *partition;
+    struct wg_buffer *doorbells = NULL;
+    struct wg_record record;
+
+    /* A verdict goes with its run. Doorbells stay, as they hold until their queues change. */
+    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));)
+        partition->runlist = (struct wg_window){ 0 };
+
+    while (wg_arrival_next(arrival, &record)) {
+        if (record.type == WG_RECORD_SCAN) {
+            partition = wg_arrival_partition(arrival, record.scan.gpu, record.scan.partition);
+            doorbells =
+                partition ? wg_samples_begin(&partition->doorbells, &arrival->window) : NULL;
+        } else if (partition && record.type == WG_RECORD_RUNLIST) {
+            partition->runlist = arrival->window;
+            partition->verdict = record.runlist;
+        } else if (partition && record.type == WG_RECORD_EVICTED) {
+            take_evicted(arrival, partition, &record.evicted);
+        } else if (partition && record.type == WG_RECORD_DOORBELL) {
+            wg_buffer_add(doorbells, &record.doorbell, sizeof(record.doorbell));
+        }
+    }
+
+    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));)
+        wg_judge(arrival->model, partition, arrival->window.end_ns);
+}

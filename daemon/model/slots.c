@@ -1,0 +1,262 @@
+/* Hardware queue slots, and whose they are. A slot is credited to a process only if that process's
+ * queues were the same before the slot and the doorbells were read, and after. */
+#include "daemon/model/parts.h"
+
+#define DWORD_BYTES 4
+
+/* An oversubscribed queue is in a slot only now and then. */
+#define UNSEEN_NS (10 * WG_SECOND)
+
+#define RECORDS(sample, type) ((const type *)(const void *)(sample)->records.data)
+#define RECORD_COUNT(sample, type) ((sample)->records.size / sizeof(type))
+
+void wg_apply_slots(struct wg_arrival *arrival)
+{
+    struct wg_partition *partition;
+    struct wg_buffer *slots = NULL;
+    struct wg_record record;
+    unsigned scanned = 0;
+
+    while (wg_arrival_next(arrival, &record)) {
+        if (record.type == WG_RECORD_SCAN) {
+            partition = wg_arrival_partition(arrival, record.scan.gpu, record.scan.partition);
+            slots = partition ? wg_samples_begin(&partition->slots, &arrival->window) : NULL;
+            scanned |= partition ? 1U << record.scan.partition : 0;
+        } else if (slots && record.type == WG_RECORD_SLOT) {
+            wg_buffer_add(slots, &record.slot, sizeof(record.slot));
+        }
+    }
+
+    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));)
+        if (!(scanned >> partition->record.partition & 1))
+            wg_samples_release(&partition->slots);
+}
+
+void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition)
+{
+    const struct wg_sample *sample = &partition->slots.latest;
+    const struct wg_record_slot *slots = RECORDS(sample, struct wg_record_slot);
+    bool known = wg_is_fresh(model, &sample->window) && !sample->records.failed &&
+                 wg_gpu_answers(partition->gpu);
+
+    partition->slots_occupied = partition->backlog_bytes = known ? 0 : NAN;
+    partition->backlog_max_ratio = partition->slots_waiting = known ? 0 : NAN;
+
+    for (size_t i = 0; known && i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
+        partition->slots_occupied++;
+        if (slots[i].torn || slots[i].ring_dwords == 0)
+            continue;
+        partition->backlog_bytes += (double)slots[i].backlog_dwords * DWORD_BYTES;
+        partition->slots_waiting += slots[i].waiting != 0;
+        partition->backlog_max_ratio = fmax(partition->backlog_max_ratio,
+                                            (double)slots[i].backlog_dwords / slots[i].ring_dwords);
+    }
+}
+
+static bool was_settled(const struct wg_tenancy *tenancy, const struct wg_window *read)
+{
+    return !tenancy->kfd.queues_unknown && tenancy->kfd.queues_changed_ns <= read->start_ns;
+}
+
+static struct wg_tenancy *find_named(const struct wg_partition *partition, uint32_t pid)
+{
+    struct wg_tenancy *tenancy = wg_tenancy_find(partition, pid);
+
+    return tenancy && tenancy->kfd.queues[WG_QUEUE_COMPUTE] > 0 &&
+                   was_settled(tenancy, &partition->doorbells.confirmed.window)
+               ? tenancy
+               : NULL;
+}
+
+struct wg_tenancy *wg_doorbell_owner(const struct wg_partition *partition, uint32_t doorbell,
+                                     const struct wg_window *read)
+{
+    const struct wg_sample *map = &partition->doorbells.confirmed;
+    const struct wg_record_doorbell *entries = RECORDS(map, struct wg_record_doorbell);
+    uint32_t pid = 0;
+
+    for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
+        if (entries[i].doorbell != doorbell)
+            continue;
+        if (pid != 0 && pid != entries[i].pid)
+            return NULL;
+        pid = entries[i].pid;
+    }
+
+    struct wg_tenancy *tenancy = pid != 0 ? find_named(partition, pid) : NULL;
+    return tenancy && was_settled(tenancy, read) ? tenancy : NULL;
+}
+
+static struct wg_progress *find_progress(const struct wg_tenancy *tenancy, uint32_t doorbell)
+{
+    for (size_t i = 0; i < tenancy->progress_count; i++)
+        if (tenancy->progress[i].doorbell == doorbell)
+            return &tenancy->progress[i];
+    return NULL;
+}
+
+static struct wg_progress *add_progress(struct wg_tenancy *tenancy, uint32_t doorbell)
+{
+    if (wg_reserve(&tenancy->progress, &tenancy->progress_capacity, tenancy->progress_count + 1,
+                   sizeof(*tenancy->progress)) < 0)
+        return NULL;
+
+    tenancy->progress[tenancy->progress_count] = (struct wg_progress){ .doorbell = doorbell };
+    return &tenancy->progress[tenancy->progress_count++];
+}
+
+static void follow_queue(struct wg_tenancy *tenancy, const struct wg_record_slot *slot,
+                         uint64_t seen_ns)
+{
+    struct wg_progress *progress = find_progress(tenancy, slot->doorbell);
+
+    if (!progress)
+        progress = add_progress(tenancy, slot->doorbell);
+    if (!progress)
+        return;
+
+    /* A pointer that goes back belongs to a new queue, on the doorbell of an old one. */
+    if (slot->aql && slot->consumed_dwords != WG_UNKNOWN) {
+        uint64_t packets = slot->consumed_dwords / WG_PACKET_DWORDS;
+        uint64_t before = progress->consumed_dwords / WG_PACKET_DWORDS;
+        bool is_new = packets < before && progress->seen_ns < tenancy->kfd.queues_changed_ns;
+
+        if (packets < before && !is_new)
+            return;
+        WG_CREDIT(tenancy, dispatched_packets, (double)(packets - (is_new ? 0 : before)));
+    }
+
+    bool moved = slot->read_pointer != progress->read_pointer ||
+                 slot->consumed_dwords != progress->consumed_dwords;
+    if (slot->backlog_dwords == 0)
+        progress->stalled_since_ns = 0;
+    else if (moved || progress->stalled_since_ns == 0)
+        progress->stalled_since_ns = seen_ns;
+    progress->consumed_dwords = slot->consumed_dwords;
+    progress->read_pointer = slot->read_pointer;
+    progress->seen_ns = seen_ns;
+}
+
+static void forget_destroyed_queues(struct wg_tenancy *tenancy, const struct wg_window *read)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < tenancy->progress_count; i++) {
+        const struct wg_progress *progress = &tenancy->progress[i];
+
+        if (progress->seen_ns >= tenancy->kfd.queues_changed_ns ||
+            wg_doorbell_owner(tenancy->partition, progress->doorbell, read) == tenancy)
+            tenancy->progress[kept++] = *progress;
+    }
+    tenancy->progress_count = kept;
+}
+
+static void mark_named(struct wg_partition *partition)
+{
+    const struct wg_sample *map = &partition->doorbells.confirmed;
+
+    for (size_t i = 0; i < partition->tenancies.count; i++) {
+        struct wg_tenancy *tenancy = partition->tenancies.items[i];
+
+        tenancy->named = false;
+        tenancy->named_queues = 0;
+        tenancy->joined_backlog_packets = 0;
+    }
+    for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
+        struct wg_tenancy *tenancy =
+            find_named(partition, RECORDS(map, struct wg_record_doorbell)[i].pid);
+
+        if (tenancy)
+            tenancy->named = ++tenancy->named_queues >= tenancy->kfd.queues[WG_QUEUE_COMPUTE];
+    }
+}
+
+/* Joining the same sample again changes no counter. */
+void wg_join_slots(struct wg_partition *partition)
+{
+    const struct wg_sample *sample = &partition->slots.confirmed;
+    const struct wg_window *read = &sample->window;
+    bool all_owned = true;
+
+    mark_named(partition);
+    for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
+        const struct wg_record_slot *slot = &RECORDS(sample, struct wg_record_slot)[i];
+        struct wg_tenancy *owner =
+            slot->torn ? NULL : wg_doorbell_owner(partition, slot->doorbell, read);
+
+        all_owned &= owner != NULL;
+        if (!owner)
+            continue;
+        partition->counts_packets |= slot->consumed_dwords != WG_UNKNOWN;
+        if (slot->aql)
+            owner->joined_backlog_packets += floor((double)slot->backlog_dwords / WG_PACKET_DWORDS);
+        follow_queue(owner, slot, read->end_ns);
+    }
+
+    for (size_t i = 0; i < partition->tenancies.count; i++) {
+        struct wg_tenancy *tenancy = partition->tenancies.items[i];
+
+        if (!tenancy->share || read->expires_ns == 0 || !was_settled(tenancy, read) ||
+            !(tenancy->named || all_owned)) {
+            tenancy->joined_backlog_packets = NAN;
+            continue;
+        }
+        if (tenancy->named)
+            forget_destroyed_queues(tenancy, read);
+        if (partition->counts_packets)
+            WG_CREDIT(tenancy, dispatched_packets, 0);
+    }
+}
+
+static double stalled_seconds(const struct wg_progress *progress)
+{
+    return progress->stalled_since_ns != 0 && progress->seen_ns > progress->stalled_since_ns
+               ? wg_seconds(progress->seen_ns - progress->stalled_since_ns)
+               : 0;
+}
+
+double wg_tenancy_no_progress(const struct wg_tenancy *tenancy)
+{
+    uint64_t read_ns = tenancy->partition->slots.confirmed.window.end_ns;
+    double longest = 0;
+
+    for (size_t i = 0; i < tenancy->progress_count; i++) {
+        const struct wg_progress *progress = &tenancy->progress[i];
+
+        if (progress->seen_ns >= tenancy->kfd.queues_changed_ns &&
+            progress->seen_ns + UNSEEN_NS >= read_ns)
+            longest = fmax(longest, stalled_seconds(progress));
+    }
+    return longest;
+}
+
+static bool has_owners(const struct wg_model *model, const struct wg_partition *partition)
+{
+    return wg_is_fresh(model, &partition->slots.confirmed.window) &&
+           wg_is_fresh(model, &partition->scan);
+}
+
+size_t wg_partition_slots(const struct wg_model *model, const struct wg_partition *partition,
+                          const struct wg_record_slot **ret)
+{
+    const struct wg_sample *sample =
+        has_owners(model, partition) ? &partition->slots.confirmed : &partition->slots.latest;
+
+    *ret = RECORDS(sample, struct wg_record_slot);
+    return isnan(partition->slots_occupied) ? 0 : RECORD_COUNT(sample, struct wg_record_slot);
+}
+
+const struct wg_tenancy *wg_slot_owner(const struct wg_model *model,
+                                       const struct wg_partition *partition,
+                                       const struct wg_record_slot *slot,
+                                       double *ret_no_progress_seconds)
+{
+    const struct wg_tenancy *owner =
+        has_owners(model, partition) && !slot->torn
+            ? wg_doorbell_owner(partition, slot->doorbell, &partition->slots.confirmed.window)
+            : NULL;
+    const struct wg_progress *progress = owner ? find_progress(owner, slot->doorbell) : NULL;
+
+    *ret_no_progress_seconds = progress ? stalled_seconds(progress) : NAN;
+    return owner && owner->listed ? owner : NULL;
+}

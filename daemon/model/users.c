@@ -1,0 +1,57 @@
+/* The names of the users who own processes and workloads. */
+#include <string.h>
+
+#include "daemon/model/parts.h"
+
+/* Longer than a process or workload is remembered without being settled. */
+#define UNUSED_NS (600 * WG_SECOND)
+
+struct user {
+    struct wg_record_user record;
+    uint64_t used_ns;
+    bool renamed; /* since the last settling */
+};
+
+static int compare_uid(const void *uid, const void *user)
+{
+    return WG_ORDER(*(const uint32_t *)uid, ((const struct user *)user)->record.uid);
+}
+
+void wg_take_user(struct wg_model *model, const struct wg_record_user *record)
+{
+    size_t index;
+    struct user *user = wg_list_find(&model->users, &record->uid, compare_uid, &index);
+
+    if (!user)
+        user = wg_list_insert_new(&model->users, index, sizeof(*user));
+    if (!user)
+        return;
+
+    user->renamed |= strcmp(user->record.name, record->name) != 0;
+    user->record = *record;
+    user->used_ns = model->now_ns;
+}
+
+void wg_user_update(struct wg_model *model, uint32_t uid, const char **name,
+                    struct wg_entity *entity)
+{
+    struct user *user = wg_list_find(&model->users, &uid, compare_uid, NULL);
+    const char *current = user && uid != WG_NO_UID ? user->record.name : NULL;
+
+    if (user)
+        user->used_ns = model->now_ns;
+    entity->prepared &= *name == current && !(user && user->renamed);
+    *name = current;
+}
+
+void wg_users_settle(struct wg_model *model)
+{
+    for (size_t i = 0; i < model->users.count; i++) {
+        struct user *user = model->users.items[i];
+
+        user->renamed = false;
+        if (model->now_ns > user->used_ns + UNUSED_NS)
+            free(WG_STEAL(model->users.items[i]));
+    }
+    wg_list_compact(&model->users);
+}

@@ -1,0 +1,114 @@
+#include "daemon/service/reporter.h"
+
+#include "wavegauge/log.h"
+#include "wavegauge/text.h"
+
+/* A problem that comes and goes must not fill the journal. */
+#define SAME_PROBLEM_GAP_NS (600 * WG_SECOND)
+#define OTHER_PROBLEM_GAP_NS (10 * WG_SECOND)
+
+_Static_assert(WG_CAUSE_COUNT <= 64, "causes_explained has a bit for each");
+
+static uint64_t hash_of(const struct wg_feed *feed)
+{
+    uint64_t hash = wg_mix(feed->cause + 1U);
+
+    for (const char *each = feed->detail; each && *each; each++)
+        hash = hash * 31 + (unsigned char)*each;
+    return hash;
+}
+
+static void say(enum wg_log_level level, const struct wg_feed *feed, const char *text)
+{
+    const char *gpu = feed->gpu ? feed->gpu->record.pci : NULL;
+    const char *collector = wg_collector_name(feed->collector);
+
+    wg_log_about(level, gpu, collector, "%s%s%s: %s", collector, gpu ? " on " : "", gpu ? gpu : "",
+                 text);
+}
+
+static void explain(enum wg_log_level level, const struct wg_feed *feed)
+{
+    const struct wg_cause_info *cause = wg_cause_describe(feed->cause);
+    char text[768];
+
+    wg_text_format(text, sizeof(text), "%s: %s%s%s%s.%s%s", wg_status_name(cause->status),
+                   cause->reason, feed->detail ? " (" : "", feed->detail ? feed->detail : "",
+                   feed->detail ? ")" : "", cause->remedy ? " " : "",
+                   cause->remedy ? cause->remedy : "");
+    say(level, feed, text);
+}
+
+static void report_problem(struct wg_reported_feed *reported, const struct wg_feed *feed,
+                           uint64_t now_ns)
+{
+    if (reported->ongoing == feed->cause && reported->ongoing_was_logged)
+        return;
+
+    uint64_t problem = hash_of(feed);
+    uint64_t gap_ns = problem == reported->problem ? SAME_PROBLEM_GAP_NS : OTHER_PROBLEM_GAP_NS;
+
+    reported->ongoing = feed->cause;
+    reported->ongoing_was_logged =
+        reported->problem == 0 || now_ns - reported->problem_ns >= gap_ns;
+    if (reported->ongoing_was_logged) {
+        explain(feed->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, feed);
+        reported->problem = problem;
+        reported->problem_ns = now_ns;
+    }
+}
+
+void wg_report_feed(struct wg_reporter *reporter, const struct wg_feed *feed, uint64_t now_ns)
+{
+    struct wg_reported_feed *reported =
+        &reporter->feeds[feed->gpu ? 1 + feed->gpu->record.gpu : 0][feed->collector];
+    const struct wg_cause_info *cause = wg_cause_describe(feed->cause);
+    uint64_t bit = UINT64_C(1) << feed->cause;
+
+    if (cause->status == WG_STATUS_DENIED || cause->status == WG_STATUS_ERROR ||
+        cause->status == WG_STATUS_STUCK) {
+        report_problem(reported, feed, now_ns);
+        return;
+    }
+
+    if (reported->ongoing != WG_CAUSE_NONE && feed->cause == WG_CAUSE_NONE) {
+        if (reported->ongoing_was_logged)
+            say(WG_LOG_INFO, feed, "works again");
+        reported->ongoing = WG_CAUSE_NONE;
+    }
+
+    if (reported->causes_explained & bit || (feed->cause == WG_CAUSE_NONE && !feed->detail))
+        return;
+    reported->causes_explained |= bit;
+
+    /* A reset is told once for its GPU, and not for each collector. */
+    if (feed->cause == WG_CAUSE_NONE)
+        say(WG_LOG_INFO, feed, feed->detail);
+    else
+        explain(cause->remedy && feed->cause != WG_CAUSE_RESETTING ? WG_LOG_INFO : WG_LOG_DEBUG,
+                feed);
+}
+
+static bool is_up(unsigned state)
+{
+    return state == WG_GPU_ACTIVE || state == WG_GPU_SUSPENDED;
+}
+
+void wg_report_gpus(struct wg_reporter *reporter, const struct wg_model *model)
+{
+    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
+        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
+        uint8_t *reported = &reporter->gpu_states[gpu->record.gpu];
+
+        if (isnan(gpu->state) || gpu->state == *reported)
+            continue;
+
+        uint8_t state = (uint8_t)gpu->state;
+        wg_log_about(!is_up(state)      ? WG_LOG_WARN
+                     : is_up(*reported) ? WG_LOG_DEBUG
+                                        : WG_LOG_INFO,
+                     gpu->record.pci, NULL, "GPU %s is %s", gpu->record.pci,
+                     wg_gpu_state_names[state]);
+        *reported = state;
+    }
+}

@@ -1,0 +1,20 @@
+/* Logs what changes in the model: each problem once, and its end. All zeroes is a new reporter. */
+#pragma once
+
+#include "daemon/model/entities.h"
+
+struct wg_reported_feed {
+    uint64_t problem; /* a hash of the last one that was logged */
+    uint64_t problem_ns;
+    uint64_t causes_explained; /* a bit for each lasting condition */
+    uint8_t ongoing;           /* its cause, or WG_CAUSE_NONE */
+    bool ongoing_was_logged;
+};
+
+struct wg_reporter {
+    struct wg_reported_feed feeds[1 + WG_MAX_GPUS][WG_COLLECTOR_COUNT]; /* the host's come first */
+    uint8_t gpu_states[WG_MAX_GPUS];
+};
+
+void wg_report_feed(struct wg_reporter *reporter, const struct wg_feed *feed, uint64_t now_ns);
+void wg_report_gpus(struct wg_reporter *reporter, const struct wg_model *model);

@@ -1,0 +1,307 @@
+/* Plain files come from the tree through the live back end, and the rest from the manifest. No
+ * ioctl, journal or user database of the machine that replays is ever reached. */
+#include <errno.h>
+#include <fts.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "hw/io/capture/manifest.h"
+#include "wavegauge/file.h"
+#include "wavegauge/text.h"
+
+#define MANIFEST_LIMIT ((size_t)256 << 20)
+
+/* Handles of our own lie above every descriptor. */
+#define FIRST_HANDLE (1 << 30)
+#define HANDLE_COUNT 256
+
+#define NOT_RECORDED (-EIO)
+
+/* An open device, or a file whose reads fail. */
+struct recorded_file {
+    /* Taken with an acquire, which pairs with the release in replay_close: the last holder's use
+     * of `bank` comes before the next one's. */
+    _Atomic(const struct wg_path_facts *) facts;
+    struct wg_bank bank;
+};
+
+struct replay {
+    struct wg_io_wrapper wrapper;
+    struct wg_manifest manifest;
+    struct recorded_file files[HANDLE_COUNT];
+};
+
+static struct replay *replay_of(struct wg_io *io)
+{
+    return (struct replay *)io;
+}
+
+static struct wg_io *tree(struct wg_io *io)
+{
+    return replay_of(io)->wrapper.inner;
+}
+
+/* NULL for a handle of the tree's. */
+static struct recorded_file *file_of(struct wg_io *io, int handle)
+{
+    return handle >= FIRST_HANDLE ? &replay_of(io)->files[handle - FIRST_HANDLE] : NULL;
+}
+
+/* Relaxed: only the handle's own thread asks, and that thread stored it. */
+static const struct wg_path_facts *facts_of(struct recorded_file *file)
+{
+    return atomic_load_explicit(&file->facts, memory_order_relaxed);
+}
+
+/* A directory that was not looked into is saved as a file. */
+static int from_tree(int result)
+{
+    return result == -ENOTDIR ? -ENOENT : result;
+}
+
+static int replay_open(struct wg_io *io, const char *path)
+{
+    struct replay *replay = replay_of(io);
+    const struct wg_path_facts *facts = wg_manifest_path(&replay->manifest, path);
+
+    if (facts && facts->errors[WG_OPERATION_OPEN] < 0)
+        return facts->errors[WG_OPERATION_OPEN];
+    if (!facts || (!facts->is_device && facts->errors[WG_OPERATION_READ] == 0))
+        return wg_path_is_device(path) ? -ENOENT : from_tree(tree(io)->ops->open(tree(io), path));
+
+    for (int i = 0; i < HANDLE_COUNT; i++) {
+        const struct wg_path_facts *vacant = NULL;
+
+        if (atomic_compare_exchange_strong_explicit(&replay->files[i].facts, &vacant, facts,
+                                                    memory_order_acquire, memory_order_relaxed)) {
+            replay->files[i].bank = (struct wg_bank){ 0 };
+            return FIRST_HANDLE + i;
+        }
+    }
+    return -EMFILE;
+}
+
+static void replay_close(struct wg_io *io, int handle)
+{
+    struct recorded_file *file = file_of(io, handle);
+
+    if (file)
+        atomic_store_explicit(&file->facts, NULL, memory_order_release);
+    else
+        tree(io)->ops->close(tree(io), handle);
+}
+
+/* A reply shorter than what is asked for would leave zeroes that nobody read from a device. */
+static int answer(struct recorded_file *file, const char *question, void *ret, size_t size)
+{
+    const struct wg_answer *found = wg_manifest_answer(&facts_of(file)->replies, question);
+
+    if (found && found->error < 0)
+        return found->error;
+    if (!found || found->bytes.size < size)
+        return NOT_RECORDED;
+    if (size > 0)
+        memcpy(ret, found->bytes.data, size);
+    return 0;
+}
+
+static ssize_t replay_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
+{
+    struct recorded_file *file = file_of(io, handle);
+    struct wg_question question;
+
+    if (!file)
+        return tree(io)->ops->pread(tree(io), handle, ret, size, offset);
+    if (!facts_of(file)->is_device)
+        return facts_of(file)->errors[WG_OPERATION_READ];
+    if (size % sizeof(uint32_t) != 0)
+        return -EINVAL;
+
+    for (size_t done = 0; done < size; done += sizeof(uint32_t)) {
+        wg_question_register(&file->bank, offset + done, &question);
+        int error = answer(file, question.text, (char *)ret + done, sizeof(uint32_t));
+        if (error < 0)
+            return error;
+    }
+    return (ssize_t)size;
+}
+
+static int replay_ioctl(struct wg_io *io, int handle, unsigned long request, void *argument)
+{
+    struct recorded_file *file = file_of(io, handle);
+    struct wg_question question;
+
+    if (!file || !wg_question_ioctl(request, argument, &question))
+        return -ENOTTY;
+
+    int error = answer(file, question.text, question.reply, question.reply_size);
+    if (error == 0)
+        wg_bank_update(&file->bank, request, argument);
+    return error;
+}
+
+static int replay_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_query *query,
+                            void *ret, size_t size)
+{
+    struct recorded_file *file = file_of(io, handle);
+    struct wg_question question;
+
+    if (!file)
+        return -ENOTTY;
+    wg_question_drm(query, &question);
+    return answer(file, question.text, ret, size);
+}
+
+static int replay_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
+{
+    const struct wg_path_facts *facts = wg_manifest_path(&replay_of(io)->manifest, path);
+
+    if (facts && facts->errors[WG_OPERATION_LIST] < 0)
+        return facts->errors[WG_OPERATION_LIST];
+    return from_tree(tree(io)->ops->list(tree(io), path, visit, context));
+}
+
+static int replay_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
+{
+    const struct wg_path_facts *facts = wg_manifest_path(&replay_of(io)->manifest, path);
+
+    if (facts && facts->errors[WG_OPERATION_STAT] < 0)
+        return facts->errors[WG_OPERATION_STAT];
+
+    int error = from_tree(tree(io)->ops->stat(tree(io), path, ret));
+    if (error == 0 && facts && facts->size != WG_UNKNOWN)
+        ret->size = facts->size;
+    return error;
+}
+
+static int replay_readlink(struct wg_io *io, const char *path, char *ret, size_t size)
+{
+    const struct wg_path_facts *facts = wg_manifest_path(&replay_of(io)->manifest, path);
+
+    if (facts && facts->errors[WG_OPERATION_READLINK] < 0)
+        return facts->errors[WG_OPERATION_READLINK];
+    if (!facts || !facts->target)
+        return -ENOENT;
+    return wg_text_copy(ret, size, facts->target) ? 0 : -ENAMETOOLONG;
+}
+
+static int replay_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
+{
+    (void)ret;
+    return replay_of(io)->manifest.log_error;
+}
+
+static int copy_name(const struct wg_table *names, const char *question, char *ret, size_t size)
+{
+    const struct wg_answer *found = wg_manifest_answer(names, question);
+
+    if (!found)
+        return -ENOENT;
+    wg_span_copy(found->bytes, ret, size);
+    return 0;
+}
+
+static int replay_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t size)
+{
+    struct wg_question question;
+
+    wg_question_user(uid, &question);
+    return copy_name(&replay_of(io)->manifest.users, question.text, ret, size);
+}
+
+static int replay_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
+                              char *ret, size_t size)
+{
+    struct wg_question question;
+
+    wg_question_device_name(vendor, device, revision, &question);
+    return copy_name(&replay_of(io)->manifest.device_names, question.text, ret, size);
+}
+
+static void replay_free(struct wg_io *io)
+{
+    wg_io_free(tree(io));
+    wg_manifest_release(&replay_of(io)->manifest);
+    free(io);
+}
+
+/* A capture comes from a stranger. A link or a device node in it could lead to this machine's own
+ * files, some of which reset a GPU when they are read. */
+static int check_tree(const char *root, struct wg_capture_problem *ret_problem)
+{
+    char *const roots[] = { (char *)root, NULL };
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    int error = walk ? 0 : -errno;
+
+    wg_text_copy(ret_problem->text, sizeof(ret_problem->text), wg_error_text(error));
+    for (const FTSENT *entry; error == 0 && (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
+            continue;
+        error = entry->fts_errno ? -entry->fts_errno : -EBADMSG;
+        wg_text_format(ret_problem->text, sizeof(ret_problem->text), "%s: %s", entry->fts_path,
+                       entry->fts_errno ? wg_error_text(error)
+                                        : "a capture holds only directories and plain files");
+    }
+    if (walk)
+        fts_close(walk);
+    return error;
+}
+
+static int load_manifest(struct wg_io *io, struct wg_manifest *ret,
+                         struct wg_capture_problem *ret_problem)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    struct wg_capture_problem problem;
+
+    int error = wg_read_all(io, "", WG_CAPTURE_MANIFEST, MANIFEST_LIMIT, &text);
+    if (error < 0)
+        wg_text_copy(problem.text, sizeof(problem.text), wg_error_text(error));
+    else
+        error = wg_manifest_parse(wg_buffer_span(&text), ret, &problem);
+
+    if (error < 0)
+        wg_text_format(ret_problem->text, sizeof(ret_problem->text), WG_CAPTURE_MANIFEST ": %s",
+                       problem.text);
+    return error;
+}
+
+int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem)
+{
+    if (wg_exists(*io, "", WG_CAPTURE_MANIFEST) < 0)
+        return 0;
+
+    int error = check_tree(root, ret_problem);
+    if (error < 0)
+        return error;
+
+    WG_CLEANUP(wg_freep) struct replay *replay = calloc(1, sizeof(*replay));
+    if (!replay) {
+        wg_text_copy(ret_problem->text, sizeof(ret_problem->text), wg_error_text(-ENOMEM));
+        return -ENOMEM;
+    }
+
+    error = load_manifest(*io, &replay->manifest, ret_problem);
+    if (error < 0)
+        return error;
+    malloc_trim(0); /* the parsed JSON was several times the size of what is kept */
+
+    struct wg_io_ops *ops = &replay->wrapper.ops;
+    wg_io_wrapper_init(&replay->wrapper, *io);
+    if (replay->manifest.simulated)
+        ops->backend = "simulated"; /* made-up figures must not pass for real ones */
+    ops->open = replay_open;
+    ops->close = replay_close;
+    ops->pread = replay_pread;
+    ops->ioctl = replay_ioctl;
+    ops->drm_query = replay_drm_query;
+    ops->list = replay_list;
+    ops->stat = replay_stat;
+    ops->readlink = replay_readlink;
+    ops->next_log_line = replay_next_log_line;
+    ops->user_name = replay_user_name;
+    ops->device_name = replay_device_name;
+    ops->free = replay_free;
+
+    *io = &WG_STEAL(replay)->wrapper.io;
+    return 0;
+}

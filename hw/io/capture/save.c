@@ -1,0 +1,203 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "hw/io/capture/trace.h"
+#include "wavegauge/text.h"
+
+#define MOST_LEVELS 24
+
+enum shape {
+    SHAPE_NONE,
+    SHAPE_DIRECTORY,
+    SHAPE_FILE,
+    SHAPE_PLACEHOLDER, /* seen but not looked into: an empty file that the replay will not open */
+};
+
+static int check_empty(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return -errno;
+
+    int error = 0;
+    for (const struct dirent *entry; error == 0 && (entry = readdir(directory));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            error = -ENOTEMPTY;
+    }
+    closedir(directory);
+    return error;
+}
+
+int wg_capture_open_directory(const char *path)
+{
+    if (mkdir(path, 0777) < 0 && errno != EEXIST)
+        return -errno;
+
+    int error = check_empty(path);
+    if (error < 0)
+        return error;
+
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+/* What was reached through a link is saved as if it lay there. */
+static enum shape shape_of(const struct wg_trace *trace, const struct wg_trace_entry *entry)
+{
+    if (entry->listed || wg_trace_has_children(trace, entry->path))
+        return SHAPE_DIRECTORY;
+    if (entry->opened)
+        return SHAPE_FILE;
+    return entry->exists ? SHAPE_PLACEHOLDER : SHAPE_NONE;
+}
+
+/* The open directories from the root down to the last one written to. Sorted paths share most. */
+struct way {
+    int fds[MOST_LEVELS + 1];
+    char names[MOST_LEVELS][NAME_MAX + 1];
+    size_t depth;
+};
+
+static void climb_to(struct way *way, size_t depth)
+{
+    for (; way->depth > depth; way->depth--)
+        close(way->fds[way->depth]);
+}
+
+/* Returns a borrowed descriptor of the directory, made as needed. It follows no link: a capture is
+ * often made by root in a directory that others can write to. */
+static int walk_to(struct way *way, struct wg_span directory)
+{
+    size_t depth = 0;
+
+    for (struct wg_span name; wg_span_next_field(&directory, '/', &name); depth++) {
+        if (depth < way->depth && wg_span_equals(name, way->names[depth]))
+            continue;
+
+        climb_to(way, depth);
+        if (depth == MOST_LEVELS || wg_span_equals(name, "..") ||
+            !wg_span_copy(name, way->names[depth], sizeof(way->names[depth])))
+            return -EINVAL;
+        if (mkdirat(way->fds[depth], way->names[depth], 0777) < 0 && errno != EEXIST)
+            return -errno;
+
+        int fd = openat(way->fds[depth], way->names[depth],
+                        O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0)
+            return -errno;
+        way->fds[++way->depth] = fd;
+    }
+    return way->fds[depth];
+}
+
+static int write_file(int directory_fd, const char *name, struct wg_span content)
+{
+    int fd = openat(directory_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return -errno;
+
+    int error = 0;
+    for (size_t done = 0; done < content.size && error == 0;) {
+        ssize_t count = write(fd, content.data + done, content.size - done);
+
+        if (count < 0)
+            error = -errno;
+        else
+            done += (size_t)count;
+    }
+    return close(fd) < 0 && error == 0 ? -errno : error;
+}
+
+static int write_entry(struct way *way, const struct wg_trace_entry *entry, enum shape shape)
+{
+    const char *slash = strrchr(entry->path, '/');
+    const char *name = slash ? slash + 1 : entry->path;
+
+    int parent = walk_to(way, (struct wg_span){ entry->path, (size_t)(name - entry->path) });
+    if (parent < 0)
+        return parent;
+    if (shape == SHAPE_DIRECTORY)
+        return mkdirat(parent, name, 0777) < 0 && errno != EEXIST ? -errno : 0;
+    return write_file(parent, name, wg_buffer_span(&entry->content));
+}
+
+/* What the tree cannot say about a path. Returns false if memory ran out. */
+static bool describe(const struct wg_trace_entry *entry, enum shape shape, json_t *facts)
+{
+    int failures = 0;
+
+    for (enum wg_operation operation = 0; operation < WG_OPERATION_COUNT; operation++) {
+        int error = entry->errors[operation];
+
+        if (error == 0 && shape == SHAPE_PLACEHOLDER &&
+            (operation == WG_OPERATION_OPEN || operation == WG_OPERATION_LIST))
+            error = -ENOENT;
+        if (error != 0 && (error != -ENOENT || shape != SHAPE_NONE))
+            failures |=
+                json_object_set_new(facts, wg_operation_name(operation), json_integer(-error));
+    }
+    if (shape == SHAPE_PLACEHOLDER && entry->size <= INT64_MAX)
+        failures |= json_object_set_new(facts, "size", json_integer((json_int_t)entry->size));
+    if (entry->target)
+        failures |= json_object_set_new(facts, "target", json_string(entry->target));
+    if (entry->replies)
+        failures |= json_object_set(facts, "replies", entry->replies);
+    return failures == 0;
+}
+
+static int write_manifest(const struct wg_trace *trace, json_t *paths, int directory_fd)
+{
+    json_auto_t *manifest =
+        json_pack("{s:s, s:i, s:s, s:s, s:i, s:O, s:O, s:O}", "format", WG_CAPTURE_FORMAT,
+                  "version", WG_CAPTURE_VERSION, "made_by", "wavegauge " WG_VERSION, "backend",
+                  trace->backend, "kernel_log", -trace->log_error, "users", trace->users,
+                  "device_names", trace->device_names, "paths", paths);
+    WG_CLEANUP(wg_freep) char *text = json_dumps(manifest, JSON_INDENT(1) | JSON_SORT_KEYS);
+    if (!text)
+        return -ENOMEM;
+
+    size_t length = strlen(text);
+    text[length] = '\n';
+    return write_file(directory_fd, WG_CAPTURE_MANIFEST, (struct wg_span){ text, length + 1 });
+}
+
+static int save_entry(const struct wg_trace *trace, const struct wg_trace_entry *entry,
+                      json_t *paths, struct way *way)
+{
+    enum shape shape = shape_of(trace, entry);
+    json_auto_t *facts = json_object();
+
+    if (!facts || !describe(entry, shape, facts) ||
+        (json_object_size(facts) > 0 && json_object_set(paths, entry->path, facts) < 0))
+        return -ENOMEM;
+    return shape == SHAPE_NONE ? 0 : write_entry(way, entry, shape);
+}
+
+int wg_trace_save(const struct wg_trace *trace, int directory_fd,
+                  struct wg_capture_problem *ret_problem)
+{
+    json_auto_t *paths = json_object();
+    struct way way = { .fds = { directory_fd } };
+    const char *path = NULL;
+    int error = 0;
+
+    for (size_t i = 0; i < trace->count && error == 0; i++) {
+        path = trace->entries[i]->path;
+        error = save_entry(trace, trace->entries[i], paths, &way);
+    }
+    climb_to(&way, 0);
+    if (error == 0) {
+        path = WG_CAPTURE_MANIFEST;
+        error = write_manifest(trace, paths, directory_fd);
+    }
+
+    if (error < 0)
+        wg_text_format(ret_problem->text, sizeof(ret_problem->text), "%s: %s", path,
+                       wg_error_text(error));
+    return error;
+}

@@ -1,0 +1,27 @@
+/* The parts of wg_trace_scrub. */
+#pragma once
+
+#include "hw/io/capture/trace.h"
+
+struct wg_scrubber {
+    const struct wg_trace *from;
+    struct wg_trace *to;
+    json_t *stand_ins; /* by kind, then by the real value */
+};
+
+/* Numbers the values of one kind from 1, in the order in which they are met. A hash would not do:
+ * names and serials are few enough to try them all. */
+unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, struct wg_span value);
+
+/* Copies an entry without its content, and returns the copy or NULL. */
+struct wg_trace_entry *wg_scrubber_copy(struct wg_scrubber *scrubber,
+                                        const struct wg_trace_entry *entry);
+
+/* Writes proc and var/log/pods anew, for the processes that use a GPU. */
+void wg_scrub_processes(struct wg_scrubber *scrubber);
+
+/* Each zeroes, in place, every value of a KFD dump that wavegauge does not decode. Among them are
+ * the addresses of a job's rings and buffers. */
+void wg_scrub_hqds(struct wg_buffer *text);
+void wg_scrub_runlists(struct wg_buffer *text);
+void wg_scrub_mqds(struct wg_buffer *text);

@@ -1,0 +1,55 @@
+/* A recording in memory: the last that was learnt about each path. */
+#pragma once
+
+#include <jansson.h>
+
+#include "hw/io/capture/capture.h"
+#include "hw/io/capture/questions.h"
+#include "wavegauge/buffer.h"
+
+struct wg_trace_entry {
+    char *path;
+    int errors[WG_OPERATION_COUNT]; /* negative, or 0 */
+    bool exists;
+    bool opened;
+    bool listed;
+    bool has_content;
+    struct wg_buffer content;
+    uint64_t size;   /* as stat gave it, or WG_UNKNOWN */
+    char *target;    /* of a link, or NULL */
+    json_t *replies; /* of a device, by question: hexadecimal bytes, or an errno; or NULL */
+};
+
+struct wg_trace {
+    struct wg_trace_entry **entries; /* by path, once sorted */
+    size_t count;
+    size_t capacity;
+    struct wg_trace_entry **table; /* the same, by open addressing */
+    size_t table_size;
+
+    json_t *users;        /* names by decimal uid */
+    json_t *device_names; /* by wg_question_device_name */
+    int log_error;
+    const char *backend;
+    bool failed; /* memory ran out, and something is missing */
+};
+
+int wg_trace_new(const char *backend, struct wg_trace **ret);
+
+/* NULL if there is none. */
+struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *path);
+
+/* Finds or makes it. NULL sets `failed`. */
+struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path);
+
+/* Call after the last addition, and before either of the next two. */
+void wg_trace_sort(struct wg_trace *trace);
+
+/* The index of the first entry that does not sort before `path`. */
+size_t wg_trace_position(const struct wg_trace *trace, const char *path);
+
+/* Whether something is known to exist below this path. */
+bool wg_trace_has_children(const struct wg_trace *trace, const char *path);
+
+/* Takes over `value`, which may be NULL because memory ran out. */
+void wg_trace_set(struct wg_trace *trace, json_t *object, const char *key, json_t *value);

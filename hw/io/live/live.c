@@ -1,0 +1,237 @@
+#include "hw/io/live/live.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <amdgpu_drm.h>
+#include <xf86drm.h>
+
+enum {
+    JUST_OPENED,
+    NEVER_CHECKED,
+    FIRST_HALF_SECOND
+};
+
+static int root_fd(struct wg_io *io)
+{
+    return ((struct wg_live *)io)->root_fd;
+}
+
+static int open_below(struct wg_io *io, const char *path, int flags)
+{
+    int fd = openat(root_fd(io), *path ? path : ".", O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
+
+    return fd < 0 ? -errno : fd;
+}
+
+static int live_open(struct wg_io *io, const char *path)
+{
+    atomic_uint *checks = ((struct wg_live *)io)->removal_checks;
+    int handle = open_below(io, path, 0);
+
+    if (checks && handle >= 0 && handle < WG_LIVE_WATCHED_HANDLES)
+        atomic_store_explicit(&checks[handle], JUST_OPENED, memory_order_relaxed);
+    return handle;
+}
+
+static void live_close(struct wg_io *io, int handle)
+{
+    (void)io;
+    close(handle);
+}
+
+/* Unlike an attribute, a plain file can still be read after it has been removed. Asking costs as
+ * much as the read, so a file that is polled fast is asked only twice a second. */
+static bool was_removed(atomic_uint *checks, int handle)
+{
+    struct timespec now = { 0 };
+    struct stat status;
+
+    if (handle >= 0 && handle < WG_LIVE_WATCHED_HANDLES) {
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+
+        /* Relaxed: a number passes to another thread only through close and open. */
+        uint32_t last = atomic_load_explicit(&checks[handle], memory_order_relaxed);
+        uint32_t half = FIRST_HALF_SECOND + (uint32_t)now.tv_sec * 2 + (now.tv_nsec >= 500000000);
+        atomic_store_explicit(&checks[handle], last == JUST_OPENED ? NEVER_CHECKED : half,
+                              memory_order_relaxed);
+        if (last == JUST_OPENED || last == half)
+            return false;
+    }
+    return fstat(handle, &status) == 0 && status.st_nlink == 0;
+}
+
+static ssize_t live_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
+{
+    atomic_uint *checks = ((struct wg_live *)io)->removal_checks;
+
+    if (checks && offset == 0 && was_removed(checks, handle))
+        return -ENODEV;
+
+    ssize_t count = pread(handle, ret, size, (off_t)offset);
+    return count < 0 ? -errno : count;
+}
+
+static int live_ioctl(struct wg_io *io, int handle, unsigned long request, void *argument)
+{
+    (void)io;
+    return ioctl(handle, request, argument) < 0 ? -errno : 0;
+}
+
+static int live_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_query *query,
+                          void *ret, size_t size)
+{
+    struct drm_amdgpu_info request = {
+        .return_pointer = (uintptr_t)ret,
+        .return_size = (uint32_t)size,
+        .query = query->query,
+    };
+
+    (void)io;
+    _Static_assert(sizeof(request.read_mmr_reg) == sizeof(query->arguments), "the request's union");
+    memcpy(&request.read_mmr_reg, query->arguments, sizeof(query->arguments));
+    memset(ret, 0, size);
+
+    /* Not amdgpu_device_initialize: its global lock would let one stalled GPU block the rest. */
+    return drmCommandWrite(handle, DRM_AMDGPU_INFO, &request, sizeof(request));
+}
+
+static int visit_entries(int fd, wg_io_visit visit, void *context)
+{
+    /* Not opendir, which allocates 32 KiB for each listing. */
+    _Alignas(struct dirent64) char entries[4096];
+    ssize_t size;
+
+    while ((size = getdents64(fd, entries, sizeof(entries))) > 0) {
+        for (const char *at = entries; at < entries + size;) {
+            const struct dirent64 *found = (const struct dirent64 *)at;
+            struct wg_io_entry entry = { found->d_name, found->d_ino };
+
+            at += found->d_reclen;
+            if (strcmp(entry.name, ".") == 0 || strcmp(entry.name, "..") == 0)
+                continue;
+
+            int r = visit(context, &entry);
+            if (r != 0)
+                return r;
+        }
+    }
+    return size < 0 ? -errno : 0;
+}
+
+static int live_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
+{
+    int fd = open_below(io, path, O_DIRECTORY);
+    if (fd < 0)
+        return fd;
+
+    int r = visit_entries(fd, visit, context);
+    close(fd);
+    return r;
+}
+
+static int live_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
+{
+    struct stat status;
+
+    if (fstatat(root_fd(io), path, &status, AT_EMPTY_PATH) < 0)
+        return -errno;
+    *ret = (struct wg_io_stat){ (uint64_t)status.st_size, status.st_ino };
+    return 0;
+}
+
+static int live_readlink(struct wg_io *io, const char *path, char *ret, size_t size)
+{
+    ssize_t count = readlinkat(root_fd(io), path, ret, size);
+
+    if (count < 0)
+        return -errno;
+    if ((size_t)count == size)
+        return -ENAMETOOLONG;
+    ret[count] = '\0';
+    return 0;
+}
+
+static uint64_t live_clock_ns(struct wg_io *io, enum wg_io_clock clock)
+{
+    static const clockid_t ids[] = {
+        [WG_CLOCK_MONOTONIC] = CLOCK_MONOTONIC,
+        [WG_CLOCK_WALL] = CLOCK_REALTIME,
+        [WG_CLOCK_THREAD_CPU] = CLOCK_THREAD_CPUTIME_ID,
+    };
+    struct timespec time = { 0 };
+
+    (void)io;
+    clock_gettime(ids[clock], &time);
+    return (uint64_t)time.tv_sec * WG_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static void live_free(struct wg_io *io)
+{
+    struct wg_live *live = (struct wg_live *)io;
+
+    sd_journal_close(live->journal);
+    close(live->root_fd);
+    free(live->removal_checks);
+    free(live);
+}
+
+static const struct wg_io_ops live_ops = {
+    .backend = "live",
+    .open = live_open,
+    .close = live_close,
+    .pread = live_pread,
+    .ioctl = live_ioctl,
+    .drm_query = live_drm_query,
+    .list = live_list,
+    .stat = live_stat,
+    .readlink = live_readlink,
+    .next_log_line = wg_live_next_log_line,
+    .user_name = wg_live_user_name,
+    .device_name = wg_live_device_name,
+    .clock_ns = live_clock_ns,
+    .free = live_free,
+};
+
+static bool has_sysfs(struct wg_io *io)
+{
+    struct statfs status;
+    int fd = open_below(io, "sys", O_PATH);
+
+    if (fd < 0)
+        return false;
+    bool is_sysfs = fstatfs(fd, &status) == 0 && status.f_type == SYSFS_MAGIC;
+    close(fd);
+    return is_sysfs;
+}
+
+int wg_io_live_new(const char *root, struct wg_io **ret)
+{
+    WG_CLEANUP(wg_freep) struct wg_live *live = calloc(1, sizeof(*live));
+    if (!live)
+        return -ENOMEM;
+
+    live->root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (live->root_fd < 0)
+        return -errno;
+
+    live->io.ops = &live_ops;
+    live->root_is_ours = root[strspn(root, "/")] == '\0';
+    if (!has_sysfs(&live->io)) {
+        live->removal_checks = calloc(WG_LIVE_WATCHED_HANDLES, sizeof(*live->removal_checks));
+        if (!live->removal_checks) {
+            close(live->root_fd);
+            return -ENOMEM;
+        }
+    }
+    *ret = &WG_STEAL(live)->io;
+    return 0;
+}

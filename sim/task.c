@@ -1,0 +1,140 @@
+/* The state of one process and its queues at a given time. */
+#include "sim/world.h"
+
+#define FIRST_PASID 32769
+#define PASID_COUNT 32000
+
+bool wg_sim_task_alive(const struct wg_sim_task *task, uint64_t now)
+{
+    return wg_sim_span_active(&task->plan.life, now);
+}
+
+uint64_t wg_sim_task_age(const struct wg_sim_task *task, uint64_t now)
+{
+    return now - wg_sim_span_last_start(&task->plan.life, now);
+}
+
+bool wg_sim_task_evicted(const struct wg_sim_task *task, uint64_t now)
+{
+    return wg_sim_span_active(&task->plan.evicted, wg_sim_task_age(task, now));
+}
+
+bool wg_sim_task_sees(const struct wg_sim_task *task, const struct wg_sim_device *device)
+{
+    return !task->plan.confined || task->gpu_mask >> device->index & 1;
+}
+
+bool wg_sim_work_alive(const struct wg_sim *sim, const struct wg_sim_task *task,
+                       const struct wg_sim_work *work, uint64_t now)
+{
+    const struct wg_sim_device *device = &sim->devices[work->gpu];
+
+    if (!wg_sim_task_alive(task, now) ||
+        !wg_sim_span_active(&work->life, wg_sim_task_age(task, now)))
+        return false;
+    return wg_sim_is_amd(device) ? work->partition < wg_sim_device_nodes(device, now)
+                                 : wg_sim_device_bound(device, now);
+}
+
+static bool is_kfd_work_at(const struct wg_sim_work *work, unsigned context, unsigned gpu,
+                           unsigned partition)
+{
+    return !wg_sim_is_drm_client(work->kind) && work->context == context && work->gpu == gpu &&
+           work->partition == partition;
+}
+
+/* Before 7.3 KFD has one PASID a process, for which `work` may be NULL. Otherwise there is one for
+ * each open render node. */
+uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *task,
+                           const struct wg_sim_work *work, uint64_t now)
+{
+    unsigned which = 0;
+
+    if (work && wg_sim_is_drm_client(work->kind)) {
+        which = 1 + (work - task->plan.work);
+    } else if (work && sim->plan.kernel == WG_SIM_LINUX_7_3) {
+        while (!is_kfd_work_at(&task->plan.work[which], work->context, work->gpu, work->partition))
+            which++;
+    }
+
+    uint64_t per_round = sim->task_count * (WG_SIM_MAX_WORK + 1);
+    uint64_t round =
+        (wg_sim_span_begun(&task->plan.life, now) - 1) % WG_MAX(1, PASID_COUNT / per_round);
+    return FIRST_PASID + (round * per_round + which * sim->task_count + task->index) % PASID_COUNT;
+}
+
+struct wg_sim_tenancy wg_sim_task_tenancy(const struct wg_sim *sim, const struct wg_sim_task *task,
+                                          unsigned context, unsigned gpu, unsigned partition,
+                                          uint64_t now)
+{
+    struct wg_sim_tenancy tenancy = { 0 };
+    uint64_t age = wg_sim_task_age(task, now);
+
+    for (unsigned i = 0; i < task->work_count; i++) {
+        const struct wg_sim_work *work = &task->plan.work[i];
+
+        if (!is_kfd_work_at(work, context, gpu, partition))
+            continue;
+        if (!tenancy.first)
+            tenancy.first = work;
+        if (wg_sim_work_alive(sim, task, work, now))
+            tenancy.vram_bytes += work->vram_bytes;
+        if (work->kind == WG_SIM_SDMA || work->kind == WG_SIM_SDMA_XGMI)
+            tenancy.sdma_us += (uint64_t)(work->load * 1000 * work->queues *
+                                          (double)wg_sim_span_total(&work->life, age));
+    }
+
+    if (tenancy.first) {
+        /* The driver adds an eviction's time only when it ends. */
+        tenancy.evicted_ms =
+            wg_sim_span_ended(&task->plan.evicted, age) * task->plan.evicted.for_ms;
+        tenancy.page_faults = age * task->plan.faults_per_second / 1000;
+        tenancy.pasid = wg_sim_task_pasid(sim, task, tenancy.first, now);
+    }
+    return tenancy;
+}
+
+uint32_t wg_sim_queue_doorbell(const struct wg_sim *sim, const struct wg_sim_queue *queue)
+{
+    unsigned gpu = queue->work->gpu;
+    unsigned dwords = sim->devices[gpu].chip->layout->major < 9 ? 1 : 2;
+    unsigned page = 2 + queue->task->doorbell_page[gpu] + queue->work->context;
+
+    return (page * 1024 + queue->id) * dwords;
+}
+
+/* On gfx7 and gfx8 the runtime maps an AQL ring twice in a row, and declares both. */
+uint32_t wg_sim_queue_mapped_bytes(const struct wg_sim *sim, const struct wg_sim_queue *queue)
+{
+    const struct wg_sim_work *work = queue->work;
+    bool is_aql = work->kind == WG_SIM_COMPUTE && !work->pm4;
+
+    return work->ring_bytes * (is_aql && sim->devices[work->gpu].chip->layout->major < 9 ? 2 : 1);
+}
+
+static uint64_t time_within(const struct wg_sim_span *span, uint64_t from, uint64_t until)
+{
+    return wg_sim_span_total(span, until) - wg_sim_span_total(span, from);
+}
+
+uint64_t wg_sim_queue_consumed(const struct wg_sim_queue *queue, uint64_t now)
+{
+    const struct wg_sim_work *work = queue->work;
+    uint64_t age = wg_sim_task_age(queue->task, now);
+    uint64_t made = wg_sim_span_last_start(&work->life, age);
+
+    /* Only one kind of pause is taken off, so that two which overlap cannot run it backwards. */
+    const struct wg_sim_span *pause =
+        work->stall.for_ms ? &work->stall : &queue->task->plan.evicted;
+    return (age - made - time_within(pause, made, age)) * work->packets_per_second / 1000;
+}
+
+unsigned wg_sim_queue_backlog(const struct wg_sim_queue *queue, uint64_t now)
+{
+    const struct wg_sim_work *work = queue->work;
+    double backlog = work->backlog_packets;
+
+    if (!wg_sim_span_active(&work->stall, wg_sim_task_age(queue->task, now)))
+        backlog *= 1 + WG_MIN(work->swing, 1) * wg_sim_wander(~(uint64_t)queue->serial, now);
+    return WG_MIN((unsigned)backlog, work->ring_bytes / WG_SIM_PACKET_BYTES);
+}
