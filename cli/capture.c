@@ -29,12 +29,12 @@ static struct wg_trace *record(const struct wg_invocation *invocation, size_t *r
 
     int error = wg_recorder_new(invocation->io, &recorder);
     if (error == 0) {
-        struct wg_survey *survey = wg_command_survey(recorder, invocation->config);
-        if (!survey)
+        struct wg_one_shot *one_shot = wg_command_one_shot(recorder, invocation->config);
+        if (!one_shot)
             return NULL;
 
-        *ret_gpus = wg_model_summarize(wg_survey_model(survey)).gpus;
-        wg_survey_free(survey);
+        *ret_gpus = wg_model_summarize(wg_one_shot_model(one_shot)).gpus;
+        wg_one_shot_free(one_shot);
         error = finish_scrubbed(recorder, &trace);
     }
     if (error < 0)

@@ -19,12 +19,12 @@ int wg_doctor_run(const struct wg_invocation *invocation)
 {
     wg_log_setup(WG_LOG_ERROR); /* the report says all that the log would */
 
-    struct wg_survey *survey = wg_command_survey(invocation->io, invocation->config);
-    if (!survey)
+    struct wg_one_shot *one_shot = wg_command_one_shot(invocation->io, invocation->config);
+    if (!one_shot)
         return EXIT_FAILURE;
 
-    json_auto_t *snapshot = take_snapshot(wg_survey_model(survey));
-    wg_survey_free(survey);
+    json_auto_t *snapshot = take_snapshot(wg_one_shot_model(one_shot));
+    wg_one_shot_free(one_shot);
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };
     size_t collectors_down = wg_diagnosis_write(snapshot, invocation->config, &text);

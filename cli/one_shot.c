@@ -5,58 +5,58 @@
 #include "daemon/sampler/sampler.h"
 #include "daemon/service/receiver.h"
 
-struct wg_survey {
+struct wg_one_shot {
     struct wg_rings *rings;
     struct wg_sampler *sampler;
-    struct wg_station *station;
+    struct wg_receiver *receiver;
     const struct wg_model *model;
     bool left_a_thread;
 };
 
 static void drain(void *context)
 {
-    struct wg_survey *survey = context;
+    struct wg_one_shot *one_shot = context;
 
-    survey->model = wg_station_poll(survey->station);
+    one_shot->model = wg_receiver_poll(one_shot->receiver);
 }
 
-int wg_survey_take(struct wg_io *io, const struct wg_config *config, struct wg_survey **ret)
+int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg_one_shot **ret)
 {
-    struct wg_survey *survey = calloc(1, sizeof(*survey));
-    if (!survey)
+    struct wg_one_shot *one_shot = calloc(1, sizeof(*one_shot));
+    if (!one_shot)
         return -ENOMEM;
 
-    int r = wg_rings_new(&survey->rings);
+    int r = wg_rings_new(&one_shot->rings);
     if (r == 0)
-        r = wg_station_new(io, config, survey->rings, &survey->station);
+        r = wg_receiver_new(io, config, one_shot->rings, &one_shot->receiver);
     if (r == 0)
-        r = wg_sampler_new(io, config, survey->rings, &survey->sampler);
+        r = wg_sampler_new(io, config, one_shot->rings, &one_shot->sampler);
     if (r == 0)
-        r = wg_sampler_survey(survey->sampler, drain, survey);
+        r = wg_sampler_one_shot(one_shot->sampler, drain, one_shot);
 
-    survey->left_a_thread = r == -ETIMEDOUT;
-    if (r < 0 && !survey->left_a_thread) {
-        wg_survey_free(survey);
+    one_shot->left_a_thread = r == -ETIMEDOUT;
+    if (r < 0 && !one_shot->left_a_thread) {
+        wg_one_shot_free(one_shot);
         return r;
     }
-    *ret = survey;
+    *ret = one_shot;
     return 0;
 }
 
-const struct wg_model *wg_survey_model(const struct wg_survey *survey)
+const struct wg_model *wg_one_shot_model(const struct wg_one_shot *one_shot)
 {
-    return survey->model;
+    return one_shot->model;
 }
 
-void wg_survey_free(struct wg_survey *survey)
+void wg_one_shot_free(struct wg_one_shot *one_shot)
 {
-    if (!survey)
+    if (!one_shot)
         return;
 
-    wg_station_free(survey->station);
-    if (!survey->left_a_thread) {
-        wg_sampler_free(survey->sampler);
-        wg_rings_free(survey->rings);
+    wg_receiver_free(one_shot->receiver);
+    if (!one_shot->left_a_thread) {
+        wg_sampler_free(one_shot->sampler);
+        wg_rings_free(one_shot->rings);
     }
-    free(survey);
+    free(one_shot);
 }

@@ -4,13 +4,13 @@
 #include "daemon/model/model.h"
 #include "wavegauge/io.h"
 
-struct wg_survey;
+struct wg_one_shot;
 
 /* A GPU that does not answer is given up on and reported as stuck. Its thread may go on using `io`
  * and `config`, so they must last until the process exits. */
-int wg_survey_take(struct wg_io *io, const struct wg_config *config, struct wg_survey **ret);
+int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg_one_shot **ret);
 
-const struct wg_model *wg_survey_model(const struct wg_survey *survey);
+const struct wg_model *wg_one_shot_model(const struct wg_one_shot *one_shot);
 
 /* Accepts NULL. */
-void wg_survey_free(struct wg_survey *survey);
+void wg_one_shot_free(struct wg_one_shot *one_shot);

@@ -6,14 +6,14 @@
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
-struct wg_survey *wg_command_survey(struct wg_io *io, const struct wg_config *config)
+struct wg_one_shot *wg_command_one_shot(struct wg_io *io, const struct wg_config *config)
 {
-    struct wg_survey *survey = NULL;
+    struct wg_one_shot *one_shot = NULL;
 
-    int error = wg_survey_take(io, config, &survey);
+    int error = wg_one_shot_take(io, config, &one_shot);
     if (error < 0)
         wg_log(WG_LOG_ERROR, "cannot run the collectors: %s", wg_error_text(error));
-    return survey;
+    return one_shot;
 }
 
 int wg_command_print(const struct wg_buffer *text)

@@ -6,7 +6,7 @@
 #include "wavegauge/buffer.h"
 
 /* NULL on failure. */
-struct wg_survey *wg_command_survey(struct wg_io *io, const struct wg_config *config);
+struct wg_one_shot *wg_command_one_shot(struct wg_io *io, const struct wg_config *config);
 
 /* Writes to standard output, and returns the exit status. */
 int wg_command_print(const struct wg_buffer *text);

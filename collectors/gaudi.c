@@ -134,7 +134,7 @@ static void announce_resets(struct wg_context *context, struct gaudi_state *stat
 
     struct wg_record_event event = {
         .wall_ns = context->io->ops->clock_ns(context->io, WG_CLOCK_WALL),
-        .gpu = context->gpu->slot,
+        .gpu = context->gpu->index,
         .kind = WG_EVENT_RESET,
         .message = "the driver has reset the device",
     };

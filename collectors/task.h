@@ -41,7 +41,7 @@ struct wg_context {
     unsigned stretch;              /* by which the CPU budget multiplies this thread's periods */
     uint64_t now_ns;               /* when this step began */
 
-    /* By slot, the incarnation whose registers failed the address check. */
+    /* By GPU index, the incarnation whose registers failed the address check. */
     atomic_uint *registers_refused;
 
     struct wg_run run;

@@ -6,8 +6,8 @@
 int wg_view_copy(const struct wg_view *draft, struct wg_view **ret)
 {
     size_t gpus_size = draft->gpu_count * sizeof(*draft->gpus);
-    size_t tenants_size = draft->tenant_count * sizeof(*draft->tenants);
-    struct wg_view *view = malloc(sizeof(*view) + gpus_size + tenants_size);
+    size_t kfd_contexts_size = draft->kfd_context_count * sizeof(*draft->kfd_contexts);
+    struct wg_view *view = malloc(sizeof(*view) + gpus_size + kfd_contexts_size);
 
     if (!view)
         return -ENOMEM;
@@ -15,16 +15,17 @@ int wg_view_copy(const struct wg_view *draft, struct wg_view **ret)
     memcpy(view, draft, sizeof(*view));
     atomic_init(&view->references, 1);
     view->gpus = (struct wg_view_gpu *)(view + 1);
-    view->tenants = (struct wg_tenant *)(view->gpus + view->gpu_count);
-    if (tenants_size > 0)
-        memcpy(view->tenants, draft->tenants, tenants_size);
+    view->kfd_contexts = (struct wg_view_context *)(view->gpus + view->gpu_count);
+    if (kfd_contexts_size > 0)
+        memcpy(view->kfd_contexts, draft->kfd_contexts, kfd_contexts_size);
 
     for (size_t i = 0; i < view->gpu_count; i++) {
         const struct wg_view_gpu *gpu = &draft->gpus[i];
 
         view->gpus[i] = *gpu;
-        view->gpus[i].tenants =
-            view->tenants + (gpu->tenant_count > 0 ? gpu->tenants - draft->tenants : 0);
+        view->gpus[i].kfd_contexts =
+            view->kfd_contexts +
+            (gpu->kfd_context_count > 0 ? gpu->kfd_contexts - draft->kfd_contexts : 0);
     }
     *ret = view;
     return 0;
@@ -52,24 +53,26 @@ const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const cha
     return NULL;
 }
 
-size_t wg_view_tenants_of(const struct wg_view_gpu *gpu, uint8_t partition,
-                          const struct wg_tenant **ret)
+size_t wg_view_contexts_of(const struct wg_view_gpu *gpu, uint8_t partition,
+                           const struct wg_view_context **ret)
 {
     size_t first = 0, end;
 
-    while (first < gpu->tenant_count && gpu->tenants[first].partition < partition)
+    while (first < gpu->kfd_context_count && gpu->kfd_contexts[first].partition < partition)
         first++;
-    for (end = first; end < gpu->tenant_count && gpu->tenants[end].partition == partition;)
+    for (end = first;
+         end < gpu->kfd_context_count && gpu->kfd_contexts[end].partition == partition;)
         end++;
 
-    *ret = end > first ? &gpu->tenants[first] : NULL;
+    *ret = end > first ? &gpu->kfd_contexts[first] : NULL;
     return end - first;
 }
 
 bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition)
 {
-    for (size_t i = 0; i < gpu->tenant_count; i++)
-        if (gpu->tenants[i].partition == partition && gpu->tenants[i].queues[WG_QUEUE_COMPUTE] > 0)
+    for (size_t i = 0; i < gpu->kfd_context_count; i++)
+        if (gpu->kfd_contexts[i].partition == partition &&
+            gpu->kfd_contexts[i].queues[WG_QUEUE_COMPUTE] > 0)
             return true;
     return false;
 }

@@ -7,7 +7,7 @@
 #include "hw/kfd/node.h"
 
 /* One KFD context of a process on one partition. */
-struct wg_tenant {
+struct wg_view_context {
     uint64_t serial; /* never used again, as a pid is */
     uint32_t pid;
     uint32_t uid;    /* or WG_NO_UID */
@@ -22,15 +22,15 @@ struct wg_tenant {
 struct wg_view_gpu {
     struct wg_device device;
     uint32_t incarnation; /* rises with a rebind or a repartition */
-    uint8_t slot;
+    uint8_t index;
     bool present;
     bool suspended;
     bool in_use;            /* a KFD process has a queue on it */
     bool held;              /* a KFD process bars its repartition */
     uint8_t queues_unknown; /* a bit for each partition that may have queues which we missed */
 
-    const struct wg_tenant *tenants; /* by partition, then pid, then context */
-    size_t tenant_count;
+    const struct wg_view_context *kfd_contexts; /* by partition, then pid, then context */
+    size_t kfd_context_count;
 };
 
 struct wg_view {
@@ -42,10 +42,10 @@ struct wg_view {
     bool topology_complete;  /* every KFD node was read */
     bool processes_known;    /* KFD's list of processes was read */
 
-    struct wg_view_gpu *gpus; /* by slot, those that have gone included */
+    struct wg_view_gpu *gpus; /* by GPU index, those that have gone included */
     size_t gpu_count;
-    struct wg_tenant *tenants; /* by GPU */
-    size_t tenant_count;
+    struct wg_view_context *kfd_contexts; /* by GPU */
+    size_t kfd_context_count;
 };
 
 /* Copies a draft, with one reference. */
@@ -55,9 +55,9 @@ struct wg_view *wg_view_ref(struct wg_view *view);
 /* Accepts NULL. */
 void wg_view_unref(struct wg_view *view);
 
-/* A partition's tenants: how many, and the first. */
-size_t wg_view_tenants_of(const struct wg_view_gpu *gpu, uint8_t partition,
-                          const struct wg_tenant **ret);
+/* A partition's KFD contexts: how many, and the first. */
+size_t wg_view_contexts_of(const struct wg_view_gpu *gpu, uint8_t partition,
+                           const struct wg_view_context **ret);
 
 /* Whether a partition has a compute queue. */
 bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition);

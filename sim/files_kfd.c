@@ -188,14 +188,14 @@ static int read_process_pasid(const struct wg_sim_place *place, struct wg_buffer
     return wg_sim_print_number(ret, wg_sim_task_pasid(place->sim, place->task, NULL, place->now));
 }
 
-static int read_tenancy(const struct wg_sim_place *place, struct wg_buffer *ret)
+static int read_holding(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    struct wg_sim_tenancy tenancy =
-        wg_sim_task_tenancy(place->sim, place->task, place->context, place->device->index,
+    struct wg_sim_holding holding =
+        wg_sim_task_holding(place->sim, place->task, place->context, place->device->index,
                             place->partition, place->now);
     const uint64_t values[] = {
-        [VRAM] = tenancy.vram_bytes,    [SDMA] = tenancy.sdma_us, [EVICTED_MS] = tenancy.evicted_ms,
-        [FAULTS] = tenancy.page_faults, [PASID] = tenancy.pasid,
+        [VRAM] = holding.vram_bytes,    [SDMA] = holding.sdma_us, [EVICTED_MS] = holding.evicted_ms,
+        [FAULTS] = holding.page_faults, [PASID] = holding.pasid,
     };
 
     return wg_sim_print_number(ret, values[place->node->detail]);
@@ -259,13 +259,13 @@ static const struct wg_sim_node queues[] = {
 };
 
 static const struct wg_sim_node statistics[] = {
-    { "evicted_ms", .read = read_tenancy, .detail = EVICTED_MS },
+    { "evicted_ms", .read = read_holding, .detail = EVICTED_MS },
     { "cu_occupancy", has_occupancy, .read = read_occupancy },
     { 0 },
 };
 
 static const struct wg_sim_node counters[] = {
-    { "faults", .read = read_tenancy, .detail = FAULTS },
+    { "faults", .read = read_holding, .detail = FAULTS },
     { "page_in", .content = "0\n" },
     { "page_out", .content = "0\n" },
     { 0 },
@@ -274,8 +274,8 @@ static const struct wg_sim_node counters[] = {
 static const struct wg_sim_node context[] = {
     { "pasid", .read = read_process_pasid },
     { "queues", .children = queues },
-    { "vram_#", .member = each_allowed_node, .read = read_tenancy, .detail = VRAM },
-    { "sdma_#", .member = each_allowed_node, .read = read_tenancy, .detail = SDMA },
+    { "vram_#", .member = each_allowed_node, .read = read_holding, .detail = VRAM },
+    { "sdma_#", .member = each_allowed_node, .read = read_holding, .detail = SDMA },
     { "stats_#", .member = each_allowed_node, .children = statistics },
     { "counters_#", has_shared_virtual_memory, each_allowed_node, .children = counters },
     { 0 },
@@ -341,7 +341,7 @@ static const struct wg_sim_node kfd[] = {
 const struct wg_sim_node wg_sim_kfd_class[] = { { "kfd", .children = kfd }, { 0 } };
 
 static const struct wg_sim_node debugfs_context[] = {
-    { "pasid_#", .member = each_allowed_node, .read = read_tenancy, .detail = PASID },
+    { "pasid_#", .member = each_allowed_node, .read = read_holding, .detail = PASID },
     { 0 },
 };
 

@@ -72,11 +72,11 @@ static int read_cgroup(const struct wg_sim_place *place, struct wg_buffer *ret)
     return 0;
 }
 
-static struct wg_sim_tenancy tenancy_at(const struct wg_sim_place *place)
+static struct wg_sim_holding holding_at(const struct wg_sim_place *place)
 {
     const struct wg_sim_work *work = place->work;
 
-    return wg_sim_task_tenancy(place->sim, place->task, work->context, work->gpu, work->partition,
+    return wg_sim_task_holding(place->sim, place->task, work->context, work->gpu, work->partition,
                                place->now);
 }
 
@@ -95,7 +95,7 @@ static enum wg_sim_member each_descriptor(struct wg_sim_place *place, size_t ind
     place->device = &place->sim->devices[place->work->gpu];
     if (wg_sim_is_drm_client(place->work->kind) || !wg_sim_is_amd(place->device))
         return wg_sim_member_if(wg_sim_work_alive(place->sim, task, place->work, place->now));
-    return wg_sim_member_if(tenancy_at(place).first == place->work &&
+    return wg_sim_member_if(holding_at(place).first == place->work &&
                             place->work->partition <
                                 wg_sim_device_nodes(place->device, place->now));
 }
@@ -168,7 +168,7 @@ static int read_fdinfo(const struct wg_sim_place *place, struct wg_buffer *ret)
             ret, "drm-driver:\tamdgpu\ndrm-client-id:\t%" PRIu64 "\ndrm-pdev:\t%s\npasid:\t%u\n",
             client, place->device->pci, pasid);
     print_memory(wg_sim_kernel_at(place),
-                 (drm_only ? work->vram_bytes : tenancy_at(place).vram_bytes) / 1024, ret);
+                 (drm_only ? work->vram_bytes : holding_at(place).vram_bytes) / 1024, ret);
 
     uint64_t busy_ns = (uint64_t)(work->load * 1e6 * (double)wg_sim_span_total(&work->life, age));
     if (drm_only && busy_ns > 0)

@@ -63,11 +63,11 @@ uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *t
     return FIRST_PASID + (round * per_round + which * sim->task_count + task->index) % PASID_COUNT;
 }
 
-struct wg_sim_tenancy wg_sim_task_tenancy(const struct wg_sim *sim, const struct wg_sim_task *task,
+struct wg_sim_holding wg_sim_task_holding(const struct wg_sim *sim, const struct wg_sim_task *task,
                                           unsigned context, unsigned gpu, unsigned partition,
                                           uint64_t now)
 {
-    struct wg_sim_tenancy tenancy = { 0 };
+    struct wg_sim_holding holding = { 0 };
     uint64_t age = wg_sim_task_age(task, now);
 
     for (unsigned i = 0; i < task->work_count; i++) {
@@ -75,23 +75,23 @@ struct wg_sim_tenancy wg_sim_task_tenancy(const struct wg_sim *sim, const struct
 
         if (!is_kfd_work_at(work, context, gpu, partition))
             continue;
-        if (!tenancy.first)
-            tenancy.first = work;
+        if (!holding.first)
+            holding.first = work;
         if (wg_sim_work_alive(sim, task, work, now))
-            tenancy.vram_bytes += work->vram_bytes;
+            holding.vram_bytes += work->vram_bytes;
         if (work->kind == WG_SIM_SDMA || work->kind == WG_SIM_SDMA_XGMI)
-            tenancy.sdma_us += (uint64_t)(work->load * 1000 * work->queues *
+            holding.sdma_us += (uint64_t)(work->load * 1000 * work->queues *
                                           (double)wg_sim_span_total(&work->life, age));
     }
 
-    if (tenancy.first) {
+    if (holding.first) {
         /* The driver adds an eviction's time only when it ends. */
-        tenancy.evicted_ms =
+        holding.evicted_ms =
             wg_sim_span_ended(&task->plan.evicted, age) * task->plan.evicted.for_ms;
-        tenancy.page_faults = age * task->plan.faults_per_second / 1000;
-        tenancy.pasid = wg_sim_task_pasid(sim, task, tenancy.first, now);
+        holding.page_faults = age * task->plan.faults_per_second / 1000;
+        holding.pasid = wg_sim_task_pasid(sim, task, holding.first, now);
     }
-    return tenancy;
+    return holding;
 }
 
 uint32_t wg_sim_queue_doorbell(const struct wg_sim *sim, const struct wg_sim_queue *queue)

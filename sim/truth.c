@@ -188,14 +188,14 @@ bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu
         .evicted = wg_sim_task_evicted(task, now),
     };
     for (unsigned context = 0; context < task->contexts; context++) {
-        struct wg_sim_tenancy tenancy =
-            wg_sim_task_tenancy(sim, task, context, gpu, partition, now);
+        struct wg_sim_holding holding =
+            wg_sim_task_holding(sim, task, context, gpu, partition, now);
 
-        truth.pasid = truth.pasid ? truth.pasid : tenancy.pasid;
-        truth.vram_bytes += tenancy.vram_bytes;
-        truth.sdma_us += tenancy.sdma_us;
-        truth.evicted_ms += tenancy.evicted_ms;
-        truth.page_faults += tenancy.page_faults;
+        truth.pasid = truth.pasid ? truth.pasid : holding.pasid;
+        truth.vram_bytes += holding.vram_bytes;
+        truth.sdma_us += holding.sdma_us;
+        truth.evicted_ms += holding.evicted_ms;
+        truth.page_faults += holding.page_faults;
     }
     for (const struct wg_sim_queue *queue = task->queues; queue < task->queues + task->queue_count;
          queue++) {

@@ -128,7 +128,7 @@ struct wg_sim_totals wg_sim_device_totals(const struct wg_sim_device *device, ui
 struct wg_sim_totals wg_sim_device_counters(const struct wg_sim_device *device, uint64_t now);
 
 /* task.c */
-struct wg_sim_tenancy {
+struct wg_sim_holding {
     const struct wg_sim_work *first; /* NULL if it never works there */
     uint32_t pasid;
     uint64_t vram_bytes;
@@ -143,7 +143,7 @@ bool wg_sim_task_evicted(const struct wg_sim_task *task, uint64_t now);
 bool wg_sim_task_sees(const struct wg_sim_task *task, const struct wg_sim_device *device);
 uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *task,
                            const struct wg_sim_work *work, uint64_t now);
-struct wg_sim_tenancy wg_sim_task_tenancy(const struct wg_sim *sim, const struct wg_sim_task *task,
+struct wg_sim_holding wg_sim_task_holding(const struct wg_sim *sim, const struct wg_sim_task *task,
                                           unsigned context, unsigned gpu, unsigned partition,
                                           uint64_t now);
 bool wg_sim_work_alive(const struct wg_sim *sim, const struct wg_sim_task *task,

@@ -33,20 +33,20 @@ struct events_state {
 };
 
 /* Linux 6.1 names no device in many lines. With one GPU there is no doubt. */
-static uint8_t find_slot(const struct wg_view *view, const char *pci)
+static uint8_t find_gpu_index(const struct wg_view *view, const char *pci)
 {
-    uint8_t slot = WG_NO_GPU;
+    uint8_t gpu_index = WG_NO_GPU;
     size_t matches = 0;
 
     for (size_t i = 0; i < view->gpu_count; i++) {
         const struct wg_device *device = &view->gpus[i].device;
 
         if (device->vendor == WG_VENDOR_AMD && (pci[0] == '\0' || strcmp(device->pci, pci) == 0)) {
-            slot = view->gpus[i].slot;
+            gpu_index = view->gpus[i].index;
             matches++;
         }
     }
-    return matches == 1 ? slot : WG_NO_GPU;
+    return matches == 1 ? gpu_index : WG_NO_GPU;
 }
 
 static bool can_name_a_process(enum wg_event_kind kind)
@@ -64,13 +64,13 @@ static void add_culprit(struct wg_record_event *event, const struct wg_kernel_li
     }
 }
 
-static void amend_latest(struct events_state *state, uint8_t slot, uint64_t wall_ns,
+static void amend_latest(struct events_state *state, uint8_t gpu_index, uint64_t wall_ns,
                          const struct wg_kernel_line *line)
 {
     for (size_t i = state->count; i-- > 0;) {
         struct wg_record_event *event = &state->events[i].record;
 
-        if (event->gpu == slot && can_name_a_process(event->kind)) {
+        if (event->gpu == gpu_index && can_name_a_process(event->kind)) {
             if (wall_ns - event->wall_ns <= LINE_GAP_NS)
                 add_culprit(event, line);
             return;
@@ -79,10 +79,10 @@ static void amend_latest(struct events_state *state, uint8_t slot, uint64_t wall
 }
 
 /* Whether the line carries on an event that an earlier one began. */
-static bool follow_trail(struct events_state *state, uint8_t slot, uint64_t wall_ns,
+static bool follow_trail(struct events_state *state, uint8_t gpu_index, uint64_t wall_ns,
                          const struct wg_kernel_line *line)
 {
-    struct trail *trail = &state->trails[WG_MIN(slot, WG_MAX_GPUS)][line->kind];
+    struct trail *trail = &state->trails[WG_MIN(gpu_index, WG_MAX_GPUS)][line->kind];
     uint64_t gap_ns = line->kind == WG_EVENT_RESET ? RESET_GAP_NS : LINE_GAP_NS;
     bool carries_on =
         trail->wall_ns != 0 && line->step > trail->step && wall_ns - trail->wall_ns <= gap_ns;
@@ -99,15 +99,15 @@ static void take_line(struct events_state *state, const struct wg_view *view,
     if (!wg_kernel_line_parse(wg_span_of(logged->text), &line))
         return;
 
-    uint8_t slot = find_slot(view, line.pci);
-    if (!line.is_event || follow_trail(state, slot, logged->wall_ns, &line)) {
-        amend_latest(state, slot, logged->wall_ns, &line);
+    uint8_t gpu_index = find_gpu_index(view, line.pci);
+    if (!line.is_event || follow_trail(state, gpu_index, logged->wall_ns, &line)) {
+        amend_latest(state, gpu_index, logged->wall_ns, &line);
         return;
     }
 
     struct waiting_event *event = &state->events[state->count++];
     *event = (struct waiting_event){
-        .record = { .wall_ns = logged->wall_ns, .gpu = slot, .kind = (uint8_t)line.kind },
+        .record = { .wall_ns = logged->wall_ns, .gpu = gpu_index, .kind = (uint8_t)line.kind },
         .fresh = true,
     };
     wg_span_copy(line.message, event->record.message, sizeof(event->record.message));

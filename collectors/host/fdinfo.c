@@ -13,7 +13,7 @@
 /* Whose a client is when several processes have its descriptor, best first. Among equals it is the
  * oldest's, from which the others inherited it. */
 enum claim {
-    CLAIM_TENANT, /* KFD reports the same memory for this process */
+    CLAIM_KFD_CONTEXT, /* KFD reports the same memory for this process */
     CLAIM_ORDINARY,
     CLAIM_CUSTODIAN, /* keeps a display server's descriptors for it */
 };
@@ -36,17 +36,17 @@ struct fdinfo_state {
     uint32_t *table; /* open addressing by client: a sighting's index plus one */
     size_t table_capacity;
 
-    /* By slot: N of its compute node, and the incarnation plus one for which that holds. */
+    /* By GPU index: N of its compute node, and the incarnation plus one for which that holds. */
     struct {
         uint32_t number;
         uint32_t known_for;
     } gaudis[WG_MAX_GPUS];
 };
 
-static bool is_tenant(const struct wg_view_gpu *gpu, uint8_t partition, uint32_t pid)
+static bool is_kfd_context(const struct wg_view_gpu *gpu, uint8_t partition, uint32_t pid)
 {
-    for (size_t i = 0; i < gpu->tenant_count; i++) {
-        if (gpu->tenants[i].pid == pid && gpu->tenants[i].partition == partition)
+    for (size_t i = 0; i < gpu->kfd_context_count; i++) {
+        if (gpu->kfd_contexts[i].pid == pid && gpu->kfd_contexts[i].partition == partition)
             return true;
     }
     return false;
@@ -64,13 +64,13 @@ static bool find_partition(const struct wg_view_gpu *gpu, struct wg_node node, u
     return false;
 }
 
-static bool is_tenant_of_node(const struct wg_view *view, struct wg_node node, uint32_t pid)
+static bool is_kfd_context_of_node(const struct wg_view *view, struct wg_node node, uint32_t pid)
 {
     for (size_t i = 0; i < view->gpu_count; i++) {
         uint8_t partition;
 
         if (view->gpus[i].present && find_partition(&view->gpus[i], node, &partition))
-            return is_tenant(&view->gpus[i], partition, pid);
+            return is_kfd_context(&view->gpus[i], partition, pid);
     }
     return false;
 }
@@ -100,11 +100,11 @@ static int sight_drm_client(struct wg_context *context, struct wg_descriptor *de
     if (!gpu)
         return 0;
     sighting->client = info.client;
-    sighting->client.gpu = gpu->slot;
+    sighting->client.gpu = gpu->index;
     find_partition(gpu, descriptor->node, &sighting->client.partition);
 
-    if (is_tenant(gpu, sighting->client.partition, pid)) {
-        sighting->claim = CLAIM_TENANT;
+    if (is_kfd_context(gpu, sighting->client.partition, pid)) {
+        sighting->claim = CLAIM_KFD_CONTEXT;
         return 1;
     }
     if (has_run_jobs(&info.client))
@@ -135,7 +135,7 @@ static int sight_gaudi_owner(struct wg_context *context, struct fdinfo_state *st
 
         sighting->client = (struct wg_record_client){
             .vram_bytes = WG_UNKNOWN,
-            .gpu = gpu->slot,
+            .gpu = gpu->index,
             .owns_device = true,
         };
         for (size_t engine = 0; engine < WG_ENGINE_COUNT; engine++)
@@ -155,7 +155,8 @@ static int inspect_descriptor(struct wg_context *context, struct fdinfo_state *s
         .claim = custodian ? CLAIM_CUSTODIAN : CLAIM_ORDINARY,
     };
 
-    if (descriptor->dormant && !is_tenant_of_node(context->view, descriptor->node, process->pid))
+    if (descriptor->dormant &&
+        !is_kfd_context_of_node(context->view, descriptor->node, process->pid))
         return 0;
 
     /* Since the last search, the number may have been closed and used again. */
@@ -279,11 +280,11 @@ static void explain_refusals(struct wg_context *context, const struct wg_process
         return;
 
     bool matters = wg_refusals_matter(refused, candidates);
-    for (size_t i = 0; i < context->view->tenant_count && !matters; i++) {
-        const struct wg_watched_process *tenant =
-            wg_process_watch_find(watch, context->view->tenants[i].pid);
+    for (size_t i = 0; i < context->view->kfd_context_count && !matters; i++) {
+        const struct wg_watched_process *kfd_context =
+            wg_process_watch_find(watch, context->view->kfd_contexts[i].pid);
 
-        matters = tenant && tenant->refused;
+        matters = kfd_context && kfd_context->refused;
     }
     if (!matters)
         return;

@@ -5,8 +5,8 @@
 
 static void collect(struct wg_context *context, void *names)
 {
-    for (size_t i = 0; i < context->view->tenant_count; i++) {
-        uint32_t uid = context->view->tenants[i].uid;
+    for (size_t i = 0; i < context->view->kfd_context_count; i++) {
+        uint32_t uid = context->view->kfd_contexts[i].uid;
 
         int error = wg_user_names_add(names, context, uid);
         if (error < 0)
@@ -18,8 +18,8 @@ static void collect(struct wg_context *context, void *names)
 
 static bool is_urgent(const struct wg_context *context, const void *names)
 {
-    for (size_t i = 0; i < context->view->tenant_count; i++) {
-        if (!wg_user_names_covered(names, context->view->tenants[i].uid))
+    for (size_t i = 0; i < context->view->kfd_context_count; i++) {
+        if (!wg_user_names_covered(names, context->view->kfd_contexts[i].uid))
             return true;
     }
     return context->lost_a_run;

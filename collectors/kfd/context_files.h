@@ -1,30 +1,30 @@
-/* One file in each tenant's KFD directory, kept open from one run to the next. */
+/* One file in each KFD context's directory, kept open from one run to the next. */
 #pragma once
 
 #include "collectors/task.h"
 #include "hw/kfd/process.h"
 
-struct wg_tenant_file {
+struct wg_context_file {
     uint64_t serial;
     struct wg_file file;
     char directory[WG_KFD_DIRECTORY_SIZE];
     char name[32];
 };
 
-struct wg_tenant_files {
-    struct wg_tenant_file *files; /* in the order of the GPU's tenants */
+struct wg_context_files {
+    struct wg_context_file *files; /* in the order of the GPU's KFD contexts */
     size_t count, capacity;
 };
 
 /* Follows the view. A file's name is `prefix`, the partition's gpu_id and `suffix`. */
-int wg_tenant_files_update(struct wg_tenant_files *files, const struct wg_context *context,
-                           const char *prefix, const char *suffix);
+int wg_context_files_update(struct wg_context_files *files, const struct wg_context *context,
+                            const char *prefix, const char *suffix);
 
-/* Reads a tenant's number. -ESRCH means that its process has exited, which is no error. */
-int wg_tenant_files_read(struct wg_tenant_files *files, const struct wg_context *context,
-                         const struct wg_tenant *tenant, uint64_t *ret);
+/* Reads a KFD context's number. -ESRCH means that its process has exited, which is no error. */
+int wg_context_files_read(struct wg_context_files *files, const struct wg_context *context,
+                          const struct wg_view_context *kfd_context, uint64_t *ret);
 
-void wg_tenant_files_fail(const struct wg_tenant_files *files, struct wg_context *context,
-                          const struct wg_tenant *tenant, int error);
+void wg_context_files_fail(const struct wg_context_files *files, struct wg_context *context,
+                           const struct wg_view_context *kfd_context, int error);
 
-void wg_tenant_files_release(struct wg_tenant_files *files, struct wg_io *io);
+void wg_context_files_release(struct wg_context_files *files, struct wg_io *io);

@@ -17,7 +17,7 @@ void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partitio
 bool wg_slots_need_dump(const struct wg_context *context, const struct wg_view_gpu *gpu)
 {
     return gpu->present && wg_gate_registers(context->config, &gpu->device) == WG_CAUSE_NONE &&
-           wg_burst_is_impossible(context, gpu);
+           wg_register_session_is_impossible(context, gpu);
 }
 
 /* Without `regs` it covers only the partitions that have no compute queue, and so no slot. */
@@ -52,8 +52,8 @@ static void collect(struct wg_context *context, void *state)
         context->withhold = true;
         return;
     }
-    if (wg_burst_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs))
-        wg_burst_end(context, &regs, add_partitions(context, &regs));
+    if (wg_register_session_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs))
+        wg_register_session_end(context, &regs, add_partitions(context, &regs));
     else if (context->run.header.cause == WG_CAUSE_NOT_IN_USE)
         add_partitions(context, NULL);
 }

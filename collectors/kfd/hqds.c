@@ -94,7 +94,7 @@ static void publish_gpu(struct wg_context *context, const struct wg_view_gpu *gp
                      outcome->header.cause == WG_CAUSE_DENIED_DEBUGFS;
 
     wg_run_begin(run, &outcome->header);
-    run->header.gpu = gpu->slot;
+    run->header.gpu = gpu->index;
     run->header.incarnation = gpu->incarnation;
     run->detail = outcome->detail;
 

@@ -16,7 +16,7 @@ static void collect(struct wg_context *context, void *state)
     struct wg_regs2 regs;
 
     *was_in_use = context->gpu->in_use;
-    if (!wg_burst_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs))
+    if (!wg_register_session_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs))
         return;
 
     int r = wg_regs2_read_iq_waits(&regs, waits);
@@ -24,7 +24,7 @@ static void collect(struct wg_context *context, void *state)
         if (i != WG_IQ_SEM_REARM || !context->gpu->device.generation->no_sem_rearm)
             wg_run_add_reading(&context->run, WG_READING_IQ_WAIT_SETTING, waits[i], wait_names[i],
                                NULL);
-    wg_burst_end(context, &regs, r);
+    wg_register_session_end(context, &regs, r);
 }
 
 static bool is_urgent(const struct wg_context *context, const void *was_in_use)

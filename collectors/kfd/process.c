@@ -11,10 +11,10 @@ struct processes {
     uint32_t incarnation;
 
     struct wg_kfd_node nodes[WG_MAX_GPUS * WG_MAX_PARTITIONS];
-    struct wg_tenant *tenants; /* lent to the draft view */
-    size_t tenant_capacity;
-    struct wg_record_tenancy *tenancies; /* of the process at hand */
-    size_t tenancy_count, tenancy_capacity;
+    struct wg_view_context *kfd_contexts; /* lent to the draft view */
+    size_t kfd_context_capacity;
+    struct wg_record_partition_process *partition_processes; /* of the process at hand */
+    size_t partition_process_count, partition_process_capacity;
 };
 
 static size_t list_nodes(const struct wg_view *view, struct wg_kfd_node *ret)
@@ -31,20 +31,23 @@ static size_t list_nodes(const struct wg_view *view, struct wg_kfd_node *ret)
     return count;
 }
 
-static struct wg_record_tenancy *tenancy_on(struct processes *state, const struct wg_kfd_node *node)
+static struct wg_record_partition_process *partition_process_on(struct processes *state,
+                                                                const struct wg_kfd_node *node)
 {
-    for (size_t i = 0; i < state->tenancy_count; i++)
-        if (state->tenancies[i].gpu == node->gpu &&
-            state->tenancies[i].partition == node->partition)
-            return &state->tenancies[i];
+    for (size_t i = 0; i < state->partition_process_count; i++)
+        if (state->partition_processes[i].gpu == node->gpu &&
+            state->partition_processes[i].partition == node->partition)
+            return &state->partition_processes[i];
 
-    if (wg_reserve(&state->tenancies, &state->tenancy_capacity, state->tenancy_count + 1,
-                   sizeof(*state->tenancies)) < 0)
+    if (wg_reserve(&state->partition_processes, &state->partition_process_capacity,
+                   state->partition_process_count + 1, sizeof(*state->partition_processes)) < 0)
         return NULL;
 
-    struct wg_record_tenancy *tenancy = &state->tenancies[state->tenancy_count++];
-    *tenancy = (struct wg_record_tenancy){ .gpu = node->gpu, .partition = node->partition };
-    return tenancy;
+    struct wg_record_partition_process *partition_process =
+        &state->partition_processes[state->partition_process_count++];
+    *partition_process =
+        (struct wg_record_partition_process){ .gpu = node->gpu, .partition = node->partition };
+    return partition_process;
 }
 
 static uint64_t add_counts(uint64_t a, uint64_t b)
@@ -52,30 +55,32 @@ static uint64_t add_counts(uint64_t a, uint64_t b)
     return a == WG_UNKNOWN || b == WG_UNKNOWN ? WG_UNKNOWN : a + b;
 }
 
-static void add_use(struct wg_record_tenancy *tenancy, const struct wg_kfd_use *use)
+static void add_use(struct wg_record_partition_process *partition_process,
+                    const struct wg_kfd_use *use)
 {
-    tenancy->vram_bytes = add_counts(tenancy->vram_bytes, use->vram_bytes);
-    tenancy->evicted_ms = add_counts(tenancy->evicted_ms, use->evicted_ms);
-    tenancy->page_faults = add_counts(tenancy->page_faults, use->page_faults);
-    tenancy->queues_changed_ns = WG_MAX(tenancy->queues_changed_ns, use->queues_changed_ns);
-    tenancy->contexts += use->queues_signature != 0;
-    if (tenancy->pasid == 0)
-        tenancy->pasid = use->pasid;
+    partition_process->vram_bytes = add_counts(partition_process->vram_bytes, use->vram_bytes);
+    partition_process->evicted_ms = add_counts(partition_process->evicted_ms, use->evicted_ms);
+    partition_process->page_faults = add_counts(partition_process->page_faults, use->page_faults);
+    partition_process->queues_changed_ns =
+        WG_MAX(partition_process->queues_changed_ns, use->queues_changed_ns);
+    partition_process->contexts += use->queues_signature != 0;
+    if (partition_process->pasid == 0)
+        partition_process->pasid = use->pasid;
     for (size_t type = 0; type < WG_QUEUE_TYPE_COUNT; type++)
-        tenancy->queues[type] += use->queues[type];
+        partition_process->queues[type] += use->queues[type];
 }
 
-static int add_tenant(struct wg_view *draft, struct processes *state,
-                      const struct wg_tracked_process *process, int32_t context,
-                      const struct wg_kfd_use *use)
+static int add_kfd_context(struct wg_view *draft, struct processes *state,
+                           const struct wg_tracked_process *process, int32_t context,
+                           const struct wg_kfd_use *use)
 {
-    int r = wg_reserve(&state->tenants, &state->tenant_capacity, draft->tenant_count + 1,
-                       sizeof(*state->tenants));
+    int r = wg_reserve(&state->kfd_contexts, &state->kfd_context_capacity,
+                       draft->kfd_context_count + 1, sizeof(*state->kfd_contexts));
     if (r < 0)
         return r;
 
-    struct wg_tenant *tenant = &state->tenants[draft->tenant_count++];
-    *tenant = (struct wg_tenant){
+    struct wg_view_context *kfd_context = &state->kfd_contexts[draft->kfd_context_count++];
+    *kfd_context = (struct wg_view_context){
         .serial = use->serial,
         .pid = process->identity.pid,
         .uid = process->identity.uid,
@@ -85,7 +90,7 @@ static int add_tenant(struct wg_view *draft, struct processes *state,
         .partition = use->node.partition,
         .had_sdma = use->had_sdma,
     };
-    memcpy(tenant->queues, use->queues, sizeof(tenant->queues));
+    memcpy(kfd_context->queues, use->queues, sizeof(kfd_context->queues));
     draft->gpus[use->node.gpu].in_use |= use->queues_signature != 0;
     return 0;
 }
@@ -103,10 +108,10 @@ static int mark_queues_unknown(struct wg_view *draft, struct processes *state,
         if (!anywhere && !(context->visible[node->gpu] >> node->partition & 1))
             continue;
 
-        struct wg_record_tenancy *tenancy = tenancy_on(state, node);
-        if (!tenancy)
+        struct wg_record_partition_process *partition_process = partition_process_on(state, node);
+        if (!partition_process)
             return -ENOMEM;
-        tenancy->queues_unknown = true;
+        partition_process->queues_unknown = true;
         draft->gpus[node->gpu].queues_unknown |= 1U << node->partition;
     }
     return 0;
@@ -117,25 +122,26 @@ static int add_process(struct wg_context *context, struct processes *state,
 {
     int r = 0;
 
-    state->tenancy_count = 0;
+    state->partition_process_count = 0;
     for (size_t i = 0; i < process->context_count && r == 0; i++) {
         const struct wg_kfd_context *kfd = &process->contexts[i];
 
         for (size_t j = 0; j < kfd->use_count && r == 0; j++) {
-            struct wg_record_tenancy *tenancy = tenancy_on(state, &kfd->uses[j].node);
-            if (!tenancy)
+            struct wg_record_partition_process *partition_process =
+                partition_process_on(state, &kfd->uses[j].node);
+            if (!partition_process)
                 return -ENOMEM;
-            add_use(tenancy, &kfd->uses[j]);
-            r = add_tenant(context->draft, state, process, kfd->number, &kfd->uses[j]);
+            add_use(partition_process, &kfd->uses[j]);
+            r = add_kfd_context(context->draft, state, process, kfd->number, &kfd->uses[j]);
         }
         if (r == 0 && kfd->queues_unknown)
             r = mark_queues_unknown(context->draft, state, scan, kfd);
     }
 
-    if (state->tenancy_count > 0)
+    if (state->partition_process_count > 0)
         wg_run_add(&context->run, WG_RECORD_PROCESS, &process->identity);
-    for (size_t i = 0; i < state->tenancy_count; i++)
-        wg_run_add(&context->run, WG_RECORD_TENANCY, &state->tenancies[i]);
+    for (size_t i = 0; i < state->partition_process_count; i++)
+        wg_run_add(&context->run, WG_RECORD_PARTITION_PROCESS, &state->partition_processes[i]);
     return r;
 }
 
@@ -146,12 +152,12 @@ static void add_holders(struct wg_context *context, const struct wg_process_tabl
     for (size_t i = 0; i < table->count; i++)
         known &= !table->processes[i]->contexts[0].visible_unknown;
 
-    for (size_t slot = 0; slot < context->draft->gpu_count; slot++) {
-        struct wg_view_gpu *gpu = &context->draft->gpus[slot];
-        struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->slot };
+    for (size_t gpu_index = 0; gpu_index < context->draft->gpu_count; gpu_index++) {
+        struct wg_view_gpu *gpu = &context->draft->gpus[gpu_index];
+        struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->index };
 
         for (size_t i = 0; i < table->count; i++)
-            holders.value += table->processes[i]->contexts[0].visible[slot] != 0;
+            holders.value += table->processes[i]->contexts[0].visible[gpu_index] != 0;
 
         gpu->held = holders.value > 0 || gpu->in_use;
         if (known && gpu->present && gpu->device.partition_count > 0)
@@ -159,9 +165,9 @@ static void add_holders(struct wg_context *context, const struct wg_process_tabl
     }
 }
 
-static int compare_tenants(const void *first, const void *second)
+static int compare_kfd_contexts(const void *first, const void *second)
 {
-    const struct wg_tenant *a = first, *b = second;
+    const struct wg_view_context *a = first, *b = second;
 
     if (a->gpu != b->gpu)
         return a->gpu - b->gpu;
@@ -172,27 +178,27 @@ static int compare_tenants(const void *first, const void *second)
     return a->context - b->context;
 }
 
-static void hand_out_tenants(struct wg_view *draft, struct wg_tenant *tenants)
+static void hand_out_kfd_contexts(struct wg_view *draft, struct wg_view_context *kfd_contexts)
 {
-    draft->tenants = tenants;
-    if (draft->tenant_count > 0)
-        qsort(tenants, draft->tenant_count, sizeof(*tenants), compare_tenants);
+    draft->kfd_contexts = kfd_contexts;
+    if (draft->kfd_context_count > 0)
+        qsort(kfd_contexts, draft->kfd_context_count, sizeof(*kfd_contexts), compare_kfd_contexts);
 
-    for (size_t i = 0; i < draft->tenant_count; i++) {
-        struct wg_view_gpu *gpu = &draft->gpus[tenants[i].gpu];
+    for (size_t i = 0; i < draft->kfd_context_count; i++) {
+        struct wg_view_gpu *gpu = &draft->gpus[kfd_contexts[i].gpu];
 
-        if (gpu->tenant_count++ == 0)
-            gpu->tenants = &tenants[i];
+        if (gpu->kfd_context_count++ == 0)
+            gpu->kfd_contexts = &kfd_contexts[i];
     }
 }
 
-static void clear_tenants(struct wg_view *draft)
+static void clear_kfd_contexts(struct wg_view *draft)
 {
-    draft->tenant_count = 0;
+    draft->kfd_context_count = 0;
     for (size_t i = 0; i < draft->gpu_count; i++) {
         struct wg_view_gpu *gpu = &draft->gpus[i];
 
-        gpu->tenant_count = 0;
+        gpu->kfd_context_count = 0;
         gpu->queues_unknown = 0;
         gpu->in_use = gpu->held = false;
     }
@@ -219,14 +225,14 @@ static void collect(struct wg_context *context, void *opaque)
     state->incarnation = draft->incarnation;
     draft->queues_serial += scan.queues_changed;
 
-    clear_tenants(draft);
+    clear_kfd_contexts(draft);
     for (size_t i = 0; i < state->table.count && r == 0; i++)
         r = add_process(context, state, &scan, state->table.processes[i]);
     wg_run_report(&context->run, &failure);
 
     draft->processes_known = r == 0;
     if (r == 0) {
-        hand_out_tenants(draft, state->tenants);
+        hand_out_kfd_contexts(draft, state->kfd_contexts);
         add_holders(context, &state->table);
         for (size_t i = 0; i < scan.node_count; i++)
             wg_run_add(&context->run, WG_RECORD_SCAN,
@@ -234,7 +240,7 @@ static void collect(struct wg_context *context, void *opaque)
         return;
     }
 
-    clear_tenants(draft);
+    clear_kfd_contexts(draft);
     wg_run_discard(&context->run);
     if (r == -ENOENT)
         wg_run_explain(&context->run, WG_CAUSE_NO_KFD, "there is no /" WG_KFD_PROC);
@@ -251,8 +257,8 @@ static void release(struct wg_io *io, void *opaque)
     struct processes *state = opaque;
 
     wg_process_table_release(&state->table, io);
-    free(state->tenants);
-    free(state->tenancies);
+    free(state->kfd_contexts);
+    free(state->partition_processes);
 }
 
 const struct wg_task wg_process_task = {

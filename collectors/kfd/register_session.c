@@ -14,11 +14,12 @@
 /* Relaxed, here and at the store: the number is the whole message. */
 static bool was_refused(const struct wg_context *context, const struct wg_view_gpu *gpu)
 {
-    return atomic_load_explicit(&context->registers_refused[gpu->slot], memory_order_relaxed) ==
+    return atomic_load_explicit(&context->registers_refused[gpu->index], memory_order_relaxed) ==
            gpu->incarnation;
 }
 
-bool wg_burst_is_impossible(const struct wg_context *context, const struct wg_view_gpu *gpu)
+bool wg_register_session_is_impossible(const struct wg_context *context,
+                                       const struct wg_view_gpu *gpu)
 {
     return gpu->device.register_file_error < 0 || gpu->device.gc_base_count == 0 ||
            was_refused(context, gpu);
@@ -33,7 +34,7 @@ static struct wg_checks known_checks(const struct wg_context *context)
     };
 }
 
-enum wg_cause wg_burst_at_best(const struct wg_context *context, enum wg_source source)
+enum wg_cause wg_register_session_at_best(const struct wg_context *context, enum wg_source source)
 {
     struct wg_checks known = known_checks(context);
 
@@ -88,16 +89,17 @@ static bool confirm_addresses(struct wg_context *context, struct wg_regs2 *regs)
     if (r > 0)
         return true;
 
-    wg_burst_end(context, regs, r);
+    wg_register_session_end(context, regs, r);
     if (context->run.header.cause == WG_CAUSE_NONE) {
-        atomic_store_explicit(&context->registers_refused[context->gpu->slot],
+        atomic_store_explicit(&context->registers_refused[context->gpu->index],
                               context->gpu->incarnation, memory_order_relaxed);
         wg_run_explain(&context->run, WG_CAUSE_ADDRESSES, "the scheduler's queue is not there");
     }
     return false;
 }
 
-bool wg_burst_begin(struct wg_context *context, enum wg_source source, struct wg_regs2 *ret)
+bool wg_register_session_begin(struct wg_context *context, enum wg_source source,
+                               struct wg_regs2 *ret)
 {
     const struct wg_device *device = &context->gpu->device;
     struct wg_checks known = known_checks(context);
@@ -123,7 +125,7 @@ bool wg_burst_begin(struct wg_context *context, enum wg_source source, struct wg
     return confirm_addresses(context, ret);
 }
 
-void wg_burst_end(struct wg_context *context, struct wg_regs2 *regs, int result)
+void wg_register_session_end(struct wg_context *context, struct wg_regs2 *regs, int result)
 {
     wg_regs2_close(regs);
     if (!wg_confirm_steady(context) || result >= 0)

@@ -17,7 +17,7 @@ struct runlist {
     uint64_t queues_serial;
     enum wg_cause rls_at_best;
 
-    /* By slot, a bit for each partition. */
+    /* By GPU index, a bit for each partition. */
     uint8_t was_empty[WG_MAX_GPUS];
     uint8_t was_malformed[WG_MAX_GPUS];
     uint8_t named[WG_MAX_GPUS]; /* by this run's rls */
@@ -32,38 +32,38 @@ struct node {
     struct wg_run *run;
     const struct wg_record_partition *partition;
     const struct wg_generation *generation;
-    const struct wg_tenant *tenants;
-    size_t tenant_count;
+    const struct wg_view_context *kfd_contexts;
+    size_t kfd_context_count;
 };
 
-static bool has_queue(const struct wg_tenant *tenant)
+static bool has_queue(const struct wg_view_context *kfd_context)
 {
-    return tenant->queues[WG_QUEUE_COMPUTE] || tenant->queues[WG_QUEUE_SDMA] ||
-           tenant->queues[WG_QUEUE_SDMA_XGMI];
+    return kfd_context->queues[WG_QUEUE_COMPUTE] || kfd_context->queues[WG_QUEUE_SDMA] ||
+           kfd_context->queues[WG_QUEUE_SDMA_XGMI];
 }
 
 static uint32_t count_processes(const struct node *node)
 {
     uint32_t count = 0;
 
-    for (size_t i = 0; i < node->tenant_count; i++)
-        count += has_queue(&node->tenants[i]);
+    for (size_t i = 0; i < node->kfd_context_count; i++)
+        count += has_queue(&node->kfd_contexts[i]);
     return count;
 }
 
 static bool knows_every_pasid(const struct node *node)
 {
-    for (size_t i = 0; i < node->tenant_count; i++)
-        if (node->tenants[i].queues[WG_QUEUE_COMPUTE] > 0 && node->tenants[i].pasid == 0)
+    for (size_t i = 0; i < node->kfd_context_count; i++)
+        if (node->kfd_contexts[i].queues[WG_QUEUE_COMPUTE] > 0 && node->kfd_contexts[i].pasid == 0)
             return false;
     return true;
 }
 
 static uint32_t pid_of(const struct node *node, uint32_t pasid)
 {
-    for (size_t i = 0; pasid != 0 && i < node->tenant_count; i++)
-        if (node->tenants[i].pasid == pasid)
-            return node->tenants[i].pid;
+    for (size_t i = 0; pasid != 0 && i < node->kfd_context_count; i++)
+        if (node->kfd_contexts[i].pasid == pasid)
+            return node->kfd_contexts[i].pid;
     return 0;
 }
 
@@ -124,10 +124,10 @@ static void add_empty_list(struct node *node)
 {
     add_scan(node->run, node->partition);
     wg_run_add(node->run, WG_RECORD_RUNLIST, &(struct wg_record_runlist){ 0 });
-    for (size_t i = 0; i < node->tenant_count; i++)
-        if (has_queue(&node->tenants[i]))
+    for (size_t i = 0; i < node->kfd_context_count; i++)
+        if (has_queue(&node->kfd_contexts[i]))
             wg_run_add(node->run, WG_RECORD_EVICTED,
-                       &(struct wg_record_evicted){ node->tenants[i].pid, true });
+                       &(struct wg_record_evicted){ node->kfd_contexts[i].pid, true });
 }
 
 /* Returns -ENOENT for no list, and -EAGAIN for one that lacks a process which we know of. */
@@ -173,11 +173,11 @@ static void add_partition(struct wg_context *context, struct runlist *state,
     struct node node = { &context->run, partition, gpu->device.generation };
     uint8_t number = partition->partition;
 
-    node.tenant_count = wg_view_tenants_of(gpu, number, &node.tenants);
+    node.kfd_context_count = wg_view_contexts_of(gpu, number, &node.kfd_contexts);
     int r = add_list(&node, wg_buffer_span(&state->text));
-    bool empty_again = holds_again(&state->was_empty[gpu->slot], number,
+    bool empty_again = holds_again(&state->was_empty[gpu->index], number,
                                    r == -ENOENT && count_processes(&node) > 0);
-    bool malformed_again = holds_again(&state->was_malformed[gpu->slot], number, r == -EBADMSG);
+    bool malformed_again = holds_again(&state->was_malformed[gpu->index], number, r == -EBADMSG);
 
     if (r == -ENOENT && (empty_again || count_processes(&node) == 0))
         add_empty_list(&node);
@@ -187,7 +187,7 @@ static void add_partition(struct wg_context *context, struct runlist *state,
         context->period_ns = RETRY_NS;
 
     if (r < 0 || knows_every_pasid(&node))
-        state->named[gpu->slot] |= 1U << number;
+        state->named[gpu->index] |= 1U << number;
 }
 
 static bool read_file(struct wg_context *context, const char *name, size_t limit,
@@ -232,7 +232,7 @@ static bool needs_mqds(const struct wg_context *context, const struct runlist *s
         config->enabled[WG_COLLECTOR_HQD] ||
         (config->enabled[WG_COLLECTOR_WAVES] && config->registers == WG_REGISTERS_ALL);
 
-    return reads_doorbells && gpu->present && !(state->named[gpu->slot] >> partition & 1) &&
+    return reads_doorbells && gpu->present && !(state->named[gpu->index] >> partition & 1) &&
            wg_gate_registers(config, &gpu->device) == WG_CAUSE_NONE &&
            wg_view_computes_on(gpu, partition);
 }

@@ -8,28 +8,31 @@
 
 #define LONGEST_US (UINT64_C(1) << 52) /* over a century */
 
-/* Adds up one process's contexts on one partition. Returns the tenant after them. */
-static const struct wg_tenant *add_process(struct wg_context *context,
-                                           struct wg_tenant_files *files,
-                                           const struct wg_tenant *tenant)
+/* Adds up one process's contexts on one partition. Returns the KFD context after them. */
+static const struct wg_view_context *add_process(struct wg_context *context,
+                                                 struct wg_context_files *files,
+                                                 const struct wg_view_context *kfd_context)
 {
-    const struct wg_tenant *end = context->gpu->tenants + context->gpu->tenant_count;
-    struct wg_record_sdma record = { .pid = tenant->pid, .partition = tenant->partition };
+    const struct wg_view_context *end =
+        context->gpu->kfd_contexts + context->gpu->kfd_context_count;
+    struct wg_record_sdma record = { .pid = kfd_context->pid, .partition = kfd_context->partition };
 
-    for (; tenant < end && tenant->pid == record.pid && tenant->partition == record.partition;
-         tenant++) {
+    for (; kfd_context < end && kfd_context->pid == record.pid &&
+           kfd_context->partition == record.partition;
+         kfd_context++) {
         uint64_t busy_us = 0;
-        int r = tenant->had_sdma ? wg_tenant_files_read(files, context, tenant, &busy_us) : 0;
+        int r = kfd_context->had_sdma ? wg_context_files_read(files, context, kfd_context, &busy_us)
+                                      : 0;
 
         if (r == 0 && busy_us > LONGEST_US)
             r = -ERANGE;
         if (r < 0 && r != -ESRCH)
-            wg_tenant_files_fail(files, context, tenant, r);
+            wg_context_files_fail(files, context, kfd_context, r);
         record.busy_us =
             r < 0 || record.busy_us == WG_UNKNOWN ? WG_UNKNOWN : record.busy_us + busy_us;
     }
     wg_run_add(&context->run, WG_RECORD_SDMA, &record);
-    return tenant;
+    return kfd_context;
 }
 
 static void collect(struct wg_context *context, void *state)
@@ -41,18 +44,18 @@ static void collect(struct wg_context *context, void *state)
         wg_refuse(context, WG_CAUSE_NO_KFD);
         return;
     }
-    if (wg_tenant_files_update(state, context, "sdma_", "") < 0) {
+    if (wg_context_files_update(state, context, "sdma_", "") < 0) {
         wg_run_fail(&context->run, -ENOMEM, WG_KFD_PROC, NULL);
         return;
     }
 
-    for (size_t i = 0; i < gpu->tenant_count; i++)
-        needs_reading |= gpu->tenants[i].had_sdma;
+    for (size_t i = 0; i < gpu->kfd_context_count; i++)
+        needs_reading |= gpu->kfd_contexts[i].had_sdma;
     if (needs_reading && !wg_admit(context, WG_SOURCE_SDMA))
         return;
 
-    for (size_t i = 0; i < gpu->tenant_count;)
-        i = (size_t)(add_process(context, state, &gpu->tenants[i]) - gpu->tenants);
+    for (size_t i = 0; i < gpu->kfd_context_count;)
+        i = (size_t)(add_process(context, state, &gpu->kfd_contexts[i]) - gpu->kfd_contexts);
 
     if (needs_reading)
         wg_confirm_steady(context);
@@ -62,7 +65,7 @@ static void collect(struct wg_context *context, void *state)
 
 static void release(struct wg_io *io, void *state)
 {
-    wg_tenant_files_release(state, io);
+    wg_context_files_release(state, io);
 }
 
 const struct wg_task wg_sdma_task = {
@@ -70,7 +73,7 @@ const struct wg_task wg_sdma_task = {
     .thread = WG_THREAD_GPU,
     .vendor = WG_VENDOR_AMD,
     .period = WG_PERIOD_QUEUES,
-    .state_size = sizeof(struct wg_tenant_files),
+    .state_size = sizeof(struct wg_context_files),
     .collect = collect,
     .release = release,
 };

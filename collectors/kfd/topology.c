@@ -31,7 +31,7 @@ struct topology {
     struct wg_file power_status[WG_MAX_GPUS];
 };
 
-/* A slot belongs to one address for life. NULL when none is left. */
+/* An index belongs to one address for life. NULL when none is left. */
 static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
 {
     for (size_t i = 0; i < draft->gpu_count; i++)
@@ -41,7 +41,7 @@ static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
         return NULL;
 
     struct wg_view_gpu *gpu = &draft->gpus[draft->gpu_count];
-    *gpu = (struct wg_view_gpu){ .slot = (uint8_t)draft->gpu_count++ };
+    *gpu = (struct wg_view_gpu){ .index = (uint8_t)draft->gpu_count++ };
     return gpu;
 }
 
@@ -50,7 +50,7 @@ static void begin_incarnation(struct wg_view *draft, struct wg_view_gpu *gpu)
 {
     gpu->incarnation = ++draft->incarnation;
     gpu->in_use = gpu->held = false;
-    gpu->tenant_count = 0;
+    gpu->kfd_context_count = 0;
 }
 
 static void adopt_devices(struct wg_context *context, const struct wg_discovery *discovery)
@@ -72,9 +72,9 @@ static void adopt_devices(struct wg_context *context, const struct wg_discovery 
             begin_incarnation(draft, gpu);
 
         gpu->device = *device;
-        gpu->present = found[gpu->slot] = true;
+        gpu->present = found[gpu->index] = true;
         for (size_t j = 0; j < device->partition_count; j++)
-            gpu->device.partitions[j].gpu = gpu->slot;
+            gpu->device.partitions[j].gpu = gpu->index;
     }
 
     for (size_t i = 0; i < draft->gpu_count; i++) {
@@ -174,8 +174,8 @@ static void rescan(struct wg_context *context, struct topology *topology, uint64
 
 static void update_power(struct wg_io *io, struct topology *topology, struct wg_view_gpu *gpu)
 {
-    struct wg_file *control = &topology->power_control[gpu->slot];
-    struct wg_file *status = &topology->power_status[gpu->slot];
+    struct wg_file *control = &topology->power_control[gpu->index];
+    struct wg_file *status = &topology->power_status[gpu->index];
 
     if (!gpu->present || gpu->device.vendor != WG_VENDOR_AMD) {
         wg_file_close(io, control);
@@ -193,7 +193,7 @@ static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
         .incarnation = gpu->incarnation,
         .card = device->card,
         .index = device->index,
-        .gpu = gpu->slot,
+        .gpu = gpu->index,
         .vendor = device->vendor,
         .suspended = gpu->suspended,
     };

@@ -9,7 +9,7 @@
 #include "wavegauge/text.h"
 
 struct waves {
-    struct wg_tenant_files files;
+    struct wg_context_files files;
     bool file_seen;
     bool file_missing;
 };
@@ -19,7 +19,7 @@ struct waves {
 static void look_for_file(struct wg_context *context, struct waves *waves)
 {
     for (size_t i = 0; i < waves->files.count && !waves->file_seen; i++) {
-        const struct wg_tenant_file *file = &waves->files.files[i];
+        const struct wg_context_file *file = &waves->files.files[i];
         struct wg_span name = wg_span_of(file->name), stats;
         char neighbour[sizeof(file->name)];
 
@@ -39,8 +39,8 @@ static void look_for_file(struct wg_context *context, struct waves *waves)
 
 static bool computes(const struct wg_view_gpu *gpu)
 {
-    for (size_t i = 0; i < gpu->tenant_count; i++)
-        if (gpu->tenants[i].queues[WG_QUEUE_COMPUTE] > 0)
+    for (size_t i = 0; i < gpu->kfd_context_count; i++)
+        if (gpu->kfd_contexts[i].queues[WG_QUEUE_COMPUTE] > 0)
             return true;
     return false;
 }
@@ -63,18 +63,19 @@ static bool add_scan(struct wg_context *context, const struct wg_record_partitio
     return true;
 }
 
-static void add_tenant(struct wg_context *context, struct waves *waves,
-                       const struct wg_record_partition *partition, const struct wg_tenant *tenant)
+static void add_kfd_context(struct wg_context *context, struct waves *waves,
+                            const struct wg_record_partition *partition,
+                            const struct wg_view_context *kfd_context)
 {
     uint64_t units = 0;
-    int r = wg_tenant_files_read(&waves->files, context, tenant, &units);
+    int r = wg_context_files_read(&waves->files, context, kfd_context, &units);
 
     if (r == 0 && units > partition->compute_units)
         r = -ERANGE;
     if (r < 0 && r != -ESRCH)
-        wg_tenant_files_fail(&waves->files, context, tenant, r);
+        wg_context_files_fail(&waves->files, context, kfd_context, r);
 
-    struct wg_record_waves record = { .pid = tenant->pid };
+    struct wg_record_waves record = { .pid = kfd_context->pid };
     if (r != -ESRCH)
         record.waves = r < 0 ? WG_UNKNOWN : units * partition->waves_per_unit;
     wg_run_add(&context->run, WG_RECORD_WAVES, &record);
@@ -89,14 +90,14 @@ static void read_files(struct wg_context *context, struct waves *waves)
 
     for (size_t i = 0; i < device->partition_count; i++) {
         const struct wg_record_partition *partition = &device->partitions[i];
-        const struct wg_tenant *tenants;
-        size_t count = wg_view_tenants_of(context->gpu, partition->partition, &tenants);
+        const struct wg_view_context *kfd_contexts;
+        size_t count = wg_view_contexts_of(context->gpu, partition->partition, &kfd_contexts);
 
         if (!add_scan(context, partition, false))
             continue;
         for (size_t j = 0; j < count; j++)
-            if (tenants[j].queues[WG_QUEUE_COMPUTE] > 0)
-                add_tenant(context, waves, partition, &tenants[j]);
+            if (kfd_contexts[j].queues[WG_QUEUE_COMPUTE] > 0)
+                add_kfd_context(context, waves, partition, &kfd_contexts[j]);
     }
     wg_confirm_steady(context);
 }
@@ -112,7 +113,7 @@ static void read_registers(struct wg_context *context)
     struct wg_regs2 regs;
     int r = 0;
 
-    if (!wg_burst_begin(context, WG_SOURCE_WAVE_REGISTERS, &regs))
+    if (!wg_register_session_begin(context, WG_SOURCE_WAVE_REGISTERS, &regs))
         return;
 
     for (size_t i = 0; i < device->partition_count && r == 0; i++) {
@@ -122,7 +123,7 @@ static void read_registers(struct wg_context *context)
             wg_view_computes_on(context->gpu, partition->partition))
             r = wg_regs2_read_waves(&regs, partition, add_queue_waves, &context->run);
     }
-    wg_burst_end(context, &regs, r);
+    wg_register_session_end(context, &regs, r);
 }
 
 static enum wg_cause best_verdict(const struct wg_context *context, bool by_queue)
@@ -137,7 +138,7 @@ static enum wg_cause best_verdict(const struct wg_context *context, bool by_queu
         return WG_CAUSE_NOT_OFFERED;
     if (context->config->registers != WG_REGISTERS_ALL)
         return WG_CAUSE_NO_OCCUPANCY_FILE;
-    return wg_burst_at_best(context, WG_SOURCE_WAVE_REGISTERS);
+    return wg_register_session_at_best(context, WG_SOURCE_WAVE_REGISTERS);
 }
 
 static void collect(struct wg_context *context, void *state)
@@ -147,7 +148,7 @@ static void collect(struct wg_context *context, void *state)
     const struct wg_generation *generation = device->generation;
     uint64_t unhurried_ns = WG_MAX(context->period_ns, WG_SECOND);
 
-    if (wg_tenant_files_update(&waves->files, context, "stats_", "/cu_occupancy") < 0) {
+    if (wg_context_files_update(&waves->files, context, "stats_", "/cu_occupancy") < 0) {
         wg_run_fail(&context->run, -ENOMEM, WG_KFD_PROC, NULL);
         return;
     }
@@ -179,7 +180,7 @@ static void collect(struct wg_context *context, void *state)
 
 static void release(struct wg_io *io, void *state)
 {
-    wg_tenant_files_release(&((struct waves *)state)->files, io);
+    wg_context_files_release(&((struct waves *)state)->files, io);
 }
 
 const struct wg_task wg_waves_task = {

@@ -16,7 +16,7 @@ const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
     [WG_RECORD_IDENTITY] = sizeof(struct wg_record_identity),
     [WG_RECORD_PROCESS] = sizeof(struct wg_record_process),
     [WG_RECORD_USER] = sizeof(struct wg_record_user),
-    [WG_RECORD_TENANCY] = sizeof(struct wg_record_tenancy),
+    [WG_RECORD_PARTITION_PROCESS] = sizeof(struct wg_record_partition_process),
     [WG_RECORD_CLIENT] = sizeof(struct wg_record_client),
     [WG_RECORD_SDMA] = sizeof(struct wg_record_sdma),
     [WG_RECORD_SCAN] = sizeof(struct wg_record_scan),
@@ -90,8 +90,8 @@ static bool make_usable(struct wg_record *record)
     case WG_RECORD_USER:
         CLEAN(record->user.name);
         return true;
-    case WG_RECORD_TENANCY:
-        return is_partition(record->tenancy.gpu, record->tenancy.partition);
+    case WG_RECORD_PARTITION_PROCESS:
+        return is_partition(record->partition_process.gpu, record->partition_process.partition);
     case WG_RECORD_CLIENT:
         return is_partition(record->client.gpu, record->client.partition);
     case WG_RECORD_SDMA:

@@ -76,18 +76,18 @@ static const struct wg_partition *next_partition(const struct writer *writer, si
 
 static json_t *collectors_json(const struct wg_model *model, const struct wg_gpu *gpu)
 {
-    const struct wg_list *feeds = &model->served[WG_ENTITY_FEED];
+    const struct wg_list *collector_states = &model->served[WG_ENTITY_COLLECTOR_STATE];
     json_t *array = json_array();
 
-    for (size_t i = 0; i < feeds->count; i++) {
-        const struct wg_feed *feed = feeds->items[i];
-        const struct wg_cause_info *cause = wg_cause_describe(feed->cause);
+    for (size_t i = 0; i < collector_states->count; i++) {
+        const struct wg_collector_state *state = collector_states->items[i];
+        const struct wg_cause_info *cause = wg_cause_describe(state->cause);
 
-        if (feed->gpu != gpu)
+        if (state->gpu != gpu)
             continue;
-        json_t *object = wg_json_entity(WG_ENTITY_FEED, feed);
+        json_t *object = wg_json_entity(WG_ENTITY_COLLECTOR_STATE, state);
         object = wg_json_with(object, "reason", wg_json_text(cause->reason));
-        object = wg_json_with(object, "detail", wg_json_text(feed->detail));
+        object = wg_json_with(object, "detail", wg_json_text(state->detail));
         array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_text(cause->remedy)));
     }
     return array;
@@ -123,24 +123,25 @@ static void add_processes(struct writer *writer)
     const struct wg_partition *partition;
 
     for (size_t cursor = 0; (partition = next_partition(writer, &cursor));) {
-        for (size_t i = 0; i < partition->tenancies.count; i++) {
-            const struct wg_tenancy *tenancy = partition->tenancies.items[i];
+        for (size_t i = 0; i < partition->process_list.count; i++) {
+            const struct wg_partition_process *process = partition->process_list.items[i];
 
-            if (tenancy->listed)
-                add_item(writer, wg_json_entity(WG_ENTITY_TENANCY, tenancy));
+            if (process->listed)
+                add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_PROCESS, process));
         }
     }
 }
 
 static void add_workloads(struct writer *writer)
 {
-    const struct wg_list *shares = &writer->model->served[WG_ENTITY_SHARE];
+    const struct wg_list *partition_workloads =
+        &writer->model->served[WG_ENTITY_PARTITION_WORKLOAD];
 
-    for (size_t i = 0; i < shares->count; i++) {
-        const struct wg_share *share = shares->items[i];
+    for (size_t i = 0; i < partition_workloads->count; i++) {
+        const struct wg_partition_workload *partition_workload = partition_workloads->items[i];
 
-        if (is_wanted(writer, share->partition->gpu))
-            add_item(writer, wg_json_entity(WG_ENTITY_SHARE, share));
+        if (is_wanted(writer, partition_workload->partition->gpu))
+            add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, partition_workload));
     }
 }
 
@@ -159,7 +160,8 @@ static json_t *slot_json(const struct wg_model *model, const struct wg_partition
                          const struct wg_record_slot *slot)
 {
     double no_progress_seconds;
-    const struct wg_tenancy *owner = wg_slot_owner(model, partition, slot, &no_progress_seconds);
+    const struct wg_partition_process *owner =
+        wg_slot_owner(model, partition, slot, &no_progress_seconds);
     const struct wg_workload *workload = owner ? owner->workload : NULL;
     bool whole = !slot->torn;
     const struct {

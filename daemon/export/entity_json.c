@@ -42,9 +42,9 @@ static const char *key_of(const struct wg_metric *metric)
 {
     static const char *const prefixes[WG_ENTITY_KIND_COUNT] = {
         [WG_ENTITY_GPU] = "gpu_",
-        [WG_ENTITY_TENANCY] = "process_",
-        [WG_ENTITY_SHARE] = "workload_",
-        [WG_ENTITY_FEED] = "collector_",
+        [WG_ENTITY_PARTITION_PROCESS] = "process_",
+        [WG_ENTITY_PARTITION_WORKLOAD] = "workload_",
+        [WG_ENTITY_COLLECTOR_STATE] = "collector_",
     };
     struct wg_span key = wg_span_of(metric->name);
 

@@ -163,7 +163,7 @@ static enum MHD_Result answer(struct wg_site *site, struct client *client, const
 
     client->peer.served = true;
     client->reply.body = wg_bodies_take(&site->bodies);
-    wg_routes_answer(site->options, site->station, &request, &client->reply);
+    wg_routes_answer(site->options, site->receiver, &request, &client->reply);
 
     client->compressed = !client->reply.body.failed &&
                          wg_negotiate_gzip(header_of(client, "Accept-Encoding")) &&

@@ -13,7 +13,7 @@
 /* What all connections share. */
 struct wg_site {
     const struct wg_http_options *options;
-    struct wg_station *station;
+    struct wg_receiver *receiver;
     sd_event *loop;
     sd_event_source *wake_up; /* a timer that runs the library */
     struct wg_access *access;

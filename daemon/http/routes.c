@@ -130,12 +130,12 @@ static const struct wg_page_asset *find_asset(const char *path)
     return NULL;
 }
 
-void wg_routes_answer(const struct wg_http_options *options, struct wg_station *station,
+void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver *receiver,
                       const struct wg_request *request, struct wg_reply *reply)
 {
     reply->status = MHD_HTTP_OK;
     if (strcmp(request->path, options->telemetry_path) == 0) {
-        answer_metrics(wg_station_poll(station), request->accept, reply);
+        answer_metrics(wg_receiver_poll(receiver), request->accept, reply);
         return;
     }
 
@@ -149,7 +149,7 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_station *
     } else if (route) {
         const char *gpu = route->ends_with_gpu ? request->path + strlen(route->path) : request->gpu;
 
-        route->answer(route, wg_station_poll(station), gpu && gpu[0] ? gpu : NULL, reply);
+        route->answer(route, wg_receiver_poll(receiver), gpu && gpu[0] ? gpu : NULL, reply);
     } else {
         reply->content_type = asset->content_type;
         wg_buffer_add(&reply->body, asset->data, asset->size);

@@ -17,7 +17,7 @@ struct wg_reply {
 };
 
 /* Fills a reply whose body is empty. If memory ran out, the body says so. */
-void wg_routes_answer(const struct wg_http_options *options, struct wg_station *station,
+void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver *receiver,
                       const struct wg_request *request, struct wg_reply *reply);
 
 /* Replaces the reply with {"error": message}. The message is ours, and needs no escaping. */

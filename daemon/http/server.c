@@ -168,10 +168,10 @@ static void describe_access(const struct wg_site *site, const char *verb)
         wg_log(WG_LOG_WARN, "%s sets neither TLS nor a password", site->options->config_file);
 }
 
-int wg_http_new(sd_event *loop, struct wg_station *station, const struct wg_http_options *options,
+int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_http_options *options,
                 struct wg_http **ret)
 {
-    struct wg_site site = { .options = options, .station = station, .loop = loop };
+    struct wg_site site = { .options = options, .receiver = receiver, .loop = loop };
     struct wg_problem problem;
 
     if (wg_access_load(options->config_file, &site.access, &problem) < 0) {

@@ -5,7 +5,7 @@
 
 struct sd_event;
 struct wg_http;
-struct wg_station;
+struct wg_receiver;
 
 struct wg_http_options {
     const char *telemetry_path;
@@ -14,7 +14,7 @@ struct wg_http_options {
 };
 
 /* Borrows all three, and reads the web configuration. Logs the cause of a failure. */
-int wg_http_new(struct sd_event *loop, struct wg_station *station,
+int wg_http_new(struct sd_event *loop, struct wg_receiver *receiver,
                 const struct wg_http_options *options, struct wg_http **ret);
 
 /* Accepts NULL. */

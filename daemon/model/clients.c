@@ -12,10 +12,10 @@ static int compare_id(const void *id, const void *client)
     return WG_ORDER(*(const uint64_t *)id, ((const struct client *)client)->id);
 }
 
-static void count_engines(struct wg_model *model, struct wg_tenancy *tenancy,
+static void count_engines(struct wg_model *model, struct wg_partition_process *process,
                           const struct wg_record_client *record)
 {
-    struct wg_list *clients = &tenancy->partition->clients;
+    struct wg_list *clients = &process->partition->clients;
     size_t index;
     struct client *client = wg_list_find(clients, &record->client_id, compare_id, &index);
 
@@ -31,7 +31,7 @@ static void count_engines(struct wg_model *model, struct wg_tenancy *tenancy,
         uint64_t engine_ns = WG_MAX(record->engine_ns[i], client->engine_ns[i]);
 
         if (engine_ns != 0 && engine_ns != WG_UNKNOWN) {
-            WG_CREDIT(tenancy, engine_seconds[i], wg_seconds(engine_ns - client->engine_ns[i]));
+            WG_CREDIT(process, engine_seconds[i], wg_seconds(engine_ns - client->engine_ns[i]));
             client->engine_ns[i] = engine_ns;
         }
     }
@@ -47,42 +47,43 @@ static bool uses_nothing(const struct wg_record_client *record)
     return any == 0 && !record->owns_device;
 }
 
-static void take_client(struct wg_arrival *arrival, const struct wg_record_process *process,
+static void take_client(struct wg_incoming_run *incoming, const struct wg_record_process *identity,
                         const struct wg_record_client *record)
 {
-    struct wg_partition *partition = wg_arrival_partition(arrival, record->gpu, record->partition);
-    struct wg_tenancy *tenancy =
-        partition ? wg_tenancy_get(arrival->model, partition, process, false) : NULL;
+    struct wg_partition *partition =
+        wg_incoming_partition(incoming, record->gpu, record->partition);
+    struct wg_partition_process *process =
+        partition ? wg_partition_process_get(incoming->model, partition, identity, false) : NULL;
 
-    if (!tenancy)
+    if (!process)
         return;
 
-    if (tenancy->client_run != arrival->feed->runs) {
-        tenancy->client_run = arrival->feed->runs;
-        tenancy->client_vram_bytes = 0;
-        tenancy->owns_device = false;
+    if (process->client_run != incoming->state->runs) {
+        process->client_run = incoming->state->runs;
+        process->client_vram_bytes = 0;
+        process->owns_device = false;
     }
-    tenancy->client_vram_bytes +=
+    process->client_vram_bytes +=
         record->vram_bytes == WG_UNKNOWN ? NAN : (double)record->vram_bytes;
-    tenancy->owns_device |= record->owns_device != 0;
-    if (tenancy->pasid == 0 && !tenancy->in_kfd)
-        wg_tenancy_set_pasid(tenancy, record->pasid);
+    process->owns_device |= record->owns_device != 0;
+    if (process->pasid == 0 && !process->in_kfd)
+        wg_partition_process_set_pasid(process, record->pasid);
 
-    wg_tenancy_join(arrival->model, tenancy);
-    if (tenancy->share)
-        count_engines(arrival->model, tenancy, record);
+    wg_partition_process_join(incoming->model, process);
+    if (process->partition_workload)
+        count_engines(incoming->model, process, record);
 }
 
-void wg_apply_clients(struct wg_arrival *arrival)
+void wg_apply_clients(struct wg_incoming_run *incoming)
 {
-    struct wg_record_process process = { .uid = WG_NO_UID };
+    struct wg_record_process identity = { .uid = WG_NO_UID };
     struct wg_record record;
 
-    while (wg_arrival_next(arrival, &record)) {
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_PROCESS)
-            process = record.process;
+            identity = record.process;
         else if (record.type == WG_RECORD_CLIENT && !uses_nothing(&record.client))
-            take_client(arrival, &process, &record.client);
+            take_client(incoming, &identity, &record.client);
     }
 }
 
@@ -90,7 +91,7 @@ void wg_clients_forget_old(const struct wg_model *model, struct wg_partition *pa
 {
     /* Measured from the collector's last run, which may be long ago when its period is stretched.
      */
-    uint64_t last_run_ns = model->feeds[WG_COLLECTOR_FDINFO].window.end_ns;
+    uint64_t last_run_ns = model->collector_states[WG_COLLECTOR_FDINFO].window.end_ns;
 
     for (size_t i = 0; i < partition->clients.count; i++) {
         const struct client *client = partition->clients.items[i];

@@ -3,130 +3,134 @@
 
 #include "daemon/model/parts.h"
 
-void wg_feeds_init(struct wg_feed *feeds, struct wg_gpu *gpu, uint64_t now_ns)
+void wg_collector_states_init(struct wg_collector_state *collector_states, struct wg_gpu *gpu,
+                              uint64_t now_ns)
 {
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
-        feeds[i].gpu = gpu;
-        feeds[i].collector = (enum wg_collector)i;
-        feeds[i].good_ns = now_ns;
+        collector_states[i].gpu = gpu;
+        collector_states[i].collector = (enum wg_collector)i;
+        collector_states[i].good_ns = now_ns;
     }
 }
 
-void wg_feeds_release(struct wg_feed *feeds)
+void wg_collector_states_release(struct wg_collector_state *collector_states)
 {
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
-        free(feeds[i].entity.text);
-        free(feeds[i].detail);
+        free(collector_states[i].entity.text);
+        free(collector_states[i].detail);
     }
 }
 
-static enum wg_status status_of(const struct wg_feed *feed)
+static enum wg_status status_of(const struct wg_collector_state *state)
 {
-    return wg_cause_describe(feed->cause)->status;
+    return wg_cause_describe(state->cause)->status;
 }
 
-static void set_cause(struct wg_feed *feed, enum wg_cause cause)
+static void set_cause(struct wg_collector_state *state, enum wg_cause cause)
 {
-    feed->entity.prepared &= wg_cause_describe(cause)->status == status_of(feed);
-    feed->cause = cause;
-    free(WG_STEAL(feed->detail));
+    state->entity.prepared &= wg_cause_describe(cause)->status == status_of(state);
+    state->cause = cause;
+    free(WG_STEAL(state->detail));
 }
 
-void wg_feed_set_detail(struct wg_feed *feed, const char *text)
+void wg_collector_state_set_detail(struct wg_collector_state *state, const char *text)
 {
-    free(feed->detail);
-    feed->detail = strdup(text);
+    free(state->detail);
+    state->detail = strdup(text);
 }
 
-void wg_feed_begin_run(struct wg_arrival *arrival)
+void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
 {
-    const struct wg_run_header *header = &arrival->reader.header;
-    struct wg_feed *feed = arrival->feed;
+    const struct wg_run_header *header = &incoming->reader.header;
+    struct wg_collector_state *state = incoming->state;
 
-    set_cause(feed, header->cause);
-    feed->run_cause = header->cause;
-    feed->window = arrival->window;
-    feed->period_ns = header->period_ns;
-    feed->reporting = true;
-    feed->runs++;
+    set_cause(state, header->cause);
+    state->run_cause = header->cause;
+    state->window = incoming->window;
+    state->period_ns = header->period_ns;
+    state->reporting = true;
+    state->runs++;
 
-    enum wg_status status = status_of(feed);
-    feed->failing = (status == WG_STATUS_ERROR || status == WG_STATUS_DENIED) &&
-                    header->probe != WG_PROBE_RESETTING;
-    feed->error_count += status == WG_STATUS_ERROR;
+    enum wg_status status = status_of(state);
+    state->failing = (status == WG_STATUS_ERROR || status == WG_STATUS_DENIED) &&
+                     header->probe != WG_PROBE_RESETTING;
+    state->error_count += status == WG_STATUS_ERROR;
     if (status == WG_STATUS_OK || status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP)
-        feed->good_ns = header->end_ns;
+        state->good_ns = header->end_ns;
 
-    if (arrival->gpu && header->probe != WG_PROBE_NOT_MADE)
-        arrival->gpu->resetting_until_ns =
-            header->probe == WG_PROBE_RESETTING ? arrival->window.expires_ns : 0;
+    if (incoming->gpu && header->probe != WG_PROBE_NOT_MADE)
+        incoming->gpu->resetting_until_ns =
+            header->probe == WG_PROBE_RESETTING ? incoming->window.expires_ns : 0;
 }
 
-struct wg_feed *wg_model_set_stuck(struct wg_model *model, uint8_t slot, enum wg_collector before,
-                                   enum wg_collector collector)
+struct wg_collector_state *wg_model_set_stuck(struct wg_model *model, uint8_t gpu_index,
+                                              enum wg_collector before, enum wg_collector collector)
 {
-    struct wg_gpu *gpu = slot == WG_NO_GPU ? NULL : model->gpus[slot];
-    struct wg_feed *feeds = gpu ? gpu->feeds : model->feeds;
+    struct wg_gpu *gpu = gpu_index == WG_NO_GPU ? NULL : model->gpus[gpu_index];
+    struct wg_collector_state *collector_states =
+        gpu ? gpu->collector_states : model->collector_states;
 
-    if (slot != WG_NO_GPU && !gpu)
+    if (gpu_index != WG_NO_GPU && !gpu)
         return NULL;
     if (gpu)
         gpu->stuck = collector != WG_COLLECTOR_COUNT;
 
     if (before != collector && before != WG_COLLECTOR_COUNT &&
-        feeds[before].cause == WG_CAUSE_STUCK)
-        set_cause(&feeds[before], feeds[before].run_cause);
-    if (collector == WG_COLLECTOR_COUNT || feeds[collector].cause == WG_CAUSE_STUCK)
+        collector_states[before].cause == WG_CAUSE_STUCK)
+        set_cause(&collector_states[before], collector_states[before].run_cause);
+    if (collector == WG_COLLECTOR_COUNT || collector_states[collector].cause == WG_CAUSE_STUCK)
         return NULL;
 
-    set_cause(&feeds[collector], WG_CAUSE_STUCK);
-    feeds[collector].error_count++;
-    return &feeds[collector];
+    set_cause(&collector_states[collector], WG_CAUSE_STUCK);
+    collector_states[collector].error_count++;
+    return &collector_states[collector];
 }
 
-void wg_feeds_check_time(const struct wg_model *model, struct wg_feed *feeds)
+void wg_collector_states_check_time(const struct wg_model *model,
+                                    struct wg_collector_state *collector_states)
 {
-    for (struct wg_feed *feed = feeds; feed < feeds + WG_COLLECTOR_COUNT; feed++)
-        feed->current =
-            wg_is_fresh(model, &feed->window) && (!feed->gpu || wg_gpu_answers(feed->gpu));
+    for (struct wg_collector_state *state = collector_states;
+         state < collector_states + WG_COLLECTOR_COUNT; state++)
+        state->current =
+            wg_is_fresh(model, &state->window) && (!state->gpu || wg_gpu_answers(state->gpu));
 }
 
-static void settle_feed(struct wg_model *model, struct wg_feed *feed)
+static void settle_collector_state(struct wg_model *model, struct wg_collector_state *state)
 {
-    struct wg_collector_totals *totals = &model->collectors[feed->collector];
-    enum wg_status status = status_of(feed);
+    struct wg_collector_totals *totals = &model->collectors[state->collector];
+    enum wg_status status = status_of(state);
 
-    if (!feed->reporting && status != WG_STATUS_STUCK)
+    if (!state->reporting && status != WG_STATUS_STUCK)
         return;
 
-    feed->info = 1;
-    feed->up = feed->age_seconds = feed->errors = NAN;
+    state->info = 1;
+    state->up = state->age_seconds = state->errors = NAN;
     if (status != WG_STATUS_UNSUPPORTED) {
-        uint64_t age_ns = model->now_ns - WG_MIN(feed->good_ns, model->now_ns);
+        uint64_t age_ns = model->now_ns - WG_MIN(state->good_ns, model->now_ns);
 
-        feed->up = wg_is_fresh(model, &feed->window) && status != WG_STATUS_DENIED &&
-                   status != WG_STATUS_ERROR && status != WG_STATUS_STUCK;
-        feed->age_seconds = wg_seconds(age_ns - age_ns % WG_MILLISECOND);
-        feed->errors = (double)feed->error_count;
-        if (feed->reporting)
-            totals->period_seconds = fmax(totals->period_seconds, wg_seconds(feed->period_ns));
+        state->up = wg_is_fresh(model, &state->window) && status != WG_STATUS_DENIED &&
+                    status != WG_STATUS_ERROR && status != WG_STATUS_STUCK;
+        state->age_seconds = wg_seconds(age_ns - age_ns % WG_MILLISECOND);
+        state->errors = (double)state->error_count;
+        if (state->reporting)
+            totals->period_seconds = fmax(totals->period_seconds, wg_seconds(state->period_ns));
     }
-    wg_serve(model, WG_ENTITY_FEED, feed);
+    wg_serve(model, WG_ENTITY_COLLECTOR_STATE, state);
 }
 
-void wg_feeds_settle(struct wg_model *model)
+void wg_collector_states_settle(struct wg_model *model)
 {
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
         if (!model->config->enabled[i] && i != WG_COLLECTOR_TOPOLOGY)
             continue;
 
         model->collectors[i].period_seconds = NAN;
-        settle_feed(model, &model->feeds[i]);
+        settle_collector_state(model, &model->collector_states[i]);
         for (size_t j = 0; j < model->gpus_by_address.count; j++) {
             struct wg_gpu *gpu = model->gpus_by_address.items[j];
 
             if (gpu->present)
-                settle_feed(model, &gpu->feeds[i]);
+                settle_collector_state(model, &gpu->collector_states[i]);
         }
         if (!isnan(model->collectors[i].period_seconds))
             wg_serve(model, WG_ENTITY_COLLECTOR, &model->collectors[i]);

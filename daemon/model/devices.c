@@ -22,14 +22,14 @@ static struct wg_gpu *add_gpu(struct wg_model *model, const struct wg_record_gpu
     gpu->record = *record;
     for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
         gpu->events[i] = gpu->last_event_seconds[i] = NAN;
-    wg_feeds_init(gpu->feeds, gpu, model->now_ns);
+    wg_collector_states_init(gpu->collector_states, gpu, model->now_ns);
     return model->gpus[record->gpu] = gpu;
 }
 
 /* Its counters stay, in case it comes back. */
 static void close_partition(struct wg_model *model, struct wg_partition *partition)
 {
-    wg_tenancies_clear(model, partition);
+    wg_partition_processes_clear(model, partition);
     wg_list_free(&partition->clients, free);
     wg_samples_release(&partition->queue_waves);
     wg_samples_release(&partition->slots);
@@ -46,8 +46,8 @@ static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
             close_partition(model, gpu->partitions[i]);
 
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
-        gpu->feeds[i].reporting = gpu->feeds[i].failing = false;
-        gpu->feeds[i].window = (struct wg_window){ 0 };
+        gpu->collector_states[i].reporting = gpu->collector_states[i].failing = false;
+        gpu->collector_states[i].window = (struct wg_window){ 0 };
     }
     gpu->identity.compute_partition[0] = gpu->identity.memory_partition[0] = '\0';
     gpu->entity.prepared = false;
@@ -90,14 +90,14 @@ static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition 
     partition->exists = true;
 }
 
-void wg_apply_topology(struct wg_arrival *arrival)
+void wg_apply_topology(struct wg_incoming_run *incoming)
 {
-    struct wg_model *model = arrival->model;
+    struct wg_model *model = incoming->model;
     bool found[WG_MAX_GPUS] = { false }, has_node[WG_MAX_GPUS] = { false };
     struct wg_record record;
 
-    model->incarnation = arrival->reader.header.incarnation;
-    while (wg_arrival_next(arrival, &record)) {
+    model->incarnation = incoming->reader.header.incarnation;
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_GPU && take_gpu(model, &record.gpu))
             found[record.gpu.gpu] = true;
         if (record.type == WG_RECORD_PARTITION && found[record.partition.gpu]) {
@@ -106,13 +106,13 @@ void wg_apply_topology(struct wg_arrival *arrival)
         }
     }
 
-    for (uint8_t slot = 0; slot < WG_MAX_GPUS; slot++) {
-        struct wg_gpu *gpu = model->gpus[slot];
+    for (uint8_t gpu_index = 0; gpu_index < WG_MAX_GPUS; gpu_index++) {
+        struct wg_gpu *gpu = model->gpus[gpu_index];
 
         /* A GPU without KFD still has clients, and they need a place. */
-        if (found[slot] && !has_node[slot])
-            take_partition(gpu, &(struct wg_record_partition){ .gpu = slot, .isolated = -1 });
-        if (!found[slot] && gpu && gpu->present) {
+        if (found[gpu_index] && !has_node[gpu_index])
+            take_partition(gpu, &(struct wg_record_partition){ .gpu = gpu_index, .isolated = -1 });
+        if (!found[gpu_index] && gpu && gpu->present) {
             end_incarnation(model, gpu);
             gpu->present = false;
         }
@@ -140,35 +140,36 @@ void wg_gpu_take_identity(struct wg_gpu *gpu, const struct wg_record_identity *i
 #undef TAKE
 }
 
-struct wg_gpu *wg_arrival_gpu(const struct wg_arrival *arrival, uint8_t slot)
+struct wg_gpu *wg_incoming_gpu(const struct wg_incoming_run *incoming, uint8_t gpu_index)
 {
-    struct wg_gpu *gpu = slot < WG_MAX_GPUS ? arrival->model->gpus[slot] : NULL;
-    uint32_t incarnation = arrival->reader.header.incarnation;
+    struct wg_gpu *gpu = gpu_index < WG_MAX_GPUS ? incoming->model->gpus[gpu_index] : NULL;
+    uint32_t incarnation = incoming->reader.header.incarnation;
 
-    if (arrival->gpu)
-        return gpu == arrival->gpu ? gpu : NULL;
+    if (incoming->gpu)
+        return gpu == incoming->gpu ? gpu : NULL;
     if (!gpu || !gpu->present || incarnation < gpu->record.incarnation ||
-        incarnation > arrival->model->incarnation)
+        incarnation > incoming->model->incarnation)
         return NULL;
     return gpu;
 }
 
-struct wg_partition *wg_arrival_partition(const struct wg_arrival *arrival, uint8_t slot,
-                                          uint8_t number)
+struct wg_partition *wg_incoming_partition(const struct wg_incoming_run *incoming,
+                                           uint8_t gpu_index, uint8_t number)
 {
-    struct wg_gpu *gpu = wg_arrival_gpu(arrival, slot);
+    struct wg_gpu *gpu = wg_incoming_gpu(incoming, gpu_index);
 
     return gpu && gpu->partitions[number] && gpu->partitions[number]->exists
                ? gpu->partitions[number]
                : NULL;
 }
 
-struct wg_partition *wg_next_partition(const struct wg_arrival *arrival, size_t *cursor)
+struct wg_partition *wg_next_partition(const struct wg_incoming_run *incoming, size_t *cursor)
 {
-    const struct wg_list *gpus = &arrival->model->gpus_by_address;
+    const struct wg_list *gpus = &incoming->model->gpus_by_address;
 
-    while (*cursor < (arrival->gpu ? 1 : gpus->count) * WG_MAX_PARTITIONS) {
-        struct wg_gpu *gpu = arrival->gpu ? arrival->gpu : gpus->items[*cursor / WG_MAX_PARTITIONS];
+    while (*cursor < (incoming->gpu ? 1 : gpus->count) * WG_MAX_PARTITIONS) {
+        struct wg_gpu *gpu =
+            incoming->gpu ? incoming->gpu : gpus->items[*cursor / WG_MAX_PARTITIONS];
         struct wg_partition *partition = gpu->partitions[(*cursor)++ % WG_MAX_PARTITIONS];
 
         if (partition && partition->exists)
@@ -208,7 +209,7 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     partition->waves_in_flight = sampled ? partition->unowned_waves : NAN;
     wg_verdict_settle(model, partition);
     wg_slots_settle(model, partition);
-    wg_tenancies_settle(model, partition);
+    wg_partition_processes_settle(model, partition);
     wg_serve(model, WG_ENTITY_PARTITION, partition);
 }
 
@@ -235,7 +236,7 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
         gpu->up = state == WG_GPU_ACTIVE || state == WG_GPU_SUSPENDED;
     }
 
-    wg_feeds_check_time(model, gpu->feeds);
+    wg_collector_states_check_time(model, gpu->collector_states);
     wg_serve(model, WG_ENTITY_GPU, gpu);
     for (size_t i = 0; i < WG_MAX_PARTITIONS; i++)
         if (gpu->partitions[i] && gpu->partitions[i]->exists)
@@ -251,7 +252,7 @@ void wg_gpu_free(void *item)
 
         if (!partition)
             continue;
-        wg_list_free(&partition->tenancies, wg_tenancy_free);
+        wg_list_free(&partition->process_list, wg_partition_process_free);
         wg_list_free(&partition->clients, free);
         wg_samples_release(&partition->queue_waves);
         wg_samples_release(&partition->slots);
@@ -259,6 +260,6 @@ void wg_gpu_free(void *item)
         wg_entity_free(partition);
     }
     wg_readings_release(&gpu->readings);
-    wg_feeds_release(gpu->feeds);
+    wg_collector_states_release(gpu->collector_states);
     wg_entity_free(gpu);
 }

@@ -20,7 +20,7 @@ struct wg_window {
 };
 
 /* The status of one collector on one GPU, or on the host. */
-struct wg_feed {
+struct wg_collector_state {
     struct wg_entity entity;
     double info, up, age_seconds, errors;
 
@@ -51,8 +51,8 @@ struct wg_collector_totals {
 struct wg_reading_series {
     double raw;
     double before_restarts;
-    const struct wg_feed *feed;
-    uint32_t run;        /* the low half of the feed's that last had it */
+    const struct wg_collector_state *state;
+    uint32_t run;        /* the low half of the collector state's that last had it */
     uint32_t strings_at; /* its label values as in the record, and then its label text */
     uint16_t values_size, text_size;
 };
@@ -89,7 +89,7 @@ struct wg_gpu {
     uint64_t resetting_until_ns;
 
     struct wg_partition *partitions[WG_MAX_PARTITIONS]; /* any that it has ever had */
-    struct wg_feed feeds[WG_COLLECTOR_COUNT];
+    struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
 };
 
 /* An array of records that waits for a later scan of the processes. Only that scan can show that
@@ -117,8 +117,8 @@ struct wg_partition {
     struct wg_record_partition record; /* without a KFD node, only its number */
     bool exists;
 
-    struct wg_list tenancies; /* by pid */
-    struct wg_list clients;   /* by id */
+    struct wg_list process_list; /* by pid */
+    struct wg_list clients;      /* by id */
 
     struct wg_window scan; /* of the processes */
     uint32_t queue_counts[WG_QUEUE_TYPE_COUNT];
@@ -161,12 +161,12 @@ struct wg_workload {
     uint32_t uid;
     const char *user; /* or NULL */
     size_t references;
-    bool has_share;
+    bool has_partition_workload;
     char strings[];
 };
 
 /* A workload on one partition. */
-struct wg_share {
+struct wg_partition_workload {
     struct wg_entity entity;
     struct wg_usage usage;
     double processes;
@@ -195,14 +195,14 @@ struct wg_progress {
 };
 
 /* A process on one partition. */
-struct wg_tenancy {
+struct wg_partition_process {
     struct wg_entity entity;
     struct wg_usage usage;
     double info;
 
     struct wg_partition *partition;
     struct wg_workload *workload;
-    struct wg_share *share; /* NULL unless it has a queue or memory */
+    struct wg_partition_workload *partition_workload; /* NULL unless it has a queue or memory */
     bool has_series;
     bool listed;
     uint64_t mentioned_ns;
@@ -212,7 +212,7 @@ struct wg_tenancy {
     const char *user; /* or NULL */
     char comm[16];
 
-    struct wg_record_tenancy kfd; /* zeroes unless in_kfd */
+    struct wg_record_partition_process kfd; /* zeroes unless in_kfd */
     bool in_kfd;
     uint64_t kfd_run;
     struct wg_tally evicted_ms, page_faults, sdma_us;
@@ -257,15 +257,15 @@ struct wg_model {
     bool ready;
 
     uint32_t incarnation;
-    struct wg_gpu *gpus[WG_MAX_GPUS]; /* by slot */
+    struct wg_gpu *gpus[WG_MAX_GPUS]; /* by GPU index */
     struct wg_list gpus_by_address;
-    struct wg_feed feeds[WG_COLLECTOR_COUNT];
+    struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
     struct wg_collector_totals collectors[WG_COLLECTOR_COUNT];
 
-    struct wg_list workloads; /* by kind and id */
-    struct wg_list shares;    /* by partition and workload */
-    struct wg_list users;     /* by uid */
-    size_t tenancies_with_series, shares_with_series;
+    struct wg_list workloads;           /* by kind and id */
+    struct wg_list partition_workloads; /* by partition and workload */
+    struct wg_list users;               /* by uid */
+    size_t processes_with_series, partition_workloads_with_series;
 
     struct wg_event *events[WG_MOST_EVENTS];
     uint64_t event_count;
@@ -284,13 +284,13 @@ static inline bool wg_gpu_answers(const struct wg_gpu *gpu)
 /* What is served of a series, or NAN. */
 static inline double wg_series_value(const struct wg_reading_series *series, bool is_counter)
 {
-    const struct wg_feed *feed = series->feed;
-    bool in_last_run = series->run == (uint32_t)feed->runs;
+    const struct wg_collector_state *state = series->state;
+    bool in_last_run = series->run == (uint32_t)state->runs;
 
     /* A counter that stood still through a failure would be taken for a rate of 0. */
     if (is_counter)
-        return in_last_run || !feed->failing ? series->before_restarts + series->raw : NAN;
-    return in_last_run && feed->current ? series->raw : NAN;
+        return in_last_run || !state->failing ? series->before_restarts + series->raw : NAN;
+    return in_last_run && state->current ? series->raw : NAN;
 }
 
 /* A record's index into one of these gives its label. Each ends with a NULL. */
@@ -306,9 +306,9 @@ size_t wg_partition_slots(const struct wg_model *model, const struct wg_partitio
                           const struct wg_record_slot **ret);
 
 /* For one of those slots: its owner or NULL, and for how long it has not moved or NAN. */
-const struct wg_tenancy *wg_slot_owner(const struct wg_model *model,
-                                       const struct wg_partition *partition,
-                                       const struct wg_record_slot *slot,
-                                       double *ret_no_progress_seconds);
+const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
+                                                 const struct wg_partition *partition,
+                                                 const struct wg_record_slot *slot,
+                                                 double *ret_no_progress_seconds);
 
 #define WG_PACKET_DWORDS 16

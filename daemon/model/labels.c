@@ -18,12 +18,12 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_PARTITION] = { { PARTITION, "gpu_id", "render_node", "scheduler", "isolated" },
                               2,
                               1U << 1 | 1U << 2 },
-    [WG_ENTITY_TENANCY] = { { PARTITION, WORKLOAD, "pid", "pasid", "comm", "user" },
-                            5,
-                            1U << 1 | 1U << 4 | 1U << 5 },
+    [WG_ENTITY_PARTITION_PROCESS] = { { PARTITION, WORKLOAD, "pid", "pasid", "comm", "user" },
+                                      5,
+                                      1U << 1 | 1U << 4 | 1U << 5 },
     [WG_ENTITY_WORKLOAD] = { { WORKLOAD, OWNER }, 2 },
-    [WG_ENTITY_SHARE] = { { PARTITION, WORKLOAD, OWNER }, 4, 1U << 1 },
-    [WG_ENTITY_FEED] = { { "collector", "gpu", "status" }, 2 },
+    [WG_ENTITY_PARTITION_WORKLOAD] = { { PARTITION, WORKLOAD, OWNER }, 4, 1U << 1 },
+    [WG_ENTITY_COLLECTOR_STATE] = { { "collector", "gpu", "status" }, 2 },
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
 };
 
@@ -144,16 +144,16 @@ static void describe_partition(struct writer *writer, const void *entity)
     put(writer, record->isolated < 0 ? NULL : record->isolated ? "true" : "false");
 }
 
-static void describe_tenancy(struct writer *writer, const void *entity)
+static void describe_process(struct writer *writer, const void *entity)
 {
-    const struct wg_tenancy *tenancy = entity;
+    const struct wg_partition_process *process = entity;
 
-    put_place(writer, tenancy->partition);
-    put_workload(writer, tenancy->workload, false);
-    put_number(writer, true, "", tenancy->pid);
-    put_number(writer, tenancy->pasid != 0, "", tenancy->pasid);
-    put(writer, tenancy->comm);
-    put_user(writer, tenancy->user, tenancy->uid);
+    put_place(writer, process->partition);
+    put_workload(writer, process->workload, false);
+    put_number(writer, true, "", process->pid);
+    put_number(writer, process->pasid != 0, "", process->pasid);
+    put(writer, process->comm);
+    put_user(writer, process->user, process->uid);
 }
 
 static void describe_workload(struct writer *writer, const void *workload)
@@ -161,21 +161,21 @@ static void describe_workload(struct writer *writer, const void *workload)
     put_workload(writer, workload, true);
 }
 
-static void describe_share(struct writer *writer, const void *entity)
+static void describe_partition_workload(struct writer *writer, const void *entity)
 {
-    const struct wg_share *share = entity;
+    const struct wg_partition_workload *partition_workload = entity;
 
-    put_place(writer, share->partition);
-    put_workload(writer, share->workload, true);
+    put_place(writer, partition_workload->partition);
+    put_workload(writer, partition_workload->workload, true);
 }
 
-static void describe_feed(struct writer *writer, const void *entity)
+static void describe_collector_state(struct writer *writer, const void *entity)
 {
-    const struct wg_feed *feed = entity;
+    const struct wg_collector_state *state = entity;
 
-    put(writer, wg_collector_name(feed->collector));
-    put(writer, feed->gpu ? feed->gpu->record.pci : NULL);
-    put(writer, wg_status_name(wg_cause_describe(feed->cause)->status));
+    put(writer, wg_collector_name(state->collector));
+    put(writer, state->gpu ? state->gpu->record.pci : NULL);
+    put(writer, wg_status_name(wg_cause_describe(state->cause)->status));
 }
 
 static void describe_collector(struct writer *writer, const void *totals)
@@ -186,10 +186,14 @@ static void describe_collector(struct writer *writer, const void *totals)
 void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret)
 {
     static void (*const describers[WG_ENTITY_KIND_COUNT])(struct writer *, const void *) = {
-        [WG_ENTITY_NODE] = describe_node,           [WG_ENTITY_GPU] = describe_gpu,
-        [WG_ENTITY_PARTITION] = describe_partition, [WG_ENTITY_TENANCY] = describe_tenancy,
-        [WG_ENTITY_WORKLOAD] = describe_workload,   [WG_ENTITY_SHARE] = describe_share,
-        [WG_ENTITY_FEED] = describe_feed,           [WG_ENTITY_COLLECTOR] = describe_collector,
+        [WG_ENTITY_NODE] = describe_node,
+        [WG_ENTITY_GPU] = describe_gpu,
+        [WG_ENTITY_PARTITION] = describe_partition,
+        [WG_ENTITY_PARTITION_PROCESS] = describe_process,
+        [WG_ENTITY_WORKLOAD] = describe_workload,
+        [WG_ENTITY_PARTITION_WORKLOAD] = describe_partition_workload,
+        [WG_ENTITY_COLLECTOR_STATE] = describe_collector_state,
+        [WG_ENTITY_COLLECTOR] = describe_collector,
     };
 
     describers[kind](&(struct writer){ ret }, entity);

@@ -29,11 +29,11 @@ void wg_model_free(struct wg_model *model)
         return;
 
     wg_list_free(&model->gpus_by_address, wg_gpu_free);
-    wg_list_free(&model->shares, wg_entity_free);
+    wg_list_free(&model->partition_workloads, wg_entity_free);
     wg_list_free(&model->workloads, wg_entity_free);
     wg_list_free(&model->users, free);
     wg_readings_release(&model->readings);
-    wg_feeds_release(model->feeds);
+    wg_collector_states_release(model->collector_states);
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
         wg_list_free(&model->served[i], NULL);
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
@@ -46,24 +46,24 @@ void wg_model_free(struct wg_model *model)
 void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns)
 {
     if (model->wall_ns == 0)
-        wg_feeds_init(model->feeds, NULL, now_ns);
+        wg_collector_states_init(model->collector_states, NULL, now_ns);
     model->now_ns = now_ns;
     model->wall_ns = wall_ns;
 }
 
-bool wg_arrival_next(struct wg_arrival *arrival, struct wg_record *ret)
+bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
 {
-    while (wg_run_next(&arrival->reader, ret)) {
+    while (wg_run_next(&incoming->reader, ret)) {
         if (ret->type == WG_RECORD_READING)
-            wg_take_reading(arrival, &ret->reading);
+            wg_take_reading(incoming, &ret->reading);
         else if (ret->type == WG_RECORD_DETAIL)
-            wg_feed_set_detail(arrival->feed, ret->detail.text);
+            wg_collector_state_set_detail(incoming->state, ret->detail.text);
         else if (ret->type == WG_RECORD_EVENT)
-            wg_take_event(arrival->model, &ret->event);
+            wg_take_event(incoming->model, &ret->event);
         else if (ret->type == WG_RECORD_USER)
-            wg_take_user(arrival->model, &ret->user);
-        else if (ret->type == WG_RECORD_IDENTITY && arrival->gpu)
-            wg_gpu_take_identity(arrival->gpu, &ret->identity);
+            wg_take_user(incoming->model, &ret->user);
+        else if (ret->type == WG_RECORD_IDENTITY && incoming->gpu)
+            wg_gpu_take_identity(incoming->gpu, &ret->identity);
         else
             return true;
     }
@@ -71,16 +71,16 @@ bool wg_arrival_next(struct wg_arrival *arrival, struct wg_record *ret)
 }
 
 /* Event counters start at 0 as soon as something would count them. */
-static void start_event_counters(const struct wg_arrival *arrival)
+static void start_event_counters(const struct wg_incoming_run *incoming)
 {
-    const struct wg_list *gpus = &arrival->model->gpus_by_address;
+    const struct wg_list *gpus = &incoming->model->gpus_by_address;
 
-    if (arrival->feed->cause != WG_CAUSE_NONE)
+    if (incoming->state->cause != WG_CAUSE_NONE)
         return;
-    if (arrival->gpu && arrival->feed->collector == WG_COLLECTOR_GAUDI)
-        wg_events_start(arrival->gpu);
+    if (incoming->gpu && incoming->state->collector == WG_COLLECTOR_GAUDI)
+        wg_events_start(incoming->gpu);
 
-    for (size_t i = 0; arrival->feed->collector == WG_COLLECTOR_EVENTS && i < gpus->count; i++) {
+    for (size_t i = 0; incoming->state->collector == WG_COLLECTOR_EVENTS && i < gpus->count; i++) {
         struct wg_gpu *gpu = gpus->items[i];
 
         if (gpu->record.vendor == WG_VENDOR_AMD)
@@ -88,11 +88,11 @@ static void start_event_counters(const struct wg_arrival *arrival)
     }
 }
 
-struct wg_feed *wg_model_apply(struct wg_model *model, struct wg_span run)
+struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span run)
 {
     /* The other collectors have only records that wg_arrival_next takes care of. */
     static const struct {
-        void (*apply)(struct wg_arrival *arrival);
+        void (*apply)(struct wg_incoming_run *incoming);
         bool per_gpu;
     } joins[WG_COLLECTOR_COUNT] = {
         [WG_COLLECTOR_TOPOLOGY] = { wg_apply_topology },
@@ -103,32 +103,34 @@ struct wg_feed *wg_model_apply(struct wg_model *model, struct wg_span run)
         [WG_COLLECTOR_HQD] = { wg_apply_slots, true },
         [WG_COLLECTOR_SDMA] = { wg_apply_sdma, true },
     };
-    struct wg_arrival arrival = { .model = model };
-    const struct wg_run_header *header = &arrival.reader.header;
+    struct wg_incoming_run incoming = { .model = model };
+    const struct wg_run_header *header = &incoming.reader.header;
     struct wg_record record;
 
-    if (wg_run_open(run, &arrival.reader) < 0)
+    if (wg_run_open(run, &incoming.reader) < 0)
         return NULL;
 
     model->collectors[header->collector].cpu_seconds += wg_seconds(header->cpu_ns);
     if (header->gpu != WG_NO_GPU) {
-        arrival.gpu = model->gpus[header->gpu];
-        if (!arrival.gpu || !arrival.gpu->present ||
-            arrival.gpu->record.incarnation != header->incarnation)
+        incoming.gpu = model->gpus[header->gpu];
+        if (!incoming.gpu || !incoming.gpu->present ||
+            incoming.gpu->record.incarnation != header->incarnation)
             return NULL;
     }
 
-    arrival.feed = &(arrival.gpu ? arrival.gpu->feeds : model->feeds)[header->collector];
-    arrival.window = (struct wg_window){ header->start_ns, header->end_ns,
-                                         header->end_ns + 2 * header->period_ns + GRACE_NS };
-    wg_feed_begin_run(&arrival);
-    start_event_counters(&arrival);
+    incoming.state = &(incoming.gpu ? incoming.gpu->collector_states
+                                    : model->collector_states)[header->collector];
+    incoming.window = (struct wg_window){ header->start_ns, header->end_ns,
+                                          header->end_ns + 2 * header->period_ns + GRACE_NS };
+    wg_collector_state_begin_run(&incoming);
+    start_event_counters(&incoming);
 
-    if (joins[header->collector].apply && joins[header->collector].per_gpu == (arrival.gpu != NULL))
-        joins[header->collector].apply(&arrival);
-    while (wg_arrival_next(&arrival, &record))
+    if (joins[header->collector].apply &&
+        joins[header->collector].per_gpu == (incoming.gpu != NULL))
+        joins[header->collector].apply(&incoming);
+    while (wg_incoming_next(&incoming, &record))
         continue;
-    return arrival.feed;
+    return incoming.state;
 }
 
 void wg_serve(struct wg_model *model, enum wg_entity_kind kind, void *entity)
@@ -144,36 +146,37 @@ void wg_model_settle(struct wg_model *model)
     wg_serve(model, WG_ENTITY_NODE, model);
 
     /* To find no GPU in a list that could not be read is not to know that there is none. */
-    const struct wg_feed *topology = &model->feeds[WG_COLLECTOR_TOPOLOGY];
+    const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
     bool listed = !topology->failing || model->gpus_by_address.count > 0;
     model->gpu_count = listed && wg_is_fresh(model, &topology->window) ? 0 : NAN;
     model->omitted_processes = model->config->enabled[WG_COLLECTOR_PROCESS] ? 0 : NAN;
-    wg_feeds_check_time(model, model->feeds);
+    wg_collector_states_check_time(model, model->collector_states);
 
-    wg_shares_begin(model);
+    wg_partition_workloads_begin(model);
     for (size_t i = 0; i < model->gpus_by_address.count; i++)
         wg_gpu_settle(model, model->gpus_by_address.items[i]);
-    wg_shares_settle(model);
+    wg_partition_workloads_settle(model);
     wg_users_settle(model);
-    wg_feeds_settle(model);
+    wg_collector_states_settle(model);
 }
 
 struct wg_model_summary wg_model_summarize(const struct wg_model *model)
 {
-    const struct wg_feed *heartbeat = &model->feeds[WG_COLLECTOR_TOPOLOGY];
+    const struct wg_collector_state *heartbeat = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
     const struct wg_list *served = model->served;
     struct wg_model_summary summary = {
         .healthy = heartbeat->reporting && model->now_ns <= heartbeat->window.end_ns + HEARTBEAT_NS,
         .ready = model->ready,
         .gpus = served[WG_ENTITY_GPU].count,
-        .processes = served[WG_ENTITY_TENANCY].count +
+        .processes = served[WG_ENTITY_PARTITION_PROCESS].count +
                      (model->omitted_processes > 0 ? (size_t)model->omitted_processes : 0),
     };
 
     for (size_t i = 0; i < served[WG_ENTITY_GPU].count; i++)
         summary.gpus_down += ((const struct wg_gpu *)served[WG_ENTITY_GPU].items[i])->up == 0;
-    for (size_t i = 0; i < served[WG_ENTITY_FEED].count; i++)
+    for (size_t i = 0; i < served[WG_ENTITY_COLLECTOR_STATE].count; i++)
         summary.collectors_down +=
-            ((const struct wg_feed *)served[WG_ENTITY_FEED].items[i])->up == 0;
+            ((const struct wg_collector_state *)served[WG_ENTITY_COLLECTOR_STATE].items[i])->up ==
+            0;
     return summary;
 }

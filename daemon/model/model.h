@@ -6,7 +6,7 @@
 #include "wavegauge/span.h"
 
 struct wg_model;
-struct wg_feed;
+struct wg_collector_state;
 
 /* Borrows both. */
 int wg_model_new(const struct wg_config *config, const char *backend, struct wg_model **ret);
@@ -19,12 +19,14 @@ void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns
 
 /* Takes in one run. Returns the status that it updated, or NULL if it was malformed or about a GPU
  * that has changed since. */
-struct wg_feed *wg_model_apply(struct wg_model *model, struct wg_span run);
+struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span run);
 
 /* Says which collector of a thread is stuck, or WG_COLLECTOR_COUNT. Returns its status if that is
- * news. `slot` is WG_NO_GPU for a host-wide thread; `before` is the last call's `collector`. */
-struct wg_feed *wg_model_set_stuck(struct wg_model *model, uint8_t slot, enum wg_collector before,
-                                   enum wg_collector collector);
+ * news. `gpu_index` is WG_NO_GPU for a host-wide thread; `before` is the last call's `collector`.
+ */
+struct wg_collector_state *wg_model_set_stuck(struct wg_model *model, uint8_t gpu_index,
+                                              enum wg_collector before,
+                                              enum wg_collector collector);
 
 /* Works out what is served, leaving out what has gone stale. Call it after the runs. */
 void wg_model_settle(struct wg_model *model);

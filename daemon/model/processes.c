@@ -22,46 +22,47 @@ static void count_known(double *counter, double amount)
         wg_count(counter, amount);
 }
 
-static void take_tenancy(struct wg_arrival *arrival, const struct wg_record_process *process,
-                         const struct wg_record_tenancy *record)
+static void take_process(struct wg_incoming_run *incoming, const struct wg_record_process *identity,
+                         const struct wg_record_partition_process *record)
 {
-    struct wg_partition *partition = wg_arrival_partition(arrival, record->gpu, record->partition);
-    struct wg_tenancy *tenancy =
-        partition ? wg_tenancy_get(arrival->model, partition, process, true) : NULL;
+    struct wg_partition *partition =
+        wg_incoming_partition(incoming, record->gpu, record->partition);
+    struct wg_partition_process *process =
+        partition ? wg_partition_process_get(incoming->model, partition, identity, true) : NULL;
 
-    if (!tenancy)
+    if (!process)
         return;
 
-    tenancy->kfd = *record;
-    tenancy->in_kfd = true;
-    tenancy->kfd_run = arrival->feed->runs;
-    wg_tenancy_set_pasid(tenancy, record->pasid);
-    if (wg_tenancy_holds_kfd(tenancy))
-        wg_tenancy_join(arrival->model, tenancy);
-    if (!tenancy->share)
+    process->kfd = *record;
+    process->in_kfd = true;
+    process->kfd_run = incoming->state->runs;
+    wg_partition_process_set_pasid(process, record->pasid);
+    if (wg_partition_process_holds_kfd(process))
+        wg_partition_process_join(incoming->model, process);
+    if (!process->partition_workload)
         return;
 
-    double evicted_seconds = advance(&tenancy->evicted_ms, record->evicted_ms, 1000);
-    count_known(&tenancy->share->usage.evicted_seconds, evicted_seconds);
+    double evicted_seconds = advance(&process->evicted_ms, record->evicted_ms, 1000);
+    count_known(&process->partition_workload->usage.evicted_seconds, evicted_seconds);
     count_known(&partition->evicted_seconds, evicted_seconds);
-    count_known(&tenancy->share->usage.page_faults,
-                advance(&tenancy->page_faults, record->page_faults, 1));
+    count_known(&process->partition_workload->usage.page_faults,
+                advance(&process->page_faults, record->page_faults, 1));
 }
 
-static void drop_departed(const struct wg_arrival *arrival, struct wg_partition *partition)
+static void drop_departed(const struct wg_incoming_run *incoming, struct wg_partition *partition)
 {
-    for (size_t i = 0; i < partition->tenancies.count; i++) {
-        struct wg_tenancy *tenancy = partition->tenancies.items[i];
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        struct wg_partition_process *process = partition->process_list.items[i];
 
-        if (!tenancy->in_kfd || tenancy->kfd_run == arrival->feed->runs)
+        if (!process->in_kfd || process->kfd_run == incoming->state->runs)
             continue;
 
         /* It has most likely exited, which fdinfo will take some seconds to notice. */
-        tenancy->in_kfd = false;
-        tenancy->kfd = (struct wg_record_tenancy){ 0 };
-        tenancy->client_run = 0;
-        tenancy->mentioned_ns = arrival->model->now_ns;
-        wg_tenancy_leave(arrival->model, tenancy);
+        process->in_kfd = false;
+        process->kfd = (struct wg_record_partition_process){ 0 };
+        process->client_run = 0;
+        process->mentioned_ns = incoming->model->now_ns;
+        wg_partition_process_leave(incoming->model, process);
     }
 }
 
@@ -71,16 +72,16 @@ static void count_queues(struct wg_partition *partition, const struct wg_window 
     bool eviction_known = true;
 
     partition->queues_unknown = false;
-    for (size_t i = 0; i < partition->tenancies.count; i++) {
-        const struct wg_tenancy *tenancy = partition->tenancies.items[i];
-        const struct wg_record_tenancy *kfd = &tenancy->kfd;
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        const struct wg_partition_process *process = partition->process_list.items[i];
+        const struct wg_record_partition_process *kfd = &process->kfd;
 
         for (size_t type = 0; type < WG_QUEUE_TYPE_COUNT; type++)
             counts[type] += kfd->queues[type];
         contexts += kfd->contexts;
         eviction_known &= kfd->evicted_ms != WG_UNKNOWN;
         partition->queues_unknown |= kfd->queues_unknown != 0;
-        if (wg_tenancy_has_queue(tenancy))
+        if (wg_partition_process_has_queue(process))
             partition->queues_changed_ns =
                 WG_MAX(partition->queues_changed_ns, kfd->queues_changed_ns);
     }
@@ -94,11 +95,11 @@ static void count_queues(struct wg_partition *partition, const struct wg_window 
         wg_count(&partition->evicted_seconds, 0);
 }
 
-static void finish_scan(const struct wg_arrival *arrival, struct wg_partition *partition)
+static void finish_scan(const struct wg_incoming_run *incoming, struct wg_partition *partition)
 {
-    const struct wg_window *scan = &arrival->window;
+    const struct wg_window *scan = &incoming->window;
 
-    drop_departed(arrival, partition);
+    drop_departed(incoming, partition);
     count_queues(partition, scan);
     if (!partition->queues_unknown)
         wg_history_add(&partition->history, WG_TRACK_QUEUES,
@@ -115,49 +116,50 @@ static void finish_scan(const struct wg_arrival *arrival, struct wg_partition *p
     wg_join_waves(partition, wg_samples_confirm(&partition->queue_waves, scan->start_ns));
 }
 
-void wg_apply_processes(struct wg_arrival *arrival)
+void wg_apply_processes(struct wg_incoming_run *incoming)
 {
-    struct wg_record_process process = { .uid = WG_NO_UID };
+    struct wg_record_process identity = { .uid = WG_NO_UID };
     uint8_t scanned[WG_MAX_GPUS] = { 0 };
     struct wg_partition *partition;
     struct wg_record record;
 
-    while (wg_arrival_next(arrival, &record)) {
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_PROCESS)
-            process = record.process;
-        else if (record.type == WG_RECORD_TENANCY)
-            take_tenancy(arrival, &process, &record.tenancy);
-        else if (record.type == WG_RECORD_SCAN && wg_arrival_gpu(arrival, record.scan.gpu))
+            identity = record.process;
+        else if (record.type == WG_RECORD_PARTITION_PROCESS)
+            take_process(incoming, &identity, &record.partition_process);
+        else if (record.type == WG_RECORD_SCAN && wg_incoming_gpu(incoming, record.scan.gpu))
             scanned[record.scan.gpu] |= 1U << record.scan.partition;
     }
 
     /* After a failed scan the processes are kept unseen, so that their counters can carry on. */
-    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));) {
+    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));) {
         if (scanned[partition->record.gpu] >> partition->record.partition & 1)
-            finish_scan(arrival, partition);
+            finish_scan(incoming, partition);
         else
             partition->scan = (struct wg_window){ 0 };
-        wg_judge(arrival->model, partition, arrival->window.end_ns);
+        wg_judge(incoming->model, partition, incoming->window.end_ns);
     }
 }
 
-void wg_apply_sdma(struct wg_arrival *arrival)
+void wg_apply_sdma(struct wg_incoming_run *incoming)
 {
     struct wg_record record;
 
-    while (wg_arrival_next(arrival, &record)) {
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type != WG_RECORD_SDMA)
             continue;
 
         struct wg_partition *partition =
-            wg_arrival_partition(arrival, arrival->gpu->record.gpu, record.sdma.partition);
-        struct wg_tenancy *tenancy = partition ? wg_tenancy_find(partition, record.sdma.pid) : NULL;
-        if (!tenancy)
+            wg_incoming_partition(incoming, incoming->gpu->record.gpu, record.sdma.partition);
+        struct wg_partition_process *process =
+            partition ? wg_partition_process_find(partition, record.sdma.pid) : NULL;
+        if (!process)
             continue;
 
         /* The driver's sum dips when it misses a queue, and its return is no new work. */
-        uint64_t highest_us = WG_MAX(record.sdma.busy_us, tenancy->sdma_us.raw);
-        count_known(&tenancy->share->usage.sdma_seconds,
-                    advance(&tenancy->sdma_us, highest_us, 1e6));
+        uint64_t highest_us = WG_MAX(record.sdma.busy_us, process->sdma_us.raw);
+        count_known(&process->partition_workload->usage.sdma_seconds,
+                    advance(&process->sdma_us, highest_us, 1e6));
     }
 }

@@ -31,7 +31,7 @@ static size_t pack_labels(const struct wg_metric *metric, const struct wg_record
 }
 
 /* Drops the gauges that no longer come, and puts the strings of the rest in order. */
-static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
+static bool tidy(struct wg_readings *readings, const struct wg_collector_state *running)
 {
     struct wg_buffer old = readings->strings;
     size_t next = 0, kept = 0;
@@ -45,10 +45,10 @@ static bool tidy(struct wg_readings *readings, const struct wg_feed *running)
     for (size_t reading = 0; reading < WG_READING_COUNT; reading++) {
         for (; next < readings->starts[reading + 1]; next++) {
             struct wg_reading_series series = readings->series[next];
-            uint32_t runs_missed = (uint32_t)series.feed->runs - series.run;
+            uint32_t runs_missed = (uint32_t)series.state->runs - series.run;
             const char *strings = old.data + series.strings_at;
 
-            if (!wg_reading_metrics[reading].counter && runs_missed > (series.feed == running))
+            if (!wg_reading_metrics[reading].counter && runs_missed > (series.state == running))
                 continue;
             series.strings_at = (uint32_t)readings->strings.size;
             wg_buffer_add(&readings->strings, strings,
@@ -113,17 +113,17 @@ static struct wg_reading_series *find_series(const struct wg_readings *readings,
     return NULL;
 }
 
-void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading *record)
+void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_reading *record)
 {
     const struct wg_metric *metric = &wg_reading_metrics[record->reading];
-    struct wg_gpu *gpu = wg_arrival_gpu(arrival, record->gpu);
+    struct wg_gpu *gpu = wg_incoming_gpu(incoming, record->gpu);
     char packed[sizeof(record->labels) + WG_MAX_READING_LABELS];
 
     if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) ||
         (metric->counter && record->value < 0))
         return;
 
-    struct wg_readings *readings = gpu ? &gpu->readings : &arrival->model->readings;
+    struct wg_readings *readings = gpu ? &gpu->readings : &incoming->model->readings;
     struct wg_span values = { packed, pack_labels(metric, record, packed) };
     struct wg_reading_series *series = find_series(readings, record->reading, values);
 
@@ -131,7 +131,7 @@ void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading 
         WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
 
         add_label_text(metric, gpu, values, &text);
-        if (!text.failed && tidy(readings, arrival->feed))
+        if (!text.failed && tidy(readings, incoming->state))
             series = add_series(readings, record->reading, values, wg_buffer_span(&text));
         if (!series)
             return;
@@ -140,8 +140,8 @@ void wg_take_reading(struct wg_arrival *arrival, const struct wg_record_reading 
     if (metric->counter && record->value < series->raw)
         series->before_restarts += series->raw;
     series->raw = record->value;
-    series->feed = arrival->feed;
-    series->run = (uint32_t)arrival->feed->runs;
+    series->state = incoming->state;
+    series->run = (uint32_t)incoming->state->runs;
 }
 
 void wg_readings_release(struct wg_readings *readings)

@@ -65,46 +65,47 @@ void wg_verdict_settle(const struct wg_model *model, struct wg_partition *partit
         find_causes(partition, model->now_ns, partition->oversubscribed);
 }
 
-static void take_evicted(const struct wg_arrival *arrival, const struct wg_partition *partition,
+static void take_evicted(const struct wg_incoming_run *incoming,
+                         const struct wg_partition *partition,
                          const struct wg_record_evicted *record)
 {
-    struct wg_tenancy *tenancy = wg_tenancy_find(partition, record->pid);
+    struct wg_partition_process *process = wg_partition_process_find(partition, record->pid);
 
-    if (!tenancy)
+    if (!process)
         return;
 
     /* One record for each of its contexts. */
-    if (tenancy->runlist_ns != arrival->window.start_ns)
-        tenancy->evicted = false;
-    tenancy->evicted |= record->evicted != 0;
-    tenancy->runlist_ns = arrival->window.start_ns;
+    if (process->runlist_ns != incoming->window.start_ns)
+        process->evicted = false;
+    process->evicted |= record->evicted != 0;
+    process->runlist_ns = incoming->window.start_ns;
 }
 
-void wg_apply_runlist(struct wg_arrival *arrival)
+void wg_apply_runlist(struct wg_incoming_run *incoming)
 {
     struct wg_partition *partition;
     struct wg_buffer *doorbells = NULL;
     struct wg_record record;
 
     /* A verdict goes with its run. Doorbells stay, as they hold until their queues change. */
-    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));)
+    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));)
         partition->runlist = (struct wg_window){ 0 };
 
-    while (wg_arrival_next(arrival, &record)) {
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_SCAN) {
-            partition = wg_arrival_partition(arrival, record.scan.gpu, record.scan.partition);
+            partition = wg_incoming_partition(incoming, record.scan.gpu, record.scan.partition);
             doorbells =
-                partition ? wg_samples_begin(&partition->doorbells, &arrival->window) : NULL;
+                partition ? wg_samples_begin(&partition->doorbells, &incoming->window) : NULL;
         } else if (partition && record.type == WG_RECORD_RUNLIST) {
-            partition->runlist = arrival->window;
+            partition->runlist = incoming->window;
             partition->verdict = record.runlist;
         } else if (partition && record.type == WG_RECORD_EVICTED) {
-            take_evicted(arrival, partition, &record.evicted);
+            take_evicted(incoming, partition, &record.evicted);
         } else if (partition && record.type == WG_RECORD_DOORBELL) {
             wg_buffer_add(doorbells, &record.doorbell, sizeof(record.doorbell));
         }
     }
 
-    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));)
-        wg_judge(arrival->model, partition, arrival->window.end_ns);
+    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));)
+        wg_judge(incoming->model, partition, incoming->window.end_ns);
 }

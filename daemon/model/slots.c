@@ -10,24 +10,24 @@
 #define RECORDS(sample, type) ((const type *)(const void *)(sample)->records.data)
 #define RECORD_COUNT(sample, type) ((sample)->records.size / sizeof(type))
 
-void wg_apply_slots(struct wg_arrival *arrival)
+void wg_apply_slots(struct wg_incoming_run *incoming)
 {
     struct wg_partition *partition;
     struct wg_buffer *slots = NULL;
     struct wg_record record;
     unsigned scanned = 0;
 
-    while (wg_arrival_next(arrival, &record)) {
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_SCAN) {
-            partition = wg_arrival_partition(arrival, record.scan.gpu, record.scan.partition);
-            slots = partition ? wg_samples_begin(&partition->slots, &arrival->window) : NULL;
+            partition = wg_incoming_partition(incoming, record.scan.gpu, record.scan.partition);
+            slots = partition ? wg_samples_begin(&partition->slots, &incoming->window) : NULL;
             scanned |= partition ? 1U << record.scan.partition : 0;
         } else if (slots && record.type == WG_RECORD_SLOT) {
             wg_buffer_add(slots, &record.slot, sizeof(record.slot));
         }
     }
 
-    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));)
+    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));)
         if (!(scanned >> partition->record.partition & 1))
             wg_samples_release(&partition->slots);
 }
@@ -53,23 +53,23 @@ void wg_slots_settle(const struct wg_model *model, struct wg_partition *partitio
     }
 }
 
-static bool was_settled(const struct wg_tenancy *tenancy, const struct wg_window *read)
+static bool was_settled(const struct wg_partition_process *process, const struct wg_window *read)
 {
-    return !tenancy->kfd.queues_unknown && tenancy->kfd.queues_changed_ns <= read->start_ns;
+    return !process->kfd.queues_unknown && process->kfd.queues_changed_ns <= read->start_ns;
 }
 
-static struct wg_tenancy *find_named(const struct wg_partition *partition, uint32_t pid)
+static struct wg_partition_process *find_named(const struct wg_partition *partition, uint32_t pid)
 {
-    struct wg_tenancy *tenancy = wg_tenancy_find(partition, pid);
+    struct wg_partition_process *process = wg_partition_process_find(partition, pid);
 
-    return tenancy && tenancy->kfd.queues[WG_QUEUE_COMPUTE] > 0 &&
-                   was_settled(tenancy, &partition->doorbells.confirmed.window)
-               ? tenancy
+    return process && process->kfd.queues[WG_QUEUE_COMPUTE] > 0 &&
+                   was_settled(process, &partition->doorbells.confirmed.window)
+               ? process
                : NULL;
 }
 
-struct wg_tenancy *wg_doorbell_owner(const struct wg_partition *partition, uint32_t doorbell,
-                                     const struct wg_window *read)
+struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partition,
+                                               uint32_t doorbell, const struct wg_window *read)
 {
     const struct wg_sample *map = &partition->doorbells.confirmed;
     const struct wg_record_doorbell *entries = RECORDS(map, struct wg_record_doorbell);
@@ -83,35 +83,36 @@ struct wg_tenancy *wg_doorbell_owner(const struct wg_partition *partition, uint3
         pid = entries[i].pid;
     }
 
-    struct wg_tenancy *tenancy = pid != 0 ? find_named(partition, pid) : NULL;
-    return tenancy && was_settled(tenancy, read) ? tenancy : NULL;
+    struct wg_partition_process *process = pid != 0 ? find_named(partition, pid) : NULL;
+    return process && was_settled(process, read) ? process : NULL;
 }
 
-static struct wg_progress *find_progress(const struct wg_tenancy *tenancy, uint32_t doorbell)
+static struct wg_progress *find_progress(const struct wg_partition_process *process,
+                                         uint32_t doorbell)
 {
-    for (size_t i = 0; i < tenancy->progress_count; i++)
-        if (tenancy->progress[i].doorbell == doorbell)
-            return &tenancy->progress[i];
+    for (size_t i = 0; i < process->progress_count; i++)
+        if (process->progress[i].doorbell == doorbell)
+            return &process->progress[i];
     return NULL;
 }
 
-static struct wg_progress *add_progress(struct wg_tenancy *tenancy, uint32_t doorbell)
+static struct wg_progress *add_progress(struct wg_partition_process *process, uint32_t doorbell)
 {
-    if (wg_reserve(&tenancy->progress, &tenancy->progress_capacity, tenancy->progress_count + 1,
-                   sizeof(*tenancy->progress)) < 0)
+    if (wg_reserve(&process->progress, &process->progress_capacity, process->progress_count + 1,
+                   sizeof(*process->progress)) < 0)
         return NULL;
 
-    tenancy->progress[tenancy->progress_count] = (struct wg_progress){ .doorbell = doorbell };
-    return &tenancy->progress[tenancy->progress_count++];
+    process->progress[process->progress_count] = (struct wg_progress){ .doorbell = doorbell };
+    return &process->progress[process->progress_count++];
 }
 
-static void follow_queue(struct wg_tenancy *tenancy, const struct wg_record_slot *slot,
+static void follow_queue(struct wg_partition_process *process, const struct wg_record_slot *slot,
                          uint64_t seen_ns)
 {
-    struct wg_progress *progress = find_progress(tenancy, slot->doorbell);
+    struct wg_progress *progress = find_progress(process, slot->doorbell);
 
     if (!progress)
-        progress = add_progress(tenancy, slot->doorbell);
+        progress = add_progress(process, slot->doorbell);
     if (!progress)
         return;
 
@@ -119,11 +120,11 @@ static void follow_queue(struct wg_tenancy *tenancy, const struct wg_record_slot
     if (slot->aql && slot->consumed_dwords != WG_UNKNOWN) {
         uint64_t packets = slot->consumed_dwords / WG_PACKET_DWORDS;
         uint64_t before = progress->consumed_dwords / WG_PACKET_DWORDS;
-        bool is_new = packets < before && progress->seen_ns < tenancy->kfd.queues_changed_ns;
+        bool is_new = packets < before && progress->seen_ns < process->kfd.queues_changed_ns;
 
         if (packets < before && !is_new)
             return;
-        WG_CREDIT(tenancy, dispatched_packets, (double)(packets - (is_new ? 0 : before)));
+        WG_CREDIT(process, dispatched_packets, (double)(packets - (is_new ? 0 : before)));
     }
 
     bool moved = slot->read_pointer != progress->read_pointer ||
@@ -137,37 +138,38 @@ static void follow_queue(struct wg_tenancy *tenancy, const struct wg_record_slot
     progress->seen_ns = seen_ns;
 }
 
-static void forget_destroyed_queues(struct wg_tenancy *tenancy, const struct wg_window *read)
+static void forget_destroyed_queues(struct wg_partition_process *process,
+                                    const struct wg_window *read)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < tenancy->progress_count; i++) {
-        const struct wg_progress *progress = &tenancy->progress[i];
+    for (size_t i = 0; i < process->progress_count; i++) {
+        const struct wg_progress *progress = &process->progress[i];
 
-        if (progress->seen_ns >= tenancy->kfd.queues_changed_ns ||
-            wg_doorbell_owner(tenancy->partition, progress->doorbell, read) == tenancy)
-            tenancy->progress[kept++] = *progress;
+        if (progress->seen_ns >= process->kfd.queues_changed_ns ||
+            wg_doorbell_owner(process->partition, progress->doorbell, read) == process)
+            process->progress[kept++] = *progress;
     }
-    tenancy->progress_count = kept;
+    process->progress_count = kept;
 }
 
 static void mark_named(struct wg_partition *partition)
 {
     const struct wg_sample *map = &partition->doorbells.confirmed;
 
-    for (size_t i = 0; i < partition->tenancies.count; i++) {
-        struct wg_tenancy *tenancy = partition->tenancies.items[i];
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        struct wg_partition_process *process = partition->process_list.items[i];
 
-        tenancy->named = false;
-        tenancy->named_queues = 0;
-        tenancy->joined_backlog_packets = 0;
+        process->named = false;
+        process->named_queues = 0;
+        process->joined_backlog_packets = 0;
     }
     for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
-        struct wg_tenancy *tenancy =
+        struct wg_partition_process *process =
             find_named(partition, RECORDS(map, struct wg_record_doorbell)[i].pid);
 
-        if (tenancy)
-            tenancy->named = ++tenancy->named_queues >= tenancy->kfd.queues[WG_QUEUE_COMPUTE];
+        if (process)
+            process->named = ++process->named_queues >= process->kfd.queues[WG_QUEUE_COMPUTE];
     }
 }
 
@@ -181,7 +183,7 @@ void wg_join_slots(struct wg_partition *partition)
     mark_named(partition);
     for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
         const struct wg_record_slot *slot = &RECORDS(sample, struct wg_record_slot)[i];
-        struct wg_tenancy *owner =
+        struct wg_partition_process *owner =
             slot->torn ? NULL : wg_doorbell_owner(partition, slot->doorbell, read);
 
         all_owned &= owner != NULL;
@@ -193,18 +195,18 @@ void wg_join_slots(struct wg_partition *partition)
         follow_queue(owner, slot, read->end_ns);
     }
 
-    for (size_t i = 0; i < partition->tenancies.count; i++) {
-        struct wg_tenancy *tenancy = partition->tenancies.items[i];
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        struct wg_partition_process *process = partition->process_list.items[i];
 
-        if (!tenancy->share || read->expires_ns == 0 || !was_settled(tenancy, read) ||
-            !(tenancy->named || all_owned)) {
-            tenancy->joined_backlog_packets = NAN;
+        if (!process->partition_workload || read->expires_ns == 0 || !was_settled(process, read) ||
+            !(process->named || all_owned)) {
+            process->joined_backlog_packets = NAN;
             continue;
         }
-        if (tenancy->named)
-            forget_destroyed_queues(tenancy, read);
+        if (process->named)
+            forget_destroyed_queues(process, read);
         if (partition->counts_packets)
-            WG_CREDIT(tenancy, dispatched_packets, 0);
+            WG_CREDIT(process, dispatched_packets, 0);
     }
 }
 
@@ -215,15 +217,15 @@ static double stalled_seconds(const struct wg_progress *progress)
                : 0;
 }
 
-double wg_tenancy_no_progress(const struct wg_tenancy *tenancy)
+double wg_partition_process_no_progress(const struct wg_partition_process *process)
 {
-    uint64_t read_ns = tenancy->partition->slots.confirmed.window.end_ns;
+    uint64_t read_ns = process->partition->slots.confirmed.window.end_ns;
     double longest = 0;
 
-    for (size_t i = 0; i < tenancy->progress_count; i++) {
-        const struct wg_progress *progress = &tenancy->progress[i];
+    for (size_t i = 0; i < process->progress_count; i++) {
+        const struct wg_progress *progress = &process->progress[i];
 
-        if (progress->seen_ns >= tenancy->kfd.queues_changed_ns &&
+        if (progress->seen_ns >= process->kfd.queues_changed_ns &&
             progress->seen_ns + UNSEEN_NS >= read_ns)
             longest = fmax(longest, stalled_seconds(progress));
     }
@@ -246,12 +248,12 @@ size_t wg_partition_slots(const struct wg_model *model, const struct wg_partitio
     return isnan(partition->slots_occupied) ? 0 : RECORD_COUNT(sample, struct wg_record_slot);
 }
 
-const struct wg_tenancy *wg_slot_owner(const struct wg_model *model,
-                                       const struct wg_partition *partition,
-                                       const struct wg_record_slot *slot,
-                                       double *ret_no_progress_seconds)
+const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
+                                                 const struct wg_partition *partition,
+                                                 const struct wg_record_slot *slot,
+                                                 double *ret_no_progress_seconds)
 {
-    const struct wg_tenancy *owner =
+    const struct wg_partition_process *owner =
         has_owners(model, partition) && !slot->torn
             ? wg_doorbell_owner(partition, slot->doorbell, &partition->slots.confirmed.window)
             : NULL;

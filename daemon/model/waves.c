@@ -9,12 +9,12 @@ static void begin_sample(struct wg_partition *partition)
     partition->unowned_waves = 0;
 }
 
-static void add_waves(struct wg_tenancy *tenancy, double waves)
+static void add_waves(struct wg_partition_process *process, double waves)
 {
-    if (tenancy->wave_sample != tenancy->partition->wave_samples)
-        tenancy->sampled_waves = 0;
-    tenancy->wave_sample = tenancy->partition->wave_samples;
-    tenancy->sampled_waves += waves;
+    if (process->wave_sample != process->partition->wave_samples)
+        process->sampled_waves = 0;
+    process->wave_sample = process->partition->wave_samples;
+    process->sampled_waves += waves;
 }
 
 static void integrate(struct wg_partition *partition, const struct wg_window *read)
@@ -23,24 +23,24 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
     double seconds = wg_seconds(covered_ns), total = partition->unowned_waves,
            earlier_total = total;
 
-    for (size_t i = 0; i < partition->tenancies.count; i++) {
-        struct wg_tenancy *tenancy = partition->tenancies.items[i];
-        bool sampled = tenancy->wave_sample == partition->wave_samples;
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        struct wg_partition_process *process = partition->process_list.items[i];
+        bool sampled = process->wave_sample == partition->wave_samples;
 
-        if (!tenancy->share || (!sampled && tenancy->kfd.queues[WG_QUEUE_COMPUTE] > 0))
+        if (!process->partition_workload || (!sampled && process->kfd.queues[WG_QUEUE_COMPUTE] > 0))
             continue;
 
-        double waves = sampled ? tenancy->sampled_waves : 0;
+        double waves = sampled ? process->sampled_waves : 0;
         double earlier =
-            tenancy->integrated_ns == partition->waves.end_ns ? tenancy->integrated_waves : waves;
+            process->integrated_ns == partition->waves.end_ns ? process->integrated_waves : waves;
         total += waves;
         earlier_total += earlier;
         if (isnan(waves))
             continue;
 
-        WG_CREDIT(tenancy, wave_seconds, (earlier + waves) / 2 * seconds);
-        tenancy->integrated_waves = waves;
-        tenancy->integrated_ns = read->end_ns;
+        WG_CREDIT(process, wave_seconds, (earlier + waves) / 2 * seconds);
+        process->integrated_waves = waves;
+        process->integrated_ns = read->end_ns;
     }
 
     partition->waves = *read;
@@ -77,7 +77,7 @@ void wg_join_waves(struct wg_partition *partition, bool is_new)
 
     begin_sample(partition);
     for (size_t i = 0; i < sample->records.size / sizeof(*queues); i++) {
-        struct wg_tenancy *owner =
+        struct wg_partition_process *owner =
             queues[i].doorbell != 0
                 ? wg_doorbell_owner(partition, queues[i].doorbell, &sample->window)
                 : NULL;
@@ -88,25 +88,25 @@ void wg_join_waves(struct wg_partition *partition, bool is_new)
             partition->unowned_waves += queues[i].waves;
     }
 
-    for (size_t i = 0; i < partition->tenancies.count; i++) {
-        struct wg_tenancy *tenancy = partition->tenancies.items[i];
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        struct wg_partition_process *process = partition->process_list.items[i];
 
-        if (tenancy->kfd.queues_changed_ns <= sample->window.start_ns &&
-            (tenancy->named || partition->unowned_waves == 0))
-            add_waves(tenancy, 0);
+        if (process->kfd.queues_changed_ns <= sample->window.start_ns &&
+            (process->named || partition->unowned_waves == 0))
+            add_waves(process, 0);
     }
     if (is_new)
         integrate(partition, &sample->window);
 }
 
 /* Returns where the partition's waves by queue go, or NULL if they come by process. */
-static struct wg_buffer *begin_partition(const struct wg_arrival *arrival,
+static struct wg_buffer *begin_partition(const struct wg_incoming_run *incoming,
                                          struct wg_partition *partition,
                                          const struct wg_record_scan *scan)
 {
     partition->resolution = scan->wave_resolution;
     if (scan->waves_by_queue)
-        return wg_samples_begin(&partition->queue_waves, &arrival->window);
+        return wg_samples_begin(&partition->queue_waves, &incoming->window);
 
     if (partition->queue_waves.latest.window.expires_ns != 0)
         wg_samples_release(&partition->queue_waves);
@@ -114,35 +114,36 @@ static struct wg_buffer *begin_partition(const struct wg_arrival *arrival,
     return NULL;
 }
 
-void wg_apply_waves(struct wg_arrival *arrival)
+void wg_apply_waves(struct wg_incoming_run *incoming)
 {
     struct wg_partition *partition = NULL;
     struct wg_buffer *by_queue = NULL;
     struct wg_record record;
     unsigned scanned = 0;
 
-    while (wg_arrival_next(arrival, &record)) {
+    while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_SCAN) {
-            partition = wg_arrival_partition(arrival, record.scan.gpu, record.scan.partition);
-            by_queue = partition ? begin_partition(arrival, partition, &record.scan) : NULL;
+            partition = wg_incoming_partition(incoming, record.scan.gpu, record.scan.partition);
+            by_queue = partition ? begin_partition(incoming, partition, &record.scan) : NULL;
             scanned |= partition ? 1U << record.scan.partition : 0;
         } else if (by_queue && record.type == WG_RECORD_QUEUE_WAVES) {
             wg_buffer_add(by_queue, &record.queue_waves, sizeof(record.queue_waves));
         } else if (partition && !by_queue && record.type == WG_RECORD_WAVES) {
-            struct wg_tenancy *tenancy = wg_tenancy_find(partition, record.waves.pid);
+            struct wg_partition_process *process =
+                wg_partition_process_find(partition, record.waves.pid);
 
-            if (tenancy)
-                add_waves(tenancy,
+            if (process)
+                add_waves(process,
                           record.waves.waves == WG_UNKNOWN ? NAN : (double)record.waves.waves);
         }
     }
 
-    for (size_t cursor = 0; (partition = wg_next_partition(arrival, &cursor));) {
+    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));) {
         if (!(scanned >> partition->record.partition & 1)) {
             partition->waves = (struct wg_window){ 0 };
             wg_samples_release(&partition->queue_waves);
         } else if (partition->queue_waves.latest.window.expires_ns == 0) {
-            integrate(partition, &arrival->window);
+            integrate(partition, &incoming->window);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* Workloads, and their shares of partitions: the sums over their processes. */
+/* Workloads, and what they use of each partition: the sums over their processes. */
 #include <string.h>
 
 #include "daemon/model/parts.h"
@@ -13,9 +13,9 @@ static int compare_workloads(const void *first, const void *second)
     return a->kind != b->kind ? WG_ORDER(a->kind, b->kind) : strcmp(a->id, b->id);
 }
 
-static int compare_shares(const void *first, const void *second)
+static int compare_partition_workloads(const void *first, const void *second)
 {
-    const struct wg_share *a = first, *b = second;
+    const struct wg_partition_workload *a = first, *b = second;
     const struct wg_partition *p = a->partition, *q = b->partition;
 
     if (p->gpu != q->gpu)
@@ -59,52 +59,60 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
     return workload;
 }
 
-struct wg_share *wg_share_get(struct wg_model *model, struct wg_partition *partition,
-                              struct wg_workload *workload)
+struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
+                                                        struct wg_partition *partition,
+                                                        struct wg_workload *workload)
 {
-    struct wg_share key = { .partition = partition, .workload = workload };
+    struct wg_partition_workload key = { .partition = partition, .workload = workload };
     size_t index;
-    struct wg_share *share = wg_list_find(&model->shares, &key, compare_shares, &index);
+    struct wg_partition_workload *partition_workload =
+        wg_list_find(&model->partition_workloads, &key, compare_partition_workloads, &index);
 
-    if (!share && model->shares_with_series >= model->config->workload_limit) {
+    if (!partition_workload &&
+        model->partition_workloads_with_series >= model->config->workload_limit) {
         key.workload = wg_workload_get(model, WG_WORKLOAD_OTHER, "", "", "");
         if (!key.workload)
             return NULL;
-        share = wg_list_find(&model->shares, &key, compare_shares, &index);
+        partition_workload =
+            wg_list_find(&model->partition_workloads, &key, compare_partition_workloads, &index);
     }
-    if (share)
-        return share;
+    if (partition_workload)
+        return partition_workload;
 
-    share = wg_list_insert_new(&model->shares, index, sizeof(*share));
-    if (share) {
-        *share = key;
-        share->usage = wg_no_usage;
-        share->occupied_ns = model->now_ns;
-        share->workload->references++;
-        model->shares_with_series += share->workload->kind != WG_WORKLOAD_OTHER;
+    partition_workload =
+        wg_list_insert_new(&model->partition_workloads, index, sizeof(*partition_workload));
+    if (partition_workload) {
+        *partition_workload = key;
+        partition_workload->usage = wg_no_usage;
+        partition_workload->occupied_ns = model->now_ns;
+        partition_workload->workload->references++;
+        model->partition_workloads_with_series +=
+            partition_workload->workload->kind != WG_WORKLOAD_OTHER;
     }
-    return share;
+    return partition_workload;
 }
 
-void wg_shares_begin(struct wg_model *model)
+void wg_partition_workloads_begin(struct wg_model *model)
 {
-    for (size_t i = 0; i < model->shares.count; i++) {
-        struct wg_share *share = model->shares.items[i];
+    for (size_t i = 0; i < model->partition_workloads.count; i++) {
+        struct wg_partition_workload *partition_workload = model->partition_workloads.items[i];
 
-        memcpy(&share->usage, &wg_no_usage, offsetof(struct wg_usage, wave_seconds));
-        share->processes = 0;
-        share->waves_failed = share->evicted_unknown = share->progress_unknown = false;
+        memcpy(&partition_workload->usage, &wg_no_usage, offsetof(struct wg_usage, wave_seconds));
+        partition_workload->processes = 0;
+        partition_workload->waves_failed = partition_workload->evicted_unknown =
+            partition_workload->progress_unknown = false;
     }
 }
 
-void wg_share_add(struct wg_share *share, const struct wg_tenancy *tenancy, bool waves_failed)
+void wg_partition_workload_add(struct wg_partition_workload *partition_workload,
+                               const struct wg_partition_process *process, bool waves_failed)
 {
-    const struct wg_usage *part = &tenancy->usage;
-    struct wg_usage *sum = &share->usage;
-    struct wg_workload *workload = share->workload;
+    const struct wg_usage *part = &process->usage;
+    struct wg_usage *sum = &partition_workload->usage;
+    struct wg_workload *workload = partition_workload->workload;
 
     /* One unknown part makes these unknown. */
-    if (share->processes++ == 0) {
+    if (partition_workload->processes++ == 0) {
         sum->vram_bytes = sum->backlog_packets = 0;
         memset(sum->queues, 0, sizeof(sum->queues));
     }
@@ -116,40 +124,41 @@ void wg_share_add(struct wg_share *share, const struct wg_tenancy *tenancy, bool
     /* A process that has come since the latest sample is no part of it. */
     if (!isnan(part->waves_in_flight))
         wg_count(&sum->waves_in_flight, part->waves_in_flight);
-    share->waves_failed |= waves_failed;
+    partition_workload->waves_failed |= waves_failed;
 
     sum->evicted = fmax(sum->evicted, part->evicted);
-    share->evicted_unknown |= isnan(part->evicted);
+    partition_workload->evicted_unknown |= isnan(part->evicted);
     sum->no_progress_seconds = fmax(sum->no_progress_seconds, part->no_progress_seconds);
-    share->progress_unknown |= isnan(part->no_progress_seconds);
+    partition_workload->progress_unknown |= isnan(part->no_progress_seconds);
 
     /* A job's launcher may be root's, but the job is its user's. */
     bool has_one_user =
         workload->kind != WG_WORKLOAD_UNKNOWN && workload->kind != WG_WORKLOAD_OTHER;
     if (has_one_user && (workload->uid == WG_NO_UID || workload->uid == 0) &&
-        tenancy->uid != WG_NO_UID && tenancy->uid != workload->uid) {
-        workload->uid = tenancy->uid;
+        process->uid != WG_NO_UID && process->uid != workload->uid) {
+        workload->uid = process->uid;
         workload->entity.prepared = false;
     }
 }
 
-static void settle_share(struct wg_model *model, struct wg_share *share)
+static void settle_partition_workload(struct wg_model *model,
+                                      struct wg_partition_workload *partition_workload)
 {
-    struct wg_usage *usage = &share->usage;
+    struct wg_usage *usage = &partition_workload->usage;
 
     /* A maximum of 0 says nothing while a part is unknown. */
-    if (share->evicted_unknown && usage->evicted == 0)
+    if (partition_workload->evicted_unknown && usage->evicted == 0)
         usage->evicted = NAN;
-    if (share->progress_unknown && usage->no_progress_seconds == 0)
+    if (partition_workload->progress_unknown && usage->no_progress_seconds == 0)
         usage->no_progress_seconds = NAN;
-    if (share->waves_failed)
+    if (partition_workload->waves_failed)
         usage->waves_in_flight = NAN;
-    if (share->processes < (double)share->members)
-        share->processes = NAN;
+    if (partition_workload->processes < (double)partition_workload->members)
+        partition_workload->processes = NAN;
 
-    share->workload->has_share = true;
+    partition_workload->workload->has_partition_workload = true;
     if (model->config->enabled[WG_COLLECTOR_PROCESS])
-        wg_serve(model, WG_ENTITY_SHARE, share);
+        wg_serve(model, WG_ENTITY_PARTITION_WORKLOAD, partition_workload);
 }
 
 static void settle_workloads(struct wg_model *model)
@@ -164,29 +173,30 @@ static void settle_workloads(struct wg_model *model)
 
         wg_user_update(model, workload->uid, &workload->user, &workload->entity);
         workload->info = 1;
-        if (workload->has_share && model->config->enabled[WG_COLLECTOR_PROCESS])
+        if (workload->has_partition_workload && model->config->enabled[WG_COLLECTOR_PROCESS])
             wg_serve(model, WG_ENTITY_WORKLOAD, workload);
-        workload->has_share = false;
+        workload->has_partition_workload = false;
     }
     wg_list_compact(&model->workloads);
 }
 
-void wg_shares_settle(struct wg_model *model)
+void wg_partition_workloads_settle(struct wg_model *model)
 {
-    for (size_t i = 0; i < model->shares.count; i++) {
-        struct wg_share *share = model->shares.items[i];
+    for (size_t i = 0; i < model->partition_workloads.count; i++) {
+        struct wg_partition_workload *partition_workload = model->partition_workloads.items[i];
 
-        if (share->members > 0)
-            share->occupied_ns = model->now_ns;
+        if (partition_workload->members > 0)
+            partition_workload->occupied_ns = model->now_ns;
 
-        if (model->now_ns <= share->occupied_ns + AFTERLIFE_NS) {
-            settle_share(model, share);
+        if (model->now_ns <= partition_workload->occupied_ns + AFTERLIFE_NS) {
+            settle_partition_workload(model, partition_workload);
         } else {
-            share->workload->references--;
-            model->shares_with_series -= share->workload->kind != WG_WORKLOAD_OTHER;
-            wg_entity_free(WG_STEAL(model->shares.items[i]));
+            partition_workload->workload->references--;
+            model->partition_workloads_with_series -=
+                partition_workload->workload->kind != WG_WORKLOAD_OTHER;
+            wg_entity_free(WG_STEAL(model->partition_workloads.items[i]));
         }
     }
-    wg_list_compact(&model->shares);
+    wg_list_compact(&model->partition_workloads);
     settle_workloads(model);
 }

@@ -14,7 +14,7 @@
 
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "a lock would not be shared between the processes");
 
-struct wg_lane {
+struct wg_channel {
     struct wg_ring ring;
     _Atomic uint64_t busy; /* the start in milliseconds, over the collector plus one; or 0 */
     _Atomic uint64_t first_pass_ns;
@@ -24,13 +24,13 @@ struct wg_lane {
 /* The rings' bytes follow it. */
 struct wg_rings {
     _Atomic uint64_t cpu_ns, resident_bytes, open_fds;
-    struct wg_lane lanes[WG_LANE_COUNT];
+    struct wg_channel channels[WG_CHANNEL_COUNT];
 };
 
 static size_t ring_offset(size_t index)
 {
     const size_t largest_page = 65536;
-    size_t host_wide = WG_MIN(index, (size_t)WG_LANE_FIRST_GPU);
+    size_t host_wide = WG_MIN(index, (size_t)WG_CHANNEL_FIRST_GPU);
 
     return (sizeof(struct wg_rings) + largest_page - 1) / largest_page * largest_page +
            host_wide * HOST_WIDE_RING_BYTES + (index - host_wide) * GPU_RING_BYTES;
@@ -38,14 +38,14 @@ static size_t ring_offset(size_t index)
 
 int wg_rings_new(struct wg_rings **ret)
 {
-    void *memory = mmap(NULL, ring_offset(WG_LANE_COUNT), PROT_READ | PROT_WRITE,
+    void *memory = mmap(NULL, ring_offset(WG_CHANNEL_COUNT), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (memory == MAP_FAILED)
         return -errno;
 
     /* A huge page would make a whole ring resident for its first few bytes. */
-    (void)madvise(memory, ring_offset(WG_LANE_COUNT), MADV_NOHUGEPAGE);
+    (void)madvise(memory, ring_offset(WG_CHANNEL_COUNT), MADV_NOHUGEPAGE);
     *ret = memory;
     return 0;
 }
@@ -53,36 +53,36 @@ int wg_rings_new(struct wg_rings **ret)
 void wg_rings_free(struct wg_rings *rings)
 {
     if (rings)
-        munmap(rings, ring_offset(WG_LANE_COUNT));
+        munmap(rings, ring_offset(WG_CHANNEL_COUNT));
 }
 
-struct wg_lane *wg_rings_lane(struct wg_rings *rings, size_t index)
+struct wg_channel *wg_rings_channel(struct wg_rings *rings, size_t index)
 {
-    return &rings->lanes[index];
+    return &rings->channels[index];
 }
 
 struct wg_ring_end wg_rings_end(struct wg_rings *rings, size_t index)
 {
     return (struct wg_ring_end){
-        .ring = &rings->lanes[index].ring,
+        .ring = &rings->channels[index].ring,
         .bytes = (char *)rings + ring_offset(index),
         .capacity = ring_offset(index + 1) - ring_offset(index),
     };
 }
 
-void wg_lane_enter(struct wg_lane *lane, enum wg_collector collector, uint64_t now_ns)
+void wg_channel_enter(struct wg_channel *channel, enum wg_collector collector, uint64_t now_ns)
 {
-    STORE(&lane->busy, now_ns / WG_MILLISECOND << COLLECTOR_BITS | (collector + 1U));
+    STORE(&channel->busy, now_ns / WG_MILLISECOND << COLLECTOR_BITS | (collector + 1U));
 }
 
-void wg_lane_leave(struct wg_lane *lane)
+void wg_channel_leave(struct wg_channel *channel)
 {
-    STORE(&lane->busy, 0);
+    STORE(&channel->busy, 0);
 }
 
-enum wg_collector wg_lane_stuck(const struct wg_lane *lane, uint64_t now_ns)
+enum wg_collector wg_channel_stuck(const struct wg_channel *channel, uint64_t now_ns)
 {
-    uint64_t busy = LOAD(&lane->busy);
+    uint64_t busy = LOAD(&channel->busy);
     uint64_t collector = (busy & ((1U << COLLECTOR_BITS) - 1)) - 1;
     bool overdue =
         (busy >> COLLECTOR_BITS) + WG_STUCK_NS / WG_MILLISECOND <= now_ns / WG_MILLISECOND;
@@ -91,25 +91,25 @@ enum wg_collector wg_lane_stuck(const struct wg_lane *lane, uint64_t now_ns)
                                                      : WG_COLLECTOR_COUNT;
 }
 
-void wg_lane_count_drop(struct wg_lane *lane, enum wg_collector collector)
+void wg_channel_count_drop(struct wg_channel *channel, enum wg_collector collector)
 {
-    atomic_fetch_add_explicit(&lane->drops[collector], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&channel->drops[collector], 1, memory_order_relaxed);
 }
 
-uint64_t wg_lane_drops(const struct wg_lane *lane, enum wg_collector collector)
+uint64_t wg_channel_drops(const struct wg_channel *channel, enum wg_collector collector)
 {
-    return LOAD(&lane->drops[collector]);
+    return LOAD(&channel->drops[collector]);
 }
 
-void wg_lane_end_first_pass(struct wg_lane *lane, uint64_t now_ns)
+void wg_channel_end_first_pass(struct wg_channel *channel, uint64_t now_ns)
 {
     /* Publishes the ring's head to the acquire below. */
-    atomic_store_explicit(&lane->first_pass_ns, WG_MAX(now_ns, 1), memory_order_release);
+    atomic_store_explicit(&channel->first_pass_ns, WG_MAX(now_ns, 1), memory_order_release);
 }
 
-uint64_t wg_lane_first_pass_ns(const struct wg_lane *lane)
+uint64_t wg_channel_first_pass_ns(const struct wg_channel *channel)
 {
-    return atomic_load_explicit(&lane->first_pass_ns, memory_order_acquire);
+    return atomic_load_explicit(&channel->first_pass_ns, memory_order_acquire);
 }
 
 void wg_rings_set_footprint(struct wg_rings *rings, const struct wg_footprint *footprint)

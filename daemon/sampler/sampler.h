@@ -24,4 +24,4 @@ uint64_t wg_sampler_step(struct wg_sampler *sampler);
 /* Runs every task once, and the host's again after the others, to confirm what they saw. `drain`
  * is called between the rounds. Returns 0, an error, or -ETIMEDOUT if it left a stuck thread
  * behind, in which case neither the sampler nor what it borrows may be freed. */
-int wg_sampler_survey(struct wg_sampler *sampler, void (*drain)(void *context), void *context);
+int wg_sampler_one_shot(struct wg_sampler *sampler, void (*drain)(void *context), void *context);

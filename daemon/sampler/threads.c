@@ -30,7 +30,7 @@ struct wg_threads {
     sem_t courier_alarm;
     _Atomic uint64_t courier_due_ns; /* falls behind while the courier is held up */
     atomic_size_t count;
-    struct thread threads[WG_LANE_COUNT];
+    struct thread threads[WG_CHANNEL_COUNT];
 };
 
 static uint64_t thread_cpu_ns(struct wg_io *io)

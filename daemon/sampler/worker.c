@@ -6,7 +6,7 @@
 #include "collectors/admit.h"
 #include "daemon/sampler/pace.h"
 
-#define MOST_JOBS 16
+#define MOST_TASKS 16
 #define MAILBOX_PERIOD_NS WG_SECOND
 #define DOZING_MAILBOX_PERIOD_NS (10 * WG_SECOND)
 #define DOZING_PERIOD_NS (2 * WG_SECOND)
@@ -25,7 +25,7 @@ static const struct {
     [WG_THREAD_GPU] = { 50 * WG_MILLISECOND, 0.45 },
 };
 
-struct job {
+struct scheduled_task {
     const struct wg_task *task;
     void *state;
     uint64_t due_ns;
@@ -41,10 +41,10 @@ struct job {
 
 struct wg_worker {
     struct wg_context context; /* first, so that its publish call finds the worker */
-    struct wg_crew *crew;
+    struct wg_sampler_shared *shared;
     enum wg_thread_kind kind;
-    uint8_t slot; /* or WG_NO_GPU */
-    struct wg_lane *lane;
+    uint8_t gpu_index; /* or WG_NO_GPU */
+    struct wg_channel *channel;
     struct wg_ring_end ring;
 
     _Atomic(struct wg_view *) mailbox;
@@ -52,25 +52,25 @@ struct wg_worker {
     uint32_t incarnation;
     struct wg_gpu_access access;
 
-    struct job jobs[MOST_JOBS];
-    size_t job_count;
+    struct scheduled_task tasks[MOST_TASKS];
+    size_t task_count;
     uint64_t *cpu_mark_ns; /* the stepping thread's */
     bool view_is_new;
     bool passed_once;
 
-    struct job *running;
+    struct scheduled_task *running;
     uint64_t touches_before;
 };
 
 uint64_t wg_worker_cpu_ns(const struct wg_worker *worker)
 {
-    return worker->crew->io->ops->clock_ns(worker->crew->io, WG_CLOCK_THREAD_CPU);
+    return worker->shared->io->ops->clock_ns(worker->shared->io, WG_CLOCK_THREAD_CPU);
 }
 
 /* The server takes the topology's runs as a heartbeat. */
-static bool is_stretchable(const struct job *job)
+static bool is_stretchable(const struct scheduled_task *scheduled)
 {
-    return job->task->collector != WG_COLLECTOR_TOPOLOGY;
+    return scheduled->task->collector != WG_COLLECTOR_TOPOLOGY;
 }
 
 static bool applies(const struct wg_context *context, const struct wg_task *task)
@@ -86,10 +86,10 @@ static bool applies(const struct wg_context *context, const struct wg_task *task
 
 static bool is_dozing(const struct wg_context *context)
 {
-    return !context->draft && context->view && context->view->tenant_count == 0;
+    return !context->draft && context->view && context->view->kfd_context_count == 0;
 }
 
-/* With no tenant it can only say so again, which need not be a wake-up of its own. */
+/* With no KFD context it can only say so again, which need not be a wake-up of its own. */
 static bool has_dozed_off(const struct wg_context *context)
 {
     enum wg_status status = wg_cause_describe(context->run.header.cause)->status;
@@ -101,7 +101,7 @@ static bool has_dozed_off(const struct wg_context *context)
 
 static uint64_t grid_origin_ns(const struct wg_worker *worker)
 {
-    return worker->crew->origin_ns +
+    return worker->shared->origin_ns +
            (is_dozing(&worker->context) ? 0 : thread_kinds[worker->kind].phase_ns);
 }
 
@@ -115,9 +115,10 @@ static uint64_t asked_period(const struct wg_context *context)
     return has_dozed_off(context) ? DOZING_PERIOD_NS : context->period_ns;
 }
 
-static uint64_t stretched(const struct wg_worker *worker, const struct job *job, uint64_t period_ns)
+static uint64_t stretched(const struct wg_worker *worker, const struct scheduled_task *scheduled,
+                          uint64_t period_ns)
 {
-    return period_ns * (is_stretchable(job) ? worker->context.stretch : 1);
+    return period_ns * (is_stretchable(scheduled) ? worker->context.stretch : 1);
 }
 
 static uint64_t take_cpu_time(struct wg_worker *worker)
@@ -132,102 +133,106 @@ static void publish(struct wg_context *context)
 {
     struct wg_worker *worker = (struct wg_worker *)context;
     struct wg_run_header *header = &context->run.header;
-    struct job *job = worker->running;
+    struct scheduled_task *scheduled = worker->running;
     uint64_t rest_ends_ns = wg_rest_ends_ns(context);
 
     header->end_ns = wg_io_now(context->io);
     header->cpu_ns = take_cpu_time(worker);
-    header->period_ns = stretched(worker, job, asked_period(context));
+    header->period_ns = stretched(worker, scheduled, asked_period(context));
     if ((context->postponed || worker->access.touches != worker->touches_before) &&
         rest_ends_ns > header->end_ns)
         header->period_ns = WG_MAX(header->period_ns, rest_ends_ns - header->end_ns);
 
-    job->promised_ns = header->end_ns + 2 * header->period_ns;
+    scheduled->promised_ns = header->end_ns + 2 * header->period_ns;
     if (!wg_ring_push(&worker->ring, wg_run_finish(&context->run))) {
-        job->lost_a_run = true;
-        wg_lane_count_drop(worker->lane, job->task->collector);
+        scheduled->lost_a_run = true;
+        wg_channel_count_drop(worker->channel, scheduled->task->collector);
     }
 }
 
-static void begin_run(struct wg_worker *worker, struct job *job)
+static void begin_run(struct wg_worker *worker, struct scheduled_task *scheduled)
 {
     struct wg_context *context = &worker->context;
-    const struct wg_task *task = job->task;
+    const struct wg_task *task = scheduled->task;
     struct wg_run_header header = {
         .start_ns = wg_io_now(context->io),
         .incarnation = context->gpu ? context->gpu->incarnation : context->view->incarnation,
         .collector = task->collector,
-        .gpu = worker->slot,
+        .gpu = worker->gpu_index,
     };
 
-    wg_lane_enter(worker->lane, task->collector, header.start_ns);
+    wg_channel_enter(worker->channel, task->collector, header.start_ns);
     wg_run_begin(&context->run, &header);
     context->period_ns =
         task->fixed_period_ns ? task->fixed_period_ns : context->config->period_ns[task->period];
     context->jittered = context->withhold = context->postponed = false;
-    context->lost_a_run = job->lost_a_run;
-    job->lost_a_run = false;
-    worker->running = job;
+    context->lost_a_run = scheduled->lost_a_run;
+    scheduled->lost_a_run = false;
+    worker->running = scheduled;
     worker->touches_before = worker->access.touches;
 }
 
-static void schedule_next(const struct wg_worker *worker, struct job *job)
+static void schedule_next(const struct wg_worker *worker, struct scheduled_task *scheduled)
 {
     const struct wg_context *context = &worker->context;
-    uint64_t origin_ns = worker->crew->origin_ns, now_ns = wg_io_now(context->io);
+    uint64_t origin_ns = worker->shared->origin_ns, now_ns = wg_io_now(context->io);
 
-    job->postponed = context->postponed;
-    job->jittered = context->jittered && !context->postponed;
-    job->dozed = context->gpu && has_dozed_off(context);
-    job->period_ns = asked_period(context);
+    scheduled->postponed = context->postponed;
+    scheduled->jittered = context->jittered && !context->postponed;
+    scheduled->dozed = context->gpu && has_dozed_off(context);
+    scheduled->period_ns = asked_period(context);
 
-    uint64_t period_ns = stretched(worker, job, job->period_ns);
+    uint64_t period_ns = stretched(worker, scheduled, scheduled->period_ns);
     if (context->postponed)
-        job->due_ns = WG_MAX(wg_rest_ends_ns(context), now_ns + WG_MILLISECOND);
+        scheduled->due_ns = WG_MAX(wg_rest_ends_ns(context), now_ns + WG_MILLISECOND);
     else if (context->jittered)
-        job->due_ns = wg_pace_next_jittered(origin_ns, now_ns, period_ns);
+        scheduled->due_ns = wg_pace_next_jittered(origin_ns, now_ns, period_ns);
     else
-        job->due_ns = wg_pace_next(grid_origin_ns(worker), now_ns, period_ns);
+        scheduled->due_ns = wg_pace_next(grid_origin_ns(worker), now_ns, period_ns);
 }
 
-static void run_job(struct wg_worker *worker, struct job *job)
+static void run_task(struct wg_worker *worker, struct scheduled_task *scheduled)
 {
     struct wg_context *context = &worker->context;
     uint64_t cpu_before_ns = *worker->cpu_mark_ns;
 
-    begin_run(worker, job);
-    job->task->collect(context, job->state);
+    begin_run(worker, scheduled);
+    scheduled->task->collect(context, scheduled->state);
 
     /* A rest that outlasts what the server expects must be announced, or it looks like a fault. */
-    if (context->postponed ? wg_rest_ends_ns(context) > job->promised_ns : !context->withhold)
+    if (context->postponed ? wg_rest_ends_ns(context) > scheduled->promised_ns : !context->withhold)
         publish(context);
     else
         take_cpu_time(worker);
-    schedule_next(worker, job);
+    schedule_next(worker, scheduled);
 
     /* The first run opens files and fills caches, and says nothing of the later ones. */
-    if (job->runs > 0)
-        job->cost_ns += ((double)(*worker->cpu_mark_ns - cpu_before_ns) - job->cost_ns) /
-                        (double)WG_MIN(job->runs, COST_MEMORY_RUNS);
-    job->runs++;
+    if (scheduled->runs > 0)
+        scheduled->cost_ns +=
+            ((double)(*worker->cpu_mark_ns - cpu_before_ns) - scheduled->cost_ns) /
+            (double)WG_MIN(scheduled->runs, COST_MEMORY_RUNS);
+    scheduled->runs++;
 
-    if (context->draft && job->task->collector == WG_COLLECTOR_PROCESS)
+    if (context->draft && scheduled->task->collector == WG_COLLECTOR_PROCESS)
         context->draft->valid_until_ns =
             context->now_ns +
-            VIEW_LIFE_PERIODS * WG_MAX(stretched(worker, job, job->period_ns), MAILBOX_PERIOD_NS);
+            VIEW_LIFE_PERIODS *
+                WG_MAX(stretched(worker, scheduled, scheduled->period_ns), MAILBOX_PERIOD_NS);
 }
 
 static void fit_budget(struct wg_worker *worker)
 {
     struct wg_context *context = &worker->context;
     const struct wg_view *view = context->view;
-    double share = worker->crew->config->budget * thread_kinds[worker->kind].budget_share;
+    double share = worker->shared->config->budget * thread_kinds[worker->kind].budget_share;
     double stretchable = 0, fixed = 0;
     size_t gpus = 0;
 
-    for (const struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++)
-        if (job->runs > 0)
-            *(is_stretchable(job) ? &stretchable : &fixed) += job->cost_ns / (double)job->period_ns;
+    for (const struct scheduled_task *scheduled = worker->tasks;
+         scheduled < worker->tasks + worker->task_count; scheduled++)
+        if (scheduled->runs > 0)
+            *(is_stretchable(scheduled) ? &stretchable : &fixed) +=
+                scheduled->cost_ns / (double)scheduled->period_ns;
 
     /* What the host needs beyond its share at the longest stretch, the GPUs must do without. */
     if (worker->kind == WG_THREAD_GPU) {
@@ -242,17 +247,18 @@ static void fit_budget(struct wg_worker *worker)
             WG_MAX(fixed + stretchable / context->stretch - share, 0);
 }
 
-static void reset_jobs(struct wg_worker *worker)
+static void reset_tasks(struct wg_worker *worker)
 {
-    for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
-        if (job->runs > 0) {
-            if (job->task->release)
-                job->task->release(worker->crew->io, job->state);
-            memset(job->state, 0, job->task->state_size);
+    for (struct scheduled_task *scheduled = worker->tasks;
+         scheduled < worker->tasks + worker->task_count; scheduled++) {
+        if (scheduled->runs > 0) {
+            if (scheduled->task->release)
+                scheduled->task->release(worker->shared->io, scheduled->state);
+            memset(scheduled->state, 0, scheduled->task->state_size);
         }
-        *job = (struct job){ .task = job->task, .state = job->state };
+        *scheduled = (struct scheduled_task){ .task = scheduled->task, .state = scheduled->state };
     }
-    wg_gpu_access_release(worker->crew->io, &worker->access);
+    wg_gpu_access_release(worker->shared->io, &worker->access);
     worker->context.stretch = 1;
 }
 
@@ -274,20 +280,22 @@ static void take_view(struct wg_worker *worker)
     worker->context.view = worker->view = view;
 
     if (worker->kind == WG_THREAD_GPU) {
-        worker->context.gpu = &view->gpus[worker->slot];
+        worker->context.gpu = &view->gpus[worker->gpu_index];
         if (worker->incarnation != worker->context.gpu->incarnation)
-            reset_jobs(worker);
+            reset_tasks(worker);
         worker->incarnation = worker->context.gpu->incarnation;
     }
 }
 
-static bool is_due(const struct wg_context *context, const struct job *job, bool view_is_new)
+static bool is_due(const struct wg_context *context, const struct scheduled_task *scheduled,
+                   bool view_is_new)
 {
-    if (context->now_ns >= job->due_ns || (job->dozed && !is_dozing(context)))
+    if (context->now_ns >= scheduled->due_ns || (scheduled->dozed && !is_dozing(context)))
         return true;
-    if (job->postponed)
+    if (scheduled->postponed)
         return wg_rest_ends_ns(context) == 0;
-    return view_is_new && job->task->is_urgent && job->task->is_urgent(context, job->state);
+    return view_is_new && scheduled->task->is_urgent &&
+           scheduled->task->is_urgent(context, scheduled->state);
 }
 
 static uint64_t next_look_at_mailbox_ns(const struct wg_worker *worker)
@@ -308,13 +316,14 @@ static void begin_step(struct wg_worker *worker, uint64_t *cpu_mark_ns)
 uint64_t wg_worker_step_jittered(struct wg_worker *worker, uint64_t *cpu_mark_ns)
 {
     begin_step(worker, cpu_mark_ns);
-    for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
-        if (!job->jittered)
+    for (struct scheduled_task *scheduled = worker->tasks;
+         scheduled < worker->tasks + worker->task_count; scheduled++) {
+        if (!scheduled->jittered)
             continue;
-        if (worker->context.now_ns >= job->due_ns)
-            run_job(worker, job);
-        wg_lane_leave(worker->lane);
-        return job->jittered ? job->due_ns : UINT64_MAX;
+        if (worker->context.now_ns >= scheduled->due_ns)
+            run_task(worker, scheduled);
+        wg_channel_leave(worker->channel);
+        return scheduled->jittered ? scheduled->due_ns : UINT64_MAX;
     }
     return UINT64_MAX;
 }
@@ -328,85 +337,90 @@ struct wg_due wg_worker_step(struct wg_worker *worker, uint64_t *cpu_mark_ns)
     if (!context->view)
         return due;
 
-    for (struct job *job = worker->jobs; job < worker->jobs + worker->job_count; job++) {
-        if (!applies(context, job->task))
+    for (struct scheduled_task *scheduled = worker->tasks;
+         scheduled < worker->tasks + worker->task_count; scheduled++) {
+        if (!applies(context, scheduled->task))
             continue;
-        if (is_due(context, job, worker->view_is_new || context->draft))
-            run_job(worker, job);
+        if (is_due(context, scheduled, worker->view_is_new || context->draft))
+            run_task(worker, scheduled);
 
-        uint64_t *next_ns = job->jittered ? &due.jittered_ns : &due.regular_ns;
-        *next_ns = WG_MIN(*next_ns, job->due_ns);
+        uint64_t *next_ns = scheduled->jittered ? &due.jittered_ns : &due.regular_ns;
+        *next_ns = WG_MIN(*next_ns, scheduled->due_ns);
     }
     worker->view_is_new = false;
-    wg_lane_leave(worker->lane);
+    wg_channel_leave(worker->channel);
     fit_budget(worker);
 
     /* With no list of processes to grow old, a view is as fresh as its topology. */
-    if (context->draft && context->draft->tenant_count == 0)
+    if (context->draft && context->draft->kfd_context_count == 0)
         context->draft->valid_until_ns =
             WG_MAX(context->draft->valid_until_ns,
                    context->now_ns + VIEW_LIFE_PERIODS * MAILBOX_PERIOD_NS);
 
     if (!worker->passed_once)
-        wg_lane_end_first_pass(worker->lane, wg_io_now(context->io));
+        wg_channel_end_first_pass(worker->channel, wg_io_now(context->io));
     worker->passed_once = true;
     return due;
 }
 
 void wg_worker_hurry(struct wg_worker *worker)
 {
-    for (size_t i = 0; i < worker->job_count; i++)
-        worker->jobs[i].due_ns = 0;
+    for (size_t i = 0; i < worker->task_count; i++)
+        worker->tasks[i].due_ns = 0;
 }
 
-static int add_jobs(struct wg_worker *worker, const struct wg_task *const *tasks)
+static int add_tasks(struct wg_worker *worker, const struct wg_task *const *tasks)
 {
     for (; *tasks; tasks++) {
         const struct wg_task *task = *tasks;
 
-        if (task->thread != worker->kind || !wg_config_runs(worker->crew->config, task->collector))
+        if (task->thread != worker->kind ||
+            !wg_config_runs(worker->shared->config, task->collector))
             continue;
-        if (worker->job_count == MOST_JOBS)
+        if (worker->task_count == MOST_TASKS)
             return -E2BIG;
 
         void *state = calloc(1, WG_MAX(task->state_size, 1));
         if (!state)
             return -ENOMEM;
-        worker->jobs[worker->job_count++] = (struct job){ .task = task, .state = state };
+        worker->tasks[worker->task_count++] =
+            (struct scheduled_task){ .task = task, .state = state };
     }
     return 0;
 }
 
-int wg_worker_new(struct wg_crew *crew, size_t lane, struct wg_view *draft, struct wg_worker **ret)
+int wg_worker_new(struct wg_sampler_shared *shared, size_t channel, struct wg_view *draft,
+                  struct wg_worker **ret)
 {
     static const enum wg_thread_kind kinds[] = {
-        [WG_LANE_HOST] = WG_THREAD_HOST,
-        [WG_LANE_RUNLIST] = WG_THREAD_RUNLIST,
-        [WG_LANE_FDINFO] = WG_THREAD_FDINFO,
-        [WG_LANE_FIRST_GPU] = WG_THREAD_GPU,
+        [WG_CHANNEL_HOST] = WG_THREAD_HOST,
+        [WG_CHANNEL_RUNLIST] = WG_THREAD_RUNLIST,
+        [WG_CHANNEL_FDINFO] = WG_THREAD_FDINFO,
+        [WG_CHANNEL_FIRST_GPU] = WG_THREAD_GPU,
     };
     struct wg_worker *worker = calloc(1, sizeof(*worker));
 
     if (!worker)
         return -ENOMEM;
 
-    worker->crew = crew;
-    worker->kind = kinds[WG_MIN(lane, (size_t)WG_LANE_FIRST_GPU)];
-    worker->slot = worker->kind == WG_THREAD_GPU ? (uint8_t)(lane - WG_LANE_FIRST_GPU) : WG_NO_GPU;
-    worker->lane = wg_rings_lane(crew->rings, lane);
-    worker->ring = wg_rings_end(crew->rings, lane);
+    worker->shared = shared;
+    worker->kind = kinds[WG_MIN(channel, (size_t)WG_CHANNEL_FIRST_GPU)];
+    worker->gpu_index =
+        worker->kind == WG_THREAD_GPU ? (uint8_t)(channel - WG_CHANNEL_FIRST_GPU) : WG_NO_GPU;
+    worker->channel = wg_rings_channel(shared->rings, channel);
+    worker->ring = wg_rings_end(shared->rings, channel);
     worker->context = (struct wg_context){
         .stretch = 1,
-        .io = crew->io,
-        .config = crew->config,
+        .io = shared->io,
+        .config = shared->config,
         .view = draft,
         .draft = draft,
         .access = worker->kind == WG_THREAD_GPU ? &worker->access : NULL,
-        .registers_refused = crew->registers_refused,
+        .registers_refused = shared->registers_refused,
         .publish = publish,
     };
 
-    int r = add_jobs(worker, wg_tasks);
+    int r = add_tasks(worker, wg_tasks);
     if (r < 0) {
         wg_worker_free(worker);
         return r;
@@ -420,9 +434,9 @@ void wg_worker_free(struct wg_worker *worker)
     if (!worker)
         return;
 
-    reset_jobs(worker);
-    for (size_t i = 0; i < worker->job_count; i++)
-        free(worker->jobs[i].state);
+    reset_tasks(worker);
+    for (size_t i = 0; i < worker->task_count; i++)
+        free(worker->tasks[i].state);
     wg_run_free(&worker->context.run);
     wg_view_unref(worker->view);
     wg_view_unref(atomic_load(&worker->mailbox));

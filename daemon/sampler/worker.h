@@ -1,11 +1,11 @@
-/* A worker runs the tasks of one thread, and publishes their runs in its lane. */
+/* A worker runs the tasks of one thread, and publishes their runs in its channel. */
 #pragma once
 
 #include "collectors/task.h"
 #include "daemon/ring/channels.h"
 
 /* What all workers have in common. */
-struct wg_crew {
+struct wg_sampler_shared {
     struct wg_io *io;
     const struct wg_config *config;
     struct wg_rings *rings;
@@ -16,7 +16,8 @@ struct wg_crew {
 struct wg_worker;
 
 /* The host's worker writes to `draft`, which is NULL for all others. */
-int wg_worker_new(struct wg_crew *crew, size_t lane, struct wg_view *draft, struct wg_worker **ret);
+int wg_worker_new(struct wg_sampler_shared *shared, size_t channel, struct wg_view *draft,
+                  struct wg_worker **ret);
 
 /* Accepts NULL. */
 void wg_worker_free(struct wg_worker *worker);
@@ -39,8 +40,8 @@ struct wg_due {
 /* Runs what is due. `cpu_mark_ns` is the calling thread's CPU clock as it was last read, and is
  * kept up to date. A worker may change threads between steps.
  *
- * While its view has no tenant it dozes: the next step may be seconds away, and must be brought
- * forward once that ends. */
+ * While its view has no KFD context it dozes: the next step may be seconds away, and must be
+ * brought forward once that ends. */
 struct wg_due wg_worker_step(struct wg_worker *worker, uint64_t *cpu_mark_ns);
 
 /* The same for the jittered task alone. Returns when that is next due. */

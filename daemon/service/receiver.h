@@ -6,15 +6,15 @@
 #include "wavegauge/rings.h"
 
 struct wg_model;
-struct wg_station;
+struct wg_receiver;
 
 /* Borrows all three. Of `io` it uses only the clocks and the back end's name. */
-int wg_station_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
-                   struct wg_station **ret);
+int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
+                    struct wg_receiver **ret);
 
 /* Accepts NULL. */
-void wg_station_free(struct wg_station *station);
+void wg_receiver_free(struct wg_receiver *receiver);
 
 /* Takes in the runs that wait and drops what has gone stale. Call it every few seconds, and before
- * each reply. The model is the station's, and stays as it is until the next call. */
-const struct wg_model *wg_station_poll(struct wg_station *station);
+ * each reply. The model is the receiver's, and stays as it is until the next call. */
+const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver);

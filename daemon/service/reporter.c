@@ -9,84 +9,85 @@
 
 _Static_assert(WG_CAUSE_COUNT <= 64, "causes_explained has a bit for each");
 
-static uint64_t hash_of(const struct wg_feed *feed)
+static uint64_t hash_of(const struct wg_collector_state *state)
 {
-    uint64_t hash = wg_mix(feed->cause + 1U);
+    uint64_t hash = wg_mix(state->cause + 1U);
 
-    for (const char *each = feed->detail; each && *each; each++)
+    for (const char *each = state->detail; each && *each; each++)
         hash = hash * 31 + (unsigned char)*each;
     return hash;
 }
 
-static void say(enum wg_log_level level, const struct wg_feed *feed, const char *text)
+static void say(enum wg_log_level level, const struct wg_collector_state *state, const char *text)
 {
-    const char *gpu = feed->gpu ? feed->gpu->record.pci : NULL;
-    const char *collector = wg_collector_name(feed->collector);
+    const char *gpu = state->gpu ? state->gpu->record.pci : NULL;
+    const char *collector = wg_collector_name(state->collector);
 
     wg_log_about(level, gpu, collector, "%s%s%s: %s", collector, gpu ? " on " : "", gpu ? gpu : "",
                  text);
 }
 
-static void explain(enum wg_log_level level, const struct wg_feed *feed)
+static void explain(enum wg_log_level level, const struct wg_collector_state *state)
 {
-    const struct wg_cause_info *cause = wg_cause_describe(feed->cause);
+    const struct wg_cause_info *cause = wg_cause_describe(state->cause);
     char text[768];
 
     wg_text_format(text, sizeof(text), "%s: %s%s%s%s.%s%s", wg_status_name(cause->status),
-                   cause->reason, feed->detail ? " (" : "", feed->detail ? feed->detail : "",
-                   feed->detail ? ")" : "", cause->remedy ? " " : "",
+                   cause->reason, state->detail ? " (" : "", state->detail ? state->detail : "",
+                   state->detail ? ")" : "", cause->remedy ? " " : "",
                    cause->remedy ? cause->remedy : "");
-    say(level, feed, text);
+    say(level, state, text);
 }
 
-static void report_problem(struct wg_reported_feed *reported, const struct wg_feed *feed,
-                           uint64_t now_ns)
+static void report_problem(struct wg_reported_collector_state *reported,
+                           const struct wg_collector_state *state, uint64_t now_ns)
 {
-    if (reported->ongoing == feed->cause && reported->ongoing_was_logged)
+    if (reported->ongoing == state->cause && reported->ongoing_was_logged)
         return;
 
-    uint64_t problem = hash_of(feed);
+    uint64_t problem = hash_of(state);
     uint64_t gap_ns = problem == reported->problem ? SAME_PROBLEM_GAP_NS : OTHER_PROBLEM_GAP_NS;
 
-    reported->ongoing = feed->cause;
+    reported->ongoing = state->cause;
     reported->ongoing_was_logged =
         reported->problem == 0 || now_ns - reported->problem_ns >= gap_ns;
     if (reported->ongoing_was_logged) {
-        explain(feed->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, feed);
+        explain(state->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, state);
         reported->problem = problem;
         reported->problem_ns = now_ns;
     }
 }
 
-void wg_report_feed(struct wg_reporter *reporter, const struct wg_feed *feed, uint64_t now_ns)
+void wg_report_collector_state(struct wg_reporter *reporter, const struct wg_collector_state *state,
+                               uint64_t now_ns)
 {
-    struct wg_reported_feed *reported =
-        &reporter->feeds[feed->gpu ? 1 + feed->gpu->record.gpu : 0][feed->collector];
-    const struct wg_cause_info *cause = wg_cause_describe(feed->cause);
-    uint64_t bit = UINT64_C(1) << feed->cause;
+    struct wg_reported_collector_state *reported =
+        &reporter->collector_states[state->gpu ? 1 + state->gpu->record.gpu : 0][state->collector];
+    const struct wg_cause_info *cause = wg_cause_describe(state->cause);
+    uint64_t bit = UINT64_C(1) << state->cause;
 
     if (cause->status == WG_STATUS_DENIED || cause->status == WG_STATUS_ERROR ||
         cause->status == WG_STATUS_STUCK) {
-        report_problem(reported, feed, now_ns);
+        report_problem(reported, state, now_ns);
         return;
     }
 
-    if (reported->ongoing != WG_CAUSE_NONE && feed->cause == WG_CAUSE_NONE) {
+    if (reported->ongoing != WG_CAUSE_NONE && state->cause == WG_CAUSE_NONE) {
         if (reported->ongoing_was_logged)
-            say(WG_LOG_INFO, feed, "works again");
+            say(WG_LOG_INFO, state, "works again");
         reported->ongoing = WG_CAUSE_NONE;
     }
 
-    if (reported->causes_explained & bit || (feed->cause == WG_CAUSE_NONE && !feed->detail))
+    if (reported->causes_explained & bit || (state->cause == WG_CAUSE_NONE && !state->detail))
         return;
     reported->causes_explained |= bit;
 
     /* A reset is told once for its GPU, and not for each collector. */
-    if (feed->cause == WG_CAUSE_NONE)
-        say(WG_LOG_INFO, feed, feed->detail);
+    if (state->cause == WG_CAUSE_NONE)
+        say(WG_LOG_INFO, state, state->detail);
     else
-        explain(cause->remedy && feed->cause != WG_CAUSE_RESETTING ? WG_LOG_INFO : WG_LOG_DEBUG,
-                feed);
+        explain(cause->remedy && state->cause != WG_CAUSE_RESETTING ? WG_LOG_INFO : WG_LOG_DEBUG,
+                state);
 }
 
 static bool is_up(unsigned state)

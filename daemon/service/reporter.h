@@ -3,7 +3,7 @@
 
 #include "daemon/model/entities.h"
 
-struct wg_reported_feed {
+struct wg_reported_collector_state {
     uint64_t problem; /* a hash of the last one that was logged */
     uint64_t problem_ns;
     uint64_t causes_explained; /* a bit for each lasting condition */
@@ -12,9 +12,11 @@ struct wg_reported_feed {
 };
 
 struct wg_reporter {
-    struct wg_reported_feed feeds[1 + WG_MAX_GPUS][WG_COLLECTOR_COUNT]; /* the host's come first */
+    struct wg_reported_collector_state
+        collector_states[1 + WG_MAX_GPUS][WG_COLLECTOR_COUNT]; /* the host's come first */
     uint8_t gpu_states[WG_MAX_GPUS];
 };
 
-void wg_report_feed(struct wg_reporter *reporter, const struct wg_feed *feed, uint64_t now_ns);
+void wg_report_collector_state(struct wg_reporter *reporter, const struct wg_collector_state *state,
+                               uint64_t now_ns);
 void wg_report_gpus(struct wg_reporter *reporter, const struct wg_model *model);

@@ -22,7 +22,7 @@ struct service {
     struct wg_listeners listeners;
     struct wg_rings *rings;
     pid_t sampler; /* 0 unless it runs */
-    struct wg_station *station;
+    struct wg_receiver *receiver;
     sd_event *loop;
     struct wg_http *http;
 
@@ -80,7 +80,7 @@ static uint64_t tick_us(const struct service *service, const struct wg_model_sum
 static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 {
     struct service *service = context;
-    struct wg_model_summary summary = wg_model_summarize(wg_station_poll(service->station));
+    struct wg_model_summary summary = wg_model_summarize(wg_receiver_poll(service->receiver));
 
     publish_status(service, &summary);
     watch_sampler(service, summary.healthy, due_us);
@@ -184,7 +184,7 @@ static int start(struct service *service, struct wg_io *io,
     if (r < 0)
         return failed_to("start the sampler", r);
 
-    r = wg_station_new(io, &options->config, service->rings, &service->station);
+    r = wg_receiver_new(io, &options->config, service->rings, &service->receiver);
     if (r < 0)
         return failed_to("make the model", r);
 
@@ -192,7 +192,7 @@ static int start(struct service *service, struct wg_io *io,
     if (r < 0)
         return failed_to("make the event loop", r);
 
-    r = wg_http_new(service->loop, service->station, &options->http, &service->http);
+    r = wg_http_new(service->loop, service->receiver, &options->http, &service->http);
     if (r < 0)
         return r;
 
@@ -238,7 +238,7 @@ int wg_service_run(struct wg_io *io, const struct wg_service_options *options)
     sd_event_unref(service.loop);
     if (service.sampler > 0)
         wg_sampler_process_stop(service.sampler);
-    wg_station_free(service.station);
+    wg_receiver_free(service.receiver);
     wg_rings_free(service.rings);
 
     return status < 0 ? EXIT_FAILURE : status;

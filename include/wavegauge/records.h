@@ -2,7 +2,7 @@
  *
  * A run is a header and the records of one collector's one pass. It is complete in itself: it
  * replaces that collector's last run, and a gauge that it leaves out becomes absent. In a record,
- * `gpu` is a slot number, which belongs to one PCI address for the daemon's life. */
+ * `gpu` is an index, which belongs to one PCI address for the daemon's life. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -37,7 +37,7 @@ enum wg_record_type {
     WG_RECORD_IDENTITY,
     WG_RECORD_PROCESS,
     WG_RECORD_USER,
-    WG_RECORD_TENANCY,
+    WG_RECORD_PARTITION_PROCESS,
     WG_RECORD_CLIENT,
     WG_RECORD_SDMA,
     WG_RECORD_SCAN,
@@ -135,7 +135,7 @@ enum wg_workload_kind {
     WG_WORKLOAD_KIND_COUNT,
 };
 
-/* Whom the tenancy and client records after it belong to. */
+/* Whom the partition process and client records after it belong to. */
 struct wg_record_process {
     uint64_t start_ticks; /* 0 if unknown */
     uint32_t pid;
@@ -152,7 +152,7 @@ struct wg_record_user {
 
 /* What KFD says of a process on one partition, summed over its contexts. Any of the 64-bit values
  * may be WG_UNKNOWN. */
-struct wg_record_tenancy {
+struct wg_record_partition_process {
     uint64_t vram_bytes;
     uint64_t evicted_ms;
     uint64_t page_faults;

@@ -53,7 +53,7 @@ struct wg_record {
         struct wg_record_identity identity;
         struct wg_record_process process;
         struct wg_record_user user;
-        struct wg_record_tenancy tenancy;
+        struct wg_record_partition_process partition_process;
         struct wg_record_client client;
         struct wg_record_sdma sdma;
         struct wg_record_scan scan;

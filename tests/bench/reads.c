@@ -34,8 +34,8 @@ static void count(enum kind kind, uint64_t amount)
 {
     enum wg_collector running = WG_COLLECTOR_COUNT;
 
-    for (size_t i = 0; i < WG_LANE_COUNT && running == WG_COLLECTOR_COUNT; i++)
-        running = wg_lane_stuck(wg_rings_lane(counter.rings, i), UINT64_MAX);
+    for (size_t i = 0; i < WG_CHANNEL_COUNT && running == WG_COLLECTOR_COUNT; i++)
+        running = wg_channel_stuck(wg_rings_channel(counter.rings, i), UINT64_MAX);
     counter.counts[running][kind] += amount;
 }
 
@@ -101,13 +101,13 @@ static int count_readlink(struct wg_io *io, const char *path, char *ret, size_t 
     return INNER(readlink, path, ret, size);
 }
 
-static void run_until(struct wg_sim *sim, struct wg_sampler *sampler, struct wg_station *station,
+static void run_until(struct wg_sim *sim, struct wg_sampler *sampler, struct wg_receiver *receiver,
                       uint64_t elapsed_ns)
 {
     while (wg_sim_elapsed_ns(sim) < elapsed_ns) {
         uint64_t next_ns = wg_sampler_step(sampler);
 
-        wg_station_poll(station);
+        wg_receiver_poll(receiver);
         wg_sim_advance(sim, next_ns - wg_io_now(wg_sim_io(sim)));
     }
 }
@@ -136,7 +136,7 @@ int main(int argc, char **argv)
     struct wg_io_ops *ops = &counter.wrapper.ops;
     struct wg_io *io = &counter.wrapper.io;
     struct wg_sampler *sampler;
-    struct wg_station *station;
+    struct wg_receiver *receiver;
     struct wg_sim *sim;
 
     if (!scenario) {
@@ -155,15 +155,15 @@ int main(int argc, char **argv)
     ops->stat = count_stat;
     ops->readlink = count_readlink;
     if (wg_sampler_new(io, &config, counter.rings, &sampler) < 0 ||
-        wg_station_new(io, &config, counter.rings, &station) < 0)
+        wg_receiver_new(io, &config, counter.rings, &receiver) < 0)
         return EXIT_FAILURE;
 
-    run_until(sim, sampler, station, WARM_UP_NS);
+    run_until(sim, sampler, receiver, WARM_UP_NS);
     memset(counter.counts, 0, sizeof(counter.counts));
-    run_until(sim, sampler, station, WARM_UP_NS + COUNTED_NS);
+    run_until(sim, sampler, receiver, WARM_UP_NS + COUNTED_NS);
     print_table();
 
-    wg_station_free(station);
+    wg_receiver_free(receiver);
     wg_sampler_free(sampler);
     wg_rings_free(counter.rings);
     wg_io_free(wg_sim_io(sim));

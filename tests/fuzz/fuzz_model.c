@@ -52,7 +52,7 @@ static void seed_runs_of(enum wg_sim_kernel kernel, enum wg_collector collector)
 {
     struct wg_sim_scenario scenario = wg_fuzz_small_node(kernel);
     struct wg_config config = wg_config_default();
-    struct wg_ring_end ends[WG_LANE_FIRST_GPU + 2];
+    struct wg_ring_end ends[WG_CHANNEL_FIRST_GPU + 2];
     struct wg_buffer seed = { 0 }, run = { 0 };
     struct wg_sampler *sampler = NULL;
     struct wg_rings *rings = NULL;

@@ -18,26 +18,26 @@ static void sample(struct wg_sim *sim, struct wg_io *io)
 {
     struct wg_config config = wg_config_default();
     struct wg_sampler *sampler = NULL;
-    struct wg_station *station = NULL;
+    struct wg_receiver *receiver = NULL;
     struct wg_rings *rings = NULL;
 
     config.period_ns[WG_PERIOD_WAVES] = WG_SECOND;
     wg_log_setup(WG_LOG_ERROR);
     WG_FUZZ_REQUIRE(wg_rings_new(&rings) == 0);
     WG_FUZZ_REQUIRE(wg_sampler_new(io, &config, rings, &sampler) == 0);
-    WG_FUZZ_REQUIRE(wg_station_new(io, &config, rings, &station) == 0);
+    WG_FUZZ_REQUIRE(wg_receiver_new(io, &config, rings, &receiver) == 0);
 
     for (int steps = 0; wg_sim_elapsed_ns(sim) < LENGTH_NS; steps++) {
         uint64_t due_ns = wg_sampler_step(sampler);
 
         WG_FUZZ_REQUIRE(steps < MOST_STEPS);
-        wg_station_poll(station);
+        wg_receiver_poll(receiver);
         if (due_ns > wg_io_now(io))
             wg_sim_advance(sim, due_ns - wg_io_now(io));
     }
-    wg_fuzz_check_replies(wg_station_poll(station));
+    wg_fuzz_check_replies(wg_receiver_poll(receiver));
 
-    wg_station_free(station);
+    wg_receiver_free(receiver);
     wg_sampler_free(sampler);
     wg_rings_free(rings);
     WG_FUZZ_REQUIRE(wg_sim_open_handles(sim) == 0);

@@ -42,20 +42,20 @@ static void run_headers(struct wg_span input)
         WG_FUZZ_REQUIRE(strcasestr(value, "gzip") || strchr(value, '*'));
 }
 
-static struct wg_station *idle_station(void)
+static struct wg_receiver *idle_receiver(void)
 {
     static struct wg_config config;
-    static struct wg_station *station;
+    static struct wg_receiver *receiver;
     static struct wg_rings *rings;
 
-    if (!station) {
+    if (!receiver) {
         struct wg_io *io = wg_sim_io(wg_fuzz_simulate(&(struct wg_sim_scenario){ 0 }));
 
         config = wg_config_default();
         WG_FUZZ_REQUIRE(wg_rings_new(&rings) == 0);
-        WG_FUZZ_REQUIRE(wg_station_new(io, &config, rings, &station) == 0);
+        WG_FUZZ_REQUIRE(wg_receiver_new(io, &config, rings, &receiver) == 0);
     }
-    return station;
+    return receiver;
 }
 
 /* A path, and then the value of ?gpu=. */
@@ -66,7 +66,7 @@ static void run_request(struct wg_span input)
     struct wg_reply reply = { 0 };
 
     (void)wg_routes_can_serve_metrics_at(path);
-    wg_routes_answer(&(struct wg_http_options){ .telemetry_path = "/metrics" }, idle_station(),
+    wg_routes_answer(&(struct wg_http_options){ .telemetry_path = "/metrics" }, idle_receiver(),
                      &(struct wg_request){ .path = path, .gpu = gpu }, &reply);
     WG_FUZZ_REQUIRE(reply.content_type && reply.body.size > 0);
     WG_FUZZ_REQUIRE(reply.status == 200 || reply.status == 404 || reply.status == 503);

@@ -77,12 +77,12 @@ static int compare_lines(const void *one, const void *other)
 static struct dump take_dump(struct wg_io *io, const struct wg_config *config)
 {
     WG_CLEANUP(wg_scrape_free) struct wg_scrape scrape = { 0 };
-    struct wg_survey *survey = NULL;
+    struct wg_one_shot *one_shot = NULL;
 
-    assert_int_equal(wg_survey_take(io, config, &survey), 0);
-    assert_int_equal(wg_exposition_write(wg_survey_model(survey), WG_EXPOSITION_TEXT, &scrape.text),
-                     0);
-    wg_survey_free(survey);
+    assert_int_equal(wg_one_shot_take(io, config, &one_shot), 0);
+    assert_int_equal(
+        wg_exposition_write(wg_one_shot_model(one_shot), WG_EXPOSITION_TEXT, &scrape.text), 0);
+    wg_one_shot_free(one_shot);
     wg_scrape_parse(&scrape);
 
     struct dump dump = { .lines = calloc(scrape.count + 1, sizeof(*dump.lines)) };

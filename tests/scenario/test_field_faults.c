@@ -309,7 +309,7 @@ static void test_a_process_that_sees_one_gpu_of_eight_is_served(void **state)
     wg_rig_free(rig);
 }
 
-static void test_device_totals_are_not_copied_to_each_tenant(void **state)
+static void test_device_totals_are_not_copied_to_each_process(void **state)
 {
     const struct wg_sim_process pods[] = {
         { .pid = 100, .cgroup = "/kubepods/pod" POD(1) "/c", .work = { { QUEUES(1) } } },
@@ -419,7 +419,7 @@ int main(void)
         cmocka_unit_test(test_a_process_that_only_opened_kfd_is_a_holder_alone),
         cmocka_unit_test(test_a_pid_without_a_proc_entry_is_counted),
         cmocka_unit_test(test_a_process_that_sees_one_gpu_of_eight_is_served),
-        cmocka_unit_test(test_device_totals_are_not_copied_to_each_tenant),
+        cmocka_unit_test(test_device_totals_are_not_copied_to_each_process),
         cmocka_unit_test(test_the_same_fault_twice_counts_twice),
         cmocka_unit_test(test_rocm_work_shows_without_engine_time),
         cmocka_unit_test(test_oversubscription_shows_with_its_owners),

@@ -17,7 +17,7 @@ struct node {
     bool mqds_readable;
 };
 
-static struct node survey(const struct wg_sim *sim, const struct wg_config *config)
+static struct node one_shot(const struct wg_sim *sim, const struct wg_config *config)
 {
     struct node node = { true, true, true };
 
@@ -39,7 +39,7 @@ struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *
     const struct wg_sim_scenario *scenario = wg_sim_scenario_of(sim);
     const struct wg_sim_gpu *plan = &scenario->gpus[index];
     struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(sim, index);
-    struct node node = survey(sim, config);
+    struct node node = one_shot(sim, config);
 
     bool newest = scenario->kernel == WG_SIM_LINUX_7_3;
     bool registers = allows_registers(config, &gpu) && !scenario->no_debugfs;

@@ -28,7 +28,7 @@ struct wg_rig *wg_rig_new(const struct wg_sim_scenario *scenario, const struct w
     struct wg_io *io = wg_faults_io(rig->faults);
     assert_int_equal(wg_rings_new(&rig->rings), 0);
     assert_int_equal(wg_sampler_new(io, &rig->config, rig->rings, &rig->sampler), 0);
-    assert_int_equal(wg_station_new(io, &rig->config, rig->rings, &rig->station), 0);
+    assert_int_equal(wg_receiver_new(io, &rig->config, rig->rings, &rig->receiver), 0);
     return rig;
 }
 
@@ -42,7 +42,7 @@ struct wg_rig *wg_rig_named(const char *scenario, const struct wg_config *config
 
 void wg_rig_free(struct wg_rig *rig)
 {
-    wg_station_free(rig->station);
+    wg_receiver_free(rig->receiver);
     wg_sampler_free(rig->sampler);
     wg_rings_free(rig->rings);
 
@@ -65,9 +65,9 @@ const struct wg_model *wg_rig_model(struct wg_rig *rig)
 {
     FILE *usual = stderr;
 
-    /* The station is the only part that logs. */
+    /* The receiver is the only part that logs. */
     stderr = rig->log_stream;
-    const struct wg_model *model = wg_station_poll(rig->station);
+    const struct wg_model *model = wg_receiver_poll(rig->receiver);
     stderr = usual;
 
     assert_int_equal(fflush(rig->log_stream), 0);

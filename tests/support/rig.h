@@ -38,7 +38,7 @@ struct wg_rig {
 
     struct wg_rings *rings;
     struct wg_sampler *sampler;
-    struct wg_station *station;
+    struct wg_receiver *receiver;
     FILE *log_stream;
     uint64_t due_ns;
     uint64_t polled_ns;

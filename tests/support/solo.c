@@ -16,7 +16,7 @@ struct wg_solo *wg_solo_new(const struct wg_task *task, struct wg_io *io)
     solo->config = wg_config_default();
     solo->view.valid_until_ns = UINT64_MAX;
     solo->view.gpus = solo->gpus;
-    solo->view.tenants = solo->tenants;
+    solo->view.kfd_contexts = solo->kfd_contexts;
     solo->context = (struct wg_context){
         .io = io,
         .config = &solo->config,
@@ -45,9 +45,9 @@ struct wg_view_gpu *wg_solo_add_gpu(struct wg_solo *solo, enum wg_vendor vendor,
     assert_true(solo->view.gpu_count < WG_SOLO_MOST_GPUS);
     struct wg_view_gpu *gpu = &solo->gpus[solo->view.gpu_count];
 
-    gpu->slot = (uint8_t)solo->view.gpu_count++;
+    gpu->index = (uint8_t)solo->view.gpu_count++;
     gpu->present = true;
-    gpu->tenants = &solo->tenants[solo->view.tenant_count];
+    gpu->kfd_contexts = &solo->kfd_contexts[solo->view.kfd_context_count];
     gpu->device.vendor = vendor;
     wg_text_copy(gpu->device.pci, sizeof(gpu->device.pci), pci);
     wg_text_format(gpu->device.directory, sizeof(gpu->device.directory), "sys/bus/pci/devices/%s",
@@ -55,14 +55,15 @@ struct wg_view_gpu *wg_solo_add_gpu(struct wg_solo *solo, enum wg_vendor vendor,
     return gpu;
 }
 
-void wg_solo_add_tenant(struct wg_solo *solo, uint32_t pid, uint32_t uid, uint8_t partition)
+void wg_solo_add_kfd_context(struct wg_solo *solo, uint32_t pid, uint32_t uid, uint8_t partition)
 {
-    assert_true(solo->view.tenant_count < WG_SOLO_MOST_TENANTS);
+    assert_true(solo->view.kfd_context_count < WG_SOLO_MOST_KFD_CONTEXTS);
     struct wg_view_gpu *gpu = &solo->gpus[solo->view.gpu_count - 1];
 
-    gpu->tenant_count++;
-    solo->tenants[solo->view.tenant_count++] =
-        (struct wg_tenant){ .pid = pid, .uid = uid, .gpu = gpu->slot, .partition = partition };
+    gpu->kfd_context_count++;
+    solo->kfd_contexts[solo->view.kfd_context_count++] = (struct wg_view_context){
+        .pid = pid, .uid = uid, .gpu = gpu->index, .partition = partition
+    };
 }
 
 void wg_solo_run(struct wg_solo *solo)
@@ -70,7 +71,7 @@ void wg_solo_run(struct wg_solo *solo)
     struct wg_context *context = &solo->context;
     struct wg_run_header header = {
         .collector = solo->task->collector,
-        .gpu = context->gpu ? context->gpu->slot : WG_NO_GPU,
+        .gpu = context->gpu ? context->gpu->index : WG_NO_GPU,
     };
     struct wg_run_reader reader;
 

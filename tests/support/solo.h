@@ -6,7 +6,7 @@
 #include "collectors/task.h"
 
 #define WG_SOLO_MOST_GPUS 4
-#define WG_SOLO_MOST_TENANTS 8
+#define WG_SOLO_MOST_KFD_CONTEXTS 8
 
 struct wg_solo {
     const struct wg_task *task;
@@ -16,7 +16,7 @@ struct wg_solo {
 
     struct wg_view view;
     struct wg_view_gpu gpus[WG_SOLO_MOST_GPUS];
-    struct wg_tenant tenants[WG_SOLO_MOST_TENANTS];
+    struct wg_view_context kfd_contexts[WG_SOLO_MOST_KFD_CONTEXTS];
     struct wg_gpu_access access;
 
     /* Of the last run. */
@@ -36,7 +36,7 @@ void wg_solo_free(struct wg_solo *solo);
 struct wg_view_gpu *wg_solo_add_gpu(struct wg_solo *solo, enum wg_vendor vendor, const char *pci);
 
 /* To the GPU that was added last. */
-void wg_solo_add_tenant(struct wg_solo *solo, uint32_t pid, uint32_t uid, uint8_t partition);
+void wg_solo_add_kfd_context(struct wg_solo *solo, uint32_t pid, uint32_t uid, uint8_t partition);
 
 void wg_solo_run(struct wg_solo *solo);
 

@@ -1,4 +1,4 @@
-/* Captures: what one survey read, saved as a tree that --path.rootfs replays. Every later release
+/* Captures: what one pass read, saved as a tree that --path.rootfs replays. Every later release
  * must open every version of the format, which docs/troubleshooting.md describes. */
 #pragma once
 

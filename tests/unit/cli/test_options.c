@@ -85,7 +85,7 @@ static void test_flags_may_surround_the_command(void **state)
 static void test_a_scenario_survives_a_later_demo(void **state)
 {
     (void)state;
-    assert_string_equal(accepted("--demo.scenario=churn --demo").scenario, "churn");
+    assert_string_equal(accepted("--demo.scenario=churn --demo").service.scenario, "churn");
 }
 
 static void test_named_collectors_outlast_disable_defaults_in_any_order(void **state)
@@ -100,7 +100,7 @@ static void test_named_collectors_outlast_disable_defaults_in_any_order(void **s
         assert_int_equal(options.service.config.enabled[each],
                          named || each == WG_COLLECTOR_TOPOLOGY);
     }
-    assert_false(accepted("--no-collector.hqd").config.enabled[WG_COLLECTOR_HQD]);
+    assert_false(accepted("--no-collector.hqd").service.config.enabled[WG_COLLECTOR_HQD]);
 }
 
 static void test_wrong_usage_names_the_word_at_fault(void **state)
@@ -180,7 +180,7 @@ static void test_listen_addresses_are_limited(void **state)
     (void)state;
     for (int i = 0; i < WG_MAX_LISTENERS; i++)
         wg_buffer_printf(&line, "--web.listen-address=:%d ", i);
-    assert_int_equal(accepted(line.data).listen.count, WG_MAX_LISTENERS);
+    assert_int_equal(accepted(line.data).service.listen.count, WG_MAX_LISTENERS);
 
     wg_buffer_printf(&line, "--web.listen-address=:99");
     assert_int_equal(parse(line.data, &options), -EINVAL);

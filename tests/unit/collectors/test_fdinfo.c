@@ -218,7 +218,7 @@ static void test_a_client_that_kfd_also_reports_belongs_to_kfds_process(void **s
     add_process(bench, 200, "worker", 20);
     add_descriptor(bench, 100, 3, RENDER, CLIENT(7) DRAWS);
     add_descriptor(bench, 200, 3, RENDER, CLIENT(7) DRAWS);
-    wg_solo_add_tenant(bench->solo, 200, 0, 0);
+    wg_solo_add_kfd_context(bench->solo, 200, 0, 0);
     expect_clients(bench, "200:7@0");
 }
 
@@ -231,7 +231,7 @@ static void test_a_gpu_that_the_compute_runtime_only_opened_is_left_alone(void *
     add_descriptor(bench, 100, 5, SECOND_PARTITION, CLIENT(8) PAGE_TABLE_ONLY);
     expect_clients(bench, "");
 
-    wg_solo_add_tenant(bench->solo, 100, 0, 1);
+    wg_solo_add_kfd_context(bench->solo, 100, 0, 1);
     expect_clients(bench, "100:8@1");
 }
 

@@ -30,7 +30,7 @@ static int setup(void **state)
     directory.error = 0;
     directory.questions = 0;
     wg_solo_add_gpu(solo, WG_VENDOR_AMD, "0000:05:00.0");
-    wg_solo_add_tenant(solo, 100, 1000, 0);
+    wg_solo_add_kfd_context(solo, 100, 1000, 0);
     *state = solo;
     return 0;
 }
@@ -45,9 +45,9 @@ static void test_each_user_is_asked_for_once_and_a_new_one_at_once(void **state)
 {
     struct wg_solo *solo = *state;
 
-    wg_solo_add_tenant(solo, 101, 1000, 0);
-    wg_solo_add_tenant(solo, 102, WG_NO_UID, 0);
-    wg_solo_add_tenant(solo, 103, NAMELESS_UID, 0);
+    wg_solo_add_kfd_context(solo, 101, 1000, 0);
+    wg_solo_add_kfd_context(solo, 102, WG_NO_UID, 0);
+    wg_solo_add_kfd_context(solo, 103, NAMELESS_UID, 0);
     for (int run = 0; run < 3; run++) {
         wg_solo_run(solo);
         assert_int_equal(solo->cause, WG_CAUSE_NONE);
@@ -57,7 +57,7 @@ static void test_each_user_is_asked_for_once_and_a_new_one_at_once(void **state)
     assert_int_equal(directory.questions, 2);
     assert_false(wg_users_task.is_urgent(&solo->context, solo->state));
 
-    wg_solo_add_tenant(solo, 104, 1001, 0);
+    wg_solo_add_kfd_context(solo, 104, 1001, 0);
     assert_true(wg_users_task.is_urgent(&solo->context, solo->state));
 }
 
@@ -66,7 +66,7 @@ static void test_an_outage_renames_nobody_and_is_not_latched(void **state)
     struct wg_solo *solo = *state;
 
     wg_solo_run(solo);
-    wg_solo_add_tenant(solo, 101, 1001, 0);
+    wg_solo_add_kfd_context(solo, 101, 1001, 0);
     directory.error = -EIO;
     solo->context.now_ns += 3600 * WG_SECOND;
     wg_solo_run(solo);

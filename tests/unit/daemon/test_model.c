@@ -66,7 +66,8 @@ static void scan_list(struct bench *bench, uint64_t ms, const struct process *pr
 
         wg_text_copy(record.workload, sizeof(record.workload), process->job);
         wg_run_add(&bench->run, WG_RECORD_PROCESS, &record);
-        ADD(TENANCY, tenancy, .vram_bytes = 100, .evicted_ms = process->evicted_ms,
+        ADD(PARTITION_PROCESS, partition_process, .vram_bytes = 100,
+            .evicted_ms = process->evicted_ms,
             .queues_changed_ns = process->since_ms * WG_MILLISECOND, .queues = { process->queues },
             .contexts = 1);
     }

@@ -1,4 +1,4 @@
-/* The sampler's real threads against the station, on the simulator. Meant for ThreadSanitizer too.
+/* The sampler's real threads against the receiver, on the simulator. Meant for ThreadSanitizer too.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ struct node {
     struct wg_io_wrapper wrapper;
     struct wg_sim *sim;
     struct wg_config config;
-    struct wg_station *station;
+    struct wg_receiver *receiver;
     const struct wg_model *model;
 
     atomic_bool is_occupancy[WG_SIM_MAX_HANDLES];
@@ -70,23 +70,23 @@ static void start(struct node *node, const char *scenario, uint64_t queues_perio
     node->wrapper.ops.pread = read_file;
 
     assert_int_equal(wg_rings_new(&rings), 0);
-    assert_int_equal(wg_station_new(&node->wrapper.io, &node->config, rings, &node->station), 0);
+    assert_int_equal(wg_receiver_new(&node->wrapper.io, &node->config, rings, &node->receiver), 0);
     assert_int_equal(wg_sampler_new(&node->wrapper.io, &node->config, rings, &sampler), 0);
     assert_int_equal(pthread_create(&host, NULL, sample, sampler), 0);
     pthread_detach(host);
-    node->model = wg_station_poll(node->station);
+    node->model = wg_receiver_poll(node->receiver);
 }
 
 #define AWAIT(node, condition)                                                                     \
     for (int polls = 0; !(condition); polls++) {                                                   \
         assert_true(polls < PATIENCE_POLLS);                                                       \
         usleep(3000);                                                                              \
-        wg_station_poll((node).station);                                                           \
+        wg_receiver_poll((node).receiver);                                                         \
     }
 
 static uint64_t runs(const struct node *node, size_t gpu, enum wg_collector collector)
 {
-    return node->model->gpus[gpu]->feeds[collector].runs;
+    return node->model->gpus[gpu]->collector_states[collector].runs;
 }
 
 static void test_every_thread_reports_while_views_change_hands(void **state)
@@ -95,7 +95,8 @@ static void test_every_thread_reports_while_views_change_hands(void **state)
 
     (void)state;
     start(&node, "churn", 20);
-    AWAIT(node, node.model->ready && node.model->feeds[WG_COLLECTOR_PROCESS].runs >= 100);
+    AWAIT(node,
+          node.model->ready && node.model->collector_states[WG_COLLECTOR_PROCESS].runs >= 100);
     AWAIT(node,
           runs(&node, 0, WG_COLLECTOR_HQD) >= 100 && runs(&node, 0, WG_COLLECTOR_WAVES) >= 100);
 
