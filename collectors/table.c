@@ -4,24 +4,8 @@ static const struct {
     const char *name;
     const char *summary;
 } collectors[WG_COLLECTOR_COUNT] = {
-    [WG_COLLECTOR_TOPOLOGY] = { "topology", "GPUs, partitions, budgets and power state" },
-    [WG_COLLECTOR_PROCESS] = { "process", "KFD processes: queues, VRAM, eviction, faults, owner" },
-    [WG_COLLECTOR_EVENTS] = { "events", "resets, faults and timeouts from the kernel log" },
-    [WG_COLLECTOR_RUNLIST] = { "runlist", "the driver's verdict, and who owns each queue" },
-    [WG_COLLECTOR_FDINFO] = { "fdinfo", "graphics and video clients" },
-    [WG_COLLECTOR_USERS] = { "users", "the names of the processes' users" },
-    [WG_COLLECTOR_IDENTITY] = { "identity", "model, serial, firmware and partition modes" },
-    [WG_COLLECTOR_WAVES] = { "waves", "waves in flight per process" },
-    [WG_COLLECTOR_HQD] = { "hqd", "hardware queue slots: occupancy, backlog, progress" },
-    [WG_COLLECTOR_SDMA] = { "sdma", "copy engine time per process" },
-    [WG_COLLECTOR_IQ] = { "iq", "the command processor's wait settings" },
-    [WG_COLLECTOR_PTL] = { "ptl", "Peak Tops Limiter state and formats" },
-    [WG_COLLECTOR_MEMORY] = { "memory", "memory pools" },
-    [WG_COLLECTOR_SENSORS] = { "sensors", "load, power, temperatures, clocks and links" },
-    [WG_COLLECTOR_DRM] = { "drm", "buffer evictions, moved bytes and lost VRAM" },
-    [WG_COLLECTOR_RAS] = { "ras", "ECC errors, bad pages and PCIe replays" },
-    [WG_COLLECTOR_FENCES] = { "fences", "jobs on the kernel's rings" },
-    [WG_COLLECTOR_GAUDI] = { "gaudi", "Intel Gaudi devices" },
+#define COLLECTOR(id, name, summary) { #name, summary },
+#include "wavegauge/collectors.def"
 };
 
 /* The three that read registers stand together, so that they fit in one GFXOFF window. The sensors

@@ -73,7 +73,7 @@ static const struct source sources[] = {
     { WG_GAUGE_PCIE_MAX_RATE, DEVICE, "max_link_speed", RARELY, LINK_SPEED },
 };
 
-_Static_assert(WG_ARRAY_LEN(sources) == WG_SENSOR_FILE_COUNT, "one state for each source");
+_Static_assert(WG_ARRAY_LEN(sources) <= WG_MOST_SENSOR_FILES, "one state for each source");
 
 int wg_parse_dpm_levels(struct wg_span text, struct wg_dpm_levels *ret)
 {
@@ -243,6 +243,6 @@ void wg_sensor_files_fill(struct wg_sensor_files *files, struct wg_poll *poll,
 
 void wg_sensor_files_release(struct wg_io *io, struct wg_sensor_files *files)
 {
-    for (size_t i = 0; i < WG_SENSOR_FILE_COUNT; i++)
+    for (size_t i = 0; i < WG_ARRAY_LEN(sources); i++)
         wg_file_close(io, &files->files[i].attribute.file);
 }

@@ -5,7 +5,7 @@
 #include "hw/amdgpu/attribute.h"
 #include "hw/amdgpu/gauges.h"
 
-#define WG_SENSOR_FILE_COUNT 30
+#define WG_MOST_SENSOR_FILES 36
 
 struct wg_sensor_file {
     struct wg_attribute attribute;
@@ -18,7 +18,7 @@ struct wg_sensor_files {
     char hwmon[80]; /* empty until found */
     struct wg_backoff no_hwmon;
     bool has_fan;
-    struct wg_sensor_file files[WG_SENSOR_FILE_COUNT];
+    struct wg_sensor_file files[WG_MOST_SENSOR_FILES];
 };
 
 /* Reads only for the gauges that are still unknown. The power cap is read every `slow_ns`, and
