@@ -5,6 +5,7 @@
 #include "wavegauge/io.h"
 
 #define WG_CAPTURE_MANIFEST "wavegauge-capture.json"
+#define WG_CAPTURE_UNFINISHED "wavegauge-capture.unfinished" /* there while it is written */
 #define WG_CAPTURE_FORMAT "wavegauge-capture"
 #define WG_CAPTURE_VERSION 1
 
@@ -36,5 +37,6 @@ int wg_trace_save(const struct wg_trace *trace, int directory_fd,
 void wg_trace_free(struct wg_trace *trace);
 
 /* `*io` is the live back end on `root`. If there is a manifest, replaces it with a back end that
- * replays the capture and owns the old one. On failure `*io` stays as it was. */
+ * replays the capture and owns the old one. An unfinished capture is refused. On failure `*io`
+ * stays as it was. */
 int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem);

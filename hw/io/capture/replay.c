@@ -2,8 +2,11 @@
  * ioctl, journal or user database of the machine that replays is ever reached. */
 #include <errno.h>
 #include <fts.h>
+#include <glob.h>
+#include <limits.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "hw/io/capture/manifest.h"
 #include "wavegauge/file.h"
@@ -265,9 +268,31 @@ static int load_manifest(struct wg_io *io, struct wg_manifest *ret,
     return error;
 }
 
+/* Where the kernel has a link from a driver to its device, a capture has an empty file. */
+static bool has_placeholders(const char *root)
+{
+    WG_CLEANUP(globfree) glob_t found = { 0 };
+    char pattern[PATH_MAX];
+    struct stat status;
+
+    wg_text_format(pattern, sizeof(pattern), "%s/sys/bus/pci/drivers/{amdgpu,habanalabs}/*:*.?",
+                   root);
+    return glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0 &&
+           lstat(found.gl_pathv[0], &status) == 0 && S_ISREG(status.st_mode);
+}
+
 int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem)
 {
-    if (wg_exists(*io, "", WG_CAPTURE_MANIFEST) < 0)
+    bool has_manifest = wg_exists(*io, "", WG_CAPTURE_MANIFEST) == 0;
+
+    if (wg_exists(*io, "", WG_CAPTURE_UNFINISHED) == 0 ||
+        (!has_manifest && has_placeholders(root))) {
+        wg_text_copy(ret_problem->text, sizeof(ret_problem->text),
+                     WG_CAPTURE_MANIFEST " is missing or unfinished, as after a full disk; "
+                                         "take the capture again");
+        return -EBADMSG;
+    }
+    if (!has_manifest)
         return 0;
 
     int error = check_tree(root, ret_problem);

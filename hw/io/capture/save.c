@@ -183,8 +183,8 @@ int wg_trace_save(const struct wg_trace *trace, int directory_fd,
 {
     json_auto_t *paths = json_object();
     struct way way = { .fds = { directory_fd } };
-    const char *path = NULL;
-    int error = 0;
+    const char *path = WG_CAPTURE_UNFINISHED;
+    int error = write_file(directory_fd, path, wg_span_of(""));
 
     for (size_t i = 0; i < trace->count && error == 0; i++) {
         path = trace->entries[i]->path;
@@ -195,6 +195,8 @@ int wg_trace_save(const struct wg_trace *trace, int directory_fd,
         path = WG_CAPTURE_MANIFEST;
         error = write_manifest(trace, paths, directory_fd);
     }
+    if (error == 0 && unlinkat(directory_fd, WG_CAPTURE_UNFINISHED, 0) < 0)
+        error = -errno;
 
     if (error < 0)
         wg_text_format(ret_problem->text, sizeof(ret_problem->text), "%s: %s", path,

@@ -66,6 +66,21 @@ static void test_a_tree_that_could_lead_elsewhere_is_refused(void **state)
     expect_refusal(fixture, "sys/fifo");
 }
 
+static void test_a_capture_that_was_cut_short_is_refused(void **state)
+{
+    static const char *const remains[] = {
+        WG_CAPTURE_UNFINISHED,
+        "sys/bus/pci/drivers/amdgpu/0000:05:00.0",
+        "sys/bus/pci/drivers/habanalabs/10000:b3:00.0",
+    };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(remains); i++) {
+        wg_fixture_write(*state, remains[i], "");
+        expect_refusal(*state, "missing or unfinished");
+        wg_fixture_remove(*state, remains[i]);
+    }
+}
+
 static void test_a_root_without_a_manifest_stays_live(void **state)
 {
     struct wg_fixture *fixture = *state;
@@ -123,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WG_FIXTURE_TEST(test_a_bad_manifest_is_refused_with_the_cause),
         WG_FIXTURE_TEST(test_a_tree_that_could_lead_elsewhere_is_refused),
+        WG_FIXTURE_TEST(test_a_capture_that_was_cut_short_is_refused),
         WG_FIXTURE_TEST(test_a_root_without_a_manifest_stays_live),
         WG_FIXTURE_TEST(test_a_replay_repeats_errors_and_invents_no_answer),
     };
