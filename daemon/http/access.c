@@ -100,8 +100,12 @@ static int load_client_ca(struct wg_access *access, const char *path, struct wg_
     const struct wg_web_pem *pem = &access->config.tls.client_ca;
     WG_CLEANUP(wg_buffer_free) struct wg_buffer authorities = { 0 };
 
-    if (!pem->file && !pem->text)
+    if (!pem->file && !pem->text) {
+        /* Without a system store no certificate is trusted, which is the safe outcome. */
+        if (access->config.tls.client_auth == WG_CLIENT_AUTH_VERIFY_IF_GIVEN)
+            (void)gnutls_certificate_set_x509_system_trust(access->credentials);
         return 0;
+    }
     if (read_pem(path, "client_ca_file", pem, &authorities, problem) < 0)
         return -EINVAL;
 

@@ -166,6 +166,7 @@ static int read_client_auth(struct reader *reader, const struct entry *entry, vo
         { "NoClientCert", WG_CLIENT_AUTH_NONE },
         { "RequestClientCert", WG_CLIENT_AUTH_REQUEST },
         { "RequireAnyClientCert", WG_CLIENT_AUTH_REQUIRE_ANY },
+        { "RequireClientCert", WG_CLIENT_AUTH_REQUIRE_ANY }, /* the toolkit's older name for it */
         { "VerifyClientCertIfGiven", WG_CLIENT_AUTH_VERIFY_IF_GIVEN },
         { "RequireAndVerifyClientCert", WG_CLIENT_AUTH_REQUIRE_AND_VERIFY },
         { NULL, -1 },
@@ -220,9 +221,6 @@ static bool is_given(const struct wg_web_pem *pem)
 /* Returns what is wrong with the keys taken together, or NULL. */
 static const char *fault_of_tls(const struct wg_web_tls *tls)
 {
-    bool verifies = tls->client_auth == WG_CLIENT_AUTH_VERIFY_IF_GIVEN ||
-                    tls->client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
-
     if (!is_given(&tls->cert))
         return "cert_file is missing";
     if (!is_given(&tls->key))
@@ -233,9 +231,11 @@ static const char *fault_of_tls(const struct wg_web_tls *tls)
         return "give key or key_file, not both";
     if (tls->client_ca.file && tls->client_ca.text)
         return "give client_ca or client_ca_file, not both";
-    if (verifies && !is_given(&tls->client_ca))
+
+    /* The toolkit would trust the system's authorities, and so admit whoever buys a certificate. */
+    if (tls->client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY && !is_given(&tls->client_ca))
         return "this client_auth_type needs client_ca_file";
-    if (!verifies && is_given(&tls->client_ca))
+    if (tls->client_auth == WG_CLIENT_AUTH_NONE && is_given(&tls->client_ca))
         return "client_ca_file has no effect without client_auth_type: RequireAndVerifyClientCert";
     if (tls->allowed_san_count > 0 && tls->client_auth != WG_CLIENT_AUTH_REQUIRE_AND_VERIFY)
         return "client_allowed_sans needs client_auth_type: RequireAndVerifyClientCert";
