@@ -45,6 +45,14 @@ static const struct refusal unwanted_body = {
     MHD_HTTP_BAD_REQUEST,
     "a request cannot have a body",
 };
+static const struct refusal long_path = {
+    MHD_HTTP_URI_TOO_LONG,
+    "the path is too long",
+};
+static const struct refusal large_headers = {
+    MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
+    "the request's headers are too large",
+};
 static const struct refusal no_room = {
     MHD_HTTP_SERVICE_UNAVAILABLE,
     "too many replies are waiting to be read",
@@ -179,6 +187,7 @@ static void on_password_checked(void *context, bool matches)
 
     client->verdict = matches && client->user_exists ? VERDICT_ADMITTED : VERDICT_WRONG_PASSWORD;
     MHD_resume_connection(client->connection);
+    client->site->fruitless_runs = 0;
     wg_site_wake_library(client->site, 0);
 }
 
@@ -220,10 +229,15 @@ static enum verdict judge(struct wg_site *site, struct client *client)
     return verdict;
 }
 
-static const struct refusal *fault_of_request(const struct client *client, const char *method)
+static const struct refusal *fault_of_request(const struct client *client, const char *method,
+                                              const char *path)
 {
+    const union MHD_ConnectionInfo *request =
+        MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
     const char *length = header_of(client, "Content-Length");
 
+    if (request && request->header_size > WG_HTTP_MAX_REQUEST_BYTES)
+        return strlen(path) > WG_HTTP_MAX_REQUEST_BYTES ? &long_path : &large_headers;
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return &wrong_method;
     if (header_of(client, "Transfer-Encoding") || (length && strcmp(length, "0") != 0))
@@ -248,7 +262,7 @@ enum MHD_Result wg_exchange_on_request(void *context, struct MHD_Connection *con
     /* A reply to the first call ends the connection, without reading a body. Only a reply to the
      * second keeps it alive. */
     if (!*request_context) {
-        const struct refusal *fault = fault_of_request(client, method);
+        const struct refusal *fault = fault_of_request(client, method, path);
 
         *request_context = client;
         client->verdict = VERDICT_NONE;
@@ -281,6 +295,7 @@ void wg_exchange_on_completed(void *context, struct MHD_Connection *connection,
 
     wg_bodies_give_back(&site->bodies, &client->reply.body, client->compressed);
     client->compressed = false;
+    site->fruitless_runs = 0;
     wg_peers_advance(&site->peers, &client->peer, WG_PEER_ASKING, 0, wg_site_now_ns(site));
 }
 

@@ -20,6 +20,7 @@ struct wg_site {
     struct wg_passwords *passwords;
     struct wg_peers peers;
     struct wg_bodies bodies;
+    unsigned fruitless_runs; /* of the library, since a client last did or got anything */
 };
 
 uint64_t wg_site_now_ns(const struct wg_site *site);

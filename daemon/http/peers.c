@@ -1,5 +1,6 @@
 #include "daemon/http/peers.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include "wavegauge/log.h"
@@ -88,6 +89,16 @@ void wg_peers_expire(struct wg_peers *peers, uint64_t now_ns)
         else if (peer->phase == WG_PEER_READING && now_ns >= peer->since_ns + reply_ns)
             drop(peers, peer, "the reply was not read in time");
     }
+}
+
+bool wg_peers_can_take_more(const struct wg_peers *peers)
+{
+    for (const struct wg_peer *peer = LIST_FIRST(&peers->list); peer;
+         peer = LIST_NEXT(peer, link)) {
+        if (peer->phase == WG_PEER_READING && poll(&(struct pollfd){ peer->fd, POLLOUT }, 1, 0) > 0)
+            return true;
+    }
+    return false;
 }
 
 bool wg_peers_are_in_a_hurry(const struct wg_peers *peers)

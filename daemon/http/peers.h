@@ -43,5 +43,8 @@ bool wg_peers_have_room_for_reply(const struct wg_peers *peers);
 
 void wg_peers_expire(struct wg_peers *peers, uint64_t now_ns);
 
+/* Whether any that is owed a reply has room for more of it. */
+bool wg_peers_can_take_more(const struct wg_peers *peers);
+
 /* Whether any has a limit of seconds running, and not the long one between requests. */
 bool wg_peers_are_in_a_hurry(const struct wg_peers *peers);

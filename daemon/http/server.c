@@ -15,6 +15,13 @@
 
 #define EXPIRY_PERIOD_US UINT64_C(1000000)
 
+/* More runs than the largest request takes to read. */
+#define MOST_FRUITLESS_RUNS 64
+#define WAITING_LIBRARY_MS 100
+
+/* The library keeps a second copy of the cookies, and the reply's headers, beside the request. */
+#define CONNECTION_MEMORY_BYTES (3 * WG_HTTP_MAX_REQUEST_BYTES)
+
 struct wg_http {
     struct wg_site site;
     struct MHD_Daemon *daemon;
@@ -43,14 +50,30 @@ static int on_expiry(sd_event_source *source, uint64_t due_us, void *context)
     return 0;
 }
 
+/* While a TLS handshake waits for its client, the library asks to be run again at once, for ever.
+ */
+static bool library_only_waits(struct wg_site *site)
+{
+    if (site->fruitless_runs < MOST_FRUITLESS_RUNS) {
+        site->fruitless_runs++;
+        return false;
+    }
+    if (wg_peers_can_take_more(&site->peers))
+        site->fruitless_runs = 0;
+    return site->fruitless_runs > 0;
+}
+
 static void run_library(struct wg_http *http)
 {
     MHD_UNSIGNED_LONG_LONG wait_ms;
 
     MHD_run(http->daemon);
     watch_deadlines(http);
-    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES)
-        wg_site_wake_library(&http->site, wait_ms * 1000);
+    if (MHD_get_timeout(http->daemon, &wait_ms) != MHD_YES)
+        return;
+    if (wait_ms == 0 && library_only_waits(&http->site))
+        wait_ms = WAITING_LIBRARY_MS;
+    wg_site_wake_library(&http->site, wait_ms * 1000);
 }
 
 static int on_activity(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -58,6 +81,7 @@ static int on_activity(sd_event_source *source, int fd, uint32_t events, void *c
     (void)source;
     (void)fd;
     (void)events;
+    ((struct wg_http *)context)->site.fruitless_runs = 0;
     run_library(context);
     return 0;
 }
@@ -119,7 +143,7 @@ static struct MHD_Daemon *start_library(struct wg_site *site)
                      MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0);
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_CONNECTION_LIMIT, WG_HTTP_MAX_CONNECTIONS + CLOSING_CONNECTIONS },
-        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, WG_HTTP_MAX_REQUEST_BYTES },
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES },
         { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)wg_exchange_on_connection, site },
         { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)wg_exchange_on_completed, site },
         { tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)have_no_certificate },

@@ -31,12 +31,17 @@ def connect():
 @pytest.mark.parametrize("request_bytes, status", [
     (b"GET /" + b"a" * 17000 + b" HTTP/1.1\r\n\r\n", 414),
     (b"GET / HTTP/1.1\r\nHost: test\r\nX: " + b"a" * 17000 + b"\r\n\r\n", 431),
-    (b"GET / HTTP/1.1\r\nHost: test\r\nCookie: a=" + b"a" * 4000 + b"\r\n\r\n", 200),
+    (b"GET / HTTP/1.1\r\nHost: test\r\nCookie: a=" + b"a" * 16000 + b"\r\n\r\n", 200),
+    (b"GET / HTTP/1.1\r\nHost: test\r\nCookie: " + (b"a=" + b"b" * 96 + b"; ") * 150
+     + b"c=d\r\n\r\n", 200),
+    (b"GET / HTTP/1.1\r\nHost: test\r\nCookie: a=" + b"a" * 17000 + b"\r\n\r\n", 431),
+    (b"GET / HTTP/1.1\r\nHost: test\r\nX: " + b"a" * 16000 + b"\r\n\r\n", 200),
     (b"GET / HTTP/1.1\r\nHost: test\r\nContent-Length: 1000000000\r\n\r\n", 400),
     (b"GET / HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n", 400),
     (b"POST / HTTP/1.1\r\nHost: test\r\nContent-Length: 1000000000\r\n\r\n", 405),
     (b"GET / HTTP/9.9\r\nHost: test\r\n\r\n", 505),
-], ids=["path", "header", "cookie", "body", "chunks", "post", "version"])
+], ids=["path", "header", "cookie", "cookies", "huge-cookie", "long-header",
+        "body", "chunks", "post", "version"])
 def test_a_request_is_judged_without_waiting_for_more(demo, connect, request_bytes, status):
     assert int(connect(demo, request_bytes).recv(100).split()[1]) == status
 

@@ -8,7 +8,9 @@ import re
 import select
 import shutil
 import signal
+import socket
 import ssl
+import time
 import types
 
 import psutil
@@ -80,6 +82,30 @@ def test_prometheus_scrapes_only_with_both_password_and_certificate(site, start_
     assert not prometheus.query('up{job!="good"} == 1')
 
 
+def client_hello():
+    outgoing = ssl.MemoryBIO()
+    with pytest.raises(ssl.SSLWantReadError):
+        ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), outgoing).do_handshake()
+    return outgoing.read()
+
+
+@pytest.mark.parametrize("length", [3, 50, None], ids=["header", "half-hello", "whole-hello"])
+def test_a_handshake_that_stalls_lets_the_server_sleep(site, length):
+    site.write(tls_server_config=TLS)
+    daemon = site.start(tls=site.ca.client_context())
+    server = psutil.Process(daemon.pid)
+
+    def rests():
+        before = sum(server.cpu_times()[:2])
+        time.sleep(0.5)
+        return sum(server.cpu_times()[:2]) - before <= 0.01
+
+    with socket.create_connection(("127.0.0.1", daemon.port)) as stalled:
+        stalled.sendall(client_hello()[:length])
+        assert daemon.metrics().value("wavegauge_gpus") == 8
+        wait_for(rests, "the server to rest while the connection is open", timeout=6)
+
+
 def test_every_route_refuses_a_missing_or_wrong_password(site):
     site.write(basic_auth_users=USERS)
     daemon = site.start(headers=ALICE)
@@ -127,6 +153,9 @@ def test_every_route_refuses_a_missing_or_wrong_certificate(site, version):
 @pytest.mark.parametrize("settings, admitted", [
     ({**TLS, "client_auth_type": "RequestClientCert"}, {"none", "client", "stranger"}),
     ({**TLS, "client_auth_type": "RequireAnyClientCert"}, {"client", "stranger"}),
+    ({**TLS, "client_auth_type": "RequireClientCert"}, {"client", "stranger"}),
+    ({**MUTUAL, "client_auth_type": "RequireAnyClientCert"}, {"client", "stranger"}),
+    ({**TLS, "client_auth_type": "VerifyClientCertIfGiven"}, {"none"}),
     ({**MUTUAL, "client_auth_type": "VerifyClientCertIfGiven"}, {"none", "client"}),
     ({**MUTUAL, "client_allowed_sans": ["other", "client", "stranger"]}, {"client"}),
     ({**MUTUAL, "client_allowed_sans": ["127.0.0.1"]}, {"client"}),
