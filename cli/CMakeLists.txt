@@ -1,7 +1,15 @@
-wg_add_layer(wg_cli wg_daemon)
+add_library(wg_usage STATIC usage/command_line.c usage/demo.c usage/flags.c)
+target_link_libraries(wg_usage PUBLIC wg_base)
 if(WG_DEMO)
-    target_link_libraries(wg_cli PUBLIC wg_sim)
+    target_link_libraries(wg_usage PUBLIC wg_sim)
+else()
+    target_sources(wg_usage PRIVATE usage/no_simulator.c)
 endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(wg_cli STATIC ${sources})
+target_link_libraries(wg_cli PUBLIC wg_usage wg_daemon)
 
 add_executable(wavegauge main.c)
 target_link_libraries(wavegauge PRIVATE wg_cli)

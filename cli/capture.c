@@ -62,7 +62,7 @@ static int capture_into(const struct wg_invocation *invocation, int directory_fd
     return EXIT_SUCCESS;
 }
 
-int wg_capture_run(const struct wg_invocation *invocation)
+static int run(const struct wg_invocation *invocation)
 {
     int directory_fd = wg_capture_open_directory(invocation->argument);
     if (directory_fd < 0) {
@@ -75,3 +75,5 @@ int wg_capture_run(const struct wg_invocation *invocation)
     close(directory_fd);
     return status;
 }
+
+const struct wg_command wg_capture_command = { .reach = WG_RUNS_COLLECTORS, .run = run };

@@ -15,7 +15,7 @@ static json_t *take_snapshot(const struct wg_model *model)
     return json_loadb(document.data, document.size, JSON_DECODE_INT_AS_REAL, NULL);
 }
 
-int wg_doctor_run(const struct wg_invocation *invocation)
+static int run(const struct wg_invocation *invocation)
 {
     wg_log_setup(WG_LOG_ERROR); /* the report says all that the log would */
 
@@ -31,3 +31,5 @@ int wg_doctor_run(const struct wg_invocation *invocation)
     int status = wg_command_print(&text);
     return collectors_down > 0 ? EXIT_FAILURE : status;
 }
+
+const struct wg_command wg_doctor_command = { .reach = WG_RUNS_COLLECTORS, .run = run };

@@ -1,8 +1,31 @@
+#include <string.h>
+
 #include "cli/output.h"
 #include "daemon/export/api.h"
 #include "daemon/export/exposition.h"
 
-int wg_dump_run(const struct wg_invocation *invocation)
+static bool as_json;
+
+static bool set_format(void *field, const char *value)
+{
+    bool *json = field;
+
+    *json = strcmp(value, "json") == 0;
+    return *json || strcmp(value, "prometheus") == 0;
+}
+
+static const struct wg_flag flags[] = {
+    {
+        .name = "--format",
+        .value = "prometheus|json",
+        .help = "what to print (prometheus)",
+        .expected = "prometheus or json",
+        .set = set_format,
+    },
+    { 0 },
+};
+
+static int run(const struct wg_invocation *invocation)
 {
     struct wg_one_shot *one_shot = wg_command_one_shot(invocation->io, invocation->config);
     if (!one_shot)
@@ -10,10 +33,17 @@ int wg_dump_run(const struct wg_invocation *invocation)
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
     const struct wg_model *model = wg_one_shot_model(one_shot);
-    int error = invocation->json ? wg_api_write(model, WG_API_SNAPSHOT, NULL, &text)
-                                 : wg_exposition_write(model, WG_EXPOSITION_TEXT, &text);
+    int error = as_json ? wg_api_write(model, WG_API_SNAPSHOT, NULL, &text)
+                        : wg_exposition_write(model, WG_EXPOSITION_TEXT, &text);
 
     wg_one_shot_free(one_shot);
     text.failed |= error < 0;
     return wg_command_print(&text);
 }
+
+const struct wg_command wg_dump_command = {
+    .reach = WG_RUNS_COLLECTORS,
+    .flags = flags,
+    .settings = &as_json,
+    .run = run,
+};

@@ -70,7 +70,7 @@ static void explain_failure(const struct wg_gaudi_location *location, int error)
                remedy);
 }
 
-int wg_gaudi_memory_run(const struct wg_invocation *invocation)
+static int run(const struct wg_invocation *invocation)
 {
     WG_CLEANUP(wg_gaudi_memory_release) struct wg_gaudi_memory memory = { 0 };
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
@@ -92,3 +92,5 @@ int wg_gaudi_memory_run(const struct wg_invocation *invocation)
         add_kind(&memory, kind, &text);
     return wg_command_print(&text);
 }
+
+const struct wg_command wg_gaudi_memory_command = { .reach = WG_READS_FILES, .run = run };

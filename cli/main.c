@@ -1,28 +1,39 @@
-#include <errno.h>
-
 #include "cli/options.h"
-#include "daemon/service/service.h"
+#include "hw/io/capture/capture.h"
 #include "wavegauge/sim.h"
 #include "wavegauge/text.h"
 
-static int open_node(const struct wg_options *options, struct wg_io **ret)
+/* The live back end, which replays if the root is a capture. */
+static int open_root(const char *root, struct wg_io **ret)
 {
-    if (!options->service.scenario)
-        return wg_root_open(options->service.root ? options->service.root : "/", ret);
+    struct wg_capture_problem problem;
+    struct wg_io *io;
 
-    int r = wg_sim_open(options->service.scenario, ret);
+    int error = wg_io_live_new(root, &io);
+    if (error < 0) {
+        wg_log(WG_LOG_ERROR, "cannot use --path.rootfs %s: %s", root, wg_error_text(error));
+        return error;
+    }
+
+    error = wg_replay_attach(&io, root, &problem);
+    if (error < 0) {
+        wg_log(WG_LOG_ERROR, "cannot replay the capture in %s: %s", root, problem.text);
+        wg_io_free(io);
+        return error;
+    }
+    *ret = io;
+    return 0;
+}
+
+static int open_node(const struct wg_service_options *options, struct wg_io **ret)
+{
+    if (!options->scenario)
+        return open_root(options->root ? options->root : "/", ret);
+
+    int r = wg_sim_open(options->scenario, ret);
     if (r < 0)
         wg_log(WG_LOG_ERROR, "cannot start the simulator: %s", wg_error_text(r));
     return r;
-}
-
-static int finish_output(void)
-{
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return EXIT_SUCCESS;
-
-    wg_log(WG_LOG_ERROR, "cannot write to standard output: %s", wg_error_text(-errno));
-    return EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
@@ -32,29 +43,23 @@ int main(int argc, char **argv)
     static struct wg_io *io;
     struct wg_problem problem;
 
-    if (wg_options_parse(argc, argv, &options, &problem) < 0) {
-        fprintf(stderr, "wavegauge: %s\nTry 'wavegauge --help'.\n", problem.text);
-        return WG_EXIT_USAGE;
+    if (wg_options_parse(argc, argv, &options, &problem) < 0)
+        return wg_command_line_refuse(options.line.usage, &problem);
+    if (options.line.help) {
+        wg_options_print_help(&options);
+        return wg_help_finish();
     }
-    if (options.help) {
-        wg_options_print_help(stdout);
-        return finish_output();
-    }
-    if (options.version) {
-        puts("wavegauge " WG_VERSION);
-        return finish_output();
-    }
+    if (options.line.version)
+        return wg_command_line_print_version();
 
-    wg_log_setup(options.log_level);
-    if (open_node(&options, &io) < 0)
+    wg_log_setup(options.line.log_level);
+    if (open_node(&options.service, &io) < 0)
         return EXIT_FAILURE;
-    if (!options.command)
-        return wg_service_run(io, &options.service);
 
     return options.command->run(&(struct wg_invocation){
         .io = io,
         .config = &options.service.config,
-        .argument = options.argument,
-        .json = options.json,
+        .service = &options.service,
+        .argument = options.line.argument,
     });
 }

@@ -1,28 +1,17 @@
-/* The command line. */
+/* The command line of the commands that read the node. */
 #pragma once
 
-#include <stdio.h>
-
 #include "cli/commands.h"
-#include "daemon/service/service.h"
-#include "wavegauge/log.h"
+#include "cli/usage/command_line.h"
 
-#define WG_EXIT_USAGE 2
-
-/* The strings point into argv. */
 struct wg_options {
-    const struct wg_command *command; /* NULL means serve */
-    const char *argument;
-    bool json;
-    bool help;
-    bool version;
-
+    struct wg_command_line line;
+    const struct wg_command *command; /* NULL for a client, whose flags are left unread */
     struct wg_service_options service;
-    enum wg_log_level log_level;
 };
 
-/* Returns 0, or -EINVAL and a message that names the word at fault. */
+/* Returns 0, or -EINVAL and a message that names the word at fault. Sets line.usage either way. */
 int wg_options_parse(int argc, char *const *argv, struct wg_options *ret,
                      struct wg_problem *ret_problem);
 
-void wg_options_print_help(FILE *stream);
+void wg_options_print_help(const struct wg_options *options);

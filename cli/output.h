@@ -10,9 +10,3 @@ struct wg_one_shot *wg_command_one_shot(struct wg_io *io, const struct wg_config
 
 /* Writes to standard output, and returns the exit status. */
 int wg_command_print(const struct wg_buffer *text);
-
-/* The commands themselves. */
-int wg_dump_run(const struct wg_invocation *invocation);
-int wg_doctor_run(const struct wg_invocation *invocation);
-int wg_capture_run(const struct wg_invocation *invocation);
-int wg_gaudi_memory_run(const struct wg_invocation *invocation);

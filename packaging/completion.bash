@@ -8,6 +8,7 @@ _wavegauge_names() {
 
 _wavegauge() {
     local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} help value names
+    local commands command each
 
     # Bash splits --flag=value into three words.
     if [[ $word == = ]]; then
@@ -17,11 +18,19 @@ _wavegauge() {
     fi
 
     help=$("$1" --help 2>/dev/null) || return
+    commands=$(_wavegauge_names "$help" Commands)
+    for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        if [[ -z $command && $'\n'$commands$'\n' == *$'\n'"$each"$'\n'* ]]; then
+            command=$each
+            help=$("$1" "$command" --help 2>/dev/null) || return
+        fi
+    done
+
     value=$(_wavegauge_names "$help" Options | awk -F= -v flag="$flag" '$1 == flag { print $2 }')
     [[ $flag != capture ]] || value=DIR
 
     case $value in
-    DIR | FILE)
+    DIR | FILE | SOCKET)
         compopt -o default 2>/dev/null
         return
         ;;
@@ -34,8 +43,8 @@ _wavegauge() {
                 _wavegauge_names "$help" Options | cut -d= -f1
                 _wavegauge_names "$help" Collectors | sed 's/.*/--collector.& --no-collector.&/'
             )
-        else
-            names=$(_wavegauge_names "$help" Commands)
+        elif [[ -z $command ]]; then
+            names=$commands
         fi
         ;;
     esac

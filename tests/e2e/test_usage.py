@@ -11,9 +11,10 @@ from harness import SOURCE_DIR, WAVEGAUGE, run, run_wavegauge
 FLAG = r"(?<![\w-])--[a-z][\w.-]*\w"
 
 
-def listed(heading):
+def listed(heading, *command):
     """The names below one heading of --help."""
-    section = re.search(rf"^{heading}.*\n((?:.+\n)+)", run_wavegauge("--help").stdout, re.M)
+    text = run_wavegauge(*command, "--help").stdout
+    section = re.search(rf"^{heading}.*\n((?:.+\n)+)", text, re.M)
     return re.findall(r"^  ([^\s=]+)", section[1], re.M)
 
 
@@ -21,6 +22,12 @@ def test_wrong_usage_exits_2_naming_the_flag():
     result = run_wavegauge("--sample.waves", "fast", check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert "--sample.waves" in result.stderr and "'fast'" in result.stderr
+
+
+def test_a_command_lists_only_its_own_flags_and_opens_nothing_for_that():
+    assert "--format" in listed("Options", "dump", "--path.rootfs=/nonexistent")
+    assert "--format" not in listed("Options", "doctor") + listed("Options")
+    assert "--web.listen-address" in set(listed("Options")) - set(listed("Options", "dump"))
 
 
 def test_a_missing_root_exits_1_naming_it(tmp_path):
@@ -41,7 +48,7 @@ def test_the_manual_has_every_flag_and_no_other(file):
     per_collector = {f"--{verb}{name}" for verb in ("collector", "no-collector")
                      for name in ["", ".NAME", *(f".{each}" for each in listed("Collectors"))]}
     described = set(re.findall(FLAG, text)) - per_collector - {"--flag"}
-    assert described == set(listed("Options"))
+    assert described == {flag for each in listed("Commands") for flag in listed("Options", each)}
     assert all(re.search(rf"\b{command}\b", text) for command in listed("Commands"))
 
 
@@ -53,6 +60,10 @@ def test_the_manual_has_every_collector():
 @pytest.mark.parametrize("words, offered", [
     (["d"], ["dump", "doctor"]),
     (["dump", "--sample.s"], ["--sample.sensors", "--sample.slow"]),
+    (["dump", "--f"], ["--format"]),
+    (["doctor", "--f"], []),
+    (["dump", "--format", "="], ["prometheus", "json"]),
+    (["dump", "d"], []),
     (["--no-collector.h"], ["--no-collector.hqd"]),
     (["--registers", "="], ["off", "safe", "all"]),
     (["--registers", "=", "s"], ["safe"]),

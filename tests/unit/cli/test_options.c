@@ -35,12 +35,12 @@ static void test_defaults(void **state)
     struct wg_options options = accepted("");
 
     (void)state;
-    assert_null(options.command);
+    assert_ptr_equal(options.command, &wg_serve_command);
     assert_null(options.service.scenario);
     assert_int_equal(options.service.listen.count, 0);
     assert_string_equal(options.service.http.telemetry_path, "/metrics");
     assert_int_equal(options.service.config.registers, WG_REGISTERS_SAFE);
-    assert_int_equal(options.log_level, WG_LOG_INFO);
+    assert_int_equal(options.line.log_level, WG_LOG_INFO);
 }
 
 static void test_each_flag_sets_its_own_field(void **state)
@@ -67,7 +67,7 @@ static void test_each_flag_sets_its_own_field(void **state)
     assert_int_equal(options.service.config.period_ns[WG_PERIOD_SENSORS], 90 * WG_SECOND);
     assert_int_equal(options.service.config.period_ns[WG_PERIOD_SLOW], 86400 * WG_SECOND);
     assert_float_equal(options.service.config.budget, 0.005, 1e-9);
-    assert_int_equal(options.log_level, WG_LOG_DEBUG);
+    assert_int_equal(options.line.log_level, WG_LOG_DEBUG);
 }
 
 static void test_flags_may_surround_the_command(void **state)
@@ -75,11 +75,21 @@ static void test_flags_may_surround_the_command(void **state)
     struct wg_options options = accepted("--demo dump --format json");
 
     (void)state;
-    assert_string_equal(options.command->name, "dump");
+    assert_string_equal(options.line.usage->name, "dump");
     assert_string_equal(options.service.scenario, WG_SIM_DEFAULT_SCENARIO);
-    assert_true(options.json);
-    assert_string_equal(accepted("capture -- --odd").argument, "--odd");
-    assert_true(accepted("capture -h").help);
+    assert_true(*(bool *)options.command->settings);
+    assert_string_equal(accepted("capture -- --odd").line.argument, "--odd");
+    assert_true(accepted("capture -h").line.help);
+    assert_string_equal(accepted("--path.rootfs dump capture doctor").line.usage->name, "capture");
+    assert_string_equal(accepted("-- dump").line.usage->name, "dump");
+}
+
+static void test_the_daemons_flags_may_be_given_to_any_command_that_reads_the_node(void **state)
+{
+    (void)state;
+    accepted("doctor --web.listen-address=:1 --web.config.file f --sample.budget=1%");
+    accepted("gaudi-memory 0000:01:00.0 --web.disable-api --no-collector.hqd --registers=off");
+    accepted("doctor --format=json --help");
 }
 
 static void test_a_scenario_survives_a_later_demo(void **state)
@@ -111,6 +121,10 @@ static void test_wrong_usage_names_the_word_at_fault(void **state)
     } cases[] = {
         { "--nope=1", "--nope" },
         { "-x", "-x" },
+        { "-hx", "-hx" },
+        { "capture -", "flag -" },
+        { "--vers", "--vers" },
+        { "--regis=off", "--regis" },
         { "--web.listen", "--web.listen" },
         { "--collector.nope", "--collector.nope" },
         { "--no-collector.topology", "--no-collector.topology" },
@@ -192,6 +206,7 @@ int main(void)
         cmocka_unit_test(test_defaults),
         cmocka_unit_test(test_each_flag_sets_its_own_field),
         cmocka_unit_test(test_flags_may_surround_the_command),
+        cmocka_unit_test(test_the_daemons_flags_may_be_given_to_any_command_that_reads_the_node),
         cmocka_unit_test(test_a_scenario_survives_a_later_demo),
         cmocka_unit_test(test_named_collectors_outlast_disable_defaults_in_any_order),
         cmocka_unit_test(test_wrong_usage_names_the_word_at_fault),

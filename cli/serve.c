@@ -1,0 +1,67 @@
+#include "cli/commands.h"
+#include "daemon/http/routes.h"
+
+static bool add_address(void *field, const char *value)
+{
+    struct wg_listen_options *listen = field;
+
+    if (listen->count == WG_MAX_LISTENERS || !wg_listen_address_is_valid(value))
+        return false;
+    listen->addresses[listen->count++] = value;
+    return true;
+}
+
+static bool set_telemetry_path(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return wg_routes_can_serve_metrics_at(value);
+}
+
+#define SETTING(member) offsetof(struct wg_service_options, member)
+
+const struct wg_flag wg_serve_flags[] = {
+    {
+        .name = "--web.listen-address",
+        .value = "ADDRESS",
+        .help = "where to listen; repeatable (" WG_DEFAULT_LISTEN_ADDRESS ")",
+        .expected = ":PORT, HOST:PORT or [IPV6]:PORT, at most 16 times",
+        .set = add_address,
+        .field = SETTING(listen),
+    },
+    {
+        .name = "--web.systemd-socket",
+        .help = "listen only on sockets that systemd passes",
+        .set = wg_flag_set_switch,
+        .field = SETTING(listen.require_activation),
+    },
+    {
+        .name = "--web.telemetry-path",
+        .value = "PATH",
+        .help = "where the metrics are served (/metrics)",
+        .expected = "a plain URL path such as /metrics, outside /api/ and /-/",
+        .set = set_telemetry_path,
+        .field = SETTING(http.telemetry_path),
+    },
+    {
+        .name = "--web.config.file",
+        .value = "FILE",
+        .help = "TLS and passwords, as for node_exporter",
+        .expected = "a file",
+        .set = wg_flag_set_text,
+        .field = SETTING(http.config_file),
+    },
+    {
+        .name = "--web.disable-api",
+        .help = "serve only metrics and health",
+        .set = wg_flag_set_switch,
+        .field = SETTING(http.disable_api),
+    },
+    { 0 },
+};
+
+static int run(const struct wg_invocation *invocation)
+{
+    return wg_service_run(invocation->io, invocation->service);
+}
+
+const struct wg_command wg_serve_command = { .reach = WG_SERVES, .run = run };

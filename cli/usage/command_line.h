@@ -1,0 +1,66 @@
+/* Reads a command line against tables of flags, and describes it for --help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/usage/flags.h"
+#include "wavegauge/log.h"
+#include "wavegauge/problem.h"
+
+#define WG_EXIT_USAGE 2
+
+/* A row of commands.def. A table of these ends with a row without a name. */
+struct wg_usage {
+    const char *name;
+    const char *argument; /* the name of its one argument, or NULL */
+    const char *summary;
+    int failure_status; /* unless 0, it stands for both 1 and 2 when the command cannot start */
+};
+
+enum wg_flag_standing {
+    WG_FLAGS_LISTED,
+    WG_FLAGS_TOLERATED, /* accepted, but of no use to this command */
+    WG_FLAGS_FOREIGN,   /* another command's: refused by name */
+};
+
+/* An array of these ends with an entry without flags. Of two flags of one name, the first counts.
+ */
+struct wg_flag_table {
+    const struct wg_flag *flags;
+    void *settings;
+    enum wg_flag_standing standing;
+};
+
+/* What every command has. The strings point into argv. */
+struct wg_command_line {
+    const struct wg_usage *usage;
+    bool names_command; /* false if the command is the default, left unsaid */
+    const char *argument;
+    bool help;
+    bool version;
+    enum wg_log_level log_level;
+};
+
+extern const struct wg_usage wg_usages[];
+
+/* The first word that names a command, and is not the value of one of these flags. Else the
+ * default command. */
+const struct wg_usage *wg_command_line_find(int argc, char *const *argv,
+                                            const struct wg_flag_table *tables);
+
+/* Sets the tables' settings. Returns 0, or -EINVAL and a message that names the word at fault. */
+int wg_command_line_read(int argc, char *const *argv, const struct wg_usage *usage,
+                         const struct wg_flag_table *tables, struct wg_command_line *ret,
+                         struct wg_problem *ret_problem);
+
+/* Prints the usage and the listed flags; the commands too, if the line names none. */
+void wg_command_line_print_help(const struct wg_command_line *line,
+                                const struct wg_flag_table *tables);
+
+/* One line of a list below the flags. */
+void wg_help_print_name(const char *name, const char *summary);
+
+/* Each returns the exit status. */
+int wg_command_line_refuse(const struct wg_usage *usage, const struct wg_problem *problem);
+int wg_command_line_print_version(void);
+int wg_help_finish(void);

@@ -1,0 +1,25 @@
+/* Flags as tables, and the kinds of value that several commands take. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+/* A table of these ends with a row without a name. */
+struct wg_flag {
+    const char *name;     /* with its dashes */
+    const char *value;    /* what the help calls its value; NULL for a switch */
+    const char *help;     /* NULL keeps it out of the help */
+    const char *expected; /* completes "expected ...", for a wrong value */
+    bool (*set)(void *field, const char *value);
+    size_t field; /* an offset into the table's settings */
+};
+
+#define WG_A_PERIOD "a duration from 10ms to 1d, such as 500ms or 1m30s"
+#define WG_A_COUNT "a whole number from 0 to 1000000"
+
+bool wg_flag_set_switch(void *field, const char *value); /* bool */
+bool wg_flag_set_text(void *field, const char *value);   /* const char *, not empty */
+bool wg_flag_set_count(void *field, const char *value);  /* size_t */
+bool wg_flag_set_period(void *field, const char *value); /* uint64_t, in nanoseconds */
+
+/* Returns the position of `value` among the `count` words, or -1. */
+int wg_flag_find_word(const char *value, const char *const *words, size_t count);
