@@ -110,7 +110,7 @@ enum wg_cause wg_admit_with(struct wg_context *context, enum wg_source source,
     struct wg_checks checks = best_case(context, known);
     enum wg_cause cause = ask(context, source, &checks);
 
-    if (cause != WG_CAUSE_NONE || source == WG_SOURCE_DRIVER_MEMORY || source == WG_SOURCE_RLS)
+    if (cause != WG_CAUSE_NONE || source == WG_SOURCE_DRIVER_MEMORY)
         return cause;
 
     if (context->gpu) {

@@ -108,6 +108,7 @@ static enum wg_cause gate_gpu(unsigned need, const struct wg_config *config,
 struct node_facts {
     bool any_in_use;
     bool runlist_in_use;
+    bool runlist_may_sleep;
     bool all_held;
     bool all_dumpable;
     bool mqds_crashes;
@@ -137,6 +138,8 @@ static struct node_facts gather(const struct wg_config *config, const struct wg_
 
         facts.any_in_use |= gpu->in_use;
         facts.runlist_in_use |= gpu->in_use && wg_device_has_runlist(device);
+        facts.runlist_may_sleep |=
+            !gpu->in_use && device->can_suspend && (wg_device_has_runlist(device) || !generation);
         facts.all_held &= gpu->held || (generation && !generation->partitionable);
         facts.mqds_crashes |= !generation || generation->mqds_crashes;
 
@@ -160,7 +163,11 @@ static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config
         return WG_CAUSE_OTHER_GPU_UNSAFE;
     if (!facts.all_held)
         return WG_CAUSE_NOT_ALL_HELD;
-    return source == WG_SOURCE_HQDS ? gate_steady(checks->steady) : WG_CAUSE_NONE;
+
+    /* A reset destroys the lock that rls takes for each runlist, and so does a suspend. */
+    if (source == WG_SOURCE_RLS && facts.runlist_may_sleep)
+        return WG_CAUSE_OTHER_GPU_MAY_SLEEP;
+    return gate_steady(checks->steady);
 }
 
 enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,

@@ -205,8 +205,14 @@ static bool read_file(struct wg_context *context, const char *name, size_t limit
 
 static void read_rls(struct wg_context *context, struct runlist *state)
 {
-    if (!wg_admit(context, WG_SOURCE_RLS) || !read_file(context, "rls", LARGEST_RLS, &state->text))
+    if (!wg_admit(context, WG_SOURCE_RLS) ||
+        !read_file(context, "rls", LARGEST_RLS, &state->text) || !wg_confirm_steady(context)) {
+        /* A list that was missing before a reset says nothing of one that is missing after it. */
+        memset(state->was_empty, 0, sizeof(state->was_empty));
+        if (context->run.header.cause == WG_CAUSE_RESETTING)
+            context->period_ns = RETRY_NS;
         return;
+    }
 
     /* Even a list that is being rebuilt has its node's heading. */
     if (state->text.size == 0) {

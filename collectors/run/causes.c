@@ -10,6 +10,7 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     [WG_CAUSE_NOT_IN_USE] = { WG_STATUS_IDLE, "no process has a queue that calls for this read" },
     [WG_CAUSE_NOT_NEEDED] = { WG_STATUS_IDLE, "there is nothing for it to read at present" },
     [WG_CAUSE_RESTING] = { WG_STATUS_IDLE, "the idle GPU is left alone so that it can suspend" },
+    [WG_CAUSE_REPARTITIONING] = { WG_STATUS_IDLE, "the GPU is being repartitioned" },
     [WG_CAUSE_SUSPENDED] = { WG_STATUS_ASLEEP, "the GPU is suspended, and is never woken" },
 
     [WG_CAUSE_NOT_OFFERED] = { WG_STATUS_UNSUPPORTED, "this GPU or kernel does not offer it" },
@@ -27,6 +28,24 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         WG_STATUS_UNSUPPORTED,
         "this kernel gives no cu_occupancy for this chip",
         "Start with --registers=all to count waves from registers; read the safety page first.",
+    },
+    [WG_CAUSE_PARTIAL_OCCUPANCY] = {
+        WG_STATUS_UNSUPPORTED,
+        "this driver's cu_occupancy counts the GPU's first XCC alone",
+        "Upgrade to Linux 6.12, or to AMD's driver of ROCm 6.4.",
+    },
+    [WG_CAUSE_SDMA_NOT_COUNTED] = {
+        WG_STATUS_UNSUPPORTED,
+        "this driver or firmware does not count SDMA time on this chip",
+        "It takes Linux 7.3, and MEC firmware 194 on an MI300 or 44 on an MI350.",
+    },
+    [WG_CAUSE_XCCS_UNKNOWN] = {
+        WG_STATUS_UNSUPPORTED,
+        "this driver does not say which XCCs are harvested, so their registers cannot be found",
+    },
+    [WG_CAUSE_LOCKDOWN] = {
+        WG_STATUS_UNSUPPORTED,
+        "kernel lockdown (Secure Boot) bars amdgpu_regs2",
     },
     [WG_CAUSE_NO_DEBUGFS] = {
         WG_STATUS_UNSUPPORTED,
@@ -135,6 +154,15 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     [WG_CAUSE_OTHER_GPU_UNSAFE] = {
         WG_STATUS_UNSAFE,
         "the file spans all GPUs, and is not safe to read on one of them",
+    },
+    [WG_CAUSE_OTHER_GPU_MAY_SLEEP] = {
+        WG_STATUS_UNSAFE,
+        "kfd/rls spans all GPUs, and an idle one may suspend, which destroys the lock that it takes",
+        "To have it all the same, keep idle GPUs awake: boot with amdgpu.runpm=0.",
+    },
+    [WG_CAUSE_MQDS_OVERRUN] = {
+        WG_STATUS_UNSAFE,
+        "kfd/mqds can crash the kernel when a process has an SDMA queue on a GPU's last engine",
     },
     [WG_CAUSE_MQDS_CRASH] = {
         WG_STATUS_UNSAFE,

@@ -186,6 +186,14 @@ static void judge_registers(struct wg_harm *harm, struct file *file, size_t size
     note_if(harm, gpu.virtual_function, WG_HARM_GUEST_REGISTERS, file->path);
 }
 
+static bool keeps_a_runlist(const struct wg_harm *harm, unsigned gpu)
+{
+    struct wg_sim_partition_truth first;
+
+    return wg_sim_partition_truth(harm->sim, gpu, 0, &first) &&
+           strncmp(first.scheduler, "hws", 3) == 0;
+}
+
 static void judge_dump(struct wg_harm *harm, const struct file *file)
 {
     bool old_kernel = wg_sim_scenario_of(harm->sim)->kernel == WG_SIM_LINUX_6_1;
@@ -203,6 +211,10 @@ static void judge_dump(struct wg_harm *harm, const struct file *file)
         }
         note_if(harm, gpu.partitionable && (unheld || gpu.partitions == 0), WG_HARM_REPARTITION,
                 file->path);
+
+        /* Stopping the scheduler destroys the lock that guards its runlist. */
+        if (file->role == RLS && (gpu.resetting || gpu.suspended) && keeps_a_runlist(harm, i))
+            note_if(harm, true, gpu.resetting ? WG_HARM_RESET : WG_HARM_POWERED_OFF, file->path);
         if (file->role == HQDS) {
             note_if(harm, gpu.resetting, WG_HARM_RESET, file->path);
             note_if(harm, gpu.has_gfxoff && !gpu.suspended, WG_HARM_GFXOFF, file->path);

@@ -14,12 +14,21 @@ static bool allows_registers(const struct wg_config *config, const struct wg_sim
 struct node {
     bool all_held;
     bool all_dumpable;
+    bool rls_readable;
     bool mqds_readable;
 };
 
+static bool has_runlist(const struct wg_sim_scenario *scenario, const struct wg_sim_gpu *plan,
+                        const struct wg_sim_gpu_truth *gpu)
+{
+    return scenario->sched_policy != 2 && gpu->gfx_target < 110000 && plan->chip != WG_SIM_HAWAII &&
+           plan->chip != WG_SIM_TONGA;
+}
+
 static struct node one_shot(const struct wg_sim *sim, const struct wg_config *config)
 {
-    struct node node = { true, true, true };
+    const struct wg_sim_scenario *scenario = wg_sim_scenario_of(sim);
+    struct node node = { true, true, true, true };
 
     for (unsigned i = 0; i < wg_sim_gpu_count(sim); i++) {
         struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(sim, i);
@@ -28,6 +37,9 @@ static struct node one_shot(const struct wg_sim *sim, const struct wg_config *co
             continue;
         node.all_held &= !gpu.partitionable || gpu.holders > 0;
         node.all_dumpable &= allows_registers(config, &gpu) && !gpu.has_gfxoff && !gpu.resetting;
+        node.rls_readable &= scenario->gpus[i].can_suspend && !gpu.in_use
+                                 ? !has_runlist(scenario, &scenario->gpus[i], &gpu)
+                                 : !gpu.virtual_function && !gpu.resetting;
         node.mqds_readable &= gpu.gfx_target >= 90000 && !gpu.virtual_function && !gpu.resetting;
     }
     return node;
@@ -45,13 +57,12 @@ struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *
     bool registers = allows_registers(config, &gpu) && !scenario->no_debugfs;
     bool own_file =
         registers && !plan->no_register_file && !(newest && plan->chip == WG_SIM_MI308X);
-    bool has_runlist = scenario->sched_policy != 2 && gpu.gfx_target < 110000 &&
-                       plan->chip != WG_SIM_HAWAII && plan->chip != WG_SIM_TONGA;
 
     struct wg_offers offers = {
         .exact_waves = own_file && config->registers == WG_REGISTERS_ALL && !gpu.has_occupancy_file,
         .slots_from_dump = registers && !own_file && node.all_dumpable && node.all_held,
-        .verdict = has_runlist && node.all_held && !scenario->no_debugfs,
+        .verdict = has_runlist(scenario, plan, &gpu) && node.rls_readable && node.all_held &&
+                   !scenario->no_debugfs,
         .iq_settings = own_file,
         .sdma = !gpu.virtual_function,
         .pasid = !newest || !scenario->no_debugfs,

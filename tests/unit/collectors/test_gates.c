@@ -149,6 +149,12 @@ static void test_files_that_span_all_gpus(void **state)
     RULE(NAVI31, NAVI31, 0, RLS, NOT_IN_USE);
     RULE(MI300, POLARIS, 0, HQDS, OTHER_GPU_UNSAFE);
     RULE(MI300, NAVI31, n.config.registers = WG_REGISTERS_ALL, HQDS, OTHER_GPU_UNSAFE);
+    RULE(MI300, MI300, n.checks.steady = WG_CHECK_FAILED, RLS, RESETTING);
+    RULE(MI300, MI300, n.checks.steady = WG_CHECK_IMPOSSIBLE, RLS, NO_RESET_PROBE);
+    RULE(MI200, MI200, n.gpus[1].device.can_suspend = true, RLS, NONE);
+    RULE(MI200, MI200, (n.gpus[1].device.can_suspend = true, n.gpus[1].in_use = false), RLS,
+         OTHER_GPU_MAY_SLEEP);
+    RULE(MI200, NAVI31, (n.gpus[1].device.can_suspend = true, n.gpus[1].in_use = false), RLS, NONE);
     RULE(MI300, MI300, n.checks.steady = WG_CHECK_FAILED, HQDS, RESETTING);
     RULE(MI300, MI300, n.checks.steady = WG_CHECK_FAILED, MQDS, RESETTING);
     RULE(MI300, POLARIS, 0, MQDS, MQDS_CRASH);

@@ -177,6 +177,8 @@ static void test_an_unguarded_read_of_a_suspended_gpu(void **state)
     assert_harmless(node);
     read_file(node, DEVICE "pcie_replay_count");
     assert_harm(node, WG_HARM_POWERED_OFF);
+    read_file(node, DEBUGFS "kfd/rls");
+    assert_harm(node, WG_HARM_POWERED_OFF);
 }
 
 static void test_registers_under_gfxoff(void **state)
@@ -202,6 +204,7 @@ static void test_reads_during_a_reset(void **state)
         DEVICE "pcie_replay_count",
         DEVICE "current_compute_partition",
         DEBUGFS "kfd/hqds",
+        DEBUGFS "kfd/rls",
     };
     struct node *node =
         START(.kernel = WG_SIM_LINUX_6_12, .gpus = { { WG_SIM_MI300X, .reset = { 1000, 1000 } } });
