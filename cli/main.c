@@ -1,3 +1,4 @@
+#include "cli/defaults_file.h"
 #include "cli/options.h"
 #include "hw/io/capture/capture.h"
 #include "wavegauge/sim.h"
@@ -43,6 +44,10 @@ int main(int argc, char **argv)
     static struct wg_io *io;
     struct wg_problem problem;
 
+    if (wg_defaults_file_apply(&argc, &argv) < 0) {
+        wg_log(WG_LOG_ERROR, "cannot read the defaults file: out of memory");
+        return EXIT_FAILURE;
+    }
     if (wg_options_parse(argc, argv, &options, &problem) < 0)
         return wg_command_line_refuse(options.line.usage, &problem);
     if (options.line.help) {

@@ -56,6 +56,14 @@ def fails_in_the_sandbox(service, *commands):
     return wait_for(outcomes, "the probe's output")
 
 
+@pytest.mark.parametrize("line", ['export WAVEGAUGE_OPTIONS="{}"', 'WAVEGAUGE_OPTIONS="{}" # why'])
+def test_a_defaults_file_in_the_style_of_a_shell_applies(service, line):
+    service.container.write("/etc/default/wavegauge",
+                            line.format("--demo --web.telemetry-path=/other") + "\n")
+    service.restart()
+    assert [service.get(path).status for path in ("/other", "/metrics")] == [200, 404]
+
+
 def test_it_starts_on_installation_and_stops_cleanly(service):
     assert (service.show("ActiveState"), service.show("UnitFileState")) == ("active", "enabled")
     service.wait_until_ready()
