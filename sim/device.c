@@ -15,6 +15,30 @@ bool wg_sim_device_resetting(const struct wg_sim_device *device, uint64_t now)
     return wg_sim_span_active(&device->plan.reset, now);
 }
 
+bool wg_sim_device_ails(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
+                        uint64_t now)
+{
+    return device->plan.ailment == ailment && wg_sim_span_active(&device->plan.ailing, now);
+}
+
+/* Since the driver was loaded. */
+uint64_t wg_sim_device_ailed_ms(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
+                                uint64_t now)
+{
+    const struct wg_sim_gpu *plan = &device->plan;
+
+    if (plan->ailment != ailment)
+        return 0;
+    return wg_sim_span_total(&plan->ailing, now) -
+           wg_sim_span_total(&plan->ailing, wg_sim_span_last_start(&plan->life, now));
+}
+
+uint64_t wg_sim_device_replays(const struct wg_sim_device *device, uint64_t now)
+{
+    return wg_sim_device_counters(device, now).errors +
+           wg_sim_device_ailed_ms(device, WG_SIM_REPLAY_STORM, now) / 100;
+}
+
 bool wg_sim_device_suspended(const struct wg_sim *sim, const struct wg_sim_device *device,
                              uint64_t now)
 {
@@ -158,7 +182,8 @@ struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, 
         .memory_busy_percent = device->plan.spinning ? 0 : between(0, 50, busy),
         .watts = between(0, chip->cap_watts, IDLE_POWER_SHARE + power_share(&device->plan) * busy),
         .edge_celsius = between(33, 68, busy),
-        .junction_celsius = between(38, 84, busy),
+        .junction_celsius =
+            wg_sim_device_ails(device, WG_SIM_OVERHEATED, now) ? 106 : between(38, 84, busy),
         .memory_celsius = between(35, 72, busy),
         .graphics_mhz = between(500, chip->graphics_mhz * (throttled ? 0.8 : 1), busy),
         .memory_mhz = chip->memory_mhz,

@@ -137,6 +137,8 @@ static int read_runtime_status(const struct wg_sim_place *place, struct wg_buffe
 {
     bool suspended = wg_sim_device_suspended(place->sim, place->device, place->now);
 
+    if (wg_sim_device_ails(place->device, WG_SIM_WAKE_FAILED, place->now))
+        return print_line(ret, "error");
     return print_line(ret, suspended ? "suspended" : "active");
 }
 
@@ -221,17 +223,28 @@ static int read_ptl_state(const struct wg_sim_place *place, struct wg_buffer *re
     return print_line(ret, states[wg_sim_device_ptl(place->sim, place->device, place->now)]);
 }
 
+/* The driver forgets such damage only when it is loaded anew. */
+static bool has_suffered(const struct wg_sim_place *place, enum wg_sim_ailment ailment)
+{
+    return wg_sim_device_ails(place->device, ailment, place->now) ||
+           wg_sim_device_ailed_ms(place->device, ailment, place->now) > 0;
+}
+
 static int read_error_counts(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     bool is_memory = place->node->detail;
+    uint64_t correctable =
+        wg_sim_device_counters(place->device, place->now).errors +
+        wg_sim_device_ailed_ms(place->device, WG_SIM_ERROR_STORM, place->now) / 5;
 
     if (wg_sim_device_resetting(place->device, place->now))
         return print_line(ret, "Query currently inaccessible");
 
-    wg_buffer_printf(ret, "ue: 0\nce: %" PRIu64 "\n",
-                     is_memory ? wg_sim_device_counters(place->device, place->now).errors : 0);
+    wg_buffer_printf(ret, "ue: %d\nce: %" PRIu64 "\n",
+                     is_memory && has_suffered(place, WG_SIM_UNCORRECTABLE_ERRORS) ? 5 : 0,
+                     is_memory ? correctable : 0);
     if (is_memory && wg_sim_kernel_at(place) != WG_SIM_LINUX_6_1)
-        wg_buffer_add_text(ret, "de: 0\n");
+        wg_buffer_printf(ret, "de: %d\n", has_suffered(place, WG_SIM_DEFERRED_ERRORS) ? 2 : 0);
     return 0;
 }
 
@@ -239,12 +252,27 @@ static int read_bad_pages(const struct wg_sim_place *place, struct wg_buffer *re
 {
     if (place->device->plan.error_every_ms)
         wg_buffer_add_text(ret, "0x0001a2b0 : 0x00001000 : R\n0x0001a2b1 : 0x00001000 : R\n");
+    if (has_suffered(place, WG_SIM_FAILED_PAGE))
+        wg_buffer_add_text(ret, "0x0002c400 : 0x00001000 : F\n");
+    if (wg_sim_device_ails(place->device, WG_SIM_PENDING_PAGE, place->now))
+        wg_buffer_add_text(ret, "0x0002c400 : 0x00001000 : P\n");
+    return 0;
+}
+
+static int read_event_state(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    int fatal = has_suffered(place, WG_SIM_FATAL_ERROR);
+
+    wg_buffer_printf(ret,
+                     "current seqno: %d\nFatal Error: count:%d, last_seqno:%d\nPoison Creation: "
+                     "count:0, last_seqno:0\nPoison Consumption: count:0, last_seqno:0\n",
+                     fatal, fatal, fatal);
     return 0;
 }
 
 static int read_replays(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    return wg_sim_print_number(ret, wg_sim_device_counters(place->device, place->now).errors);
+    return wg_sim_print_number(ret, wg_sim_device_replays(place->device, place->now));
 }
 
 static int read_hive_id(const struct wg_sim_place *place, struct wg_buffer *ret)
@@ -351,9 +379,7 @@ static const struct wg_sim_node ras[] = {
     { "gfx_err_count", .read = read_error_counts },
     { "sdma_err_count", .read = read_error_counts },
     { "gpu_vram_bad_pages", .read = read_bad_pages },
-    { "event_state", wg_sim_from_6_12,
-      .content = "current seqno: 0\nFatal Error: count:0, last_seqno:0\nPoison Creation: count:0, "
-                 "last_seqno:0\nPoison Consumption: count:0, last_seqno:0\n" },
+    { "event_state", wg_sim_from_6_12, .read = read_event_state },
     { "features", .content = "feature mask: 0x7\n" },
     { 0 },
 };

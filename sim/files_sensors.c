@@ -6,6 +6,7 @@ enum sensor {
     MEMORY_BUSY,
     POWER,
     POWER_CAP,
+    FULL_POWER_CAP,
     EDGE,
     JUNCTION,
     MEMORY,
@@ -19,11 +20,13 @@ static int read_sensor(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     struct wg_sim_sensors sensors = wg_sim_device_sensors(place->device, place->now);
     const uint64_t million = 1000000;
+    bool capped = wg_sim_device_ails(place->device, WG_SIM_LOW_POWER_CAP, place->now);
     const uint64_t values[] = {
         [BUSY] = sensors.busy_percent,
         [MEMORY_BUSY] = sensors.memory_busy_percent,
         [POWER] = sensors.watts * million,
-        [POWER_CAP] = place->device->chip->cap_watts * million,
+        [POWER_CAP] = place->device->chip->cap_watts * (capped ? million * 6 / 10 : million),
+        [FULL_POWER_CAP] = place->device->chip->cap_watts * million,
         [EDGE] = sensors.edge_celsius * 1000,
         [JUNCTION] = sensors.junction_celsius * 1000,
         [MEMORY] = sensors.memory_celsius * 1000,
@@ -114,8 +117,8 @@ static const struct wg_sim_node monitor[] = {
     { "power1_input", has_current_power, SENSOR(POWER) },
     { "power1_label", .content = "PPT\n" },
     { "power1_cap", SENSOR(POWER_CAP) },
-    { "power1_cap_max", SENSOR(POWER_CAP) },
-    { "power1_cap_default", SENSOR(POWER_CAP) },
+    { "power1_cap_max", SENSOR(FULL_POWER_CAP) },
+    { "power1_cap_default", SENSOR(FULL_POWER_CAP) },
     { "freq1_input", SENSOR(GRAPHICS_CLOCK) },
     { "freq1_label", .content = "sclk\n" },
     { "freq2_input", SENSOR(MEMORY_CLOCK) },

@@ -25,6 +25,7 @@ enum quantity {
     HOST_CLOCK,
     TICKS,
     THROTTLED_TICKS,
+    HOT_TICKS,
     THROTTLE_BITS,
     PCIE_LANES,
     PCIE_SPEED,
@@ -35,6 +36,7 @@ enum quantity {
     REPLAYS,
     XGMI_DATA,
     XGMI_STATUS,
+    XGMI_LINK_3_STATUS,
     FIRMWARE_CLOCK,
     GRAPHICS_CLOCK,
     SOC_CLOCK,
@@ -90,7 +92,7 @@ static const struct field fields[] = {
     { TICKS,           4, 1, {   0,   0,   0,  32,  40,  40 },  9, 8 },
     { ZERO,            4, 1, {   0,   0,   0,  36,  44,  44 }, 10, 8 }, /* PROCHOT */
     { THROTTLED_TICKS, 4, 1, {   0,   0,   0,  40,  48,  48 }, 11, 8 },
-    { ZERO,            4, 1, {   0,   0,   0,  44,  52,  52 }, 12, 8 }, /* socket thermal */
+    { HOT_TICKS,       4, 1, {   0,   0,   0,  44,  52,  52 }, 12, 8 }, /* socket thermal */
     { ZERO,            4, 1, {   0,   0,   0,  48,  56,  56 }, 13, 8 }, /* regulator thermal */
     { ZERO,            4, 1, {   0,   0,   0,  52,  60,  60 }, 14, 8 }, /* HBM thermal */
     { ZERO,            4, 1, {  68,  40, 104,   0,   0,   0 }, -1 },    /* throttle_status */
@@ -147,6 +149,7 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
     const struct wg_sim_device *device = place->device;
     struct wg_sim_sensors sensors = wg_sim_device_sensors(device, place->now);
     struct wg_sim_totals counters = wg_sim_device_counters(device, place->now);
+    unsigned full_speed = device->chip->xcc_mask ? 320 : 160;
 
     /* Of the chips with a 1.3 table, only the MI200 has accumulators. */
     bool accumulates = wg_sim_metrics_revision(place) > 3 || device->plan.chip == WG_SIM_MI210;
@@ -165,18 +168,20 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
         [HOST_CLOCK] = (WG_SIM_BOOT_MS + place->now) * WG_MILLISECOND,
         [TICKS] = (uint32_t)llround(counters.seconds * 1000),
         [THROTTLED_TICKS] = (uint32_t)llround(counters.throttled_seconds * 1000),
+        [HOT_TICKS] = (uint32_t)wg_sim_device_ailed_ms(device, WG_SIM_HEAT_THROTTLED, place->now),
         [THROTTLE_BITS] = sensors.throttled,
-        [PCIE_LANES] = 16,
-        [PCIE_SPEED] = device->chip->xcc_mask ? 320 : 160,
+        [PCIE_LANES] = wg_sim_device_ails(device, WG_SIM_NARROW_PCIE, place->now) ? 8 : 16,
+        [PCIE_SPEED] = wg_sim_device_ails(device, WG_SIM_SLOW_PCIE, place->now) ? 25 : full_speed,
         [XGMI_LANES] = 16,
         [XGMI_SPEED] = 32,
         [BUSY_SUM] = accumulates ? (uint64_t)(counters.busy_seconds * 1e5) : UNSUPPORTED,
         [MEMORY_BUSY_SUM] =
             accumulates ? (uint64_t)(counters.busy_seconds * (device->plan.spinning ? 0 : 5e4))
                         : UNSUPPORTED,
-        [REPLAYS] = counters.errors,
+        [REPLAYS] = wg_sim_device_replays(device, place->now),
         [XGMI_DATA] = (uint64_t)counters.xgmi_kilobytes,
         [XGMI_STATUS] = 1,
+        [XGMI_LINK_3_STATUS] = !wg_sim_device_ails(device, WG_SIM_XGMI_LINK_DOWN, place->now),
         [FIRMWARE_CLOCK] = accumulates ? (uint64_t)(counters.seconds * 1e8) : UNSUPPORTED,
         [GRAPHICS_CLOCK] = sensors.graphics_mhz,
         [SOC_CLOCK] = 1143,
@@ -204,6 +209,8 @@ static uint64_t element(const struct field *field, const uint64_t *values, unsig
     /* Seven peers need seven of the eight links. */
     if (field->quantity == XGMI_STATUS && index == 0)
         return UNSUPPORTED;
+    if (field->quantity == XGMI_STATUS && index == 3)
+        return values[XGMI_LINK_3_STATUS];
     if (field->quantity == XGMI_DATA && index == 0)
         return 0;
     return field->per_xcc && index >= xccs ? UNSUPPORTED : values[field->quantity];

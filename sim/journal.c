@@ -6,18 +6,20 @@
 
 #define NEVER UINT64_MAX
 
-/* The scenario's events come first, then each GPU's resets. */
+/* The scenario's events come first, then the beginnings and the ends of each GPU's resets. */
 static struct wg_sim_event source_at(const struct wg_sim *sim, size_t index)
 {
     if (index < WG_SIM_MAX_EVENTS)
         return sim->plan.events[index];
 
-    const struct wg_sim_device *device = &sim->devices[index - WG_SIM_MAX_EVENTS];
+    const struct wg_sim_device *device = &sim->devices[(index - WG_SIM_MAX_EVENTS) / 2];
+    bool is_end = (index - WG_SIM_MAX_EVENTS) % 2;
+    enum wg_sim_message message = is_end ? WG_SIM_LOG_RESET_SUCCEEDED : WG_SIM_LOG_RESET;
     const struct wg_sim_span *reset = &device->plan.reset;
     return (struct wg_sim_event){
-        .message = reset->for_ms && wg_sim_is_amd(device) ? WG_SIM_LOG_RESET : WG_SIM_NO_MESSAGE,
+        .message = reset->for_ms && wg_sim_is_amd(device) ? message : WG_SIM_NO_MESSAGE,
         .gpu = device->index,
-        .at_ms = reset->from_ms,
+        .at_ms = reset->from_ms + (is_end ? reset->for_ms : 0),
         .every_ms = reset->every_ms,
     };
 }
@@ -91,6 +93,16 @@ static bool write_line(const struct wg_sim *sim, const struct wg_sim_event *even
                               newest ? " due to too many queues" : "");
     case WG_SIM_LOG_SDMA_EXHAUSTED:
         return wg_text_copy(ret, size, "No more SDMA queue to allocate");
+    case WG_SIM_LOG_RESET_SUCCEEDED:
+        return wg_text_copy(ret, size, "GPU reset(1) succeeded!");
+    case WG_SIM_LOG_RESET_FAILED:
+        return wg_text_format(ret, size, "GPU reset(1) failed%s", newest ? " with error -62" : "");
+    case WG_SIM_LOG_LOST:
+        return wg_text_copy(ret, size, "device lost from bus!");
+    case WG_SIM_LOG_FATAL_ERROR:
+        return wg_text_format(ret, size,
+                              "%suncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+                              newest ? "{1}" : "");
     default:
         return wg_text_copy(ret, size,
                             newest ? "GPU reset begin!. Source:  1" : "GPU reset begin!");
@@ -106,7 +118,7 @@ static void write_prefix(const struct wg_sim *sim, const struct wg_sim_event *ev
     /* In 6.1 only faults and resets name their GPU. */
     if (oldest && message == WG_SIM_LOG_RING_TIMEOUT)
         wg_text_copy(ret, size, "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ");
-    else if (oldest && message != WG_SIM_LOG_VM_FAULT && message != WG_SIM_LOG_RESET)
+    else if (oldest && message != WG_SIM_LOG_VM_FAULT && message < WG_SIM_LOG_RESET)
         wg_text_copy(ret, size, "amdgpu: ");
     else
         wg_text_format(ret, size, "amdgpu %s: %s", sim->devices[event->gpu].pci,
@@ -127,7 +139,7 @@ static bool write_message(struct wg_sim *sim, struct wg_io_log_line *ret)
 int wg_sim_next_log_line(struct wg_sim *sim, struct wg_io_log_line *ret)
 {
     struct wg_sim_log_cursor *cursor = &sim->log;
-    size_t sources = WG_SIM_MAX_EVENTS + sim->device_count;
+    size_t sources = WG_SIM_MAX_EVENTS + 2 * sim->device_count;
     uint64_t now = wg_sim_now(sim);
 
     if (!cursor->started)

@@ -60,6 +60,26 @@ enum wg_sim_ptl {
     WG_SIM_PTL_PERMANENTLY_DISABLED,
 };
 
+/* What can be wrong with an AMD GPU. These change its files; log lines are a scenario's events. */
+enum wg_sim_ailment {
+    WG_SIM_WELL,
+    WG_SIM_DEAD, /* whatever comes from its firmware reads empty */
+    WG_SIM_WAKE_FAILED,
+    WG_SIM_FATAL_ERROR,
+    WG_SIM_UNCORRECTABLE_ERRORS, /* five */
+    WG_SIM_DEFERRED_ERRORS,      /* two */
+    WG_SIM_ERROR_STORM,          /* 12,000 correctable ones a minute */
+    WG_SIM_FAILED_PAGE,
+    WG_SIM_PENDING_PAGE,
+    WG_SIM_OVERHEATED,
+    WG_SIM_HEAT_THROTTLED,
+    WG_SIM_XGMI_LINK_DOWN, /* link 3 */
+    WG_SIM_SLOW_PCIE,      /* 2.5 GT/s */
+    WG_SIM_NARROW_PCIE,    /* 8 lanes */
+    WG_SIM_REPLAY_STORM,   /* 600 a minute */
+    WG_SIM_LOW_POWER_CAP,  /* 60% */
+};
+
 /* GPUs are probed, and so numbered by KFD, in the order in which the scenario lists them. */
 struct wg_sim_gpu {
     enum wg_sim_chip chip;
@@ -88,6 +108,9 @@ struct wg_sim_gpu {
     bool spinning; /* busy with a loop that touches no memory and draws little power */
     struct wg_sim_span throttled; /* by power */
     uint64_t error_every_ms;      /* one correctable memory error and one PCIe replay */
+
+    enum wg_sim_ailment ailment;
+    struct wg_sim_span ailing;
 };
 
 enum wg_sim_kind {
@@ -156,7 +179,11 @@ enum wg_sim_message {
     WG_SIM_LOG_PREEMPTION_FAILURE,
     WG_SIM_LOG_OVERSUBSCRIPTION,
     WG_SIM_LOG_SDMA_EXHAUSTED,
-    WG_SIM_LOG_RESET, /* a GPU's `reset` logs this by itself */
+    WG_SIM_LOG_RESET, /* a GPU's `reset` logs this and the next by itself */
+    WG_SIM_LOG_RESET_SUCCEEDED,
+    WG_SIM_LOG_RESET_FAILED,
+    WG_SIM_LOG_LOST,
+    WG_SIM_LOG_FATAL_ERROR,
 };
 
 struct wg_sim_event {

@@ -54,6 +54,14 @@ static const struct wg_sim_process stalling[] = {
     { JOB(4200, 4243), .work = { { BUSY_QUEUES(2, 0.1), .gpu = 1 } } },
 };
 
+#define A_YEAR_FROM(ms) { (ms), UINT64_C(365) * 24 * 3600 * 1000 }
+
+static const struct wg_sim_process on_a_sick_node[] = {
+    { JOB(4100, 4242), .work = { { BUSY_QUEUES(4, 0.2), .gpu = 1 } } },
+    { JOB(4200, 4243), .work = { { BUSY_QUEUES(1, 0.6), .gpu = 3, .stall = A_YEAR_FROM(0) } } },
+    { JOB(4300, 4244), .work = { { BUSY_QUEUES(4, 0.2) } } },
+};
+
 static const struct wg_sim_process evicted[] = {
     { JOB(4100, 4242), .evicted = { 10000, 15000, 40000 }, .faults_per_second = 100,
       .work = { { BUSY_QUEUES(3, 0.2) } } },
@@ -179,6 +187,14 @@ static const struct wg_sim_scenario scenarios[] = {
       .events = { { WG_SIM_LOG_VM_FAULT, .pid = 4100, .at_ms = 9000, .every_ms = 60000 },
                   { WG_SIM_LOG_RING_TIMEOUT, .pid = 4100, .at_ms = 9900, .every_ms = 60000 },
                   { WG_SIM_LOG_PREEMPTION_FAILURE, .at_ms = 9950, .every_ms = 60000 } } },
+    { "sick", "Seven GPUs: one has uncorrectable errors, one a failed page, and job 4243 hangs",
+      .gpus = { { MI300X },
+                { MI300X, .bus = 0x12, .ailment = WG_SIM_UNCORRECTABLE_ERRORS,
+                  .ailing = A_YEAR_FROM(0) },
+                { WG_SIM_MI300X, .ailment = WG_SIM_FAILED_PAGE, .ailing = A_YEAR_FROM(0) },
+                { WG_SIM_MI300X, .busy = 1, .spinning = true },
+                { WG_SIM_MI300X }, { WG_SIM_MI300X }, { WG_SIM_MI300X } },
+      WG_SIM_PROCESSES(on_a_sick_node) },
     { "repartition", "From 20 s on, the first GPU switches between SPX and CPX every 30 s",
       .gpus = { { MI300X, .other_partitions = 8, .repartition = { 20000, 1500, 30000 } },
                 { MI300X } },

@@ -231,6 +231,9 @@ int wg_sim_tree_read(const struct wg_sim_place *place, struct wg_buffer *ret)
         return r;
 
     wg_buffer_clear(ret);
+    if (node->access == WG_SIM_FROM_FIRMWARE &&
+        wg_sim_device_ails(place->device, WG_SIM_DEAD, place->now))
+        return 0;
     if (node->read)
         r = node->read(place, ret);
     else if (node->content)

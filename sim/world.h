@@ -105,6 +105,11 @@ static inline bool wg_sim_is_drm_client(enum wg_sim_kind kind)
 /* device.c */
 bool wg_sim_device_bound(const struct wg_sim_device *device, uint64_t now);
 bool wg_sim_device_resetting(const struct wg_sim_device *device, uint64_t now);
+bool wg_sim_device_ails(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
+                        uint64_t now);
+uint64_t wg_sim_device_ailed_ms(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
+                                uint64_t now);
+uint64_t wg_sim_device_replays(const struct wg_sim_device *device, uint64_t now);
 bool wg_sim_device_suspended(const struct wg_sim *sim, const struct wg_sim_device *device,
                              uint64_t now);
 void wg_sim_device_wake(const struct wg_sim *sim, struct wg_sim_device *device, uint64_t now);
