@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "daemon/export/entity_json.h"
+#include "daemon/model/names.h"
+#include "daemon/model/slots.h"
 
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
@@ -301,7 +303,7 @@ static void add_snapshot_heading(struct writer *writer)
     add_key(writer, "timestamp_seconds");
     add_value(writer, wg_json_number(wg_seconds(model->wall_ns)));
     add_key(writer, "driver_info");
-    add_value(writer, wg_json_readings(WG_READING_DRIVER_INFO, &model->readings));
+    add_value(writer, wg_json_metric(&wg_reading_metrics[WG_READING_DRIVER_INFO], model));
     add_key(writer, "collectors");
     add_value(writer, collectors_json(model, NULL));
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/export/metrics.h"
+#include "daemon/export/series.h"
 
 json_t *wg_json_number(double value)
 {
@@ -62,22 +62,6 @@ static json_t *null_if_empty(json_t *object)
     return json_null();
 }
 
-static json_t *field_json(const struct wg_metric *metric, const void *entity)
-{
-    const double *field = wg_metric_field(metric, entity);
-
-    if (!metric->values)
-        return wg_json_number(*field);
-    if (metric->shape == WG_SHAPE_STATE)
-        return wg_json_text(isnan(*field) ? NULL : metric->values[(size_t)*field]);
-
-    json_t *object = json_object();
-    for (size_t i = 0; metric->values[i]; i++)
-        if (!isnan(field[i]))
-            object = wg_json_with(object, metric->values[i], wg_json_number(field[i]));
-    return null_if_empty(object);
-}
-
 static json_t *with_nested(json_t *object, const char *outer, const char *inner, double value)
 {
     json_t *nested = json_incref(json_object_get(object, outer));
@@ -95,21 +79,18 @@ static json_t *labels_json(const struct wg_metric *metric, const char *const *va
     return object;
 }
 
-json_t *wg_json_readings(enum wg_reading reading, const struct wg_readings *readings)
+json_t *wg_json_metric(const struct wg_metric *metric, const void *entity)
 {
-    const struct wg_metric *metric = &wg_reading_metrics[reading];
     json_t *result = metric->shape == WG_SHAPE_INFO ? json_array() : json_object();
 
-    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
-        const struct wg_reading_series *one = &readings->series[i];
-        double value = wg_series_value(one, metric->counter);
-        const char *values[WG_MAX_READING_LABELS];
+    for (struct wg_series_cursor series = wg_series_of(metric, entity); wg_series_next(&series);) {
+        const char *values[WG_MAX_READING_LABELS] = { 0 };
+        double value = series.value;
 
-        wg_strings_unpack(readings->strings.data + one->strings_at, one->values_size, values,
-                          WG_MAX_READING_LABELS);
-        if (isnan(value) || (metric->shape == WG_SHAPE_STATE && value == 0))
+        if (metric->shape == WG_SHAPE_STATE && value == 0)
             continue;
 
+        wg_series_label_values(&series, values);
         if (metric->shape == WG_SHAPE_INFO) {
             result = wg_json_plus(result, labels_json(metric, values));
         } else if (metric->shape == WG_SHAPE_STATE || !metric->labels[0]) {
@@ -149,14 +130,9 @@ json_t *wg_json_entity(enum wg_entity_kind kind, const void *entity)
         for (size_t row = 0; row < group->count; row++) {
             const struct wg_metric *metric = &group->rows[row];
 
-            if (metric->entity != kind)
-                continue;
-            if (group->readings && kind == WG_ENTITY_GPU)
-                object =
-                    wg_json_with(object, key_of(metric),
-                                 wg_json_readings(row, &((const struct wg_gpu *)entity)->readings));
-            else if (!group->readings && metric->shape != WG_SHAPE_INFO)
-                object = wg_json_with(object, key_of(metric), field_json(metric, entity));
+            /* A field that is always 1 says nothing that the entity's labels have not said. */
+            if (metric->entity == kind && (metric->is_reading || metric->shape != WG_SHAPE_INFO))
+                object = wg_json_with(object, key_of(metric), wg_json_metric(metric, entity));
         }
     }
     return object;

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/export/metrics.h"
+#include "daemon/export/label_text.h"
 #include "daemon/export/number.h"
-#include "daemon/model/entities.h"
+#include "daemon/export/series.h"
 
 /* The family being written. Its heading waits for its first series. */
 struct family {
@@ -43,8 +43,6 @@ static void add_heading(struct family *family)
 static void add_series(struct family *family, struct wg_span labels, struct wg_span last_label,
                        double value)
 {
-    if (!isfinite(value))
-        return;
     if (!family->has_heading)
         add_heading(family);
 
@@ -81,65 +79,43 @@ static void prepare_last_labels(struct family *family)
     }
 }
 
-static void add_field(struct family *family, const struct wg_entity *entity)
+static void add_entity(struct family *family, const struct wg_entity *entity)
 {
     const struct wg_metric *metric = family->metric;
-    const double *field = wg_metric_field(metric, entity);
     size_t label_count = wg_label_sets[metric->entity].identifying + metric->extra_labels;
-    struct wg_span labels = { entity->text, entity->ends[label_count] };
 
-    if (!metric->values) {
-        add_series(family, labels, no_label, *field);
-        return;
-    }
-    for (size_t i = 0; metric->values[i]; i++) {
-        if (metric->shape != WG_SHAPE_STATE)
-            add_series(family, labels, family->last_labels[i], field[i]);
-        else if (!isnan(*field))
-            add_series(family, labels, family->last_labels[i], *field == (double)i);
-    }
-}
+    for (struct wg_series_cursor series = wg_series_of(metric, entity); wg_series_next(&series);) {
+        size_t index = series.index;
 
-static void add_readings(struct family *family, const struct wg_readings *readings, size_t reading)
-{
-    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
-        const struct wg_reading_series *series = &readings->series[i];
-        struct wg_span labels = { readings->strings.data + series->strings_at + series->values_size,
-                                  series->text_size };
-
-        add_series(family, labels, no_label, wg_series_value(series, family->metric->counter));
-    }
-}
-
-static void add_family(struct family *family, const struct wg_model *model,
-                       const struct wg_metric_group *group, size_t row)
-{
-    const struct wg_list *entities = &model->served[family->metric->entity];
-
-    for (size_t i = 0; i < entities->count; i++) {
-        if (!group->readings)
-            add_field(family, entities->items[i]);
-        else if (family->metric->entity == WG_ENTITY_GPU)
-            add_readings(family, &((const struct wg_gpu *)entities->items[i])->readings, row);
+        if (series.readings)
+            add_series(family, wg_label_text(&series.readings->entity, index, index + 1), no_label,
+                       series.value);
         else
-            add_readings(family, &model->readings, row);
+            add_series(family, wg_label_text(entity, 0, label_count),
+                       metric->values ? family->last_labels[index] : no_label, series.value);
     }
 }
 
 int wg_exposition_write(const struct wg_model *model, enum wg_exposition format,
                         struct wg_buffer *ret)
 {
+    const struct wg_output *output = model->output;
     struct family family = { .out = ret, .format = format };
+
+    if (!output)
+        return -ENOMEM;
 
     for (const struct wg_metric_group *group = wg_metric_groups; group->title; group++) {
         for (size_t row = 0; row < group->count; row++) {
             const struct wg_metric *metric = &group->rows[row];
+            const struct wg_list *entities = &output->served[metric->entity];
 
             family.metric = metric;
             family.name = wg_span_of(metric->name);
             family.has_heading = false;
             prepare_last_labels(&family);
-            add_family(&family, model, group, row);
+            for (size_t i = 0; i < entities->count; i++)
+                add_entity(&family, entities->items[i]);
         }
     }
     if (format == WG_EXPOSITION_OPENMETRICS)

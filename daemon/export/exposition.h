@@ -9,6 +9,6 @@ enum wg_exposition {
     WG_EXPOSITION_OPENMETRICS, /* 1.0 */
 };
 
-/* Appends to `ret`. Returns 0 or -ENOMEM. */
+/* Appends to `ret` what the last wg_output_update chose. Returns 0 or -ENOMEM. */
 int wg_exposition_write(const struct wg_model *model, enum wg_exposition format,
                         struct wg_buffer *ret);

@@ -1,6 +1,8 @@
 #include "daemon/export/metrics.h"
 
+#include "daemon/export/output.h"
 #include "daemon/model/entities.h"
+#include "daemon/model/names.h"
 
 #define FIELD(kind, type, field) .entity = WG_ENTITY_##kind, .offset = offsetof(struct type, field)
 #define NODE(field) FIELD(NODE, wg_model, field)
@@ -89,7 +91,7 @@ static const struct wg_metric processes[] = {
     { "wavegauge_process_engine_seconds_total", "Time of kernel-scheduled work, once it has any.",
       PARTITION_PROCESS(usage.engine_seconds), COUNTER, BY("engine", wg_engine_names) },
     { "wavegauge_omitted_processes", "Pairs of process and partition beyond the series limit.",
-      NODE(omitted_processes) },
+      FIELD(OUTPUT, wg_output, omitted_processes) },
 };
 
 static const struct wg_metric workloads[] = {
@@ -166,7 +168,7 @@ const struct wg_metric_group wg_metric_groups[] = {
     { "Processes", processes, WG_ARRAY_LEN(processes) },
     { "Workloads", workloads, WG_ARRAY_LEN(workloads) },
     { "Devices", devices, WG_ARRAY_LEN(devices) },
-    { "Device readings", wg_reading_metrics, WG_READING_COUNT, .readings = true },
+    { "Device readings", wg_reading_metrics, WG_READING_COUNT },
     { "The daemon", the_daemon, WG_ARRAY_LEN(the_daemon) },
     { 0 },
 };

@@ -1,7 +1,7 @@
 /* One row for each metric. The Prometheus text, the JSON and docs/metrics.md walk the same rows. */
 #pragma once
 
-#include "daemon/model/labels.h"
+#include "daemon/export/labels.h"
 #include "wavegauge/readings.h"
 #include "wavegauge/records.h"
 
@@ -21,6 +21,7 @@ struct wg_metric {
     enum wg_entity_kind entity;
     enum wg_shape shape;
     bool counter;
+    bool is_reading; /* a row of wg_reading_metrics, and not a field */
 
     /* Beyond the entity's. A field has at most one, and then holds a double for each of `values`,
      * or as a state the index of one. */
@@ -35,15 +36,9 @@ struct wg_metric_group {
     const char *title;
     const struct wg_metric *rows;
     size_t count;
-    bool readings; /* each row's index is its enum wg_reading */
 };
 
 extern const struct wg_metric wg_reading_metrics[WG_READING_COUNT];
 
 /* Ends with a group without a title. */
 extern const struct wg_metric_group wg_metric_groups[];
-
-static inline const double *wg_metric_field(const struct wg_metric *metric, const void *entity)
-{
-    return (const void *)((const char *)entity + metric->offset);
-}

@@ -9,6 +9,7 @@
 #define BY(...) , .labels = { __VA_ARGS__ }
 
 const struct wg_metric wg_reading_metrics[WG_READING_COUNT] = {
-#define READING(id, name, type_and_labels, help) { name, help, type_and_labels },
+#define READING(id, name, type_and_labels, help)                                                   \
+    { name, help, type_and_labels, .is_reading = true },
 #include "wavegauge/readings.def"
 };

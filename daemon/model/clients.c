@@ -1,5 +1,9 @@
 /* DRM clients. Their counts are followed by client, as one may pass from process to process. */
-#include "daemon/model/parts.h"
+#include "daemon/model/clients.h"
+
+#include "daemon/model/common_records.h"
+#include "daemon/model/incoming.h"
+#include "daemon/model/partition_processes.h"
 
 struct client {
     uint64_t id;

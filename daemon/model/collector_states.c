@@ -1,7 +1,7 @@
 /* The collectors' own status. */
-#include <string.h>
+#include "daemon/model/collector_states.h"
 
-#include "daemon/model/parts.h"
+#include <string.h>
 
 void wg_collector_states_init(struct wg_collector_state *collector_states, struct wg_gpu *gpu,
                               uint64_t now_ns)
@@ -16,7 +16,7 @@ void wg_collector_states_init(struct wg_collector_state *collector_states, struc
 void wg_collector_states_release(struct wg_collector_state *collector_states)
 {
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
-        free(collector_states[i].entity.text);
+        wg_entity_release(&collector_states[i].entity);
         free(collector_states[i].detail);
     }
 }
@@ -28,7 +28,7 @@ static enum wg_status status_of(const struct wg_collector_state *state)
 
 static void set_cause(struct wg_collector_state *state, enum wg_cause cause)
 {
-    state->entity.prepared &= wg_cause_describe(cause)->status == status_of(state);
+    state->entity.unchanged &= wg_cause_describe(cause)->status == status_of(state);
     state->cause = cause;
     free(WG_STEAL(state->detail));
 }
@@ -63,8 +63,9 @@ void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
             header->probe == WG_PROBE_RESETTING ? incoming->window.expires_ns : 0;
 }
 
-struct wg_collector_state *wg_model_set_stuck(struct wg_model *model, uint8_t gpu_index,
-                                              enum wg_collector before, enum wg_collector collector)
+struct wg_collector_state *wg_collector_states_set_stuck(struct wg_model *model, uint8_t gpu_index,
+                                                         enum wg_collector before,
+                                                         enum wg_collector collector)
 {
     struct wg_gpu *gpu = gpu_index == WG_NO_GPU ? NULL : model->gpus[gpu_index];
     struct wg_collector_state *collector_states =

@@ -1,7 +1,15 @@
 /* GPUs and their partitions: which there are, and in what state. */
+#include "daemon/model/devices.h"
+
 #include <string.h>
 
-#include "daemon/model/parts.h"
+#include "daemon/model/collector_states.h"
+#include "daemon/model/common_records.h"
+#include "daemon/model/partition_processes.h"
+#include "daemon/model/process_usage.h"
+#include "daemon/model/readings.h"
+#include "daemon/model/runlists.h"
+#include "daemon/model/slots.h"
 
 static int compare_address(const void *pci, const void *gpu)
 {
@@ -50,7 +58,7 @@ static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
         gpu->collector_states[i].window = (struct wg_window){ 0 };
     }
     gpu->identity.compute_partition[0] = gpu->identity.memory_partition[0] = '\0';
-    gpu->entity.prepared = false;
+    gpu->entity.unchanged = false;
     gpu->resetting_until_ns = 0;
 }
 
@@ -65,8 +73,8 @@ static struct wg_gpu *take_gpu(struct wg_model *model, const struct wg_record_gp
 
     if (gpu->record.incarnation != record->incarnation)
         end_incarnation(model, gpu);
-    gpu->entity.prepared &= gpu->record.index == record->index &&
-                            strcmp(gpu->record.architecture, record->architecture) == 0;
+    gpu->entity.unchanged &= gpu->record.index == record->index &&
+                             strcmp(gpu->record.architecture, record->architecture) == 0;
     gpu->record = *record;
     gpu->present = true;
     return gpu;
@@ -85,7 +93,7 @@ static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition 
         partition->wave_seconds = partition->wave_sampled_seconds = NAN;
     }
 
-    partition->entity.prepared &= memcmp(&partition->record, record, sizeof(*record)) == 0;
+    partition->entity.unchanged &= memcmp(&partition->record, record, sizeof(*record)) == 0;
     partition->record = *record;
     partition->exists = true;
 }
@@ -117,65 +125,6 @@ void wg_apply_topology(struct wg_incoming_run *incoming)
             gpu->present = false;
         }
     }
-}
-
-static void take_label(struct wg_gpu *gpu, char *label, const char *value, size_t size)
-{
-    if (value[0] && strcmp(label, value) != 0) {
-        memcpy(label, value, size);
-        gpu->entity.prepared = false;
-    }
-}
-
-void wg_gpu_take_identity(struct wg_gpu *gpu, const struct wg_record_identity *identity)
-{
-#define TAKE(label) take_label(gpu, gpu->identity.label, identity->label, sizeof(identity->label))
-    TAKE(model);
-    TAKE(architecture);
-    TAKE(unique_id);
-    TAKE(serial);
-    TAKE(vbios);
-    TAKE(compute_partition);
-    TAKE(memory_partition);
-#undef TAKE
-}
-
-struct wg_gpu *wg_incoming_gpu(const struct wg_incoming_run *incoming, uint8_t gpu_index)
-{
-    struct wg_gpu *gpu = gpu_index < WG_MAX_GPUS ? incoming->model->gpus[gpu_index] : NULL;
-    uint32_t incarnation = incoming->reader.header.incarnation;
-
-    if (incoming->gpu)
-        return gpu == incoming->gpu ? gpu : NULL;
-    if (!gpu || !gpu->present || incarnation < gpu->record.incarnation ||
-        incarnation > incoming->model->incarnation)
-        return NULL;
-    return gpu;
-}
-
-struct wg_partition *wg_incoming_partition(const struct wg_incoming_run *incoming,
-                                           uint8_t gpu_index, uint8_t number)
-{
-    struct wg_gpu *gpu = wg_incoming_gpu(incoming, gpu_index);
-
-    return gpu && gpu->partitions[number] && gpu->partitions[number]->exists
-               ? gpu->partitions[number]
-               : NULL;
-}
-
-struct wg_partition *wg_next_partition(const struct wg_incoming_run *incoming, size_t *cursor)
-{
-    const struct wg_list *gpus = &incoming->model->gpus_by_address;
-
-    while (*cursor < (incoming->gpu ? 1 : gpus->count) * WG_MAX_PARTITIONS) {
-        struct wg_gpu *gpu =
-            incoming->gpu ? incoming->gpu : gpus->items[*cursor / WG_MAX_PARTITIONS];
-        struct wg_partition *partition = gpu->partitions[(*cursor)++ % WG_MAX_PARTITIONS];
-
-        if (partition && partition->exists)
-            return partition;
-    }
-    return NULL;
 }
 
 static double positive_or_absent(double value, bool known)

@@ -1,5 +1,6 @@
 /* The list of recent events, and their counters. */
-#include "daemon/model/parts.h"
+#include "daemon/model/events.h"
+
 #include "wavegauge/text.h"
 
 /* An episode that resumes this soon is the same one. */

@@ -1,6 +1,19 @@
+#include "daemon/model/model.h"
+
 #include <errno.h>
 
-#include "daemon/model/parts.h"
+#include "daemon/model/clients.h"
+#include "daemon/model/collector_states.h"
+#include "daemon/model/common_records.h"
+#include "daemon/model/devices.h"
+#include "daemon/model/events.h"
+#include "daemon/model/processes.h"
+#include "daemon/model/readings.h"
+#include "daemon/model/runlists.h"
+#include "daemon/model/slots.h"
+#include "daemon/model/users.h"
+#include "daemon/model/waves.h"
+#include "daemon/model/workloads.h"
 
 /* A run is overdue after two periods and this: jitter alone can make a gap of two. */
 #define GRACE_NS (2 * WG_SECOND)
@@ -28,6 +41,8 @@ void wg_model_free(struct wg_model *model)
     if (!model)
         return;
 
+    if (model->output)
+        model->free_output(model->output);
     wg_list_free(&model->gpus_by_address, wg_gpu_free);
     wg_list_free(&model->partition_workloads, wg_entity_free);
     wg_list_free(&model->workloads, wg_entity_free);
@@ -37,7 +52,7 @@ void wg_model_free(struct wg_model *model)
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
         wg_list_free(&model->served[i], NULL);
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
-        free(model->collectors[i].entity.text);
+        wg_entity_release(&model->collectors[i].entity);
     for (size_t i = 0; i < WG_MOST_EVENTS; i++)
         free(model->events[i]);
     wg_entity_free(model);
@@ -49,25 +64,6 @@ void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns
         wg_collector_states_init(model->collector_states, NULL, now_ns);
     model->now_ns = now_ns;
     model->wall_ns = wall_ns;
-}
-
-bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
-{
-    while (wg_run_next(&incoming->reader, ret)) {
-        if (ret->type == WG_RECORD_READING)
-            wg_take_reading(incoming, &ret->reading);
-        else if (ret->type == WG_RECORD_DETAIL)
-            wg_collector_state_set_detail(incoming->state, ret->detail.text);
-        else if (ret->type == WG_RECORD_EVENT)
-            wg_take_event(incoming->model, &ret->event);
-        else if (ret->type == WG_RECORD_USER)
-            wg_take_user(incoming->model, &ret->user);
-        else if (ret->type == WG_RECORD_IDENTITY && incoming->gpu)
-            wg_gpu_take_identity(incoming->gpu, &ret->identity);
-        else
-            return true;
-    }
-    return false;
 }
 
 /* Event counters start at 0 as soon as something would count them. */
@@ -90,7 +86,7 @@ static void start_event_counters(const struct wg_incoming_run *incoming)
 
 struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span run)
 {
-    /* The other collectors have only records that wg_arrival_next takes care of. */
+    /* The other collectors have only records that wg_incoming_next takes care of. */
     static const struct {
         void (*apply)(struct wg_incoming_run *incoming);
         bool per_gpu;
@@ -133,10 +129,10 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
     return incoming.state;
 }
 
-void wg_serve(struct wg_model *model, enum wg_entity_kind kind, void *entity)
+struct wg_collector_state *wg_model_set_stuck(struct wg_model *model, uint8_t gpu_index,
+                                              enum wg_collector before, enum wg_collector collector)
 {
-    if (wg_entity_prepare(kind, entity))
-        wg_list_append(&model->served[kind], entity);
+    return wg_collector_states_set_stuck(model, gpu_index, before, collector);
 }
 
 void wg_model_settle(struct wg_model *model)
@@ -149,7 +145,11 @@ void wg_model_settle(struct wg_model *model)
     const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
     bool listed = !topology->failing || model->gpus_by_address.count > 0;
     model->gpu_count = listed && wg_is_fresh(model, &topology->window) ? 0 : NAN;
-    model->omitted_processes = model->config->enabled[WG_COLLECTOR_PROCESS] ? 0 : NAN;
+
+    const struct wg_collector_state *scan = &model->collector_states[WG_COLLECTOR_PROCESS];
+    model->processes_known =
+        model->config->enabled[WG_COLLECTOR_PROCESS] && !scan->failing &&
+        (scan->reporting ? wg_is_fresh(model, &scan->window) : scan->cause == WG_CAUSE_NONE);
     wg_collector_states_check_time(model, model->collector_states);
 
     wg_partition_workloads_begin(model);
@@ -168,8 +168,7 @@ struct wg_model_summary wg_model_summarize(const struct wg_model *model)
         .healthy = heartbeat->reporting && model->now_ns <= heartbeat->window.end_ns + HEARTBEAT_NS,
         .ready = model->ready,
         .gpus = served[WG_ENTITY_GPU].count,
-        .processes = served[WG_ENTITY_PARTITION_PROCESS].count +
-                     (model->omitted_processes > 0 ? (size_t)model->omitted_processes : 0),
+        .processes = served[WG_ENTITY_PARTITION_PROCESS].count,
     };
 
     for (size_t i = 0; i < served[WG_ENTITY_GPU].count; i++)

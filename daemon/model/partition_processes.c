@@ -1,17 +1,9 @@
-/* A process on a partition: its life, its place in a workload, and what is served of it. */
+/* A process on a partition: its life and its place in a workload. */
+#include "daemon/model/partition_processes.h"
+
 #include <string.h>
 
-#include "daemon/model/parts.h"
-
-const struct wg_usage wg_no_usage = {
-    NAN, { NAN, NAN, NAN },
-    NAN, NAN,
-    NAN, NAN,
-    NAN, NAN,
-    NAN, NAN,
-    NAN, { NAN, NAN, NAN, NAN, NAN, NAN, NAN },
-};
-_Static_assert(sizeof(wg_no_usage) == 20 * sizeof(double), "every field must be given above");
+#include "daemon/model/workloads.h"
 
 static int compare_pid(const void *pid, const void *process)
 {
@@ -70,9 +62,8 @@ void wg_partition_process_join(struct wg_model *model, struct wg_partition_proce
 void wg_partition_process_leave(struct wg_model *model, struct wg_partition_process *process)
 {
     leave_partition_workload(model, process);
-    model->processes_with_series -= process->has_series;
-    process->has_series = process->listed = process->entity.prepared = false;
-    free(WG_STEAL(process->entity.text));
+    process->listed = false;
+    wg_entity_release(&process->entity);
 }
 
 void wg_partition_process_free(void *process)
@@ -81,7 +72,7 @@ void wg_partition_process_free(void *process)
     wg_entity_free(process);
 }
 
-static void forget(struct wg_model *model, struct wg_partition_process *process)
+void wg_partition_process_forget(struct wg_model *model, struct wg_partition_process *process)
 {
     wg_partition_process_leave(model, process);
     process->workload->references--;
@@ -91,7 +82,7 @@ static void forget(struct wg_model *model, struct wg_partition_process *process)
 void wg_partition_processes_clear(struct wg_model *model, struct wg_partition *partition)
 {
     for (size_t i = 0; i < partition->process_list.count; i++)
-        forget(model, partition->process_list.items[i]);
+        wg_partition_process_forget(model, partition->process_list.items[i]);
     wg_list_free(&partition->process_list, NULL);
 }
 
@@ -99,15 +90,15 @@ void wg_partition_process_set_pasid(struct wg_partition_process *process, uint32
 {
     if (pasid != 0 && pasid != process->pasid) {
         process->pasid = pasid;
-        process->entity.prepared = false;
+        process->entity.unchanged = false;
     }
 }
 
 static void take_identity(struct wg_partition_process *process,
                           const struct wg_record_process *identity, struct wg_workload *workload)
 {
-    process->entity.prepared &= process->workload == workload && process->uid == identity->uid &&
-                                strcmp(process->comm, identity->comm) == 0;
+    process->entity.unchanged &= process->workload == workload && process->uid == identity->uid &&
+                                 strcmp(process->comm, identity->comm) == 0;
     if (process->workload)
         process->workload->references--;
     workload->references++;
@@ -148,7 +139,7 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
         /* Its queues count in the partition's totals until the next scan of KFD ends it. */
         if (!from_kfd && process->in_kfd && wg_is_fresh(model, &partition->scan))
             return NULL;
-        forget(model, WG_STEAL(process));
+        wg_partition_process_forget(model, WG_STEAL(process));
         list->items[index] = NULL;
         wg_list_compact(list);
     }
@@ -163,7 +154,7 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
             return NULL;
         process->partition = partition;
         process->pid = identity->pid;
-        process->usage = wg_no_usage;
+        wg_usage_clear(&process->usage, WG_USAGE_VALUES);
         process->joined_backlog_packets = NAN;
     }
 
@@ -173,126 +164,4 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     process->start_ticks = WG_MAX(process->start_ticks, identity->start_ticks);
     process->mentioned_ns = model->now_ns;
     return process;
-}
-
-static double tally_value(const struct wg_tally *tally)
-{
-    return tally->known ? tally->total : NAN;
-}
-
-/* KFD and fdinfo report the same memory, so it is the larger and not the sum. */
-static double vram_of(const struct wg_partition_process *process, bool in_kfd, bool is_client)
-{
-    double client_bytes = process->owns_device ? wg_reading_value(process->partition->gpu,
-                                                                  WG_READING_MEMORY_USED, "vram")
-                                               : process->client_vram_bytes;
-
-    if (!in_kfd)
-        return client_bytes;
-    if (process->kfd.vram_bytes == WG_UNKNOWN)
-        return NAN;
-    return fmax((double)process->kfd.vram_bytes, is_client ? client_bytes : 0);
-}
-
-static double evicted_of(const struct wg_model *model, const struct wg_partition_process *process)
-{
-    const struct wg_window *runlist = &process->partition->runlist;
-
-    if (!wg_is_fresh(model, runlist))
-        return NAN;
-    if (!wg_partition_process_has_queue(process))
-        return 0;
-    if (process->runlist_ns != runlist->start_ns ||
-        process->kfd.queues_changed_ns > runlist->start_ns)
-        return NAN;
-    return process->evicted;
-}
-
-/* Returns whether its waves could not be read. */
-static bool settle_scheduling(const struct wg_model *model, struct wg_partition_process *process)
-{
-    const struct wg_partition *partition = process->partition;
-    struct wg_usage *usage = &process->usage;
-    bool known = wg_is_fresh(model, &partition->scan) && !process->kfd.queues_unknown;
-    bool computes = process->kfd.queues[WG_QUEUE_COMPUTE] > 0;
-    bool sampled = process->wave_sample == partition->wave_samples;
-
-    for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++) {
-        bool offered = i == WG_QUEUE_COMPUTE || partition->record.queue_slots[i] > 0 ||
-                       partition->queue_counts[i] > 0;
-
-        usage->queues[i] = known && offered ? (double)process->kfd.queues[i] : NAN;
-    }
-    usage->evicted = known ? evicted_of(model, process) : NAN;
-
-    usage->backlog_packets = usage->no_progress_seconds = usage->waves_in_flight = NAN;
-    if (known && !isnan(partition->slots_occupied) &&
-        (!computes || wg_is_fresh(model, &partition->slots.confirmed.window))) {
-        usage->backlog_packets = computes ? process->joined_backlog_packets : 0;
-        if (!isnan(usage->backlog_packets))
-            usage->no_progress_seconds = computes ? wg_partition_process_no_progress(process) : 0;
-    }
-
-    if (!known || isnan(partition->wave_resolution))
-        return false;
-    usage->waves_in_flight = !computes ? 0 : sampled ? process->sampled_waves : NAN;
-    return computes && sampled && isnan(process->sampled_waves);
-}
-
-static void settle_process(struct wg_model *model, struct wg_partition_process *process,
-                           bool is_client)
-{
-    struct wg_partition *partition = process->partition;
-    struct wg_usage *usage = &process->usage;
-    bool in_kfd = process->in_kfd && wg_is_fresh(model, &partition->scan);
-
-    process->listed = in_kfd || is_client;
-    if (!process->listed)
-        return;
-
-    bool waves_failed = settle_scheduling(model, process);
-    usage->vram_bytes = vram_of(process, in_kfd, is_client);
-    usage->evicted_seconds = tally_value(&process->evicted_ms);
-    usage->page_faults = tally_value(&process->page_faults);
-    usage->sdma_seconds = tally_value(&process->sdma_us);
-    process->info = 1;
-    wg_user_update(model, process->uid, &process->user, &process->entity);
-
-    wg_partition_workload_add(process->partition_workload, process, waves_failed);
-    if (waves_failed || !isnan(usage->waves_in_flight))
-        partition->waves_in_flight += usage->waves_in_flight;
-
-    process->listed = model->config->enabled[WG_COLLECTOR_PROCESS];
-    if (!process->has_series && model->processes_with_series < model->config->process_limit) {
-        process->has_series = true;
-        model->processes_with_series++;
-    }
-    if (process->listed && process->has_series)
-        wg_serve(model, WG_ENTITY_PARTITION_PROCESS, process);
-    else
-        model->omitted_processes++;
-}
-
-void wg_partition_processes_settle(struct wg_model *model, struct wg_partition *partition)
-{
-    const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
-    bool removed = false;
-
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-        bool is_client = process->client_run == fdinfo->runs && wg_is_fresh(model, &fdinfo->window);
-
-        if (process->partition_workload && !is_client && !wg_partition_process_holds_kfd(process))
-            wg_partition_process_leave(model, process);
-
-        if (process->partition_workload) {
-            settle_process(model, process, is_client);
-        } else if (!process->in_kfd && model->now_ns > process->mentioned_ns + WG_REMEMBER_NS) {
-            forget(model, WG_STEAL(partition->process_list.items[i]));
-            removed = true;
-        }
-    }
-    if (removed)
-        wg_list_compact(&partition->process_list);
-    wg_clients_forget_old(model, partition);
 }

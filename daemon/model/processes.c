@@ -1,7 +1,14 @@
 /* What KFD says of its processes: their queues, memory and counters. */
+#include "daemon/model/processes.h"
+
 #include <string.h>
 
-#include "daemon/model/parts.h"
+#include "daemon/model/common_records.h"
+#include "daemon/model/incoming.h"
+#include "daemon/model/partition_processes.h"
+#include "daemon/model/runlists.h"
+#include "daemon/model/slots.h"
+#include "daemon/model/waves.h"
 
 /* Returns what the count has grown by. After a fall, it grows from there. */
 static double advance(struct wg_tally *tally, uint64_t raw, double raw_per_unit)

@@ -1,27 +1,37 @@
 /* Device readings: passed on as they come, except that counters never fall. */
+#include "daemon/model/readings.h"
+
 #include <string.h>
 
-#include "daemon/export/metrics.h"
-#include "daemon/model/parts.h"
+#include "daemon/model/incoming.h"
 
 /* Of one metric on one GPU. No device comes near it. */
 #define MOST_SERIES 256
 
-static size_t count_labels(const struct wg_metric *metric)
-{
-    size_t count = 0;
+struct reading_kind {
+    bool of_gpu;
+    bool counter;
+    size_t label_count;
+};
 
-    while (count < WG_MAX_READING_LABELS && metric->labels[count])
-        count++;
-    return count;
-}
+#define GAUGE .of_gpu = true
+#define COUNTER GAUGE, .counter = true
+#define INFO GAUGE
+#define STATE GAUGE
+#define HOST_INFO .of_gpu = false
+#define BY(...) , .label_count = WG_ARRAY_LEN(((const char *[]){ __VA_ARGS__ }))
 
-/* Packs again only the labels that the metric has, so that equal series have equal bytes. */
-static size_t pack_labels(const struct wg_metric *metric, const struct wg_record_reading *reading,
+static const struct reading_kind kinds[WG_READING_COUNT] = {
+#define READING(id, name, type_and_labels, help) { type_and_labels },
+#include "wavegauge/readings.def"
+};
+
+/* Packs again only the labels that the reading has, so that equal series have equal bytes. */
+static size_t pack_labels(const struct reading_kind *kind, const struct wg_record_reading *reading,
                           char *ret)
 {
     const char *values[WG_MAX_READING_LABELS];
-    size_t count = count_labels(metric), size = 0;
+    size_t count = kind->label_count, size = 0;
 
     wg_strings_unpack(reading->labels, sizeof(reading->labels), values, count);
     for (size_t i = 0; i < count; i++)
@@ -48,33 +58,21 @@ static bool tidy(struct wg_readings *readings, const struct wg_collector_state *
             uint32_t runs_missed = (uint32_t)series.state->runs - series.run;
             const char *strings = old.data + series.strings_at;
 
-            if (!wg_reading_metrics[reading].counter && runs_missed > (series.state == running))
+            if (!kinds[reading].counter && runs_missed > (series.state == running))
                 continue;
             series.strings_at = (uint32_t)readings->strings.size;
-            wg_buffer_add(&readings->strings, strings,
-                          (size_t)series.values_size + series.text_size);
+            wg_buffer_add(&readings->strings, strings, series.values_size);
             readings->series[kept++] = series;
         }
         readings->starts[reading + 1] = (uint16_t)kept;
     }
     wg_buffer_free(&old);
+    readings->entity.unchanged = false;
     return true;
 }
 
-static void add_label_text(const struct wg_metric *metric, const struct wg_gpu *gpu,
-                           struct wg_span packed, struct wg_buffer *ret)
-{
-    const char *values[WG_MAX_READING_LABELS];
-    size_t count = count_labels(metric);
-
-    wg_strings_unpack(packed.data, packed.size, values, count);
-    wg_label_add(ret, "gpu", gpu ? gpu->record.pci : NULL);
-    for (size_t i = 0; i < count; i++)
-        wg_label_add(ret, metric->labels[i], values[i][0] ? values[i] : NULL);
-}
-
 static struct wg_reading_series *add_series(struct wg_readings *readings, enum wg_reading reading,
-                                            struct wg_span values, struct wg_span text)
+                                            struct wg_span values)
 {
     uint16_t *starts = readings->starts;
     size_t index = starts[reading + 1], total = starts[WG_READING_COUNT];
@@ -82,7 +80,7 @@ static struct wg_reading_series *add_series(struct wg_readings *readings, enum w
     if (index - starts[reading] >= MOST_SERIES ||
         wg_reserve(&readings->series, &readings->capacity, total + 1, sizeof(*readings->series)) <
             0 ||
-        !wg_buffer_room(&readings->strings, values.size + text.size))
+        !wg_buffer_room(&readings->strings, values.size))
         return NULL;
 
     struct wg_reading_series *series = &readings->series[index];
@@ -93,10 +91,8 @@ static struct wg_reading_series *add_series(struct wg_readings *readings, enum w
     *series = (struct wg_reading_series){
         .strings_at = (uint32_t)readings->strings.size,
         .values_size = (uint16_t)values.size,
-        .text_size = (uint16_t)text.size,
     };
     wg_buffer_add(&readings->strings, values.data, values.size);
-    wg_buffer_add(&readings->strings, text.data, text.size);
     return series;
 }
 
@@ -115,29 +111,25 @@ static struct wg_reading_series *find_series(const struct wg_readings *readings,
 
 void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_reading *record)
 {
-    const struct wg_metric *metric = &wg_reading_metrics[record->reading];
+    const struct reading_kind *kind = &kinds[record->reading];
     struct wg_gpu *gpu = wg_incoming_gpu(incoming, record->gpu);
     char packed[sizeof(record->labels) + WG_MAX_READING_LABELS];
 
-    if ((metric->entity == WG_ENTITY_GPU) != (gpu != NULL) ||
-        (metric->counter && record->value < 0))
+    if (kind->of_gpu != (gpu != NULL) || (kind->counter && record->value < 0))
         return;
 
     struct wg_readings *readings = gpu ? &gpu->readings : &incoming->model->readings;
-    struct wg_span values = { packed, pack_labels(metric, record, packed) };
+    struct wg_span values = { packed, pack_labels(kind, record, packed) };
     struct wg_reading_series *series = find_series(readings, record->reading, values);
 
     if (!series) {
-        WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-
-        add_label_text(metric, gpu, values, &text);
-        if (!text.failed && tidy(readings, incoming->state))
-            series = add_series(readings, record->reading, values, wg_buffer_span(&text));
+        if (tidy(readings, incoming->state))
+            series = add_series(readings, record->reading, values);
         if (!series)
             return;
     }
 
-    if (metric->counter && record->value < series->raw)
+    if (kind->counter && record->value < series->raw)
         series->before_restarts += series->raw;
     series->raw = record->value;
     series->state = incoming->state;
@@ -146,6 +138,7 @@ void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_re
 
 void wg_readings_release(struct wg_readings *readings)
 {
+    wg_entity_release(&readings->entity);
     free(readings->series);
     wg_buffer_free(&readings->strings);
 }
@@ -156,6 +149,6 @@ double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const
 
     for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++)
         if (strcmp(readings->strings.data + readings->series[i].strings_at, label) == 0)
-            return wg_series_value(&readings->series[i], wg_reading_metrics[reading].counter);
+            return wg_series_value(&readings->series[i], kinds[reading].counter);
     return NAN;
 }

@@ -1,10 +1,10 @@
 /* Oversubscription: the driver's verdict while it holds, and otherwise our estimate. */
-#include "daemon/model/parts.h"
+#include "daemon/model/runlists.h"
 
-static bool holds_at(const struct wg_window *window, uint64_t at_ns)
-{
-    return window->expires_ns != 0 && at_ns <= window->expires_ns;
-}
+#include "daemon/model/common_records.h"
+#include "daemon/model/events.h"
+#include "daemon/model/incoming.h"
+#include "daemon/model/partition_processes.h"
 
 /* Returns whether it is exact, or NAN if nothing is known. */
 static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
@@ -14,10 +14,10 @@ static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
 
     for (size_t i = 0; i < WG_OVER_COUNT; i++)
         ret[i] = NAN;
-    if (!holds_at(&partition->scan, at_ns))
+    if (!wg_window_holds(&partition->scan, at_ns))
         return NAN;
 
-    if (holds_at(&partition->runlist, at_ns) &&
+    if (wg_window_holds(&partition->runlist, at_ns) &&
         partition->runlist.start_ns >= partition->queues_changed_ns) {
         for (size_t i = 0; i < WG_OVER_COUNT; i++)
             ret[i] = partition->verdict.oversubscribed[i] != 0;

@@ -1,5 +1,5 @@
 /* Two samples wait, because a long scan of the processes may always overlap the latest. */
-#include "daemon/model/parts.h"
+#include "daemon/model/samples.h"
 
 struct wg_buffer *wg_samples_begin(struct wg_samples *samples, const struct wg_window *window)
 {

@@ -1,7 +1,7 @@
 /* The names of the users who own processes and workloads. */
-#include <string.h>
+#include "daemon/model/users.h"
 
-#include "daemon/model/parts.h"
+#include <string.h>
 
 /* Longer than a process or workload is remembered without being settled. */
 #define UNUSED_NS (600 * WG_SECOND)
@@ -40,7 +40,7 @@ void wg_user_update(struct wg_model *model, uint32_t uid, const char **name,
 
     if (user)
         user->used_ns = model->now_ns;
-    entity->prepared &= *name == current && !(user && user->renamed);
+    entity->unchanged &= *name == current && !(user && user->renamed);
     *name = current;
 }
 

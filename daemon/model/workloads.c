@@ -1,12 +1,11 @@
 /* Workloads, and what they use of each partition: the sums over their processes. */
+#include "daemon/model/workloads.h"
+
 #include <string.h>
 
-#include "daemon/model/parts.h"
+#include "daemon/model/users.h"
 
-/* So that a scrape sees the last of a workload's counters, and its next step carries them on. */
-#define AFTERLIFE_NS (300 * WG_SECOND)
-
-static int compare_workloads(const void *first, const void *second)
+int wg_workload_compare(const void *first, const void *second)
 {
     const struct wg_workload *a = first, *b = second;
 
@@ -22,7 +21,7 @@ static int compare_partition_workloads(const void *first, const void *second)
         return strcmp(p->gpu->record.pci, q->gpu->record.pci);
     if (p != q)
         return WG_ORDER(p->record.partition, q->record.partition);
-    return compare_workloads(a->workload, b->workload);
+    return wg_workload_compare(a->workload, b->workload);
 }
 
 struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kind kind,
@@ -30,7 +29,8 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
 {
     const struct wg_workload key = { .kind = kind, .id = id };
     size_t index;
-    struct wg_workload *workload = wg_list_find(&model->workloads, &key, compare_workloads, &index);
+    struct wg_workload *workload =
+        wg_list_find(&model->workloads, &key, wg_workload_compare, &index);
 
     /* A pod's name may be found later than its id, so there is always room for one. */
     size_t room =
@@ -54,7 +54,7 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
         wg_strings_unpack(names, room, unpacked, 2);
         workload->pod_namespace = unpacked[0];
         workload->pod_name = unpacked[1];
-        workload->entity.prepared = false;
+        workload->entity.unchanged = false;
     }
     return workload;
 }
@@ -68,14 +68,6 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
     struct wg_partition_workload *partition_workload =
         wg_list_find(&model->partition_workloads, &key, compare_partition_workloads, &index);
 
-    if (!partition_workload &&
-        model->partition_workloads_with_series >= model->config->workload_limit) {
-        key.workload = wg_workload_get(model, WG_WORKLOAD_OTHER, "", "", "");
-        if (!key.workload)
-            return NULL;
-        partition_workload =
-            wg_list_find(&model->partition_workloads, &key, compare_partition_workloads, &index);
-    }
     if (partition_workload)
         return partition_workload;
 
@@ -83,39 +75,32 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
         wg_list_insert_new(&model->partition_workloads, index, sizeof(*partition_workload));
     if (partition_workload) {
         *partition_workload = key;
-        partition_workload->usage = wg_no_usage;
+        wg_usage_clear(&partition_workload->usage, WG_USAGE_VALUES);
         partition_workload->occupied_ns = model->now_ns;
         partition_workload->workload->references++;
-        model->partition_workloads_with_series +=
-            partition_workload->workload->kind != WG_WORKLOAD_OTHER;
     }
     return partition_workload;
 }
 
-void wg_partition_workloads_begin(struct wg_model *model)
+void wg_sum_begin(struct wg_partition_workload *partition_workload)
 {
-    for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        struct wg_partition_workload *partition_workload = model->partition_workloads.items[i];
-
-        memcpy(&partition_workload->usage, &wg_no_usage, offsetof(struct wg_usage, wave_seconds));
-        partition_workload->processes = 0;
-        partition_workload->waves_failed = partition_workload->evicted_unknown =
-            partition_workload->progress_unknown = false;
-    }
+    wg_usage_clear(&partition_workload->usage, WG_USAGE_GAUGES);
+    partition_workload->processes = 0;
+    partition_workload->waves_failed = partition_workload->evicted_unknown =
+        partition_workload->progress_unknown = false;
 }
 
-void wg_partition_workload_add(struct wg_partition_workload *partition_workload,
-                               const struct wg_partition_process *process, bool waves_failed)
+void wg_sum_add(struct wg_partition_workload *partition_workload, const struct wg_usage *part,
+                double processes, bool waves_failed)
 {
-    const struct wg_usage *part = &process->usage;
     struct wg_usage *sum = &partition_workload->usage;
-    struct wg_workload *workload = partition_workload->workload;
 
     /* One unknown part makes these unknown. */
-    if (partition_workload->processes++ == 0) {
+    if (partition_workload->processes == 0) {
         sum->vram_bytes = sum->backlog_packets = 0;
         memset(sum->queues, 0, sizeof(sum->queues));
     }
+    partition_workload->processes += processes;
     sum->vram_bytes += part->vram_bytes;
     sum->backlog_packets += part->backlog_packets;
     for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++)
@@ -130,19 +115,9 @@ void wg_partition_workload_add(struct wg_partition_workload *partition_workload,
     partition_workload->evicted_unknown |= isnan(part->evicted);
     sum->no_progress_seconds = fmax(sum->no_progress_seconds, part->no_progress_seconds);
     partition_workload->progress_unknown |= isnan(part->no_progress_seconds);
-
-    /* A job's launcher may be root's, but the job is its user's. */
-    bool has_one_user =
-        workload->kind != WG_WORKLOAD_UNKNOWN && workload->kind != WG_WORKLOAD_OTHER;
-    if (has_one_user && (workload->uid == WG_NO_UID || workload->uid == 0) &&
-        process->uid != WG_NO_UID && process->uid != workload->uid) {
-        workload->uid = process->uid;
-        workload->entity.prepared = false;
-    }
 }
 
-static void settle_partition_workload(struct wg_model *model,
-                                      struct wg_partition_workload *partition_workload)
+void wg_sum_finish(struct wg_partition_workload *partition_workload)
 {
     struct wg_usage *usage = &partition_workload->usage;
 
@@ -153,6 +128,34 @@ static void settle_partition_workload(struct wg_model *model,
         usage->no_progress_seconds = NAN;
     if (partition_workload->waves_failed)
         usage->waves_in_flight = NAN;
+}
+
+void wg_partition_workloads_begin(struct wg_model *model)
+{
+    for (size_t i = 0; i < model->partition_workloads.count; i++)
+        wg_sum_begin(model->partition_workloads.items[i]);
+}
+
+void wg_partition_workload_add(struct wg_partition_workload *partition_workload,
+                               const struct wg_partition_process *process, bool waves_failed)
+{
+    struct wg_workload *workload = partition_workload->workload;
+
+    wg_sum_add(partition_workload, &process->usage, 1, waves_failed);
+
+    /* A job's launcher may be root's, but the job is its user's. */
+    bool has_one_user = workload->kind != WG_WORKLOAD_UNKNOWN;
+    if (has_one_user && (workload->uid == WG_NO_UID || workload->uid == 0) &&
+        process->uid != WG_NO_UID && process->uid != workload->uid) {
+        workload->uid = process->uid;
+        workload->entity.unchanged = false;
+    }
+}
+
+static void settle_partition_workload(struct wg_model *model,
+                                      struct wg_partition_workload *partition_workload)
+{
+    wg_sum_finish(partition_workload);
     if (partition_workload->processes < (double)partition_workload->members)
         partition_workload->processes = NAN;
 
@@ -185,15 +188,13 @@ void wg_partition_workloads_settle(struct wg_model *model)
     for (size_t i = 0; i < model->partition_workloads.count; i++) {
         struct wg_partition_workload *partition_workload = model->partition_workloads.items[i];
 
-        if (partition_workload->members > 0)
+        if (wg_partition_workload_is_live(partition_workload))
             partition_workload->occupied_ns = model->now_ns;
 
-        if (model->now_ns <= partition_workload->occupied_ns + AFTERLIFE_NS) {
+        if (model->now_ns <= partition_workload->occupied_ns + WG_AFTERLIFE_NS) {
             settle_partition_workload(model, partition_workload);
         } else {
             partition_workload->workload->references--;
-            model->partition_workloads_with_series -=
-                partition_workload->workload->kind != WG_WORKLOAD_OTHER;
             wg_entity_free(WG_STEAL(model->partition_workloads.items[i]));
         }
     }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/export/output.h"
 #include "daemon/ring/channels.h"
 #include "daemon/service/reporter.h"
 
@@ -195,6 +196,7 @@ const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver)
     model->ready = model->ready || is_ready(receiver);
 
     wg_model_settle(model);
+    wg_output_update(model);
     wg_report_gpus(&receiver->reporter, model);
     return model;
 }

@@ -1,11 +1,11 @@
 /* The receiving end of the rings: feeds the model, and logs what changes. For one thread. */
 #pragma once
 
+#include "daemon/model/model.h"
 #include "wavegauge/config.h"
 #include "wavegauge/io.h"
 #include "wavegauge/rings.h"
 
-struct wg_model;
 struct wg_receiver;
 
 /* Borrows all three. Of `io` it uses only the clocks and the back end's name. */

@@ -1,5 +1,6 @@
 #include "daemon/service/reporter.h"
 
+#include "daemon/model/names.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 

@@ -1,6 +1,7 @@
 /* What the two processes take from each other: the bytes of a ring, and the runs in it. */
 #include <string.h>
 
+#include "daemon/export/output.h"
 #include "daemon/ring/channels.h"
 #include "daemon/sampler/sampler.h"
 #include "tests/fuzz/fuzz.h"
@@ -37,12 +38,14 @@ static void run_model(struct wg_span input)
         wg_model_set_time(model, now_ns, now_ns);
         wg_model_apply(model, run);
         wg_model_settle(model);
+        wg_output_update(model);
     } while (input.size > 0);
     wg_fuzz_check_replies(model);
 
     /* Whatever has expired must go cleanly too. */
     wg_model_set_time(model, now_ns + LONGEST_STEP_NS, now_ns + LONGEST_STEP_NS);
     wg_model_settle(model);
+    wg_output_update(model);
     (void)wg_model_summarize(model);
     wg_model_free(model);
 }

@@ -12,3 +12,7 @@ add_test(NAME metrics_page_is_current
          COMMAND sh -c "\"$0\" | diff -u \"$1\" - || ! echo 'Build the target update-docs.'"
                  $<TARGET_FILE:metrics_page> ${page})
 set_tests_properties(metrics_page_is_current PROPERTIES LABELS unit)
+
+add_test(NAME model_keeps_its_order
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/model_order ${PROJECT_SOURCE_DIR}/daemon/model)
+set_tests_properties(model_keeps_its_order PROPERTIES LABELS unit)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/export/exposition.h"
+#include "daemon/export/output.h"
 #include "tests/support/fixture.h"
 #include "tests/support/scrape.h"
 #include "wavegauge/run.h"
@@ -41,6 +42,7 @@ static void finish(struct bench *bench)
 {
     assert_non_null(wg_model_apply(bench->model, wg_run_finish(&bench->run)));
     wg_model_settle(bench->model);
+    wg_output_update(bench->model);
     wg_buffer_clear(&bench->scrape.text);
     assert_int_equal(wg_exposition_write(bench->model, WG_EXPOSITION_TEXT, &bench->scrape.text), 0);
     wg_scrape_parse(&bench->scrape);

@@ -78,7 +78,7 @@ static void test_every_metric_is_whole_and_has_its_name_to_itself(void **state)
             assert_true(metric->shape == WG_SHAPE_INFO || !ends_with(metric->name, "_info"));
             assert_null(strpbrk(metric->help, "\\\"\n|"));
             assert_true(ends_with(metric->help, "."));
-            assert_true(group->readings ||
+            assert_true(metric->is_reading ||
                         (metric->offset != 0 && !metric->values == !metric->labels[0]));
             check_labels(metric);
         }

@@ -1,8 +1,9 @@
-#include "daemon/model/labels.h"
+#include "daemon/export/labels.h"
 
 #include <string.h>
 
 #include "daemon/model/entities.h"
+#include "daemon/model/names.h"
 #include "wavegauge/text.h"
 
 #define PARTITION "gpu", "gpu_partition"
@@ -26,30 +27,6 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_COLLECTOR_STATE] = { { "collector", "gpu", "status" }, 2 },
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
 };
-
-const char *const wg_gpu_state_names[] = {
-    "active", "suspended", "resetting", "unresponsive", "lost", NULL,
-};
-const char *const wg_queue_type_names[] = { "compute", "sdma", "sdma_xgmi", NULL };
-const char *const wg_oversubscription_names[] = { "queues", "processes", "gws", "xnack", NULL };
-const char *const wg_engine_names[] = {
-    "gfx", "compute", "dma", "decode", "encode", "jpeg", "vpe", NULL,
-};
-const char *const wg_event_kind_names[] = {
-    "reset",          "vm_fault", "ring_timeout", "preemption_failure", "oversubscription",
-    "sdma_exhausted", NULL,
-};
-const char *const wg_workload_kind_names[] = {
-    "unknown", "user", "unit", "container", "pod", "slurm", "other", NULL,
-};
-
-#define NAMES_ALL(names, count) _Static_assert(WG_ARRAY_LEN(names) == (count) + 1, #names)
-NAMES_ALL(wg_gpu_state_names, WG_GPU_STATE_COUNT);
-NAMES_ALL(wg_queue_type_names, WG_QUEUE_TYPE_COUNT);
-NAMES_ALL(wg_oversubscription_names, WG_OVER_COUNT);
-NAMES_ALL(wg_engine_names, WG_ENGINE_COUNT);
-NAMES_ALL(wg_event_kind_names, WG_EVENT_KIND_COUNT);
-NAMES_ALL(wg_workload_kind_names, WG_WORKLOAD_KIND_COUNT);
 
 struct writer {
     struct wg_label_values *labels;
@@ -196,58 +173,6 @@ void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_
         [WG_ENTITY_COLLECTOR] = describe_collector,
     };
 
-    describers[kind](&(struct writer){ ret }, entity);
-}
-
-static void add_escaped(struct wg_buffer *text, const char *value)
-{
-    for (;;) {
-        size_t plain = strcspn(value, "\\\"\n");
-
-        wg_buffer_add(text, value, plain);
-        if (!value[plain])
-            return;
-        wg_buffer_add(text, "\\", 1);
-        wg_buffer_add(text, value[plain] == '\n' ? "n" : &value[plain], 1);
-        value += plain + 1;
-    }
-}
-
-void wg_label_add(struct wg_buffer *text, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    wg_buffer_add_text(text, text->size > 0 ? "," : "");
-    wg_buffer_add_text(text, name);
-    wg_buffer_add_text(text, "=\"");
-    add_escaped(text, value);
-    wg_buffer_add_text(text, "\"");
-}
-
-bool wg_entity_prepare(enum wg_entity_kind kind, void *item)
-{
-    struct wg_entity *entity = item;
-
-    if (entity->prepared)
-        return true;
-
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    struct wg_label_values labels;
-
-    wg_entity_describe(kind, entity, &labels);
-    for (size_t i = 0; wg_label_sets[kind].names[i]; i++) {
-        wg_label_add(&text, wg_label_sets[kind].names[i], labels.values[i]);
-        entity->ends[i + 1] = (uint16_t)text.size;
-    }
-
-    free(entity->text);
-    entity->text = text.failed ? NULL : strndup(text.data ? text.data : "", text.size);
-    entity->prepared = entity->text != NULL;
-    return entity->prepared;
-}
-
-void wg_entity_free(void *entity)
-{
-    free(((struct wg_entity *)entity)->text);
-    free(entity);
+    if (describers[kind])
+        describers[kind](&(struct writer){ ret }, entity);
 }

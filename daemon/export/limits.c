@@ -1,0 +1,232 @@
+#include "daemon/export/limits.h"
+
+#include <string.h>
+
+#include "daemon/model/workloads.h"
+
+/* What we note of a workload on a partition. */
+struct account {
+    bool has_series;
+    double counted[WG_USAGE_VALUES]; /* its counters at the last poll */
+};
+
+struct other_sum {
+    struct wg_partition_workload sum;
+    double totals[WG_USAGE_VALUES];
+    bool known[WG_USAGE_VALUES]; /* a part has it at this poll */
+};
+
+/* The model drops a process's notes when it leaves the partition. */
+void wg_limit_processes(const struct wg_model *model, struct wg_output *output)
+{
+    const struct wg_list *processes = &model->served[WG_ENTITY_PARTITION_PROCESS];
+    struct wg_list *served = &output->served[WG_ENTITY_PARTITION_PROCESS];
+    size_t limit = model->config->process_limit, taken = 0;
+
+    for (size_t i = 0; i < processes->count; i++)
+        taken += ((struct wg_entity *)processes->items[i])->notes[WG_NOTE_LABELS] != NULL;
+
+    for (size_t i = 0; i < processes->count; i++) {
+        struct wg_entity *process = processes->items[i];
+        bool had_series = process->notes[WG_NOTE_LABELS] != NULL;
+
+        if (had_series ? served->count < limit : taken < limit) {
+            wg_list_append(served, process);
+            taken += !had_series;
+        } else {
+            wg_entity_release(process);
+        }
+    }
+
+    output->omitted_processes =
+        model->processes_known ? (double)(processes->count - served->count) : NAN;
+}
+
+static struct account *account_of(struct wg_partition_workload *pair)
+{
+    void **note = &pair->entity.notes[WG_NOTE_LIMIT];
+
+    if (!*note)
+        *note = calloc(1, sizeof(struct account));
+    return *note;
+}
+
+static bool has_series(const struct wg_partition_workload *pair)
+{
+    const struct account *account = pair->entity.notes[WG_NOTE_LIMIT];
+
+    return account && account->has_series;
+}
+
+/* Takes the series from the pair that ended first. */
+static bool make_room(const struct wg_list *pairs)
+{
+    struct wg_partition_workload *first = NULL;
+
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+
+        if (has_series(pair) && !wg_partition_workload_is_live(pair) &&
+            (!first || pair->occupied_ns < first->occupied_ns))
+            first = pair;
+    }
+    if (first)
+        ((struct account *)first->entity.notes[WG_NOTE_LIMIT])->has_series = false;
+    return first != NULL;
+}
+
+static void hand_out_series(const struct wg_list *pairs, size_t limit)
+{
+    size_t taken = 0;
+
+    for (size_t i = 0; i < pairs->count; i++)
+        taken += has_series(pairs->items[i]);
+
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+        bool is_new = !pair->entity.notes[WG_NOTE_LIMIT];
+        bool is_live = wg_partition_workload_is_live(pair);
+
+        /* One may have come and gone between two polls. */
+        if (has_series(pair) || !(is_live || (is_new && taken < limit)))
+            continue;
+        if (taken < limit)
+            taken++;
+        else if (!make_room(pairs))
+            return;
+
+        struct account *account = account_of(pair);
+        if (account)
+            account->has_series = true;
+    }
+}
+
+static int compare_partition(const void *partition, const void *other)
+{
+    const struct wg_record_partition *a = &((const struct wg_partition *)partition)->record;
+    const struct wg_record_partition *b = &((const struct other_sum *)other)->sum.partition->record;
+
+    return a->gpu != b->gpu ? WG_ORDER(a->gpu, b->gpu) : WG_ORDER(a->partition, b->partition);
+}
+
+static struct other_sum *other_on(struct wg_output *output, struct wg_partition *partition)
+{
+    size_t index;
+    struct other_sum *other =
+        wg_list_find(&output->other_sums, partition, compare_partition, &index);
+
+    if (other)
+        return other;
+
+    if (!output->other) {
+        output->other = malloc(sizeof(*output->other));
+        if (!output->other)
+            return NULL;
+        *output->other = (struct wg_workload){
+            .info = 1, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
+        };
+    }
+
+    other = wg_list_insert_new(&output->other_sums, index, sizeof(*other));
+    if (other) {
+        other->sum.partition = partition;
+        other->sum.workload = output->other;
+        wg_sum_begin(&other->sum);
+    }
+    return other;
+}
+
+/* Growth goes to `other`, if there is one, and otherwise stays in the pair's own series. */
+static void count_growth(struct wg_partition_workload *pair, struct account *account,
+                         struct other_sum *other)
+{
+    const double *values = wg_usage_values(&pair->usage);
+
+    for (size_t i = WG_USAGE_GAUGES; i < WG_USAGE_VALUES; i++) {
+        if (isnan(values[i]))
+            continue;
+        if (other) {
+            other->totals[i] += values[i] - account->counted[i];
+            other->known[i] = true;
+        }
+        account->counted[i] = values[i];
+    }
+}
+
+static void add_to_other(struct wg_output *output, struct wg_partition_workload *pair)
+{
+    bool is_live = wg_partition_workload_is_live(pair);
+    bool is_new = !pair->entity.notes[WG_NOTE_LIMIT];
+    struct account *account = account_of(pair);
+
+    /* One that has ended and given up its series is no reason for `other` to appear. */
+    struct other_sum *other = is_live || is_new ? other_on(output, pair->partition)
+                                                : wg_list_find(&output->other_sums, pair->partition,
+                                                               compare_partition, NULL);
+    if (!account || !other)
+        return;
+
+    if (is_live || is_new)
+        other->sum.occupied_ns = WG_MAX(other->sum.occupied_ns, pair->occupied_ns);
+    if (is_live)
+        wg_sum_add(&other->sum, &pair->usage, pair->processes, pair->waves_failed);
+    count_growth(pair, account, other);
+}
+
+static void serve_pair(struct wg_output *output, struct wg_partition_workload *pair)
+{
+    struct wg_list *workloads = &output->served[WG_ENTITY_WORKLOAD];
+    size_t index;
+
+    wg_list_append(&output->served[WG_ENTITY_PARTITION_WORKLOAD], pair);
+    if (!wg_list_find(workloads, pair->workload, wg_workload_compare, &index))
+        wg_list_insert(workloads, index, pair->workload);
+}
+
+static void serve_other(struct wg_output *output, struct other_sum *other)
+{
+    double *values = wg_usage_values(&other->sum.usage);
+
+    wg_sum_finish(&other->sum);
+    for (size_t i = WG_USAGE_GAUGES; i < WG_USAGE_VALUES; i++)
+        values[i] = other->known[i] ? other->totals[i] : NAN;
+    serve_pair(output, &other->sum);
+}
+
+void wg_limit_workloads(const struct wg_model *model, struct wg_output *output)
+{
+    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+
+    for (size_t i = 0; i < output->other_sums.count; i++) {
+        struct other_sum *other = output->other_sums.items[i];
+
+        wg_sum_begin(&other->sum);
+        memset(other->known, 0, sizeof(other->known));
+    }
+
+    hand_out_series(pairs, model->config->workload_limit);
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+
+        if (has_series(pair)) {
+            count_growth(pair, pair->entity.notes[WG_NOTE_LIMIT], NULL);
+            serve_pair(output, pair);
+        } else {
+            add_to_other(output, pair);
+        }
+    }
+
+    for (size_t i = 0; i < output->other_sums.count; i++) {
+        struct other_sum *other = output->other_sums.items[i];
+
+        if (model->now_ns <= other->sum.occupied_ns + WG_AFTERLIFE_NS)
+            serve_other(output, other);
+    }
+}
+
+void wg_limits_release(struct wg_output *output)
+{
+    wg_list_free(&output->other_sums, wg_entity_free);
+    if (output->other)
+        wg_entity_free(output->other);
+}

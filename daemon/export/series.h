@@ -1,0 +1,67 @@
+/* The series of one metric on one entity, for the text and the JSON alike. Inline, as a scrape
+ * spends its time here. */
+#pragma once
+
+#include "daemon/export/metrics.h"
+#include "daemon/model/readings.h"
+
+struct wg_series_cursor {
+    double value; /* always finite: what is absent is passed over */
+    size_t index; /* among the metric's `values`, or among the series of `readings` */
+
+    const struct wg_metric *metric;
+    const struct wg_readings *readings; /* NULL for a field */
+    const double *field;
+    size_t next, end;
+};
+
+/* Stands before the first. */
+static inline struct wg_series_cursor wg_series_of(const struct wg_metric *metric,
+                                                   const void *entity)
+{
+    struct wg_series_cursor series = { .metric = metric };
+
+    if (metric->is_reading) {
+        series.readings = metric->entity == WG_ENTITY_GPU
+                              ? &((const struct wg_gpu *)entity)->readings
+                              : &((const struct wg_model *)entity)->readings;
+        series.next = series.readings->starts[metric - wg_reading_metrics];
+        series.end = series.readings->starts[metric - wg_reading_metrics + 1];
+        return series;
+    }
+
+    series.field = (const void *)((const char *)entity + metric->offset);
+    series.end = 1;
+    while (metric->values && metric->values[series.end])
+        series.end++;
+    return series;
+}
+
+static inline bool wg_series_next(struct wg_series_cursor *series)
+{
+    const struct wg_metric *metric = series->metric;
+
+    while (series->next < series->end) {
+        size_t index = series->index = series->next++;
+
+        if (series->readings)
+            series->value = wg_series_value(&series->readings->series[index], metric->counter);
+        else if (metric->shape != WG_SHAPE_STATE)
+            series->value = series->field[index];
+        else
+            series->value = isnan(*series->field) ? NAN : (double)(*series->field == (double)index);
+        if (isfinite(series->value))
+            return true;
+    }
+    return false;
+}
+
+/* The values of the metric's own labels. */
+static inline void wg_series_label_values(const struct wg_series_cursor *series,
+                                          const char *ret[WG_MAX_READING_LABELS])
+{
+    if (series->readings)
+        wg_series_labels(series->readings, &series->readings->series[series->index], ret);
+    else if (series->metric->values)
+        ret[0] = series->metric->values[series->index];
+}

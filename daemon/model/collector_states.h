@@ -1,0 +1,15 @@
+#pragma once
+
+#include "daemon/model/incoming.h"
+
+void wg_collector_states_init(struct wg_collector_state *collector_states, struct wg_gpu *gpu,
+                              uint64_t now_ns);
+void wg_collector_states_release(struct wg_collector_state *collector_states);
+void wg_collector_state_begin_run(struct wg_incoming_run *incoming);
+void wg_collector_state_set_detail(struct wg_collector_state *state, const char *text);
+struct wg_collector_state *wg_collector_states_set_stuck(struct wg_model *model, uint8_t gpu_index,
+                                                         enum wg_collector before,
+                                                         enum wg_collector collector);
+void wg_collector_states_check_time(const struct wg_model *model,
+                                    struct wg_collector_state *collector_states);
+void wg_collector_states_settle(struct wg_model *model);

@@ -1,0 +1,48 @@
+#include "daemon/model/common_records.h"
+
+#include <string.h>
+
+#include "daemon/model/collector_states.h"
+#include "daemon/model/events.h"
+#include "daemon/model/readings.h"
+#include "daemon/model/users.h"
+
+static void take_label(struct wg_gpu *gpu, char *label, const char *value, size_t size)
+{
+    if (value[0] && strcmp(label, value) != 0) {
+        memcpy(label, value, size);
+        gpu->entity.unchanged = false;
+    }
+}
+
+static void take_identity(struct wg_gpu *gpu, const struct wg_record_identity *identity)
+{
+#define TAKE(label) take_label(gpu, gpu->identity.label, identity->label, sizeof(identity->label))
+    TAKE(model);
+    TAKE(architecture);
+    TAKE(unique_id);
+    TAKE(serial);
+    TAKE(vbios);
+    TAKE(compute_partition);
+    TAKE(memory_partition);
+#undef TAKE
+}
+
+bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
+{
+    while (wg_run_next(&incoming->reader, ret)) {
+        if (ret->type == WG_RECORD_READING)
+            wg_take_reading(incoming, &ret->reading);
+        else if (ret->type == WG_RECORD_DETAIL)
+            wg_collector_state_set_detail(incoming->state, ret->detail.text);
+        else if (ret->type == WG_RECORD_EVENT)
+            wg_take_event(incoming->model, &ret->event);
+        else if (ret->type == WG_RECORD_USER)
+            wg_take_user(incoming->model, &ret->user);
+        else if (ret->type == WG_RECORD_IDENTITY && incoming->gpu)
+            take_identity(incoming->gpu, &ret->identity);
+        else
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <math.h>
+
+/* Adds to a counter, which is absent until its first amount, even if that is 0. */
+static inline void wg_count(double *counter, double amount)
+{
+    *counter = isnan(*counter) ? amount : *counter + amount;
+}

@@ -1,0 +1,35 @@
+/* A collector's own status. */
+#pragma once
+
+#include "daemon/model/entity.h"
+#include "daemon/model/window.h"
+#include "wavegauge/config.h"
+#include "wavegauge/run.h"
+
+/* The status of one collector on one GPU, or on the host. */
+struct wg_collector_state {
+    struct wg_entity entity;
+    double info, up, age_seconds, errors;
+
+    struct wg_gpu *gpu; /* or NULL */
+    enum wg_collector collector;
+    enum wg_cause cause; /* WG_CAUSE_STUCK while it is */
+    char *detail;        /* or NULL */
+
+    enum wg_cause run_cause;
+    struct wg_window window;
+    uint64_t period_ns;
+    uint64_t good_ns;
+    uint64_t runs;
+    uint64_t error_count;
+    bool reporting; /* it has run since its GPU last changed */
+    bool failing;   /* its last run failed, and not because of a reset */
+    bool current;   /* its gauges may be served */
+};
+
+/* One collector, over all GPUs. */
+struct wg_collector_totals {
+    struct wg_entity entity;
+    double period_seconds, cpu_seconds, dropped_runs;
+    enum wg_collector collector;
+};

@@ -1,0 +1,55 @@
+/* A device and its readings. */
+#pragma once
+
+#include "daemon/model/entities/collector.h"
+
+/* One series of a device reading. */
+struct wg_reading_series {
+    double raw;
+    double before_restarts;
+    const struct wg_collector_state *state;
+    uint32_t run;        /* the low half of the collector state's that last had it */
+    uint32_t strings_at; /* its label values as in the record */
+    uint16_t values_size;
+};
+
+/* Those of one GPU, or of the host. Most of a scrape is these, so they lie in the order in which
+ * they are served. */
+struct wg_readings {
+    struct wg_entity entity; /* it changes when a series comes or goes */
+    struct wg_reading_series *series;
+    size_t capacity;
+    uint16_t starts[WG_READING_COUNT + 1]; /* of each reading's series */
+    struct wg_buffer strings;
+};
+
+enum wg_gpu_state {
+    WG_GPU_ACTIVE,
+    WG_GPU_SUSPENDED,
+    WG_GPU_RESETTING,
+    WG_GPU_UNRESPONSIVE,
+    WG_GPU_LOST,
+    WG_GPU_STATE_COUNT,
+};
+
+struct wg_gpu {
+    struct wg_entity entity;
+    double info, up;
+    double state; /* enum wg_gpu_state */
+    double events[WG_EVENT_KIND_COUNT], last_event_seconds[WG_EVENT_KIND_COUNT];
+    struct wg_readings readings;
+
+    struct wg_record_gpu record;
+    struct wg_record_identity identity;
+    bool present;
+    bool stuck;
+    uint64_t resetting_until_ns;
+
+    struct wg_partition *partitions[WG_MAX_PARTITIONS]; /* any that it has ever had */
+    struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
+};
+
+static inline bool wg_gpu_answers(const struct wg_gpu *gpu)
+{
+    return gpu->present && !gpu->stuck;
+}

@@ -1,0 +1,61 @@
+/* A process, as one partition knows it. */
+#pragma once
+
+#include "daemon/model/entities/usage.h"
+#include "daemon/model/entity.h"
+
+/* A source's own count, and what has been made of it. */
+struct wg_tally {
+    uint64_t raw;
+    double total;
+    bool known;
+};
+
+/* How far one queue has come. */
+struct wg_progress {
+    uint64_t consumed_dwords;
+    uint64_t stalled_since_ns; /* 0 without a backlog */
+    uint64_t seen_ns;
+    uint32_t doorbell;
+    uint32_t read_pointer;
+};
+
+/* A process on one partition. */
+struct wg_partition_process {
+    struct wg_entity entity;
+    struct wg_usage usage;
+    double info;
+
+    struct wg_partition *partition;
+    struct wg_workload *workload;
+    struct wg_partition_workload *partition_workload; /* NULL unless it has a queue or memory */
+    bool listed;
+    uint64_t mentioned_ns;
+
+    uint64_t start_ticks;
+    uint32_t pid, uid, pasid;
+    const char *user; /* or NULL */
+    char comm[16];
+
+    struct wg_record_partition_process kfd; /* zeroes unless in_kfd */
+    bool in_kfd;
+    uint64_t kfd_run;
+    struct wg_tally evicted_ms, page_faults, sdma_us;
+
+    uint64_t client_run; /* the run of fdinfo that named it */
+    double client_vram_bytes;
+    bool owns_device;
+
+    uint64_t wave_sample;
+    double sampled_waves;
+    double integrated_waves; /* the sample at which its integral stands, and when that was read */
+    uint64_t integrated_ns;
+    uint64_t runlist_ns; /* the start of the read that said whether it is evicted */
+    bool evicted;
+
+    uint32_t named_queues; /* by the confirmed doorbells */
+    bool named;            /* all of them are */
+    double joined_backlog_packets;
+    struct wg_progress *progress;
+    size_t progress_count, progress_capacity;
+};

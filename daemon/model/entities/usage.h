@@ -1,0 +1,31 @@
+/* What a process or a workload uses of one partition. */
+#pragma once
+
+#include <math.h>
+
+#include "wavegauge/records.h"
+
+struct wg_usage {
+    double waves_in_flight, queues[WG_QUEUE_TYPE_COUNT], vram_bytes;
+    double evicted, backlog_packets, no_progress_seconds;
+
+    /* The counters. */
+    double wave_seconds, sdma_seconds, page_faults, evicted_seconds, dispatched_packets;
+    double engine_seconds[WG_ENGINE_COUNT];
+};
+
+#define WG_USAGE_GAUGES (offsetof(struct wg_usage, wave_seconds) / sizeof(double))
+#define WG_USAGE_VALUES (sizeof(struct wg_usage) / sizeof(double))
+
+/* Its fields as an array: the gauges, and then the counters. */
+static inline double *wg_usage_values(struct wg_usage *usage)
+{
+    return (double *)(void *)usage;
+}
+
+/* Makes the first `count` values absent. */
+static inline void wg_usage_clear(struct wg_usage *usage, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        wg_usage_values(usage)[i] = NAN;
+}

@@ -1,0 +1,10 @@
+/* The word for each value of an enumeration. */
+#pragma once
+
+/* A record's index into one of these gives its name. Each ends with a NULL. */
+extern const char *const wg_gpu_state_names[];
+extern const char *const wg_queue_type_names[];
+extern const char *const wg_oversubscription_names[];
+extern const char *const wg_engine_names[];
+extern const char *const wg_event_kind_names[];
+extern const char *const wg_workload_kind_names[];

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "daemon/model/incoming.h"
+
+void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_reading *record);
+void wg_readings_release(struct wg_readings *readings);
+
+/* What is served of the first series whose first label is this, or NAN. "" is for no label. */
+double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
+
+/* What is served of a series, or NAN. */
+static inline double wg_series_value(const struct wg_reading_series *series, bool is_counter)
+{
+    const struct wg_collector_state *state = series->state;
+    bool in_last_run = series->run == (uint32_t)state->runs;
+
+    /* A counter that stood still through a failure would be taken for a rate of 0. */
+    if (is_counter)
+        return in_last_run || !state->failing ? series->before_restarts + series->raw : NAN;
+    return in_last_run && state->current ? series->raw : NAN;
+}
+
+/* Its label values in order. Those that it lacks are empty. */
+static inline void wg_series_labels(const struct wg_readings *readings,
+                                    const struct wg_reading_series *series,
+                                    const char *ret[WG_MAX_READING_LABELS])
+{
+    wg_strings_unpack(readings->strings.data + series->strings_at, series->values_size, ret,
+                      WG_MAX_READING_LABELS);
+}

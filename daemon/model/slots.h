@@ -1,0 +1,22 @@
+#pragma once
+
+#include "daemon/model/incoming.h"
+
+void wg_apply_slots(struct wg_incoming_run *incoming);
+void wg_join_slots(struct wg_partition *partition);
+void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition);
+double wg_partition_process_no_progress(const struct wg_partition_process *process);
+struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partition,
+                                               uint32_t doorbell, const struct wg_window *read);
+
+/* The slots to show for a partition: the confirmed ones where it has them. */
+size_t wg_partition_slots(const struct wg_model *model, const struct wg_partition *partition,
+                          const struct wg_record_slot **ret);
+
+/* For one of those slots: its owner or NULL, and for how long it has not moved or NAN. */
+const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
+                                                 const struct wg_partition *partition,
+                                                 const struct wg_record_slot *slot,
+                                                 double *ret_no_progress_seconds);
+
+#define WG_PACKET_DWORDS 16
