@@ -12,6 +12,7 @@ declare -A PACKAGES=(
     [node]="npm"
     [clang]="clang libclang-rt-dev"
     [package]="dpkg-dev file rpm"
+    [driver]="cpio debian-archive-keyring libelf1 make patchelf qemu-system-x86 systemd"
     [system]="lintian mmdebstrap systemd-container"
 )
 
