@@ -25,6 +25,7 @@ struct wg_view_gpu {
     uint8_t index;
     bool present;
     bool suspended;
+    bool wake_failed;
     bool in_use;            /* a KFD process has a queue on it */
     bool held;              /* a KFD process bars its repartition */
     uint8_t queues_unknown; /* a bit for each partition that may have queues which we missed */

@@ -172,7 +172,8 @@ static void rescan(struct wg_context *context, struct topology *topology, uint64
     topology->rescan_ns = context->now_ns + topology->retry_gap_ns - TOPOLOGY_PERIOD_NS / 2;
 }
 
-static void update_power(struct wg_io *io, struct topology *topology, struct wg_view_gpu *gpu)
+static void update_power(struct wg_io *io, struct topology *topology, struct wg_view_gpu *gpu,
+                         bool rescanned)
 {
     struct wg_file *control = &topology->power_control[gpu->index];
     struct wg_file *status = &topology->power_status[gpu->index];
@@ -182,8 +183,18 @@ static void update_power(struct wg_io *io, struct topology *topology, struct wg_
         wg_file_close(io, status);
         return;
     }
-    gpu->device.can_suspend = wg_device_can_suspend(io, &gpu->device, control);
-    gpu->suspended = gpu->device.can_suspend && wg_device_is_awake(io, &gpu->device, status) == 0;
+
+    /* Setting power/control to "on" does not revive a GPU that has failed to wake. */
+    bool may_sleep = wg_device_can_suspend(io, &gpu->device, control);
+    int awake = may_sleep || gpu->wake_failed || rescanned
+                    ? wg_device_is_awake(io, &gpu->device, status)
+                    : 1;
+
+    gpu->wake_failed = awake == WG_WAKE_FAILED;
+    gpu->suspended = may_sleep && awake == 0;
+    gpu->device.can_suspend = may_sleep || gpu->wake_failed;
+    if (!gpu->device.can_suspend)
+        wg_file_close(io, status);
 }
 
 static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
@@ -196,6 +207,7 @@ static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
         .gpu = gpu->index,
         .vendor = device->vendor,
         .suspended = gpu->suspended,
+        .wake_failed = gpu->wake_failed,
     };
 
     memcpy(record.pci, device->pci, sizeof(record.pci));
@@ -212,15 +224,16 @@ static void collect(struct wg_context *context, void *state)
     struct topology *topology = state;
     struct wg_view *draft = context->draft;
     uint64_t fingerprint = wg_discovery_fingerprint(context->io, &topology->generation_id);
+    bool is_due = fingerprint != topology->fingerprint || context->now_ns >= topology->rescan_ns;
 
-    if (fingerprint != topology->fingerprint || context->now_ns >= topology->rescan_ns)
+    if (is_due)
         rescan(context, topology, fingerprint);
     context->run.header.cause = topology->cause;
     context->run.header.incarnation = draft->incarnation;
     context->run.detail = topology->detail;
 
     for (size_t i = 0; i < draft->gpu_count; i++) {
-        update_power(context->io, topology, &draft->gpus[i]);
+        update_power(context->io, topology, &draft->gpus[i], is_due);
         if (draft->gpus[i].present)
             add_gpu(&context->run, &draft->gpus[i]);
     }

@@ -14,8 +14,9 @@
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
-/* For debugfs, and for other users' fdinfo. Started as root, it needs no more than these. */
-#define SAMPLER_CAPABILITIES (WG_CAPABILITY(CAP_DAC_READ_SEARCH) | WG_CAPABILITY(CAP_SYS_PTRACE))
+/* For debugfs, other users' fdinfo and /dev/kmsg. Started as root, it needs no more than these. */
+#define SAMPLER_CAPABILITIES                                                                       \
+    (WG_CAPABILITY(CAP_DAC_READ_SEARCH) | WG_CAPABILITY(CAP_SYS_PTRACE) | WG_CAPABILITY(CAP_SYSLOG))
 
 /* Polled attributes stay open, and a large node has more of them than the usual soft limit. */
 static void raise_descriptor_limit(void)

@@ -27,7 +27,7 @@ int wg_device_is_awake(struct wg_io *io, const struct wg_device *device, struct 
     if (strcmp(status, "suspended") == 0 || strcmp(status, "suspending") == 0 ||
         strcmp(status, "resuming") == 0)
         return 0;
-    return -EBADMSG;
+    return strcmp(status, "error") == 0 ? WG_WAKE_FAILED : -EBADMSG;
 }
 
 int wg_device_is_steady(struct wg_io *io, const struct wg_device *device,

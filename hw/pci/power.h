@@ -1,13 +1,18 @@
 /* Whether a GPU is awake and steady, found out without touching the chip. */
 #pragma once
 
+#include <errno.h>
+
 #include "hw/kfd/node.h"
 #include "wavegauge/file.h"
 
 /* What cannot be ruled out can happen. */
 bool wg_device_can_suspend(struct wg_io *io, const struct wg_device *device, struct wg_file *kept);
 
-/* 1 if awake, 0 if suspended or on its way there or back, or a negative errno. */
+/* The kernel could not resume it, and will not try again. */
+#define WG_WAKE_FAILED (-EHOSTDOWN)
+
+/* 1 if awake, 0 if suspended or on its way there or back, WG_WAKE_FAILED, or a negative errno. */
 int wg_device_is_awake(struct wg_io *io, const struct wg_device *device, struct wg_file *kept);
 
 struct wg_reset_probe {

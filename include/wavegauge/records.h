@@ -77,6 +77,7 @@ struct wg_record_gpu {
     uint8_t gpu;
     uint8_t vendor; /* enum wg_vendor */
     uint8_t suspended;
+    uint8_t wake_failed;
     char pci[WG_PCI_SIZE];
     char architecture[16];
 };
@@ -267,8 +268,9 @@ struct wg_record_event {
     uint64_t wall_ns;
     uint32_t pasid; /* 0 if the message names none; pid likewise */
     uint32_t pid;
-    uint8_t gpu;  /* WG_NO_GPU if the message names none: listed, but not counted */
-    uint8_t kind; /* enum wg_event_kind */
+    uint8_t gpu;       /* WG_NO_GPU if the message names none */
+    uint8_t kind;      /* enum wg_event_kind */
+    uint8_t succeeded; /* no new event: the GPU's reset has ended well */
     char comm[16];
-    char message[230];
+    char message[229];
 };

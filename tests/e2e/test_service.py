@@ -15,6 +15,7 @@ from harness import PATIENCE, WAVEGAUGE, run_wavegauge, wait_for
 
 CAP_DAC_READ_SEARCH = 1 << 2
 CAP_SYS_PTRACE = 1 << 19
+CAP_SYSLOG = 1 << 34
 
 
 def capabilities(pid):
@@ -47,7 +48,7 @@ def activated_by(descriptor):
 def test_only_the_sampler_has_capabilities_and_only_the_server_listens(demo):
     inherited = int(re.search(r"CapPrm:\s+(\w+)", pathlib.Path("/proc/self/status").read_text())[1],
                     16)
-    kept = inherited & (CAP_DAC_READ_SEARCH | CAP_SYS_PTRACE)
+    kept = inherited & (CAP_DAC_READ_SEARCH | CAP_SYS_PTRACE | CAP_SYSLOG)
     assert capabilities(demo.pid) == {"Prm": 0, "Eff": 0, "Inh": 0, "Amb": 0}
     assert capabilities(demo.sampler_pid) == {"Prm": kept, "Eff": kept, "Inh": 0, "Amb": 0}
 

@@ -1,91 +1,110 @@
-/* The kernel log, through the journal: /dev/kmsg would need CAP_SYSLOG. */
+#include "hw/io/live/journal.h"
+
 #include <errno.h>
-#include <string.h>
+#include <sys/stat.h>
 
-#include "hw/io/live/live.h"
-#include "wavegauge/file.h"
+#include "wavegauge/span.h"
 
-#define RETRY_NS (30 * WG_SECOND)
-
-static int open_at_end(struct wg_live *live, sd_journal **ret)
+/* The library watches only the directories that it finds at the opening, and journald moves to the
+ * persistent one when that appears. */
+static uint64_t find_persistent_directory(int root_fd)
 {
-    WG_CLEANUP(sd_journal_closep) sd_journal *journal = NULL;
-    uint64_t bytes = 0;
+    struct stat status;
 
-    int r = live->root_is_ours
-                ? sd_journal_open(&journal, SD_JOURNAL_LOCAL_ONLY | SD_JOURNAL_SYSTEM)
-                : sd_journal_open_directory_fd(&journal, live->root_fd,
-                                               SD_JOURNAL_OS_ROOT | SD_JOURNAL_SYSTEM);
+    return fstatat(root_fd, "var/log/journal", &status, 0) == 0 ? status.st_ino : 0;
+}
+
+static int seek_start(struct wg_journal *journal, sd_journal *files)
+{
+    if (!journal->has_begun) {
+        int r = sd_journal_seek_tail(files);
+
+        if (r >= 0)
+            r = sd_journal_previous(files);
+        if (r > 0)
+            return sd_journal_get_realtime_usec(files, &journal->last_wall_us);
+        if (r < 0)
+            return r;
+    }
+
+    /* By time and not by cursor: the move to the persistent journal numbers the entries anew. */
+    return sd_journal_seek_realtime_usec(files, journal->last_wall_us + 1);
+}
+
+int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours)
+{
+    WG_CLEANUP(sd_journal_closep) sd_journal *files = NULL;
+    uint64_t persistent_inode = find_persistent_directory(root_fd), bytes = 0;
+
+    int r = root_is_ours ? sd_journal_open(&files, SD_JOURNAL_LOCAL_ONLY | SD_JOURNAL_SYSTEM)
+                         : sd_journal_open_directory_fd(&files, root_fd,
+                                                        SD_JOURNAL_OS_ROOT | SD_JOURNAL_SYSTEM);
 
     /* Opening succeeds even when no file could be read. */
-    if (r < 0 || sd_journal_get_usage(journal, &bytes) < 0 || bytes == 0)
-        return wg_exists(&live->io, "run/systemd/journal", "socket") == 0 ? -EACCES : -EOPNOTSUPP;
+    if (r < 0 || sd_journal_get_usage(files, &bytes) < 0 || bytes == 0)
+        return -ENOENT;
 
     /* Asking for the descriptor starts the watch for rotated files. */
-    r = sd_journal_get_fd(journal);
+    r = sd_journal_get_fd(files);
     if (r >= 0)
-        r = sd_journal_add_match(journal, "_TRANSPORT=kernel", 0);
+        r = sd_journal_add_match(files, "_TRANSPORT=kernel", 0);
     if (r >= 0)
-        r = sd_journal_seek_tail(journal);
-    if (r >= 0)
-        r = sd_journal_previous(journal);
-    if (r == 0)
-        r = sd_journal_seek_head(journal); /* no message yet, so every one will be new */
+        r = seek_start(journal, files);
     if (r < 0)
         return r;
 
-    *ret = WG_STEAL(journal);
+    wg_journal_close(journal);
+    journal->files = WG_STEAL(files);
+    journal->root_fd = root_fd;
+    journal->root_is_ours = root_is_ours;
+    journal->persistent_inode = persistent_inode;
+    journal->has_begun = true;
+    journal->drained = false;
     return 0;
 }
 
-static int give_up_for_now(struct wg_live *live, int error)
+void wg_journal_close(struct wg_journal *journal)
 {
-    sd_journal_close(WG_STEAL(live->journal));
-    live->journal_error = error;
-    live->journal_retry_ns = wg_io_now(&live->io) + RETRY_NS;
-    return error;
+    sd_journal_close(WG_STEAL(journal->files));
 }
 
-static bool read_entry(sd_journal *journal, struct wg_io_log_line *ret)
+static bool read_entry(struct wg_journal *journal, struct wg_io_log_line *ret)
 {
     const void *data;
     size_t size;
-    uint64_t wall_us;
 
-    if (sd_journal_get_data(journal, "MESSAGE", &data, &size) < 0 ||
-        sd_journal_get_realtime_usec(journal, &wall_us) < 0)
+    if (sd_journal_get_data(journal->files, "MESSAGE", &data, &size) < 0 ||
+        sd_journal_get_realtime_usec(journal->files, &journal->last_wall_us) < 0)
         return false;
 
     struct wg_span message = { data, size };
     wg_span_skip(&message, "MESSAGE=");
     wg_span_copy(message, ret->text, sizeof(ret->text));
-    ret->wall_ns = wall_us * WG_MICROSECOND;
+    ret->wall_ns = journal->last_wall_us * WG_MICROSECOND;
     return true;
 }
 
-int wg_live_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
+/* 1 if there may be new lines, 0 if not, or a negative errno. */
+static int look_for_news(struct wg_journal *journal)
 {
-    struct wg_live *live = (struct wg_live *)io;
-    int r;
+    if (find_persistent_directory(journal->root_fd) != journal->persistent_inode &&
+        wg_journal_open(journal, journal->root_fd, journal->root_is_ours) == 0)
+        return 1;
 
-    if (!live->journal) {
-        if (wg_io_now(io) < live->journal_retry_ns)
-            return live->journal_error;
-        r = open_at_end(live, &live->journal);
-        if (r < 0)
-            return give_up_for_now(live, r);
-    } else if (live->journal_drained) {
-        r = sd_journal_process(live->journal);
-        if (r < 0)
-            return give_up_for_now(live, r);
-        if (r == SD_JOURNAL_NOP)
-            return 0;
-    }
+    int r = sd_journal_process(journal->files);
+    return r < 0 ? r : r != SD_JOURNAL_NOP;
+}
 
+int wg_journal_next(struct wg_journal *journal, struct wg_io_log_line *ret)
+{
+    int r = journal->drained ? look_for_news(journal) : 1;
+
+    if (r <= 0)
+        return r;
     do
-        r = sd_journal_next(live->journal);
-    while (r > 0 && !read_entry(live->journal, ret));
+        r = sd_journal_next(journal->files);
+    while (r > 0 && !read_entry(journal, ret));
 
-    live->journal_drained = r == 0;
-    return r < 0 ? give_up_for_now(live, r) : r;
+    journal->drained = r == 0;
+    return r;
 }

@@ -178,7 +178,7 @@ static void live_free(struct wg_io *io)
 {
     struct wg_live *live = (struct wg_live *)io;
 
-    sd_journal_close(live->journal);
+    wg_live_close_log(live);
     close(live->root_fd);
     free(live->removal_checks);
     free(live);

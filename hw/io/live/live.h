@@ -1,8 +1,8 @@
 /* What the files of the live back end share. */
 #pragma once
 
-#include <systemd/sd-journal.h>
-
+#include "hw/io/live/journal.h"
+#include "hw/io/live/kmsg.h"
 #include "wavegauge/io.h"
 #include "wavegauge/span.h"
 
@@ -16,12 +16,14 @@ struct wg_live {
     /* NULL if the root's sys is sysfs. Otherwise, by descriptor, see was_removed. */
     atomic_uint *removal_checks;
 
-    sd_journal *journal;
-    bool journal_drained;
-    int journal_error;
-    uint64_t journal_retry_ns;
+    /* The kernel log is read from at most one of these. */
+    struct wg_journal journal;
+    struct wg_kmsg *kmsg;
+    int log_error;
+    uint64_t log_retry_ns;
 };
 
+void wg_live_close_log(struct wg_live *live);
 int wg_live_next_log_line(struct wg_io *io, struct wg_io_log_line *ret);
 int wg_live_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t size);
 int wg_live_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,

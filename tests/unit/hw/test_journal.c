@@ -12,14 +12,17 @@
 #include "wavegauge/text.h"
 
 #define WRITER "/lib/systemd/systemd-journal-remote"
-#define DIRECTORY "var/log/journal/0123456789abcdef0123456789abcdef"
+#define PERSISTENT "var/log/journal/0123456789abcdef0123456789abcdef"
+#define VOLATILE "run/log/journal/0123456789abcdef0123456789abcdef"
 #define FIRST_WALL_US UINT64_C(1700000000000000)
 
 static uint64_t entries_written;
+static const char *directory;
 
 static int setup(void **state)
 {
     entries_written = 0;
+    directory = PERSISTENT;
     return wg_fixture_setup(state);
 }
 
@@ -41,9 +44,10 @@ static void append(struct wg_fixture *fixture, const char *transport, const char
                    "__REALTIME_TIMESTAMP=%" PRIu64 "\n__MONOTONIC_TIMESTAMP=%" PRIu64
                    "\n_BOOT_ID=00112233445566778899aabbccddeeff\n_TRANSPORT=%s\nMESSAGE=%s\n\n",
                    FIRST_WALL_US + entries_written, entries_written, transport, message);
-    wg_fixture_write(fixture, DIRECTORY "/entry", entry);
-    wg_text_format(input, sizeof(input), "%s/" DIRECTORY "/entry", fixture->root);
-    wg_text_format(output, sizeof(output), "%s/" DIRECTORY "/system.journal", fixture->root);
+    wg_text_format(input, sizeof(input), "%s/entry", directory);
+    wg_fixture_write(fixture, input, entry);
+    wg_text_format(input, sizeof(input), "%s/%s/entry", fixture->root, directory);
+    wg_text_format(output, sizeof(output), "%s/%s/system.journal", fixture->root, directory);
 
     assert_int_equal(posix_spawn(&child, WRITER, NULL, NULL, arguments, environment), 0);
     assert_int_equal(waitpid(child, &status, 0), child);
@@ -106,14 +110,88 @@ static void test_a_rotation_loses_and_repeats_nothing(void **state)
     expect_line(fixture->io, NULL);
     append(fixture, "kernel", "last of the file");
 
-    wg_text_format(current, sizeof(current), "%s/" DIRECTORY "/system.journal", fixture->root);
-    wg_text_format(archived, sizeof(archived), "%s/" DIRECTORY "/system@1.journal", fixture->root);
+    wg_text_format(current, sizeof(current), "%s/" PERSISTENT "/system.journal", fixture->root);
+    wg_text_format(archived, sizeof(archived), "%s/" PERSISTENT "/system@1.journal", fixture->root);
     assert_int_equal(rename(current, archived), 0);
     append(fixture, "kernel", "first of the next");
 
     expect_line(fixture->io, "last of the file");
     expect_line(fixture->io, "first of the next");
     expect_line(fixture->io, NULL);
+}
+
+static void test_a_journal_that_turns_persistent_loses_and_repeats_nothing(void **state)
+{
+    struct wg_fixture *fixture = *state;
+
+    directory = VOLATILE;
+    append(fixture, "kernel", "old");
+    expect_line(fixture->io, NULL);
+    append(fixture, "kernel", "read before");
+    expect_line(fixture->io, "read before");
+    expect_line(fixture->io, NULL);
+
+    /* journald copies what it has, and removes the old files. */
+    directory = PERSISTENT;
+    entries_written = 0;
+    append(fixture, "kernel", "old");
+    append(fixture, "kernel", "read before");
+    wg_fixture_remove(fixture, VOLATILE);
+    append(fixture, "kernel", "new");
+    expect_line(fixture->io, "new");
+    expect_line(fixture->io, NULL);
+}
+
+/* A plain file stands in for the device. */
+static void append_kmsg(struct wg_fixture *fixture, const char *records)
+{
+    char path[PATH_MAX];
+
+    wg_text_format(path, sizeof(path), "%s/dev/kmsg", fixture->root);
+    FILE *file = fopen(path, "ae");
+    assert_non_null(file);
+    assert_true(fputs(records, file) >= 0);
+    assert_int_equal(fclose(file), 0);
+}
+
+static uint64_t expect_kmsg_line(struct wg_io *io, const char *text)
+{
+    struct wg_io_log_line line;
+
+    assert_int_equal(io->ops->next_log_line(io, &line), 1);
+    assert_string_equal(line.text, text);
+    return line.wall_ns;
+}
+
+static void test_without_journald_the_kernels_new_lines_come_from_kmsg(void **state)
+{
+    struct wg_fixture *fixture = *state;
+    uint64_t start_ns = fixture->io->ops->clock_ns(fixture->io, WG_CLOCK_WALL);
+
+    wg_fixture_write(fixture, "dev/kmsg", "6,1,100,-;old\n");
+    expect_line(fixture->io, NULL);
+    append_kmsg(fixture, "3,2,5000000,-,caller=T9;a;b\n SUBSYSTEM=pci\n DEVICE=+pci:0000:05:00.0\n"
+                         "12,3,5000001,-;written by a process\n"
+                         "no record\n"
+                         "4,4,5000002,-;caf\\xc3\\xa9 \\x5c \\x0\n"
+                         "4,5,50");
+    uint64_t first_ns = expect_kmsg_line(fixture->io, "a;b");
+    assert_in_range(first_ns, start_ns, fixture->io->ops->clock_ns(fixture->io, WG_CLOCK_WALL));
+    assert_true(expect_kmsg_line(fixture->io, "caf\xc3\xa9 \\ \\x0") >= first_ns);
+    expect_line(fixture->io, NULL);
+    append_kmsg(fixture, "00003,-;in two parts\n");
+    expect_kmsg_line(fixture->io, "in two parts");
+}
+
+static void test_kmsg_comes_before_the_files_of_a_journald_that_does_not_run(void **state)
+{
+    struct wg_fixture *fixture = *state;
+
+    append(fixture, "kernel", "left over");
+    wg_fixture_write(fixture, "dev/kmsg", "");
+    expect_line(fixture->io, NULL);
+    append_kmsg(fixture, "6,1,100,-;new\n");
+    expect_kmsg_line(fixture->io, "new");
 }
 
 static void test_a_machine_without_a_journal_is_unsupported(void **state)
@@ -141,6 +219,9 @@ int main(void)
         JOURNAL_TEST(test_a_restart_does_not_read_old_lines_again),
         JOURNAL_TEST(test_only_the_kernel_is_believed_from_its_first_line_on),
         JOURNAL_TEST(test_a_rotation_loses_and_repeats_nothing),
+        JOURNAL_TEST(test_a_journal_that_turns_persistent_loses_and_repeats_nothing),
+        JOURNAL_TEST(test_without_journald_the_kernels_new_lines_come_from_kmsg),
+        JOURNAL_TEST(test_kmsg_comes_before_the_files_of_a_journald_that_does_not_run),
         JOURNAL_TEST(test_a_machine_without_a_journal_is_unsupported),
         JOURNAL_TEST(test_a_running_journal_whose_files_are_hidden_is_denied),
     };

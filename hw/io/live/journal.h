@@ -1,0 +1,25 @@
+/* The kernel's messages in the journal. */
+#pragma once
+
+#include <systemd/sd-journal.h>
+
+#include "wavegauge/io.h"
+
+/* All zeroes has never been open. */
+struct wg_journal {
+    sd_journal *files; /* NULL while it is closed */
+    int root_fd;
+    bool root_is_ours;
+    bool drained;
+    bool has_begun;
+    uint64_t last_wall_us;     /* of the latest line, or 0 */
+    uint64_t persistent_inode; /* of that directory at the opening, or 0 */
+};
+
+/* Begins after the newest line, or where it was when it was closed. -ENOENT if no file of it can be
+ * read. Borrows `root_fd`. */
+int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours);
+void wg_journal_close(struct wg_journal *journal);
+
+/* 1 with a line, 0 if none waits, or a negative errno. */
+int wg_journal_next(struct wg_journal *journal, struct wg_io_log_line *ret);
