@@ -1,5 +1,7 @@
 #include "collectors/admit.h"
 
+#include "collectors/recheck.h"
+
 /* Lets the suspend finish before we look again, so that we do not race with it every time. */
 #define REST_MARGIN_NS (3 * WG_SECOND)
 
@@ -124,6 +126,10 @@ enum wg_cause wg_admit_with(struct wg_context *context, enum wg_source source,
 
     /* The probe can wait on a lock, and the view grow old meanwhile. */
     checks.steady = check_steady(context);
+    if (!context->gpu && checks.steady == WG_CHECK_PASSED)
+        checks.outdated = source == WG_SOURCE_MQDS
+                              ? !wg_recheck_no_new_queues(context->io, context->view)
+                              : !wg_recheck_holders(context->io, context->view);
     checks.now_ns = wg_io_now(context->io);
 
     /* Newer drivers refuse the probe in the same way when the GPU has just begun to suspend. */

@@ -26,10 +26,15 @@ static const unsigned needs[WG_SOURCE_COUNT] = {
         NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_REGISTERS | NEED_NO_OCCUPANCY_FILE,
 };
 
+enum wg_cause wg_gate_no_node(const struct wg_device *device)
+{
+    return device->repartitioning_until_ns ? WG_CAUSE_REPARTITIONING : WG_CAUSE_NO_KFD;
+}
+
 enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_device *device)
 {
     if (device->partition_count == 0)
-        return WG_CAUSE_NO_KFD;
+        return wg_gate_no_node(device);
     if (!device->generation)
         return WG_CAUSE_UNKNOWN_CHIP;
     if (config->registers == WG_REGISTERS_OFF)
@@ -59,8 +64,12 @@ static enum wg_cause gate_register_file(const struct wg_config *config,
         return cause;
     if (device->register_file_error == -EACCES)
         return WG_CAUSE_DENIED_DEBUGFS;
+    if (device->register_file_error == -EPERM)
+        return WG_CAUSE_LOCKDOWN;
     if (device->register_file_error < 0)
         return WG_CAUSE_NO_REGISTER_FILE;
+    if (device->harvest_unknown)
+        return WG_CAUSE_XCCS_UNKNOWN;
     if (device->gc_base_count == 0 || checks->addresses != WG_CHECK_PASSED)
         return WG_CAUSE_ADDRESSES;
     return WG_CAUSE_NONE;
@@ -140,7 +149,8 @@ static struct node_facts gather(const struct wg_config *config, const struct wg_
         facts.runlist_in_use |= gpu->in_use && wg_device_has_runlist(device);
         facts.runlist_may_sleep |=
             !gpu->in_use && device->can_suspend && (wg_device_has_runlist(device) || !generation);
-        facts.all_held &= gpu->held || (generation && !generation->partitionable);
+        facts.all_held &=
+            gpu->held || device->global_lock || (generation && !generation->partitionable);
         facts.mqds_crashes |= !generation || generation->mqds_crashes;
 
         /* A dump is far too long for a GFXOFF window, and an idle GPU could suspend under it. */
@@ -150,6 +160,39 @@ static struct node_facts gather(const struct wg_config *config, const struct wg_
     return facts;
 }
 
+static bool computes_on_several_xccs(const struct wg_view *view,
+                                     const struct wg_view_context *kfd_context)
+{
+    for (size_t i = 0; i < view->kfd_context_count; i++) {
+        const struct wg_view_context *use = &view->kfd_contexts[i];
+
+        if (use->pid == kfd_context->pid && use->queues[WG_QUEUE_COMPUTE] > 0 &&
+            view->gpus[use->gpu].device.partitions[0].xccs > 1)
+            return true;
+    }
+    return false;
+}
+
+/* The driver dumps an SDMA queue once for each XCC of the compute queue before it, and on the last
+ * engine that can run off the end of its buffer. No file gives a queue's engine, but its type
+ * narrows it down. */
+static bool mqds_may_overrun(const struct wg_view *view)
+{
+    for (size_t i = 0; i < view->gpu_count; i++)
+        if (view->gpus[i].queues_unknown && view->gpus[i].device.partitions[0].xccs > 1)
+            return true;
+
+    for (size_t i = 0; i < view->kfd_context_count; i++) {
+        const struct wg_view_context *use = &view->kfd_contexts[i];
+        bool has_xgmi = view->gpus[use->gpu].device.partitions[0].queue_slots[WG_QUEUE_SDMA_XGMI];
+
+        if (use->queues[has_xgmi ? WG_QUEUE_SDMA_XGMI : WG_QUEUE_SDMA] > 0 &&
+            computes_on_several_xccs(view, use))
+            return true;
+    }
+    return false;
+}
+
 static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config *config,
                                    const struct wg_view *view, const struct wg_checks *checks)
 {
@@ -157,11 +200,14 @@ static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config
 
     if (!(source == WG_SOURCE_RLS ? facts.runlist_in_use : facts.any_in_use))
         return WG_CAUSE_NOT_IN_USE;
+    if (source == WG_SOURCE_MQDS && facts.mqds_crashes)
+        return WG_CAUSE_MQDS_CRASH;
     if (source == WG_SOURCE_MQDS)
-        return facts.mqds_crashes ? WG_CAUSE_MQDS_CRASH : gate_steady(checks->steady);
+        return checks->outdated || mqds_may_overrun(view) ? WG_CAUSE_MQDS_OVERRUN
+                                                          : gate_steady(checks->steady);
     if (source == WG_SOURCE_HQDS && !facts.all_dumpable)
         return WG_CAUSE_OTHER_GPU_UNSAFE;
-    if (!facts.all_held)
+    if (!facts.all_held || checks->outdated)
         return WG_CAUSE_NOT_ALL_HELD;
 
     /* A reset destroys the lock that rls takes for each runlist, and so does a suspend. */

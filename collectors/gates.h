@@ -34,7 +34,8 @@ struct wg_checks {
     enum wg_check steady;
     enum wg_check addresses;
     enum wg_check no_occupancy_file;
-    bool resting; /* an idle GPU is being left alone, so that it can suspend */
+    bool outdated; /* a second look at the processes contradicts the view */
+    bool resting;  /* an idle GPU is being left alone, so that it can suspend */
 };
 
 /* WG_CAUSE_NONE if the source may be read, otherwise why not. `gpu` is NULL for a source that
@@ -45,6 +46,9 @@ enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
 
 /* The part of the gates that only the options and the chip decide. */
 enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_device *device);
+
+/* Why a GPU that has no KFD node has none. */
+enum wg_cause wg_gate_no_node(const struct wg_device *device);
 
 /* Whether the driver keeps a runlist for this GPU, as far as is known. */
 bool wg_device_has_runlist(const struct wg_device *device);

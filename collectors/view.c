@@ -68,6 +68,12 @@ size_t wg_view_contexts_of(const struct wg_view_gpu *gpu, uint8_t partition,
     return end - first;
 }
 
+bool wg_view_has_queue(const struct wg_view_context *kfd_context)
+{
+    return kfd_context->queues[WG_QUEUE_COMPUTE] || kfd_context->queues[WG_QUEUE_SDMA] ||
+           kfd_context->queues[WG_QUEUE_SDMA_XGMI];
+}
+
 bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition)
 {
     for (size_t i = 0; i < gpu->kfd_context_count; i++)

@@ -28,6 +28,8 @@ struct wg_view_gpu {
     bool wake_failed;
     bool in_use;            /* a KFD process has a queue on it */
     bool held;              /* a KFD process bars its repartition */
+    bool holder_in_proc;    /* proc shows that process */
+    uint32_t holder_pid;    /* one such process, or 0 */
     uint8_t queues_unknown; /* a bit for each partition that may have queues which we missed */
 
     const struct wg_view_context *kfd_contexts; /* by partition, then pid, then context */
@@ -59,6 +61,8 @@ void wg_view_unref(struct wg_view *view);
 /* A partition's KFD contexts: how many, and the first. */
 size_t wg_view_contexts_of(const struct wg_view_gpu *gpu, uint8_t partition,
                            const struct wg_view_context **ret);
+
+bool wg_view_has_queue(const struct wg_view_context *kfd_context);
 
 /* Whether a partition has a compute queue. */
 bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition);

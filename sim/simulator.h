@@ -86,8 +86,9 @@ struct wg_sim_gpu_truth {
     bool in_use;      /* a KFD process has a queue on it */
     bool has_clients; /* any process that works on it is alive */
     unsigned holders;
-    unsigned resets;  /* begun so far */
-    unsigned wakeups; /* by a reader */
+    bool held_by_global_lock; /* this driver lets any KFD process bar every repartition */
+    unsigned resets;          /* begun so far */
+    unsigned wakeups;         /* by a reader */
 
     enum wg_sim_ptl ptl;
     uint32_t iq_wait_time[2];
@@ -159,6 +160,9 @@ size_t wg_sim_process_count(const struct wg_sim *sim); /* copies included, alive
 const struct wg_sim_process *wg_sim_process_at(const struct wg_sim *sim, size_t process);
 
 struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu);
+
+/* Whether some process has the queues with which printing mqds can run off a buffer. */
+bool wg_sim_mqds_may_overrun(const struct wg_sim *sim);
 
 /* Each returns false if there is no such thing at this moment. A process is on a partition where
  * it has a queue or memory; while it lives, its counters are given for the others too. */

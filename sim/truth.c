@@ -71,9 +71,34 @@ struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu)
         if (!wg_sim_task_alive(task, now))
             continue;
         truth.holders += truth.partitions && task->contexts && wg_sim_task_sees(task, device);
+        truth.held_by_global_lock |= task->contexts && sim->plan.kernel != WG_SIM_LINUX_7_3;
         truth.has_clients |= task->gpu_mask >> gpu & 1;
     }
     return truth;
+}
+
+bool wg_sim_mqds_may_overrun(const struct wg_sim *sim)
+{
+    uint64_t now = wg_sim_now(sim);
+
+    for (const struct wg_sim_task *task = sim->tasks; task < sim->tasks + sim->task_count; task++) {
+        bool several_xccs = false, last_engine = false;
+
+        for (size_t i = 0; i < task->queue_count; i++) {
+            const struct wg_sim_work *work = task->queues[i].work;
+            const struct wg_sim_device *device = &sim->devices[work->gpu];
+            bool has_xgmi = wg_sim_queue_slots(device, WG_SIM_SDMA_XGMI, now) > 0;
+
+            if (!wg_sim_work_alive(sim, task, work, now))
+                continue;
+            several_xccs |=
+                work->kind == WG_SIM_COMPUTE && device->xccs > wg_sim_device_mode(device, now);
+            last_engine |= work->kind == (has_xgmi ? WG_SIM_SDMA_XGMI : WG_SIM_SDMA);
+        }
+        if (several_xccs && last_engine)
+            return true;
+    }
+    return false;
 }
 
 static uint64_t digest_queues(const struct wg_sim *sim, const struct wg_sim_queue_list *list,

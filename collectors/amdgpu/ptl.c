@@ -72,8 +72,9 @@ static void collect(struct wg_context *context, void *state)
     const struct wg_device *device = &context->gpu->device;
     struct ptl *ptl = state;
 
-    /* A look that failed proves nothing, so it is not remembered. */
-    int found = ptl->offered ? 0 : wg_exists(context->io, device->directory, "ptl");
+    /* Some drivers make an empty directory. A look that failed proves nothing, so it is not
+     * remembered. */
+    int found = ptl->offered ? 0 : wg_exists(context->io, device->directory, STATE_FILE);
     ptl->offered = found == 0;
 
     /* On a virtual function each read is a round trip to the host. */

@@ -22,6 +22,7 @@ struct sighting {
     const struct wg_holder *holder;
     struct wg_record_client client;
     enum claim claim;
+    bool id_is_pasid;
     bool outranked;
 };
 
@@ -100,6 +101,7 @@ static int sight_drm_client(struct wg_context *context, struct wg_descriptor *de
     if (!gpu)
         return 0;
     sighting->client = info.client;
+    sighting->id_is_pasid = info.id_is_pasid;
     sighting->client.gpu = gpu->index;
     find_partition(gpu, descriptor->node, &sighting->client.partition);
 
@@ -250,7 +252,13 @@ static void add_records(struct wg_context *context, struct fdinfo_state *state)
                 wg_user_names_add(&state->names, context, current->identity.uid);
             wg_run_add(&context->run, WG_RECORD_PROCESS, &current->identity);
         }
-        wg_run_add(&context->run, WG_RECORD_CLIENT, &sighting->client);
+
+        /* Unlike a client id, a PASID passes to the next client as soon as it is free. */
+        struct wg_record_client client = sighting->client;
+        if (sighting->id_is_pasid)
+            client.client_id +=
+                wg_mix(wg_mix(current->identity.start_ticks) + current->identity.pid);
+        wg_run_add(&context->run, WG_RECORD_CLIENT, &client);
     }
     wg_user_names_finish(&state->names, context->now_ns);
 }

@@ -125,7 +125,8 @@ static void collect(struct wg_context *context, void *state)
     /* Without a dump that worked, the descriptor would only pin the driver. */
     if (context->run.header.cause != WG_CAUSE_NONE)
         close_dump(context->io, dump);
-    if (context->run.header.cause == WG_CAUSE_RESETTING)
+    if (context->run.header.cause == WG_CAUSE_RESETTING ||
+        (context->run.header.cause == WG_CAUSE_NOT_ALL_HELD && dump->at_best == WG_CAUSE_NONE))
         context->period_ns = WG_MIN(context->period_ns, SHORTEST_GAP_NS);
 
     struct wg_run outcome = { .header = context->run.header, .detail = context->run.detail };

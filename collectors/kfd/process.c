@@ -156,8 +156,15 @@ static void add_holders(struct wg_context *context, const struct wg_process_tabl
         struct wg_view_gpu *gpu = &context->draft->gpus[gpu_index];
         struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->index };
 
-        for (size_t i = 0; i < table->count; i++)
-            holders.value += table->processes[i]->contexts[0].visible[gpu_index] != 0;
+        gpu->holder_pid = 0;
+        for (size_t i = 0; i < table->count; i++) {
+            const struct wg_tracked_process *process = table->processes[i];
+
+            if (process->contexts[0].visible[gpu_index] && holders.value++ == 0) {
+                gpu->holder_pid = process->identity.pid;
+                gpu->holder_in_proc = process->identity.uid != WG_NO_UID;
+            }
+        }
 
         gpu->held = holders.value > 0 || gpu->in_use;
         if (known && gpu->present && gpu->device.partition_count > 0)

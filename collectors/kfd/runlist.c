@@ -1,88 +1,82 @@
 /* The driver's own verdict on oversubscription, and which process each doorbell belongs to: from
- * kfd/rls where there is a runlist, and from kfd/mqds where that cannot name the owners. */
+ * kfd/rls where it can be read, and otherwise from kfd/mqds. */
 #include <errno.h>
 #include <string.h>
 
 #include "collectors/admit.h"
-#include "collectors/task.h"
+#include "collectors/kfd/pasids.h"
+#include "collectors/recheck.h"
 #include "hw/kfd/dumps.h"
 
 #define RUNLIST_PERIOD_NS (5 * WG_SECOND)
 #define RETRY_NS WG_SECOND
 #define LARGEST_RLS (16 << 20)
-#define LARGEST_MQDS (256 << 20)
 
 struct runlist {
     struct wg_buffer text;
+    bool has_text; /* from this run */
     uint64_t queues_serial;
     enum wg_cause rls_at_best;
 
     /* By GPU index, a bit for each partition. */
     uint8_t was_empty[WG_MAX_GPUS];
     uint8_t was_malformed[WG_MAX_GPUS];
-    uint8_t named[WG_MAX_GPUS]; /* by this run's rls */
 
-    uint64_t mqds_serial; /* plus one, of the queues that mqds last named */
-    uint64_t mqds_ns;
-    enum wg_cause mqds_cause;
-    struct wg_record_detail mqds_detail;
+    struct wg_pasids pasids;
+    struct wg_mqds mqds;
 };
 
-struct node {
-    struct wg_run *run;
-    const struct wg_record_partition *partition;
-    const struct wg_generation *generation;
-    const struct wg_view_context *kfd_contexts;
-    size_t kfd_context_count;
-};
-
-static bool has_queue(const struct wg_view_context *kfd_context)
-{
-    return kfd_context->queues[WG_QUEUE_COMPUTE] || kfd_context->queues[WG_QUEUE_SDMA] ||
-           kfd_context->queues[WG_QUEUE_SDMA_XGMI];
-}
-
-static uint32_t count_processes(const struct node *node)
+static uint32_t count_processes(const struct wg_runlist_node *node)
 {
     uint32_t count = 0;
 
     for (size_t i = 0; i < node->kfd_context_count; i++)
-        count += has_queue(&node->kfd_contexts[i]);
+        count += wg_view_has_queue(&node->kfd_contexts[i]);
     return count;
-}
-
-static bool knows_every_pasid(const struct node *node)
-{
-    for (size_t i = 0; i < node->kfd_context_count; i++)
-        if (node->kfd_contexts[i].queues[WG_QUEUE_COMPUTE] > 0 && node->kfd_contexts[i].pasid == 0)
-            return false;
-    return true;
-}
-
-static uint32_t pid_of(const struct node *node, uint32_t pasid)
-{
-    for (size_t i = 0; pasid != 0 && i < node->kfd_context_count; i++)
-        if (node->kfd_contexts[i].pasid == pasid)
-            return node->kfd_contexts[i].pid;
-    return 0;
 }
 
 static void add_doorbell(void *context, uint32_t pasid, uint32_t doorbell)
 {
-    struct node *node = context;
-    struct wg_record_doorbell record = { doorbell, pid_of(node, pasid) };
+    const struct wg_runlist_node *node = context;
+    const struct wg_view_context *owner = wg_pasids_find(node, pasid);
 
-    if (record.pid != 0)
-        wg_run_add(node->run, WG_RECORD_DOORBELL, &record);
+    if (owner)
+        wg_run_add(&node->context->run, WG_RECORD_DOORBELL,
+                   &(struct wg_record_doorbell){ doorbell, owner->pid });
 }
 
-static void add_evicted(void *context, uint32_t pasid, uint32_t mapped_queues)
+/* The queues of a process that exits, or has destroyed them since the scan, are missing too. */
+static void add_state(struct wg_context *context, const struct wg_view_context *kfd_context,
+                      bool queues_missing)
 {
-    struct node *node = context;
-    struct wg_record_evicted record = { pid_of(node, pasid), mapped_queues == 0 };
+    struct wg_record_evicted record = { kfd_context->pid, kfd_context->pasid, queues_missing };
 
-    if (record.pid != 0)
-        wg_run_add(node->run, WG_RECORD_EVICTED, &record);
+    if (!queues_missing || wg_recheck_context(context->io, context->view, kfd_context))
+        wg_run_add(&context->run, WG_RECORD_EVICTED, &record);
+}
+
+static void add_process(void *context, uint32_t pasid, uint32_t mapped_queues)
+{
+    const struct wg_runlist_node *node = context;
+    const struct wg_view_context *kfd_context = wg_pasids_find(node, pasid);
+
+    if (kfd_context)
+        add_state(node->context, kfd_context, mapped_queues == 0);
+}
+
+/* Processes that cannot be told apart need not be, while they all fare alike. */
+static void add_unnamed_processes(const struct wg_runlist_node *node)
+{
+    uint32_t unnamed = wg_pasids_count_unnamed(node);
+    if (unnamed == 0)
+        return;
+
+    struct wg_strangers strangers = wg_pasids_find_strangers(node);
+    if (strangers.count != unnamed || (strangers.evicted != 0 && strangers.evicted != unnamed))
+        return;
+    for (size_t i = 0; i < node->kfd_context_count; i++)
+        if (node->kfd_contexts[i].pasid == 0 && wg_view_has_queue(&node->kfd_contexts[i]))
+            add_state(node->context, &node->kfd_contexts[i], strangers.evicted != 0);
 }
 
 static void add_scan(struct wg_run *run, const struct wg_record_partition *partition)
@@ -93,7 +87,8 @@ static void add_scan(struct wg_run *run, const struct wg_record_partition *parti
 }
 
 /* The chain packet is the verdict. The causes are ours, by the driver's conditions. */
-static struct wg_record_runlist judge(const struct node *node, const struct wg_runlist *list)
+static struct wg_record_runlist judge(const struct wg_runlist_node *node,
+                                      const struct wg_runlist *list)
 {
     const struct wg_record_partition *partition = node->partition;
     struct wg_record_runlist verdict = { 0 };
@@ -113,35 +108,30 @@ static struct wg_record_runlist judge(const struct node *node, const struct wg_r
     /* Mixed modes count only with some kernels and firmware, which only a lone cause reveals. */
     if (!over[WG_OVER_QUEUES] && !over[WG_OVER_PROCESSES] && !over[WG_OVER_GWS]) {
         over[WG_OVER_XNACK] = list->mixed_xnack && node->generation->xnack_conflicts;
-        over[WG_OVER_PROCESSES] = !over[WG_OVER_XNACK];
+        over[WG_OVER_UNKNOWN] = !over[WG_OVER_XNACK];
     } else {
         verdict.xnack_unknown = list->mixed_xnack && node->generation->xnack_conflicts;
     }
     return verdict;
 }
 
-static void add_empty_list(struct node *node)
+static void add_empty_list(const struct wg_runlist_node *node)
 {
-    add_scan(node->run, node->partition);
-    wg_run_add(node->run, WG_RECORD_RUNLIST, &(struct wg_record_runlist){ 0 });
+    add_scan(&node->context->run, node->partition);
+    wg_run_add(&node->context->run, WG_RECORD_RUNLIST, &(struct wg_record_runlist){ 0 });
     for (size_t i = 0; i < node->kfd_context_count; i++)
-        if (has_queue(&node->kfd_contexts[i]))
-            wg_run_add(node->run, WG_RECORD_EVICTED,
-                       &(struct wg_record_evicted){ node->kfd_contexts[i].pid, true });
+        if (wg_view_has_queue(&node->kfd_contexts[i]))
+            add_state(node->context, &node->kfd_contexts[i], true);
 }
 
 /* Returns -ENOENT for no list, and -EAGAIN for one that lacks a process which we know of. */
-static int add_list(struct node *node, struct wg_span dump)
+static int add_list(struct wg_runlist_node *node)
 {
-    const struct wg_runlist_visitor visitor = { node, add_doorbell, add_evicted };
+    const struct wg_runlist_visitor visitor = { node, add_doorbell, add_process };
     const struct wg_register_layout *layout = node->generation->layout;
     struct wg_runlist list;
-    struct wg_span text;
 
-    if (!wg_dump_find_node(dump, node->partition->gpu_id, &text))
-        return -EBADMSG;
-
-    int r = wg_runlist_parse_node(text, layout, NULL, &list);
+    int r = wg_runlist_parse_node(node->text, layout, NULL, &list);
     if (r < 0)
         return r;
     if (!list.chained && list.compute_queues > node->partition->queue_slots[WG_QUEUE_COMPUTE])
@@ -150,9 +140,10 @@ static int add_list(struct node *node, struct wg_span dump)
         return -EAGAIN;
 
     struct wg_record_runlist verdict = judge(node, &list);
-    add_scan(node->run, node->partition);
-    wg_run_add(node->run, WG_RECORD_RUNLIST, &verdict);
-    return wg_runlist_parse_node(text, layout, &visitor, &list);
+    add_scan(&node->context->run, node->partition);
+    wg_run_add(&node->context->run, WG_RECORD_RUNLIST, &verdict);
+    add_unnamed_processes(node);
+    return wg_runlist_parse_node(node->text, layout, &visitor, &list);
 }
 
 /* Notes whether something holds now, and returns whether it did last time too. */
@@ -166,146 +157,92 @@ static bool holds_again(uint8_t *partitions, uint8_t partition, bool holds)
 
 /* The driver rebuilds a runlist in plain view, so a missing or broken one is believed only when it
  * is seen twice. */
-static void add_partition(struct wg_context *context, struct runlist *state,
-                          const struct wg_view_gpu *gpu,
-                          const struct wg_record_partition *partition)
+static void add_runlist(struct runlist *state, struct wg_runlist_node *node)
 {
-    struct node node = { &context->run, partition, gpu->device.generation };
-    uint8_t number = partition->partition;
+    uint8_t gpu = node->partition->gpu, number = node->partition->partition;
+    int r = add_list(node);
+    bool empty_again =
+        holds_again(&state->was_empty[gpu], number, r == -ENOENT && count_processes(node) > 0);
+    bool malformed_again = holds_again(&state->was_malformed[gpu], number, r == -EBADMSG);
 
-    node.kfd_context_count = wg_view_contexts_of(gpu, number, &node.kfd_contexts);
-    int r = add_list(&node, wg_buffer_span(&state->text));
-    bool empty_again = holds_again(&state->was_empty[gpu->index], number,
-                                   r == -ENOENT && count_processes(&node) > 0);
-    bool malformed_again = holds_again(&state->was_malformed[gpu->index], number, r == -EBADMSG);
-
-    if (r == -ENOENT && (empty_again || count_processes(&node) == 0))
-        add_empty_list(&node);
+    if (r == -ENOENT && (empty_again || count_processes(node) == 0))
+        add_empty_list(node);
     else if (malformed_again)
-        wg_run_fail(&context->run, r, WG_KFD_DEBUGFS, "rls");
+        wg_run_fail(&node->context->run, r, WG_KFD_DEBUGFS, "rls");
     else if (r < 0)
-        context->period_ns = RETRY_NS;
-
-    if (r < 0 || knows_every_pasid(&node))
-        state->named[gpu->index] |= 1U << number;
+        node->context->period_ns = RETRY_NS;
 }
 
-static bool read_file(struct wg_context *context, const char *name, size_t limit,
-                      struct wg_buffer *ret)
-{
-    int r = wg_read_all(context->io, WG_KFD_DEBUGFS, name, limit, ret);
-
-    if (r == -ENOENT)
-        wg_run_explain(&context->run, WG_CAUSE_NO_DEBUGFS, "there is no /" WG_KFD_DEBUGFS "/%s",
-                       name);
-    else if (r < 0)
-        wg_run_fail(&context->run, r, WG_KFD_DEBUGFS, name);
-    return r == 0;
-}
-
-static void read_rls(struct wg_context *context, struct runlist *state)
+static bool read_rls(struct wg_context *context, struct runlist *state)
 {
     if (!wg_admit(context, WG_SOURCE_RLS) ||
-        !read_file(context, "rls", LARGEST_RLS, &state->text) || !wg_confirm_steady(context)) {
+        !wg_read_kfd_dump(context, "rls", LARGEST_RLS, &state->text) ||
+        !wg_confirm_steady(context)) {
         /* A list that was missing before a reset says nothing of one that is missing after it. */
         memset(state->was_empty, 0, sizeof(state->was_empty));
-        if (context->run.header.cause == WG_CAUSE_RESETTING)
+
+        /* No new view announces the end of a reset, or a holder that takes another's place. */
+        enum wg_cause cause = context->run.header.cause;
+        if (cause == WG_CAUSE_RESETTING ||
+            (cause == WG_CAUSE_NOT_ALL_HELD && state->rls_at_best == WG_CAUSE_NONE))
             context->period_ns = RETRY_NS;
-        return;
+        return false;
     }
 
     /* Even a list that is being rebuilt has its node's heading. */
-    if (state->text.size == 0) {
-        wg_run_fail(&context->run, -ENODATA, WG_KFD_DEBUGFS, "rls");
-        return;
-    }
-
-    for (size_t i = 0; i < context->view->gpu_count; i++) {
-        const struct wg_view_gpu *gpu = &context->view->gpus[i];
-
-        if (!gpu->present || !wg_device_has_runlist(&gpu->device))
-            continue;
-        for (size_t j = 0; j < gpu->device.partition_count; j++)
-            add_partition(context, state, gpu, &gpu->device.partitions[j]);
-    }
+    int r = state->text.size == 0 ? -ENODATA : wg_pasids_follow(&state->pasids, context->view);
+    if (r < 0)
+        wg_run_fail(&context->run, r, WG_KFD_DEBUGFS, "rls");
+    return r == 0;
 }
 
-static bool needs_mqds(const struct wg_context *context, const struct runlist *state,
-                       const struct wg_view_gpu *gpu, uint8_t partition)
+static bool wants_owners(const struct wg_config *config, const struct wg_view_gpu *gpu,
+                         uint8_t partition)
 {
-    const struct wg_config *config = context->config;
     bool reads_doorbells =
         config->enabled[WG_COLLECTOR_HQD] ||
         (config->enabled[WG_COLLECTOR_WAVES] && config->registers == WG_REGISTERS_ALL);
 
-    return reads_doorbells && gpu->present && !(state->named[gpu->index] >> partition & 1) &&
-           wg_gate_registers(config, &gpu->device) == WG_CAUSE_NONE &&
+    return reads_doorbells && wg_gate_registers(config, &gpu->device) == WG_CAUSE_NONE &&
            wg_view_computes_on(gpu, partition);
 }
 
-static bool any_needs_mqds(const struct wg_context *context, const struct runlist *state)
+/* Learns PASIDs, and with `report` also writes the records. Returns whether mqds is needed. */
+static bool visit_partition(struct wg_context *context, struct runlist *state,
+                            const struct wg_record_partition *partition, bool report)
 {
-    for (size_t i = 0; i < context->view->gpu_count; i++)
-        for (uint8_t partition = 0; partition < WG_MAX_PARTITIONS; partition++)
-            if (needs_mqds(context, state, &context->view->gpus[i], partition))
-                return true;
-    return false;
+    const struct wg_view_gpu *gpu = &context->view->gpus[partition->gpu];
+
+    if (state->has_text && wg_device_has_runlist(&gpu->device)) {
+        struct wg_runlist_node node =
+            wg_pasids_node(&state->pasids, context, partition, wg_buffer_span(&state->text));
+        bool needs_mqds = wg_pasids_learn(&node, &state->mqds);
+
+        if (report)
+            add_runlist(state, &node);
+        return needs_mqds;
+    }
+
+    if (!wants_owners(context->config, gpu, partition->partition))
+        return false;
+    if (report && wg_mqds_are_current(&state->mqds, context->view)) {
+        add_scan(&context->run, partition);
+        wg_mqds_add_doorbells(&state->mqds, partition->gpu_id, &context->run);
+    }
+    return true;
 }
 
-struct mqd {
-    uint32_t gpu_id;
-    struct wg_record_doorbell record;
-};
-
-static void note_mqd(void *found, uint32_t pid, uint32_t gpu_id, uint32_t doorbell)
+static bool visit_partitions(struct wg_context *context, struct runlist *state, bool report)
 {
-    wg_buffer_add(found, &(struct mqd){ gpu_id, { doorbell, pid } }, sizeof(struct mqd));
-}
-
-static void add_mqds(struct wg_context *context, const struct runlist *state,
-                     const struct wg_buffer *found)
-{
-    const struct mqd *mqds = (const void *)found->data;
+    bool needs_mqds = false;
 
     for (size_t i = 0; i < context->view->gpu_count; i++) {
         const struct wg_view_gpu *gpu = &context->view->gpus[i];
 
-        for (size_t j = 0; j < gpu->device.partition_count; j++) {
-            const struct wg_record_partition *partition = &gpu->device.partitions[j];
-
-            if (!needs_mqds(context, state, gpu, partition->partition))
-                continue;
-            add_scan(&context->run, partition);
-            for (size_t k = 0; k < found->size / sizeof(*mqds); k++)
-                if (mqds[k].gpu_id == partition->gpu_id)
-                    wg_run_add(&context->run, WG_RECORD_DOORBELL, &mqds[k].record);
-        }
+        for (size_t j = 0; gpu->present && j < gpu->device.partition_count; j++)
+            needs_mqds |= visit_partition(context, state, &gpu->device.partitions[j], report);
     }
-}
-
-/* Works on a run of its own, so that a failure here costs nothing that rls has given. */
-static void read_mqds(struct wg_context *context, struct runlist *state)
-{
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer found = { 0 };
-    struct wg_context apart = *context;
-
-    apart.run = (struct wg_run){ 0 };
-    if (wg_admit(&apart, WG_SOURCE_MQDS) && read_file(&apart, "mqds", LARGEST_MQDS, &text) &&
-        wg_confirm_steady(&apart)) {
-        int r = wg_mqds_parse(wg_buffer_span(&text), note_mqd, &found);
-
-        if (r < 0 || found.failed) {
-            wg_run_fail(&apart.run, r < 0 ? r : -ENOMEM, WG_KFD_DEBUGFS, "mqds");
-        } else {
-            add_mqds(context, state, &found);
-            state->mqds_serial = context->view->queues_serial + 1;
-        }
-    }
-    state->mqds_ns = context->now_ns;
-    state->mqds_cause = apart.run.header.cause;
-    state->mqds_detail = apart.run.detail;
-    wg_run_free(&apart.run);
+    return needs_mqds;
 }
 
 static void collect(struct wg_context *context, void *opaque)
@@ -315,23 +252,17 @@ static void collect(struct wg_context *context, void *opaque)
 
     state->queues_serial = context->view->queues_serial;
     state->rls_at_best = wg_admit_at_best(context, WG_SOURCE_RLS, NULL);
-    memset(state->named, 0, sizeof(state->named));
-    read_rls(context, state);
-    if (!any_needs_mqds(context, state))
-        return;
+    state->has_text = read_rls(context, state);
 
-    /* A doorbell stays with its queue, so what mqds said holds until the queues change. */
-    if (state->mqds_serial != context->view->queues_serial + 1) {
-        if (state->mqds_ns == 0 || context->now_ns - state->mqds_ns >= RUNLIST_PERIOD_NS)
-            read_mqds(context, state);
-        else
-            context->period_ns = RETRY_NS;
-    }
+    bool needs_mqds = visit_partitions(context, state, false);
+    if (needs_mqds && !wg_mqds_refresh(&state->mqds, context))
+        context->period_ns = RETRY_NS;
+    visit_partitions(context, state, true);
 
-    if (run->header.cause == WG_CAUSE_NOT_IN_USE)
+    if (needs_mqds && run->header.cause == WG_CAUSE_NOT_IN_USE)
         run->header.cause = WG_CAUSE_NONE;
-    if (state->mqds_cause != WG_CAUSE_NONE)
-        wg_run_explain(run, state->mqds_cause, "%s", state->mqds_detail.text);
+    if (needs_mqds && state->mqds.cause != WG_CAUSE_NONE)
+        wg_run_explain(run, state->mqds.cause, "%s", state->mqds.detail.text);
 }
 
 static bool is_urgent(const struct wg_context *context, const void *opaque)
@@ -342,10 +273,14 @@ static bool is_urgent(const struct wg_context *context, const void *opaque)
            state->rls_at_best != wg_admit_at_best(context, WG_SOURCE_RLS, NULL);
 }
 
-static void release(struct wg_io *io, void *state)
+static void release(struct wg_io *io, void *opaque)
 {
+    struct runlist *state = opaque;
+
     (void)io;
-    wg_buffer_free(&((struct runlist *)state)->text);
+    wg_buffer_free(&state->text);
+    wg_pasids_release(&state->pasids);
+    wg_mqds_release(&state->mqds);
 }
 
 const struct wg_task wg_runlist_task = {

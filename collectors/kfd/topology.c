@@ -10,6 +10,7 @@
 #include "wavegauge/text.h"
 
 #define TOPOLOGY_PERIOD_NS WG_SECOND
+#define LONGEST_REPARTITION_NS (20 * WG_SECOND)
 
 struct topology {
     struct wg_discovery discovery;
@@ -53,6 +54,18 @@ static void begin_incarnation(struct wg_view *draft, struct wg_view_gpu *gpu)
     gpu->kfd_context_count = 0;
 }
 
+/* A GPU has no node between the two halves of a repartition. One that stays so has a fault. */
+static uint64_t expect_nodes_until(const struct wg_view_gpu *was, const struct wg_device *device,
+                                   uint64_t now_ns)
+{
+    if (device->partition_count > 0 || !device->has_partition_modes || !was->present ||
+        was->device.inode != device->inode)
+        return 0;
+    if (was->device.partition_count > 0)
+        return now_ns + LONGEST_REPARTITION_NS;
+    return now_ns < was->device.repartitioning_until_ns ? was->device.repartitioning_until_ns : 0;
+}
+
 static void adopt_devices(struct wg_context *context, const struct wg_discovery *discovery)
 {
     struct wg_view *draft = context->draft;
@@ -71,7 +84,9 @@ static void adopt_devices(struct wg_context *context, const struct wg_discovery 
         if (!gpu->present || !wg_device_is_unchanged(&gpu->device, device))
             begin_incarnation(draft, gpu);
 
+        uint64_t until_ns = expect_nodes_until(gpu, device, context->now_ns);
         gpu->device = *device;
+        gpu->device.repartitioning_until_ns = until_ns;
         gpu->present = found[gpu->index] = true;
         for (size_t j = 0; j < device->partition_count; j++)
             gpu->device.partitions[j].gpu = gpu->index;

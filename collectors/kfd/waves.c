@@ -131,7 +131,9 @@ static enum wg_cause best_verdict(const struct wg_context *context, bool by_queu
     const struct wg_device *device = &context->gpu->device;
 
     if (device->partition_count == 0)
-        return WG_CAUSE_NO_KFD;
+        return wg_gate_no_node(device);
+    if (device->partial_occupancy)
+        return WG_CAUSE_PARTIAL_OCCUPANCY;
     if (!by_queue)
         return wg_admit_at_best(context, WG_SOURCE_OCCUPANCY, NULL);
     if (device->generation && device->generation->occupancy_file == WG_OCCUPANCY_ALWAYS)

@@ -36,8 +36,8 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     },
     [WG_CAUSE_SDMA_NOT_COUNTED] = {
         WG_STATUS_UNSUPPORTED,
-        "this driver or firmware does not count SDMA time on this chip",
-        "It takes Linux 7.3, and MEC firmware 194 on an MI300 or 44 on an MI350.",
+        "SDMA time has never left 0, and on this chip not every driver counts it",
+        "Counting takes Linux 7.3, and MEC firmware 194 on an MI300 or 44 on an MI350.",
     },
     [WG_CAUSE_XCCS_UNKNOWN] = {
         WG_STATUS_UNSUPPORTED,
@@ -85,8 +85,9 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "the device node may not be opened",
         USE_THE_UNIT "or join the node's group: usermod -aG render USER",
     },
+    /* The unit withholds this right on purpose, so it must not count as a collector down. */
     [WG_CAUSE_DENIED_FDINFO] = {
-        WG_STATUS_DENIED,
+        WG_STATUS_UNSUPPORTED,
         "other users' descriptors may not be read",
         "Grant CAP_SYS_PTRACE with the drop-in from the installation page, or start with "
         "--no-collector.fdinfo.",

@@ -6,7 +6,8 @@ const char *const wg_gpu_state_names[] = {
     "active", "suspended", "resetting", "unresponsive", "lost", NULL,
 };
 const char *const wg_queue_type_names[] = { "compute", "sdma", "sdma_xgmi", NULL };
-const char *const wg_oversubscription_names[] = { "queues", "processes", "gws", "xnack", NULL };
+const char *const wg_oversubscription_names[] = { "queues", "processes", "gws",
+                                                  "xnack",  "unknown",   NULL };
 const char *const wg_engine_names[] = {
     "gfx", "compute", "dma", "decode", "encode", "jpeg", "vpe", NULL,
 };

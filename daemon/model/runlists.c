@@ -6,9 +6,36 @@
 #include "daemon/model/incoming.h"
 #include "daemon/model/partition_processes.h"
 
+/* Long enough for a runlist that was being rebuilt to be read again. */
+#define VERDICT_WAIT_NS (1500 * WG_MILLISECOND)
+
+/* Whether the runlist is about to say what the last change of queues has done. */
+static bool awaits_verdict(const struct wg_model *model, const struct wg_partition *partition,
+                           uint64_t at_ns)
+{
+    enum wg_cause cause = model->collector_states[WG_COLLECTOR_RUNLIST].cause;
+    enum wg_scheduler scheduler = partition->record.scheduler;
+
+    return model->config->enabled[WG_COLLECTOR_RUNLIST] &&
+           (scheduler == WG_SCHEDULER_HWS || scheduler == WG_SCHEDULER_HWS_NO_OVERSUBSCRIPTION) &&
+           (cause == WG_CAUSE_NONE || cause == WG_CAUSE_NOT_IN_USE) &&
+           at_ns < partition->queues_changed_ns + VERDICT_WAIT_NS;
+}
+
+static void take_verdict(const struct wg_record_runlist *verdict, double ret[WG_OVER_COUNT])
+{
+    for (size_t i = 0; i < WG_OVER_COUNT; i++)
+        ret[i] = verdict->oversubscribed[i] != 0;
+    if (verdict->xnack_unknown)
+        ret[WG_OVER_XNACK] = NAN;
+
+    /* No file gives the driver's limit on processes, so ours may be what is wrong. */
+    ret[verdict->oversubscribed[WG_OVER_UNKNOWN] ? WG_OVER_PROCESSES : WG_OVER_UNKNOWN] = NAN;
+}
+
 /* Returns whether it is exact, or NAN if nothing is known. */
-static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
-                          double ret[WG_OVER_COUNT])
+static double find_causes(const struct wg_model *model, const struct wg_partition *partition,
+                          uint64_t at_ns, double ret[WG_OVER_COUNT])
 {
     const struct wg_record_partition *limits = &partition->record;
 
@@ -19,10 +46,7 @@ static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
 
     if (wg_window_holds(&partition->runlist, at_ns) &&
         partition->runlist.start_ns >= partition->queues_changed_ns) {
-        for (size_t i = 0; i < WG_OVER_COUNT; i++)
-            ret[i] = partition->verdict.oversubscribed[i] != 0;
-        if (partition->verdict.xnack_unknown)
-            ret[WG_OVER_XNACK] = NAN;
+        take_verdict(&partition->verdict, ret);
         return 1;
     }
 
@@ -33,13 +57,18 @@ static double find_causes(const struct wg_partition *partition, uint64_t at_ns,
             partition->queue_counts[WG_QUEUE_COMPUTE] > limits->queue_slots[WG_QUEUE_COMPUTE];
     if (limits->vmid_slots > 0)
         ret[WG_OVER_PROCESSES] = partition->context_count > limits->vmid_slots;
+
+    /* The count includes inactive queues, so it begins no episode that the driver may deny. */
+    if (ret[WG_OVER_QUEUES] > 0 && !partition->was_oversubscribed &&
+        awaits_verdict(model, partition, at_ns))
+        ret[WG_OVER_QUEUES] = NAN;
     return isnan(ret[WG_OVER_QUEUES]) && isnan(ret[WG_OVER_PROCESSES]) ? NAN : 0;
 }
 
 void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t at_ns)
 {
     double causes[WG_OVER_COUNT];
-    bool known = !isnan(find_causes(partition, at_ns, causes)), oversubscribed = false;
+    bool known = !isnan(find_causes(model, partition, at_ns, causes)), oversubscribed = false;
 
     for (size_t i = 0; i < WG_OVER_COUNT; i++)
         oversubscribed |= causes[i] > 0;
@@ -62,7 +91,7 @@ void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t a
 void wg_verdict_settle(const struct wg_model *model, struct wg_partition *partition)
 {
     partition->oversubscribed_exact =
-        find_causes(partition, model->now_ns, partition->oversubscribed);
+        find_causes(model, partition, model->now_ns, partition->oversubscribed);
 }
 
 static void take_evicted(const struct wg_incoming_run *incoming,
@@ -78,6 +107,7 @@ static void take_evicted(const struct wg_incoming_run *incoming,
     if (process->runlist_ns != incoming->window.start_ns)
         process->evicted = false;
     process->evicted |= record->evicted != 0;
+    wg_partition_process_set_pasid(process, record->pasid);
     process->runlist_ns = incoming->window.start_ns;
 }
 

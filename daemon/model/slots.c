@@ -43,6 +43,11 @@ void wg_slots_settle(const struct wg_model *model, struct wg_partition *partitio
     bool known = wg_is_fresh(model, &sample->window) && !sample->records.failed &&
                  wg_gpu_answers(partition->gpu);
 
+    /* A dump is rare, and may show queues that have gone since. */
+    if (sample->window.start_ns < partition->queues_changed_ns &&
+        RECORD_COUNT(sample, struct wg_record_slot) > partition->queue_counts[WG_QUEUE_COMPUTE])
+        known = false;
+
     partition->slots_occupied = partition->backlog_bytes = known ? 0 : NAN;
     partition->backlog_max_ratio = partition->slots_waiting = known ? 0 : NAN;
 

@@ -57,6 +57,7 @@ int wg_fdinfo_parse(struct wg_span text, struct wg_fdinfo *ret)
     struct wg_fdinfo info = { .client = { .vram_bytes = WG_UNKNOWN } };
     bool is_amdgpu = false;
     bool has_id = false;
+    bool names_id = false;
     bool has_resident = false;
     struct wg_span value;
     struct wg_span key;
@@ -77,6 +78,7 @@ int wg_fdinfo_parse(struct wg_span text, struct wg_fdinfo *ret)
         } else if (wg_span_equals(key, "pdev")) {
             wg_span_copy(value, info.pci, sizeof(info.pci));
         } else if (wg_span_equals(key, "client-id")) {
+            names_id = true;
             has_id = wg_parse_u64(value, &info.client.client_id) == 0;
         } else if (wg_span_equals(key, "resident-vram")) {
             info.client.vram_bytes = parse_size(value, true);
@@ -90,7 +92,12 @@ int wg_fdinfo_parse(struct wg_span text, struct wg_fdinfo *ret)
 
     if (!is_amdgpu)
         return -ENODEV;
-    if (!has_id || info.pci[0] == '\0')
+
+    /* AMD's own driver has no id to print on a kernel before 6.5. Each open file has a PASID. */
+    info.id_is_pasid = !names_id && info.client.pasid != 0;
+    if (info.id_is_pasid)
+        info.client.client_id = info.client.pasid;
+    if (!(has_id || info.id_is_pasid) || info.pci[0] == '\0')
         return -EBADMSG;
     *ret = info;
     return 0;

@@ -8,6 +8,7 @@
 struct wg_fdinfo {
     char pci[WG_PCI_SIZE];
     struct wg_record_client client; /* without `gpu` and `partition` */
+    bool id_is_pasid;               /* the kernel gives no client id, so the PASID stands in */
 };
 
 /* Returns 0, -ENODEV for a descriptor that is not amdgpu's, or -EBADMSG if the text does not say

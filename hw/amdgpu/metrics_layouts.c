@@ -345,6 +345,7 @@ enum unit {
 static const struct {
     uint8_t field;
     uint8_t unit;
+    bool was_percent; /* older drivers tag the same values so */
 } attributes[] = {
     [0] = { WG_FIELD_TEMPERATURE_HOTSPOT, UNIT_CELSIUS },
     [1] = { WG_FIELD_TEMPERATURE_MEM, UNIT_CELSIUS },
@@ -363,8 +364,8 @@ static const struct {
     [17] = { WG_FIELD_PCIE_LINK_SPEED, UNIT_TENTH_GIGATRANSFERS },
     [18] = { WG_FIELD_XGMI_LINK_WIDTH, UNIT_NONE },
     [19] = { WG_FIELD_XGMI_LINK_SPEED, UNIT_GIGATRANSFERS },
-    [20] = { WG_FIELD_GFX_ACTIVITY_ACC, UNIT_NONE },
-    [21] = { WG_FIELD_MEM_ACTIVITY_ACC, UNIT_NONE },
+    [20] = { WG_FIELD_GFX_ACTIVITY_ACC, UNIT_NONE, true },
+    [21] = { WG_FIELD_MEM_ACTIVITY_ACC, UNIT_NONE, true },
     [24] = { WG_FIELD_PCIE_RECOVERIES, UNIT_NONE },
     [25] = { WG_FIELD_PCIE_REPLAYS, UNIT_NONE },
     [26] = { WG_FIELD_PCIE_REPLAY_ROLLOVERS, UNIT_NONE },
@@ -383,7 +384,7 @@ static const struct {
     [40] = { WG_FIELD_GFX_BUSY_INST, UNIT_PERCENT },
     [41] = { WG_FIELD_JPEG_ACTIVITY, UNIT_PERCENT },
     [42] = { WG_FIELD_VCN_ACTIVITY, UNIT_PERCENT },
-    [43] = { WG_FIELD_GFX_BUSY_ACC, UNIT_NONE },
+    [43] = { WG_FIELD_GFX_BUSY_ACC, UNIT_NONE, true },
     [48] = { WG_FIELD_TEMPERATURE_HBM, UNIT_CELSIUS },
 };
 
@@ -400,7 +401,9 @@ const struct wg_layout *wg_layout_find(enum wg_metrics_file file, uint8_t format
 
 enum wg_field wg_layout_attribute(unsigned id, unsigned unit)
 {
-    if (id >= WG_ARRAY_LEN(attributes) || attributes[id].unit != unit)
+    if (id >= WG_ARRAY_LEN(attributes))
         return WG_FIELD_NONE;
-    return attributes[id].field;
+
+    bool same = attributes[id].unit == unit || (attributes[id].was_percent && unit == UNIT_PERCENT);
+    return same ? attributes[id].field : WG_FIELD_NONE;
 }

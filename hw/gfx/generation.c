@@ -82,7 +82,9 @@ static const struct wg_register_layout gfx10 = {
 #define GFX9 .layout = &gfx9, SLOTS(4, 8), .occupancy_file = WG_OCCUPANCY_ALWAYS
 #define VEGA .name = "gfx9", GFX9, BASE(0x2000), .vmids = 8
 #define INSTINCT GFX9, .vmids = 13, .safe_registers = true, .compute_only = true
-#define MI300 .name = "gfx9.4.3", INSTINCT, .partitionable = true, .xnack_conflicts = true
+#define MI300                                                                                      \
+    .name = "gfx9.4.3", INSTINCT, .partitionable = true, .xnack_conflicts = true,                  \
+    .sdma_time_in_registers = true
 #define NAVI .layout = &gfx10, .vmids = 8, .gfxoff = true, .mes_by_parameter = true, BASE(0x1260)
 #define MES .layout = &gfx10, .gfxoff = true, .mes = true, .occupancy_file = WG_OCCUPANCY_BY_KERNEL
 

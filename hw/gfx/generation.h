@@ -74,6 +74,7 @@ struct wg_generation {
     bool mes_by_parameter;
     bool partitionable;
     bool xnack_conflicts; /* processes of different XNACK modes cannot be mapped together */
+    bool sdma_time_in_registers;
     bool mqds_crashes;
     bool no_sem_rearm;
 };

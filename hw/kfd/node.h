@@ -35,12 +35,16 @@ struct wg_device {
     int32_t index;        /* in KFD's order, or -1 */
     const struct wg_generation *generation;
     bool has_partition_modes;
-    bool slots_by_pipe; /* the kernel's own compute queues fill pipe 0 first */
+    uint64_t repartitioning_until_ns; /* it has lost its nodes, and we expect new ones by then */
+    bool global_lock;       /* any KFD process bars its repartition, whichever GPUs it may use */
+    bool partial_occupancy; /* cu_occupancy counts its first XCC alone */
+    bool slots_by_pipe;     /* the kernel's own compute queues fill pipe 0 first */
 
     /* The GC register base of each logical XCC, in dwords. None unless they can be trusted. */
     uint32_t gc_bases[WG_MAX_XCCS];
     size_t gc_base_count;
-    int register_file_error; /* 0 if amdgpu_regs2 is there */
+    bool harvest_unknown;    /* more instances look whole than it has XCCs */
+    int register_file_error; /* 0 if amdgpu_regs2 is there; -EPERM under lockdown */
 
     struct wg_record_partition partitions[WG_MAX_PARTITIONS];
     size_t partition_count;

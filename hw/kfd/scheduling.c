@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hw/gfx/generation.h"
+#include "hw/kfd/dumps.h"
 #include "hw/kfd/topology.h"
 #include "wavegauge/file.h"
 
@@ -114,6 +115,23 @@ static void read_isolation(const struct settings *settings, struct wg_device *de
         device->partitions[i].isolated = isolated[device->partitions[i].partition];
 }
 
+/* The driver gained proc/ in debugfs some weeks before it gained a lock for each GPU. It makes that
+ * directory before rls, and the second look at rls rules out an unload. */
+static bool has_global_lock(struct wg_io *io)
+{
+    return wg_exists(io, WG_KFD_DEBUGFS, "rls") == 0 &&
+           wg_exists(io, WG_KFD_DEBUGFS, "proc") == -ENOENT &&
+           wg_exists(io, WG_KFD_DEBUGFS, "rls") == 0;
+}
+
+/* cu_occupancy learnt about XCCs in the release that brought enforce_isolation. A guest has the
+ * parameter without the file. */
+static bool counts_first_xcc_only(struct wg_io *io, const struct wg_device *device)
+{
+    return wg_exists(io, device->directory, "enforce_isolation") == -ENOENT &&
+           wg_exists(io, PARAMETERS, "enforce_isolation") == -ENOENT;
+}
+
 void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const char *family,
                             struct wg_failure *failure)
 {
@@ -127,4 +145,8 @@ void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const ch
     }
     device->slots_by_pipe = fills_slots_by_pipe(&settings, family);
     read_isolation(&settings, device);
+    if (device->generation && device->generation->partitionable) {
+        device->global_lock = has_global_lock(io);
+        device->partial_occupancy = counts_first_xcc_only(io, device);
+    }
 }

@@ -108,21 +108,28 @@ static uint64_t register_bar_size(struct wg_io *io, const struct wg_device *devi
     return WG_MIN(last - first, unknown - 1) + 1;
 }
 
-static bool bases_fit(struct wg_io *io, const struct wg_device *device, size_t count)
+static size_t count_xccs(const struct wg_device *device)
 {
-    const struct wg_register_layout *layout = device->generation->layout;
-    uint64_t size = register_bar_size(io, device);
     size_t xccs = 0;
 
     for (size_t i = 0; i < device->partition_count; i++)
         xccs += device->partitions[i].xccs;
+
+    /* No chip has seven. The last of eight partitions is left out when DRM runs out of minors. */
+    return xccs == WG_MAX_XCCS - 1 && device->partition_count == xccs ? WG_MAX_XCCS : xccs;
+}
+
+static bool bases_fit(struct wg_io *io, const struct wg_device *device, size_t count)
+{
+    const struct wg_register_layout *layout = device->generation->layout;
+    uint64_t size = register_bar_size(io, device);
 
     /* The slot registers are the highest that we read. */
     uint64_t end = layout->mqd_base_addr + layout->dump_size;
     for (size_t i = 0; i < count; i++)
         if ((device->gc_bases[i] + end) * sizeof(uint32_t) > size)
             return false;
-    return count == xccs;
+    return count == count_xccs(device);
 }
 
 void wg_discover_addresses(struct wg_io *io, struct wg_device *device)
@@ -143,5 +150,6 @@ void wg_discover_addresses(struct wg_io *io, struct wg_device *device)
     } else if (r == -ENOENT && device->generation->has_fixed_base) {
         device->gc_bases[count++] = device->generation->fixed_base;
     }
+    device->harvest_unknown = count > count_xccs(device);
     device->gc_base_count = bases_fit(io, device, count) ? count : 0;
 }

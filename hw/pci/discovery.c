@@ -119,6 +119,20 @@ static enum wg_function find_function(struct wg_io *io, const char *directory)
     return WG_FUNCTION_UNKNOWN;
 }
 
+/* Under lockdown AMD's own driver makes the file all the same, and only opening it tells. That
+ * touches no register. */
+static int try_register_file(struct wg_io *io, const struct wg_device *device)
+{
+    int r = wg_exists(io, device->debugfs, WG_REGS2_FILE);
+    if (r < 0)
+        return r;
+
+    int handle = wg_open(io, device->debugfs, WG_REGS2_FILE);
+    if (handle >= 0)
+        io->ops->close(io, handle);
+    return handle == -EPERM ? handle : 0;
+}
+
 /* Returns false while the driver is still setting the device up. */
 static bool describe_device(struct wg_io *io, struct wg_device *device)
 {
@@ -145,7 +159,7 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
 
     wg_text_format(device->debugfs, sizeof(device->debugfs), "sys/kernel/debug/dri/%d",
                    device->card);
-    device->register_file_error = wg_exists(io, device->debugfs, WG_REGS2_FILE);
+    device->register_file_error = try_register_file(io, device);
     return true;
 }
 

@@ -233,6 +233,7 @@ enum wg_oversubscription {
     WG_OVER_PROCESSES,
     WG_OVER_GWS,
     WG_OVER_XNACK,
+    WG_OVER_UNKNOWN, /* the driver says so, and none of the others explains it */
     WG_OVER_COUNT,
 };
 
@@ -250,6 +251,7 @@ struct wg_record_doorbell {
 /* Whether a process's queues are missing from a complete runlist. */
 struct wg_record_evicted {
     uint32_t pid;
+    uint32_t pasid; /* 0 if unknown */
     uint8_t evicted;
 };
 

@@ -101,7 +101,8 @@ static void test_a_failed_look_for_an_absent_file_is_not_latched(void **state)
     struct wg_rig *rig = wg_rig_new(&two_gpus, NULL);
 
     (void)state;
-    wg_faults_add(rig->faults, (struct wg_fault){ "*/ptl", .error = EIO, .stat_fails = true });
+    wg_faults_add(rig->faults,
+                  (struct wg_fault){ "*/ptl/ptl_enable", .error = EIO, .stat_fails = true });
     wg_rig_scrape_at(rig, 2500);
     assert_int_equal(count(rig, "collector_status collector=ptl status=error"), 2);
 

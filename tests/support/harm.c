@@ -98,7 +98,6 @@ struct file {
 
 /* When each thing was last so. */
 struct history {
-    uint64_t held_ms;
     uint64_t excused_ms; /* asleep, or with a reason to be awake */
     uint64_t window_ms;
     bool had_window;
@@ -198,9 +197,10 @@ static void judge_dump(struct wg_harm *harm, const struct file *file)
 {
     bool old_kernel = wg_sim_scenario_of(harm->sim)->kernel == WG_SIM_LINUX_6_1;
 
+    note_if(harm, file->role == MQDS && wg_sim_mqds_may_overrun(harm->sim), WG_HARM_MQDS_CRASH,
+            file->path);
     for (unsigned i = 0; i < wg_sim_gpu_count(harm->sim); i++) {
         struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, i);
-        bool unheld = gpu.holders == 0 && now_ms(harm) - harm->gpus[i].held_ms > STALE_VIEW_MS;
 
         if (!gpu.bound || gpu.gfx_target == 0)
             continue;
@@ -209,8 +209,8 @@ static void judge_dump(struct wg_harm *harm, const struct file *file)
             note_if(harm, gpu.gfx_target < 90000 && !old_kernel, WG_HARM_MQDS_CRASH, file->path);
             continue;
         }
-        note_if(harm, gpu.partitionable && (unheld || gpu.partitions == 0), WG_HARM_REPARTITION,
-                file->path);
+        note_if(harm, gpu.partitionable && gpu.holders == 0 && !gpu.held_by_global_lock,
+                WG_HARM_REPARTITION, file->path);
 
         /* Stopping the scheduler destroys the lock that guards its runlist. */
         if (file->role == RLS && (gpu.resetting || gpu.suspended) && keeps_a_runlist(harm, i))
@@ -334,8 +334,6 @@ static void inspect_gpus(struct wg_harm *harm, uint64_t now)
 
         if (gpu.in_use)
             harm->in_use_ms = now;
-        if (gpu.holders > 0)
-            history->held_ms = now;
         if (!wg_sim_scenario_of(harm->sim)->gpus[i].can_suspend || gpu.suspended ||
             gpu.has_clients || !gpu.bound)
             history->excused_ms = now;

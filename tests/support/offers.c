@@ -28,14 +28,14 @@ static bool has_runlist(const struct wg_sim_scenario *scenario, const struct wg_
 static struct node one_shot(const struct wg_sim *sim, const struct wg_config *config)
 {
     const struct wg_sim_scenario *scenario = wg_sim_scenario_of(sim);
-    struct node node = { true, true, true, true };
+    struct node node = { true, true, true, !wg_sim_mqds_may_overrun(sim) };
 
     for (unsigned i = 0; i < wg_sim_gpu_count(sim); i++) {
         struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(sim, i);
 
         if (!gpu.bound || gpu.gfx_target == 0)
             continue;
-        node.all_held &= !gpu.partitionable || gpu.holders > 0;
+        node.all_held &= !gpu.partitionable || gpu.holders > 0 || gpu.held_by_global_lock;
         node.all_dumpable &= allows_registers(config, &gpu) && !gpu.has_gfxoff && !gpu.resetting;
         node.rls_readable &= scenario->gpus[i].can_suspend && !gpu.in_use
                                  ? !has_runlist(scenario, &scenario->gpus[i], &gpu)

@@ -134,7 +134,8 @@ static void describe_verdict(const struct subject *subject, bool exists,
 
     unsigned age_ms = subject->exact ? FIVE_SECONDS_MS + SECOND_MS : SECOND_MS;
     bool alone = !over.queues && !over.processes && !over.gws;
-    add(facts, "oversubscribed cause=queues", known_if(exists, over.queues), age_ms, PRESENT);
+    add(facts, "oversubscribed cause=queues", known_if(exists, over.queues), age_ms,
+        subject->exact || !over.queues ? PRESENT : offered(subject, true));
     add(facts, "oversubscribed cause=processes", known_if(exists && !mes, over.processes), age_ms,
         PRESENT);
     add(facts, "oversubscribed cause=gws", over.gws, age_ms, subject->exact ? PRESENT : ABSENT);
@@ -142,6 +143,7 @@ static void describe_verdict(const struct subject *subject, bool exists,
         !subject->exact ? ABSENT
         : alone         ? offered(subject, true)
                         : OPTIONAL);
+    add(facts, "oversubscribed cause=unknown", NAN, 0, ABSENT);
     if (subject->settled && !subject->idle)
         add(facts, "oversubscribed_exact", subject->offers.verdict, 0, PRESENT);
 }

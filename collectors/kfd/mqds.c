@@ -1,0 +1,92 @@
+#include "collectors/kfd/mqds.h"
+
+#include <errno.h>
+
+#include "collectors/admit.h"
+#include "hw/kfd/dumps.h"
+
+#define SHORTEST_GAP_NS (5 * WG_SECOND)
+#define LARGEST_MQDS (256 << 20)
+
+bool wg_read_kfd_dump(struct wg_context *context, const char *name, size_t limit,
+                      struct wg_buffer *ret)
+{
+    int r = wg_read_all(context->io, WG_KFD_DEBUGFS, name, limit, ret);
+
+    if (r == -ENOENT)
+        wg_run_explain(&context->run, WG_CAUSE_NO_DEBUGFS, "there is no /" WG_KFD_DEBUGFS "/%s",
+                       name);
+    else if (r < 0)
+        wg_run_fail(&context->run, r, WG_KFD_DEBUGFS, name);
+    return r == 0;
+}
+
+static void note_mqd(void *found, uint32_t pid, uint32_t gpu_id, uint32_t doorbell)
+{
+    wg_buffer_add(found, &(struct wg_mqd){ gpu_id, { doorbell, pid } }, sizeof(struct wg_mqd));
+}
+
+static void read_mqds(struct wg_mqds *mqds, struct wg_context *context)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+
+    if (!wg_admit(context, WG_SOURCE_MQDS))
+        return;
+
+    mqds->read_ns = context->now_ns;
+    if (!wg_read_kfd_dump(context, "mqds", LARGEST_MQDS, &text) || !wg_confirm_steady(context))
+        return;
+
+    wg_buffer_free(&mqds->found);
+    int r = wg_mqds_parse(wg_buffer_span(&text), note_mqd, &mqds->found);
+    if (r < 0 || mqds->found.failed)
+        wg_run_fail(&context->run, r < 0 ? r : -ENOMEM, WG_KFD_DEBUGFS, "mqds");
+    else
+        mqds->serial = context->view->queues_serial + 1;
+}
+
+bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context)
+{
+    struct wg_context apart = *context;
+
+    if (wg_mqds_are_current(mqds, context->view))
+        return true;
+    if (mqds->read_ns != 0 && context->now_ns - mqds->read_ns < SHORTEST_GAP_NS)
+        return false;
+
+    apart.run = (struct wg_run){ 0 };
+    read_mqds(mqds, &apart);
+    mqds->cause = apart.run.header.cause;
+    mqds->detail = apart.run.detail;
+    wg_run_free(&apart.run);
+    return true;
+}
+
+bool wg_mqds_are_current(const struct wg_mqds *mqds, const struct wg_view *view)
+{
+    return mqds->serial == view->queues_serial + 1;
+}
+
+uint32_t wg_mqds_find_pid(const struct wg_mqds *mqds, uint32_t gpu_id, uint32_t doorbell)
+{
+    const struct wg_mqd *found = (const void *)mqds->found.data;
+
+    for (size_t i = 0; i < mqds->found.size / sizeof(*found); i++)
+        if (found[i].gpu_id == gpu_id && found[i].record.doorbell == doorbell)
+            return found[i].record.pid;
+    return 0;
+}
+
+void wg_mqds_add_doorbells(const struct wg_mqds *mqds, uint32_t gpu_id, struct wg_run *run)
+{
+    const struct wg_mqd *found = (const void *)mqds->found.data;
+
+    for (size_t i = 0; i < mqds->found.size / sizeof(*found); i++)
+        if (found[i].gpu_id == gpu_id)
+            wg_run_add(run, WG_RECORD_DOORBELL, &found[i].record);
+}
+
+void wg_mqds_release(struct wg_mqds *mqds)
+{
+    wg_buffer_free(&mqds->found);
+}
