@@ -81,6 +81,12 @@ static int check_addresses(struct wg_regs2 *regs)
     return r;
 }
 
+static void leave_to_hqds(struct wg_context *context)
+{
+    atomic_store_explicit(&context->registers_refused[context->gpu->index],
+                          context->gpu->incarnation, memory_order_relaxed);
+}
+
 static bool confirm_addresses(struct wg_context *context, struct wg_regs2 *regs)
 {
     int r = context->access->addresses_confirmed ? 1 : check_addresses(regs);
@@ -91,8 +97,7 @@ static bool confirm_addresses(struct wg_context *context, struct wg_regs2 *regs)
 
     wg_register_session_end(context, regs, r);
     if (context->run.header.cause == WG_CAUSE_NONE) {
-        atomic_store_explicit(&context->registers_refused[context->gpu->index],
-                              context->gpu->incarnation, memory_order_relaxed);
+        leave_to_hqds(context);
         wg_run_explain(&context->run, WG_CAUSE_ADDRESSES, "the scheduler's queue is not there");
     }
     return false;
@@ -118,6 +123,12 @@ bool wg_register_session_begin(struct wg_context *context, enum wg_source source
 
     /* Opened anew each time: an open debugfs file pins the driver. */
     int r = wg_regs2_open(context->io, device, deadline_ns, ret);
+    if (r == -ENOENT && wg_exists(context->io, device->debugfs, WG_REGS2_FILE) == 0) {
+        /* A capture whose maker saw the file, but took this GPU's slots from hqds. */
+        leave_to_hqds(context);
+        wg_refuse(context, WG_CAUSE_NO_REGISTER_FILE);
+        return false;
+    }
     if (r < 0) {
         wg_run_fail(&context->run, r, device->debugfs, WG_REGS2_FILE);
         return false;
