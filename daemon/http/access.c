@@ -2,16 +2,13 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <gnutls/x509.h>
-#include <limits.h>
-#include <unistd.h>
 
 #include "wavegauge/buffer.h"
 #include "wavegauge/log.h"
+#include "wavegauge/settings.h"
 #include "wavegauge/text.h"
 
-#define MAX_FILE_BYTES ((size_t)1024 * 1024)
 #define MAX_CHAIN_LENGTH 8
 #define MAX_HANDSHAKE_BYTES ((size_t)64 * 1024)
 
@@ -22,34 +19,6 @@ struct wg_access {
     gnutls_priority_t priority;
 };
 
-static void free_secret(struct wg_buffer *buffer)
-{
-    if (buffer->data)
-        explicit_bzero(buffer->data, buffer->size);
-    wg_buffer_free(buffer);
-}
-
-/* These files are the operator's, not the node's, so they do not go through the io table. */
-static int read_file(const char *path, struct wg_buffer *ret)
-{
-    /* All the room at once, so that growing leaves no copy of a key behind. */
-    char *room = wg_buffer_room(ret, MAX_FILE_BYTES + 1);
-    if (!room)
-        return -ENOMEM;
-
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (fd < 0)
-        return -errno;
-
-    ssize_t size;
-    while ((size = read(fd, room + ret->size, MAX_FILE_BYTES + 1 - ret->size)) > 0)
-        ret->size += (size_t)size;
-
-    int r = size < 0 ? -errno : 0;
-    close(fd);
-    return ret->size > MAX_FILE_BYTES ? -EFBIG : r;
-}
-
 static int read_pem(const char *config_path, const char *key, const struct wg_web_pem *pem,
                     struct wg_buffer *ret, struct wg_problem *problem)
 {
@@ -58,15 +27,7 @@ static int read_pem(const char *config_path, const char *key, const struct wg_we
         return ret->failed ? wg_problem_set(problem, "out of memory") : 0;
     }
 
-    const char *slash = strrchr(config_path, '/');
-    int directory_length = slash && pem->file[0] != '/' ? (int)(slash - config_path) + 1 : 0;
-    char path[PATH_MAX];
-
-    int r = -ENAMETOOLONG;
-    if (wg_text_format(path, sizeof(path), "%.*s%s", directory_length, config_path, pem->file))
-        r = read_file(path, ret);
-    return r < 0 ? wg_problem_set(problem, "%s: cannot read %s: %s", key, path, wg_error_text(r))
-                 : 0;
+    return wg_settings_read_named_file(config_path, key, pem->file, ret, problem);
 }
 
 static gnutls_datum_t datum_of(const struct wg_buffer *buffer)
@@ -77,7 +38,7 @@ static gnutls_datum_t datum_of(const struct wg_buffer *buffer)
 static int load_identity(struct wg_access *access, const char *path, struct wg_problem *problem)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer cert = { 0 };
-    WG_CLEANUP(free_secret) struct wg_buffer key = { 0 };
+    WG_CLEANUP(wg_settings_free_secret) struct wg_buffer key = { 0 };
 
     if (read_pem(path, "cert_file", &access->config.tls.cert, &cert, problem) < 0 ||
         read_pem(path, "key_file", &access->config.tls.key, &key, problem) < 0)
@@ -140,9 +101,9 @@ static int load_tls(struct wg_access *access, const char *path, struct wg_proble
 
 static int load(struct wg_access *access, const char *path, struct wg_problem *problem)
 {
-    WG_CLEANUP(free_secret) struct wg_buffer text = { 0 };
+    WG_CLEANUP(wg_settings_free_secret) struct wg_buffer text = { 0 };
 
-    int r = read_file(path, &text);
+    int r = wg_settings_read_file(path, &text);
     if (r < 0)
         return wg_problem_set(problem, "%s", wg_error_text(r));
 
