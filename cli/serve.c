@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "daemon/http/routes.h"
+#include "daemon/service/local_socket.h"
 
 static bool add_address(void *field, const char *value)
 {
@@ -15,6 +16,13 @@ static bool set_telemetry_path(void *field, const char *value)
 {
     *(const char **)field = value;
     return wg_routes_can_serve_metrics_at(value);
+}
+
+/* An empty path takes back the one that the unit gives. */
+static bool set_local_socket(void *field, const char *value)
+{
+    *(const char **)field = value[0] ? value : NULL;
+    return wg_local_socket_path_fits(value);
 }
 
 #define SETTING(member) offsetof(struct wg_service_options, member)
@@ -33,6 +41,14 @@ const struct wg_flag wg_serve_flags[] = {
         .help = "listen only on sockets that systemd passes",
         .set = wg_flag_set_switch,
         .field = SETTING(listen.require_activation),
+    },
+    {
+        .name = "--web.local-socket",
+        .value = "SOCKET",
+        .help = "also serve this node's commands on this file",
+        .expected = "a path of at most 107 bytes",
+        .set = set_local_socket,
+        .field = SETTING(local_socket),
     },
     {
         .name = "--web.telemetry-path",

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "daemon/http/negotiate.h"
 #include "daemon/http/routes.h"
@@ -13,6 +14,7 @@ enum verdict {
     VERDICT_ADMITTED,
     VERDICT_WRONG_PASSWORD,
     VERDICT_WRONG_CERTIFICATE,
+    VERDICT_NOT_ROOT,
     VERDICT_BUSY,
 };
 
@@ -65,6 +67,9 @@ static const struct refusal refusals[] = {
     [VERDICT_WRONG_CERTIFICATE] = { MHD_HTTP_FORBIDDEN,
                                     "the client certificate is no longer accepted",
                                     { "Connection", "close" } },
+    [VERDICT_NOT_ROOT] = { MHD_HTTP_FORBIDDEN,
+                           "only root may use the local socket, since the port is restricted",
+                           { "Connection", "close" } },
     [VERDICT_BUSY] = { MHD_HTTP_TOO_MANY_REQUESTS,
                        "too many passwords are waiting to be checked",
                        { "Retry-After", "1" } },
@@ -209,8 +214,20 @@ static enum verdict judge_password(struct wg_site *site, struct client *client, 
     return r == -E2BIG ? VERDICT_WRONG_PASSWORD : VERDICT_BUSY;
 }
 
+static bool is_root_or_our_user(const struct client *client)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    return getsockopt(client->peer.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.uid == 0 || peer.uid == geteuid());
+}
+
 static enum verdict judge(struct wg_site *site, struct client *client)
 {
+    /* The socket's mode does not stop those who connected before a reload. */
+    if (site->port && wg_http_is_restricted(site->port) && !is_root_or_our_user(client))
+        return VERDICT_NOT_ROOT;
     if (client->session && client->handshake != site->access &&
         !wg_access_admits(site->access, client->session))
         return VERDICT_WRONG_CERTIFICATE;

@@ -4,6 +4,7 @@
 #include "wavegauge/base.h"
 
 #define WG_HTTP_MAX_CONNECTIONS 512
+#define WG_HTTP_MAX_LOCAL_CONNECTIONS 128 /* both together fit into 1,024 descriptors */
 #define WG_HTTP_MAX_REQUEST_BYTES ((size_t)16 * 1024)
 
 /* Each limits a whole phase, so that trickling bytes buys no time. */

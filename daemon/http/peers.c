@@ -43,7 +43,7 @@ static void make_way(struct wg_peers *peers)
 
 void wg_peers_add(struct wg_peers *peers, struct wg_peer *peer, int fd, uint64_t now_ns)
 {
-    if (peers->count >= WG_HTTP_MAX_CONNECTIONS)
+    if (peers->count >= (peers->local ? WG_HTTP_MAX_LOCAL_CONNECTIONS : WG_HTTP_MAX_CONNECTIONS))
         make_way(peers);
 
     *peer = (struct wg_peer){ .fd = fd, .phase = WG_PEER_ASKING, .since_ns = now_ns };

@@ -28,6 +28,7 @@ struct wg_peers {
     LIST_HEAD(, wg_peer) list;
     size_t count; /* without those that were dropped */
     size_t reply_bytes;
+    bool local; /* on the local socket, where fewer are allowed */
 };
 
 /* At the limit another peer makes way, so that those who hold connections cannot keep others out:

@@ -24,6 +24,7 @@
 
 struct wg_http {
     struct wg_site site;
+    struct wg_http_options local_options;
     struct MHD_Daemon *daemon;
     sd_event_source *activity; /* the library's epoll descriptor */
     sd_event_source *expiry;
@@ -221,6 +222,31 @@ int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_ht
 
     *ret = http;
     return 0;
+}
+
+int wg_http_new_local(const struct wg_http *port, struct wg_http **ret)
+{
+    const struct wg_http_options options = { .telemetry_path = port->site.options->telemetry_path };
+    struct wg_http *http = NULL;
+
+    int r = wg_http_new(port->site.loop, port->site.receiver, &options, &http);
+    if (r < 0)
+        return r;
+
+    http->local_options = options;
+    http->site.options = &http->local_options;
+    http->site.port = port;
+    http->site.peers.local = true;
+    *ret = http;
+    return 0;
+}
+
+bool wg_http_is_restricted(const struct wg_http *http)
+{
+    const struct wg_web_config *config = wg_access_config(http->site.access);
+
+    return http->site.options->disable_api || config->user_count > 0 ||
+           requires_certificates(config) || config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_ANY;
 }
 
 void wg_http_free(struct wg_http *http)

@@ -17,6 +17,13 @@ struct wg_http_options {
 int wg_http_new(struct sd_event *loop, struct wg_receiver *receiver,
                 const struct wg_http_options *options, struct wg_http **ret);
 
+/* A second server, for the local socket: the whole API in plain HTTP, with no password. While the
+ * port is restricted, it answers only root and our own user. It borrows `port`. */
+int wg_http_new_local(const struct wg_http *port, struct wg_http **ret);
+
+/* Whether the API is off, or needs a password or a certificate. */
+bool wg_http_is_restricted(const struct wg_http *http);
+
 /* Accepts NULL. */
 void wg_http_free(struct wg_http *http);
 

@@ -6,6 +6,7 @@
 #include <systemd/sd-event.h>
 
 #include "daemon/model/model.h"
+#include "daemon/service/local_socket.h"
 #include "daemon/service/privileges.h"
 #include "daemon/service/receiver.h"
 #include "daemon/service/sampler_process.h"
@@ -25,6 +26,10 @@ struct service {
     struct wg_receiver *receiver;
     sd_event *loop;
     struct wg_http *http;
+
+    const char *local_path; /* NULL unless the local socket is open */
+    int local_fd;
+    struct wg_http *local_http;
 
     uint64_t watchdog_us; /* 0 without a watchdog */
     uint64_t watchdog_due_us;
@@ -85,6 +90,8 @@ static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
     publish_status(service, &summary);
     watch_sampler(service, summary.healthy, due_us);
     wg_http_expire(service->http);
+    if (service->local_http)
+        wg_http_expire(service->local_http);
 
     int r = sd_event_source_set_time_relative(source, tick_us(service, &summary));
     return r < 0 ? r : sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
@@ -97,6 +104,12 @@ static int on_stop(sd_event_source *source, const struct signalfd_siginfo *signa
     return sd_event_exit(sd_event_source_get_event(source), EXIT_SUCCESS);
 }
 
+static void follow_port_restriction(const struct service *service)
+{
+    if (service->local_path)
+        wg_local_socket_permit(service->local_path, !wg_http_is_restricted(service->http));
+}
+
 static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
 {
     struct service *service = context;
@@ -105,6 +118,7 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *sig
     (void)signal;
     sd_notify(false, "RELOADING=1");
     wg_http_reload(service->http);
+    follow_port_restriction(service);
     sd_notify(false, "READY=1");
     return 0;
 }
@@ -164,6 +178,22 @@ static int failed_to(const char *action, int error)
     return error;
 }
 
+static int serve_local_socket(struct service *service, const char *path)
+{
+    service->local_fd = wg_local_socket_open(path);
+    if (service->local_fd < 0)
+        return service->local_fd;
+    service->local_path = path;
+
+    int r = wg_http_new_local(service->http, &service->local_http);
+    if (r < 0)
+        return r;
+
+    follow_port_restriction(service);
+    r = wg_http_listen(service->local_http, &service->local_fd, 1);
+    return r < 0 ? failed_to("watch the local socket", r) : 0;
+}
+
 /* The order matters: keys are read after the fork, so that the sampler never has them, and before
  * privileges go, so that they may belong to root. No client is heard until the loop runs. */
 static int start(struct service *service, struct wg_io *io,
@@ -193,6 +223,8 @@ static int start(struct service *service, struct wg_io *io,
         return failed_to("make the event loop", r);
 
     r = wg_http_new(service->loop, service->receiver, &options->http, &service->http);
+    if (r == 0 && options->local_socket)
+        r = serve_local_socket(service, options->local_socket);
     if (r < 0)
         return r;
 
@@ -233,6 +265,9 @@ int wg_service_run(struct wg_io *io, const struct wg_service_options *options)
     if (status >= 0)
         status = serve(&service, options);
 
+    wg_http_free(service.local_http);
+    if (service.local_path)
+        wg_local_socket_close(service.local_path, service.local_fd);
     wg_http_free(service.http);
     wg_listeners_close(&service.listeners);
     sd_event_unref(service.loop);

@@ -10,6 +10,7 @@ struct wg_service_options {
     struct wg_listen_options listen;
     struct wg_http_options http;
     struct wg_config config;
+    const char *local_socket; /* or NULL */
 
     const char *root;     /* or NULL, for the machine's own */
     const char *scenario; /* NULL unless the node is simulated */
