@@ -77,7 +77,7 @@ unsigned wg_sim_device_nodes(const struct wg_sim_device *device, uint64_t now)
     if (!wg_sim_is_amd(device) || !wg_sim_device_bound(device, now) ||
         wg_sim_span_active(&device->plan.repartition, now))
         return 0;
-    return wg_sim_device_mode(device, now);
+    return WG_MAX(1, wg_sim_device_mode(device, now) - device->plan.last_node_missing);
 }
 
 uint32_t wg_sim_device_gpu_id(const struct wg_sim_device *device, unsigned partition, uint64_t now)

@@ -123,7 +123,7 @@ static int read_properties(const struct wg_sim_place *place, struct wg_buffer *r
         { "num_cp_queues", wg_sim_queue_slots(device, WG_SIM_COMPUTE, place->now) },
         { "max_engine_clk_fcompute", chip->graphics_mhz },
         { "local_mem_size", 0 },
-        { "fw_version", 194 },
+        { "fw_version", device->plan.old_firmware ? 40 : 194 },
         { "capability", 746037888 },
         { "sdma_fw_version", 24 },
         { "unique_id", wg_sim_device_unique_id(device) + (own_id ? place->partition + 1 : 0) },
@@ -183,7 +183,7 @@ static enum wg_sim_member each_queue(struct wg_sim_place *place, size_t index)
 
 static int read_process_pasid(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    if (wg_sim_kernel_at(place) == WG_SIM_LINUX_7_3)
+    if (wg_sim_has_pasid_per_gpu(place->sim))
         return wg_sim_print_number(ret, 0);
     return wg_sim_print_number(ret, wg_sim_task_pasid(place->sim, place->task, NULL, place->now));
 }
@@ -225,6 +225,8 @@ static int read_occupancy(const struct wg_sim_place *place, struct wg_buffer *re
         if (queue && queue->task == place->task && queue->work->context == place->context)
             waves += wg_sim_slot_waves(&schedule, &schedule.slots[i]);
     }
+    if (place->sim->plan.dkms == WG_SIM_DKMS_6_3_6) /* it looks at XCC 0 alone */
+        waves = place->partition == 0 ? waves / schedule.xccs : 0;
     if (wg_sim_device_resetting(place->device, place->now))
         waves = 0;
     return wg_sim_print_number(ret, (waves + per_unit - 1) / per_unit);

@@ -159,7 +159,10 @@ static int read_fdinfo(const struct wg_sim_place *place, struct wg_buffer *ret)
     uint32_t pasid = wg_sim_task_pasid(place->sim, task, work, place->now);
     bool drm_only = wg_sim_is_drm_client(work->kind);
 
-    if (wg_sim_kernel_at(place) == WG_SIM_LINUX_6_1)
+    if (place->sim->plan.dkms == WG_SIM_DKMS_6_12_12)
+        wg_buffer_printf(ret, "drm-driver:\tamdgpu\ndrm-pdev:\t%s\npasid:\t%u\n",
+                         place->device->pci, pasid);
+    else if (wg_sim_kernel_at(place) == WG_SIM_LINUX_6_1)
         wg_buffer_printf(
             ret, "pasid:\t%u\ndrm-driver:\tamdgpu\ndrm-pdev:\t%s\ndrm-client-id:\t%" PRIu64 "\n",
             pasid, place->device->pci, client);
@@ -195,6 +198,7 @@ static const struct wg_sim_node descriptor_information[] = {
 
 static const struct wg_sim_node process[] = {
     { "stat", .read = read_stat },
+    { "statm", .content = "2097152 262144 9000 700 0 400000 0\n" },
     { "status", .read = read_status },
     { "comm", .read = read_comm },
     { "cgroup", .read = read_cgroup },

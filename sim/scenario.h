@@ -26,6 +26,14 @@ enum wg_sim_kernel {
     WG_SIM_KERNEL_COUNT,
 };
 
+/* AMD's own driver, which is simulated as Linux 6.12 but for where it is known to differ. Its host
+ * kernel is older than 6.5. */
+enum wg_sim_dkms {
+    WG_SIM_IN_TREE,
+    WG_SIM_DKMS_6_12_12, /* ROCm 6.4 */
+    WG_SIM_DKMS_6_3_6,   /* ROCm 6.0 */
+};
+
 enum wg_sim_chip {
     WG_SIM_NO_CHIP,
     WG_SIM_KAVERI,     /* gfx7 */
@@ -96,7 +104,9 @@ struct wg_sim_gpu {
     bool virtual_function; /* one that shares its GPU, and so has no sensors */
     bool can_suspend;
     bool isolated;
-    bool no_register_file;
+    bool no_register_file;  /* as under lockdown */
+    bool last_node_missing; /* DRM has run out of minors before its last partition */
+    bool old_firmware;      /* on an MI300 or MI350, too old to count SDMA time */
 
     enum wg_sim_ptl ptl;
     struct wg_sim_span ptl_paused; /* a profiler has switched it off */
@@ -199,6 +209,7 @@ struct wg_sim_scenario {
     const char *summary;
 
     enum wg_sim_kernel kernel;
+    enum wg_sim_dkms dkms; /* only with WG_SIM_LINUX_6_12 */
     unsigned sched_policy;
     unsigned hws_max_conc_proc; /* 0 leaves the driver's default */
     bool no_debugfs;

@@ -94,8 +94,9 @@ static void judge(const struct wg_sim *sim, const struct wg_sim_device *device,
     enum wg_sim_policy policy = wg_sim_policy(sim, device);
     uint32_t target = device->chip->gfx_target;
     bool hws = policy == WG_SIM_HWS || policy == WG_SIM_HWS_NO_OVERSUBSCRIPTION;
-    bool minds_xnack = sim->plan.kernel == WG_SIM_LINUX_7_3 &&
-                       (target == 90010 || target == 90402 || target == 90500);
+    bool minds_xnack =
+        (sim->plan.kernel == WG_SIM_LINUX_7_3 || sim->plan.dkms == WG_SIM_DKMS_6_12_12) &&
+        (target == 90010 || target == 90402 || target == 90500);
 
     ret->has_runlist = hws && active[0] + active[1] + active[2] > 0;
     ret->oversubscribed = (struct wg_sim_verdict){

@@ -43,7 +43,7 @@ static bool is_kfd_work_at(const struct wg_sim_work *work, unsigned context, uns
            work->partition == partition;
 }
 
-/* Before 7.3 KFD has one PASID a process, for which `work` may be NULL. Otherwise there is one for
+/* An older KFD has one PASID a process, for which `work` may be NULL. Otherwise there is one for
  * each open render node. */
 uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *task,
                            const struct wg_sim_work *work, uint64_t now)
@@ -52,7 +52,7 @@ uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *t
 
     if (work && wg_sim_is_drm_client(work->kind)) {
         which = 1 + (work - task->plan.work);
-    } else if (work && sim->plan.kernel == WG_SIM_LINUX_7_3) {
+    } else if (work && wg_sim_has_pasid_per_gpu(sim)) {
         while (!is_kfd_work_at(&task->plan.work[which], work->context, work->gpu, work->partition))
             which++;
     }
@@ -60,7 +60,18 @@ uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *t
     uint64_t per_round = sim->task_count * (WG_SIM_MAX_WORK + 1);
     uint64_t round =
         (wg_sim_span_begun(&task->plan.life, now) - 1) % WG_MAX(1, PASID_COUNT / per_round);
+
+    /* Where the PASID is all that tells clients apart, it is used again at once, as it can be. */
+    if (sim->plan.dkms == WG_SIM_DKMS_6_12_12)
+        round = 0;
     return FIRST_PASID + (round * per_round + which * sim->task_count + task->index) % PASID_COUNT;
+}
+
+static bool counts_sdma_time(const struct wg_sim *sim, const struct wg_sim_device *device)
+{
+    uint32_t target = device->chip->gfx_target;
+
+    return (target != 90402 && target != 90500) || !(sim->plan.dkms || device->plan.old_firmware);
 }
 
 struct wg_sim_holding wg_sim_task_holding(const struct wg_sim *sim, const struct wg_sim_task *task,
@@ -79,7 +90,8 @@ struct wg_sim_holding wg_sim_task_holding(const struct wg_sim *sim, const struct
             holding.first = work;
         if (wg_sim_work_alive(sim, task, work, now))
             holding.vram_bytes += work->vram_bytes;
-        if (work->kind == WG_SIM_SDMA || work->kind == WG_SIM_SDMA_XGMI)
+        if ((work->kind == WG_SIM_SDMA || work->kind == WG_SIM_SDMA_XGMI) &&
+            counts_sdma_time(sim, &sim->devices[gpu]))
             holding.sdma_us += (uint64_t)(work->load * 1000 * work->queues *
                                           (double)wg_sim_span_total(&work->life, age));
     }

@@ -212,7 +212,8 @@ int wg_sim_world_build(struct wg_sim *sim, const struct wg_sim_scenario *scenari
     sim->plan = *scenario;
     if (sim->plan.slice_ms == 0)
         sim->plan.slice_ms = 10;
-    if (scenario->kernel >= WG_SIM_KERNEL_COUNT || scenario->sched_policy > WG_SIM_NO_HWS)
+    if (scenario->kernel >= WG_SIM_KERNEL_COUNT || scenario->sched_policy > WG_SIM_NO_HWS ||
+        (scenario->dkms && scenario->kernel != WG_SIM_LINUX_6_12))
         return -EINVAL;
 
     int r = build_devices(sim);

@@ -92,6 +92,11 @@ static inline bool wg_sim_is_amd(const struct wg_sim_device *device)
     return device->chip->layout != NULL;
 }
 
+static inline bool wg_sim_has_pasid_per_gpu(const struct wg_sim *sim)
+{
+    return sim->plan.kernel == WG_SIM_LINUX_7_3 || sim->plan.dkms == WG_SIM_DKMS_6_12_12;
+}
+
 static inline bool wg_sim_is_queue(enum wg_sim_kind kind)
 {
     return kind >= WG_SIM_COMPUTE && kind <= WG_SIM_SDMA_XGMI;

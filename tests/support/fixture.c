@@ -101,12 +101,19 @@ static void find_reference(const char *path, char ret[PATH_MAX])
 
 void wg_fixture_unpack(struct wg_fixture *fixture, const char *host)
 {
-    char name[PATH_MAX], archive[PATH_MAX];
+    char name[PATH_MAX];
+
+    wg_text_format(name, sizeof(name), "captures/hosts/%s/root.tar.gz", host);
+    wg_fixture_unpack_archive(fixture, name);
+}
+
+void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *name)
+{
+    char archive[PATH_MAX];
     char *arguments[] = { "tar", "-xzf", archive, "-C", fixture->root, NULL };
     pid_t child;
     int status;
 
-    wg_text_format(name, sizeof(name), "captures/hosts/%s/root.tar.gz", host);
     find_reference(name, archive);
     assert_int_equal(posix_spawnp(&child, "tar", NULL, NULL, arguments, environ), 0);
     assert_int_equal(waitpid(child, &status, 0), child);

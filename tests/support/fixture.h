@@ -33,6 +33,9 @@ void wg_fixture_remove(struct wg_fixture *fixture, const char *path);
 /* Unpacks captures/hosts/HOST into the root. Skips like wg_reference_read. */
 void wg_fixture_unpack(struct wg_fixture *fixture, const char *host);
 
+/* The same for any archive below the reference directory. */
+void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *name);
+
 /* Reads a file such as "kernel/registers.tsv", with a terminator after it. Without the reference
  * directory it skips the test, or fails it if CI is set; so call it before allocating. */
 void wg_reference_read(const char *path, struct wg_buffer *ret);

@@ -69,7 +69,10 @@ struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *
     };
     offers.waves = offers.exact_waves || (gpu.has_occupancy_file && !gpu.virtual_function &&
                                           config->registers != WG_REGISTERS_OFF);
+    offers.waves &= !(scenario->dkms == WG_SIM_DKMS_6_3_6 && gpu.partitionable);
+    offers.sdma &= !((scenario->dkms || plan->old_firmware) && gpu.partitionable);
     offers.slots = own_file || offers.slots_from_dump;
     offers.owners = offers.slots && (offers.verdict || node.mqds_readable);
+    offers.pasid &= scenario->dkms != WG_SIM_DKMS_6_12_12 || offers.verdict;
     return offers;
 }

@@ -141,6 +141,14 @@ static void test_files_that_span_all_gpus(void **state)
     RULE(MI300, MI300, n.gpus[1].in_use = n.gpus[1].held = false, RLS, NOT_ALL_HELD);
     RULE(MI300, MI300, n.gpus[1].in_use = n.gpus[1].held = false, HQDS, NOT_ALL_HELD);
     RULE(MI300, MI200, n.gpus[1].in_use = n.gpus[1].held = false, RLS, NONE);
+    RULE(MI300, MI300, n.checks.outdated = true, RLS, NOT_ALL_HELD);
+    RULE(MI300, MI300, n.checks.outdated = true, HQDS, NOT_ALL_HELD);
+    RULE(MI300, MI300, n.checks.outdated = true, MQDS, MQDS_OVERRUN);
+    RULE(MI300, MI300,
+         (n.gpus[1].in_use = n.gpus[1].held = false, n.gpus[1].device.global_lock = true), RLS,
+         NONE);
+    RULE(MI300, MI300, (n.view.topology_complete = false, n.gpus[1].device.global_lock = true), RLS,
+         NOT_ALL_HELD);
     RULE(MI300, MI300, n.view.topology_complete = false, RLS, NOT_ALL_HELD);
     RULE(MI300, MI300,
          (n.gpus[1].device.partition_count = 0, n.gpus[1].device.has_partition_modes = true), RLS,

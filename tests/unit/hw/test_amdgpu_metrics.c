@@ -225,6 +225,32 @@ static void test_records_are_taken_as_described(void **state)
     assert_int_equal(first_record_as(1023, U16, CELSIUS, 55), WG_UNKNOWN);
 }
 
+static uint64_t lone_record_as(unsigned id, unsigned unit, enum wg_field field)
+{
+    struct wg_table table;
+
+    wg_table_make("gpu-1.9/smu13.0.6", &table);
+    wg_table_store(&table, 4, 4, 1);
+    wg_table_store(&table, 8, 8, (uint64_t)unit << 24 | 4 << 20 | id << 10 | 1); /* one U32 */
+    wg_table_store(&table, 16, 4, 123456);
+
+    struct wg_metrics metrics = open_table(&table);
+    return wg_metrics_get(&metrics, field, 0);
+}
+
+static void test_activity_accumulators_may_be_tagged_as_percent(void **state)
+{
+    (void)state;
+    for (unsigned unit = 0; unit <= 10; unit++) {
+        uint64_t expected = unit == 0 || unit == 10 ? 123456 : WG_UNKNOWN;
+
+        assert_int_equal(lone_record_as(20, unit, WG_FIELD_GFX_ACTIVITY_ACC), expected);
+        assert_int_equal(lone_record_as(21, unit, WG_FIELD_MEM_ACTIVITY_ACC), expected);
+        assert_int_equal(lone_record_as(43, unit, WG_FIELD_GFX_BUSY_ACC), expected);
+    }
+    assert_int_equal(lone_record_as(7, 10, WG_FIELD_ENERGY), WG_UNKNOWN);
+}
+
 static void test_records_that_cannot_be_stepped_over_are_refused(void **state)
 {
     struct wg_table table;
@@ -253,6 +279,7 @@ int main(void)
         cmocka_unit_test(test_another_size_is_another_layout),
         cmocka_unit_test(test_unknown_versions_are_refused),
         cmocka_unit_test(test_records_are_taken_as_described),
+        cmocka_unit_test(test_activity_accumulators_may_be_tagged_as_percent),
         cmocka_unit_test(test_records_that_cannot_be_stepped_over_are_refused),
     };
 
