@@ -104,6 +104,8 @@ static enum wg_cause gate_gpu(unsigned need, const struct wg_config *config,
     if ((need & NEED_KFD_USE) && !gpu->in_use)
         return WG_CAUSE_NOT_IN_USE;
 
+    if ((need & NEED_AWAKE) && gpu->wake_failed)
+        return WG_CAUSE_WAKE_FAILED;
     if ((need & NEED_AWAKE) && checks->awake != WG_CHECK_PASSED)
         return checks->awake == WG_CHECK_FAILED ? WG_CAUSE_SUSPENDED : WG_CAUSE_POWER_UNKNOWN;
     if ((need & NEED_AWAKE) && checks->resting)

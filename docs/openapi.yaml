@@ -508,7 +508,8 @@ components:
         gpu_partition: {$ref: "#/components/schemas/Count"}
         kind:
           type: string
-          enum: [reset, vm_fault, ring_timeout, preemption_failure, oversubscription, sdma_exhausted]
+          enum: [reset, vm_fault, ring_timeout, preemption_failure, oversubscription, sdma_exhausted,
+                 lost, reset_failed, fatal_error]
         source:
           type: string
           description: The kernel's log, or an episode that wavegauge saw itself.

@@ -6,9 +6,11 @@
 #include "hw/amdgpu/kernel_log.h"
 #include "wavegauge/text.h"
 
-/* What a run leaves unread waits in the journal for the next. */
-#define MOST_LINES_PER_RUN 512
+/* What a run leaves unread waits in the log for the next, which then comes early. */
+#define MOST_LINES_PER_RUN 8192
 #define MOST_EVENTS_WAITING 64
+#define MOST_EVENTS_PER_LINE 2
+#define CATCH_UP_PERIOD_NS (100 * WG_MILLISECOND)
 
 /* How far apart the lines of one event can be. */
 #define LINE_GAP_NS WG_SECOND
@@ -79,16 +81,40 @@ static void amend_latest(struct events_state *state, uint8_t gpu_index, uint64_t
 }
 
 /* Whether the line carries on an event that an earlier one began. */
-static bool follow_trail(struct events_state *state, uint8_t gpu_index, uint64_t wall_ns,
-                         const struct wg_kernel_line *line)
+static bool follow_trail(struct trail *trail, uint64_t gap_ns, uint64_t wall_ns, uint32_t step)
 {
-    struct trail *trail = &state->trails[WG_MIN(gpu_index, WG_MAX_GPUS)][line->kind];
-    uint64_t gap_ns = line->kind == WG_EVENT_RESET ? RESET_GAP_NS : LINE_GAP_NS;
     bool carries_on =
-        trail->wall_ns != 0 && line->step > trail->step && wall_ns - trail->wall_ns <= gap_ns;
+        trail->wall_ns != 0 && step > trail->step && wall_ns - trail->wall_ns <= gap_ns;
 
-    *trail = (struct trail){ .wall_ns = wall_ns, .step = line->step };
+    *trail = (struct trail){ .wall_ns = wall_ns, .step = step };
     return carries_on;
+}
+
+static struct wg_record_event *add_event(struct events_state *state, uint8_t gpu_index,
+                                         uint64_t wall_ns, const struct wg_kernel_line *line)
+{
+    struct waiting_event *event = &state->events[state->count++];
+
+    *event = (struct waiting_event){
+        .record = { .wall_ns = wall_ns, .gpu = gpu_index, .kind = (uint8_t)line->kind },
+        .fresh = true,
+    };
+    wg_span_copy(line->message, event->record.message, sizeof(event->record.message));
+    add_culprit(&event->record, line);
+    return &event->record;
+}
+
+/* Whichever of its lines comes first counts the reset, and the first outcome ends it. */
+static void take_reset_line(struct events_state *state, struct trail *trail, uint8_t gpu_index,
+                            uint64_t wall_ns, const struct wg_kernel_line *line)
+{
+    bool had_outcome = trail->step != WG_RESET_BEGINS;
+    bool carries_on = follow_trail(trail, RESET_GAP_NS, wall_ns, line->step);
+
+    if (!carries_on)
+        add_event(state, gpu_index, wall_ns, line)->kind = WG_EVENT_RESET;
+    if (line->step != WG_RESET_BEGINS && !(carries_on && had_outcome))
+        add_event(state, gpu_index, wall_ns, line)->succeeded = line->kind == WG_EVENT_RESET;
 }
 
 static void take_line(struct events_state *state, const struct wg_view *view,
@@ -100,18 +126,15 @@ static void take_line(struct events_state *state, const struct wg_view *view,
         return;
 
     uint8_t gpu_index = find_gpu_index(view, line.pci);
-    if (!line.is_event || follow_trail(state, gpu_index, logged->wall_ns, &line)) {
-        amend_latest(state, gpu_index, logged->wall_ns, &line);
-        return;
-    }
+    struct trail *trails = state->trails[WG_MIN(gpu_index, WG_MAX_GPUS)];
 
-    struct waiting_event *event = &state->events[state->count++];
-    *event = (struct waiting_event){
-        .record = { .wall_ns = logged->wall_ns, .gpu = gpu_index, .kind = (uint8_t)line.kind },
-        .fresh = true,
-    };
-    wg_span_copy(line.message, event->record.message, sizeof(event->record.message));
-    add_culprit(&event->record, &line);
+    if (line.is_event && (line.kind == WG_EVENT_RESET || line.kind == WG_EVENT_RESET_FAILED))
+        take_reset_line(state, &trails[WG_EVENT_RESET], gpu_index, logged->wall_ns, &line);
+    else if (line.is_event &&
+             !follow_trail(&trails[line.kind], LINE_GAP_NS, logged->wall_ns, line.step))
+        add_event(state, gpu_index, logged->wall_ns, &line);
+    else
+        amend_latest(state, gpu_index, logged->wall_ns, &line);
 }
 
 static void forget_delivered(struct events_state *state, bool lost_a_run)
@@ -142,25 +165,35 @@ static void explain_failure(struct wg_run *run, int error)
         cause = WG_CAUSE_NO_JOURNAL;
     else if (error == -EACCES || error == -EPERM)
         cause = WG_CAUSE_DENIED_JOURNAL;
-    wg_run_explain(run, cause, "the journal: %s", wg_error_text(error));
+    wg_run_explain(run, cause, "the kernel log: %s", wg_error_text(error));
 }
 
-static void collect(struct wg_context *context, void *opaque)
+/* Returns whether lines may still be waiting. */
+static bool read_lines(struct wg_context *context, struct events_state *state)
 {
-    struct events_state *state = opaque;
     struct wg_io_log_line logged;
 
-    forget_delivered(state, context->lost_a_run);
-
-    for (int lines = 0; lines < MOST_LINES_PER_RUN && state->count < MOST_EVENTS_WAITING; lines++) {
+    for (int lines = 0;
+         lines < MOST_LINES_PER_RUN && state->count + MOST_EVENTS_PER_LINE <= MOST_EVENTS_WAITING;
+         lines++) {
         int result = context->io->ops->next_log_line(context->io, &logged);
 
         if (result < 0)
             explain_failure(&context->run, result);
         if (result <= 0)
-            break;
+            return false;
         take_line(state, context->view, &logged);
     }
+    return true;
+}
+
+static void collect(struct wg_context *context, void *opaque)
+{
+    struct events_state *state = opaque;
+
+    forget_delivered(state, context->lost_a_run);
+    if (read_lines(context, state) && !context->lost_a_run)
+        context->period_ns = CATCH_UP_PERIOD_NS;
 
     for (size_t i = 0; i < state->count; i++) {
         struct waiting_event *event = &state->events[i];

@@ -60,8 +60,9 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     },
     [WG_CAUSE_NO_JOURNAL] = {
         WG_STATUS_UNSUPPORTED,
-        "there is no journal to read the kernel log from",
-        "Start systemd-journald. In a container, mount /run/log/journal and /var/log/journal.",
+        "there is neither a journal nor /dev/kmsg to read the kernel log from",
+        "Start systemd-journald. In a container, mount the host's /dev or its /run/log/journal "
+        "and /var/log/journal.",
     },
 
     [WG_CAUSE_DENIED] = {
@@ -94,8 +95,9 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     },
     [WG_CAUSE_DENIED_JOURNAL] = {
         WG_STATUS_DENIED,
-        "the system journal may not be read",
-        USE_THE_UNIT "or join its group: usermod -aG systemd-journal USER",
+        "the kernel log may not be read",
+        USE_THE_UNIT "or join the journal's group: usermod -aG systemd-journal USER. Without "
+                     "journald, /dev/kmsg needs CAP_SYSLOG.",
     },
 
     [WG_CAUSE_STALE_VIEW] = {
@@ -117,6 +119,11 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         WG_STATUS_UNSAFE,
         "it cannot be told whether the GPU is awake",
         "Make power/runtime_status readable in the GPU's sysfs directory.",
+    },
+    [WG_CAUSE_WAKE_FAILED] = {
+        WG_STATUS_UNSAFE,
+        "the GPU failed to wake",
+        "Save the kernel log (journalctl -k -g amdgpu), and reboot.",
     },
     [WG_CAUSE_REGISTERS_OFF] = {
         WG_STATUS_UNSAFE,

@@ -6,7 +6,7 @@
 #include "wavegauge/records.h"
 
 /* Of a field's own label: how many values it may have, and the length of its name and one value. */
-#define WG_MOST_LABEL_VALUES 8
+#define WG_MOST_LABEL_VALUES 12
 #define WG_LONGEST_LABEL 48
 
 enum wg_shape {

@@ -25,6 +25,9 @@ void wg_events_start(struct wg_gpu *gpu)
 
 void wg_take_event(struct wg_model *model, const struct wg_record_event *record)
 {
+    if (record->succeeded)
+        return;
+
     struct wg_gpu *gpu = record->gpu == WG_NO_GPU ? NULL : model->gpus[record->gpu];
     struct wg_event *event = add_event(model);
 

@@ -13,7 +13,7 @@ const char *const wg_engine_names[] = {
 };
 const char *const wg_event_kind_names[] = {
     "reset",          "vm_fault", "ring_timeout", "preemption_failure", "oversubscription",
-    "sdma_exhausted", NULL,
+    "sdma_exhausted", "lost",     "reset_failed", "fatal_error",        NULL,
 };
 const char *const wg_workload_kind_names[] = {
     "unknown", "user", "unit", "container", "pod", "slurm", "other", NULL,

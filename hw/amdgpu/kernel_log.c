@@ -13,8 +13,14 @@ static const struct {
     /* amdgpu_device.c. In a hive, only one GPU logs the beginning, but each logs its outcome. */
     { "GPU reset begin!", WG_EVENT_RESET },
     { "GPU jobs stop begin!", WG_EVENT_RESET },
-    { "GPU reset(* succeeded!", WG_EVENT_RESET, 1 },
-    { "GPU reset(* failed", WG_EVENT_RESET, 1 },
+    { "GPU reset(* succeeded!", WG_EVENT_RESET, WG_RESET_OUTCOME },
+    { "GPU reset(* failed", WG_EVENT_RESET_FAILED, WG_RESET_OUTCOME },
+    { "GPU reset end with ret = -", WG_EVENT_RESET_FAILED, WG_RESET_ENDS_BADLY },
+    { "device lost from bus!", WG_EVENT_LOST },
+
+    /* amdgpu_ras.c. Only the GPU at fault logs this; the rest of its hive log "[Hardware Error]".
+     */
+    { "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)", WG_EVENT_FATAL_ERROR },
 
     /* gmc_v9_0.c and later; then gmc_v6_0.c to gmc_v8_0.c. */
     { "[* page fault (", WG_EVENT_VM_FAULT },
@@ -93,6 +99,7 @@ static bool skip_prefixes(struct wg_span *text, char ret_pci[WG_PCI_SIZE])
     wg_span_skip(text, "amdgpu: ");
     wg_span_skip(text, "[drm] ");
     wg_span_skip(text, "*ERROR* ");
+    skip_pattern(text, "{#}", &unused); /* the number of a RAS event */
     *text = wg_span_trim(*text);
     return true;
 }

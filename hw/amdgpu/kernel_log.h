@@ -4,6 +4,13 @@
 #include "wavegauge/records.h"
 #include "wavegauge/span.h"
 
+/* The steps of a reset. */
+enum {
+    WG_RESET_BEGINS,
+    WG_RESET_OUTCOME,    /* of this GPU */
+    WG_RESET_ENDS_BADLY, /* for some GPU of its hive */
+};
+
 struct wg_kernel_line {
     /* Otherwise it only names the process behind the event before it. */
     bool is_event;

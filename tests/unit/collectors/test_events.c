@@ -55,7 +55,8 @@ static struct wg_solo *new_node(size_t gpus)
 static void run_and_list(struct wg_solo *solo, struct wg_buffer *list)
 {
     static const char *const kinds[WG_EVENT_KIND_COUNT] = {
-        "reset", "fault", "timeout", "preemption", "oversubscription", "sdma",
+        "reset", "fault", "timeout", "preemption", "oversubscription",
+        "sdma",  "lost",  "failed",  "fatal",
     };
 
     wg_solo_run(solo);
@@ -63,7 +64,7 @@ static void run_and_list(struct wg_solo *solo, struct wg_buffer *list)
     for (size_t i = 0; i < wg_solo_count(solo, WG_RECORD_EVENT); i++) {
         const struct wg_record_event *event = &wg_solo_record(solo, WG_RECORD_EVENT, i)->event;
 
-        wg_buffer_printf(list, "%s %d", kinds[event->kind],
+        wg_buffer_printf(list, "%s %d", event->succeeded ? "recovered" : kinds[event->kind],
                          event->gpu == WG_NO_GPU ? -1 : event->gpu);
         if (event->pasid || event->pid)
             wg_buffer_printf(list, " %u %u %s", event->pasid, event->pid, event->comm);
@@ -94,8 +95,10 @@ static void check_stories(const struct story *stories, size_t count, size_t gpus
 static void test_linux_6_1(void **state)
 {
     static const struct story stories[] = {
-        { "reset 1;", { SECOND OLD "GPU reset begin!", SECOND OLD "GPU reset(2) succeeded!" } },
-        { "reset 0;", { FIRST OLD "GPU jobs stop begin!", FIRST OLD "GPU reset(1) failed" } },
+        { "reset 1;recovered 1;",
+          { SECOND OLD "GPU reset begin!", SECOND OLD "GPU reset(2) succeeded!" } },
+        { "reset 0;failed 0;",
+          { FIRST OLD "GPU jobs stop begin!", FIRST OLD "GPU reset(1) failed" } },
         { "fault 1 32770 4100 train;", { SECOND OLD FAULT, SECOND OLD " for process " WHO ")" } },
         { "fault 0 32771 4100 train;",
           { FIRST OLD "[gfxhub] page fault (src_id:0 ring:0 vmid:3 pasid:32771, for process " WHO
@@ -150,7 +153,7 @@ static void test_linux_6_12(void **state)
 static void test_linux_7_3(void **state)
 {
     static const struct story stories[] = {
-        { "reset 0;reset 1;",
+        { "reset 0;recovered 0;reset 1;failed 1;",
           { FIRST "GPU reset begin!. Source:  3", FIRST "GPU reset(1) succeeded!",
             SECOND "GPU reset(1) failed with error -110" } },
         { "fault 0 32770 4100 train;", { FIRST FAULT, FIRST " Process " WHO } },
@@ -164,6 +167,49 @@ static void test_linux_7_3(void **state)
 
     (void)state;
     check_stories(stories, WG_ARRAY_LEN(stories), 2);
+}
+
+static void test_a_gpu_that_dies(void **state)
+{
+    static const struct story stories[] = {
+        { "lost 0;", { FIRST OLD "device lost from bus!" } },
+        { "reset 1;lost 1;failed 1;",
+          { SECOND "GPU reset begin!", SECOND "device lost from bus!",
+            SECOND "GPU reset end with ret = -19" } },
+        { "reset 0;failed 0;",
+          { FIRST OLD "GPU reset begin!", FIRST OLD "GPU reset(1) failed",
+            FIRST OLD "GPU reset end with ret = -62" } },
+        { "reset 0;failed 0;", { FIRST "GPU reset end with ret = -22" } },
+        /* The GPU that began a hive's reset also logs that another one has failed. */
+        { "reset 0;recovered 0;reset 1;failed 1;",
+          { FIRST "GPU reset begin!", FIRST "GPU reset(19) succeeded!",
+            SECOND "GPU reset(19) failed", FIRST "GPU reset end with ret = -5" } },
+        { "fatal 0;fatal 1;",
+          { FIRST "{2}uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+            SECOND OLD "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!" } },
+        { "fatal 1;",
+          { SECOND OLD "{17}uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+            FIRST OLD "{17}[Hardware Error]: Accelerator Check Architecture events logged" } },
+    };
+
+    (void)state;
+    check_stories(stories, WG_ARRAY_LEN(stories), 2);
+}
+
+static void test_a_reset_behind_a_flood_of_other_lines_comes_within_a_second(void **state)
+{
+    struct wg_solo *solo = new_node(2);
+    uint64_t waited_ns = 0;
+
+    (void)state;
+    journal.lines =
+        (const char *[]){ "audit: backlog limit exceeded", FIRST "GPU reset begin!", NULL };
+    journal.repeats = 20000;
+    for (wg_solo_run(solo); wg_solo_count(solo, WG_RECORD_EVENT) == 0; wg_solo_run(solo)) {
+        waited_ns += solo->context.period_ns;
+        assert_in_range(waited_ns, 1, WG_SECOND);
+    }
+    wg_solo_free(solo);
 }
 
 static void test_the_only_gpu_gets_the_lines_that_name_none(void **state)
@@ -263,6 +309,8 @@ int main(void)
         cmocka_unit_test(test_linux_6_1),
         cmocka_unit_test(test_linux_6_12),
         cmocka_unit_test(test_linux_7_3),
+        cmocka_unit_test(test_a_gpu_that_dies),
+        cmocka_unit_test(test_a_reset_behind_a_flood_of_other_lines_comes_within_a_second),
         cmocka_unit_test(test_the_only_gpu_gets_the_lines_that_name_none),
         cmocka_unit_test(test_each_fault_counts_and_keeps_its_own_process),
         cmocka_unit_test(test_a_name_raises_no_event_and_blames_nobody_else),
