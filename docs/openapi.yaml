@@ -252,7 +252,7 @@ components:
     WorkloadKind:
       type: string
       nullable: true
-      enum: [slurm, pod, container, unit, user, unknown, other, null]
+      enum: [slurm, pbs, flux, pod, container, unit, user, unknown, other, null]
     Column:
       type: array
       description: Oldest first. A step without a sample is null.

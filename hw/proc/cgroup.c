@@ -4,9 +4,9 @@
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
+#define BASE58_DIGITS "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 #define CROCKFORD_DIGITS "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
-#define CONTAINER_ID_LENGTH 64
 #define STATIC_POD_UID_LENGTH 32
 #define SLUID_DIGITS 13
 
@@ -18,6 +18,7 @@ struct place {
     bool below_kubepods;
     bool below_user_slice;
     bool user_made; /* below user@N.service, where a user can name anything */
+    uint32_t manager_uid;
 };
 
 static bool drop_suffix(struct wg_span *span, const char *suffix)
@@ -61,7 +62,7 @@ static bool is_sluid(struct wg_span name)
            is_made_of(name, CROCKFORD_DIGITS);
 }
 
-static bool match_job(const struct place *place, struct wg_span *ret)
+static bool match_slurm_job(const struct place *place, struct wg_span *ret)
 {
     if (place->user_made)
         return false;
@@ -76,6 +77,27 @@ static bool match_job(const struct place *place, struct wg_span *ret)
     return (wg_span_equals(top, "slurm") || wg_span_skip(&top, "slurm_")) &&
            is_numbered(place->parent, "uid_", "", NULL) &&
            is_numbered(place->name, "job_", "", ret);
+}
+
+static bool match_pbs_job(const struct place *place, struct wg_span *ret)
+{
+    struct wg_span top = place->grandparent;
+
+    *ret = place->name;
+    return !place->user_made && wg_span_skip(&top, "pbs") && ends_with(top, ".service") &&
+           wg_span_equals(place->parent, "jobid") && ret->size > 0 &&
+           is_made_of((struct wg_span){ ret->data, 1 }, DIGITS);
+}
+
+/* Flux runs its jobs below its own account's manager, as imp-shell-RANK-JOB.service. */
+static bool match_flux_job(const struct place *place, struct wg_span *ret)
+{
+    uint64_t rank;
+
+    *ret = place->name;
+    return place->manager_uid != WG_NO_UID && wg_span_skip(ret, "imp-shell-") &&
+           wg_span_take_u64(ret, &rank) == 0 && wg_span_skip(ret, "-") &&
+           drop_suffix(ret, ".service") && is_made_of(*ret, BASE58_DIGITS) && ret->data[0] == 'f';
 }
 
 static bool is_pod_uid(struct wg_span uid, char separator)
@@ -122,16 +144,35 @@ static bool match_pod(const struct place *place, struct wg_span *ret)
     return true;
 }
 
+static bool is_container_id(struct wg_span id)
+{
+    return id.size == WG_CONTAINER_ID_LENGTH && is_made_of(id, HEX_DIGITS);
+}
+
+/* LXC and Incus have lxc.payload.NAME, or before version 4 lxc.payload/NAME. Proxmox has lxc/ID. */
+static bool match_system_container(const struct place *place, struct wg_span *ret)
+{
+    bool parent_is_top = place->grandparent.size == 0;
+
+    *ret = place->name;
+    return !place->user_made &&
+           (wg_span_equals(place->parent, "lxc.payload") ||
+            (parent_is_top && wg_span_equals(place->parent, "lxc")) ||
+            wg_span_skip(ret, "lxc.payload.")) &&
+           ret->size > 0;
+}
+
 static bool match_container(const struct place *place, struct wg_span *ret)
 {
     struct wg_span id = place->name;
 
     drop_suffix(&id, ".scope");
     if (!wg_span_skip(&id, "docker-") && !wg_span_skip(&id, "libpod-payload-") &&
-        !wg_span_skip(&id, "libpod-") && !wg_span_equals(place->parent, "docker"))
+        !wg_span_skip(&id, "libpod-") && !wg_span_skip(&id, "nerdctl-") &&
+        !wg_span_equals(place->parent, "docker"))
         return false;
     *ret = id;
-    return id.size == CONTAINER_ID_LENGTH && is_made_of(id, HEX_DIGITS);
+    return is_container_id(id);
 }
 
 static bool match_unit(const struct place *place, struct wg_span *ret)
@@ -150,43 +191,121 @@ static const struct {
     enum wg_workload_kind kind;
     bool (*match)(const struct place *place, struct wg_span *ret_id);
 } matchers[] = {
-    { WG_WORKLOAD_SLURM, match_job },           { WG_WORKLOAD_POD, match_pod },
-    { WG_WORKLOAD_CONTAINER, match_container }, { WG_WORKLOAD_UNIT, match_unit },
+    { WG_WORKLOAD_SLURM, match_slurm_job },
+    { WG_WORKLOAD_PBS, match_pbs_job },
+    { WG_WORKLOAD_FLUX, match_flux_job },
+    { WG_WORKLOAD_POD, match_pod },
+    { WG_WORKLOAD_CONTAINER, match_system_container },
+    { WG_WORKLOAD_CONTAINER, match_container },
+    { WG_WORKLOAD_UNIT, match_unit },
     { WG_WORKLOAD_USER, match_user },
 };
 
 static void descend(struct place *place)
 {
+    struct wg_span number;
+    uint64_t uid;
+
+    if (!place->user_made && is_numbered(place->name, "user@", ".service", &number)) {
+        place->user_made = true;
+        if (wg_parse_u64(number, &uid) == 0 && uid < WG_NO_UID)
+            place->manager_uid = (uint32_t)uid;
+    }
     place->below_kubepods |= wg_span_equals(place->name, "kubepods");
     place->below_user_slice |= wg_span_equals(place->name, "user.slice");
-    place->user_made |= is_numbered(place->name, "user@", ".service", NULL);
     place->grandparent = place->parent;
     place->parent = place->name;
+}
+
+/* From a private cgroup namespace, the levels that we share with the other process have no names.
+ * The first level that has one tells what they were. */
+static void infer_hidden_levels(struct place *place, struct wg_span path)
+{
+    struct wg_span first = wg_span_of("");
+
+    wg_span_next_field(&path, '/', &first);
+    place->below_user_slice = is_numbered(first, "user-", ".slice", NULL) ||
+                              is_numbered(first, "user@", ".service", NULL) ||
+                              is_numbered(first, "session-", ".scope", NULL);
+    place->user_made = wg_span_equals(first, "app.slice") ||
+                       wg_span_equals(first, "session.slice") ||
+                       wg_span_equals(first, "background.slice");
+    place->below_kubepods = wg_span_equals(first, "burstable") ||
+                            wg_span_equals(first, "besteffort") || wg_span_skip(&first, "pod");
+}
+
+static void take_step_and_task(struct wg_span below, struct wg_cgroup_workload *workload)
+{
+    struct wg_span name;
+
+    if (!wg_span_next_field(&below, '/', &name) || !wg_span_skip(&name, "step_") ||
+        !is_made_of(name, DIGITS "abcdefghijklmnopqrstuvwxyz") || name.size >= WG_TASK_NAME_SIZE)
+        return;
+    wg_span_copy(name, workload->step, sizeof(workload->step));
+
+    while (!workload->task[0] && wg_span_next_field(&below, '/', &name)) {
+        if (is_numbered(name, "task_", "", &name) && name.size < WG_TASK_NAME_SIZE)
+            wg_span_copy(name, workload->task, sizeof(workload->task));
+    }
+}
+
+/* Each runtime has a prefix of its own. The id ends the level below the pod's, or the pod's own. */
+static void take_container_id(struct wg_span pod, struct wg_span below,
+                              struct wg_cgroup_workload *workload)
+{
+    struct wg_span name = pod;
+
+    if (!memchr(pod.data, ':', pod.size) && !wg_span_next_field(&below, '/', &name))
+        return;
+
+    drop_suffix(&name, ".scope");
+    size_t prefix_size = name.size - WG_MIN(name.size, WG_CONTAINER_ID_LENGTH);
+    struct wg_span id = { name.data + prefix_size, name.size - prefix_size };
+    if (is_container_id(id))
+        wg_span_copy(id, workload->container_id, sizeof(workload->container_id));
 }
 
 /* Kinds are numbered from worst to best. Only a better one replaces a match, so within a kind the
  * outermost wins. */
 static void classify_path(struct wg_span path, struct wg_cgroup_workload *best)
 {
-    struct place place = { .parent = wg_span_of(""), .grandparent = wg_span_of("") };
+    struct place place = {
+        .parent = wg_span_of(""),
+        .grandparent = wg_span_of(""),
+        .manager_uid = WG_NO_UID,
+    };
+    bool partly_hidden = false;
 
     path = wg_span_trim(path);
     drop_suffix(&path, " (deleted)");
     if (!wg_span_skip(&path, "/") || memchr(path.data, '\0', path.size))
         return;
 
-    while (wg_span_next_field(&path, '/', &place.name)) {
-        if (wg_span_equals(place.name, ".."))
-            return; /* outside our cgroup namespace, where part of the path is hidden */
+    while (wg_span_skip(&path, "../"))
+        partly_hidden = true;
+    if (partly_hidden)
+        infer_hidden_levels(&place, path);
 
+    while (wg_span_next_field(&path, '/', &place.name)) {
         for (size_t i = 0; i < WG_ARRAY_LEN(matchers); i++) {
+            enum wg_workload_kind kind = matchers[i].kind;
             struct wg_span id;
 
-            if (matchers[i].kind > best->kind && matchers[i].match(&place, &id) &&
-                id.size < sizeof(best->id)) {
-                best->kind = matchers[i].kind;
-                wg_span_copy(id, best->id, sizeof(best->id));
-            }
+            /* On cgroup v1, Slurm gives the task in only some of the hierarchies. */
+            bool may_say_more = kind == WG_WORKLOAD_SLURM && kind == best->kind && !best->task[0];
+            if ((kind <= best->kind && !may_say_more) || !matchers[i].match(&place, &id) ||
+                id.size >= sizeof(best->id) || (may_say_more && !wg_span_equals(id, best->id)))
+                continue;
+
+            if (!may_say_more)
+                *best = (struct wg_cgroup_workload){ .kind = kind,
+                                                     .manager_uid = place.manager_uid,
+                                                     .partly_hidden = partly_hidden };
+            wg_span_copy(id, best->id, sizeof(best->id));
+            if (kind == WG_WORKLOAD_SLURM)
+                take_step_and_task(path, best);
+            else if (kind == WG_WORKLOAD_POD)
+                take_container_id(place.name, path, best);
         }
         descend(&place);
     }
@@ -196,7 +315,7 @@ void wg_cgroup_classify(struct wg_span text, struct wg_cgroup_workload *ret)
 {
     struct wg_span line;
 
-    *ret = (struct wg_cgroup_workload){ .kind = WG_WORKLOAD_UNKNOWN };
+    *ret = (struct wg_cgroup_workload){ .manager_uid = WG_NO_UID };
     while (wg_span_next_line(&text, &line)) {
         bool past_hierarchy = wg_span_skip_past(&line, ":");
 

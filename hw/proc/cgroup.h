@@ -6,10 +6,19 @@
 
 /* The longest id is a unit's name. */
 #define WG_WORKLOAD_ID_SIZE 256
+#define WG_TASK_NAME_SIZE 16
+#define WG_CONTAINER_ID_LENGTH 64
 
 struct wg_cgroup_workload {
     enum wg_workload_kind kind;
     char id[WG_WORKLOAD_ID_SIZE]; /* empty if the kind is unknown */
+
+    /* Each is empty where the path does not give it. */
+    char step[WG_TASK_NAME_SIZE], task[WG_TASK_NAME_SIZE]; /* of a Slurm job */
+    char container_id[WG_CONTAINER_ID_LENGTH + 1];         /* in a pod */
+
+    uint32_t manager_uid; /* of the user@N.service that it lies below, or WG_NO_UID */
+    bool partly_hidden;   /* the path climbs out of our cgroup namespace, whose top we cannot see */
 };
 
 /* The best kind over all lines. Text that names no workload gives the kind unknown. */

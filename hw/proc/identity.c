@@ -1,9 +1,11 @@
 #include "hw/proc/identity.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "hw/proc/cgroup.h"
 #include "hw/proc/stat.h"
+#include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
 /* Kubernetes allows 63 and 253 characters. */
@@ -27,6 +29,28 @@ static int visit_pod_directory(void *context, const struct wg_io_entry *entry)
     return 1;
 }
 
+/* Without the file there are no user namespaces. */
+static bool is_in_user_namespace(struct wg_io *io)
+{
+    char map[256];
+
+    int r = wg_read_text(io, NULL, "proc/self", "uid_map", map, sizeof(map));
+    return r != -ENOENT && (r < 0 || !strstr(map, " 4294967295"));
+}
+
+/* Takes back what the process's own user could have made up. */
+static void drop_forgery(struct wg_io *io, uint32_t uid, struct wg_cgroup_workload *workload)
+{
+    if (workload->kind == WG_WORKLOAD_FLUX && (uid == workload->manager_uid || uid == WG_NO_UID)) {
+        workload->kind = WG_WORKLOAD_USER;
+        wg_text_format(workload->id, sizeof(workload->id), "%u", workload->manager_uid);
+    }
+
+    /* A rootless container lies among its user's own cgroups, so those are the hidden levels. */
+    if (workload->partly_hidden && is_in_user_namespace(io))
+        *workload = (struct wg_cgroup_workload){ .kind = WG_WORKLOAD_UNKNOWN };
+}
+
 static void read_workload(struct wg_io *io, struct wg_record_process *process)
 {
     char room[8192]; /* cgroup v1 repeats a long path for a dozen controllers */
@@ -36,6 +60,7 @@ static void read_workload(struct wg_io *io, struct wg_record_process *process)
     if (wg_proc_read(io, process->pid, "cgroup", room, sizeof(room), &text) < 0)
         return;
     wg_cgroup_classify(text, &workload);
+    drop_forgery(io, process->uid, &workload);
 
     struct pod pod = { .uid = workload.id };
     if (workload.kind == WG_WORKLOAD_POD)

@@ -131,6 +131,8 @@ enum wg_workload_kind {
     WG_WORKLOAD_UNIT,
     WG_WORKLOAD_CONTAINER,
     WG_WORKLOAD_POD,
+    WG_WORKLOAD_FLUX,
+    WG_WORKLOAD_PBS,
     WG_WORKLOAD_SLURM,
     WG_WORKLOAD_OTHER, /* the server's, for those beyond the limit */
     WG_WORKLOAD_KIND_COUNT,

@@ -85,6 +85,20 @@ static void write_pod_directory(struct wg_scrubber *scrubber, const char *uid, c
     }
 }
 
+static void write_flux_job(struct wg_scrubber *scrubber, uint32_t manager_uid, unsigned number,
+                           struct wg_buffer *ret)
+{
+    uint32_t uid = scrub_uid(scrubber, manager_uid);
+    char id[16];
+
+    /* Flux's alphabet has no 0. */
+    wg_text_format(id, sizeof(id), "f%u", number);
+    for (char *zero = strchr(id, '0'); zero; zero = strchr(zero, '0'))
+        *zero = 'Z';
+    wg_buffer_printf(ret, "user.slice/user-%u.slice/user@%u.service/imp-shell-0-%s.service", uid,
+                     uid, id);
+}
+
 static void write_cgroup(struct wg_scrubber *scrubber, struct wg_span text, struct wg_buffer *ret)
 {
     struct wg_cgroup_workload workload;
@@ -100,6 +114,16 @@ static void write_cgroup(struct wg_scrubber *scrubber, struct wg_span text, stru
     case WG_WORKLOAD_SLURM:
         wg_buffer_add_text(ret, "system.slice/slurmstepd.scope/");
         wg_buffer_printf(ret, workload.id[0] == 's' ? "s%013u" : "job_%u", number);
+        if (workload.step[0])
+            wg_buffer_printf(ret, "/step_%s", workload.step);
+        if (workload.task[0])
+            wg_buffer_printf(ret, "/user/task_%s", workload.task);
+        break;
+    case WG_WORKLOAD_PBS:
+        wg_buffer_printf(ret, "pbs_jobs.service/jobid/%u.server", number);
+        break;
+    case WG_WORKLOAD_FLUX:
+        write_flux_job(scrubber, workload.manager_uid, number, ret);
         break;
     case WG_WORKLOAD_POD:
         wg_text_format(name, sizeof(name), "00000000-0000-4000-8000-%012u", number);

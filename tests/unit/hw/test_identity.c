@@ -68,9 +68,41 @@ static const struct {
     { "0::/user.slice/user-1000.slice/session-3.scope", WG_WORKLOAD_USER, "1000" },
     { "0::" USER_MANAGER "/app.slice/x.scope", WG_WORKLOAD_USER, "1000" },
     { "0::/", WG_WORKLOAD_UNKNOWN, "" },
-    { "0::/../../system.slice/ollama.service", WG_WORKLOAD_UNKNOWN, "" },
     { "", WG_WORKLOAD_UNKNOWN, "" },
     { "/system.slice/ollama.service", WG_WORKLOAD_UNKNOWN, "" },
+
+    { "0::/lxc/101/ns/system.slice/ollama.service", WG_WORKLOAD_CONTAINER, "101" },
+    { "0::/lxc.payload.one/user.slice/user-1000.slice/session-1.scope", WG_WORKLOAD_CONTAINER,
+      "one" },
+    { "0::/lxc.payload/two/init.scope", WG_WORKLOAD_CONTAINER, "two" },
+    { "0::/lxc.payload.three", WG_WORKLOAD_CONTAINER, "three" },
+    { "0::/lxc.payload.three/system.slice/docker-" ID ".scope", WG_WORKLOAD_CONTAINER, "three" },
+    { "0::/lxc.monitor.three", WG_WORKLOAD_UNKNOWN, "" },
+    { "0::/system.slice/a.service/lxc/101", WG_WORKLOAD_UNIT, "a.service" },
+    { "0::/system.slice/nerdctl-" ID ".scope", WG_WORKLOAD_CONTAINER, ID },
+
+    { "4:memory:/pbs_jobs.service/jobid/101.server\n1:name=systemd:/system.slice/pbs.service",
+      WG_WORKLOAD_PBS, "101.server" },
+    { "4:memory:/pbspro.service/jobid/103[7].server", WG_WORKLOAD_PBS, "103[7].server" },
+    { "4:memory:/pbs_jobs.service/jobid", WG_WORKLOAD_UNIT, "pbs_jobs.service" },
+    { "0::" USER_MANAGER "/app.slice/imp-shell-0-fAAAAAAAAA.service", WG_WORKLOAD_FLUX,
+      "fAAAAAAAAA" },
+    { "0::" USER_MANAGER "/imp-shell-12-fBBBBBBBBB.service", WG_WORKLOAD_FLUX, "fBBBBBBBBB" },
+    { "0::" USER_MANAGER "/imp-shell-0-other.service", WG_WORKLOAD_USER, "1000" },
+
+    /* Seen from a private cgroup namespace. */
+    { "0::/../../kubepods-burstable-pod" U_ID ".slice/cri-containerd-" ID ".scope", WG_WORKLOAD_POD,
+      UID },
+    { "0::/../../../kubepods-pod" U_ID ".slice/crio-" ID ".scope", WG_WORKLOAD_POD, UID },
+    { "0::/../../pod" UID "/" ID, WG_WORKLOAD_POD, UID },
+    { "0::/../../../besteffort/pod" UID "/" ID, WG_WORKLOAD_POD, UID },
+    { "0::/../../../../system.slice/slurmstepd.scope/job_5/step_0", WG_WORKLOAD_SLURM, "5" },
+    { "0::/../../system.slice/ollama.service", WG_WORKLOAD_UNIT, "ollama.service" },
+    { "0::/../../../user-1000.slice/session-3.scope", WG_WORKLOAD_USER, "1000" },
+    { "0::/../../../.." USER_MANAGER "/kubepods-pod" U_ID ".slice", WG_WORKLOAD_USER, "1000" },
+    { "0::/../user@1000.service/slurmstepd.scope/job_1", WG_WORKLOAD_UNKNOWN, "" },
+    { "0::/../../app.slice/kubepods-pod" U_ID ".slice", WG_WORKLOAD_UNKNOWN, "" },
+    { "0::/../..", WG_WORKLOAD_UNKNOWN, "" },
 
     /* The best kind over all lines and depths; within a kind, the outermost. */
     { "5:pids:/system.slice/slurmd.service\n4:memory:/slurm/uid_7/job_9/step_0\n"
@@ -86,6 +118,8 @@ static const struct {
     { "0::" USER_MANAGER "/slurm/uid_0/job_1", WG_WORKLOAD_USER, "1000" },
     { "0::" USER_MANAGER "/kubepods/pod" UID, WG_WORKLOAD_USER, "1000" },
     { "0::" USER_MANAGER "/kubepods-pod" U_ID ".slice", WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/pbs_jobs.service/jobid/1.server", WG_WORKLOAD_USER, "1000" },
+    { "0::" USER_MANAGER "/lxc.payload.one", WG_WORKLOAD_USER, "1000" },
     { "0::" USER_MANAGER "/user.slice/user-0.slice", WG_WORKLOAD_USER, "1000" },
 };
 
@@ -99,6 +133,64 @@ static void test_each_cgroup_layout_names_its_workload(void **state)
         if (workload.kind != cgroups[i].kind || strcmp(workload.id, cgroups[i].id) != 0)
             fail_msg("%s gave kind %d, id '%s'", cgroups[i].text, workload.kind, workload.id);
     }
+}
+
+static void test_a_path_gives_the_step_and_task_or_the_container(void **state)
+{
+    static const struct {
+        const char *text, *step, *task, *container_id;
+    } cases[] = {
+        { "0::/system.slice/slurmstepd.scope/job_1/step_2/user/task_3", "2", "3", "" },
+        { "0::/system.slice/slurmstepd.scope/job_1/step_extern/user/task_special", "extern", "",
+          "" },
+        { "5:freezer:/slurm/uid_7/job_1/step_batch\n4:memory:/slurm/uid_7/job_1/step_batch/task_0\n"
+          "3:devices:/slurm/uid_7/job_1",
+          "batch", "0", "" },
+        { "4:memory:/slurm/uid_7/job_1/step_<b>/task_0", "", "", "" },
+        { "0::/kubepods/pod" UID "/" ID, "", "", ID },
+        { "0::/kubepods/pod" UID "/short", "", "", "" },
+        { "0::/../kubepods-pod" U_ID ".slice/crio-" ID ".scope/" OTHER_ID, "", "", ID },
+        { "0::/a.service/kubepods-pod" U_ID ".slice:cri-containerd:" ID, "", "", ID },
+        { "0::/kubepods/pod" UID "/" ID "/slurmstepd.scope/job_1/step_0", "0", "", "" },
+    };
+
+    (void)state;
+    for (size_t i = 0; i < WG_ARRAY_LEN(cases); i++) {
+        struct wg_cgroup_workload workload;
+
+        wg_cgroup_classify(wg_span_of(cases[i].text), &workload);
+        assert_string_equal(workload.step, cases[i].step);
+        assert_string_equal(workload.task, cases[i].task);
+        assert_string_equal(workload.container_id, cases[i].container_id);
+    }
+}
+
+static enum wg_workload_kind kind_of_process(struct wg_fixture *fixture)
+{
+    struct wg_record_process process;
+
+    wg_identity_read(fixture->io, 7, &process);
+    return process.workload_kind;
+}
+
+static void test_a_flux_job_runs_as_another_user_than_its_manager(void **state)
+{
+    wg_fixture_write(*state, "proc/7/cgroup", "0::" USER_MANAGER "/imp-shell-0-fAAA.service\n");
+    wg_fixture_write(*state, "proc/7/status", "Name:\tx\nUid:\t1001\t0\t0\t0\n");
+    assert_int_equal(kind_of_process(*state), WG_WORKLOAD_FLUX);
+
+    wg_fixture_write(*state, "proc/7/status", "Name:\tx\nUid:\t1000\t0\t0\t0\n");
+    assert_int_equal(kind_of_process(*state), WG_WORKLOAD_USER);
+}
+
+static void test_a_rootless_container_does_not_trust_what_it_cannot_see(void **state)
+{
+    wg_fixture_write(*state, "proc/7/cgroup", "0::/../../kubepods-pod" U_ID ".slice\n");
+    wg_fixture_write(*state, "proc/self/uid_map", "         0          0 4294967295\n");
+    assert_int_equal(kind_of_process(*state), WG_WORKLOAD_POD);
+
+    wg_fixture_write(*state, "proc/self/uid_map", "         0       1000          1\n");
+    assert_int_equal(kind_of_process(*state), WG_WORKLOAD_UNKNOWN);
 }
 
 /* It would cut the id short, and so name another workload or none. */
@@ -203,6 +295,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_cgroup_layout_names_its_workload),
+        cmocka_unit_test(test_a_path_gives_the_step_and_task_or_the_container),
+        WG_FIXTURE_TEST(test_a_flux_job_runs_as_another_user_than_its_manager),
+        WG_FIXTURE_TEST(test_a_rootless_container_does_not_trust_what_it_cannot_see),
         cmocka_unit_test(test_a_nul_in_a_cgroup_path_names_no_workload),
         WG_FIXTURE_TEST(test_a_pod_is_named_by_its_log_directory),
         WG_FIXTURE_TEST(test_a_name_cannot_shift_the_fields_after_it),
