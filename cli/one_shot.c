@@ -29,8 +29,10 @@ int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg
     int r = wg_rings_new(&one_shot->rings);
     if (r == 0)
         r = wg_receiver_new(io, config, one_shot->rings, &one_shot->receiver);
-    if (r == 0)
+    if (r == 0) {
+        wg_receiver_look_once(one_shot->receiver);
         r = wg_sampler_new(io, config, one_shot->rings, &one_shot->sampler);
+    }
     if (r == 0)
         r = wg_sampler_one_shot(one_shot->sampler, drain, one_shot);
 

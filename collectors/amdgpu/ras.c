@@ -37,7 +37,7 @@ static const char *const event_kinds[WG_RAS_EVENT_COUNT] = {
 
 struct ras {
     struct wg_backoff no_directory;
-    struct wg_attribute replays;
+    struct wg_attribute replays, events, counts[WG_ARRAY_LEN(blocks)];
     struct wg_buffer bad_pages;
 };
 
@@ -67,8 +67,8 @@ static int visit(void *context, const struct wg_io_entry *entry)
     return 0;
 }
 
-static void collect_block(struct wg_context *context, struct wg_poll *poll, const char *block,
-                          bool is_aca)
+static void collect_block(struct wg_context *context, struct wg_poll *poll,
+                          struct wg_attribute *attribute, const char *block, bool is_aca)
 {
     const char *directory = context->gpu->device.directory;
     uint64_t counts[WG_RAS_SEVERITY_COUNT];
@@ -76,7 +76,8 @@ static void collect_block(struct wg_context *context, struct wg_poll *poll, cons
     char name[32];
 
     wg_text_format(name, sizeof(name), is_aca ? "ras/aca_%s" : "ras/%s_err_count", block);
-    struct wg_span text = wg_attribute_read_once(poll, directory, name, room);
+    struct wg_span text =
+        wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_RARE_TEXT, room);
     if (text.size == 0)
         return;
 
@@ -112,14 +113,16 @@ static void collect_bad_pages(struct wg_context *context, struct wg_poll *poll,
         wg_device_add_count(context, WG_READING_BAD_PAGES, counts[i], page_states[i], NULL);
 }
 
-static void collect_events(struct wg_context *context, struct wg_poll *poll)
+static void collect_events(struct wg_context *context, struct wg_poll *poll,
+                           struct wg_attribute *attribute)
 {
     static const char name[] = "ras/event_state";
     const char *directory = context->gpu->device.directory;
     uint64_t counts[WG_RAS_EVENT_COUNT];
     char room[WG_ATTRIBUTE_ROOM];
 
-    struct wg_span text = wg_attribute_read_once(poll, directory, name, room);
+    struct wg_span text =
+        wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_RARE_TEXT, room);
     if (text.size == 0)
         return;
 
@@ -148,12 +151,13 @@ static void collect_directory(struct wg_context *context, struct wg_poll *poll, 
     /* These two first: they come from memory, and still answer after a fatal error. */
     if (listing.bad_pages)
         collect_bad_pages(context, poll, &ras->bad_pages);
-    if (listing.events)
-        collect_events(context, poll);
+    if (listing.events || ras->events.offered)
+        collect_events(context, poll, &ras->events);
 
     for (size_t i = 0; i < WG_ARRAY_LEN(blocks); i++) {
-        if (listing.aca[i] || listing.err_count[i])
-            collect_block(context, poll, blocks[i], listing.aca[i]);
+        /* One that has gone is a failure, or its counters would go without a reason. */
+        if (listing.aca[i] || listing.err_count[i] || ras->counts[i].offered)
+            collect_block(context, poll, &ras->counts[i], blocks[i], listing.aca[i]);
     }
 }
 

@@ -138,8 +138,8 @@ static int add_process(struct wg_context *context, struct processes *state,
             r = mark_queues_unknown(context->draft, state, scan, kfd);
     }
 
-    if (state->partition_process_count > 0)
-        wg_run_add(&context->run, WG_RECORD_PROCESS, &process->identity);
+    /* Even with nothing on any partition, it is alive, and its counters must be kept. */
+    wg_run_add(&context->run, WG_RECORD_PROCESS, &process->identity);
     for (size_t i = 0; i < state->partition_process_count; i++)
         wg_run_add(&context->run, WG_RECORD_PARTITION_PROCESS, &state->partition_processes[i]);
     return r;

@@ -9,8 +9,14 @@
 
 #define LONGEST_US (UINT64_C(1) << 52) /* over a century */
 
+/* A queue can come and go between two scans, so a process that showed none is read as well, but
+ * only in one run of so many. */
+#define RUNS_IN_A_ROUND 5
+
 struct sdma {
     struct wg_context_files files;
+    uint64_t newest_serial; /* of the KFD contexts that have been read */
+    unsigned runs_to_round;
     bool counts;         /* a time above 0 has been seen on this GPU */
     bool doubted_a_zero; /* in this run */
 };
@@ -23,28 +29,46 @@ static bool is_doubtful(struct sdma *sdma, const struct wg_generation *generatio
     return !sdma->counts && generation && generation->sdma_time_in_registers;
 }
 
-/* Adds up one process's contexts on one partition. Returns the KFD context after them. */
-static const struct wg_view_context *add_process(struct wg_context *context, struct sdma *sdma,
-                                                 const struct wg_view_context *kfd_context)
+/* Returns the KFD context after those of the same process on the same partition. */
+static const struct wg_view_context *end_of_process(const struct wg_view_gpu *gpu,
+                                                    const struct wg_view_context *first)
+{
+    const struct wg_view_context *end = first;
+
+    while (end < gpu->kfd_contexts + gpu->kfd_context_count && end->pid == first->pid &&
+           end->partition == first->partition)
+        end++;
+    return end;
+}
+
+static bool is_due(const struct sdma *sdma, const struct wg_view_context *first,
+                   const struct wg_view_context *end)
+{
+    for (const struct wg_view_context *each = first; each < end; each++)
+        if (sdma->runs_to_round == 0 || each->had_sdma || each->serial > sdma->newest_serial)
+            return true;
+    return false;
+}
+
+static void add_process(struct wg_context *context, struct sdma *sdma,
+                        const struct wg_view_context *kfd_context,
+                        const struct wg_view_context *end)
 {
     struct wg_context_files *files = &sdma->files;
-    const struct wg_view_context *end =
-        context->gpu->kfd_contexts + context->gpu->kfd_context_count;
     struct wg_record_sdma record = { .pid = kfd_context->pid, .partition = kfd_context->partition };
 
-    for (; kfd_context < end && kfd_context->pid == record.pid &&
-           kfd_context->partition == record.partition;
-         kfd_context++) {
+    for (; kfd_context < end; kfd_context++) {
         uint64_t busy_us = 0;
-        int r = kfd_context->had_sdma ? wg_context_files_read(files, context, kfd_context, &busy_us)
-                                      : 0;
+        int r = wg_context_files_read(files, context, kfd_context, &busy_us);
 
         if (r == 0 && busy_us > LONGEST_US)
             r = -ERANGE;
-        if (r < 0 && r != -ESRCH)
+        if (r == -ESRCH)
+            return;
+        if (r < 0)
             wg_context_files_fail(files, context, kfd_context, r);
-        if (r == 0 && kfd_context->had_sdma &&
-            is_doubtful(sdma, context->gpu->device.generation, busy_us)) {
+        if (r == 0 && is_doubtful(sdma, context->gpu->device.generation, busy_us) &&
+            kfd_context->had_sdma) {
             sdma->doubted_a_zero = true;
             record.busy_us = WG_UNKNOWN;
         }
@@ -52,14 +76,13 @@ static const struct wg_view_context *add_process(struct wg_context *context, str
             r < 0 || record.busy_us == WG_UNKNOWN ? WG_UNKNOWN : record.busy_us + busy_us;
     }
     wg_run_add(&context->run, WG_RECORD_SDMA, &record);
-    return kfd_context;
 }
 
 static void collect(struct wg_context *context, void *state)
 {
     const struct wg_view_gpu *gpu = context->gpu;
     struct sdma *sdma = state;
-    bool needs_reading = false;
+    bool in_use = false;
 
     if (gpu->device.partition_count == 0) {
         wg_refuse(context, wg_gate_no_node(&gpu->device));
@@ -70,20 +93,33 @@ static void collect(struct wg_context *context, void *state)
         return;
     }
 
-    for (size_t i = 0; i < gpu->kfd_context_count; i++)
-        needs_reading |= gpu->kfd_contexts[i].had_sdma;
+    const struct wg_view_context *first = gpu->kfd_contexts;
+    const struct wg_view_context *last = first ? first + gpu->kfd_context_count : NULL;
+    bool needs_reading = is_due(sdma, first, last);
     if (needs_reading && !wg_admit(context, WG_SOURCE_SDMA))
         return;
 
     sdma->doubted_a_zero = false;
-    for (size_t i = 0; i < gpu->kfd_context_count;)
-        i = (size_t)(add_process(context, sdma, &gpu->kfd_contexts[i]) - gpu->kfd_contexts);
+    for (const struct wg_view_context *each = first, *end; each < last; each = end) {
+        end = end_of_process(gpu, each);
+        if (is_due(sdma, each, end))
+            add_process(context, sdma, each, end);
+    }
+    for (const struct wg_view_context *each = first; each < last; each++) {
+        in_use |= each->had_sdma;
+        sdma->newest_serial = WG_MAX(sdma->newest_serial, each->serial);
+    }
+
+    /* After a failure all are read again, so that the status holds for as long as the fault. */
+    if (needs_reading)
+        wg_confirm_steady(context);
+    sdma->runs_to_round = context->run.header.cause != WG_CAUSE_NONE
+                              ? 0
+                              : (sdma->runs_to_round + RUNS_IN_A_ROUND - 1) % RUNS_IN_A_ROUND;
 
     if (sdma->doubted_a_zero && !sdma->counts)
         wg_run_explain(&context->run, WG_CAUSE_SDMA_NOT_COUNTED, NULL);
-    if (needs_reading)
-        wg_confirm_steady(context);
-    else
+    if (!in_use)
         wg_run_explain(&context->run, WG_CAUSE_NOT_IN_USE, NULL);
 }
 

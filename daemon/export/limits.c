@@ -58,8 +58,7 @@ static bool has_series(const struct wg_partition_workload *pair)
     return account && account->has_series;
 }
 
-/* Takes the series from the pair that ended first. */
-static bool make_room(const struct wg_list *pairs)
+static struct wg_partition_workload *first_to_end(const struct wg_list *pairs)
 {
     struct wg_partition_workload *first = NULL;
 
@@ -70,34 +69,46 @@ static bool make_room(const struct wg_list *pairs)
             (!first || pair->occupied_ns < first->occupied_ns))
             first = pair;
     }
-    if (first)
-        ((struct account *)first->entity.notes[WG_NOTE_LIMIT])->has_series = false;
-    return first != NULL;
+    return first;
 }
 
+/* One that came and went between two polls waits too, but only for a free place. */
+static struct wg_partition_workload *first_to_wait(const struct wg_list *pairs, bool place_is_free)
+{
+    struct wg_partition_workload *first = NULL;
+
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+        bool is_new = !pair->entity.notes[WG_NOTE_LIMIT];
+
+        if (!has_series(pair) &&
+            (wg_partition_workload_is_live(pair) || (is_new && place_is_free)) &&
+            (!first || pair->serial < first->serial))
+            first = pair;
+    }
+    return first;
+}
+
+/* In order of arrival. With no place free, a live pair takes that of one that has ended. */
 static void hand_out_series(const struct wg_list *pairs, size_t limit)
 {
+    struct wg_partition_workload *next;
     size_t taken = 0;
 
     for (size_t i = 0; i < pairs->count; i++)
         taken += has_series(pairs->items[i]);
 
-    for (size_t i = 0; i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
-        bool is_new = !pair->entity.notes[WG_NOTE_LIMIT];
-        bool is_live = wg_partition_workload_is_live(pair);
+    while ((next = first_to_wait(pairs, taken < limit))) {
+        struct wg_partition_workload *ended = taken < limit ? NULL : first_to_end(pairs);
+        struct account *account = taken < limit || ended ? account_of(next) : NULL;
 
-        /* One may have come and gone between two polls. */
-        if (has_series(pair) || !(is_live || (is_new && taken < limit)))
-            continue;
-        if (taken < limit)
-            taken++;
-        else if (!make_room(pairs))
+        if (!account)
             return;
-
-        struct account *account = account_of(pair);
-        if (account)
-            account->has_series = true;
+        account->has_series = true;
+        if (ended)
+            ((struct account *)ended->entity.notes[WG_NOTE_LIMIT])->has_series = false;
+        else
+            taken++;
     }
 }
 
@@ -143,6 +154,8 @@ static void count_growth(struct wg_partition_workload *pair, struct account *acc
     const double *values = wg_usage_values(&pair->usage);
 
     for (size_t i = WG_USAGE_GAUGES; i < WG_USAGE_VALUES; i++) {
+        if (other)
+            other->sum.unwatched[i - WG_USAGE_GAUGES] |= pair->unwatched[i - WG_USAGE_GAUGES];
         if (isnan(values[i]))
             continue;
         if (other) {
@@ -189,7 +202,8 @@ static void serve_other(struct wg_output *output, struct other_sum *other)
 
     wg_sum_finish(&other->sum);
     for (size_t i = WG_USAGE_GAUGES; i < WG_USAGE_VALUES; i++)
-        values[i] = other->known[i] ? other->totals[i] : NAN;
+        values[i] =
+            other->known[i] && !other->sum.unwatched[i - WG_USAGE_GAUGES] ? other->totals[i] : NAN;
     serve_pair(output, &other->sum);
 }
 

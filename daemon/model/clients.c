@@ -4,10 +4,11 @@
 #include "daemon/model/common_records.h"
 #include "daemon/model/incoming.h"
 #include "daemon/model/partition_processes.h"
+#include "daemon/model/roster.h"
 
 struct client {
     uint64_t id;
-    uint64_t engine_ns[WG_ENGINE_COUNT];
+    struct wg_counter engines[WG_ENGINE_COUNT];
     uint64_t mentioned_ns;
 };
 
@@ -23,6 +24,10 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
     size_t index;
     struct client *client = wg_list_find(clients, &record->client_id, compare_id, &index);
 
+    /* The driver numbers its clients as they come. */
+    bool born_watched = model->has_no_past ||
+                        (model->clients_run > 0 && record->client_id > model->newest_client_id);
+
     if (!client)
         client = wg_list_insert_new(clients, index, sizeof(*client));
     if (!client)
@@ -30,14 +35,13 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
     client->id = record->client_id;
     client->mentioned_ns = model->now_ns;
 
-    /* The driver names an engine only once it has been used. Its count can dip for a while. */
+    /* It names an engine only once that has been used. The count can dip for a while. */
     for (size_t i = 0; i < WG_ENGINE_COUNT; i++) {
-        uint64_t engine_ns = WG_MAX(record->engine_ns[i], client->engine_ns[i]);
-
-        if (engine_ns != 0 && engine_ns != WG_UNKNOWN) {
-            WG_CREDIT(process, engine_seconds[i], wg_seconds(engine_ns - client->engine_ns[i]));
-            client->engine_ns[i] = engine_ns;
-        }
+        if (record->engine_ns[i] == 0)
+            wg_counter_follow(&client->engines[i], 0, WG_FALL_NEVER, model->now_ns);
+        else if (record->engine_ns[i] != WG_UNKNOWN)
+            wg_credit_part(process, WG_USED(engine_seconds) + i, &client->engines[i],
+                           wg_seconds(record->engine_ns[i]), born_watched, model->now_ns);
     }
 }
 
@@ -80,27 +84,39 @@ static void take_client(struct wg_incoming_run *incoming, const struct wg_record
 
 void wg_apply_clients(struct wg_incoming_run *incoming)
 {
+    struct wg_model *model = incoming->model;
     struct wg_record_process identity = { .uid = WG_NO_UID };
+    enum wg_status status = wg_cause_describe(incoming->state->cause)->status;
+    bool can_tell =
+        status != WG_STATUS_ERROR && status != WG_STATUS_STUCK && status != WG_STATUS_UNSAFE;
+    uint64_t newest_id = model->newest_client_id;
     struct wg_record record;
 
     while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_PROCESS)
             identity = record.process;
-        else if (record.type == WG_RECORD_CLIENT && !uses_nothing(&record.client))
+        if (record.type != WG_RECORD_CLIENT)
+            continue;
+
+        can_tell = true;
+        newest_id = WG_MAX(newest_id, record.client.client_id);
+        if (!uses_nothing(&record.client))
             take_client(incoming, &identity, &record.client);
+    }
+
+    if (can_tell) {
+        model->clients_run = incoming->state->runs;
+        model->clients_ns = model->now_ns;
+        model->newest_client_id = newest_id;
     }
 }
 
 void wg_clients_forget_old(const struct wg_model *model, struct wg_partition *partition)
 {
-    /* Measured from the collector's last run, which may be long ago when its period is stretched.
-     */
-    uint64_t last_run_ns = model->collector_states[WG_COLLECTOR_FDINFO].window.end_ns;
-
     for (size_t i = 0; i < partition->clients.count; i++) {
         const struct client *client = partition->clients.items[i];
 
-        if (last_run_ns > client->mentioned_ns + WG_REMEMBER_NS)
+        if (model->clients_ns > client->mentioned_ns + WG_REMEMBER_NS)
             free(WG_STEAL(partition->clients.items[i]));
     }
     wg_list_compact(&partition->clients);

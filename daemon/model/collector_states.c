@@ -52,9 +52,12 @@ void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
     state->runs++;
 
     enum wg_status status = status_of(state);
-    state->failing = (status == WG_STATUS_ERROR || status == WG_STATUS_DENIED) &&
-                     header->probe != WG_PROBE_RESETTING;
-    state->error_count += status == WG_STATUS_ERROR;
+    bool is_error = status == WG_STATUS_ERROR || status == WG_STATUS_STUCK;
+    state->failing =
+        (is_error || status == WG_STATUS_DENIED) && header->probe != WG_PROBE_RESETTING;
+    state->resting = status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP ||
+                     header->cause == WG_CAUSE_RESETTING || header->probe == WG_PROBE_RESETTING;
+    state->error_count += is_error;
     if (status == WG_STATUS_OK || status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP)
         state->good_ns = header->end_ns;
 
@@ -96,6 +99,17 @@ void wg_collector_states_check_time(const struct wg_model *model,
             wg_is_fresh(model, &state->window) && (!state->gpu || wg_gpu_answers(state->gpu));
 }
 
+/* The long period of a GPU with nothing to read must not hide that of one at work. */
+static void note_period(struct wg_collector_totals *totals, const struct wg_collector_state *state)
+{
+    if (!state->resting && !totals->at_work) {
+        totals->at_work = true;
+        totals->period_seconds = NAN;
+    }
+    if (!state->resting || !totals->at_work)
+        totals->period_seconds = fmax(totals->period_seconds, wg_seconds(state->period_ns));
+}
+
 static void settle_collector_state(struct wg_model *model, struct wg_collector_state *state)
 {
     struct wg_collector_totals *totals = &model->collectors[state->collector];
@@ -114,7 +128,7 @@ static void settle_collector_state(struct wg_model *model, struct wg_collector_s
         state->age_seconds = wg_seconds(age_ns - age_ns % WG_MILLISECOND);
         state->errors = (double)state->error_count;
         if (state->reporting)
-            totals->period_seconds = fmax(totals->period_seconds, wg_seconds(state->period_ns));
+            note_period(totals, state);
     }
     wg_serve(model, WG_ENTITY_COLLECTOR_STATE, state);
 }
@@ -126,6 +140,7 @@ void wg_collector_states_settle(struct wg_model *model)
             continue;
 
         model->collectors[i].period_seconds = NAN;
+        model->collectors[i].at_work = false;
         settle_collector_state(model, &model->collector_states[i]);
         for (size_t j = 0; j < model->gpus_by_address.count; j++) {
             struct wg_gpu *gpu = model->gpus_by_address.items[j];

@@ -13,3 +13,9 @@ struct wg_collector_state *wg_collector_states_set_stuck(struct wg_model *model,
 void wg_collector_states_check_time(const struct wg_model *model,
                                     struct wg_collector_state *collector_states);
 void wg_collector_states_settle(struct wg_model *model);
+
+/* Counters stay through such a time, as nothing is missed. */
+static inline bool wg_collector_rests(const struct wg_collector_state *state)
+{
+    return state->current && state->resting;
+}

@@ -28,6 +28,15 @@ static void take_identity(struct wg_gpu *gpu, const struct wg_record_identity *i
 #undef TAKE
 }
 
+static void take_event(struct wg_model *model, const struct wg_record_event *event)
+{
+    struct wg_gpu *gpu = event->gpu == WG_NO_GPU ? NULL : model->gpus[event->gpu];
+
+    wg_take_event(model, event);
+    if (gpu && event->kind == WG_EVENT_RESET)
+        wg_readings_may_start_anew(&gpu->readings);
+}
+
 bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
 {
     while (wg_run_next(&incoming->reader, ret)) {
@@ -36,7 +45,7 @@ bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
         else if (ret->type == WG_RECORD_DETAIL)
             wg_collector_state_set_detail(incoming->state, ret->detail.text);
         else if (ret->type == WG_RECORD_EVENT)
-            wg_take_event(incoming->model, &ret->event);
+            take_event(incoming->model, &ret->event);
         else if (ret->type == WG_RECORD_USER)
             wg_take_user(incoming->model, &ret->user);
         else if (ret->type == WG_RECORD_IDENTITY && incoming->gpu)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "daemon/model/clients.h"
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
 #include "daemon/model/partition_processes.h"
@@ -34,11 +35,11 @@ static struct wg_gpu *add_gpu(struct wg_model *model, const struct wg_record_gpu
     return model->gpus[record->gpu] = gpu;
 }
 
-/* Its counters stay, in case it comes back. */
+/* Its counters stay, and so do its processes': it may only have been out of sight. */
 static void close_partition(struct wg_model *model, struct wg_partition *partition)
 {
-    wg_partition_processes_clear(model, partition);
-    wg_list_free(&partition->clients, free);
+    for (size_t i = 0; i < partition->process_list.count; i++)
+        wg_partition_process_lose(model, partition->process_list.items[i]);
     wg_samples_release(&partition->queue_waves);
     wg_samples_release(&partition->slots);
     wg_samples_release(&partition->doorbells);
@@ -60,6 +61,7 @@ static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
     gpu->identity.compute_partition[0] = gpu->identity.memory_partition[0] = '\0';
     gpu->entity.unchanged = false;
     gpu->resetting_until_ns = 0;
+    wg_readings_may_start_anew(&gpu->readings);
 }
 
 static struct wg_gpu *take_gpu(struct wg_model *model, const struct wg_record_gpu *record)
@@ -89,8 +91,6 @@ static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition 
         if (!partition)
             return;
         partition->gpu = gpu;
-        partition->oversubscribed_seconds = partition->evicted_seconds = NAN;
-        partition->wave_seconds = partition->wave_sampled_seconds = NAN;
     }
 
     partition->entity.unchanged &= memcmp(&partition->record, record, sizeof(*record)) == 0;
@@ -137,7 +137,8 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     const struct wg_record_partition *record = &partition->record;
     bool known = !isnan(model->gpu_count) && record->gpu_id != 0;
     bool counted = wg_is_fresh(model, &partition->scan) && !partition->queues_unknown;
-    bool sampled = wg_is_fresh(model, &partition->waves) && wg_gpu_answers(partition->gpu);
+    const struct wg_collector_state *waves = &partition->gpu->collector_states[WG_COLLECTOR_WAVES];
+    bool sampled = wg_is_fresh(model, &partition->waves) && waves->current;
 
     partition->info = positive_or_absent(1, known);
     partition->compute_units = positive_or_absent(record->compute_units, known);
@@ -159,6 +160,13 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     wg_verdict_settle(model, partition);
     wg_slots_settle(model, partition);
     wg_partition_processes_settle(model, partition);
+
+    bool integrates = !isnan(partition->waves_in_flight) || wg_collector_rests(waves);
+    partition->wave_seconds = wg_counter_value(&partition->counters.waves, integrates);
+    partition->wave_sampled_seconds = wg_counter_value(&partition->counters.sampled, integrates);
+    partition->evicted_seconds =
+        wg_counter_value(&partition->counters.evicted,
+                         wg_is_fresh(model, &partition->scan) && !partition->eviction_unknown);
     wg_serve(model, WG_ENTITY_PARTITION, partition);
 }
 
@@ -187,9 +195,16 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
 
     wg_collector_states_check_time(model, gpu->collector_states);
     wg_serve(model, WG_ENTITY_GPU, gpu);
-    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++)
-        if (gpu->partitions[i] && gpu->partitions[i]->exists)
-            settle_partition(model, gpu->partitions[i]);
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
+        struct wg_partition *partition = gpu->partitions[i];
+
+        if (!partition)
+            continue;
+        if (partition->exists)
+            settle_partition(model, partition);
+        wg_partition_processes_forget_dead(model, partition);
+        wg_clients_forget_old(model, partition);
+    }
 }
 
 void wg_gpu_free(void *item)

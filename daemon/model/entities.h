@@ -25,6 +25,7 @@ struct wg_model {
     const char *backend;
     uint64_t now_ns, wall_ns;
     bool ready;
+    bool has_no_past;     /* one look, as by `dump`: nothing went before, so sums are whole */
     bool processes_known; /* those that are served are all that there are */
 
     uint32_t incarnation;
@@ -33,9 +34,17 @@ struct wg_model {
     struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
     struct wg_collector_totals collectors[WG_COLLECTOR_COUNT];
 
+    struct wg_list roster; /* KFD's processes, by pid */
+    uint64_t roster_lives, roster_scans;
+
+    /* The latest run of fdinfo that could tell which clients there are. */
+    uint64_t clients_run, clients_ns;
+    uint64_t newest_client_id;
+
     struct wg_list workloads;           /* by kind and id */
     struct wg_list partition_workloads; /* by partition and workload */
     struct wg_list users;               /* by uid */
+    uint64_t partition_workloads_made;
 
     struct wg_event *events[WG_MOST_EVENTS];
     uint64_t event_count;

@@ -17,6 +17,10 @@
 
 /* A run is overdue after two periods and this: jitter alone can make a gap of two. */
 #define GRACE_NS (2 * WG_SECOND)
+
+/* One look lasts as long as its slowest read, and keeps all that it has seen. */
+#define ONE_LOOK_NS (60 * WG_SECOND)
+
 #define HEARTBEAT_NS (10 * WG_SECOND)
 
 int wg_model_new(const struct wg_config *config, const char *backend, struct wg_model **ret)
@@ -47,6 +51,7 @@ void wg_model_free(struct wg_model *model)
     wg_list_free(&model->partition_workloads, wg_entity_free);
     wg_list_free(&model->workloads, wg_entity_free);
     wg_list_free(&model->users, free);
+    wg_list_free(&model->roster, free);
     wg_readings_release(&model->readings);
     wg_collector_states_release(model->collector_states);
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
@@ -117,9 +122,13 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
     incoming.state = &(incoming.gpu ? incoming.gpu->collector_states
                                     : model->collector_states)[header->collector];
     incoming.window = (struct wg_window){ header->start_ns, header->end_ns,
-                                          header->end_ns + 2 * header->period_ns + GRACE_NS };
+                                          header->end_ns + 2 * header->period_ns +
+                                              (model->has_no_past ? ONE_LOOK_NS : GRACE_NS) };
     wg_collector_state_begin_run(&incoming);
     start_event_counters(&incoming);
+    if (incoming.gpu &&
+        (header->probe == WG_PROBE_RESETTING || header->cause == WG_CAUSE_RESETTING))
+        wg_readings_may_start_anew(&incoming.gpu->readings);
 
     if (joins[header->collector].apply &&
         joins[header->collector].per_gpu == (incoming.gpu != NULL))

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "daemon/model/roster.h"
 #include "daemon/model/workloads.h"
 
 static int compare_pid(const void *pid, const void *process)
@@ -72,18 +73,42 @@ void wg_partition_process_free(void *process)
     wg_entity_free(process);
 }
 
-void wg_partition_process_forget(struct wg_model *model, struct wg_partition_process *process)
+static void forget(struct wg_model *model, struct wg_partition_process *process)
 {
     wg_partition_process_leave(model, process);
     process->workload->references--;
     wg_partition_process_free(process);
 }
 
-void wg_partition_processes_clear(struct wg_model *model, struct wg_partition *partition)
+void wg_partition_process_lose(struct wg_model *model, struct wg_partition_process *process)
 {
-    for (size_t i = 0; i < partition->process_list.count; i++)
-        wg_partition_process_forget(model, partition->process_list.items[i]);
-    wg_list_free(&partition->process_list, NULL);
+    process->in_kfd = false;
+    process->kfd = (struct wg_record_partition_process){ 0 };
+    process->client_run = 0;
+    wg_partition_process_leave(model, process);
+}
+
+/* Silence is no evidence: only scans that worked can show that it has gone. */
+static bool is_dead(const struct wg_model *model, const struct wg_partition_process *process)
+{
+    if (process->partition_workload || process->in_kfd)
+        return false;
+    if (process->kfd_life == 0)
+        return model->clients_ns > process->mentioned_ns + WG_REMEMBER_NS;
+
+    const struct wg_life *life = wg_roster_find(model, process->pid);
+    return (!life || life->serial != process->kfd_life) &&
+           model->now_ns > process->mentioned_ns + WG_REMEMBER_NS;
+}
+
+void wg_partition_processes_forget_dead(struct wg_model *model, struct wg_partition *partition)
+{
+    struct wg_list *list = &partition->process_list;
+
+    for (size_t i = 0; i < list->count; i++)
+        if (is_dead(model, list->items[i]))
+            forget(model, WG_STEAL(list->items[i]));
+    wg_list_compact(list);
 }
 
 void wg_partition_process_set_pasid(struct wg_partition_process *process, uint32_t pasid)
@@ -130,16 +155,19 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     size_t index;
     struct wg_partition_process *process = wg_list_find(list, &identity->pid, compare_pid, &index);
 
-    if (process && process->start_ticks != 0 && identity->start_ticks != 0 &&
-        process->start_ticks != identity->start_ticks) {
-        /* A slow thread may still speak of the pid's last owner. */
-        if (identity->start_ticks < process->start_ticks)
-            return NULL;
+    const struct wg_life *life = from_kfd ? wg_roster_find(model, identity->pid) : NULL;
+    bool can_tell = process && process->start_ticks != 0 && identity->start_ticks != 0;
 
+    /* A slow thread may still speak of the pid's last owner. */
+    if (can_tell && identity->start_ticks < process->start_ticks)
+        return NULL;
+
+    if (can_tell ? identity->start_ticks != process->start_ticks
+                 : process && life && process->kfd_life != 0 && process->kfd_life != life->serial) {
         /* Its queues count in the partition's totals until the next scan of KFD ends it. */
         if (!from_kfd && process->in_kfd && wg_is_fresh(model, &partition->scan))
             return NULL;
-        wg_partition_process_forget(model, WG_STEAL(process));
+        forget(model, WG_STEAL(process));
         list->items[index] = NULL;
         wg_list_compact(list);
     }
@@ -156,6 +184,11 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
         process->pid = identity->pid;
         wg_usage_clear(&process->usage, WG_USAGE_VALUES);
         process->joined_backlog_packets = NAN;
+        process->first_seen_ns = model->now_ns;
+    }
+    if (life) {
+        process->kfd_life = life->serial;
+        process->born_watched = life->born_watched;
     }
 
     /* Two collectors read these at different times, and must not take turns at changing them. */
@@ -164,4 +197,41 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     process->start_ticks = WG_MAX(process->start_ticks, identity->start_ticks);
     process->mentioned_ns = model->now_ns;
     return process;
+}
+
+void wg_credit(struct wg_partition_process *process, size_t used, double amount, uint64_t now_ns)
+{
+    wg_counter_add(&process->counters[used], amount, now_ns);
+    wg_counter_add(&process->partition_workload->counters[used], amount, now_ns);
+}
+
+/* A sum that took in an elder's past would fall to a high value when the daemon restarts, and
+ * Prometheus would count that value again. */
+static double news_in(double growth, bool is_first, bool born_watched)
+{
+    return is_first && !born_watched ? 0 : growth;
+}
+
+double wg_credit_count(struct wg_partition_process *process, size_t used, double raw,
+                       enum wg_fall fall, uint64_t now_ns)
+{
+    struct wg_counter *own = &process->counters[used];
+    bool is_first = !own->known;
+    double news =
+        news_in(wg_counter_follow(own, raw, fall, now_ns), is_first, process->born_watched);
+
+    if (!own->failed)
+        wg_counter_add(&process->partition_workload->counters[used], news, now_ns);
+    return news;
+}
+
+void wg_credit_part(struct wg_partition_process *process, size_t used, struct wg_counter *part,
+                    double raw, bool born_watched, uint64_t now_ns)
+{
+    bool is_first = !part->known;
+    double growth = wg_counter_follow(part, raw, WG_FALL_NEVER, now_ns);
+
+    wg_counter_add(&process->counters[used], growth, now_ns);
+    wg_counter_add(&process->partition_workload->counters[used],
+                   news_in(growth, is_first, born_watched), now_ns);
 }

@@ -2,9 +2,6 @@
 
 #include "daemon/model/entities.h"
 
-/* A process or client that is named again within this time carries on with its counters. */
-#define WG_REMEMBER_NS (60 * WG_SECOND)
-
 /* Only one that has joined its workload. */
 struct wg_partition_process *wg_partition_process_find(const struct wg_partition *partition,
                                                        uint32_t pid);
@@ -16,16 +13,23 @@ void wg_partition_process_set_pasid(struct wg_partition_process *process, uint32
 void wg_partition_process_join(struct wg_model *model, struct wg_partition_process *process);
 void wg_partition_process_leave(struct wg_model *model, struct wg_partition_process *process);
 
-/* Frees it. The caller takes it off its partition's list. */
-void wg_partition_process_forget(struct wg_model *model, struct wg_partition_process *process);
+/* It is out of sight, but keeps its counters in case it is still alive. */
+void wg_partition_process_lose(struct wg_model *model, struct wg_partition_process *process);
+void wg_partition_processes_forget_dead(struct wg_model *model, struct wg_partition *partition);
 void wg_partition_process_free(void *process);
-void wg_partition_processes_clear(struct wg_model *model, struct wg_partition *partition);
 bool wg_partition_process_holds_kfd(const struct wg_partition_process *process);
 bool wg_partition_process_has_queue(const struct wg_partition_process *process);
 
-/* Adds to a counter of a process that has joined, and to its workload's. */
-#define WG_CREDIT(process, counter, amount)                                                        \
-    do {                                                                                           \
-        wg_count(&(process)->usage.counter, amount);                                               \
-        wg_count(&(process)->partition_workload->usage.counter, amount);                           \
-    } while (0)
+/* These count for a process that has joined, and for its workload. `used` is a WG_USED(). */
+
+/* Adds an amount that we have measured ourselves. */
+void wg_credit(struct wg_partition_process *process, size_t used, double amount, uint64_t now_ns);
+
+/* Takes in the driver's count for the whole process, or NAN. Returns what the workload got. */
+double wg_credit_count(struct wg_partition_process *process, size_t used, double raw,
+                       enum wg_fall fall, uint64_t now_ns);
+
+/* The same for one of its parts, such as a queue or a client, whose highest count stands. What the
+ * part had at its first read goes to the workload only if it was born while we watched. */
+void wg_credit_part(struct wg_partition_process *process, size_t used, struct wg_counter *part,
+                    double raw, bool born_watched, uint64_t now_ns);

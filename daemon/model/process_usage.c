@@ -1,17 +1,15 @@
 /* What is served of a process on a partition. */
 #include "daemon/model/process_usage.h"
 
-#include "daemon/model/clients.h"
+#include "daemon/model/collector_states.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/readings.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
 #include "daemon/model/workloads.h"
 
-static double tally_value(const struct wg_tally *tally)
-{
-    return tally->known ? tally->total : NAN;
-}
+/* After its queues change, a process's counters wait this long for their owner to be confirmed. */
+#define OWNER_PATIENCE_NS (10 * WG_SECOND)
 
 /* KFD and fdinfo report the same memory, so it is the larger and not the sum. */
 static double vram_of(const struct wg_partition_process *process, bool in_kfd, bool is_client)
@@ -72,6 +70,64 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
     return computes && sampled && isnan(process->sampled_waves);
 }
 
+static bool awaits_owner(const struct wg_model *model, const struct wg_partition_process *process,
+                         size_t used)
+{
+    return model->now_ns <=
+           WG_MAX(process->counters[used].read_ns, process->first_seen_ns) + OWNER_PATIENCE_NS;
+}
+
+/* Whether the counter would move if the process used more. */
+static bool is_watched(const struct wg_model *model, const struct wg_partition_process *process,
+                       size_t used, bool is_client)
+{
+    const struct wg_partition *partition = process->partition;
+    const struct wg_collector_state *states = partition->gpu->collector_states;
+    const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
+    const struct wg_collector_state *sdma = &states[WG_COLLECTOR_SDMA];
+    const struct wg_counter *counter = &process->counters[used];
+    bool may_compute = process->kfd.queues[WG_QUEUE_COMPUTE] > 0 || process->kfd.queues_unknown;
+
+    if (used >= WG_USED(engine_seconds))
+        return is_client || !counter->known || (fdinfo->current && !fdinfo->failing);
+    if (!wg_is_fresh(model, &partition->scan))
+        return false;
+    if (!process->in_kfd)
+        return true;
+
+    if (used == WG_USED(wave_seconds))
+        return !may_compute || wg_collector_rests(&states[WG_COLLECTOR_WAVES]) ||
+               !isnan(process->usage.waves_in_flight) ||
+               (!isnan(partition->wave_resolution) && awaits_owner(model, process, used));
+    if (used == WG_USED(dispatched_packets))
+        return !may_compute || wg_collector_rests(&states[WG_COLLECTOR_HQD]) ||
+               !isnan(process->usage.backlog_packets) ||
+               (!isnan(partition->slots_occupied) && awaits_owner(model, process, used));
+    if (used == WG_USED(sdma_seconds))
+        return sdma->current && !counter->failed &&
+               (counter->read_ns >= sdma->window.start_ns || sdma->resting ||
+                (!sdma->failing && wg_cause_describe(sdma->cause)->status != WG_STATUS_UNSAFE));
+    return !counter->failed;
+}
+
+static void settle_counters(const struct wg_model *model, struct wg_partition_process *process,
+                            bool is_client, bool waves_failed)
+{
+    double *values = wg_usage_values(&process->usage) + WG_USAGE_GAUGES;
+
+    /* A client with no compute queue has no waves, even if it came after the latest sample. */
+    if (process->usage.waves_in_flight == 0 && !process->counters[WG_USED(wave_seconds)].known)
+        wg_credit(process, WG_USED(wave_seconds), 0, model->now_ns);
+
+    for (size_t used = 0; used < WG_USAGE_COUNTERS; used++) {
+        bool watched = is_watched(model, process, used, is_client) &&
+                       !(used == WG_USED(wave_seconds) && waves_failed);
+
+        values[used] = wg_counter_value(&process->counters[used], watched);
+        process->partition_workload->unwatched[used] |= !watched;
+    }
+}
+
 static void settle_process(struct wg_model *model, struct wg_partition_process *process,
                            bool is_client)
 {
@@ -79,15 +135,14 @@ static void settle_process(struct wg_model *model, struct wg_partition_process *
     struct wg_usage *usage = &process->usage;
     bool in_kfd = process->in_kfd && wg_is_fresh(model, &partition->scan);
 
+    bool waves_failed = settle_scheduling(model, process);
+
+    settle_counters(model, process, is_client, waves_failed);
     process->listed = in_kfd || is_client;
     if (!process->listed)
         return;
 
-    bool waves_failed = settle_scheduling(model, process);
     usage->vram_bytes = vram_of(process, in_kfd, is_client);
-    usage->evicted_seconds = tally_value(&process->evicted_ms);
-    usage->page_faults = tally_value(&process->page_faults);
-    usage->sdma_seconds = tally_value(&process->sdma_us);
     process->info = 1;
     wg_user_update(model, process->uid, &process->user, &process->entity);
 
@@ -103,23 +158,17 @@ static void settle_process(struct wg_model *model, struct wg_partition_process *
 void wg_partition_processes_settle(struct wg_model *model, struct wg_partition *partition)
 {
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
-    bool removed = false;
 
     for (size_t i = 0; i < partition->process_list.count; i++) {
         struct wg_partition_process *process = partition->process_list.items[i];
-        bool is_client = process->client_run == fdinfo->runs && wg_is_fresh(model, &fdinfo->window);
 
-        if (process->partition_workload && !is_client && !wg_partition_process_holds_kfd(process))
+        /* While fdinfo cannot tell, a client stays a member, unseen. */
+        bool was_client = process->client_run != 0 && process->client_run == model->clients_run;
+        bool is_client = was_client && model->clients_run == fdinfo->runs && fdinfo->current;
+
+        if (process->partition_workload && !was_client && !wg_partition_process_holds_kfd(process))
             wg_partition_process_leave(model, process);
-
-        if (process->partition_workload) {
+        if (process->partition_workload)
             settle_process(model, process, is_client);
-        } else if (!process->in_kfd && model->now_ns > process->mentioned_ns + WG_REMEMBER_NS) {
-            wg_partition_process_forget(model, WG_STEAL(partition->process_list.items[i]));
-            removed = true;
-        }
     }
-    if (removed)
-        wg_list_compact(&partition->process_list);
-    wg_clients_forget_old(model, partition);
 }

@@ -6,27 +6,14 @@
 #include "daemon/model/common_records.h"
 #include "daemon/model/incoming.h"
 #include "daemon/model/partition_processes.h"
+#include "daemon/model/roster.h"
 #include "daemon/model/runlists.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/waves.h"
 
-/* Returns what the count has grown by. After a fall, it grows from there. */
-static double advance(struct wg_tally *tally, uint64_t raw, double raw_per_unit)
+static double in_units(uint64_t raw, double raw_per_unit)
 {
-    tally->known = raw != WG_UNKNOWN;
-    if (!tally->known)
-        return NAN;
-
-    double growth = raw > tally->raw ? (double)(raw - tally->raw) / raw_per_unit : 0;
-    tally->raw = raw;
-    tally->total += growth;
-    return growth;
-}
-
-static void count_known(double *counter, double amount)
-{
-    if (!isnan(amount))
-        wg_count(counter, amount);
+    return raw == WG_UNKNOWN ? NAN : (double)raw / raw_per_unit;
 }
 
 static void take_process(struct wg_incoming_run *incoming, const struct wg_record_process *identity,
@@ -49,11 +36,14 @@ static void take_process(struct wg_incoming_run *incoming, const struct wg_recor
     if (!process->partition_workload)
         return;
 
-    double evicted_seconds = advance(&process->evicted_ms, record->evicted_ms, 1000);
-    count_known(&process->partition_workload->usage.evicted_seconds, evicted_seconds);
-    count_known(&partition->evicted_seconds, evicted_seconds);
-    count_known(&process->partition_workload->usage.page_faults,
-                advance(&process->page_faults, record->page_faults, 1));
+    /* These are sums over its contexts, of which one may go. */
+    uint64_t now_ns = incoming->window.end_ns;
+    double evicted_seconds =
+        wg_credit_count(process, WG_USED(evicted_seconds), in_units(record->evicted_ms, 1000),
+                        WG_FALL_LOSS, now_ns);
+    wg_counter_add(&partition->counters.evicted, evicted_seconds, now_ns);
+    wg_credit_count(process, WG_USED(page_faults), in_units(record->page_faults, 1), WG_FALL_LOSS,
+                    now_ns);
 }
 
 static void drop_departed(const struct wg_incoming_run *incoming, struct wg_partition *partition)
@@ -65,20 +55,15 @@ static void drop_departed(const struct wg_incoming_run *incoming, struct wg_part
             continue;
 
         /* It has most likely exited, which fdinfo will take some seconds to notice. */
-        process->in_kfd = false;
-        process->kfd = (struct wg_record_partition_process){ 0 };
-        process->client_run = 0;
-        process->mentioned_ns = incoming->model->now_ns;
-        wg_partition_process_leave(incoming->model, process);
+        wg_partition_process_lose(incoming->model, process);
     }
 }
 
 static void count_queues(struct wg_partition *partition, const struct wg_window *scan)
 {
     uint32_t counts[WG_QUEUE_TYPE_COUNT] = { 0 }, contexts = 0;
-    bool eviction_known = true;
 
-    partition->queues_unknown = false;
+    partition->queues_unknown = partition->eviction_unknown = false;
     for (size_t i = 0; i < partition->process_list.count; i++) {
         const struct wg_partition_process *process = partition->process_list.items[i];
         const struct wg_record_partition_process *kfd = &process->kfd;
@@ -86,7 +71,7 @@ static void count_queues(struct wg_partition *partition, const struct wg_window 
         for (size_t type = 0; type < WG_QUEUE_TYPE_COUNT; type++)
             counts[type] += kfd->queues[type];
         contexts += kfd->contexts;
-        eviction_known &= kfd->evicted_ms != WG_UNKNOWN;
+        partition->eviction_unknown |= kfd->evicted_ms == WG_UNKNOWN;
         partition->queues_unknown |= kfd->queues_unknown != 0;
         if (wg_partition_process_has_queue(process))
             partition->queues_changed_ns =
@@ -98,8 +83,7 @@ static void count_queues(struct wg_partition *partition, const struct wg_window 
         partition->queues_changed_ns = WG_MAX(partition->queues_changed_ns, scan->start_ns);
     memcpy(partition->queue_counts, counts, sizeof(counts));
     partition->context_count = contexts;
-    if (eviction_known)
-        wg_count(&partition->evicted_seconds, 0);
+    wg_counter_add(&partition->counters.evicted, 0, scan->end_ns);
 }
 
 static void finish_scan(const struct wg_incoming_run *incoming, struct wg_partition *partition)
@@ -117,10 +101,10 @@ static void finish_scan(const struct wg_incoming_run *incoming, struct wg_partit
         partition->queue_waves.latest.window.expires_ns == 0)
         wg_waves_note_no_queue(partition, scan->start_ns);
 
-    wg_samples_confirm(&partition->doorbells, scan->start_ns);
-    wg_samples_confirm(&partition->slots, scan->start_ns);
+    wg_samples_confirm(&partition->doorbells, scan);
+    wg_samples_confirm(&partition->slots, scan);
     wg_join_slots(partition);
-    wg_join_waves(partition, wg_samples_confirm(&partition->queue_waves, scan->start_ns));
+    wg_join_waves(partition, wg_samples_confirm(&partition->queue_waves, scan));
 }
 
 void wg_apply_processes(struct wg_incoming_run *incoming)
@@ -129,15 +113,21 @@ void wg_apply_processes(struct wg_incoming_run *incoming)
     uint8_t scanned[WG_MAX_GPUS] = { 0 };
     struct wg_partition *partition;
     struct wg_record record;
+    bool is_sound = false;
 
     while (wg_incoming_next(incoming, &record)) {
-        if (record.type == WG_RECORD_PROCESS)
+        if (record.type == WG_RECORD_PROCESS) {
             identity = record.process;
-        else if (record.type == WG_RECORD_PARTITION_PROCESS)
+            wg_roster_name(incoming->model, &identity);
+        } else if (record.type == WG_RECORD_PARTITION_PROCESS) {
             take_process(incoming, &identity, &record.partition_process);
-        else if (record.type == WG_RECORD_SCAN && wg_incoming_gpu(incoming, record.scan.gpu))
+        } else if (record.type == WG_RECORD_SCAN && wg_incoming_gpu(incoming, record.scan.gpu)) {
             scanned[record.scan.gpu] |= 1U << record.scan.partition;
+            is_sound = true;
+        }
     }
+    if (is_sound)
+        wg_roster_end_scan(incoming->model);
 
     /* After a failed scan the processes are kept unseen, so that their counters can carry on. */
     for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));) {
@@ -165,8 +155,7 @@ void wg_apply_sdma(struct wg_incoming_run *incoming)
             continue;
 
         /* The driver's sum dips when it misses a queue, and its return is no new work. */
-        uint64_t highest_us = WG_MAX(record.sdma.busy_us, process->sdma_us.raw);
-        count_known(&process->partition_workload->usage.sdma_seconds,
-                    advance(&process->sdma_us, highest_us, 1e6));
+        wg_credit_count(process, WG_USED(sdma_seconds), in_units(record.sdma.busy_us, 1e6),
+                        WG_FALL_NEVER, incoming->window.end_ns);
     }
 }

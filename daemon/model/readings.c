@@ -129,11 +129,19 @@ void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_re
             return;
     }
 
-    if (kind->counter && record->value < series->raw)
-        series->before_restarts += series->raw;
-    series->raw = record->value;
+    if (kind->counter)
+        wg_counter_follow(&series->counter, record->value, WG_FALL_RESTART,
+                          incoming->window.end_ns);
+    else
+        series->counter.raw = record->value;
     series->state = incoming->state;
     series->run = (uint32_t)incoming->state->runs;
+}
+
+void wg_readings_may_start_anew(struct wg_readings *readings)
+{
+    for (size_t i = 0; i < readings->starts[WG_READING_COUNT]; i++)
+        readings->series[i].counter.may_start_anew = true;
 }
 
 void wg_readings_release(struct wg_readings *readings)

@@ -5,6 +5,9 @@
 void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_reading *record);
 void wg_readings_release(struct wg_readings *readings);
 
+/* After a reset or a reload, each counter believes its next value even if that is lower. */
+void wg_readings_may_start_anew(struct wg_readings *readings);
+
 /* What is served of the first series whose first label is this, or NAN. "" is for no label. */
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
 
@@ -14,10 +17,10 @@ static inline double wg_series_value(const struct wg_reading_series *series, boo
     const struct wg_collector_state *state = series->state;
     bool in_last_run = series->run == (uint32_t)state->runs;
 
-    /* A counter that stood still through a failure would be taken for a rate of 0. */
     if (is_counter)
-        return in_last_run || !state->failing ? series->before_restarts + series->raw : NAN;
-    return in_last_run && state->current ? series->raw : NAN;
+        return wg_counter_value(&series->counter,
+                                state->current && (in_last_run || state->resting));
+    return in_last_run && state->current ? series->counter.raw : NAN;
 }
 
 /* Its label values in order. Those that it lacks are empty. */

@@ -74,10 +74,11 @@ void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t a
         oversubscribed |= causes[i] > 0;
 
     if (known)
-        wg_count(&partition->oversubscribed_seconds,
-                 partition->was_oversubscribed
-                     ? wg_seconds(wg_covered_ns(&partition->judged, at_ns))
-                     : 0);
+        wg_counter_add(&partition->counters.oversubscribed,
+                       partition->was_oversubscribed
+                           ? wg_seconds(wg_covered_ns(&partition->judged, at_ns))
+                           : 0,
+                       at_ns);
     if (oversubscribed && !partition->was_oversubscribed)
         wg_episode_begin(model, partition, at_ns);
     if (!oversubscribed && partition->was_oversubscribed)
@@ -92,6 +93,10 @@ void wg_verdict_settle(const struct wg_model *model, struct wg_partition *partit
 {
     partition->oversubscribed_exact =
         find_causes(model, partition, model->now_ns, partition->oversubscribed);
+    partition->oversubscribed_seconds =
+        wg_counter_value(&partition->counters.oversubscribed,
+                         wg_is_fresh(model, &partition->scan) &&
+                             (!partition->queues_unknown || partition->oversubscribed_exact == 1));
 }
 
 static void take_evicted(const struct wg_incoming_run *incoming,

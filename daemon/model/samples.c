@@ -28,10 +28,16 @@ static bool confirm(struct wg_samples *samples, const struct wg_sample *sample,
     return !confirmed->records.failed;
 }
 
-bool wg_samples_confirm(struct wg_samples *samples, uint64_t scan_start_ns)
+bool wg_samples_confirm(struct wg_samples *samples, const struct wg_window *scan)
 {
-    return confirm(samples, &samples->latest, scan_start_ns) ||
-           confirm(samples, &samples->previous, scan_start_ns);
+    struct wg_window *confirmed = &samples->confirmed.window;
+    bool is_new = confirm(samples, &samples->latest, scan->start_ns) ||
+                  confirm(samples, &samples->previous, scan->start_ns);
+
+    /* Only the next scan can replace it, however much more often the samples come. */
+    if (confirmed->expires_ns != 0 && wg_window_holds(&samples->latest.window, scan->start_ns))
+        confirmed->expires_ns = WG_MAX(confirmed->expires_ns, scan->expires_ns);
+    return is_new;
 }
 
 void wg_samples_release(struct wg_samples *samples)

@@ -15,5 +15,7 @@ struct wg_samples {
 };
 
 struct wg_buffer *wg_samples_begin(struct wg_samples *samples, const struct wg_window *window);
-bool wg_samples_confirm(struct wg_samples *samples, uint64_t scan_start_ns);
+
+/* Returns whether the scan has confirmed a new sample. */
+bool wg_samples_confirm(struct wg_samples *samples, const struct wg_window *scan);
 void wg_samples_release(struct wg_samples *samples);

@@ -125,15 +125,17 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
     if (!progress)
         return;
 
-    /* A pointer that goes back belongs to a new queue, on the doorbell of an old one. */
     if (slot->aql && slot->consumed_dwords != WG_UNKNOWN) {
-        uint64_t packets = slot->consumed_dwords / WG_PACKET_DWORDS;
-        uint64_t before = progress->consumed_dwords / WG_PACKET_DWORDS;
-        bool is_new = packets < before && progress->seen_ns < process->kfd.queues_changed_ns;
+        double packets = floor((double)slot->consumed_dwords / WG_PACKET_DWORDS);
+        bool went_back = packets < progress->packets.raw;
 
-        if (packets < before && !is_new)
+        /* A pointer that goes back belongs to a new queue, on the doorbell of an old one. */
+        if (went_back && progress->seen_ns >= process->kfd.queues_changed_ns)
             return;
-        WG_CREDIT(process, dispatched_packets, (double)(packets - (is_new ? 0 : before)));
+        if (went_back)
+            progress->packets = (struct wg_counter){ 0 };
+        wg_credit_part(process, WG_USED(dispatched_packets), &progress->packets, packets,
+                       process->born_watched || went_back, process->partition->scan.end_ns);
     }
 
     bool moved = slot->read_pointer != progress->read_pointer ||
@@ -144,6 +146,7 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
         progress->stalled_since_ns = seen_ns;
     progress->consumed_dwords = slot->consumed_dwords;
     progress->read_pointer = slot->read_pointer;
+    progress->compared |= progress->seen_ns != 0 && progress->seen_ns < seen_ns;
     progress->seen_ns = seen_ns;
 }
 
@@ -215,30 +218,36 @@ void wg_join_slots(struct wg_partition *partition)
         if (process->named)
             forget_destroyed_queues(process, read);
         if (partition->counts_packets)
-            WG_CREDIT(process, dispatched_packets, 0);
+            wg_credit(process, WG_USED(dispatched_packets), 0, partition->scan.end_ns);
     }
 }
 
+/* One look at a backlog cannot tell a queue that is hung from one at work. */
 static double stalled_seconds(const struct wg_progress *progress)
 {
-    return progress->stalled_since_ns != 0 && progress->seen_ns > progress->stalled_since_ns
-               ? wg_seconds(progress->seen_ns - progress->stalled_since_ns)
-               : 0;
+    if (progress->stalled_since_ns == 0)
+        return 0;
+    if (!progress->compared)
+        return NAN;
+    return wg_seconds(progress->seen_ns - WG_MIN(progress->stalled_since_ns, progress->seen_ns));
 }
 
 double wg_partition_process_no_progress(const struct wg_partition_process *process)
 {
     uint64_t read_ns = process->partition->slots.confirmed.window.end_ns;
     double longest = 0;
+    bool all_known = true;
 
     for (size_t i = 0; i < process->progress_count; i++) {
         const struct wg_progress *progress = &process->progress[i];
 
-        if (progress->seen_ns >= process->kfd.queues_changed_ns &&
-            progress->seen_ns + UNSEEN_NS >= read_ns)
-            longest = fmax(longest, stalled_seconds(progress));
+        if (progress->seen_ns < process->kfd.queues_changed_ns ||
+            progress->seen_ns + UNSEEN_NS < read_ns)
+            continue;
+        longest = fmax(longest, stalled_seconds(progress));
+        all_known &= !isnan(stalled_seconds(progress));
     }
-    return longest;
+    return all_known || longest > 0 ? longest : NAN;
 }
 
 static bool has_owners(const struct wg_model *model, const struct wg_partition *partition)

@@ -43,7 +43,7 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
         if (isnan(waves))
             continue;
 
-        WG_CREDIT(process, wave_seconds, (earlier + waves) / 2 * seconds);
+        wg_credit(process, WG_USED(wave_seconds), (earlier + waves) / 2 * seconds, read->end_ns);
         process->integrated_waves = waves;
         process->integrated_ns = read->end_ns;
     }
@@ -51,8 +51,8 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
     partition->waves = *read;
     if (isnan(total))
         return;
-    wg_count(&partition->wave_seconds, (earlier_total + total) / 2 * seconds);
-    wg_count(&partition->wave_sampled_seconds, seconds);
+    wg_counter_add(&partition->counters.waves, (earlier_total + total) / 2 * seconds, read->end_ns);
+    wg_counter_add(&partition->counters.sampled, seconds, read->end_ns);
 
     uint64_t middle_ns = read->end_ns - covered_ns / 2;
     wg_history_add(&partition->history, WG_TRACK_WAVES, read->end_ns - covered_ns, middle_ns,

@@ -77,6 +77,7 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
         *partition_workload = key;
         wg_usage_clear(&partition_workload->usage, WG_USAGE_VALUES);
         partition_workload->occupied_ns = model->now_ns;
+        partition_workload->serial = model->partition_workloads_made++;
         partition_workload->workload->references++;
     }
     return partition_workload;
@@ -85,6 +86,7 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
 void wg_sum_begin(struct wg_partition_workload *partition_workload)
 {
     wg_usage_clear(&partition_workload->usage, WG_USAGE_GAUGES);
+    memset(partition_workload->unwatched, 0, sizeof(partition_workload->unwatched));
     partition_workload->processes = 0;
     partition_workload->waves_failed = partition_workload->evicted_unknown =
         partition_workload->progress_unknown = false;
@@ -152,10 +154,32 @@ void wg_partition_workload_add(struct wg_partition_workload *partition_workload,
     }
 }
 
+/* Even a workload with no member may have a new one that we cannot see. */
+static void settle_counters(const struct wg_model *model,
+                            struct wg_partition_workload *partition_workload)
+{
+    const struct wg_partition *partition = partition_workload->partition;
+    const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
+    double *values = wg_usage_values(&partition_workload->usage) + WG_USAGE_GAUGES;
+    bool sees_clients = model->collector_states[WG_COLLECTOR_FDINFO].current;
+    bool sees_kfd = partition->exists && partition->record.gpu_id != 0
+                        ? wg_is_fresh(model, &partition->scan)
+                        : topology->current && !topology->failing;
+
+    for (size_t used = 0; used < WG_USAGE_COUNTERS; used++)
+        values[used] =
+            wg_counter_value(&partition_workload->counters[used],
+                             !partition_workload->unwatched[used] &&
+                                 (used >= WG_USED(engine_seconds) ? sees_clients : sees_kfd));
+    if (!sees_kfd && partition_workload->processes == 0)
+        partition_workload->processes = NAN;
+}
+
 static void settle_partition_workload(struct wg_model *model,
                                       struct wg_partition_workload *partition_workload)
 {
     wg_sum_finish(partition_workload);
+    settle_counters(model, partition_workload);
     if (partition_workload->processes < (double)partition_workload->members)
         partition_workload->processes = NAN;
 

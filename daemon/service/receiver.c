@@ -61,6 +61,11 @@ void wg_receiver_free(struct wg_receiver *receiver)
     free(receiver);
 }
 
+void wg_receiver_look_once(struct wg_receiver *receiver)
+{
+    receiver->model->has_no_past = true;
+}
+
 static size_t count_channels(const struct wg_model *model)
 {
     size_t gpus = WG_MAX_GPUS;

@@ -18,3 +18,6 @@ void wg_receiver_free(struct wg_receiver *receiver);
 /* Takes in the runs that wait and drops what has gone stale. Call it every few seconds, and before
  * each reply. The model is the receiver's, and stays as it is until the next call. */
 const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver);
+
+/* For a command that looks once: no earlier sums can have been served, so these are whole. */
+void wg_receiver_look_once(struct wg_receiver *receiver);

@@ -1,8 +1,8 @@
 /* Why the firmware holds the clocks down, from a table's status bits or its residency counters. */
 #pragma once
 
-#include "hw/amdgpu/counter.h"
 #include "hw/amdgpu/gauges.h"
+#include "wavegauge/counter.h"
 
 #define WG_RESIDENCY_COUNT 12
 

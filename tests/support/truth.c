@@ -229,7 +229,10 @@ static void describe_process(const struct subject *subject, struct facts *facts)
         subject->settled ? SECOND_MS : FIVE_SECONDS_MS + SECOND_MS,
         offered(subject, subject->device.gfx_target >= 90000));
     add(facts, "process_sdma_seconds_total", known_if(alive, (double)truth.sdma_us / 1e6),
-        subject->settled ? SECOND_MS : SLOW_MS, offered_or_zero(subject, offers->sdma));
+        !subject->settled     ? SLOW_MS
+        : truth.queues[1] > 0 ? SECOND_MS
+                              : FIVE_SECONDS_MS,
+        offered_or_zero(subject, offers->sdma));
     add(facts, "process_evicted", has_queue && (truth.evicted || resetting),
         FIVE_SECONDS_MS + SECOND_MS, offered_or_zero(subject, offers->verdict && has_queue));
     add(facts, "process_waves_in_flight", by_owner ? truth.waves : truth.rounded_waves,

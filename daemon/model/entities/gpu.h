@@ -2,11 +2,11 @@
 #pragma once
 
 #include "daemon/model/entities/collector.h"
+#include "wavegauge/counter.h"
 
 /* One series of a device reading. */
 struct wg_reading_series {
-    double raw;
-    double before_restarts;
+    struct wg_counter counter; /* of a gauge, only `raw` is used */
     const struct wg_collector_state *state;
     uint32_t run;        /* the low half of the collector state's that last had it */
     uint32_t strings_at; /* its label values as in the record */

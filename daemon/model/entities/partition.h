@@ -4,6 +4,7 @@
 #include "daemon/model/entity.h"
 #include "daemon/model/history.h"
 #include "daemon/model/samples.h"
+#include "wavegauge/counter.h"
 #include "wavegauge/list.h"
 #include "wavegauge/run.h"
 
@@ -21,13 +22,17 @@ struct wg_partition {
     struct wg_record_partition record; /* without a KFD node, only its number */
     bool exists;
 
+    struct {
+        struct wg_counter oversubscribed, evicted, waves, sampled;
+    } counters;
+
     struct wg_list process_list; /* by pid */
     struct wg_list clients;      /* by id */
 
     struct wg_window scan; /* of the processes */
     uint32_t queue_counts[WG_QUEUE_TYPE_COUNT];
     uint32_t context_count;
-    bool queues_unknown;
+    bool queues_unknown, eviction_unknown;
     uint64_t queues_changed_ns;
 
     struct wg_window runlist;

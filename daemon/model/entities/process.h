@@ -4,20 +4,15 @@
 #include "daemon/model/entities/usage.h"
 #include "daemon/model/entity.h"
 
-/* A source's own count, and what has been made of it. */
-struct wg_tally {
-    uint64_t raw;
-    double total;
-    bool known;
-};
-
 /* How far one queue has come. */
 struct wg_progress {
+    struct wg_counter packets;
     uint64_t consumed_dwords;
     uint64_t stalled_since_ns; /* 0 without a backlog */
     uint64_t seen_ns;
     uint32_t doorbell;
     uint32_t read_pointer;
+    bool compared; /* it has been seen twice, and so whether it moves is known */
 };
 
 /* A process on one partition. */
@@ -40,7 +35,11 @@ struct wg_partition_process {
     struct wg_record_partition_process kfd; /* zeroes unless in_kfd */
     bool in_kfd;
     uint64_t kfd_run;
-    struct wg_tally evicted_ms, page_faults, sdma_us;
+    uint64_t kfd_life; /* its serial in the roster, or 0 if KFD has never named it */
+
+    struct wg_counter counters[WG_USAGE_COUNTERS];
+    bool born_watched; /* so all that it has done is news to the sums */
+    uint64_t first_seen_ns;
 
     uint64_t client_run; /* the run of fdinfo that named it */
     double client_vram_bytes;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "wavegauge/counter.h"
 #include "wavegauge/records.h"
 
 struct wg_usage {
@@ -16,6 +17,10 @@ struct wg_usage {
 
 #define WG_USAGE_GAUGES (offsetof(struct wg_usage, wave_seconds) / sizeof(double))
 #define WG_USAGE_VALUES (sizeof(struct wg_usage) / sizeof(double))
+#define WG_USAGE_COUNTERS (WG_USAGE_VALUES - WG_USAGE_GAUGES)
+
+/* Where the counter behind one of those fields is, in a process's or a workload's `counters`. */
+#define WG_USED(field) (offsetof(struct wg_usage, field) / sizeof(double) - WG_USAGE_GAUGES)
 
 /* Its fields as an array: the gauges, and then the counters. */
 static inline double *wg_usage_values(struct wg_usage *usage)

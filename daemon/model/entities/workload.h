@@ -26,7 +26,10 @@ struct wg_partition_workload {
     struct wg_partition *partition;
     struct wg_workload *workload;
     uint64_t occupied_ns; /* when it was last live */
+    uint64_t serial;      /* in order of arrival */
     size_t members;
+    struct wg_counter counters[WG_USAGE_COUNTERS];
+    bool unwatched[WG_USAGE_COUNTERS];                    /* of a member, at this moment */
     bool waves_failed, evicted_unknown, progress_unknown; /* of a member */
 };
 

@@ -158,6 +158,7 @@ static void test_a_slot_is_credited_only_once_its_owner_is_confirmed(void **stat
 {
     struct bench *bench = *state;
 
+    SCAN(500, { 0 });
     SCAN(1000, { 1, "a", 1, 1000 });
     runlist(bench, 1025, 1);
     slot(bench, 1050, 10, 3);
@@ -223,6 +224,7 @@ static void test_a_workload_s_counters_outlast_its_processes(void **state)
 {
     struct bench *bench = *state;
 
+    SCAN(500, { 0 });
     SCAN(1000, { 1, "a", 1, 0, 2000 }, { 2, "a", 1, 0, 500 });
     SCAN(2000, { 2, "a", 1, 0, 1000 });
     EXPECT(3, "workload_evicted_seconds_total");
@@ -265,6 +267,7 @@ static void test_sdma_time_that_dips_is_not_counted_again(void **state)
     static const double served[] = { 2, 2, 2.5 };
     struct bench *bench = *state;
 
+    SCAN(500, { 0 });
     SCAN(1000, { 1, "a", 1 });
     for (size_t i = 0; i < WG_ARRAY_LEN(busy_us); i++) {
         begin(bench, 1100 + i, WG_COLLECTOR_SDMA, 0);

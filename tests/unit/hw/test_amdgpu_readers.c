@@ -4,10 +4,10 @@
 
 #include "hw/amdgpu/board.h"
 #include "hw/amdgpu/chip.h"
-#include "hw/amdgpu/counter.h"
 #include "hw/amdgpu/ras.h"
 #include "hw/amdgpu/sensor_files.h"
 #include "tests/support/fixture.h"
+#include "wavegauge/counter.h"
 
 #define WRAP (UINT64_C(1) << 32)
 
