@@ -104,6 +104,14 @@ static const struct wg_flag collector_flags[] = {
         .field = SETTING(service.config.workload_limit),
     },
     {
+        .name = "--expect-gpus",
+        .value = "N",
+        .help = "fewer GPUs than this is a critical finding",
+        .expected = WG_A_COUNT,
+        .set = wg_flag_set_count,
+        .field = SETTING(service.config.expected_gpus),
+    },
+    {
         .name = "--registers",
         .value = "off|safe|all",
         .help = "on which GPUs registers are read (safe)",

@@ -23,6 +23,7 @@ paths:
       summary: GPUs, with their partitions, budgets and collectors
       parameters: &filter
         - $ref: "#/components/parameters/GpuFilter"
+        - $ref: "#/components/parameters/WorkloadFilter"
       responses:
         "200":
           description: The GPUs. A node without one has an empty list.
@@ -118,10 +119,29 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /api/v1/findings:
+    get:
+      operationId: listFindings
+      summary: The node's verdict, and what is wrong or cannot be seen
+      parameters: *filter
+      responses:
+        "200":
+          description: Worst first. A filter narrows only the list, and hides no blindness.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  verdict: {$ref: "#/components/schemas/Verdict"}
+                  gpus_present: {$ref: "#/components/schemas/Count"}
+                  findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /api/v1/events:
     get:
       operationId: listEvents
-      summary: Recent resets, faults and episodes of oversubscription
+      summary: Recent resets, faults, findings and changes of the GPUs
       parameters: *filter
       responses:
         "200":
@@ -214,6 +234,11 @@ components:
       in: query
       description: Leaves out the other GPUs.
       schema: {$ref: "#/components/schemas/Address"}
+    WorkloadFilter:
+      name: workload_id
+      in: query
+      description: Leaves out what does not concern a workload with this id.
+      schema: {type: string}
 
   responses:
     NotFound:
@@ -260,6 +285,32 @@ components:
       maxItems: 300
       items: {$ref: "#/components/schemas/Amount"}
 
+    Verdict: {type: string, enum: [ok, warning, critical, unknown]}
+    Owners:
+      type: array
+      description: The likeliest culprit first. For a fault of the hardware, those that it may have hurt.
+      items:
+        type: object
+        properties:
+          workload_kind: {$ref: "#/components/schemas/WorkloadKind"}
+          workload_id: {$ref: "#/components/schemas/Text"}
+          user: {$ref: "#/components/schemas/Text"}
+          pod_namespace: {$ref: "#/components/schemas/Text"}
+          pod_name: {$ref: "#/components/schemas/Text"}
+
+    Finding:
+      type: object
+      properties:
+        finding: {type: string, description: Its name in findings.md.}
+        subject: {type: string, enum: [hardware, workload, monitoring]}
+        level: {type: string, enum: [info, warning, critical]}
+        gpu: {type: string, nullable: true, description: Null for the node.}
+        gpu_partition: {$ref: "#/components/schemas/Count"}
+        workloads: {$ref: "#/components/schemas/Owners"}
+        since_timestamp_seconds: {type: number}
+        summary: {type: string, maxLength: 199, description: "One line that stands alone, with the evidence."}
+        advice: {type: string, description: The first step.}
+
     Snapshot:
       type: object
       properties:
@@ -278,6 +329,9 @@ components:
           type: array
           description: The host-wide ones.
           items: {$ref: "#/components/schemas/Collector"}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        gpus_present: {$ref: "#/components/schemas/Count"}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         gpus: {type: array, items: {$ref: "#/components/schemas/Gpu"}}
         processes: {type: array, items: {$ref: "#/components/schemas/Process"}}
         workloads: {type: array, items: {$ref: "#/components/schemas/Workload"}}
@@ -298,6 +352,7 @@ components:
         compute_partition: {$ref: "#/components/schemas/Text"}
         memory_partition: {$ref: "#/components/schemas/Text"}
         up: {$ref: "#/components/schemas/Flag"}
+        healthy: {$ref: "#/components/schemas/Flag"}
         state: {type: string, nullable: true, enum: [active, suspended, resetting, unresponsive, lost, null]}
         events_total: {$ref: "#/components/schemas/Counts"}  # by kind
         last_event_timestamp_seconds: {$ref: "#/components/schemas/Amounts"}  # by kind
@@ -509,13 +564,18 @@ components:
         kind:
           type: string
           enum: [reset, vm_fault, ring_timeout, preemption_failure, oversubscription, sdma_exhausted,
-                 lost, reset_failed, fatal_error]
+                 lost, reset_failed, fatal_error, finding, gpu_added, gpu_removed, repartition]
         source:
           type: string
-          description: The kernel's log, or an episode that wavegauge saw itself.
+          description: The kernel's log, or what wavegauge saw itself.
           enum: [kernel, wavegauge]
         pasid: {$ref: "#/components/schemas/Count"}
         pid: {$ref: "#/components/schemas/Count"}
         comm: {$ref: "#/components/schemas/Text"}
         message: {$ref: "#/components/schemas/Text"}
-        duration_seconds: {type: number, nullable: true, minimum: 0, description: Of an episode that has ended.}
+        duration_seconds: {type: number, nullable: true, minimum: 0, description: Of one that lasted and has ended.}
+        ongoing: {type: boolean}
+        finding: {$ref: "#/components/schemas/Text"}
+        subject: {type: string, nullable: true, enum: [hardware, workload, monitoring, null]}
+        level: {type: string, nullable: true, enum: [info, warning, critical, null]}
+        workloads: {$ref: "#/components/schemas/Owners"}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/export/entity_json.h"
+#include "daemon/export/findings_json.h"
 #include "daemon/model/names.h"
 #include "daemon/model/slots.h"
 
@@ -13,6 +14,7 @@
 struct writer {
     const struct wg_model *model;
     const struct wg_gpu *only; /* or NULL for all */
+    const char *workload_id;   /* likewise */
     struct wg_buffer *out;
 };
 
@@ -61,6 +63,36 @@ static void add_list(struct writer *writer, const char *key, void (*add_items)(s
 static bool is_wanted(const struct writer *writer, const struct wg_gpu *gpu)
 {
     return !writer->only || writer->only == gpu;
+}
+
+/* `workload` may be NULL. */
+static bool is_wanted_workload(const struct writer *writer, const struct wg_workload *workload)
+{
+    return !writer->workload_id || (workload && strcmp(workload->id, writer->workload_id) == 0);
+}
+
+static bool has_wanted_workload(const struct writer *writer, const struct wg_list *workloads)
+{
+    for (size_t i = 0; i < workloads->count; i++)
+        if (is_wanted_workload(writer, workloads->items[i]))
+            return true;
+    return !writer->workload_id;
+}
+
+/* `partition` is NULL for any of the GPU's. */
+static bool hosts_wanted_workload(const struct writer *writer, const struct wg_gpu *gpu,
+                                  const struct wg_partition *partition)
+{
+    const struct wg_list *pairs = &writer->model->served[WG_ENTITY_PARTITION_WORKLOAD];
+
+    for (size_t i = 0; writer->workload_id && i < pairs->count; i++) {
+        const struct wg_partition_workload *pair = pairs->items[i];
+
+        if (pair->partition->gpu == gpu && (!partition || pair->partition == partition) &&
+            is_wanted_workload(writer, pair->workload))
+            return true;
+    }
+    return !writer->workload_id;
 }
 
 static const struct wg_partition *next_partition(const struct writer *writer, size_t *cursor)
@@ -115,7 +147,8 @@ static void add_gpus(struct writer *writer)
     const struct wg_list *gpus = &writer->model->served[WG_ENTITY_GPU];
 
     for (size_t i = 0; i < gpus->count; i++)
-        if (is_wanted(writer, gpus->items[i]))
+        if (is_wanted(writer, gpus->items[i]) &&
+            hosts_wanted_workload(writer, gpus->items[i], NULL))
             add_item(writer, gpu_json(writer->model, gpus->items[i]));
 }
 
@@ -128,7 +161,7 @@ static void add_processes(struct writer *writer)
         for (size_t i = 0; i < partition->process_list.count; i++) {
             const struct wg_partition_process *process = partition->process_list.items[i];
 
-            if (process->listed)
+            if (process->listed && is_wanted_workload(writer, process->workload))
                 add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_PROCESS, process));
         }
     }
@@ -142,7 +175,8 @@ static void add_workloads(struct writer *writer)
     for (size_t i = 0; i < partition_workloads->count; i++) {
         const struct wg_partition_workload *partition_workload = partition_workloads->items[i];
 
-        if (is_wanted(writer, partition_workload->partition->gpu))
+        if (is_wanted(writer, partition_workload->partition->gpu) &&
+            is_wanted_workload(writer, partition_workload->workload))
             add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, partition_workload));
     }
 }
@@ -204,8 +238,13 @@ static void add_queues(struct writer *writer)
         const struct wg_record_slot *slots;
         size_t count = wg_partition_slots(writer->model, partition, &slots);
 
-        for (size_t i = 0; i < count; i++)
-            add_item(writer, slot_json(writer->model, partition, &slots[i]));
+        for (size_t i = 0; i < count; i++) {
+            const struct wg_partition_process *owner =
+                wg_slot_owner(writer->model, partition, &slots[i], &(double){ 0 });
+
+            if (is_wanted_workload(writer, owner ? owner->workload : NULL))
+                add_item(writer, slot_json(writer->model, partition, &slots[i]));
+        }
     }
 }
 
@@ -243,24 +282,9 @@ static void add_history(struct writer *writer)
     const struct wg_partition *partition;
 
     for (size_t cursor = 0; (partition = next_partition(writer, &cursor));)
-        if (partition->record.gpu_id != 0)
+        if (partition->record.gpu_id != 0 &&
+            hosts_wanted_workload(writer, partition->gpu, partition))
             add_item(writer, history_json(writer->model, partition));
-}
-
-static json_t *event_json(const struct wg_gpu *gpu, const struct wg_event *event)
-{
-    const struct wg_record_event *record = &event->record;
-
-    return json_pack("{s:o,s:o,s:o,s:s,s:s,s:o,s:o,s:o,s:o,s:o}", "timestamp_seconds",
-                     wg_json_number(wg_seconds(record->wall_ns)), "gpu",
-                     wg_json_text(gpu ? gpu->record.pci : NULL), "gpu_partition",
-                     number_if(event->partition >= 0, event->partition), "kind",
-                     wg_event_kind_names[record->kind], "source",
-                     event->ours ? "wavegauge" : "kernel", "pasid",
-                     number_if(record->pasid != 0, record->pasid), "pid",
-                     number_if(record->pid != 0, record->pid), "comm", wg_json_text(record->comm),
-                     "message", wg_json_text(record->message), "duration_seconds",
-                     number_if(event->end_ns != 0, wg_seconds(event->end_ns - event->start_ns)));
 }
 
 /* The kernel's lines can arrive a second or two after an episode that began later. */
@@ -287,9 +311,32 @@ static void add_events(struct writer *writer)
         const struct wg_gpu *gpu =
             event->record.gpu == WG_NO_GPU ? NULL : model->gpus[event->record.gpu];
 
-        if (is_wanted(writer, gpu))
-            add_item(writer, event_json(gpu, event));
+        if (is_wanted(writer, gpu) && has_wanted_workload(writer, &event->workloads))
+            add_item(writer, wg_json_event(event, gpu));
     }
+}
+
+/* No filter hides that we are blind, since a short list would then pass for good news. */
+static void add_findings(struct writer *writer)
+{
+    const struct wg_list *findings = &writer->model->served[WG_ENTITY_FINDING];
+
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct wg_finding *finding = findings->items[i];
+
+        if ((!finding->place.gpu || is_wanted(writer, finding->place.gpu)) &&
+            (finding->row->subject == WG_SUBJECT_MONITORING ||
+             has_wanted_workload(writer, &finding->workloads)))
+            add_item(writer, wg_json_finding(finding));
+    }
+}
+
+static void add_verdict(struct writer *writer)
+{
+    add_key(writer, "verdict");
+    add_value(writer, json_string(writer->model->verdict));
+    add_key(writer, "gpus_present");
+    add_value(writer, wg_json_number(writer->model->gpus_present));
 }
 
 static void add_snapshot_heading(struct writer *writer)
@@ -316,6 +363,7 @@ static void add_document(struct writer *writer, enum wg_api_document document)
         void (*add_items)(struct writer *);
         bool in_snapshot;
     } lists[] = {
+        { WG_API_FINDINGS, "findings", add_findings, true },
         { WG_API_GPUS, "gpus", add_gpus, true },
         { WG_API_PROCESSES, "processes", add_processes, true },
         { WG_API_WORKLOADS, "workloads", add_workloads, true },
@@ -327,17 +375,22 @@ static void add_document(struct writer *writer, enum wg_api_document document)
     wg_buffer_add_text(writer->out, "{");
     if (document == WG_API_SNAPSHOT)
         add_snapshot_heading(writer);
+    if (document == WG_API_SNAPSHOT || document == WG_API_FINDINGS)
+        add_verdict(writer);
     for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++)
         if (lists[i].document == document || (document == WG_API_SNAPSHOT && lists[i].in_snapshot))
             add_list(writer, lists[i].key, lists[i].add_items);
     wg_buffer_add_text(writer->out, "}");
 }
 
-int wg_api_write(const struct wg_model *model, enum wg_api_document document, const char *gpu,
-                 struct wg_buffer *ret)
+int wg_api_write(const struct wg_model *model, enum wg_api_document document,
+                 const struct wg_api_filter *filter, struct wg_buffer *ret)
 {
     const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
-    struct writer writer = { .model = model, .out = ret };
+    const char *gpu = filter ? filter->gpu : NULL;
+    struct writer writer = { .model = model,
+                             .workload_id = filter ? filter->workload_id : NULL,
+                             .out = ret };
 
     for (size_t i = 0; gpu && i < gpus->count; i++)
         if (strcmp(((const struct wg_gpu *)gpus->items[i])->record.pci, gpu) == 0)

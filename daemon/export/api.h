@@ -12,10 +12,17 @@ enum wg_api_document {
     WG_API_QUEUES,
     WG_API_HISTORY,
     WG_API_EVENTS,
+    WG_API_FINDINGS,
     WG_API_SNAPSHOT,
 };
 
-/* Appends one document and a newline. `gpu` is a PCI address that narrows it, or NULL.
+/* Narrows a document. Either may be NULL. */
+struct wg_api_filter {
+    const char *gpu; /* a PCI address */
+    const char *workload_id;
+};
+
+/* Appends one document and a newline. `filter` may be NULL.
  * Returns 0, -ENOENT if there is no such GPU, or -ENOMEM. */
-int wg_api_write(const struct wg_model *model, enum wg_api_document document, const char *gpu,
-                 struct wg_buffer *ret);
+int wg_api_write(const struct wg_model *model, enum wg_api_document document,
+                 const struct wg_api_filter *filter, struct wg_buffer *ret);

@@ -52,6 +52,10 @@ static void add_series(struct family *family, struct wg_span labels, struct wg_s
         return;
 
     char *at = mempcpy(start, family->name.data, family->name.size);
+    if (labels.size == 0 && last_label.size > 0) {
+        labels = (struct wg_span){ last_label.data + 1, last_label.size - 1 };
+        last_label = no_label;
+    }
     if (labels.size > 0) {
         *at++ = '{';
         at = mempcpy(at, labels.data, labels.size);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/model/entities.h"
+#include "daemon/findings/finding.h"
 #include "daemon/model/names.h"
 #include "wavegauge/text.h"
 
@@ -26,6 +26,7 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_PARTITION_WORKLOAD] = { { PARTITION, WORKLOAD, OWNER }, 4, 1U << 1 },
     [WG_ENTITY_COLLECTOR_STATE] = { { "collector", "gpu", "status" }, 2 },
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
+    [WG_ENTITY_FINDING] = { { "finding", "subject", "level", PARTITION, WORKLOAD }, 7 },
 };
 
 struct writer {
@@ -160,6 +161,21 @@ static void describe_collector(struct writer *writer, const void *totals)
     put(writer, wg_collector_name(((const struct wg_collector_totals *)totals)->collector));
 }
 
+static void describe_finding(struct writer *writer, const void *entity)
+{
+    const struct wg_finding *finding = entity;
+    const struct wg_place *place = &finding->place;
+
+    put(writer, finding->row->name);
+    put(writer, wg_subject_name(finding->row->subject));
+    put(writer, wg_level_name(finding->row->level));
+    put(writer, place->gpu ? place->gpu->record.pci : NULL);
+    put_number(writer, place->partition != NULL, "",
+               place->partition ? place->partition->record.partition : 0);
+    put(writer, place->workload ? wg_workload_kind_names[place->workload->kind] : NULL);
+    put_even_empty(writer, place->workload ? place->workload->id : NULL);
+}
+
 void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret)
 {
     static void (*const describers[WG_ENTITY_KIND_COUNT])(struct writer *, const void *) = {
@@ -171,6 +187,7 @@ void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_
         [WG_ENTITY_PARTITION_WORKLOAD] = describe_partition_workload,
         [WG_ENTITY_COLLECTOR_STATE] = describe_collector_state,
         [WG_ENTITY_COLLECTOR] = describe_collector,
+        [WG_ENTITY_FINDING] = describe_finding,
     };
 
     if (describers[kind])

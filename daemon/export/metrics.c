@@ -1,7 +1,7 @@
 #include "daemon/export/metrics.h"
 
 #include "daemon/export/output.h"
-#include "daemon/model/entities.h"
+#include "daemon/findings/finding.h"
 #include "daemon/model/names.h"
 
 #define FIELD(kind, type, field) .entity = WG_ENTITY_##kind, .offset = offsetof(struct type, field)
@@ -16,6 +16,14 @@
 #define COUNTER .counter = true
 #define BY(label, names) .labels = { label }, .values = (names)
 #define INFO(label_count) .shape = WG_SHAPE_INFO, .extra_labels = (label_count)
+
+static const struct wg_metric findings[] = {
+    { "wavegauge_finding",
+      "1 while a finding holds. It has the labels of its place, and no others.",
+      FIELD(FINDING, wg_finding, info), INFO(0) },
+    { "wavegauge_gpu_healthy",
+      "0 with a critical hardware finding. Absent while that cannot be told.", GPU(healthy) },
+};
 
 static const struct wg_metric scheduler[] = {
     { "wavegauge_partition_info", "A partition's KFD node and how it is scheduled.",
@@ -136,6 +144,8 @@ static const struct wg_metric devices[] = {
       GPU(events), COUNTER, BY("kind", wg_event_kind_names) },
     { "wavegauge_gpu_last_event_timestamp_seconds", "When the latest of them was, in Unix time.",
       GPU(last_event_seconds), BY("kind", wg_event_kind_names) },
+    { "wavegauge_node_events_total", "Events in the kernel log that name no GPU.",
+      NODE(node_events), COUNTER, BY("kind", wg_event_kind_names) },
 };
 
 static const struct wg_metric the_daemon[] = {
@@ -164,6 +174,7 @@ static const struct wg_metric the_daemon[] = {
 };
 
 const struct wg_metric_group wg_metric_groups[] = {
+    { "Findings", findings, WG_ARRAY_LEN(findings) },
     { "Scheduler", scheduler, WG_ARRAY_LEN(scheduler) },
     { "Processes", processes, WG_ARRAY_LEN(processes) },
     { "Workloads", workloads, WG_ARRAY_LEN(workloads) },

@@ -2,6 +2,7 @@
 
 #include "daemon/export/label_text.h"
 #include "daemon/export/limits.h"
+#include "daemon/findings/finding.h"
 
 static void free_output(void *item)
 {
@@ -24,12 +25,28 @@ static bool prepare(enum wg_entity_kind kind, void *entity)
     return wg_label_text_prepare(kind, entity);
 }
 
+/* The worst come first. Only the findings of workloads can be many. */
+static void limit_findings(const struct wg_model *model, struct wg_list *ret)
+{
+    const struct wg_list *findings = &model->served[WG_ENTITY_FINDING];
+    size_t of_workloads = 0;
+
+    for (size_t i = 0; i < findings->count; i++) {
+        struct wg_finding *finding = findings->items[i];
+
+        if (!finding->place.workload || of_workloads++ < model->config->workload_limit)
+            wg_list_append(ret, finding);
+    }
+}
+
 static void choose(const struct wg_model *model, struct wg_output *output, enum wg_entity_kind kind)
 {
     if (kind == WG_ENTITY_PARTITION_PROCESS)
         wg_limit_processes(model, output);
     else if (kind == WG_ENTITY_PARTITION_WORKLOAD)
         wg_limit_workloads(model, output);
+    else if (kind == WG_ENTITY_FINDING)
+        limit_findings(model, &output->served[kind]);
     else if (kind == WG_ENTITY_OUTPUT)
         wg_list_append(&output->served[kind], output);
     else if (kind != WG_ENTITY_WORKLOAD)

@@ -168,6 +168,8 @@ static enum MHD_Result answer(struct wg_site *site, struct client *client, const
     const struct wg_request request = {
         .path = path,
         .gpu = MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "gpu"),
+        .workload_id =
+            MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "workload_id"),
         .accept = header_of(client, "Accept"),
     };
 

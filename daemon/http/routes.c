@@ -15,8 +15,8 @@
 
 struct route {
     const char *path;
-    void (*answer)(const struct route *route, const struct wg_model *model, const char *gpu,
-                   struct wg_reply *reply);
+    void (*answer)(const struct route *route, const struct wg_model *model,
+                   struct wg_api_filter filter, struct wg_reply *reply);
     enum wg_api_document document;
     bool ends_with_gpu; /* a PCI address follows the path */
     bool is_probe;      /* stays under --web.disable-api */
@@ -56,13 +56,15 @@ static bool spell_address(const char *given, char ret[WG_PCI_SIZE])
 }
 
 static void answer_document(const struct route *route, const struct wg_model *model,
-                            const char *gpu, struct wg_reply *reply)
+                            struct wg_api_filter filter, struct wg_reply *reply)
 {
     char address[WG_PCI_SIZE];
     int r = -ENOENT;
 
-    if (!gpu || spell_address(gpu, address))
-        r = wg_api_write(model, route->document, gpu ? address : NULL, &reply->body);
+    if (!filter.gpu || spell_address(filter.gpu, address)) {
+        filter.gpu = filter.gpu ? address : NULL;
+        r = wg_api_write(model, route->document, &filter, &reply->body);
+    }
 
     reply->content_type = JSON;
     if (r == -ENOENT)
@@ -81,19 +83,19 @@ static void answer_probe(bool good, const char *otherwise, struct wg_reply *repl
         wg_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, otherwise);
 }
 
-static void answer_healthy(const struct route *route, const struct wg_model *model, const char *gpu,
-                           struct wg_reply *reply)
+static void answer_healthy(const struct route *route, const struct wg_model *model,
+                           struct wg_api_filter filter, struct wg_reply *reply)
 {
     (void)route;
-    (void)gpu;
+    (void)filter;
     answer_probe(wg_model_summarize(model).healthy, "the sampler is not reporting", reply);
 }
 
-static void answer_ready(const struct route *route, const struct wg_model *model, const char *gpu,
-                         struct wg_reply *reply)
+static void answer_ready(const struct route *route, const struct wg_model *model,
+                         struct wg_api_filter filter, struct wg_reply *reply)
 {
     (void)route;
-    (void)gpu;
+    (void)filter;
     answer_probe(wg_model_summarize(model).ready, "some collectors have not run yet", reply);
 }
 
@@ -107,6 +109,7 @@ static const struct route routes[] = {
     { "/api/v1/queues", answer_document, WG_API_QUEUES },
     { "/api/v1/history", answer_document, WG_API_HISTORY },
     { "/api/v1/events", answer_document, WG_API_EVENTS },
+    { "/api/v1/findings", answer_document, WG_API_FINDINGS },
     { "/api/v1/snapshot", answer_document, WG_API_SNAPSHOT },
 };
 
@@ -130,6 +133,11 @@ static const struct wg_page_asset *find_asset(const char *path)
     return NULL;
 }
 
+static const char *unless_empty(const char *text)
+{
+    return text && text[0] ? text : NULL;
+}
+
 void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver *receiver,
                       const struct wg_request *request, struct wg_reply *reply)
 {
@@ -148,8 +156,9 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
         wg_reply_error(reply, MHD_HTTP_NOT_FOUND, "turned off by --web.disable-api");
     } else if (route) {
         const char *gpu = route->ends_with_gpu ? request->path + strlen(route->path) : request->gpu;
+        struct wg_api_filter filter = { unless_empty(gpu), unless_empty(request->workload_id) };
 
-        route->answer(route, wg_receiver_poll(receiver), gpu && gpu[0] ? gpu : NULL, reply);
+        route->answer(route, wg_receiver_poll(receiver), filter, reply);
     } else {
         reply->content_type = asset->content_type;
         wg_buffer_add(&reply->body, asset->data, asset->size);

@@ -6,8 +6,9 @@
 
 struct wg_request {
     const char *path;
-    const char *gpu;    /* the value of ?gpu=, or NULL */
-    const char *accept; /* or NULL */
+    const char *gpu;         /* the value of ?gpu=, or NULL */
+    const char *workload_id; /* likewise */
+    const char *accept;      /* or NULL */
 };
 
 struct wg_reply {

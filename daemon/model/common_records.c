@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/model/collector_states.h"
-#include "daemon/model/events.h"
+#include "daemon/model/kernel_events.h"
 #include "daemon/model/readings.h"
 #include "daemon/model/users.h"
 

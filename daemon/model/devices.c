@@ -6,6 +6,7 @@
 #include "daemon/model/clients.h"
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
+#include "daemon/model/gpu_life.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/process_usage.h"
 #include "daemon/model/readings.h"
@@ -46,6 +47,9 @@ static void close_partition(struct wg_model *model, struct wg_partition *partiti
     partition->scan = partition->runlist = partition->waves = (struct wg_window){ 0 };
     wg_judge(model, partition, model->now_ns);
     partition->exists = partition->counts_packets = false;
+
+    /* The next partition of this number may be an eighth of this one. */
+    memset(&partition->history, 0, sizeof(partition->history));
 }
 
 static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
@@ -124,7 +128,10 @@ void wg_apply_topology(struct wg_incoming_run *incoming)
             end_incarnation(model, gpu);
             gpu->present = false;
         }
+        if (gpu)
+            wg_gpu_life_follow_topology(model, gpu, incoming->window.end_ns);
     }
+    model->gpus_listed |= !incoming->state->failing;
 }
 
 static double positive_or_absent(double value, bool known)
@@ -172,9 +179,9 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
 
 static enum wg_gpu_state state_of(const struct wg_model *model, const struct wg_gpu *gpu)
 {
-    if (!gpu->present)
+    if (!gpu->present || gpu->life.left_the_bus)
         return WG_GPU_LOST;
-    if (gpu->stuck)
+    if (gpu->stuck || wg_gpu_is_dead(gpu))
         return WG_GPU_UNRESPONSIVE;
     if (gpu->record.suspended)
         return WG_GPU_SUSPENDED;
@@ -185,9 +192,11 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
 {
     enum wg_gpu_state state = state_of(model, gpu);
 
-    gpu->info = gpu->state = gpu->up = NAN;
+    wg_gpu_life_follow_probe(model, gpu);
+    gpu->info = gpu->state = gpu->up = gpu->healthy = NAN;
     if (!isnan(model->gpu_count)) {
         model->gpu_count += gpu->present;
+        model->gpus_present += state != WG_GPU_LOST;
         gpu->info = 1;
         gpu->state = state;
         gpu->up = state == WG_GPU_ACTIVE || state == WG_GPU_SUSPENDED;

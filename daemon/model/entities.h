@@ -16,6 +16,10 @@ struct wg_model {
     struct wg_entity entity;
     double build_info, gpu_count;
     double cpu_seconds, resident_bytes, open_fds, start_seconds;
+    double node_events[WG_EVENT_KIND_COUNT];
+    double gpus_present; /* those of gpu_count that have not left the bus */
+    const char
+        *verdict; /* daemon/findings sets it, and each GPU's health, and serves the findings */
     struct wg_readings readings;
 
     /* What there is to show at this moment, in order and without limit. */
@@ -25,6 +29,7 @@ struct wg_model {
     const char *backend;
     uint64_t now_ns, wall_ns;
     bool ready;
+    bool gpus_listed;     /* the topology has been read, so a further GPU is a new one */
     bool has_no_past;     /* one look, as by `dump`: nothing went before, so sums are whole */
     bool processes_known; /* those that are served are all that there are */
 
@@ -53,6 +58,17 @@ struct wg_model {
     void *output;
     void (*free_output)(void *output);
 };
+
+/* Its partitions that KFD has. */
+static inline unsigned wg_gpu_count_nodes(const struct wg_gpu *gpu)
+{
+    unsigned count = 0;
+
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++)
+        count += gpu->partitions[i] && gpu->partitions[i]->exists &&
+                 gpu->partitions[i]->record.gpu_id != 0;
+    return count;
+}
 
 static inline bool wg_is_fresh(const struct wg_model *model, const struct wg_window *window)
 {

@@ -12,11 +12,14 @@ enum wg_entity_kind {
     WG_ENTITY_PARTITION_WORKLOAD,
     WG_ENTITY_COLLECTOR_STATE,
     WG_ENTITY_COLLECTOR,
-    WG_ENTITY_OUTPUT, /* not the model's: what an output says of itself */
+    WG_ENTITY_FINDING, /* of daemon/findings */
+    WG_ENTITY_OUTPUT,  /* not the model's: what an output says of itself */
     WG_ENTITY_KIND_COUNT,
 };
 
-#define WG_ENTITY_NOTES 2
+/* The first two are the output's. */
+#define WG_ENTITY_NOTES 3
+#define WG_NOTE_OF_FINDINGS 2
 
 /* The first member of every entity. */
 struct wg_entity {

@@ -7,6 +7,7 @@
 #include "daemon/model/common_records.h"
 #include "daemon/model/devices.h"
 #include "daemon/model/events.h"
+#include "daemon/model/kernel_events.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/readings.h"
 #include "daemon/model/runlists.h"
@@ -32,6 +33,9 @@ int wg_model_new(const struct wg_config *config, const char *backend, struct wg_
     model->config = config;
     model->backend = backend;
     model->build_info = 1;
+    model->verdict = "unknown";
+    for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
+        model->node_events[i] = NAN;
     model->cpu_seconds = model->resident_bytes = model->open_fds = model->start_seconds = NAN;
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
         model->collectors[i].collector = (enum wg_collector)i;
@@ -47,6 +51,7 @@ void wg_model_free(struct wg_model *model)
 
     if (model->output)
         model->free_output(model->output);
+    wg_events_release(model);
     wg_list_free(&model->gpus_by_address, wg_gpu_free);
     wg_list_free(&model->partition_workloads, wg_entity_free);
     wg_list_free(&model->workloads, wg_entity_free);
@@ -58,8 +63,6 @@ void wg_model_free(struct wg_model *model)
         wg_list_free(&model->served[i], NULL);
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
         wg_entity_release(&model->collectors[i].entity);
-    for (size_t i = 0; i < WG_MOST_EVENTS; i++)
-        free(model->events[i]);
     wg_entity_free(model);
 }
 
@@ -69,24 +72,6 @@ void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns
         wg_collector_states_init(model->collector_states, NULL, now_ns);
     model->now_ns = now_ns;
     model->wall_ns = wall_ns;
-}
-
-/* Event counters start at 0 as soon as something would count them. */
-static void start_event_counters(const struct wg_incoming_run *incoming)
-{
-    const struct wg_list *gpus = &incoming->model->gpus_by_address;
-
-    if (incoming->state->cause != WG_CAUSE_NONE)
-        return;
-    if (incoming->gpu && incoming->state->collector == WG_COLLECTOR_GAUDI)
-        wg_events_start(incoming->gpu);
-
-    for (size_t i = 0; incoming->state->collector == WG_COLLECTOR_EVENTS && i < gpus->count; i++) {
-        struct wg_gpu *gpu = gpus->items[i];
-
-        if (gpu->record.vendor == WG_VENDOR_AMD)
-            wg_events_start(gpu);
-    }
 }
 
 struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span run)
@@ -125,7 +110,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
                                           header->end_ns + 2 * header->period_ns +
                                               (model->has_no_past ? ONE_LOOK_NS : GRACE_NS) };
     wg_collector_state_begin_run(&incoming);
-    start_event_counters(&incoming);
+    wg_event_counters_start(&incoming);
     if (incoming.gpu &&
         (header->probe == WG_PROBE_RESETTING || header->cause == WG_CAUSE_RESETTING))
         wg_readings_may_start_anew(&incoming.gpu->readings);
@@ -153,7 +138,8 @@ void wg_model_settle(struct wg_model *model)
     /* To find no GPU in a list that could not be read is not to know that there is none. */
     const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
     bool listed = !topology->failing || model->gpus_by_address.count > 0;
-    model->gpu_count = listed && wg_is_fresh(model, &topology->window) ? 0 : NAN;
+    model->gpus_present = model->gpu_count =
+        listed && wg_is_fresh(model, &topology->window) ? 0 : NAN;
 
     const struct wg_collector_state *scan = &model->collector_states[WG_COLLECTOR_PROCESS];
     model->processes_known =

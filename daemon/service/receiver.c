@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "daemon/export/output.h"
+#include "daemon/findings/findings.h"
 #include "daemon/ring/channels.h"
 #include "daemon/service/reporter.h"
 
@@ -19,6 +20,7 @@ struct wg_receiver {
     struct wg_io *io;
     struct wg_rings *rings;
     struct wg_model *model;
+    struct wg_findings *findings;
     struct wg_buffer run;
 
     uint64_t start_wall_ns;
@@ -37,8 +39,12 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
         return -ENOMEM;
 
     int r = wg_model_new(config, io->ops->backend, &receiver->model);
-    if (r < 0)
+    if (r == 0)
+        r = wg_findings_new(&receiver->findings);
+    if (r < 0) {
+        wg_model_free(receiver->model);
         return r;
+    }
 
     receiver->io = io;
     receiver->rings = rings;
@@ -56,6 +62,7 @@ void wg_receiver_free(struct wg_receiver *receiver)
 {
     if (!receiver)
         return;
+    wg_findings_free(receiver->findings);
     wg_model_free(receiver->model);
     wg_buffer_free(&receiver->run);
     free(receiver);
@@ -201,6 +208,7 @@ const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver)
     model->ready = model->ready || is_ready(receiver);
 
     wg_model_settle(model);
+    wg_findings_update(receiver->findings, model);
     wg_output_update(model);
     wg_report_gpus(&receiver->reporter, model);
     return model;

@@ -31,6 +31,7 @@ struct wg_config {
     double budget; /* of one core: 0.02 is 2% */
     size_t process_limit;
     size_t workload_limit;
+    size_t expected_gpus; /* fewer is a finding */
 };
 
 struct wg_config wg_config_default(void);

@@ -32,9 +32,22 @@ enum wg_gpu_state {
     WG_GPU_STATE_COUNT,
 };
 
+/* What has befallen it since the driver took it. An event is given by its number, or 0. */
+struct wg_gpu_life {
+    bool left_the_bus, reset_failed;
+    unsigned fatal_errors; /* in the kernel log */
+    uint64_t reset_ns;     /* when the latest began, or 0 */
+    uint64_t reset_event, absence_event, repartition_event;
+
+    /* As it was last seen. */
+    bool was_present, was_resetting;
+    uint32_t incarnation;
+    unsigned nodes, nodes_before;
+};
+
 struct wg_gpu {
     struct wg_entity entity;
-    double info, up;
+    double info, up, healthy;
     double state; /* enum wg_gpu_state */
     double events[WG_EVENT_KIND_COUNT], last_event_seconds[WG_EVENT_KIND_COUNT];
     struct wg_readings readings;
@@ -44,10 +57,16 @@ struct wg_gpu {
     bool present;
     bool stuck;
     uint64_t resetting_until_ns;
+    struct wg_gpu_life life;
 
     struct wg_partition *partitions[WG_MAX_PARTITIONS]; /* any that it has ever had */
     struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
 };
+
+static inline bool wg_gpu_is_dead(const struct wg_gpu *gpu)
+{
+    return gpu->life.left_the_bus || gpu->life.reset_failed || gpu->record.wake_failed;
+}
 
 static inline bool wg_gpu_answers(const struct wg_gpu *gpu)
 {

@@ -4,7 +4,8 @@ from .support import SOURCE_DIR
 
 PROBES = ["/-/healthy", "/-/ready"]
 LISTS = [f"/api/v1/{name}"
-         for name in ("gpus", "processes", "workloads", "queues", "history", "events")]
+         for name in ("gpus", "processes", "workloads", "queues", "history", "events",
+                      "findings")]
 DOCUMENTS = [*LISTS, "/api/v1/snapshot"]
 PAGE = {("/" if file.name == "index.html" else f"/assets/{file.name}"): file
         for file in (SOURCE_DIR / "daemon/page/assets").iterdir()}

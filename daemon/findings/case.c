@@ -1,0 +1,161 @@
+#include "daemon/findings/case.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/model/names.h"
+#include "daemon/model/readings.h"
+#include "daemon/model/workload_lists.h"
+#include "wavegauge/text.h"
+
+#define LOAD_RATIO 0.5
+
+/* Clients join summaries with semicolons, and a name from outside may have been cut anywhere. */
+WG_PRINTF(2, 0)
+static void add_to_summary(struct wg_case *it, const char *format, va_list arguments)
+{
+    size_t used = strlen(it->summary);
+
+    (void)vsnprintf(it->summary + used, sizeof(it->summary) - used, format, arguments);
+    wg_text_clean_line(it->summary);
+    for (char *at = it->summary; (at = strchr(at, ';'));)
+        *at = ',';
+}
+
+enum wg_answer wg_yes(struct wg_case *it, const char *format, ...)
+{
+    va_list arguments;
+
+    it->summary[0] = '\0';
+    va_start(arguments, format);
+    add_to_summary(it, format, arguments);
+    va_end(arguments);
+    return WG_YES;
+}
+
+enum wg_answer wg_yes_it(struct wg_case *it, const char *format, ...)
+{
+    char location[WG_NAME_SIZE], workload[WG_NAME_SIZE];
+    va_list arguments;
+
+    wg_name_location(&it->place, location);
+    if (it->place.workload) {
+        wg_name_workload(it->place.workload, workload);
+        wg_text_format(it->summary, sizeof(it->summary), "%s on %s ", workload, location);
+    } else {
+        wg_text_format(it->summary, sizeof(it->summary), "%s ", location);
+    }
+    va_start(arguments, format);
+    add_to_summary(it, format, arguments);
+    va_end(arguments);
+    return WG_YES;
+}
+
+void wg_name_workload(const struct wg_workload *workload, char ret[WG_NAME_SIZE])
+{
+    const char *kind = wg_workload_kind_names[workload->kind];
+
+    if (workload->kind == WG_WORKLOAD_UNKNOWN)
+        wg_text_copy(ret, WG_NAME_SIZE, "an unknown workload");
+    else if (workload->kind == WG_WORKLOAD_SLURM)
+        wg_text_format(ret, WG_NAME_SIZE, "Slurm job %.60s", workload->id);
+    else if (workload->kind == WG_WORKLOAD_CONTAINER)
+        wg_text_format(ret, WG_NAME_SIZE, "container %.12s", workload->id);
+    else if (workload->kind == WG_WORKLOAD_USER && workload->user)
+        wg_text_format(ret, WG_NAME_SIZE, "user %.60s", workload->user);
+    else if (workload->pod_name[0])
+        wg_text_format(ret, WG_NAME_SIZE, "pod %.24s/%.44s", workload->pod_namespace,
+                       workload->pod_name);
+    else
+        wg_text_format(ret, WG_NAME_SIZE, "%s %.60s", kind, workload->id);
+}
+
+void wg_name_location(const struct wg_place *place, char ret[WG_NAME_SIZE])
+{
+    const struct wg_gpu *gpu = place->gpu;
+
+    if (!gpu)
+        wg_text_copy(ret, WG_NAME_SIZE, "the node");
+    else if (place->partition && wg_gpu_count_nodes(gpu) > 1)
+        wg_text_format(ret, WG_NAME_SIZE, "%s partition %u", gpu->record.pci,
+                       place->partition->record.partition);
+    else
+        wg_text_copy(ret, WG_NAME_SIZE, gpu->record.pci);
+}
+
+void wg_add_word(char *list, size_t size, const char *word)
+{
+    size_t used = strlen(list);
+
+    wg_text_format(list + used, size - used, "%s%s", used > 0 ? ", " : "", word);
+}
+
+static double weigh_alike(const struct wg_partition_workload *pair)
+{
+    (void)pair;
+    return 1;
+}
+
+static bool is_at(const struct wg_partition_workload *pair, const struct wg_place *place)
+{
+    return pair->partition->gpu == place->gpu &&
+           (!place->partition || pair->partition == place->partition) &&
+           (!place->workload || pair->workload == place->workload) &&
+           wg_partition_workload_is_live(pair);
+}
+
+void wg_rank_workloads(const struct wg_model *model, const struct wg_place *place,
+                       double (*weigh)(const struct wg_partition_workload *pair), double least,
+                       struct wg_list *ret)
+{
+    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    struct wg_list ranked = { 0 };
+
+    if (!weigh)
+        weigh = weigh_alike;
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+        size_t index = ranked.count;
+
+        if (!is_at(pair, place) || !(weigh(pair) >= least))
+            continue;
+        while (index > 0 && weigh(ranked.items[index - 1]) < weigh(pair))
+            index--;
+        wg_list_insert(&ranked, index, pair);
+    }
+
+    for (size_t i = 0; i < ranked.count; i++) {
+        struct wg_workload *workload = ((struct wg_partition_workload *)ranked.items[i])->workload;
+
+        if (!wg_workloads_have(ret, workload))
+            wg_list_append(ret, workload);
+    }
+    wg_list_free(&ranked, NULL);
+}
+
+bool wg_is_under_load(const struct wg_gpu *gpu)
+{
+    return wg_reading_value(gpu, WG_READING_BUSY, "") > LOAD_RATIO;
+}
+
+const struct wg_gpu *wg_next_sibling(const struct wg_case *it, size_t *cursor)
+{
+    const struct wg_list *gpus = &it->model->gpus_by_address;
+    const struct wg_gpu *gpu = it->place.gpu;
+
+    while (*cursor < gpus->count) {
+        const struct wg_gpu *other = gpus->items[(*cursor)++];
+
+        /* Cards of one architecture differ, so one whose model is unknown has no sibling. */
+        if (other == gpu || (other->up == 1 && gpu->identity.model[0] &&
+                             strcmp(other->identity.model, gpu->identity.model) == 0))
+            return other;
+    }
+    return NULL;
+}
+
+bool wg_is_sampler_silent(const struct wg_model *model)
+{
+    return !wg_is_fresh(model, &model->collector_states[WG_COLLECTOR_TOPOLOGY].window);
+}

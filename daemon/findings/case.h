@@ -1,0 +1,74 @@
+/* The question that a finding's test is asked, and what it needs to answer. */
+#pragma once
+
+#include "daemon/findings/finding.h"
+#include "daemon/findings/trends.h"
+
+#define WG_NAME_SIZE 96
+
+struct wg_case {
+    const struct wg_model *model;
+    const struct wg_list *findings; /* so far; the rows before this one have had their turn */
+    struct wg_place place;
+    struct wg_partition_workload *pair; /* at a workload's place */
+    const struct wg_trends *trends;     /* the GPU's */
+
+    /* What a yes may add. */
+    double badness;     /* orders the findings of one row */
+    double age_seconds; /* for how long it has been so, if that is known */
+    bool at_once;       /* it need not hold first */
+    double activity;    /* a total that must stand still, or the finding starts anew */
+    char summary[WG_SUMMARY_SIZE];
+    struct wg_list *culprits; /* in place of all the workloads that are there */
+};
+
+/* Sets the summary and says yes. */
+enum wg_answer wg_yes(struct wg_case *it, const char *format, ...) WG_PRINTF(2, 3);
+
+/* The same, with the place's name and a space in front: a GPU, a partition, or a workload. */
+enum wg_answer wg_yes_it(struct wg_case *it, const char *format, ...) WG_PRINTF(2, 3);
+
+/* No, or that it cannot be told if the value is absent. */
+static inline enum wg_answer wg_no_unless_absent(double value)
+{
+    return isnan(value) ? WG_CANNOT_TELL : WG_NO;
+}
+
+static inline const char *wg_plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void wg_name_workload(const struct wg_workload *workload, char ret[WG_NAME_SIZE]);
+
+/* The GPU's address, and the partition's number if it has several. */
+void wg_name_location(const struct wg_place *place, char ret[WG_NAME_SIZE]);
+
+/* Adds to a list of words with commas. */
+void wg_add_word(char *list, size_t size, const char *word);
+
+/* Appends the workloads at the place to `ret`, those with the most first, and none with less than
+ * `least`. `weigh` may be NULL. */
+void wg_rank_workloads(const struct wg_model *model, const struct wg_place *place,
+                       double (*weigh)(const struct wg_partition_workload *pair), double least,
+                       struct wg_list *ret);
+
+bool wg_is_under_load(const struct wg_gpu *gpu);
+
+/* The other GPUs of the same model that are up, and this one: each from `*cursor`, at first 0. */
+const struct wg_gpu *wg_next_sibling(const struct wg_case *it, size_t *cursor);
+
+/* Whether it has given this reading, even if that is not current. */
+static inline bool wg_has_had(const struct wg_gpu *gpu, enum wg_reading reading)
+{
+    return gpu->readings.starts[reading + 1] > gpu->readings.starts[reading];
+}
+
+/* As a server's GPU does. */
+static inline bool wg_counts_ecc(const struct wg_gpu *gpu)
+{
+    return wg_has_had(gpu, WG_READING_ECC_ERRORS);
+}
+
+/* Whether the sampler's heartbeat is overdue. */
+bool wg_is_sampler_silent(const struct wg_model *model);

@@ -1,0 +1,77 @@
+#include "daemon/findings/finding.h"
+
+#include <string.h>
+
+#include "daemon/model/workload_lists.h"
+#include "daemon/model/workloads.h"
+
+static int compare_places(const struct wg_place *a, const struct wg_place *b)
+{
+    if (a->gpu != b->gpu)
+        return a->gpu && b->gpu ? strcmp(a->gpu->record.pci, b->gpu->record.pci) : a->gpu ? 1 : -1;
+
+    /* One row has these at all of its places, or at none. */
+    if (a->partition != b->partition)
+        return WG_ORDER(a->partition->record.partition, b->partition->record.partition);
+    return a->workload != b->workload ? wg_workload_compare(a->workload, b->workload) : 0;
+}
+
+struct key {
+    const struct wg_finding_row *row;
+    const struct wg_place *place;
+};
+
+static int compare_key(const void *first, const void *second)
+{
+    const struct key *key = first;
+    const struct wg_finding *finding = second;
+
+    return key->row != finding->row ? WG_ORDER(key->row, finding->row)
+                                    : compare_places(key->place, &finding->place);
+}
+
+struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg_finding_row *row,
+                                 const struct wg_place *place, size_t *ret_index)
+{
+    return wg_list_find(findings, &(struct key){ row, place }, compare_key, ret_index);
+}
+
+struct wg_finding *wg_finding_add(struct wg_list *findings, size_t index,
+                                  const struct wg_finding_row *row, const struct wg_place *place)
+{
+    struct wg_finding *finding = wg_list_insert_new(findings, index, sizeof(*finding));
+
+    if (!finding)
+        return NULL;
+    finding->info = 1;
+    finding->row = row;
+    finding->place = *place;
+    if (place->workload)
+        place->workload->references++;
+    return finding;
+}
+
+void wg_finding_free(void *item)
+{
+    struct wg_finding *finding = item;
+
+    if (finding->place.workload)
+        finding->place.workload->references--;
+    wg_workloads_let_go(&finding->workloads);
+    wg_entity_free(finding);
+}
+
+int wg_finding_compare_badness(const void *first, const void *second)
+{
+    const struct wg_finding *a = *(const struct wg_finding *const *)first;
+    const struct wg_finding *b = *(const struct wg_finding *const *)second;
+
+    if (a->row->level != b->row->level)
+        return WG_ORDER(a->row->level, b->row->level);
+    if (a->row->subject != b->row->subject)
+        return WG_ORDER(a->row->subject, b->row->subject);
+    if (a->row != b->row)
+        return WG_ORDER(a->row, b->row);
+    return a->badness != b->badness ? WG_ORDER(b->badness, a->badness)
+                                    : compare_places(&a->place, &b->place);
+}

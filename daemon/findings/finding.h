@@ -1,0 +1,46 @@
+/* One row of the table, found to hold at one place. */
+#pragma once
+
+#include "daemon/findings/table.h"
+#include "daemon/model/entities.h"
+
+#define WG_SUMMARY_SIZE 200
+
+/* A member is NULL where the place is wider than that. */
+struct wg_place {
+    struct wg_gpu *gpu;
+    struct wg_partition *partition;
+    struct wg_workload *workload;
+};
+
+struct wg_finding {
+    struct wg_entity entity;
+    double info;
+
+    const struct wg_finding_row *row;
+    struct wg_place place;
+    struct wg_list workloads; /* the likeliest culprit first; each is held, as is the place's */
+    char summary[WG_SUMMARY_SIZE];
+    double badness;
+    uint64_t since_ns, since_wall_ns;
+
+    bool raised; /* it has held for long enough to be shown */
+    bool holds_from_the_start;
+    double activity;
+    uint64_t first_yes_ns, last_yes_ns;
+    uint64_t round; /* the last in which it was kept */
+    uint64_t event; /* its number, or 0 */
+};
+
+/* In a list of findings that is sorted by row and place. `ret_index` is where it is or belongs, and
+ * may be NULL. */
+struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg_finding_row *row,
+                                 const struct wg_place *place, size_t *ret_index);
+
+/* Adds one at that index. NULL if memory ran out. */
+struct wg_finding *wg_finding_add(struct wg_list *findings, size_t index,
+                                  const struct wg_finding_row *row, const struct wg_place *place);
+void wg_finding_free(void *item);
+
+/* For qsort, on pointers to findings: the worst first. */
+int wg_finding_compare_badness(const void *first, const void *second);

@@ -1,0 +1,213 @@
+/* Asks each row's test about each of its places, and follows what they find from round to round. */
+#include "daemon/findings/findings.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/findings/case.h"
+#include "daemon/findings/record.h"
+#include "daemon/findings/verdict.h"
+#include "daemon/model/workload_lists.h"
+
+/* A reading that is missed once or twice neither ends a finding nor restarts its time. */
+#define BLINK_NS (10 * WG_SECOND)
+
+struct wg_findings {
+    struct wg_list all; /* by row and place, raised or not */
+    struct wg_list culprits;
+    struct wg_trends *trends[WG_MAX_GPUS];
+    uint64_t round;
+    bool is_silent, was_ready;
+};
+
+int wg_findings_new(struct wg_findings **ret)
+{
+    *ret = calloc(1, sizeof(**ret));
+    return *ret ? 0 : -ENOMEM;
+}
+
+void wg_findings_free(struct wg_findings *findings)
+{
+    if (!findings)
+        return;
+    wg_list_free(&findings->all, wg_finding_free);
+    wg_list_free(&findings->culprits, NULL);
+    for (size_t i = 0; i < WG_MAX_GPUS; i++)
+        free(findings->trends[i]);
+    free(findings);
+}
+
+/* A hardware finding names the jobs that it may have hurt, and a workload's names the workload. */
+static void choose_workloads(struct wg_case *it, const struct wg_finding_row *row)
+{
+    if (it->place.workload)
+        wg_list_append(it->culprits, it->place.workload);
+    else if (row->subject == WG_SUBJECT_HARDWARE && it->place.gpu)
+        wg_rank_workloads(it->model, &it->place, NULL, 0, it->culprits);
+}
+
+static void take_yes(struct wg_findings *findings, struct wg_model *model,
+                     const struct wg_finding_row *row, struct wg_case *it)
+{
+    size_t index;
+    struct wg_finding *finding = wg_finding_at(&findings->all, row, &it->place, &index);
+
+    if (finding && it->activity != finding->activity && !isnan(it->activity + finding->activity))
+        return;
+    if (!finding) {
+        uint64_t age_ns = WG_MIN((uint64_t)(it->age_seconds * WG_SECOND), model->now_ns);
+
+        finding = wg_finding_add(&findings->all, index, row, &it->place);
+        if (!finding)
+            return;
+        finding->first_yes_ns = model->now_ns;
+        finding->since_ns = model->now_ns - age_ns;
+        finding->since_wall_ns = model->wall_ns - age_ns;
+        finding->holds_from_the_start = !findings->was_ready;
+    }
+
+    finding->round = findings->round;
+    finding->last_yes_ns = model->now_ns;
+    finding->activity = it->activity;
+    finding->badness = isnan(it->badness) ? 0 : it->badness;
+    memcpy(finding->summary, it->summary, sizeof(finding->summary));
+    choose_workloads(it, row);
+    wg_workloads_hold(&finding->workloads, it->culprits, SIZE_MAX);
+
+    /* One look cannot show that the hardware's state holds, nor that a job is idle or hung. */
+    bool has_held = it->at_once || model->now_ns - finding->first_yes_ns >= row->hold_ns ||
+                    (model->has_no_past && !it->place.workload);
+    if (!finding->raised && has_held) {
+        finding->raised = true;
+        wg_record_beginning(model, finding);
+    }
+    wg_record_course(model, finding);
+}
+
+static void take_doubt(struct wg_findings *findings, struct wg_model *model,
+                       const struct wg_finding_row *row, const struct wg_place *place)
+{
+    struct wg_finding *finding = wg_finding_at(&findings->all, row, place, NULL);
+
+    if (!finding)
+        return;
+    if ((finding->raised && row->flags & WG_LASTING) ||
+        (!findings->is_silent && !model->has_no_past &&
+         model->now_ns - finding->last_yes_ns <= BLINK_NS)) {
+        finding->round = findings->round;
+    } else if (finding->raised) {
+        wg_record_end(model, finding, true);
+        finding->raised = false;
+    }
+}
+
+static void ask(struct wg_findings *findings, struct wg_model *model,
+                const struct wg_finding_row *row, struct wg_place place,
+                struct wg_partition_workload *pair)
+{
+    static const struct wg_trends nothing_known;
+    const struct wg_trends *trends = place.gpu ? findings->trends[place.gpu->record.gpu] : NULL;
+    enum wg_answer answer = WG_CANNOT_TELL;
+    struct wg_case it = {
+        .model = model,
+        .findings = &findings->all,
+        .place = place,
+        .pair = pair,
+        .trends = trends ? trends : &nothing_known,
+        .activity = NAN,
+        .culprits = &findings->culprits,
+    };
+
+    findings->culprits.count = 0;
+    if ((!findings->is_silent || row->flags & WG_EVEN_IF_SILENT) &&
+        (!place.gpu || place.gpu->present || row->flags & WG_EVEN_IF_GONE))
+        answer = row->test(&it);
+
+    if (answer == WG_YES)
+        take_yes(findings, model, row, &it);
+    else if (answer == WG_CANNOT_TELL)
+        take_doubt(findings, model, row, &place);
+}
+
+static void ask_everywhere(struct wg_findings *findings, struct wg_model *model,
+                           const struct wg_finding_row *row)
+{
+    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
+    const struct wg_list *partitions = &model->served[WG_ENTITY_PARTITION];
+    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+
+    if (row->places & WG_AT_NODE)
+        ask(findings, model, row, (struct wg_place){ 0 }, NULL);
+    for (size_t i = 0; row->places & WG_AT_GPU && i < gpus->count; i++)
+        ask(findings, model, row, (struct wg_place){ gpus->items[i] }, NULL);
+    for (size_t i = 0; row->places & WG_AT_PARTITION && i < partitions->count; i++) {
+        struct wg_partition *partition = partitions->items[i];
+
+        ask(findings, model, row, (struct wg_place){ partition->gpu, partition }, NULL);
+    }
+    for (size_t i = 0; row->places & WG_AT_WORKLOAD && i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+
+        if (wg_partition_workload_is_live(pair))
+            ask(findings, model, row,
+                (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload }, pair);
+    }
+}
+
+static void drop_what_has_ended(struct wg_findings *findings, struct wg_model *model,
+                                const struct wg_finding_row *row)
+{
+    bool dropped = false;
+
+    for (size_t i = 0; i < findings->all.count; i++) {
+        struct wg_finding *finding = findings->all.items[i];
+
+        if (finding->row != row || finding->round == findings->round)
+            continue;
+        if (finding->raised)
+            wg_record_end(model, finding, false);
+        wg_finding_free(WG_STEAL(findings->all.items[i]));
+        dropped = true;
+    }
+    if (dropped)
+        wg_list_compact(&findings->all);
+}
+
+static void follow_trends(struct wg_findings *findings, const struct wg_model *model)
+{
+    for (size_t i = 0; i < WG_MAX_GPUS; i++) {
+        if (model->gpus[i] && !findings->trends[i])
+            findings->trends[i] = calloc(1, sizeof(struct wg_trends));
+        if (findings->trends[i])
+            wg_trends_follow(findings->trends[i], model->gpus[i]);
+    }
+}
+
+static void serve(const struct wg_findings *findings, struct wg_model *model)
+{
+    struct wg_list *served = &model->served[WG_ENTITY_FINDING];
+
+    served->count = 0;
+    for (size_t i = 0; i < findings->all.count; i++)
+        if (((const struct wg_finding *)findings->all.items[i])->raised)
+            wg_list_append(served, findings->all.items[i]);
+    if (served->count > 1)
+        qsort(served->items, served->count, sizeof(*served->items), wg_finding_compare_badness);
+}
+
+void wg_findings_update(struct wg_findings *findings, struct wg_model *model)
+{
+    findings->round++;
+    findings->is_silent = wg_is_sampler_silent(model);
+    follow_trends(findings, model);
+
+    for (const struct wg_finding_row *row = wg_finding_rows;
+         row < wg_finding_rows + WG_FINDING_COUNT; row++) {
+        ask_everywhere(findings, model, row);
+        drop_what_has_ended(findings, model, row);
+    }
+    findings->was_ready = model->ready;
+
+    serve(findings, model);
+    wg_verdict_pass(model, &findings->all);
+}

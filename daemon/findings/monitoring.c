@@ -1,0 +1,264 @@
+/* Monitoring findings: where we cannot see. */
+#include "daemon/findings/case.h"
+
+/* The first heartbeat may take this long before its absence is a fault. */
+#define PATIENCE_NS (10 * WG_SECOND)
+
+static const struct wg_collector_state *states_of(const struct wg_case *it)
+{
+    return it->place.gpu ? it->place.gpu->collector_states : it->model->collector_states;
+}
+
+static enum wg_status status_of(const struct wg_collector_state *state)
+{
+    return wg_cause_describe(state->cause)->status;
+}
+
+static bool has_status(const struct wg_model *model, const struct wg_collector_state *state)
+{
+    return (model->config->enabled[state->collector] ||
+            state->collector == WG_COLLECTOR_TOPOLOGY) &&
+           (state->reporting || state->cause == WG_CAUSE_STUCK);
+}
+
+static bool watches_hardware(enum wg_collector collector)
+{
+    return collector == WG_COLLECTOR_TOPOLOGY || collector == WG_COLLECTOR_SENSORS ||
+           collector == WG_COLLECTOR_RAS || collector == WG_COLLECTOR_GAUDI;
+}
+
+static const char *reason_of(const struct wg_collector_state *state)
+{
+    bool is_working = status_of(state) == WG_STATUS_OK || status_of(state) == WG_STATUS_IDLE ||
+                      status_of(state) == WG_STATUS_ASLEEP;
+
+    return is_working ? "the next reading is overdue" : wg_cause_describe(state->cause)->reason;
+}
+
+/* A gate that stays shut leaves the collector up, and us as blind as a failure does. */
+static bool is_shut_out(const struct wg_collector_state *state)
+{
+    if (status_of(state) != WG_STATUS_UNSAFE || state->cause == WG_CAUSE_NO_RESET_PROBE)
+        return false;
+    return state->cause == WG_CAUSE_POWER_UNKNOWN ||
+           state->age_seconds > 2 * wg_seconds(state->period_ns);
+}
+
+/* Lists the collectors of the place that give nothing, and returns the reason of the likeliest to
+ * have held up the rest, or NULL. */
+static const char *find_blind(struct wg_case *it, bool of_hardware, char *ret, size_t size)
+{
+    const struct wg_gpu *gpu = it->place.gpu;
+    const char *reason = NULL;
+
+    /* Its own finding says more. */
+    if (gpu && (wg_gpu_is_dead(gpu) || gpu->state == WG_GPU_RESETTING))
+        return NULL;
+
+    for (const struct wg_collector_state *state = states_of(it);
+         state < states_of(it) + WG_COLLECTOR_COUNT; state++) {
+        bool is_stuck = state->cause == WG_CAUSE_STUCK;
+
+        /* Whichever read is stuck, a GPU's readings are no longer served. */
+        bool hides_hardware = watches_hardware(state->collector) || (gpu && gpu->stuck);
+        if (!has_status(it->model, state) || hides_hardware != of_hardware ||
+            !(state->up == 0 ||
+              (of_hardware && watches_hardware(state->collector) && is_shut_out(state))))
+            continue;
+
+        wg_add_word(ret, size, wg_collector_name(state->collector));
+        if (!reason || is_stuck)
+            reason = reason_of(state);
+
+        /* Only an error may be gone by the next run. */
+        it->at_once |= is_stuck || status_of(state) == WG_STATUS_DENIED ||
+                       (of_hardware && status_of(state) != WG_STATUS_ERROR);
+    }
+    return reason;
+}
+
+static bool lacks_sensors(const struct wg_model *model, const struct wg_gpu *gpu)
+{
+    const struct wg_collector_state *sensors = &gpu->collector_states[WG_COLLECTOR_SENSORS];
+
+    return has_status(model, sensors) &&
+           (status_of(sensors) == WG_STATUS_UNSUPPORTED ||
+            (sensors->cause == WG_CAUSE_NONE && !wg_has_had(gpu, WG_READING_TEMPERATURE) &&
+             !wg_has_had(gpu, WG_READING_BUSY)));
+}
+
+enum wg_answer wg_test_hardware_unseen(struct wg_case *it)
+{
+    char collectors[WG_NAME_SIZE] = "";
+    const char *reason = find_blind(it, true, collectors, sizeof(collectors));
+    const struct wg_gpu *gpu = it->place.gpu;
+
+    /* So looks one that died before we started: whatever counts ECC errors has sensors too. */
+    if (!reason && gpu && gpu->up == 1 && wg_counts_ecc(gpu) && lacks_sensors(it->model, gpu))
+        return wg_yes_it(it, "cannot be judged: its sensors give nothing");
+    if (reason && !gpu)
+        return wg_yes(it, "the GPUs cannot be listed: %s", reason);
+    return reason ? wg_yes_it(it, "cannot be judged: %s (%s)", reason, collectors) : WG_NO;
+}
+
+enum wg_answer wg_test_collector_down(struct wg_case *it)
+{
+    char collectors[WG_NAME_SIZE] = "";
+    const char *reason = find_blind(it, false, collectors, sizeof(collectors));
+
+    return reason ? wg_yes_it(it, "has no data from %s: %s", collectors, reason) : WG_NO;
+}
+
+enum wg_answer wg_test_sampler_silent(struct wg_case *it)
+{
+    const struct wg_collector_state *heartbeat =
+        &it->model->collector_states[WG_COLLECTOR_TOPOLOGY];
+    uint64_t silence_ns =
+        it->model->now_ns - (heartbeat->reporting ? heartbeat->window.end_ns : heartbeat->good_ns);
+
+    if (!wg_is_sampler_silent(it->model) || (!heartbeat->reporting && silence_ns < PATIENCE_NS))
+        return WG_NO;
+    it->age_seconds = wg_seconds(silence_ns);
+    return wg_yes(it, "the sampler has been silent for %.0f s", it->age_seconds);
+}
+
+/* A restart must not make a drained node look well for the time that its fault has to hold. */
+enum wg_answer wg_test_starting(struct wg_case *it)
+{
+    bool undecided = !it->model->ready && !it->model->has_no_past;
+
+    for (size_t i = 0; i < it->findings->count; i++) {
+        const struct wg_finding *other = it->findings->items[i];
+
+        if (other->row == &wg_finding_rows[WG_FINDING_sampler_silent] &&
+            wg_is_sampler_silent(it->model))
+            return WG_NO;
+        undecided |=
+            other->row->level == WG_LEVEL_CRITICAL && other->holds_from_the_start && !other->raised;
+    }
+    return undecided ? wg_yes(it, "wavegauge has only just started") : WG_NO;
+}
+
+static bool has_unfollowed_queues(const struct wg_case *it)
+{
+    const struct wg_list *pairs = &it->model->served[WG_ENTITY_PARTITION_WORKLOAD];
+
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct wg_partition_workload *pair = pairs->items[i];
+
+        if (pair->partition->gpu == it->place.gpu && pair->usage.queues[WG_QUEUE_COMPUTE] > 0 &&
+            isnan(pair->usage.backlog_packets))
+            return true;
+    }
+    return false;
+}
+
+/* NULL if nothing is known to stand in the way. */
+static const char *why_queues_are_unseen(const struct wg_case *it)
+{
+    const struct wg_collector_state *slots = &it->place.gpu->collector_states[WG_COLLECTOR_HQD];
+    const bool *enabled = it->model->config->enabled;
+
+    if (it->place.gpu->record.vendor != WG_VENDOR_AMD)
+        return "its driver shows no queues";
+    if (!enabled[WG_COLLECTOR_HQD] || !enabled[WG_COLLECTOR_PROCESS])
+        return "a collector is turned off";
+    if (!it->model->processes_known)
+        return "the processes cannot be listed";
+    if (slots->reporting && (slots->up != 1 || status_of(slots) == WG_STATUS_UNSAFE))
+        return reason_of(slots);
+    return NULL;
+}
+
+enum wg_answer wg_test_hangs_unseen(struct wg_case *it)
+{
+    if (it->place.gpu->up != 1)
+        return WG_NO;
+
+    const char *reason = why_queues_are_unseen(it);
+    it->at_once = reason != NULL;
+    if (!reason && has_unfollowed_queues(it))
+        reason = "its queues cannot be tied to their processes";
+    return reason ? wg_yes(it, "hangs cannot be seen on %s: %s", it->place.gpu->record.pci, reason)
+                  : WG_NO;
+}
+
+/* A Gaudi's jobs are found only by their descriptors, and so is work that bypasses KFD. */
+static bool needs_descriptors(const struct wg_model *model)
+{
+    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
+        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
+
+        if (gpu->present && (gpu->record.vendor != WG_VENDOR_AMD || !wg_counts_ecc(gpu)))
+            return true;
+    }
+    return false;
+}
+
+enum wg_answer wg_test_owners_unknown(struct wg_case *it)
+{
+    const struct wg_model *model = it->model;
+    const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
+    const struct wg_list *processes = &model->served[WG_ENTITY_PARTITION_PROCESS];
+    bool has_descriptors =
+        model->config->enabled[WG_COLLECTOR_FDINFO] && (!fdinfo->reporting || fdinfo->up == 1);
+    size_t unknown = 0;
+
+    it->at_once = true;
+    if (!model->processes_known && model->gpu_count > 0)
+        return wg_yes(it, "the GPUs' processes cannot be listed");
+    if (!has_descriptors && needs_descriptors(model))
+        return wg_yes(it, "graphics, video and Gaudi processes cannot be listed");
+
+    it->at_once = false;
+    for (size_t i = 0; i < processes->count; i++)
+        unknown += ((const struct wg_partition_process *)processes->items[i])->workload->kind ==
+                   WG_WORKLOAD_UNKNOWN;
+    return unknown > 0 ? wg_yes(it, "the workload of %zu process%s cannot be named", unknown,
+                                unknown == 1 ? "" : "es")
+                       : WG_NO;
+}
+
+static bool is_not_offered(const struct wg_case *it, enum wg_collector collector)
+{
+    const struct wg_collector_state *state = &states_of(it)[collector];
+
+    return has_status(it->model, state) &&
+           (status_of(state) == WG_STATUS_UNSUPPORTED || state->cause == WG_CAUSE_NO_RESET_PROBE);
+}
+
+enum wg_answer wg_test_not_offered(struct wg_case *it)
+{
+    const struct wg_gpu *gpu = it->place.gpu;
+    char lacks[WG_NAME_SIZE] = "";
+
+    if (!gpu)
+        return is_not_offered(it, WG_COLLECTOR_EVENTS)
+                   ? wg_yes(it, "there is no kernel log, so faults and lost GPUs may go unseen")
+                   : WG_NO;
+
+    const struct wg_collector_state *ras = &gpu->collector_states[WG_COLLECTOR_RAS];
+    if (lacks_sensors(it->model, gpu))
+        wg_add_word(lacks, sizeof(lacks), "sensors");
+    if (is_not_offered(it, WG_COLLECTOR_RAS) ||
+        (has_status(it->model, ras) && ras->cause == WG_CAUSE_NONE && !wg_counts_ecc(gpu)))
+        wg_add_word(lacks, sizeof(lacks), "ECC counts");
+    return lacks[0] ? wg_yes_it(it, "does not offer: %s", lacks) : WG_NO;
+}
+
+enum wg_answer wg_test_collector_off(struct wg_case *it)
+{
+    char collectors[WG_SUMMARY_SIZE] = "";
+
+    for (enum wg_collector each = 0; each < WG_COLLECTOR_COUNT; each++)
+        if (!it->model->config->enabled[each] && each != WG_COLLECTOR_TOPOLOGY)
+            wg_add_word(collectors, sizeof(collectors), wg_collector_name(each));
+    return collectors[0] ? wg_yes(it, "collectors that are turned off: %s", collectors) : WG_NO;
+}
+
+enum wg_answer wg_test_no_gpu(struct wg_case *it)
+{
+    return it->model->gpu_count == 0
+               ? wg_yes(it, "no device is bound to the amdgpu or habanalabs driver")
+               : WG_NO;
+}

@@ -1,0 +1,215 @@
+/* Hardware findings: what slows a GPU down. Heat, its links, and settings unlike its siblings'. */
+#include <string.h>
+
+#include "daemon/findings/case.h"
+#include "daemon/model/readings.h"
+
+#define MOST_REPLAYS_PER_MINUTE 8
+#define THROTTLED_SHARE 0.25
+#define FIRST_GENERATION_RATE 2.5e9
+#define ALIKE_CAP_RATIO 0.95
+
+/* Each of a gauge's series that is served, from `*cursor`, at first 0. Returns its value, or NAN
+ * after the last. */
+static double next_series(const struct wg_gpu *gpu, enum wg_reading reading, size_t *cursor,
+                          const char *ret_labels[WG_MAX_READING_LABELS])
+{
+    const struct wg_readings *readings = &gpu->readings;
+
+    while (readings->starts[reading] + *cursor < readings->starts[reading + 1]) {
+        const struct wg_reading_series *series =
+            &readings->series[readings->starts[reading] + (*cursor)++];
+        double value = wg_series_value(series, false);
+
+        if (!isnan(value)) {
+            wg_series_labels(readings, series, ret_labels);
+            return value;
+        }
+    }
+    return NAN;
+}
+
+enum wg_answer wg_test_overheated(struct wg_case *it)
+{
+    const struct wg_gpu *gpu = it->place.gpu;
+    enum wg_answer answer = WG_CANNOT_TELL;
+    const char *labels[WG_MAX_READING_LABELS];
+    double limit;
+
+    for (size_t cursor = 0;
+         !isnan(limit = next_series(gpu, WG_READING_TEMPERATURE_LIMIT, &cursor, labels));) {
+        double celsius = wg_reading_value(gpu, WG_READING_TEMPERATURE, labels[0]);
+
+        if (limit > 0 && celsius - limit > it->badness) {
+            it->badness = celsius - limit;
+            answer = wg_yes_it(it, "has its %s at %.0f C, over the limit of %.0f C", labels[0],
+                               celsius, limit);
+        } else if (answer == WG_CANNOT_TELL) {
+            answer = wg_no_unless_absent(celsius);
+        }
+    }
+    return answer;
+}
+
+/* The share of the last minute, or where the chip counts no time, 1 or 0 for this moment. */
+static double throttled_share(const struct wg_case *it, size_t cause)
+{
+    double share = wg_rate_per_second(&it->trends->throttled[cause]);
+
+    return isnan(share) ? wg_reading_value(it->place.gpu, WG_READING_THROTTLED,
+                                           wg_throttle_causes_watched[cause])
+                        : share;
+}
+
+enum wg_answer wg_test_throttled(struct wg_case *it)
+{
+    const struct wg_gpu *gpu = it->place.gpu;
+    char causes[WG_NAME_SIZE] = "";
+
+    if (!wg_is_under_load(gpu))
+        return WG_CANNOT_TELL;
+
+    /* A busy GPU at its power cap is working as designed, unless that halves its clock. */
+    bool crawls = wg_reading_value(gpu, WG_READING_CLOCK, "graphics") <
+                  wg_reading_value(gpu, WG_READING_CLOCK_MAX, "graphics") / 2;
+    for (size_t i = crawls ? 0 : 1; i < WG_THROTTLE_CAUSES_WATCHED; i++) {
+        double share = throttled_share(it, i);
+
+        if (share > THROTTLED_SHARE) {
+            wg_add_word(causes, sizeof(causes), wg_throttle_causes_watched[i]);
+            it->badness = fmax(it->badness, share);
+        }
+    }
+    return causes[0] ? wg_yes_it(it, "is throttled under load (%s)", causes) : WG_NO;
+}
+
+enum wg_answer wg_test_xgmi_link_down(struct wg_case *it)
+{
+    const char *labels[WG_MAX_READING_LABELS];
+    char links[WG_NAME_SIZE] = "";
+    bool known = false;
+    double up;
+
+    for (size_t cursor = 0;
+         !isnan(up = next_series(it->place.gpu, WG_READING_XGMI_LINK_UP, &cursor, labels));) {
+        known = true;
+        if (up == 0) {
+            wg_add_word(links, sizeof(links), labels[0]);
+            it->badness++;
+        }
+    }
+    if (!links[0])
+        return known ? WG_NO : WG_CANNOT_TELL;
+    return wg_yes_it(it, "has XGMI link%s %s down", wg_plural(it->badness), links);
+}
+
+/* The card's own maximum says nothing of the slot, which may well be of an older generation. */
+static bool is_link_slow(const struct wg_case *it, double rate)
+{
+    const struct wg_gpu *sibling;
+
+    if (rate <= FIRST_GENERATION_RATE)
+        return rate < wg_reading_value(it->place.gpu, WG_READING_PCIE_MAX_RATE, "");
+    for (size_t cursor = 0;
+         wg_counts_ecc(it->place.gpu) && (sibling = wg_next_sibling(it, &cursor));)
+        if (rate < wg_reading_value(sibling, WG_READING_PCIE_RATE, ""))
+            return true;
+    return false;
+}
+
+enum wg_answer wg_test_pcie_degraded(struct wg_case *it)
+{
+    const struct wg_gpu *gpu = it->place.gpu;
+
+    /* An idle link slows down to save power. */
+    if (!wg_is_under_load(gpu))
+        return WG_CANNOT_TELL;
+
+    /* A desktop's slots are often narrower than the card. */
+    double lanes = wg_reading_value(gpu, WG_READING_PCIE_LANES, "");
+    double full_lanes = wg_counts_ecc(gpu) ? wg_reading_value(gpu, WG_READING_PCIE_MAX_LANES, "")
+                                           : it->trends->most_lanes;
+    double rate = wg_reading_value(gpu, WG_READING_PCIE_RATE, "");
+
+    if (lanes < full_lanes)
+        return wg_yes_it(it, "is busy on %.0f of %.0f PCIe lanes", lanes, full_lanes);
+    if (is_link_slow(it, rate))
+        return wg_yes_it(it, "is busy on a PCIe link of only %g GT/s", rate / 1e9);
+    return WG_NO;
+}
+
+enum wg_answer wg_test_pcie_replays(struct wg_case *it)
+{
+    double per_minute = it->badness = 60 * wg_rate_per_second(&it->trends->replays);
+
+    if (!(round(per_minute) > MOST_REPLAYS_PER_MINUTE))
+        return wg_no_unless_absent(per_minute);
+    return wg_yes_it(it, "replays %.0f PCIe packets a minute", per_minute);
+}
+
+enum wg_answer wg_test_power_cap_differs(struct wg_case *it)
+{
+    double cap = wg_reading_value(it->place.gpu, WG_READING_POWER_CAP, ""), usual = 0;
+    size_t alike = 0, unlike = 0;
+    const struct wg_gpu *sibling;
+
+    if (!(cap > 0))
+        return WG_CANNOT_TELL;
+    for (size_t cursor = 0; (sibling = wg_next_sibling(it, &cursor));) {
+        double other = wg_reading_value(sibling, WG_READING_POWER_CAP, "");
+
+        if (!(other > 0))
+            continue;
+        if (fmin(cap, other) >= ALIKE_CAP_RATIO * fmax(cap, other)) {
+            alike++;
+        } else {
+            unlike++;
+            usual = fmax(usual, other);
+        }
+    }
+
+    /* In a tie, the slower ones are named. */
+    if (alike > unlike || (alike == unlike && cap > usual))
+        return WG_NO;
+    it->badness = usual - cap;
+    return wg_yes_it(it, "has a power cap of %.0f W, beside %.0f W on its siblings", cap, usual);
+}
+
+struct limiter {
+    double enabled;
+    const char *formats[WG_MAX_READING_LABELS];
+};
+
+static struct limiter limiter_of(const struct wg_gpu *gpu)
+{
+    struct limiter limiter = { wg_reading_value(gpu, WG_READING_PTL_STATE, "enabled"), { "", "" } };
+
+    if (limiter.enabled == 1)
+        next_series(gpu, WG_READING_PTL_FORMAT_INFO, &(size_t){ 0 }, limiter.formats);
+    return limiter;
+}
+
+enum wg_answer wg_test_ptl_differs(struct wg_case *it)
+{
+    struct limiter ours = limiter_of(it->place.gpu);
+    size_t alike = 0, all = 0;
+    const struct wg_gpu *sibling;
+
+    if (isnan(ours.enabled))
+        return WG_CANNOT_TELL;
+    for (size_t cursor = 0; (sibling = wg_next_sibling(it, &cursor));) {
+        struct limiter theirs = limiter_of(sibling);
+
+        all += !isnan(theirs.enabled);
+        alike += theirs.enabled == ours.enabled &&
+                 strcmp(theirs.formats[0], ours.formats[0]) == 0 &&
+                 strcmp(theirs.formats[1], ours.formats[1]) == 0;
+    }
+
+    if (2 * alike > all)
+        return WG_NO;
+    if (ours.enabled == 0)
+        return wg_yes_it(it, "has its Peak Tops Limiter off, unlike its siblings");
+    return wg_yes_it(it, "has its Peak Tops Limiter on (%s, %s), unlike its siblings",
+                     ours.formats[0], ours.formats[1]);
+}

@@ -1,0 +1,34 @@
+#include "daemon/findings/table.h"
+
+#define AT_NODE WG_AT_NODE
+#define AT_GPU WG_AT_GPU
+#define AT_PARTITION WG_AT_PARTITION
+#define AT_WORKLOAD WG_AT_WORKLOAD
+
+#define LASTING WG_LASTING
+#define EVEN_IF_GONE WG_EVEN_IF_GONE
+#define EVEN_IF_SILENT WG_EVEN_IF_SILENT
+#define NO_EVENT WG_NO_EVENT
+#define HAS_EPISODE WG_HAS_EPISODE
+#define LOGGED_ELSEWHERE WG_LOGGED_ELSEWHERE
+
+const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT] = {
+#define FINDING(name, subject, level, places, seconds, flags, advice)                              \
+    { #name,  WG_SUBJECT_##subject, WG_LEVEL_##level, places, (seconds)*WG_SECOND, flags,          \
+      advice, wg_test_##name },
+#include "daemon/findings/findings.def"
+};
+
+const char *wg_level_name(enum wg_level level)
+{
+    static const char *const names[] = { "critical", "warning", "info" };
+
+    return names[level];
+}
+
+const char *wg_subject_name(enum wg_subject subject)
+{
+    static const char *const names[] = { "hardware", "monitoring", "workload" };
+
+    return names[subject];
+}

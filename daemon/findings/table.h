@@ -1,0 +1,68 @@
+/* The rows of findings.def. */
+#pragma once
+
+#include "wavegauge/base.h"
+
+enum wg_finding_id {
+#define FINDING(name, ...) WG_FINDING_##name,
+#include "daemon/findings/findings.def"
+#undef FINDING
+    WG_FINDING_COUNT,
+};
+
+/* Both are in the order in which findings are listed. */
+enum wg_level {
+    WG_LEVEL_CRITICAL,
+    WG_LEVEL_WARNING,
+    WG_LEVEL_INFO,
+};
+
+enum wg_subject {
+    WG_SUBJECT_HARDWARE,
+    WG_SUBJECT_MONITORING,
+    WG_SUBJECT_WORKLOAD,
+};
+
+enum wg_finding_place {
+    WG_AT_NODE = 1 << 0,
+    WG_AT_GPU = 1 << 1,
+    WG_AT_PARTITION = 1 << 2,
+    WG_AT_WORKLOAD = 1 << 3, /* on a partition */
+};
+
+enum wg_finding_flag {
+    WG_LASTING = 1 << 0,        /* it stays for as long as its test cannot tell */
+    WG_EVEN_IF_GONE = 1 << 1,   /* its test is asked about a GPU that the driver no longer has */
+    WG_EVEN_IF_SILENT = 1 << 2, /* and while the sampler is silent */
+    WG_NO_EVENT = 1 << 3,
+    WG_HAS_EPISODE = 1 << 4, /* its event is the partition's episode of oversubscription */
+    WG_LOGGED_ELSEWHERE = 1 << 5,
+};
+
+enum wg_answer {
+    WG_NO,
+    WG_YES,
+    WG_CANNOT_TELL,
+};
+
+struct wg_case;
+
+struct wg_finding_row {
+    const char *name;
+    enum wg_subject subject;
+    enum wg_level level;
+    unsigned places;
+    uint64_t hold_ns;
+    unsigned flags;
+    const char *advice;
+    enum wg_answer (*test)(struct wg_case *it);
+};
+
+extern const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT];
+
+const char *wg_level_name(enum wg_level level);
+const char *wg_subject_name(enum wg_subject subject);
+
+#define FINDING(name, ...) enum wg_answer wg_test_##name(struct wg_case *it);
+#include "daemon/findings/findings.def"
+#undef FINDING

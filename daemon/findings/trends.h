@@ -1,0 +1,39 @@
+/* What the tests need of the past: how fast some counters grow, and the best that was seen. */
+#pragma once
+
+#include "daemon/model/entities.h"
+
+/* The growth of a counter over the last whole minute. All zeroes knows nothing. */
+struct wg_rate {
+    double start_value;
+    uint64_t start_ns; /* 0 if no minute has begun */
+    double per_second;
+    bool known;
+};
+
+/* `read_ns` is when the value was read. An absent value makes the rate unknown. */
+void wg_rate_follow(struct wg_rate *rate, double value, uint64_t read_ns);
+
+static inline double wg_rate_per_second(const struct wg_rate *rate)
+{
+    return rate->known ? rate->per_second : NAN;
+}
+
+#define WG_THROTTLE_CAUSES_WATCHED 5
+
+/* Values of the label `cause`. The first is power. */
+extern const char *const wg_throttle_causes_watched[WG_THROTTLE_CAUSES_WATCHED];
+
+/* Of one GPU. */
+struct wg_trends {
+    uint32_t incarnation;
+    struct wg_rate corrected_errors, replays, throttled[WG_THROTTLE_CAUSES_WATCHED];
+    double most_lanes;
+};
+
+void wg_trends_follow(struct wg_trends *trends, const struct wg_gpu *gpu);
+
+/* The sum of a reading's series whose last label is this, as the driver counts them since it was
+ * loaded. NAN if none is current. `ret_read_ns` may be NULL. */
+double wg_sum_since_load(const struct wg_gpu *gpu, enum wg_reading reading, const char *label,
+                         uint64_t *ret_read_ns);

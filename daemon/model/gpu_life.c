@@ -1,0 +1,166 @@
+#include "daemon/model/gpu_life.h"
+
+#include "daemon/model/events.h"
+#include "daemon/model/names.h"
+#include "daemon/model/workload_lists.h"
+
+/* The driver's word on a reset that the probe has seen comes within this time of its end. */
+#define LATE_WORD_NS (15 * WG_SECOND)
+
+/* A reset that the probe never saw, and that logged no outcome, was called off. */
+#define LONGEST_RESET_NS (600 * WG_SECOND)
+
+void wg_gpu_name_workloads(const struct wg_gpu *gpu, bool all, struct wg_event *event)
+{
+    const struct wg_record_event *record = &event->record;
+
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
+        for (size_t j = 0; gpu->partitions[i] && j < gpu->partitions[i]->process_list.count; j++) {
+            const struct wg_partition_process *process = gpu->partitions[i]->process_list.items[j];
+            bool is_named = record->pid != 0
+                                ? process->pid == record->pid
+                                : record->pasid != 0 && process->pasid == record->pasid &&
+                                      process->partition_workload;
+
+            if (all ? process->partition_workload != NULL : is_named)
+                wg_workloads_hold_one(&event->workloads, process->workload,
+                                      WG_MOST_EVENT_WORKLOADS);
+        }
+    }
+}
+
+static void add_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
+{
+    gpu->life.reset_ns = at_ns;
+    gpu->life.reset_event =
+        wg_event_begin(model, wg_event_kind_names[WG_EVENT_RESET], gpu, NULL, at_ns);
+
+    struct wg_event *event = wg_event_find(model, gpu->life.reset_event);
+    if (event)
+        wg_gpu_name_workloads(gpu, true, event);
+}
+
+static void end_if_ongoing(struct wg_model *model, uint64_t number, uint64_t at_ns)
+{
+    const struct wg_event *event = wg_event_find(model, number);
+
+    if (event && event->ongoing)
+        wg_event_end(model, number, at_ns);
+}
+
+uint64_t wg_gpu_life_begin_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
+{
+    struct wg_event *seen = wg_event_find(model, gpu->life.reset_event);
+
+    if (seen && seen->ours &&
+        (seen->ongoing || at_ns <= WG_MAX(seen->start_ns, seen->end_ns) + LATE_WORD_NS)) {
+        seen->start_ns = WG_MIN(seen->start_ns, at_ns);
+        return gpu->life.reset_event;
+    }
+
+    end_if_ongoing(model, gpu->life.reset_event, at_ns);
+    add_reset(model, gpu, at_ns);
+
+    /* A Gaudi's resets are learnt from a count, once they are over. */
+    if (gpu->record.vendor != WG_VENDOR_AMD && !gpu->life.was_resetting &&
+        model->now_ns >= gpu->resetting_until_ns)
+        wg_event_end(model, gpu->life.reset_event, at_ns);
+    return gpu->life.reset_event;
+}
+
+void wg_gpu_life_end_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
+                           bool succeeded)
+{
+    wg_event_end(model, gpu->life.reset_event, at_ns);
+    gpu->life.reset_failed = !succeeded;
+    if (succeeded) {
+        gpu->life.left_the_bus = false;
+        gpu->resetting_until_ns = 0;
+    }
+}
+
+void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
+{
+    struct wg_gpu_life *life = &gpu->life;
+    const struct wg_event *event = wg_event_find(model, life->reset_event);
+    bool resetting = model->now_ns < gpu->resetting_until_ns;
+    bool ongoing = event && event->ongoing;
+
+    /* A probe that has expired has not said that the reset is over. */
+    if (!resetting && gpu->resetting_until_ns != 0)
+        return;
+
+    if (resetting && !life->was_resetting && !wg_gpu_is_dead(gpu) &&
+        !wg_event_resume(model, life->reset_event, model->now_ns)) {
+        add_reset(model, gpu, model->now_ns);
+        wg_event_describe(model, life->reset_event,
+                          "the driver refuses reads, as it does during a reset");
+    } else if (!resetting && ongoing && life->was_resetting) {
+        wg_event_end(model, life->reset_event, model->now_ns);
+    } else if (!resetting && ongoing && model->now_ns > event->start_ns + LONGEST_RESET_NS) {
+        wg_event_end(model, life->reset_event, event->start_ns);
+    }
+    life->was_resetting = resetting;
+}
+
+static void note_arrival(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
+                         const char *message)
+{
+    uint64_t event = wg_event_begin(model, "gpu_added", gpu, NULL, at_ns);
+
+    wg_event_describe(model, event, "%s", message);
+    wg_event_end(model, event, at_ns);
+    wg_event_end(model, gpu->life.absence_event, at_ns);
+    gpu->life = (struct wg_gpu_life){ .reset_ns = gpu->life.reset_ns };
+}
+
+static void note_departure(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
+{
+    end_if_ongoing(model, gpu->life.reset_event, at_ns);
+    end_if_ongoing(model, gpu->life.repartition_event, at_ns);
+    gpu->life.absence_event = wg_event_begin(model, "gpu_removed", gpu, NULL, at_ns);
+    wg_event_describe(model, gpu->life.absence_event, "the driver no longer has it");
+}
+
+/* It has no KFD node at all between the two halves, which we may or may not see. */
+static void note_repartition(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
+                             unsigned nodes)
+{
+    struct wg_gpu_life *life = &gpu->life;
+
+    if (!wg_event_resume(model, life->repartition_event, at_ns)) {
+        if (life->nodes == 0)
+            return;
+        life->nodes_before = life->nodes;
+        life->repartition_event = wg_event_begin(model, "repartition", gpu, NULL, at_ns);
+    }
+
+    if (nodes == 0) {
+        wg_event_describe(model, life->repartition_event, "its partitions have gone");
+        return;
+    }
+    wg_event_describe(model, life->repartition_event, "from %u to %u partition%s",
+                      life->nodes_before, nodes, nodes == 1 ? "" : "s");
+    wg_event_end(model, life->repartition_event, at_ns);
+}
+
+void wg_gpu_life_follow_topology(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
+{
+    struct wg_gpu_life *life = &gpu->life;
+    unsigned nodes = wg_gpu_count_nodes(gpu);
+    bool changed =
+        gpu->present && life->was_present && life->incarnation != gpu->record.incarnation;
+
+    if (gpu->present && !life->was_present && model->gpus_listed)
+        note_arrival(model, gpu, at_ns, "the driver has taken it");
+    else if (!gpu->present && life->was_present)
+        note_departure(model, gpu, at_ns);
+    else if (changed && nodes == life->nodes)
+        note_arrival(model, gpu, at_ns, "the driver has taken it anew");
+    else if (changed)
+        note_repartition(model, gpu, at_ns, nodes);
+
+    life->was_present = gpu->present;
+    life->incarnation = gpu->record.incarnation;
+    life->nodes = nodes;
+}

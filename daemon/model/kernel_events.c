@@ -1,0 +1,82 @@
+#include "daemon/model/kernel_events.h"
+
+#include "daemon/model/events.h"
+#include "daemon/model/gpu_life.h"
+#include "daemon/model/names.h"
+
+static void start_all(double counters[WG_EVENT_KIND_COUNT])
+{
+    for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
+        wg_count(&counters[i], 0);
+}
+
+void wg_event_counters_start(const struct wg_incoming_run *incoming)
+{
+    const struct wg_list *gpus = &incoming->model->gpus_by_address;
+
+    if (incoming->state->cause != WG_CAUSE_NONE)
+        return;
+    if (incoming->gpu && incoming->state->collector == WG_COLLECTOR_GAUDI)
+        wg_count(&incoming->gpu->events[WG_EVENT_RESET], 0);
+    if (incoming->state->collector != WG_COLLECTOR_EVENTS)
+        return;
+
+    start_all(incoming->model->node_events);
+    for (size_t i = 0; i < gpus->count; i++) {
+        struct wg_gpu *gpu = gpus->items[i];
+
+        if (gpu->record.vendor == WG_VENDOR_AMD)
+            start_all(gpu->events);
+    }
+}
+
+static uint64_t to_monotonic_ns(const struct wg_model *model, uint64_t wall_ns)
+{
+    uint64_t age_ns = model->wall_ns - WG_MIN(wall_ns, model->wall_ns);
+
+    return age_ns < model->now_ns ? model->now_ns - age_ns : model->now_ns;
+}
+
+static void list_event(struct wg_model *model, struct wg_gpu *gpu,
+                       const struct wg_record_event *record, uint64_t at_ns)
+{
+    bool lasts = gpu && record->kind == WG_EVENT_RESET;
+    uint64_t number =
+        lasts ? wg_gpu_life_begin_reset(model, gpu, at_ns)
+              : wg_event_begin(model, wg_event_kind_names[record->kind], gpu, NULL, at_ns);
+    struct wg_event *event = wg_event_find(model, number);
+
+    if (!event)
+        return;
+
+    /* The probe may have seen a reset before the driver told of it. */
+    event->record = *record;
+    event->record.wall_ns -= at_ns - event->start_ns;
+    event->ours = false;
+    event->ongoing &= lasts;
+
+    bool hurts_all = record->kind == WG_EVENT_LOST || record->kind == WG_EVENT_RESET_FAILED ||
+                     record->kind == WG_EVENT_FATAL_ERROR;
+    for (size_t i = 0; i < model->gpus_by_address.count; i++)
+        if (!gpu || gpu == model->gpus_by_address.items[i])
+            wg_gpu_name_workloads(model->gpus_by_address.items[i], gpu && hurts_all, event);
+}
+
+void wg_take_event(struct wg_model *model, const struct wg_record_event *record)
+{
+    struct wg_gpu *gpu = record->gpu == WG_NO_GPU ? NULL : model->gpus[record->gpu];
+    uint64_t at_ns = to_monotonic_ns(model, record->wall_ns);
+
+    if (gpu && (record->succeeded || record->kind == WG_EVENT_RESET_FAILED))
+        wg_gpu_life_end_reset(model, gpu, at_ns, record->succeeded);
+    if (record->succeeded)
+        return;
+
+    list_event(model, gpu, record, at_ns);
+    wg_count(&(gpu ? gpu->events : model->node_events)[record->kind], 1);
+    if (gpu) {
+        gpu->last_event_seconds[record->kind] = wg_seconds(record->wall_ns);
+        gpu->life.left_the_bus |= record->kind == WG_EVENT_LOST;
+        gpu->life.fatal_errors += record->kind == WG_EVENT_FATAL_ERROR;
+    }
+}
