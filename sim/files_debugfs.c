@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sim/registers.h"
+#include "sim/sdma.h"
 
 #define MAX_MQD_DWORDS 1024
 #define PACKET(opcode, dwords) (3U << 30 | ((dwords)-2U) << 16 | (opcode) << 8)
@@ -68,21 +69,25 @@ static void print_hqd(const struct wg_sim_place *node, const struct wg_sim_sched
                                       : WG_SIM_HQD_DWORDS);
 }
 
-/* Only the first slot is enabled: a leftover without a doorbell, as captured hardware shows. */
 static void print_sdma_slots(const struct wg_sim_place *node, struct wg_buffer *ret)
 {
     const struct wg_sim_chip_facts *chip = node->device->chip;
-    unsigned engines =
-        (chip->sdma_engines + chip->xgmi_engines) / wg_sim_device_mode(node->device, node->now);
-    unsigned queues = chip->sdma_queues + (chip->mes ? 2 : 0);
+    const struct wg_sim_sdma_run *runs = wg_sim_sdma_runs(chip);
+    unsigned engines = wg_sim_sdma_engines(node->device, node->now);
+    unsigned slots = wg_sim_sdma_slots(chip);
 
-    for (unsigned i = 0; i < engines * queues; i++) {
-        uint32_t values[64] = { i == 0 ? 0x03041025 : 0x00040000 };
-        unsigned engine = node->partition * engines + i / queues;
+    for (unsigned i = 0; i < engines * slots; i++) {
+        uint32_t values[WG_SIM_SDMA_SLOT_DWORDS];
+        unsigned engine = node->partition * engines + i / slots;
+        uint32_t address = wg_sim_sdma_slot_address(chip, engine, i % slots);
 
-        wg_buffer_printf(ret, "  SDMA Engine %u, RLC %u\n", engine, i % queues);
-        print_dwords(ret, "    ", 0x4e40 + 0x1800 * engine + 0x160 * (i % queues), values,
-                     chip->sdma_dump_dwords);
+        wg_sim_sdma_slot_registers(node->sim, node->device, engine, i % slots, node->now, values);
+        if (!wg_sim_registers_answer(node))
+            memset(values, 0xff, sizeof(values));
+        wg_buffer_printf(ret, "  SDMA Engine %u, RLC %u\n", engine, i % slots);
+        for (size_t run = 0; run < WG_SIM_SDMA_RUNS; run++)
+            print_dwords(ret, "    ", 4 * (address + runs[run].first), values + runs[run].first,
+                         runs[run].count);
     }
 }
 
@@ -159,14 +164,14 @@ static void add_map_queues(const struct wg_sim_place *node, const struct wg_sim_
 {
     const struct wg_sim_chip_facts *chip = node->device->chip;
     uint32_t packet[7] = { PACKET(0xa2, 7), 1U << 29 | 1U << 4 };
+    bool copies = queue->work->kind != WG_SIM_COMPUTE;
+    unsigned engine = copies ? wg_sim_sdma_engine_of(node->sim, queue, node->now) : 0;
 
     /* From SDMA 5.2 on, even the first two engines go by the extended selector. */
-    if (queue->work->kind == WG_SIM_SDMA_XGMI)
-        packet[1] |= 1U << 2 | (2 + queue->serial % 6) << 26;
-    else if (queue->work->kind == WG_SIM_SDMA && chip->gfx_target >= 100300)
-        packet[1] |= 1U << 2 | (queue->serial % 2) << 26;
-    else if (queue->work->kind == WG_SIM_SDMA)
-        packet[1] |= (2 + queue->serial % 2) << 26;
+    if (copies && (engine >= 2 || chip->gfx_target >= 100300))
+        packet[1] |= (1 + engine / 8) << 2 | engine % 8 << 26;
+    else if (copies)
+        packet[1] |= (2 + engine) << 26;
     else if (queue->work->gws && chip->layout->major >= 9)
         packet[1] |= 1U << 12;
     packet[2] = wg_sim_queue_doorbell(node->sim, queue) << 2;

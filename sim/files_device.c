@@ -2,10 +2,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "sim/sdma.h"
 #include "sim/tree.h"
 
 #define GC_BLOCK 11
 #define MP1_BLOCK 1
+#define SDMA_BLOCK 42
 
 enum detail {
     TOTAL,
@@ -291,10 +293,17 @@ static bool is_block(struct wg_sim_place *place)
     return true;
 }
 
+static bool is_block_of_partitions(struct wg_sim_place *place)
+{
+    return is_partitionable(place) && is_block(place);
+}
+
 static enum wg_sim_member each_instance(struct wg_sim_place *place, size_t index)
 {
     unsigned count = place->block == GC_BLOCK ? WG_MAX(1, place->device->chip->xcc_instances) : 1;
 
+    if (place->block == SDMA_BLOCK)
+        count = 2 * place->device->chip->xcc_instances;
     place->number = index;
     return index < count ? WG_SIM_PRESENT : WG_SIM_NO_MORE;
 }
@@ -310,8 +319,9 @@ static int read_version(const struct wg_sim_place *place, struct wg_buffer *ret)
 /* 7.3 builds this directory before it knows what is harvested. */
 static int read_harvest(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    unsigned mask = place->device->chip->xcc_mask;
-    bool harvested = place->block == GC_BLOCK && mask && !(mask >> place->number & 1);
+    const struct wg_sim_chip_facts *chip = place->device->chip;
+    unsigned mask = place->block == SDMA_BLOCK ? wg_sim_sdma_instance_mask(chip) : chip->xcc_mask;
+    bool harvested = place->block != MP1_BLOCK && mask && !(mask >> place->number & 1);
 
     wg_buffer_printf(ret, "0x%01X\n", harvested && wg_sim_kernel_at(place) != WG_SIM_LINUX_7_3);
     return 0;
@@ -322,7 +332,10 @@ static int read_bases(const struct wg_sim_place *place, struct wg_buffer *ret)
     uint32_t first = place->block == GC_BLOCK ? place->device->chip->layout->base : 0x16000;
     uint32_t step = 0x10000 * place->number;
 
-    wg_buffer_printf(ret, "0x%08X\n0x%08X\n", first + step, 0xa000 + step);
+    first = place->block == SDMA_BLOCK ? wg_sim_sdma_instance_base(place->number) : first + step;
+    wg_buffer_printf(ret, "0x%08X\n0x%08X\n", first, 0xa000 + step);
+    if (place->device->chip->layout->major >= 10)
+        wg_buffer_printf(ret, "0x%08X\n", WG_SIM_GC_THIRD_BASE + step);
     return 0;
 }
 
@@ -343,6 +356,7 @@ static const struct wg_sim_node block[] = {
 static const struct wg_sim_node die[] = {
     { "11", is_block, .children = block, .detail = GC_BLOCK },
     { "1", is_block, .children = block, .detail = MP1_BLOCK },
+    { "42", is_block_of_partitions, .children = block, .detail = SDMA_BLOCK },
     { "GC", .is_link = true, .content = "11" },
     { "MP1", .is_link = true, .content = "1" },
     { 0 },

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "sim/sdma.h"
+
 #define SET_STATE 0xc0282000
 #define SET_STATE_V2 0xc02c2001
 #define BROADCAST UINT32_MAX
@@ -197,7 +199,8 @@ static ssize_t read_registers(const struct wg_sim_place *place, struct wg_sim_se
         uint64_t address = (offset + done) / 4;
         uint32_t value;
 
-        if (!read_setting(place, address, &value))
+        if (!read_setting(place, address, &value) &&
+            !wg_sim_sdma_read(place->sim, device, address, place->now, &value))
             value = read_banked(place, schedule, banks, hqd,
                                 address - wg_sim_device_xcc_base(device, banks->xcc));
         memcpy((char *)ret + done, &value, sizeof(value));

@@ -12,6 +12,7 @@
 #define WG_SIM_MAX_SLOTS 32
 #define WG_SIM_QUEUE_KINDS 3 /* compute, SDMA, XGMI SDMA */
 #define WG_SIM_PACKET_BYTES 64
+#define WG_SIM_COPY_BYTES 28 /* a packet of an SDMA queue */
 
 struct wg_sim;
 
@@ -170,3 +171,23 @@ bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned par
                             struct wg_sim_partition_truth *ret);
 bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu,
                           unsigned partition, struct wg_sim_process_truth *ret);
+
+/* The SDMA queues that are in a partition's slots: of one pid, or of all if that is 0. */
+struct wg_sim_sdma_truth {
+    unsigned slots_occupied;
+    uint64_t backlog_bytes;
+    uint64_t consumed_bytes;
+};
+
+struct wg_sim_sdma_truth wg_sim_sdma_truth(const struct wg_sim *sim, unsigned gpu,
+                                           unsigned partition, uint32_t pid);
+
+enum wg_sim_sdma_address {
+    WG_SIM_NOT_SDMA,
+    WG_SIM_SDMA_REGISTER,
+    WG_SIM_SDMA_GAP, /* in a slot, but left out of the driver's own dump */
+};
+
+/* `address` is in dwords. */
+enum wg_sim_sdma_address wg_sim_sdma_address(const struct wg_sim *sim, unsigned gpu,
+                                             uint64_t address);

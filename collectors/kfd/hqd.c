@@ -1,6 +1,7 @@
 /* Hardware queue slots, through the GPU's own register file. */
 #include "collectors/admit.h"
 #include "collectors/kfd/register_session.h"
+#include "collectors/kfd/sdma_slots.h"
 #include "collectors/kfd/slots.h"
 #include "collectors/task.h"
 
@@ -40,6 +41,7 @@ static int add_partitions(struct wg_context *context, struct wg_regs2 *regs)
             return count;
         wg_add_slots(&context->run, partition, slots, (size_t)count);
     }
+    wg_add_idle_sdma(&context->run, context->view, gpu);
     return 0;
 }
 
@@ -47,15 +49,19 @@ static void collect(struct wg_context *context, void *state)
 {
     struct wg_regs2 regs;
 
-    (void)state;
     if (wg_slots_need_dump(context, context->gpu)) {
         context->withhold = true;
         return;
     }
-    if (wg_register_session_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs))
-        wg_register_session_end(context, &regs, add_partitions(context, &regs));
-    else if (context->run.header.cause == WG_CAUSE_NOT_IN_USE)
+    if (wg_register_session_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs)) {
+        int r = add_partitions(context, &regs);
+
+        if (r >= 0)
+            wg_add_sdma_from_registers(context, &regs, state);
+        wg_register_session_end(context, &regs, r);
+    } else if (context->run.header.cause == WG_CAUSE_NOT_IN_USE) {
         add_partitions(context, NULL);
+    }
 }
 
 const struct wg_task wg_hqd_task = {
@@ -63,5 +69,6 @@ const struct wg_task wg_hqd_task = {
     .thread = WG_THREAD_GPU,
     .vendor = WG_VENDOR_AMD,
     .period = WG_PERIOD_QUEUES,
+    .state_size = sizeof(struct wg_sdma_memory),
     .collect = collect,
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "collectors/admit.h"
+#include "collectors/kfd/sdma_slots.h"
 #include "collectors/kfd/slots.h"
 #include "collectors/task.h"
 #include "hw/kfd/dumps.h"
@@ -107,6 +108,10 @@ static void publish_gpu(struct wg_context *context, const struct wg_view_gpu *gp
                  wg_view_knows_queues(context->view, gpu, partition->partition))
             wg_add_slots(run, partition, NULL, 0);
     }
+    if (!no_access)
+        wg_add_idle_sdma(run, context->view, gpu);
+    if (was_read)
+        wg_add_sdma_from_dump(run, context->view, gpu, text);
     context->publish(context);
 }
 

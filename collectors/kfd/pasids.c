@@ -134,7 +134,7 @@ static void visit_process(void *context, uint32_t pasid, uint32_t mapped_queues)
 static struct wg_strangers walk_list(const struct wg_runlist_node *node, const struct wg_mqds *mqds)
 {
     struct walk walk = { node, mqds };
-    const struct wg_runlist_visitor visitor = { &walk, visit_queue, visit_process };
+    const struct wg_runlist_visitor visitor = { &walk, visit_queue, visit_process, visit_queue };
     struct wg_runlist list;
 
     if (wg_runlist_parse_node(node->text, node->generation->layout, &visitor, &list) < 0)

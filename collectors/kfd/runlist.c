@@ -35,14 +35,24 @@ static uint32_t count_processes(const struct wg_runlist_node *node)
     return count;
 }
 
-static void add_doorbell(void *context, uint32_t pasid, uint32_t doorbell)
+static void add_doorbell(const struct wg_runlist_node *node, uint32_t pasid, uint32_t doorbell,
+                         bool sdma)
 {
-    const struct wg_runlist_node *node = context;
     const struct wg_view_context *owner = wg_pasids_find(node, pasid);
 
     if (owner)
         wg_run_add(&node->context->run, WG_RECORD_DOORBELL,
-                   &(struct wg_record_doorbell){ doorbell, owner->pid });
+                   &(struct wg_record_doorbell){ doorbell, owner->pid, sdma });
+}
+
+static void add_compute_queue(void *node, uint32_t pasid, uint32_t doorbell)
+{
+    add_doorbell(node, pasid, doorbell, false);
+}
+
+static void add_sdma_queue(void *node, uint32_t pasid, uint32_t doorbell)
+{
+    add_doorbell(node, pasid, doorbell, true);
 }
 
 /* The queues of a process that exits, or has destroyed them since the scan, are missing too. */
@@ -127,7 +137,8 @@ static void add_empty_list(const struct wg_runlist_node *node)
 /* Returns -ENOENT for no list, and -EAGAIN for one that lacks a process which we know of. */
 static int add_list(struct wg_runlist_node *node)
 {
-    const struct wg_runlist_visitor visitor = { node, add_doorbell, add_process };
+    const struct wg_runlist_visitor visitor = { node, add_compute_queue, add_process,
+                                                add_sdma_queue };
     const struct wg_register_layout *layout = node->generation->layout;
     struct wg_runlist list;
 
@@ -202,9 +213,13 @@ static bool wants_owners(const struct wg_config *config, const struct wg_view_gp
     bool reads_doorbells =
         config->enabled[WG_COLLECTOR_HQD] ||
         (config->enabled[WG_COLLECTOR_WAVES] && config->registers == WG_REGISTERS_ALL);
+    const struct wg_view_context *kfd_contexts;
+    size_t count = wg_view_contexts_of(gpu, partition, &kfd_contexts);
+    bool has_queue = false;
 
-    return reads_doorbells && wg_gate_registers(config, &gpu->device) == WG_CAUSE_NONE &&
-           wg_view_computes_on(gpu, partition);
+    for (size_t i = 0; i < count; i++)
+        has_queue |= wg_view_has_queue(&kfd_contexts[i]);
+    return reads_doorbells && has_queue && wg_gate_registers(config, &gpu->device) == WG_CAUSE_NONE;
 }
 
 /* Learns PASIDs, and with `report` also writes the records. Returns whether mqds is needed. */

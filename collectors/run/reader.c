@@ -23,6 +23,8 @@ const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
     [WG_RECORD_WAVES] = sizeof(struct wg_record_waves),
     [WG_RECORD_QUEUE_WAVES] = sizeof(struct wg_record_queue_waves),
     [WG_RECORD_SLOT] = sizeof(struct wg_record_slot),
+    [WG_RECORD_SDMA_SCAN] = sizeof(struct wg_record_scan),
+    [WG_RECORD_SDMA_SLOT] = sizeof(struct wg_record_sdma_slot),
     [WG_RECORD_RUNLIST] = sizeof(struct wg_record_runlist),
     [WG_RECORD_DOORBELL] = sizeof(struct wg_record_doorbell),
     [WG_RECORD_EVICTED] = sizeof(struct wg_record_evicted),
@@ -97,6 +99,7 @@ static bool make_usable(struct wg_record *record)
     case WG_RECORD_SDMA:
         return record->sdma.partition < WG_MAX_PARTITIONS;
     case WG_RECORD_SCAN:
+    case WG_RECORD_SDMA_SCAN:
         return is_partition(record->scan.gpu, record->scan.partition);
     case WG_RECORD_EVENT:
         CLEAN(record->event.comm);

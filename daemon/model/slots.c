@@ -71,7 +71,7 @@ static struct wg_partition_process *find_named(const struct wg_partition *partit
 {
     struct wg_partition_process *process = wg_partition_process_find(partition, pid);
 
-    return process && process->kfd.queues[WG_QUEUE_COMPUTE] > 0 &&
+    return process && wg_partition_process_has_queue(process) &&
                    was_settled(process, &partition->doorbells.confirmed.window)
                ? process
                : NULL;
@@ -177,8 +177,9 @@ static void mark_named(struct wg_partition *partition)
         process->joined_backlog_packets = 0;
     }
     for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
+        const struct wg_record_doorbell *entry = &RECORDS(map, struct wg_record_doorbell)[i];
         struct wg_partition_process *process =
-            find_named(partition, RECORDS(map, struct wg_record_doorbell)[i].pid);
+            entry->sdma ? NULL : find_named(partition, entry->pid);
 
         if (process)
             process->named = ++process->named_queues >= process->kfd.queues[WG_QUEUE_COMPUTE];

@@ -2,6 +2,7 @@
  * been compared with dumps from real hardware. */
 #include "hw/gfx/generation.h"
 
+#include "hw/gfx/sdma.h"
 #include "wavegauge/text.h"
 
 #define GFX7_OFFSETS                                                                               \
@@ -77,6 +78,7 @@ static const struct wg_register_layout gfx10 = {
 
 #define TARGETS(first, last) .first_target = (first), .last_target = (last)
 #define SLOTS(pipe_count, queue_count) .pipes = (pipe_count), .queues_per_pipe = (queue_count)
+#define SDMA(family) .sdma = &wg_sdma_##family
 #define BASE(dwords) .has_fixed_base = true, .fixed_base = (dwords)
 
 #define GFX9 .layout = &gfx9, SLOTS(4, 8), .occupancy_file = WG_OCCUPANCY_ALWAYS
@@ -91,6 +93,7 @@ static const struct wg_register_layout gfx10 = {
 const struct wg_generation wg_generations[] = {
     { .name = "gfx7",
       TARGETS(70000, 70001),
+      SDMA(gfx7),
       .layout = &gfx7,
       BASE(0),
       SLOTS(4, 8),
@@ -98,27 +101,34 @@ const struct wg_generation wg_generations[] = {
       .mqds_crashes = true },
     { .name = "gfx8",
       TARGETS(80001, 80003),
+      SDMA(gfx8),
       .layout = &gfx8,
       BASE(0),
       SLOTS(4, 8),
       .vmids = 8,
       .mqds_crashes = true },
-    { VEGA, TARGETS(90000, 90000) },
-    { VEGA, TARGETS(90002, 90002), .gfxoff = true },
-    { VEGA, TARGETS(90004, 90004), .gfxoff = true },
-    { VEGA, TARGETS(90006, 90006), .safe_registers = true },
-    { VEGA, TARGETS(90012, 90012), .gfxoff = true },
-    { .name = "gfx9.4.1", TARGETS(90008, 90008), INSTINCT, BASE(0x2000) },
-    { .name = "gfx9.4.2", TARGETS(90010, 90010), INSTINCT, BASE(0x2000), .xnack_conflicts = true },
-    { MI300, TARGETS(90402, 90402) },
-    { MI300, TARGETS(90500, 90500) },
-    { .name = "gfx10", TARGETS(100100, 100103), NAVI, SLOTS(4, 8) },
-    { .name = "gfx10.3", TARGETS(100300, 100306), NAVI, SLOTS(4, 4) },
-    { .name = "gfx11", TARGETS(110000, 110003), MES, SLOTS(4, 4), .vmids = 8 },
-    { .name = "gfx11.5", TARGETS(110500, 110504), MES, SLOTS(4, 4), .vmids = 8 },
-    { .name = "gfx11.5", TARGETS(110700, 110701), MES, SLOTS(4, 4), .vmids = 8 },
+    { VEGA, TARGETS(90000, 90000), SDMA(vega10) },
+    { VEGA, TARGETS(90002, 90002), SDMA(vega10), .gfxoff = true },
+    { VEGA, TARGETS(90004, 90004), SDMA(vega10), .gfxoff = true },
+    { VEGA, TARGETS(90006, 90006), SDMA(vega20), .safe_registers = true },
+    { VEGA, TARGETS(90012, 90012), SDMA(vega10), .gfxoff = true },
+    { .name = "gfx9.4.1", TARGETS(90008, 90008), SDMA(arcturus), INSTINCT, BASE(0x2000) },
+    { .name = "gfx9.4.2",
+      TARGETS(90010, 90010),
+      SDMA(arcturus),
+      INSTINCT,
+      BASE(0x2000),
+      .xnack_conflicts = true },
+    { MI300, TARGETS(90402, 90402), SDMA(mi300) },
+    { MI300, TARGETS(90500, 90500), SDMA(mi300) },
+    { .name = "gfx10", TARGETS(100100, 100103), SDMA(gfx10), NAVI, SLOTS(4, 8) },
+    { .name = "gfx10.3", TARGETS(100300, 100306), SDMA(gfx10_3), NAVI, SLOTS(4, 4) },
+    { .name = "gfx11", TARGETS(110000, 110003), SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8 },
+    { .name = "gfx11.5", TARGETS(110500, 110504), SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8 },
+    { .name = "gfx11.5", TARGETS(110700, 110701), SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8 },
     { .name = "gfx12",
       TARGETS(120000, 120001),
+      SDMA(gfx12),
       MES,
       SLOTS(2, 4),
       .vmids = 8,

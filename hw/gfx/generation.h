@@ -55,10 +55,13 @@ enum wg_occupancy_file {
     WG_OCCUPANCY_ALWAYS,
 };
 
+struct wg_sdma_layout;
+
 struct wg_generation {
     const char *name;
     uint32_t first_target, last_target; /* gfx_target_version */
     const struct wg_register_layout *layout;
+    const struct wg_sdma_layout *sdma; /* NULL if its engines' addresses are not known */
 
     bool has_fixed_base; /* so that it needs no ip_discovery */
     uint32_t fixed_base;

@@ -62,10 +62,14 @@ static int select_bank(struct wg_regs2 *regs, struct bank *bank)
     return bank->xcc == 0 ? io->ops->ioctl(io, regs->handle, SET_STATE, bank) : -EINVAL;
 }
 
-static int read_registers(struct wg_regs2 *regs, const struct bank *bank, uint32_t offset,
-                          size_t count, uint32_t *ret)
+int wg_regs2_select_none(struct wg_regs2 *regs)
 {
-    uint64_t address = ((uint64_t)regs->device->gc_bases[bank->xcc] + offset) * sizeof(*ret);
+    return select_bank(regs, &(struct bank){ 0 });
+}
+
+int wg_regs2_read(struct wg_regs2 *regs, uint64_t first, size_t count, uint32_t *ret)
+{
+    uint64_t address = first * sizeof(*ret);
 
     if (regs->deadline_ns && wg_io_now(regs->io) > regs->deadline_ns)
         return -ETIME;
@@ -74,6 +78,12 @@ static int read_registers(struct wg_regs2 *regs, const struct bank *bank, uint32
     if (size < 0)
         return (int)size;
     return (size_t)size == count * sizeof(*ret) ? 0 : -EBADMSG;
+}
+
+static int read_registers(struct wg_regs2 *regs, const struct bank *bank, uint32_t offset,
+                          size_t count, uint32_t *ret)
+{
+    return wg_regs2_read(regs, (uint64_t)regs->device->gc_bases[bank->xcc] + offset, count, ret);
 }
 
 static int read_hqd_register(struct wg_regs2 *regs, const struct bank *bank,

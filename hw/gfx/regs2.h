@@ -21,6 +21,12 @@ int wg_regs2_open(struct wg_io *io, const struct wg_device *device, uint64_t dea
                   struct wg_regs2 *ret);
 void wg_regs2_close(struct wg_regs2 *regs);
 
+/* For registers outside any bank: a selection stays with the open file until it is cleared. */
+int wg_regs2_select_none(struct wg_regs2 *regs);
+
+/* `first` is an address in dwords, which the caller has checked. */
+int wg_regs2_read(struct wg_regs2 *regs, uint64_t first, size_t count, uint32_t *ret);
+
 /* Returns 1 if the scheduler's queue is where it should be on the partition's first XCC, else 0. */
 int wg_regs2_check_hiq(struct wg_regs2 *regs, const struct wg_record_partition *partition);
 

@@ -50,3 +50,19 @@ int wg_dump_parse_line(struct wg_span line, uint32_t *ret_address,
             return -EBADMSG;
     return count > 0 ? count : -EBADMSG;
 }
+
+int wg_dump_take_block(struct wg_span *rest, size_t size, uint32_t *ret)
+{
+    uint32_t address;
+    struct wg_span line;
+    size_t count = 0;
+
+    while (count < size) {
+        int r = wg_span_next_line(rest, &line) ? wg_dump_parse_line(line, &address, ret + count)
+                                               : -EBADMSG;
+        if (r < 0)
+            return r;
+        count += (size_t)r;
+    }
+    return count == size ? 0 : -EBADMSG;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hw/gfx/generation.h"
+#include "hw/gfx/sdma.h"
 #include "wavegauge/records.h"
 #include "wavegauge/span.h"
 
@@ -16,10 +17,18 @@ bool wg_dump_find_node(struct wg_span dump, uint32_t gpu_id, struct wg_span *ret
 int wg_dump_parse_line(struct wg_span line, uint32_t *ret_address,
                        uint32_t ret_values[WG_DUMP_LINE_VALUES]);
 
+/* The lines that hold the next `size` values. `ret` needs room for one line more. */
+int wg_dump_take_block(struct wg_span *rest, size_t size, uint32_t *ret);
+
 /* The occupied slots of a node's first XCC, which must have `slot_count` slots. Returns how many,
  * or -EBUSY if the device is stopped. */
 int wg_hqds_parse_node(struct wg_span node, const struct wg_register_layout *layout,
                        uint32_t slot_count, struct wg_record_slot ret[WG_MAX_SLOTS]);
+
+/* Likewise those of its copy engines, each of which gives KFD `slots_per_engine`. */
+int wg_hqds_parse_sdma(struct wg_span node, const struct wg_sdma_layout *layout, unsigned engines,
+                       unsigned slots_per_engine,
+                       struct wg_record_sdma_slot ret[WG_MAX_SDMA_SLOTS]);
 
 struct wg_runlist {
     uint32_t processes;
@@ -36,6 +45,9 @@ struct wg_runlist_visitor {
 
     /* After the process's queues, with the number of them of any type. */
     void (*process)(void *context, uint32_t pasid, uint32_t mapped_queues);
+
+    /* Optional. */
+    void (*sdma_queue)(void *context, uint32_t pasid, uint32_t doorbell);
 };
 
 /* -ENOENT if the node has no active runlist. A list that the driver is still filling in counts as
@@ -45,5 +57,13 @@ int wg_runlist_parse_node(struct wg_span node, const struct wg_register_layout *
 
 typedef void (*wg_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id, uint32_t doorbell);
 
-/* Visits every compute queue. Only for gfx9 and later, as is reading the file at all. */
+/* An SDMA queue's descriptor begins like its block in hqds, so its generation has to decode it. */
+#define WG_SDMA_MQD_HEAD 24
+typedef void (*wg_sdma_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id,
+                                  const uint32_t head[WG_SDMA_MQD_HEAD]);
+
+/* These visit every compute queue, or every queue. Only for gfx9 and later, as is reading the file
+ * at all. */
 int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context);
+int wg_mqds_parse_all(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
+                      void *context);

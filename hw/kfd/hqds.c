@@ -9,18 +9,8 @@ static int take_block(struct wg_span *rest, const struct wg_register_layout *lay
                       struct wg_hqd *ret)
 {
     uint32_t values[LARGEST_BLOCK + WG_DUMP_LINE_VALUES] = { 0 };
-    uint32_t address;
-    struct wg_span line;
-    size_t count = 0;
 
-    while (count < layout->dump_size) {
-        int r = wg_span_next_line(rest, &line) ? wg_dump_parse_line(line, &address, values + count)
-                                               : -EBADMSG;
-        if (r < 0)
-            return r;
-        count += (size_t)r;
-    }
-    if (count != layout->dump_size)
+    if (wg_dump_take_block(rest, layout->dump_size, values) < 0)
         return -EBADMSG;
 
     *ret = (struct wg_hqd){ 0 };

@@ -23,7 +23,8 @@ static int take_doorbell(struct wg_span *rest, uint32_t *ret)
     return 0;
 }
 
-int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context)
+int wg_mqds_parse_all(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
+                      void *context)
 {
     uint64_t pid = 0, gpu_id;
     uint32_t doorbell;
@@ -43,7 +44,19 @@ int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context)
                 take_doorbell(&dump, &doorbell) < 0)
                 return -EBADMSG;
             visit(context, (uint32_t)pid, (uint32_t)gpu_id, doorbell);
+        } else if (visit_sdma && wg_span_skip(&line, "  SDMA queue on device ")) {
+            uint32_t head[WG_SDMA_MQD_HEAD + WG_DUMP_LINE_VALUES];
+
+            if (wg_parse_hex(line, &gpu_id) < 0 || gpu_id > UINT32_MAX ||
+                wg_dump_take_block(&dump, WG_SDMA_MQD_HEAD, head) < 0)
+                return -EBADMSG;
+            visit_sdma(context, (uint32_t)pid, (uint32_t)gpu_id, head);
         }
     }
     return 0;
+}
+
+int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context)
+{
+    return wg_mqds_parse_all(dump, visit, NULL, context);
 }

@@ -1,6 +1,7 @@
 /* What discovery finds out about one GPU, from driver memory alone. */
 #pragma once
 
+#include "hw/gfx/sdma.h"
 #include "wavegauge/records.h"
 
 #define WG_MAX_XCCS 8
@@ -46,6 +47,20 @@ struct wg_device {
     bool harvest_unknown;    /* more instances look whole than it has XCCs */
     int register_file_error; /* 0 if amdgpu_regs2 is there; -EPERM under lockdown */
 
+    /* Likewise that of each copy engine, through all partitions. */
+    uint32_t sdma_bases[WG_MAX_SDMA_ENGINES];
+    size_t sdma_base_count;
+    uint32_t sdma_slots; /* KFD's, on each engine */
+
     struct wg_record_partition partitions[WG_MAX_PARTITIONS];
     size_t partition_count;
 };
+
+static inline uint32_t wg_sdma_engines(const struct wg_device *device,
+                                       const struct wg_record_partition *partition)
+{
+    uint32_t slots =
+        partition->queue_slots[WG_QUEUE_SDMA] + partition->queue_slots[WG_QUEUE_SDMA_XGMI];
+
+    return device->sdma_slots > 0 ? slots / device->sdma_slots : 0;
+}

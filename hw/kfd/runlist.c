@@ -85,8 +85,12 @@ static void begin_process(struct walk *walk, const uint32_t *packet)
 static void add_queue(struct walk *walk, const uint32_t *packet)
 {
     walk->mapped_queues++;
-    if (packet[1] & ENGINE_MASK)
+    if (packet[1] & ENGINE_MASK) {
+        if (walk->visitor && walk->visitor->sdma_queue)
+            walk->visitor->sdma_queue(walk->visitor->context, walk->pasid,
+                                      wg_hqd_doorbell(walk->layout, packet[2]));
         return;
+    }
 
     walk->list.compute_queues++;
     walk->list.gws_queues += (packet[1] & GWS_QUEUE) != 0;

@@ -180,6 +180,7 @@ static bool add_partition(struct scan *scan, const struct wg_kfd_properties *nod
         device->index = scan->next_index++;
         device->gfx_target = or_else(node->gfx_target_version, 0);
         device->generation = wg_generation_find(device->gfx_target);
+        device->sdma_slots = or_else(node->num_sdma_queues_per_engine, 0);
     }
 
     struct wg_record_partition *partition = &device->partitions[device->partition_count++];

@@ -1,5 +1,5 @@
-/* Where each XCC's registers are. A wrong address reads some other block of the chip, so a map
- * that leaves any doubt is no map. */
+/* Where the registers of each XCC and copy engine are. A wrong address reads some other block of
+ * the chip, so a map that leaves any doubt is no map. */
 #include <errno.h>
 
 #include "hw/gfx/generation.h"
@@ -8,6 +8,7 @@
 
 #define GC "ip_discovery/die/0/11"
 #define MP1 "ip_discovery/die/0/1"
+#define SDMA "ip_discovery/die/0/42"
 #define MOST_INSTANCES 32
 #define REGISTER_BAR 5
 
@@ -41,15 +42,15 @@ static int add_instance(void *context, const struct wg_io_entry *entry)
     return 0;
 }
 
-/* Returns 1 with the base, or 0 if the instance is harvested. */
-static int read_base(struct wg_io *io, const struct wg_device *device, unsigned instance,
-                     uint32_t *ret)
+/* Returns 1 with one of the instance's bases, or 0 if it is harvested. */
+static int read_base(struct wg_io *io, const struct wg_device *device, const char *block,
+                     unsigned instance, unsigned index, uint32_t *ret)
 {
     char directory[WG_PATH_SIZE], text[512];
     uint64_t harvest = 0, base;
-    struct wg_span first;
+    struct wg_span line = { 0 };
 
-    wg_text_format(directory, sizeof(directory), "%s/" GC "/%u", device->directory, instance);
+    wg_text_format(directory, sizeof(directory), "%s/%s/%u", device->directory, block, instance);
     int r = wg_read_hex(io, NULL, directory, "harvest", &harvest);
     if (r < 0 && r != -ENOENT)
         return r;
@@ -60,28 +61,32 @@ static int read_base(struct wg_io *io, const struct wg_device *device, unsigned 
     if (r < 0)
         return r;
 
-    /* Always 0x and eight digits, so anything shorter has been cut. */
     struct wg_span lines = wg_span_of(text);
-    if (!wg_span_next_line(&lines, &first) || first.size != 10 || wg_parse_hex(first, &base) < 0 ||
-        base == 0 || base > UINT32_MAX)
+    for (unsigned i = 0; i <= index; i++)
+        if (!wg_span_next_line(&lines, &line))
+            return -EBADMSG;
+
+    /* Always 0x and eight digits, so anything shorter has been cut. */
+    if (line.size != 10 || wg_parse_hex(line, &base) < 0 || base == 0 || base > UINT32_MAX)
         return -EBADMSG;
     *ret = (uint32_t)base;
     return 1;
 }
 
-/* Logical XCC n is the n-th instance that is not harvested. */
-static size_t read_bases(struct wg_io *io, struct wg_device *device, uint32_t instances)
+/* Logical XCC or engine n is the n-th instance that is not harvested. */
+static size_t read_bases(struct wg_io *io, const struct wg_device *device, const char *block,
+                         uint32_t instances, uint32_t *ret, size_t most)
 {
     size_t count = 0;
 
     for (unsigned instance = 0; instance < MOST_INSTANCES; instance++) {
         uint32_t base = 0;
-        int r = instances >> instance & 1 ? read_base(io, device, instance, &base) : 0;
+        int r = instances >> instance & 1 ? read_base(io, device, block, instance, 0, &base) : 0;
 
-        if (r < 0 || (r > 0 && count == WG_MAX_XCCS))
+        if (r < 0 || (r > 0 && count == most))
             return 0;
         if (r > 0)
-            device->gc_bases[count++] = base;
+            ret[count++] = base;
     }
     return count;
 }
@@ -119,10 +124,9 @@ static size_t count_xccs(const struct wg_device *device)
     return xccs == WG_MAX_XCCS - 1 && device->partition_count == xccs ? WG_MAX_XCCS : xccs;
 }
 
-static bool bases_fit(struct wg_io *io, const struct wg_device *device, size_t count)
+static bool bases_fit(const struct wg_device *device, size_t count, uint64_t size)
 {
     const struct wg_register_layout *layout = device->generation->layout;
-    uint64_t size = register_bar_size(io, device);
 
     /* The slot registers are the highest that we read. */
     uint64_t end = layout->mqd_base_addr + layout->dump_size;
@@ -130,6 +134,51 @@ static bool bases_fit(struct wg_io *io, const struct wg_device *device, size_t c
         if ((device->gc_bases[i] + end) * sizeof(uint32_t) > size)
             return false;
     return count == count_xccs(device);
+}
+
+/* Returns how many engines it has found a base for. */
+static size_t find_sdma_bases(struct wg_io *io, struct wg_device *device, size_t engines)
+{
+    const struct wg_sdma_layout *layout = device->generation->sdma;
+    uint32_t instances = 0;
+
+    if (layout->origin == WG_SDMA_DISCOVERED)
+        return wg_list(io, device->directory, SDMA, add_instance, &instances) == 0
+                   ? read_bases(io, device, SDMA, instances, device->sdma_bases,
+                                WG_MAX_SDMA_ENGINES)
+                   : 0;
+    if (engines > layout->engine_count)
+        return 0;
+
+    /* The graphics block has two engines at its first base, and any others at its third. */
+    uint32_t origin = layout->origin == WG_SDMA_IN_GC ? device->gc_bases[0] : 0;
+    for (size_t i = 0; i < engines; i++) {
+        if (layout->origin == WG_SDMA_IN_GC && i == 2 &&
+            read_base(io, device, GC, 0, 2, &origin) <= 0)
+            return 0;
+        device->sdma_bases[i] = origin + layout->engines[i];
+    }
+    return engines;
+}
+
+/* No slot is always live, so there is none by which to check these bases later. */
+static size_t count_trusted_engines(struct wg_io *io, struct wg_device *device, uint64_t bar_size)
+{
+    const struct wg_sdma_layout *layout = device->generation->sdma;
+    const struct wg_record_partition *first = &device->partitions[0];
+
+    if (!layout || device->gc_base_count == 0 || first->xccs == 0)
+        return 0;
+
+    size_t engines = wg_sdma_engines(device, first) * (device->gc_base_count / first->xccs);
+    if (find_sdma_bases(io, device, engines) != engines)
+        return 0;
+
+    uint64_t end = layout->first_slot + (uint64_t)WG_SDMA_SLOTS_PER_ENGINE * layout->stride;
+    for (size_t i = 0; i < engines; i++)
+        if ((device->sdma_bases[i] + end) * sizeof(uint32_t) > bar_size)
+            return 0;
+    return engines;
 }
 
 void wg_discover_addresses(struct wg_io *io, struct wg_device *device)
@@ -146,10 +195,13 @@ void wg_discover_addresses(struct wg_io *io, struct wg_device *device)
         return;
 
     if (r == 0) {
-        count = read_bases(io, device, instances);
+        count = read_bases(io, device, GC, instances, device->gc_bases, WG_MAX_XCCS);
     } else if (r == -ENOENT && device->generation->has_fixed_base) {
         device->gc_bases[count++] = device->generation->fixed_base;
     }
     device->harvest_unknown = count > count_xccs(device);
-    device->gc_base_count = bases_fit(io, device, count) ? count : 0;
+
+    uint64_t bar_size = register_bar_size(io, device);
+    device->gc_base_count = bases_fit(device, count, bar_size) ? count : 0;
+    device->sdma_base_count = count_trusted_engines(io, device, bar_size);
 }

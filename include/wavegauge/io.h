@@ -4,12 +4,16 @@
  * 0 or a count, or a negative errno. Any thread may call, but a handle belongs to one thread. */
 #pragma once
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
 #include "wavegauge/base.h"
 
 #define WG_PATH_SIZE 256
+
+/* From a capture, for a question that the release which made it never put to the device. */
+#define WG_NOT_RECORDED (-ENOMSG)
 
 struct wg_io;
 

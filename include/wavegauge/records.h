@@ -44,6 +44,8 @@ enum wg_record_type {
     WG_RECORD_WAVES,
     WG_RECORD_QUEUE_WAVES,
     WG_RECORD_SLOT,
+    WG_RECORD_SDMA_SCAN,
+    WG_RECORD_SDMA_SLOT,
     WG_RECORD_RUNLIST,
     WG_RECORD_DOORBELL,
     WG_RECORD_EVICTED,
@@ -230,6 +232,18 @@ struct wg_record_slot {
     uint8_t torn; /* it changed hands during the read: only pipe and queue hold */
 };
 
+/* A copy engine's slot with a queue mapped. It belongs to the SDMA scan before it, which is a
+ * struct wg_record_scan for these slots alone. */
+struct wg_record_sdma_slot {
+    uint64_t consumed_bytes; /* since the queue was made; WG_UNKNOWN where the pointers wrap */
+    uint64_t ring_bytes;
+    uint64_t backlog_bytes;
+    uint32_t doorbell;
+    uint8_t engine; /* within the partition */
+    uint8_t queue;
+    uint8_t torn; /* it changed hands during the read: only engine and queue hold */
+};
+
 enum wg_oversubscription {
     WG_OVER_QUEUES,
     WG_OVER_PROCESSES,
@@ -248,6 +262,7 @@ struct wg_record_runlist {
 struct wg_record_doorbell {
     uint32_t doorbell;
     uint32_t pid;
+    uint8_t sdma; /* its queue is not a compute queue */
 };
 
 /* Whether a process's queues are missing from a complete runlist. */

@@ -60,6 +60,7 @@ struct wg_record {
         struct wg_record_waves waves;
         struct wg_record_queue_waves queue_waves;
         struct wg_record_slot slot;
+        struct wg_record_sdma_slot sdma_slot;
         struct wg_record_runlist runlist;
         struct wg_record_doorbell doorbell;
         struct wg_record_evicted evicted;

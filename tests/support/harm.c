@@ -173,8 +173,17 @@ static void judge_registers(struct wg_harm *harm, struct file *file, size_t size
 
     struct wg_sim_gpu_truth gpu = file->truth;
     const struct banks *banks = &file->banks;
-    bool wild = banks->xcc >= gpu.xccs || offset + size > gpu.register_bytes ||
-                offset / 4 - gpu.xcc_bases[banks->xcc] >= XCC_DWORDS;
+    bool wild = banks->xcc >= gpu.xccs || offset + size > gpu.register_bytes;
+
+    /* A copy engine's slot has gaps, and is in no bank. */
+    for (uint64_t address = offset / 4; !wild && address < (offset + size) / 4; address++) {
+        enum wg_sim_sdma_address kind = wg_sim_sdma_address(harm->sim, file->gpu, address);
+
+        harm->report.sdma_reads += kind != WG_SIM_NOT_SDMA;
+        wild = kind == WG_SIM_NOT_SDMA
+                   ? address - gpu.xcc_bases[banks->xcc] >= XCC_DWORDS
+                   : kind == WG_SIM_SDMA_GAP || banks->use_srbm || banks->use_grbm;
+    }
 
     harm->report.register_reads += size / 4;
     note_if(harm, gpu.resetting, WG_HARM_RESET, file->path);

@@ -26,6 +26,7 @@ struct wg_harm_report {
     unsigned total;
     char first[WG_PATH_SIZE + 64]; /* what, where and when */
     uint64_t register_reads;       /* in dwords, through amdgpu_regs2 */
+    uint64_t sdma_reads;           /* those of them in the copy engines' slots */
 };
 
 struct wg_harm;

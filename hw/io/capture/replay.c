@@ -18,8 +18,6 @@
 #define FIRST_HANDLE (1 << 30)
 #define HANDLE_COUNT 256
 
-#define NOT_RECORDED (-EIO)
-
 /* An open device, or a file whose reads fail. */
 struct recorded_file {
     /* Taken with an acquire, which pairs with the release in replay_close: the last holder's use
@@ -99,10 +97,12 @@ static int answer(struct recorded_file *file, const char *question, void *ret, s
 {
     const struct wg_answer *found = wg_manifest_answer(&facts_of(file)->replies, question);
 
-    if (found && found->error < 0)
+    if (!found)
+        return WG_NOT_RECORDED;
+    if (found->error < 0)
         return found->error;
-    if (!found || found->bytes.size < size)
-        return NOT_RECORDED;
+    if (found->bytes.size < size)
+        return -EIO;
     if (size > 0)
         memcpy(ret, found->bytes.data, size);
     return 0;

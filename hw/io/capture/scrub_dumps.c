@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "hw/gfx/generation.h"
+#include "hw/gfx/sdma.h"
 #include "hw/io/capture/scrub.h"
 
 #define MQD_DOORBELL_CONTROL 143
@@ -75,6 +76,18 @@ static void blank_values(struct wg_buffer *text, keep_rule keep)
     }
 }
 
+static bool keep_in_sdma_slot(const struct block *block, size_t index)
+{
+    for (const struct wg_generation *generation = wg_generations; generation->name; generation++) {
+        const struct wg_sdma_layout *layout = generation->sdma;
+
+        if (layout && layout->dump_size == block->size)
+            return index - WG_SDMA_POINTERS < wg_sdma_pointer_dwords(layout) ||
+                   index == layout->doorbell.position || index == layout->doorbell_offset.position;
+    }
+    return false;
+}
+
 /* The size of a block tells its layout; where two share a size, they share the positions too. */
 static bool keep_in_hqds(struct block *block, size_t index, uint32_t value)
 {
@@ -82,7 +95,7 @@ static bool keep_in_hqds(struct block *block, size_t index, uint32_t value)
 
     (void)value;
     if (wg_span_skip_past(&heading, "SDMA"))
-        return index == 0; /* RB_CNTL */
+        return index == WG_SDMA_CONTROL || keep_in_sdma_slot(block, index);
 
     for (const struct wg_generation *generation = wg_generations; generation->name; generation++) {
         const struct wg_register_layout *layout = generation->layout;
@@ -128,11 +141,23 @@ static bool keep_in_runlist(struct block *block, size_t index, uint32_t value)
     return dword < 32 && (block->packet_keeps >> dword & 1);
 }
 
+/* An SDMA queue's dump does not show its generation, so the position of each one is kept. */
+static bool is_sdma_doorbell(size_t index)
+{
+    for (const struct wg_generation *generation = wg_generations; generation->name; generation++)
+        if (generation->sdma && !generation->mqds_crashes &&
+            index == generation->sdma->doorbell_offset.position)
+            return true;
+    return false;
+}
+
 static bool keep_in_mqds(struct block *block, size_t index, uint32_t value)
 {
     struct wg_span heading = block->heading;
 
     (void)value;
+    if (wg_span_skip(&heading, "  SDMA queue"))
+        return is_sdma_doorbell(index);
     return index == MQD_DOORBELL_CONTROL && wg_span_skip_past(&heading, "Compute queue");
 }
 

@@ -122,7 +122,7 @@ static void test_a_replay_repeats_errors_and_invents_no_answer(void **state)
     assert_string_equal(text, "/dev/kfd");
 
     /* Recorded; recorded as failed; too short; never asked. */
-    static const int results[] = { 0, -EINVAL, -EIO, -EIO };
+    static const int results[] = { 0, -EINVAL, -EIO, WG_NOT_RECORDED };
     int handle = wg_open(io, "dev/dri", "renderD128");
     for (uint32_t i = 0; i < WG_ARRAY_LEN(results); i++) {
         struct wg_io_drm_query query = { .query = i + 1 };
