@@ -1,6 +1,7 @@
 /*
- * For the controls. Preloaded into the daemon, it gives it one wrong offset: where it reads the
- * register at the dword address WRONG_REGISTER through amdgpu_regs2, it gets the one after it.
+ * For the controls. Preloaded into the daemon, it gives it wrong offsets: where it reads one of
+ * WRONG_REGISTERS (dword addresses, with commas between) through amdgpu_regs2, it gets the next
+ * register.
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,12 +21,14 @@ static bool is_register_file(int file)
 
 static ssize_t misread(int file, char *buffer, size_t size, off_t offset)
 {
-    const char *setting = getenv("WRONG_REGISTER");
-    off_t wrong = setting ? strtol(setting, NULL, 0) * 4 : -1;
     ssize_t got = syscall(SYS_pread64, file, buffer, size, offset);
 
-    if (wrong >= offset && wrong < offset + got && is_register_file(file))
-        syscall(SYS_pread64, file, buffer + (wrong - offset), sizeof(uint32_t), wrong + 4);
+    for (char *list = getenv("WRONG_REGISTERS"); list && *list; list += *list != '\0') {
+        off_t wrong = strtol(list, &list, 0) * 4;
+
+        if (wrong >= offset && wrong < offset + got && is_register_file(file))
+            syscall(SYS_pread64, file, buffer + (wrong - offset), sizeof(uint32_t), wrong + 4);
+    }
     return got;
 }
 

@@ -1,6 +1,7 @@
 """The processes that use the GPUs. Each remembers what it did, which is the truth to hold to."""
 
 import dataclasses
+import functools
 import itertools
 import re
 
@@ -12,34 +13,38 @@ NUMBERS = itertools.count(1)
 class Process:
     """A program in a Slurm job's cgroup that answers each line of its input with one of its own."""
 
-    def __init__(self, guest, job, command, prelude=":"):
+    def __init__(self, guest, job, command, confinement=None):
         self.guest = guest
         self.job = job
-        self.pipes = f"/run/client-{next(NUMBERS)}"
+        self.pipes = pipes = f"/run/client-{next(NUMBERS)}"
         cgroup = f"/sys/fs/cgroup/system.slice/slurmstepd.scope/job_{job}/step_0/user/task_0"
 
         # It holds both pipes open at both ends, so that it outlasts each command.
-        self.report = self._answer(
-            f"mkdir -p {cgroup} && mkfifo {self.pipes}.in {self.pipes}.out || exit\n"
-            f"exec 3<>{self.pipes}.out\n"
-            f"(echo 0 >{cgroup}/cgroup.procs && {prelude} && exec {command}) "
-            f"<>{self.pipes}.in >&3 2>&3 &")
+        self.report = self._answer(f"""
+            mkdir -p {cgroup} && mkfifo {pipes}.in {pipes}.out && exec 3<>{pipes}.out || exit
+            (echo 0 >{cgroup}/cgroup.procs && {confinement or ":"} && exec {command}) \\
+                <>{pipes}.in >&3 2>{pipes}.errors &
+            pid=$!""")
         self.pid = self.report["pid"]
 
     def _answer(self, command):
-        limit = self.guest.command_limit // 2
-        line = self.guest.run(f'{command}\nread -r -t {limit} line <&3; echo "$line"')
+        """The command sets $pid, and opens the answers as descriptor 3."""
+        line = self.guest.run(f"""{command}
+            until read -r -t 10 line <&3 || [ ! -d /proc/$pid ]; do :; done
+            echo "${{line:-$(cat {self.pipes}.errors)}}"
+            """)
         if not line.startswith("ok"):
             raise GuestError(f"{command}\ngave: {line}")
         return {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", line)}
 
     def step(self, line):
-        self._answer(f"exec 3<>{self.pipes}.out; echo {line} 1<>{self.pipes}.in")
+        self._answer(f"pid={self.pid}; exec 3<>{self.pipes}.out; echo {line} 1<>{self.pipes}.in")
 
-    def pasids(self):
-        """Those of its open render nodes. The daemon's unit cannot read these files."""
-        fdinfo = self.guest.run(f"cat /proc/{self.pid}/fdinfo/*")
-        return [int(pasid) for pasid in re.findall(r"^pasid:\s+(\d+)", fdinfo, re.MULTILINE)]
+    @functools.cached_property
+    def pasid(self):
+        """Older kernels give it one of its own. Newer ones use that of its render node."""
+        own = int(self.guest.run(f"cat /sys/class/kfd/kfd/proc/{self.pid}/pasid"))
+        return own or int(self.guest.run(f"grep -h ^pasid: /proc/{self.pid}/fdinfo/*").split()[1])
 
 
 @dataclasses.dataclass
@@ -70,20 +75,15 @@ QUEUE_KINDS = ("aql", "pm4", "inactive", "sdma", "xgmi")
 class Client(Process):
     """A kfdclient. `work` has the queues that it got, and `queues` those that it still has."""
 
-    def __init__(self, guest, job, partition, work, prelude=":"):
+    def __init__(self, guest, job, partition, work, confinement=None):
         options = " ".join(f"{key}={value}" for key, value in vars(work).items() if value)
-        super().__init__(guest, job, f"kfdclient node={partition.node} {options}", prelude)
+        super().__init__(guest, job, f"kfdclient node={partition.node} {options}", confinement)
+        self.confined = bool(confinement)
         self.partition = partition
         self.queues = {kind: self.report[kind] for kind in QUEUE_KINDS}
         self.work = dataclasses.replace(work, **self.queues)
         self.vram_bytes = self.report["vram_bytes"]
         self.released = self.paused = self.ever_evicted = False
-        self.pasid = self._find_pasid()
-
-    def _find_pasid(self):
-        """Older kernels give a process one of its own; newer ones use its address space's."""
-        own = int(self.guest.run(f"cat /sys/class/kfd/kfd/proc/{self.pid}/pasid"))
-        return own or self.pasids()[0]
 
     def release(self):
         self.step("release")
@@ -96,10 +96,6 @@ class Client(Process):
     def resume(self):
         self.step("resume")
         self.paused = False
-
-    def drop_pinned_page(self):
-        self.ever_evicted = True
-        self.step("touch")
 
     def destroy_queues(self):
         self.step("destroy")

@@ -38,10 +38,11 @@ class Guest:
     """Is ready for commands once this returns. Its console, and a log of them, go in `results`.
 
     Each of `additions` is called with the image.Tree. Without `systemd` there is no journal.
+    With `counted_time` an instruction takes 2 ns of its time, however busy the host is.
     """
 
     def __init__(self, kernel, *, name=None, systemd=True, additions=(), kernel_options="",
-                 qemu_options=(), command_limit=COMMAND_LIMIT):
+                 qemu_options=(), command_limit=COMMAND_LIMIT, counted_time=False):
         self.kernel = kernel
         self.systemd = systemd
         self.command_limit = command_limit
@@ -51,13 +52,15 @@ class Guest:
         initramfs = self.results / "initramfs"
         make_initramfs(initramfs, kernel, systemd, additions)
 
+        khz = 1000000 if counted_time else host_khz()
+        clock = ["-icount", "shift=1"] if counted_time else []
         self._log = open(self.results / "commands", "w", buffering=1)
         self._started = time.monotonic()
         self._port, theirs = socket.socketpair()
         with theirs:
             self._qemu = subprocess.Popen(
-                [*QEMU.split(), "-kernel", kernel.image, "-initrd", initramfs, "-append",
-                 f"{KERNEL_OPTIONS} tsc_early_khz={host_khz()} {kernel_options}",
+                [*QEMU.split(), *clock, "-kernel", kernel.image, "-initrd", initramfs, "-append",
+                 f"{KERNEL_OPTIONS} tsc_early_khz={khz} {kernel_options}",
                  "-serial", f"file:{self.results}/console", "-device", "virtio-serial-pci",
                  "-chardev", f"socket,id=host,fd={theirs.fileno()}",
                  "-device", "virtserialport,chardev=host", *qemu_options],

@@ -1,0 +1,118 @@
+"""Runs every scenario on every kernel that it suits, with one boot for each kernel."""
+
+import dataclasses
+import re
+
+import pytest
+
+from rig import DEBIAN_KERNELS, Guest, Judge, Kernel, Machine, Node
+from rig.image import add_amd_runtime
+from rig.node import COMPLAINT
+
+MARKERS = [
+    "kernels(*names): the only kernels that the scenario suits",
+    "machine(**fields): the rig.Machine that it needs",
+    "last: it leaves the guest unfit for another",
+]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", action="append", choices=list(DEBIAN_KERNELS),
+                     help="run on this kernel only; may be repeated")
+
+
+def pytest_configure(config):
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("kernels")
+    metafunc.parametrize("kernel_name", marker.args if marker else list(DEBIAN_KERNELS))
+
+
+def machine_of(item):
+    marker = item.get_closest_marker("machine")
+    return Machine(**marker.kwargs) if marker else Machine()
+
+
+def pytest_collection_modifyitems(config, items):
+    """Those that share a kernel run together, and among them those that share a machine."""
+    kernels = config.getoption("kernel") or list(DEBIAN_KERNELS)
+    items[:] = sorted(
+        (item for item in items if item.callspec.params["kernel_name"] in kernels),
+        key=lambda item: (kernels.index(item.callspec.params["kernel_name"]),
+                          bool(item.get_closest_marker("last")),
+                          dataclasses.astuple(machine_of(item))))
+
+
+class Bench:
+    """Has the one guest that runs at a time."""
+
+    def __init__(self, additions):
+        self.additions = additions
+        self.node = None
+        self.boots = []
+
+    def node_for(self, kernel_name, machine):
+        if not (self.node and self.node.guest.alive and self.node.kernel.name == kernel_name):
+            self.close()
+            self.boots.append(kernel_name)
+            name = f"{kernel_name}-boot-{self.boots.count(kernel_name)}"
+            self.node = Node(Guest(Kernel.debian(kernel_name), name=name, additions=self.additions))
+
+        node = self.node
+        if node.machine != machine.on(node.kernel) or len(node.partitions) != machine.gpus:
+            if node.machine:
+                node.unload()
+            node.load(machine)
+        return node
+
+    def close(self):
+        if self.node:
+            self.node.guest.close()
+            self.node = None
+
+
+@pytest.fixture(scope="session")
+def bench(request):
+    needs_runtime = any("runtime" in item.name for item in request.session.items)
+    bench = Bench([add_amd_runtime] if needs_runtime else [])
+    yield bench
+    bench.close()
+
+
+@pytest.fixture
+def node(bench, kernel_name, request):
+    """A node with its driver loaded, and neither the daemon nor a client."""
+    reusable = False
+    try:
+        node = bench.node_for(kernel_name, machine_of(request.node))
+        yield node
+
+        node.stop()
+        assert node.unit_properties()["NRestarts"] == "0", node.daemon_log()
+        node.stop_serving()
+        assert node.unit_properties()["Result"] == "success", node.daemon_log()
+        complaints = list(filter(COMPLAINT.search, node.kernel_log().splitlines()))
+        assert not complaints, f"see {node.guest.results}/dmesg"
+        reusable = not request.node.get_closest_marker("last")
+    finally:
+        if not reusable:
+            bench.close()
+
+
+@pytest.fixture
+def start_judge(node, request):
+    """Starts the daemon, with the arguments of Node.serve."""
+    def start(*arguments, **options):
+        node.serve(*arguments, **options)
+        return Judge(node, node.guest.results / re.sub(r"\[.*", "", request.node.name))
+
+    return start
+
+
+@pytest.fixture
+def judge(start_judge):
+    """The daemon, with fewer samples of the waves: each costs thousands of traps."""
+    return start_judge("--sample.waves=500ms")
