@@ -284,9 +284,10 @@ static bool has_placeholders(const char *root)
 int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem)
 {
     bool has_manifest = wg_exists(*io, "", WG_CAPTURE_MANIFEST) == 0;
+    bool has_live_proc = wg_exists(*io, "proc", "self") == 0;
 
     if (wg_exists(*io, "", WG_CAPTURE_UNFINISHED) == 0 ||
-        (!has_manifest && has_placeholders(root))) {
+        (!has_manifest && !has_live_proc && has_placeholders(root))) {
         wg_text_copy(ret_problem->text, sizeof(ret_problem->text),
                      WG_CAPTURE_MANIFEST " is missing or unfinished, as after a full disk; "
                                          "take the capture again");

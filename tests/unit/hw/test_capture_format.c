@@ -88,6 +88,8 @@ static void test_a_root_without_a_manifest_stays_live(void **state)
     struct wg_io *live = fixture->io;
 
     wg_fixture_link(fixture, "sys/link", "elsewhere");
+    wg_fixture_link(fixture, "proc", "/proc");
+    wg_fixture_write(fixture, "sys/bus/pci/drivers/amdgpu/0000:05:00.0", "");
     assert_int_equal(wg_replay_attach(&fixture->io, fixture->root, &problem), 0);
     assert_ptr_equal(fixture->io, live);
 }
