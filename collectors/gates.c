@@ -224,12 +224,19 @@ enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
 {
     bool spans_all =
         source == WG_SOURCE_HQDS || source == WG_SOURCE_RLS || source == WG_SOURCE_MQDS;
+    bool is_hazardous = spans_all || (needs[source] & NEED_REGISTERS);
+    enum wg_cause cause = WG_CAUSE_STALE_VIEW;
 
     if (checks->now_ns > view->valid_until_ns)
         return WG_CAUSE_STALE_VIEW;
-    if (spans_all)
-        return gate_all_gpus(source, config, view, checks);
     if (source == WG_SOURCE_DRIVER_MEMORY)
         return WG_CAUSE_NONE;
-    return gpu && gpu->present ? gate_gpu(needs[source], config, gpu, checks) : WG_CAUSE_STALE_VIEW;
+    if (spans_all)
+        cause = gate_all_gpus(source, config, view, checks);
+    else if (gpu && gpu->present)
+        cause = gate_gpu(needs[source], config, gpu, checks);
+
+    if (cause == WG_CAUSE_NONE && is_hazardous && !wg_view_permits_hazards(view, checks->now_ns))
+        return WG_CAUSE_STALE_VIEW;
+    return cause;
 }

@@ -11,10 +11,13 @@ static const struct {
 /* The three that read registers stand together, so that they fit in one GFXOFF window. The sensors
  * come before the DRM queries, whose gate asks whether the GPU is busy. */
 const struct wg_task *const wg_tasks[] = {
-    &wg_topology_task, &wg_process_task, &wg_runlist_task, &wg_hqds_task,  &wg_waves_task,
-    &wg_hqd_task,      &wg_iq_task,      &wg_sdma_task,    &wg_ptl_task,   &wg_identity_task,
-    &wg_memory_task,   &wg_sensors_task, &wg_drm_task,     &wg_ras_task,   &wg_events_task,
-    &wg_users_task,    &wg_fdinfo_task,  &wg_fences_task,  &wg_gaudi_task, NULL,
+    &wg_topology_task, &wg_process_task, &wg_runlist_task,
+    &wg_hqds_task,     &wg_waves_task,   &wg_hqd_task,
+    &wg_iq_task,       &wg_sdma_task,    &wg_ptl_task,
+    &wg_identity_task, &wg_memory_task,  &wg_sensors_task,
+    &wg_drm_task,      &wg_ras_task,     &wg_events_task,
+    &wg_owners_task,   &wg_users_task,   &wg_fdinfo_task,
+    &wg_fences_task,   &wg_gaudi_task,   NULL,
 };
 
 struct wg_config wg_config_default(void)
@@ -49,9 +52,11 @@ bool wg_config_runs(const struct wg_config *config, enum wg_collector collector)
 {
     const bool *enabled = config->enabled;
 
-    if (collector == WG_COLLECTOR_PROCESS)
-        return enabled[collector] || enabled[WG_COLLECTOR_WAVES] || enabled[WG_COLLECTOR_HQD] ||
-               enabled[WG_COLLECTOR_SDMA] || enabled[WG_COLLECTOR_IQ] ||
-               enabled[WG_COLLECTOR_RUNLIST];
+    if (collector == WG_COLLECTOR_OWNERS && !enabled[collector])
+        return false;
+    if (collector == WG_COLLECTOR_PROCESS || collector == WG_COLLECTOR_OWNERS)
+        return enabled[WG_COLLECTOR_PROCESS] || enabled[WG_COLLECTOR_WAVES] ||
+               enabled[WG_COLLECTOR_HQD] || enabled[WG_COLLECTOR_SDMA] ||
+               enabled[WG_COLLECTOR_IQ] || enabled[WG_COLLECTOR_RUNLIST];
     return enabled[collector] || collector == WG_COLLECTOR_TOPOLOGY;
 }

@@ -3,17 +3,11 @@
 #pragma once
 
 #include "collectors/gates.h"
+#include "collectors/questions.h"
 #include "hw/pci/power.h"
 #include "wavegauge/file.h"
 #include "wavegauge/run.h"
-
-/* Threads are split by what can block them. */
-enum wg_thread_kind {
-    WG_THREAD_HOST,
-    WG_THREAD_RUNLIST,
-    WG_THREAD_FDINFO,
-    WG_THREAD_GPU,
-};
+#include "wavegauge/threads.h"
 
 /* What the tasks of one GPU share. */
 struct wg_gpu_access {
@@ -43,6 +37,14 @@ struct wg_context {
 
     /* By GPU index, the incarnation whose registers failed the address check. */
     atomic_uint *registers_refused;
+    struct wg_questions *questions;
+
+    /* The first file of this run that gave WG_BLOCKED. The sampler makes it the run's cause. */
+    struct wg_failure blocked;
+
+    /* Another thread has taken this one's place. The task's reads fail and its run is not
+     * published. It must leave alone whatever it shares with other threads. */
+    bool abandoned;
 
     struct wg_run run;
     uint64_t period_ns; /* a task may change it, for the wait until its next run */
@@ -53,6 +55,11 @@ struct wg_context {
 
     /* For a task with several runs: publishes `run`, after which it may be begun anew. */
     void (*publish)(struct wg_context *context);
+
+    /* Has a host-wide thread ask its tasks whether they are urgent. The second is for the host
+     * thread, and gives them a moment to run. */
+    void (*wake)(struct wg_context *context, enum wg_thread_kind thread);
+    void (*consult)(struct wg_context *context, enum wg_thread_kind thread);
 };
 
 struct wg_task {
@@ -60,6 +67,7 @@ struct wg_task {
     enum wg_thread_kind thread;
     enum wg_vendor vendor; /* a task on a GPU's thread runs only for this vendor's devices */
     bool for_any_vendor;   /* a host-wide task otherwise needs one such device */
+    bool needs_no_view;    /* when it is urgent it runs even before the first view */
 
     enum wg_period period;
     uint64_t fixed_period_ns; /* instead of `period`, if not 0 */
@@ -70,7 +78,8 @@ struct wg_task {
     void (*collect)(struct wg_context *context, void *state);
     void (*release)(struct wg_io *io, void *state);
 
-    /* Asked at each new view: whether to run before its time. Reads nothing. */
+    /* Asked at each new view, and when its thread is woken: whether to run before its time. Reads
+     * nothing. */
     bool (*is_urgent)(const struct wg_context *context, const void *state);
 };
 

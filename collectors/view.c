@@ -3,6 +3,34 @@
 #include <errno.h>
 #include <string.h>
 
+#define HAZARD_LIFE_NS (3 * WG_SECOND)
+
+int wg_view_new_draft(const struct wg_view *last, struct wg_view **ret)
+{
+    struct wg_view *draft = calloc(1, sizeof(*draft) + WG_MAX_GPUS * sizeof(*draft->gpus));
+    if (!draft)
+        return -ENOMEM;
+
+    atomic_init(&draft->references, 1);
+    draft->gpus = (struct wg_view_gpu *)(draft + 1);
+    if (last) {
+        draft->incarnation = last->incarnation;
+        draft->queues_serial = last->queues_serial;
+        draft->last_context_serial = last->last_context_serial;
+        draft->gpu_count = last->gpu_count;
+    }
+    for (size_t i = 0; last && i < last->gpu_count; i++) {
+        const struct wg_view_gpu *gpu = &last->gpus[i];
+
+        draft->gpus[i] = (struct wg_view_gpu){ .device = gpu->device,
+                                               .incarnation = gpu->incarnation,
+                                               .index = gpu->index,
+                                               .present = gpu->present };
+    }
+    *ret = draft;
+    return 0;
+}
+
 int wg_view_copy(const struct wg_view *draft, struct wg_view **ret)
 {
     size_t gpus_size = draft->gpu_count * sizeof(*draft->gpus);
@@ -43,6 +71,11 @@ void wg_view_unref(struct wg_view *view)
     /* Orders every holder's reads before the last holder's free. */
     if (view && atomic_fetch_sub_explicit(&view->references, 1, memory_order_acq_rel) == 1)
         free(view);
+}
+
+bool wg_view_permits_hazards(const struct wg_view *view, uint64_t now_ns)
+{
+    return now_ns - WG_MIN(view->scanned_ns, now_ns) <= HAZARD_LIFE_NS;
 }
 
 const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const char *pci)

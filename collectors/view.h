@@ -39,6 +39,9 @@ struct wg_view_gpu {
 struct wg_view {
     atomic_uint references;
     uint64_t valid_until_ns; /* after this it permits nothing */
+    uint64_t scanned_ns;     /* when the scan of KFD's processes began */
+    uint64_t scan_period_ns; /* as the budget has stretched it */
+    uint64_t last_context_serial;
     uint32_t incarnation;    /* rises with that of any GPU */
     uint64_t queues_serial;  /* rises when a queue comes or goes */
     double budget_overdrawn; /* by the host thread, in cores */
@@ -51,12 +54,19 @@ struct wg_view {
     size_t kfd_context_count;
 };
 
+/* A draft with one reference, and room for every GPU. It has the GPUs and the serial numbers of
+ * `last`, which may be NULL, but no KFD context. */
+int wg_view_new_draft(const struct wg_view *last, struct wg_view **ret);
+
 /* Copies a draft, with one reference. */
 int wg_view_copy(const struct wg_view *draft, struct wg_view **ret);
 struct wg_view *wg_view_ref(struct wg_view *view);
 
 /* Accepts NULL. */
 void wg_view_unref(struct wg_view *view);
+
+/* Whether the scan is recent enough for a read that only a running job makes safe. */
+bool wg_view_permits_hazards(const struct wg_view *view, uint64_t now_ns);
 
 /* A partition's KFD contexts: how many, and the first. */
 size_t wg_view_contexts_of(const struct wg_view_gpu *gpu, uint8_t partition,

@@ -206,7 +206,7 @@ static void collect(struct wg_context *context, void *opaque)
 
 const struct wg_task wg_events_task = {
     .collector = WG_COLLECTOR_EVENTS,
-    .thread = WG_THREAD_HOST,
+    .thread = WG_THREAD_EVENTS,
     .vendor = WG_VENDOR_AMD,
     .fixed_period_ns = WG_SECOND,
     .state_size = sizeof(struct events_state),

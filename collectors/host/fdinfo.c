@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "collectors/host/user_names.h"
 #include "collectors/task.h"
 #include "hw/amdgpu/fdinfo.h"
 #include "hw/gaudi/locate.h"
@@ -28,7 +27,6 @@ struct sighting {
 
 struct fdinfo_state {
     struct wg_process_watch watch;
-    struct wg_user_names names;
 
     struct sighting *sightings; /* by process */
     size_t sighting_count;
@@ -237,9 +235,22 @@ static int settle_claims(struct fdinfo_state *state)
     return 0;
 }
 
+/* Returns the new count. */
+static size_t add_user(uint32_t users[WG_MOST_CLIENT_USERS], size_t count, uint32_t uid)
+{
+    for (size_t i = 0; i < count; i++)
+        if (users[i] == uid)
+            return count;
+    if (count < WG_MOST_CLIENT_USERS)
+        users[count++] = uid;
+    return count;
+}
+
 static void add_records(struct wg_context *context, struct fdinfo_state *state)
 {
     const struct wg_holder *current = NULL;
+    uint32_t users[WG_MOST_CLIENT_USERS];
+    size_t user_count = 0;
 
     for (size_t i = 0; i < state->sighting_count; i++) {
         const struct sighting *sighting = &state->sightings[i];
@@ -248,8 +259,7 @@ static void add_records(struct wg_context *context, struct fdinfo_state *state)
             continue;
         if (sighting->holder != current) {
             current = sighting->holder;
-            if (context->config->enabled[WG_COLLECTOR_USERS])
-                wg_user_names_add(&state->names, context, current->identity.uid);
+            user_count = add_user(users, user_count, current->identity.uid);
             wg_run_add(&context->run, WG_RECORD_PROCESS, &current->identity);
         }
 
@@ -260,7 +270,8 @@ static void add_records(struct wg_context *context, struct fdinfo_state *state)
                 wg_mix(wg_mix(current->identity.start_ticks) + current->identity.pid);
         wg_run_add(&context->run, WG_RECORD_CLIENT, &client);
     }
-    wg_user_names_finish(&state->names, context->now_ns);
+    if (!context->abandoned && wg_questions_ask_users(context->questions, users, user_count))
+        context->wake(context, WG_THREAD_USERS);
 }
 
 /* Without a graphics engine, nearly all work goes through KFD, which shows it to anyone. */
@@ -336,7 +347,6 @@ static void release(struct wg_io *io, void *opaque)
 
     (void)io;
     wg_process_watch_release(&state->watch);
-    wg_user_names_release(&state->names);
     free(state->sightings);
     free(state->table);
 }

@@ -6,7 +6,8 @@
 #include "hw/kfd/dumps.h"
 
 #define SHORTEST_GAP_NS (5 * WG_SECOND)
-#define LARGEST_MQDS (256 << 20)
+/* Some thousands of queues. The kernel holds a copy, which is charged to our cgroup too. */
+#define LARGEST_MQDS (48 << 20)
 
 bool wg_read_kfd_dump(struct wg_context *context, const char *name, size_t limit,
                       struct wg_buffer *ret)

@@ -7,7 +7,6 @@
 
 struct processes {
     struct wg_process_table table;
-    uint64_t last_serial;
     uint32_t incarnation;
 
     struct wg_kfd_node nodes[WG_MAX_GPUS * WG_MAX_PARTITIONS];
@@ -221,13 +220,10 @@ static void collect(struct wg_context *context, void *opaque)
         .failure = &failure,
         .nodes = state->nodes,
         .node_count = list_nodes(draft, state->nodes),
-        .last_serial = &state->last_serial,
+        .last_serial = &draft->last_context_serial,
     };
 
-    struct wg_process_pace pace = { context->now_ns, context->config->period_ns[WG_PERIOD_SLOW],
-                                    context->stretch };
-
-    int r = wg_process_table_update(&state->table, &scan, &pace,
+    int r = wg_process_table_update(&state->table, &scan, context,
                                     state->incarnation != draft->incarnation);
     state->incarnation = draft->incarnation;
     draft->queues_serial += scan.queues_changed;

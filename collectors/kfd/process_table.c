@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "hw/proc/identity.h"
-
 #define MOST_PROCESSES 16384
 #define MOST_CONTEXTS 256
 
@@ -18,7 +16,7 @@ struct pass {
     struct wg_process_table *table;
     struct wg_kfd_scan *scan;
     size_t sorted_count;
-    const struct wg_process_pace *pace;
+    struct wg_context *context;
 };
 
 static void forget_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process)
@@ -58,6 +56,7 @@ static int start_over(struct wg_kfd_scan *scan, struct wg_tracked_process *proce
     forget_contexts(scan, process);
     process->identity = (struct wg_record_process){ .pid = pid, .uid = WG_NO_UID };
     process->relist_ns = process->thorough_ns = 0;
+    process->identified = false;
     process->thorough_gap_ns = FIRST_THOROUGH_GAP_NS;
     return add_context(process, WG_KFD_FIRST_CONTEXT, inode);
 }
@@ -178,42 +177,87 @@ static int look_for_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process
     return r;
 }
 
-static bool pid_was_reused(struct wg_io *io, const struct wg_record_process *identity)
+static void take_identity(struct wg_kfd_scan *scan, struct wg_tracked_process *process,
+                          const struct wg_owner_answer *answer)
 {
-    uint64_t start;
+    struct wg_record_process *known = &process->identity, fresh = answer->identity;
 
-    return identity->start_ticks != 0 && wg_identity_read_start(io, identity->pid, &start) == 0 &&
-           start != identity->start_ticks;
-}
-
-static void refresh_identity(struct wg_io *io, struct wg_record_process *identity)
-{
-    struct wg_record_process fresh;
+    /* The pid has been used again. Cannot fail: there is room for the first context already. */
+    if (known->start_ticks != 0 && fresh.start_ticks != 0 &&
+        fresh.start_ticks != known->start_ticks)
+        (void)start_over(scan, process, known->pid, answer->inode);
+    process->identified = !answer->incomplete;
 
     /* KFD's directory outlives the process a little, and it should keep its name that long. */
-    wg_identity_read(io, identity->pid, &fresh);
     if (fresh.uid == WG_NO_UID)
-        fresh.uid = identity->uid;
-    if (identity->start_ticks == 0 || (fresh.start_ticks == identity->start_ticks &&
-                                       (fresh.workload_kind != WG_WORKLOAD_UNKNOWN ||
-                                        identity->workload_kind == WG_WORKLOAD_UNKNOWN)))
-        *identity = fresh;
+        fresh.uid = known->uid;
+    if (known->start_ticks == 0 ||
+        (fresh.start_ticks == known->start_ticks && (fresh.workload_kind != WG_WORKLOAD_UNKNOWN ||
+                                                     known->workload_kind == WG_WORKLOAD_UNKNOWN)))
+        *known = fresh;
+}
+
+static void take_answers(struct pass *pass)
+{
+    struct wg_process_table *table = pass->table;
+    struct wg_owner_answer *next = wg_questions_take_answers(pass->context->questions);
+
+    while (next) {
+        WG_CLEANUP(wg_freep) struct wg_owner_answer *answer = next;
+        struct wg_tracked_process **found =
+            table->count == 0 ? NULL
+                              : bsearch(&answer->identity.pid, table->processes, table->count,
+                                        sizeof(void *), compare_pid);
+
+        next = answer->next;
+        if (found && (*found)->contexts[0].inode == answer->inode)
+            take_identity(pass->scan, *found, answer);
+    }
+}
+
+static bool needs_identity(const struct pass *pass, const struct wg_tracked_process *process)
+{
+    return !process->identified || pass->context->now_ns >= process->thorough_ns;
+}
+
+/* An empty list is sent once too, so that the owners' status lets go of a process that has gone. */
+static void ask_owners(struct pass *pass)
+{
+    struct wg_process_table *table = pass->table;
+    size_t count = 0;
+
+    for (size_t i = 0; i < table->count; i++)
+        count += needs_identity(pass, table->processes[i]);
+    if (count == 0 && !table->asked)
+        return;
+
+    struct wg_owner_questions *asked = calloc(1, sizeof(*asked) + count * sizeof(*asked->items));
+    if (!asked)
+        return;
+
+    table->asked = false;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct wg_tracked_process *process = table->processes[i];
+
+        table->asked |= !process->identified;
+        if (needs_identity(pass, process))
+            asked->items[asked->count++] =
+                (struct wg_owner_question){ process->contexts[0].inode, process->identity.pid };
+    }
+    wg_questions_ask_owners(pass->context->questions, asked);
+    pass->context->consult(pass->context, WG_THREAD_OWNERS);
 }
 
 static void update_process(struct pass *pass, struct wg_tracked_process *process)
 {
-    uint64_t now_ns = pass->pace->now_ns, stretch = pass->pace->stretch;
+    uint64_t now_ns = pass->context->now_ns, stretch = pass->context->stretch;
     struct wg_kfd_scan *scan = pass->scan;
     bool thorough = now_ns >= process->thorough_ns;
 
-    /* Cannot fail: there is room for the first context already. */
-    if (thorough && pid_was_reused(scan->io, &process->identity))
-        (void)start_over(scan, process, process->identity.pid, process->contexts[0].inode);
-
     if (thorough) {
-        refresh_identity(scan->io, &process->identity);
         process->thorough_ns = now_ns + process->thorough_gap_ns * stretch;
-        process->thorough_gap_ns = WG_MIN(process->thorough_gap_ns * 2, pass->pace->slow_ns);
+        process->thorough_gap_ns =
+            WG_MIN(process->thorough_gap_ns * 2, pass->context->config->period_ns[WG_PERIOD_SLOW]);
     }
     if ((thorough || now_ns >= process->relist_ns) &&
         look_for_contexts(scan, process, thorough) == 0)
@@ -227,9 +271,9 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
 }
 
 int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
-                            const struct wg_process_pace *pace, bool topology_changed)
+                            struct wg_context *context, bool topology_changed)
 {
-    struct pass pass = { table, scan, table->count, pace };
+    struct pass pass = { table, scan, table->count, context };
     size_t kept = 0;
 
     for (size_t i = 0; i < table->count; i++)
@@ -252,11 +296,15 @@ int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *
     }
     table->count = kept;
 
-    for (size_t i = 0; i < table->count; i++) {
-        if (topology_changed)
-            table->processes[i]->thorough_ns = 0;
-        update_process(&pass, table->processes[i]);
+    for (size_t i = 0; topology_changed && i < table->count; i++)
+        table->processes[i]->thorough_ns = 0;
+    if (!context->abandoned && context->config->enabled[WG_COLLECTOR_OWNERS]) {
+        take_answers(&pass);
+        ask_owners(&pass);
+        take_answers(&pass);
     }
+    for (size_t i = 0; i < table->count; i++)
+        update_process(&pass, table->processes[i]);
     return r;
 }
 

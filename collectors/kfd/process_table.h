@@ -1,6 +1,7 @@
 /* The KFD processes that the host thread is following. */
 #pragma once
 
+#include "collectors/task.h"
 #include "hw/kfd/process.h"
 
 struct wg_tracked_process {
@@ -8,6 +9,7 @@ struct wg_tracked_process {
     uint64_t relist_ns;
     uint64_t thorough_ns;
     uint64_t thorough_gap_ns;
+    bool identified; /* nothing was blocked when its identity was last read */
     bool listed;
     bool listed_whole; /* its own directory, when that was last tried */
 
@@ -18,17 +20,12 @@ struct wg_tracked_process {
 struct wg_process_table {
     struct wg_tracked_process **processes; /* by pid */
     size_t count, capacity;
-};
-
-struct wg_process_pace {
-    uint64_t now_ns;
-    uint64_t slow_ns; /* how often to look at all of a settled process */
-    unsigned stretch; /* of that, and of every other wait, by the CPU budget */
+    bool asked; /* about a process that it did not know, last time */
 };
 
 /* Brings every process up to date. `topology_changed` makes it look at everything anew.
  * -ENOENT means that there is no KFD; after any error the table is empty. */
 int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
-                            const struct wg_process_pace *pace, bool topology_changed);
+                            struct wg_context *context, bool topology_changed);
 
 void wg_process_table_release(struct wg_process_table *table, struct wg_io *io);

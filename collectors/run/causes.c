@@ -187,7 +187,22 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "a file's content made no sense",
         "If it lasts, send wavegauge's authors the output of: wavegauge capture DIR",
     },
+    [WG_CAUSE_LATE] = {
+        WG_STATUS_ERROR,
+        "a read returned too late for its values to be used",
+        "If it lasts, see what the driver says: journalctl -k -n 100",
+    },
 
+    [WG_CAUSE_BLOCKED] = {
+        WG_STATUS_STUCK,
+        "a file or a service does not answer, and what depends on it is missing",
+        "Look for a hung process or file system, or a directory service that is down.",
+    },
+    [WG_CAUSE_HELD_UP] = {
+        WG_STATUS_STUCK,
+        "the file spans all GPUs, and one GPU or process holds it up",
+        "Look for a GPU that is unresponsive, or a hung process: journalctl -k -n 100",
+    },
     [WG_CAUSE_STUCK] = {
         WG_STATUS_STUCK,
         "a read has not returned",

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "collectors/run/format.h"
+#include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
 void wg_run_begin(struct wg_run *run, const struct wg_run_header *header)
@@ -96,6 +97,9 @@ void wg_run_fail(struct wg_run *run, int error, const char *directory, const cha
         text = "malformed or cut short";
     } else if (error == -ERANGE) {
         text = "impossible value";
+    } else if (error == WG_BLOCKED) {
+        text = "no answer";
+        cause = WG_CAUSE_BLOCKED;
     } else {
         text = wg_error_text(error);
         cause = WG_CAUSE_READ_FAILED;
@@ -106,6 +110,9 @@ void wg_run_fail(struct wg_run *run, int error, const char *directory, const cha
         cause = strstr(directory, "kernel/debug") ? WG_CAUSE_DENIED_DEBUGFS : WG_CAUSE_DENIED;
 
     bool named = name && *name;
+    if (run->header.cause != WG_CAUSE_NONE)
+        wg_log(WG_LOG_DEBUG, "a further failure: /%s%s%s: %s", directory, named ? "/" : "",
+               named ? name : "", text);
     wg_run_explain(run, cause, "/%s%s%s: %s", directory, named ? "/" : "", named ? name : "", text);
 }
 

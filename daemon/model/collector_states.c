@@ -73,6 +73,7 @@ struct wg_collector_state *wg_collector_states_set_stuck(struct wg_model *model,
     struct wg_gpu *gpu = gpu_index == WG_NO_GPU ? NULL : model->gpus[gpu_index];
     struct wg_collector_state *collector_states =
         gpu ? gpu->collector_states : model->collector_states;
+    enum wg_cause cause = gpu ? WG_CAUSE_STUCK : WG_CAUSE_BLOCKED;
 
     if (gpu_index != WG_NO_GPU && !gpu)
         return NULL;
@@ -80,12 +81,12 @@ struct wg_collector_state *wg_collector_states_set_stuck(struct wg_model *model,
         gpu->stuck = collector != WG_COLLECTOR_COUNT;
 
     if (before != collector && before != WG_COLLECTOR_COUNT &&
-        collector_states[before].cause == WG_CAUSE_STUCK)
+        collector_states[before].cause != collector_states[before].run_cause)
         set_cause(&collector_states[before], collector_states[before].run_cause);
-    if (collector == WG_COLLECTOR_COUNT || collector_states[collector].cause == WG_CAUSE_STUCK)
+    if (collector == WG_COLLECTOR_COUNT || collector_states[collector].cause == cause)
         return NULL;
 
-    set_cause(&collector_states[collector], WG_CAUSE_STUCK);
+    set_cause(&collector_states[collector], cause);
     collector_states[collector].error_count++;
     return &collector_states[collector];
 }

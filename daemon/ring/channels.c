@@ -9,6 +9,7 @@
 #define GPU_RING_BYTES ((size_t)1 << 20)
 
 #define COLLECTOR_BITS 8
+#define GIVEN_UP (UINT64_C(1) << 63)
 #define LOAD(word) atomic_load_explicit(word, memory_order_relaxed)
 #define STORE(word, value) atomic_store_explicit(word, value, memory_order_relaxed)
 
@@ -80,12 +81,17 @@ void wg_channel_leave(struct wg_channel *channel)
     STORE(&channel->busy, 0);
 }
 
+void wg_channel_give_up(struct wg_channel *channel)
+{
+    atomic_fetch_or_explicit(&channel->busy, GIVEN_UP, memory_order_relaxed);
+}
+
 enum wg_collector wg_channel_stuck(const struct wg_channel *channel, uint64_t now_ns)
 {
     uint64_t busy = LOAD(&channel->busy);
     uint64_t collector = (busy & ((1U << COLLECTOR_BITS) - 1)) - 1;
-    bool overdue =
-        (busy >> COLLECTOR_BITS) + WG_STUCK_NS / WG_MILLISECOND <= now_ns / WG_MILLISECOND;
+    bool overdue = busy & GIVEN_UP || (busy >> COLLECTOR_BITS) + WG_STUCK_NS / WG_MILLISECOND <=
+                                          now_ns / WG_MILLISECOND;
 
     return overdue && collector < WG_COLLECTOR_COUNT ? (enum wg_collector)collector
                                                      : WG_COLLECTOR_COUNT;

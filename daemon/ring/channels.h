@@ -5,12 +5,12 @@
 #include "daemon/ring/ring.h"
 #include "wavegauge/config.h"
 #include "wavegauge/rings.h"
+#include "wavegauge/threads.h"
 
+/* A host-wide thread's channel has the number of its kind. */
 enum {
-    WG_CHANNEL_HOST,
-    WG_CHANNEL_RUNLIST,
-    WG_CHANNEL_FDINFO,
-    WG_CHANNEL_FIRST_GPU,
+    WG_CHANNEL_HOST = WG_THREAD_HOST,
+    WG_CHANNEL_FIRST_GPU = WG_THREAD_GPU,
     WG_CHANNEL_COUNT = WG_CHANNEL_FIRST_GPU + WG_MAX_GPUS,
 };
 
@@ -29,6 +29,9 @@ void wg_channel_enter(struct wg_channel *channel, enum wg_collector collector, u
 void wg_channel_leave(struct wg_channel *channel);
 void wg_channel_count_drop(struct wg_channel *channel, enum wg_collector collector);
 void wg_channel_end_first_pass(struct wg_channel *channel, uint64_t now_ns);
+
+/* For any thread: the collector that it is in, if any, counts as stuck without the wait. */
+void wg_channel_give_up(struct wg_channel *channel);
 
 /* For any thread. Returns WG_COLLECTOR_COUNT unless one is stuck. */
 enum wg_collector wg_channel_stuck(const struct wg_channel *channel, uint64_t now_ns);

@@ -1,6 +1,7 @@
 /* The sampler: runs each task when it is due and publishes its runs. */
 #pragma once
 
+#include "daemon/sampler/threading.h"
 #include "wavegauge/config.h"
 #include "wavegauge/io.h"
 #include "wavegauge/rings.h"
@@ -14,7 +15,10 @@ int wg_sampler_new(struct wg_io *io, const struct wg_config *config, struct wg_r
 /* Accepts NULL. Never after wg_sampler_run. */
 void wg_sampler_free(struct wg_sampler *sampler);
 
-/* Samples for ever, with the calling thread as the host thread. Returns only on failure. */
+/* In place of wg_system_threading, before any thread is started. */
+void wg_sampler_use_threading(struct wg_sampler *sampler, struct wg_threading *threading);
+
+/* Samples for ever, with the calling thread as the supervisor. Returns only on failure. */
 int wg_sampler_run(struct wg_sampler *sampler);
 
 /* Without threads, for a simulated clock: runs whatever is due on any thread, and returns when the
@@ -22,6 +26,7 @@ int wg_sampler_run(struct wg_sampler *sampler);
 uint64_t wg_sampler_step(struct wg_sampler *sampler);
 
 /* Runs every task once, and the host's again after the others, to confirm what they saw. `drain`
- * is called between the rounds. Returns 0, an error, or -ETIMEDOUT if it left a stuck thread
- * behind, in which case neither the sampler nor what it borrows may be freed. */
+ * is called between the rounds. It ends within 19 s, and what has not answered by then shows as
+ * stuck. Returns 0, an error, or -ETIMEDOUT if it left a thread behind, in which case neither the
+ * sampler nor what it borrows may be freed. */
 int wg_sampler_one_shot(struct wg_sampler *sampler, void (*drain)(void *context), void *context);

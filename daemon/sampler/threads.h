@@ -1,28 +1,17 @@
-/* The sampler's threads: one for each worker, and the courier.
- *
- * Waking a thread costs more than a sample of waves does. So a GPU's thread lends its worker to the
- * courier, which takes the jittered samples of all GPUs in one wake-up. It does so only while the
- * courier is punctual and that GPU answers quickly: a slow or hung GPU delays the others' waves for
- * a second at most, and only once. */
+/* The supervisor: keeps a thread in each role, and replaces one that a file has blocked. It reads
+ * nothing through the io table, so nothing can block it. All calls are for that one thread. */
 #pragma once
 
-#include <pthread.h>
+#include "daemon/sampler/roles.h"
 
-#include "daemon/sampler/worker.h"
+/* How often it must look while a call is under way. */
+#define WG_LOOK_GAP_NS (250 * WG_MILLISECOND)
 
-struct wg_threads;
+/* Returns 1 if it has a call to watch, 0 if not, or the error of starting a role's first thread. */
+int wg_threads_supervise(struct wg_sampler *sampler);
 
-/* Starts the courier. Threads are never joined, so there is nothing to free. */
-int wg_threads_new(struct wg_io *io, struct wg_threads **ret);
+/* Sleeps until then, or until there may be something to do. */
+void wg_threads_wait(struct wg_sampler *sampler, uint64_t until_ns);
 
-/* Only the thread that made them may call these two. */
-int wg_threads_add(struct wg_threads *threads, struct wg_worker *worker);
-void wg_threads_wake_all(struct wg_threads *threads);
-
-/* Starts a joinable thread with a small stack. */
-int wg_thread_start(void *(*run)(void *), void *argument, pthread_t *ret);
-
-static inline struct timespec wg_timespec_of(uint64_t ns)
-{
-    return (struct timespec){ (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) };
-}
+/* Tells every thread to end. Returns whether all had by that time. */
+bool wg_threads_stop(struct wg_sampler *sampler, uint64_t until_ns);

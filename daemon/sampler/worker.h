@@ -1,48 +1,59 @@
-/* A worker runs the tasks of one thread, and publishes their runs in its channel. */
+/* A worker runs the tasks of one thread. schedule.h says when, budget.h how much less often, and
+ * publish.h what becomes of their runs. */
 #pragma once
 
-#include "collectors/task.h"
-#include "daemon/ring/channels.h"
+#include "daemon/sampler/roles.h"
 
-/* What all workers have in common. */
-struct wg_sampler_shared {
-    struct wg_io *io;
-    const struct wg_config *config;
-    struct wg_rings *rings;
-    uint64_t origin_ns;
-    atomic_uint registers_refused[WG_MAX_GPUS];
+struct wg_scheduled_task {
+    const struct wg_task *task;
+    void *state;
+    uint64_t due_ns;
+    uint64_t promised_ns; /* until when the server waits for its next run */
+    uint64_t period_ns;   /* as the task last asked, before any stretch */
+    uint64_t runs;
+    double cost_ns; /* a moving mean */
+    bool postponed;
+    bool dozed;
+    bool follows_scan; /* it is of no use to run it more often than the scan of the processes */
+    bool awaits_scan;  /* it is due, but the last scan is too old for a hazardous read */
+    bool lost_a_run;
 };
 
-struct wg_worker;
+struct wg_worker {
+    struct wg_context context; /* first, so that its calls find the worker */
+    struct wg_role *role;
+    struct wg_guard guard;
+    struct wg_view *view; /* the host's is its draft; or NULL */
+    struct wg_gpu_access access;
+    uint32_t incarnation;
 
-/* The host's worker writes to `draft`, which is NULL for all others. */
-int wg_worker_new(struct wg_sampler_shared *shared, size_t channel, struct wg_view *draft,
-                  struct wg_worker **ret);
+    bool view_is_new;
+    bool halted; /* in a read that had not returned when a capture was made */
+
+    uint64_t *cpu_mark_ns; /* the stepping thread's */
+    struct wg_scheduled_task *running;
+    uint64_t running_cpu_ns;
+    uint64_t touches_before;
+
+    size_t task_count;
+    struct wg_scheduled_task tasks[];
+};
+
+#define WG_EACH_TASK(worker, each)                                                                 \
+    for (struct wg_scheduled_task *each = (worker)->tasks;                                         \
+         each < (worker)->tasks + (worker)->task_count; each++)
+
+/* Makes `role->worker`, unless there is one. It carries on from the role's last view. */
+int wg_worker_hire(struct wg_role *role);
 
 /* Accepts NULL. */
 void wg_worker_free(struct wg_worker *worker);
 
-/* Leaves a view in its mailbox. The only call that another thread may make. */
-void wg_worker_post(struct wg_worker *worker, struct wg_view *view);
+/* Runs what is due, and returns when it is next to be stepped, unless its role is woken before.
+ * `cpu_mark_ns` is the calling thread's CPU clock as it was last read, and is kept up to date. */
+uint64_t wg_worker_step(struct wg_worker *worker, uint64_t *cpu_mark_ns);
 
-/* Makes every task due. */
-void wg_worker_hurry(struct wg_worker *worker);
-
-/* The calling thread's CPU clock. */
-uint64_t wg_worker_cpu_ns(const struct wg_worker *worker);
-
-/* When a worker is next to be stepped. */
-struct wg_due {
-    uint64_t regular_ns;
-    uint64_t jittered_ns; /* UINT64_MAX if no task is jittered */
-};
-
-/* Runs what is due. `cpu_mark_ns` is the calling thread's CPU clock as it was last read, and is
- * kept up to date. A worker may change threads between steps.
- *
- * While its view has no KFD context it dozes: the next step may be seconds away, and must be
- * brought forward once that ends. */
-struct wg_due wg_worker_step(struct wg_worker *worker, uint64_t *cpu_mark_ns);
-
-/* The same for the jittered task alone. Returns when that is next due. */
-uint64_t wg_worker_step_jittered(struct wg_worker *worker, uint64_t *cpu_mark_ns);
+static inline uint64_t wg_thread_cpu_ns(struct wg_io *io)
+{
+    return io->ops->clock_ns(io, WG_CLOCK_THREAD_CPU);
+}

@@ -10,7 +10,6 @@
 #include "daemon/service/privileges.h"
 #include "daemon/service/receiver.h"
 #include "daemon/service/sampler_process.h"
-#include "daemon/service/startup_pages.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
@@ -250,7 +249,6 @@ static int serve(struct service *service, const struct wg_service_options *optio
     wg_listeners_announce(&service->listeners);
 
     sd_notify(false, "READY=1");
-    wg_release_startup_pages();
     int status = sd_event_loop(service->loop);
     sd_notify(false, "STOPPING=1");
 

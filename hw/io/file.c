@@ -5,10 +5,11 @@
 
 #define ATTRIBUTE_SIZE 4096
 
-/* A page each: 8 MiB of kernel memory at most. The lower limit, which is all that one pass needs,
- * is inside the usual limit of 1,024 descriptors. */
-#define MOST_KEPT_HANDLES 768
-#define MOST_KEPT_HANDLES_FOR_FAST 2048
+/* A page each: 8 MiB of kernel memory at most. Files that are polled slowly get 3/8 of them. */
+#define MOST_KEPT_HANDLES 2048
+
+/* Descriptors belong to the process. Relaxed: these are only a budget, and publish nothing. */
+static atomic_int kept_handles, most_kept_handles = MOST_KEPT_HANDLES;
 
 static int join(const char *directory, const char *name, char ret[WG_PATH_SIZE])
 {
@@ -58,23 +59,28 @@ bool wg_error_is_gone(int error)
     return error == -ENOENT || error == -ENODEV || error == -ESRCH;
 }
 
-/* Relaxed here and below: the count is only a budget, and publishes nothing. */
+void wg_file_set_descriptor_limit(uint64_t limit)
+{
+    atomic_store(&most_kept_handles, (int)WG_MIN(limit / 2, (uint64_t)MOST_KEPT_HANDLES));
+}
+
 void wg_file_close(struct wg_io *io, struct wg_file *file)
 {
     if (file->handle_plus_one == 0)
         return;
     io->ops->close(io, file->handle_plus_one - 1);
     file->handle_plus_one = 0;
-    atomic_fetch_sub_explicit(&io->kept_handles, 1, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&kept_handles, 1, memory_order_relaxed);
 }
 
-static bool try_keep(struct wg_io *io, struct wg_file *file, int handle)
+static bool try_keep(struct wg_file *file, int handle)
 {
-    int limit = file->polled_fast ? MOST_KEPT_HANDLES_FOR_FAST : MOST_KEPT_HANDLES;
+    int most = atomic_load_explicit(&most_kept_handles, memory_order_relaxed);
+    int limit = file->polled_fast ? most : most * 3 / 8;
 
-    if (atomic_load_explicit(&io->kept_handles, memory_order_relaxed) >= limit)
+    if (atomic_load_explicit(&kept_handles, memory_order_relaxed) >= limit)
         return false;
-    atomic_fetch_add_explicit(&io->kept_handles, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&kept_handles, 1, memory_order_relaxed);
     file->handle_plus_one = handle + 1;
     return true;
 }
@@ -97,7 +103,7 @@ static ssize_t read_once(struct wg_io *io, struct wg_file *kept, const char *dir
         return handle;
 
     ssize_t count = io->ops->pread(io, handle, ret, size, 0);
-    if (count < 0 || !kept || !try_keep(io, kept, handle))
+    if (count < 0 || !kept || !try_keep(kept, handle))
         io->ops->close(io, handle);
     return count;
 }
@@ -212,7 +218,8 @@ int wg_read_all_from(struct wg_io *io, int handle, size_t limit, struct wg_buffe
             return -ENOMEM;
 
         /* Exactly the next offset: any other makes a debugfs file run its dump again. */
-        count = io->ops->pread(io, handle, room, ret->capacity - ret->size, ret->size);
+        size_t wanted = WG_MIN(ret->capacity, limit + 2 * (size_t)ATTRIBUTE_SIZE) - ret->size;
+        count = io->ops->pread(io, handle, room, wanted, ret->size);
         if (count < 0)
             return (int)count;
         ret->size += (size_t)count;

@@ -14,9 +14,6 @@
 #define LONGEST_TURN 12
 #define MOST_SEARCHES_SPARED 4
 
-/* The kernel lists the lowest first, and a server's many sockets come after its devices. */
-#define MOST_DESCRIPTORS_SEARCHED 4096
-
 static const struct {
     const char *prefix;
     enum wg_node_kind kind;
@@ -111,8 +108,7 @@ static int visit_descriptor(void *context, const struct wg_io_entry *entry)
 
     if (!parse_id(entry->name, &fd))
         return 0;
-    if (++process->descriptor_count > MOST_DESCRIPTORS_SEARCHED)
-        return 1;
+    process->descriptor_count++;
 
     int error = wg_node_read(search->io, process->pid, fd, &node);
     if (error == -EACCES || error == -EPERM)

@@ -2,7 +2,12 @@
  * to other files also notes it here, so that its caller can name the file. */
 #pragma once
 
+#include <errno.h>
+
 #include "wavegauge/io.h"
+
+/* The error of a file in which an earlier read is still waiting. */
+#define WG_BLOCKED (-EINPROGRESS)
 
 /* All zeroes is no failure. */
 struct wg_failure {
@@ -10,6 +15,6 @@ struct wg_failure {
     char path[WG_PATH_SIZE];
 };
 
-/* Keeps the first failure. `name` may be NULL. */
+/* Keeps the first failure, and logs the others for debugging. `name` may be NULL. */
 void wg_failure_note(struct wg_failure *failure, int error, const char *directory,
                      const char *name);

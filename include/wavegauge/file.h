@@ -15,6 +15,9 @@ struct wg_file {
     bool polled_fast; /* may be kept when others no longer are */
 };
 
+/* How many descriptors this process may have. At most half of them are then kept. */
+void wg_file_set_descriptor_limit(uint64_t limit);
+
 void wg_file_close(struct wg_io *io, struct wg_file *file);
 
 /* One pread of an attribute of at most a page. Returns its size, which is less than `size`. */

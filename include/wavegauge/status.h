@@ -60,8 +60,11 @@ enum wg_cause {
 
     WG_CAUSE_READ_FAILED,
     WG_CAUSE_MALFORMED,
+    WG_CAUSE_LATE,
 
     WG_CAUSE_STUCK,
+    WG_CAUSE_BLOCKED,
+    WG_CAUSE_HELD_UP,
     WG_CAUSE_COUNT,
 };
 

@@ -40,8 +40,29 @@ struct wg_rig *wg_rig_named(const char *scenario, const struct wg_config *config
     return wg_rig_new(found, config);
 }
 
+void wg_rig_start_threads_with(struct wg_rig *rig, void *(*run)(void *rig))
+{
+    rig->lockstep = wg_lockstep_new(wg_sim_io(rig->sim));
+
+    struct wg_threading *threading = wg_lockstep_threading(rig->lockstep);
+    wg_sampler_use_threading(rig->sampler, threading);
+    assert_int_equal(threading->start(threading, run, rig), 0);
+}
+
+static void *supervise(void *rig)
+{
+    wg_sampler_run(((struct wg_rig *)rig)->sampler);
+    abort();
+}
+
+void wg_rig_start_threads(struct wg_rig *rig)
+{
+    wg_rig_start_threads_with(rig, supervise);
+}
+
 void wg_rig_free(struct wg_rig *rig)
 {
+    wg_lockstep_free(rig->lockstep);
     wg_receiver_free(rig->receiver);
     wg_sampler_free(rig->sampler);
     wg_rings_free(rig->rings);
@@ -92,7 +113,8 @@ static void step(struct wg_rig *rig)
                                 sizeof(*rig->steps_ns)),
                      0);
     rig->steps_ns[rig->step_count++] = began_ns;
-    rig->due_ns = wg_sampler_step(rig->sampler) - start_ns;
+    rig->due_ns =
+        (rig->lockstep ? wg_lockstep_run(rig->lockstep) : wg_sampler_step(rig->sampler)) - start_ns;
     if (rig->due_ns <= began_ns && wg_sim_elapsed_ns(rig->sim) == began_ns &&
         rig->step_count > 100 && rig->steps_ns[rig->step_count - 100] == began_ns)
         fail_msg("%s: the sampler spins at %" PRIu64 " ms", rig->name, wg_rig_now_ms(rig));

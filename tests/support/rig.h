@@ -13,6 +13,7 @@
 #include "tests/support/faults.h"
 #include "tests/support/fixture.h"
 #include "tests/support/harm.h"
+#include "tests/support/lockstep.h"
 #include "tests/support/scrape.h"
 
 /* The addresses of a scenario's GPUs, unless it chooses others. */
@@ -38,6 +39,7 @@ struct wg_rig {
 
     struct wg_rings *rings;
     struct wg_sampler *sampler;
+    struct wg_lockstep *lockstep; /* NULL without threads */
     struct wg_receiver *receiver;
     FILE *log_stream;
     uint64_t due_ns;
@@ -47,6 +49,12 @@ struct wg_rig {
 /* `config` may be NULL. Nothing is read before the first run. */
 struct wg_rig *wg_rig_new(const struct wg_sim_scenario *scenario, const struct wg_config *config);
 struct wg_rig *wg_rig_named(const char *scenario, const struct wg_config *config);
+
+/* Before the first run: the sampler runs on its own threads, as in the daemon. */
+void wg_rig_start_threads(struct wg_rig *rig);
+
+/* The same for another way to run it, which is given the rig. */
+void wg_rig_start_threads_with(struct wg_rig *rig, void *(*run)(void *rig));
 
 /* Fails the test if the sampler has left a handle open. */
 void wg_rig_free(struct wg_rig *rig);

@@ -6,6 +6,12 @@
 #include "collectors/admit.h"
 #include "wavegauge/text.h"
 
+static void wake_nobody(struct wg_context *context, enum wg_thread_kind thread)
+{
+    (void)context;
+    (void)thread;
+}
+
 struct wg_solo *wg_solo_new(const struct wg_task *task, struct wg_io *io)
 {
     struct wg_solo *solo = calloc(1, sizeof(*solo));
@@ -14,13 +20,15 @@ struct wg_solo *wg_solo_new(const struct wg_task *task, struct wg_io *io)
 
     solo->task = task;
     solo->config = wg_config_default();
-    solo->view.valid_until_ns = UINT64_MAX;
+    solo->view.valid_until_ns = solo->view.scanned_ns = UINT64_MAX;
     solo->view.gpus = solo->gpus;
     solo->view.kfd_contexts = solo->kfd_contexts;
     solo->context = (struct wg_context){
         .io = io,
         .config = &solo->config,
         .view = &solo->view,
+        .questions = &solo->questions,
+        .wake = wake_nobody,
         .gpu = task->thread == WG_THREAD_GPU ? &solo->gpus[0] : NULL,
         .access = task->thread == WG_THREAD_GPU ? &solo->access : NULL,
     };

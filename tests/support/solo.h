@@ -18,6 +18,7 @@ struct wg_solo {
     struct wg_view_gpu gpus[WG_SOLO_MOST_GPUS];
     struct wg_view_context kfd_contexts[WG_SOLO_MOST_KFD_CONTEXTS];
     struct wg_gpu_access access;
+    struct wg_questions questions;
 
     /* Of the last run. */
     enum wg_cause cause;

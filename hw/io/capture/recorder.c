@@ -6,6 +6,7 @@
 
 #include "hw/io/capture/trace.h"
 #include "hw/proc/descriptors.h"
+#include "wavegauge/failure.h"
 #include "wavegauge/text.h"
 
 struct open_file {
@@ -63,8 +64,26 @@ static struct open_file *find_file(struct recorder *recorder, int handle)
     return NULL;
 }
 
+/* Stands until the call returns, so that a replay finds the file blocked if it never did. */
+static void note_blocked(struct wg_io *io, const char *path, enum wg_operation operation)
+{
+    WG_CLEANUP(unlock) struct recorder *recorder = lock(io);
+
+    note(recorder, path, operation, WG_BLOCKED);
+}
+
+static void note_blocked_read(struct wg_io *io, int handle)
+{
+    WG_CLEANUP(unlock) struct recorder *recorder = lock(io);
+    struct open_file *file = find_file(recorder, handle);
+
+    if (file && !file->entry->replies)
+        file->entry->errors[WG_OPERATION_READ] = WG_BLOCKED;
+}
+
 static int record_open(struct wg_io *io, const char *path)
 {
+    note_blocked(io, path, WG_OPERATION_OPEN);
     int handle = inner(io)->ops->open(inner(io), path);
 
     WG_CLEANUP(unlock) struct recorder *recorder = lock(io);
@@ -129,6 +148,7 @@ static void note_registers(struct recorder *recorder, struct open_file *file, ui
 
 static ssize_t record_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
 {
+    note_blocked_read(io, handle);
     ssize_t count = inner(io)->ops->pread(inner(io), handle, ret, size, offset);
 
     WG_CLEANUP(unlock) struct recorder *recorder = lock(io);
@@ -218,6 +238,8 @@ static int visit_and_note(void *context, const struct wg_io_entry *found)
 static int record_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
 {
     struct listing listing = { .io = io, .path = path, .visit = visit, .context = context };
+
+    note_blocked(io, path, WG_OPERATION_LIST);
     int result = inner(io)->ops->list(inner(io), path, visit_and_note, &listing);
 
     WG_CLEANUP(unlock) struct recorder *recorder = lock(io);

@@ -1,0 +1,76 @@
+/* A role is one thread's place in the sampler: its channel, its mailbox and its alarm. It outlasts
+ * the worker that fills it, which is replaced when a file blocks it. */
+#pragma once
+
+#include "collectors/task.h"
+#include "daemon/ring/channels.h"
+#include "daemon/sampler/guard.h"
+#include "daemon/sampler/threading.h"
+
+/* A line of threads.def. */
+struct wg_thread_traits {
+    uint64_t phase_ns;
+    double budget_share;
+    uint64_t patience_ns;
+};
+
+struct wg_role {
+    struct wg_sampler *sampler;
+    const struct wg_thread_traits *traits;
+    enum wg_thread_kind kind;
+    uint8_t gpu_index; /* or WG_NO_GPU */
+
+    /* For any thread. */
+    struct wg_channel *channel;
+    _Atomic(struct wg_view *) mailbox;
+    struct wg_blocked_files blocked;
+    struct wg_alarm alarm;
+    atomic_uint steps_asked, steps_answered; /* beyond those that its own periods bring */
+    atomic_bool host_waits;
+
+    /* For the worker that fills it. */
+    struct wg_ring_end ring;
+    struct wg_view *view; /* the latest that it took, or made; or NULL */
+
+    /* For the supervisor, which is the thread that called the sampler. */
+    struct wg_worker *worker; /* or NULL */
+    bool has_thread, was_replaced;
+    uint64_t watched_call, watched_ns;
+    uint64_t next_step_ns; /* without threads */
+};
+
+struct wg_sampler {
+    struct wg_io *io;
+    const struct wg_config *config;
+    struct wg_rings *rings;
+    struct wg_threading *threading; /* NULL while it is stepped by hand */
+    uint64_t origin_ns;
+    bool single_pass; /* a worker steps only when it is asked to */
+
+    atomic_uint registers_refused[WG_MAX_GPUS];
+    struct wg_questions questions;
+    struct wg_handle_paths handle_paths;
+
+    struct wg_role roles[WG_CHANNEL_COUNT]; /* by channel */
+    atomic_size_t role_count;               /* those of the GPUs found so far included */
+
+    struct wg_alarm supervisor_alarm;
+    uint64_t looked_ns;
+    atomic_uint thread_count; /* abandoned ones included */
+    atomic_bool stopping;
+};
+
+void wg_roles_init(struct wg_sampler *sampler);
+void wg_roles_release(struct wg_sampler *sampler);
+
+/* For the host's worker: hands a copy of its draft to all others. */
+void wg_roles_share_view(struct wg_sampler *sampler, const struct wg_view *draft);
+
+/* For a role's worker: whether there was a new view, which is then `role->view`. */
+bool wg_role_take_view(struct wg_role *role);
+
+/* Has its worker step now, or again when it has done. Never waits. */
+void wg_role_wake(struct wg_role *role);
+
+/* Whether every step that was asked of it has ended. */
+bool wg_role_has_answered(const struct wg_role *role);

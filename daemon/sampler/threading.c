@@ -1,0 +1,46 @@
+/* An alarm is a futex: a semaphore can wait on the monotonic clock only from glibc 2.30. */
+#include "daemon/sampler/threading.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STACK_BYTES ((size_t)256 << 10)
+
+void wg_alarm_ring(struct wg_alarm *alarm)
+{
+    if (!atomic_exchange(&alarm->rung, 1))
+        syscall(SYS_futex, &alarm->rung, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, uint64_t ns)
+{
+    struct timespec until = { (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) };
+
+    (void)threading;
+    syscall(SYS_futex, &alarm->rung, FUTEX_WAIT_BITSET_PRIVATE, 0, ns == UINT64_MAX ? NULL : &until,
+            NULL, FUTEX_BITSET_MATCH_ANY);
+    atomic_store(&alarm->rung, 0);
+}
+
+static int start(struct wg_threading *threading, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    (void)threading;
+    int error = pthread_attr_init(&attributes);
+    if (error != 0)
+        return -error;
+
+    /* If the platform refuses the size, its default does as well. */
+    (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    error = pthread_create(&thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}
+
+struct wg_threading wg_system_threading = { start, sleep_until };

@@ -1,0 +1,26 @@
+/* How the sampler starts threads and puts them to sleep. Tests replace it, to run the same threads
+ * in virtual time. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "wavegauge/base.h"
+
+/* One thread sleeps on it, and any may ring it. All zeroes is silent. */
+struct wg_alarm {
+    atomic_uint rung;
+};
+
+/* Never waits. */
+void wg_alarm_ring(struct wg_alarm *alarm);
+
+struct wg_threading {
+    /* The thread is never joined. */
+    int (*start)(struct wg_threading *threading, void *(*run)(void *), void *argument);
+
+    /* Returns once the alarm has rung, which silences it, or at that time, or earlier. */
+    void (*sleep_until)(struct wg_threading *threading, struct wg_alarm *alarm, uint64_t ns);
+};
+
+/* On CLOCK_MONOTONIC. */
+extern struct wg_threading wg_system_threading;
