@@ -191,7 +191,7 @@ static void check_nothing_is_wrong(const struct trial *trial, const struct wg_sc
         if (is_about_the_daemon(series) || strcmp(series->name, "oversubscribed_exact") == 0)
             continue;
 
-        /* A counter stands still while its source is away. */
+        /* A counter may have missed a little. */
         const struct wg_series *twin = counterpart(clean, series);
         if (!twin || (wg_series_is_counter(series) ? series->value > twin->value + 1e-6
                                                    : series->value != twin->value)) {
@@ -199,6 +199,25 @@ static void check_nothing_is_wrong(const struct trial *trial, const struct wg_sc
                    twin ? twin->value : NAN);
             return;
         }
+    }
+}
+
+/* A counter that stands still while its source is away would read as no activity. */
+static void check_nothing_is_flat(const struct trial *trial, const struct wg_scrape *before,
+                                  const struct wg_scrape *clean)
+{
+    const struct wg_scrape *spoilt = &trial->rig->scrape;
+
+    for (const struct wg_series *series = spoilt->series; series < spoilt->series + spoilt->count;
+         series++) {
+        if (!wg_series_is_counter(series) || is_about_the_daemon(series))
+            continue;
+
+        const struct wg_series *from = wg_scrape_twin(before, series);
+        const struct wg_series *to = wg_scrape_twin(clean, series);
+        if (from && to && series->value < (from->value + to->value) / 2)
+            object(trial, "%s stands at %g, on the way from %g to %g", wg_series_describe(series),
+                   series->value, from->value, to->value);
     }
 }
 
@@ -264,6 +283,7 @@ static void try(struct trial trial, struct wg_fault fault,
         check_loss_is_explained(&trial, &twins[look]);
 
     if (!trial.from_start) {
+        check_nothing_is_flat(&trial, &twins[EARLY], &twins[SPOILT]);
         wg_faults_clear(rig->faults);
         wg_rig_scrape_at(rig, moments_ms[RECOVERED]);
         if (first_missing(&trial, &twins[RECOVERED]))

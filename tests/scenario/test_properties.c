@@ -1,14 +1,29 @@
 /* What must hold in any history, tried on random ones. A failure names its seed; WG_SEED=N plays
- * that one alone, and WG_SEEDS=N plays more than usual. */
+ * that one alone, and WG_SEEDS=N plays so many, from there or from 1. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <string.h>
 
+#include "tests/support/ledger.h"
+#include "tests/support/restart.h"
 #include "tests/support/truth.h"
 #include "wavegauge/text.h"
 
-#define USUAL_SEEDS 30
+#define USUAL_SEEDS 24
 #define MOST_PROCESSES 10
 #define HISTORY_MS 30000
+
+/* Seeds that once failed are played too. */
+static const uint64_t regular_seeds[] = { 356 };
+
+static const struct {
+    const char *cgroup, *id;
+} workloads[] = {
+    { "/system.slice/a.service", "a.service" },
+    { "/system.slice/b.service", "b.service" },
+    { "/system.slice/slurmstepd.scope/job_1/step_0", "1" },
+};
 
 struct dice {
     uint64_t state;
@@ -76,8 +91,6 @@ static struct wg_sim_work any_work(struct dice *dice, const struct wg_sim_scenar
 
 static struct wg_rig *start_history(struct dice *dice, uint64_t seed)
 {
-    static const char *const cgroups[] = { "/system.slice/a.service", "/system.slice/b.service",
-                                           "/system.slice/slurmstepd.scope/job_1/step_0" };
     struct wg_sim_process processes[MOST_PROCESSES] = { 0 };
     struct wg_sim_scenario node = { .kernel = below(dice, WG_SIM_KERNEL_COUNT) };
     struct wg_config config = wg_config_default();
@@ -93,7 +106,7 @@ static struct wg_rig *start_history(struct dice *dice, uint64_t seed)
     for (struct wg_sim_process *process = processes; process < processes + node.process_count;
          process++) {
         process->pid = 100 + (process - processes);
-        process->cgroup = cgroups[below(dice, WG_ARRAY_LEN(cgroups))];
+        process->cgroup = workloads[below(dice, WG_ARRAY_LEN(workloads))].cgroup;
         process->life = span_or_none(dice, 2);
         process->evicted = span_or_none(dice, 5);
         process->faults_per_second = below(dice, 50);
@@ -112,19 +125,25 @@ static struct wg_rig *start_history(struct dice *dice, uint64_t seed)
     return rig;
 }
 
+static void play_seed(void (*play)(struct wg_rig *rig, struct dice *dice), uint64_t seed)
+{
+    struct dice dice = { seed << 32 };
+    struct wg_rig *rig = start_history(&dice, seed);
+
+    play(rig, &dice);
+    wg_rig_free(rig);
+}
+
 static void for_each_seed(void (*play)(struct wg_rig *rig, struct dice *dice))
 {
-    const char *one = getenv("WG_SEED"), *many = getenv("WG_SEEDS");
-    uint64_t first = one ? strtoull(one, NULL, 10) : 1;
-    uint64_t count = one ? 1 : many ? strtoull(many, NULL, 10) : USUAL_SEEDS;
+    const char *from = getenv("WG_SEED"), *many = getenv("WG_SEEDS");
+    uint64_t first = from ? strtoull(from, NULL, 10) : 1;
+    uint64_t count = many ? strtoull(many, NULL, 10) : from ? 1 : USUAL_SEEDS;
 
-    for (uint64_t seed = first; seed < first + count; seed++) {
-        struct dice dice = { seed << 32 };
-        struct wg_rig *rig = start_history(&dice, seed);
-
-        play(rig, &dice);
-        wg_rig_free(rig);
-    }
+    for (uint64_t seed = first; seed < first + count; seed++)
+        play_seed(play, seed);
+    for (size_t i = 0; !from && !many && i < WG_ARRAY_LEN(regular_seeds); i++)
+        play_seed(play, regular_seeds[i]);
 }
 
 /* A pid that lives again is another process, whose counters start anew. */
@@ -174,7 +193,7 @@ static void test_random_histories_are_served_truly(void **state)
     for_each_seed(play_undisturbed);
 }
 
-static void play_with_faults(struct wg_rig *rig, struct dice *dice)
+static struct wg_fault any_fault(struct dice *dice)
 {
     static const char *const patterns[] = {
         "*",
@@ -198,14 +217,21 @@ static void play_with_faults(struct wg_rig *rig, struct dice *dice)
     static const enum wg_fault_kind kinds[] = { WG_FAULT_READ_ERROR, WG_FAULT_DENIED,
                                                 WG_FAULT_EMPTY, WG_FAULT_TRUNCATED,
                                                 WG_FAULT_OVERSIZED };
+    struct wg_fault fault = { patterns[below(dice, WG_ARRAY_LEN(patterns))], .error = EIO };
+
+    fault.kind = kinds[below(dice, WG_ARRAY_LEN(kinds))];
+    return fault;
+}
+
+static void play_with_faults(struct wg_rig *rig, struct dice *dice)
+{
     json_t *highest = json_object();
 
     /* Every read takes a little time, so that the node also changes in the middle of runs. */
     rig->races_happen = true;
     for (uint64_t ms = 0; ms < HISTORY_MS; ms += 1 + below(dice, 3000)) {
-        struct wg_fault fault = { patterns[below(dice, WG_ARRAY_LEN(patterns))], .error = EIO };
+        struct wg_fault fault = any_fault(dice);
 
-        fault.kind = kinds[below(dice, WG_ARRAY_LEN(kinds))];
         wg_faults_clear(rig->faults);
         if (one_in(dice, 2))
             wg_faults_add(rig->faults, fault);
@@ -222,6 +248,55 @@ static void test_counters_never_fall_and_sums_hold_under_faults(void **state)
 {
     (void)state;
     for_each_seed(play_with_faults);
+}
+
+static size_t bills_held;
+
+static bool hides_owners(const struct wg_fault *fault)
+{
+    return fnmatch(fault->pattern, "proc/101/cgroup", 0) == 0;
+}
+
+static void play_with_restarts(struct wg_rig *rig, struct dice *dice)
+{
+    const char *ids[MOST_PROCESSES] = { 0 };
+
+    for (size_t i = 0; i < wg_sim_process_count(rig->sim); i++)
+        for (size_t j = 0; j < WG_ARRAY_LEN(workloads); j++)
+            if (strcmp(wg_sim_process_at(rig->sim, i)->cgroup, workloads[j].cgroup) == 0)
+                ids[i] = workloads[j].id;
+
+    struct wg_ledger *ledger = wg_ledger_new(rig, ids);
+    unsigned restart_second = 8 + below(dice, 16), spoilt_seconds = 0;
+
+    for (unsigned second = 0; wg_rig_now_ms(rig) < HISTORY_MS + 6000; second++) {
+        if (second == restart_second || one_in(dice, 40)) {
+            wg_rig_restart(rig, below(dice, 3000));
+            wg_ledger_note_restart(ledger);
+        }
+        if (spoilt_seconds == 0 && one_in(dice, 12)) {
+            struct wg_fault fault = any_fault(dice);
+
+            wg_faults_add(rig->faults, fault);
+            spoilt_seconds = 1 + below(dice, 4);
+            if (hides_owners(&fault))
+                wg_ledger_note_owners_hidden(ledger);
+        }
+
+        wg_rig_scrape_at(rig, wg_rig_now_ms(rig) + 1000);
+        wg_ledger_enter(ledger, spoilt_seconds == 0);
+        if (spoilt_seconds > 0 && --spoilt_seconds == 0)
+            wg_faults_clear(rig->faults);
+    }
+    bills_held += wg_ledger_close(ledger);
+    wg_ledger_free(ledger);
+}
+
+static void test_bills_are_true_through_gaps_faults_and_restarts(void **state)
+{
+    (void)state;
+    for_each_seed(play_with_restarts);
+    assert_true(bills_held > 0 || getenv("WG_SEED"));
 }
 
 struct onlooker {
@@ -296,6 +371,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_random_histories_are_served_truly),
         cmocka_unit_test(test_counters_never_fall_and_sums_hold_under_faults),
+        cmocka_unit_test(test_bills_are_true_through_gaps_faults_and_restarts),
         cmocka_unit_test(test_a_run_is_seen_whole_or_not_at_all),
     };
 

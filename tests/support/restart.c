@@ -1,0 +1,19 @@
+#include "tests/support/restart.h"
+
+#include "daemon/sampler/sampler.h"
+#include "daemon/service/receiver.h"
+
+void wg_rig_restart(struct wg_rig *rig, uint64_t down_ms)
+{
+    struct wg_io *io = wg_faults_io(rig->faults);
+
+    wg_receiver_free(rig->receiver);
+    wg_sampler_free(rig->sampler);
+    wg_rings_free(rig->rings);
+
+    rig->due_ns = wg_sim_elapsed_ns(rig->sim) + down_ms * WG_MILLISECOND;
+    wg_sim_seek(rig->sim, rig->due_ns);
+    assert_int_equal(wg_rings_new(&rig->rings), 0);
+    assert_int_equal(wg_sampler_new(io, &rig->config, rig->rings, &rig->sampler), 0);
+    assert_int_equal(wg_receiver_new(io, &rig->config, rig->rings, &rig->receiver), 0);
+}
