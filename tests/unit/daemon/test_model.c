@@ -17,6 +17,7 @@ struct bench {
     struct wg_run run;
     struct wg_scrape scrape;
     uint64_t now_ns;
+    uint64_t scan_period_ns; /* if not a second */
 };
 
 struct process {
@@ -62,6 +63,7 @@ static void scan_list(struct bench *bench, uint64_t ms, const struct process *pr
 {
     topology(bench, ms);
     begin(bench, ms, WG_COLLECTOR_PROCESS, WG_NO_GPU);
+    bench->run.header.period_ns = WG_MAX(WG_SECOND, bench->scan_period_ns);
     for (; process->pid != 0; process++) {
         struct wg_record_process record = { process->since_ms + 1, process->pid,
                                             .workload_kind = WG_WORKLOAD_SLURM };
@@ -303,6 +305,35 @@ static void test_a_device_counter_stays_asleep_goes_in_error_and_never_falls(voi
     EXPECT(1, "collector_errors_total collector=sensors");
 }
 
+static void test_an_error_count_that_dips_is_not_counted_again(void **state)
+{
+    static const double counts[] = { 3, 0, 3 };
+    struct bench *bench = *state;
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(counts); i++) {
+        topology(bench, 1000 + 30000 * i);
+        begin(bench, 1100 + 30000 * i, WG_COLLECTOR_RAS, 0);
+        wg_run_add_reading(&bench->run, WG_READING_ECC_ERRORS, counts[i], "umc", "uncorrectable");
+        finish(bench);
+        EXPECT(3, "gpu_ecc_errors_total");
+    }
+}
+
+static void test_a_join_lives_as_long_as_the_scan_that_made_it(void **state)
+{
+    struct bench *bench = *state;
+
+    bench->scan_period_ns = 10 * WG_SECOND;
+    SCAN(1000, { 1, "a", 1, 1000 });
+    runlist(bench, 1025, 1);
+    for (uint64_t ms = 2000; ms < 40000; ms += 1000) {
+        if (ms % 10000 == 1000)
+            SCAN(ms, { 1, "a", 1, 1000 });
+        slot(bench, ms + 50, 10, 3);
+        EXPECT(ms < 11000 ? NAN : 3, "process_backlog_packets");
+    }
+}
+
 /* Either would repeat a series, for which Prometheus refuses the whole scrape. */
 static void test_a_gpu_needs_an_address_of_its_own(void **state)
 {
@@ -346,6 +377,8 @@ int main(void)
         TEST(test_beyond_the_limits_everything_still_counts),
         TEST(test_sdma_time_that_dips_is_not_counted_again),
         TEST(test_a_device_counter_stays_asleep_goes_in_error_and_never_falls),
+        TEST(test_an_error_count_that_dips_is_not_counted_again),
+        TEST(test_a_join_lives_as_long_as_the_scan_that_made_it),
         TEST(test_a_gpu_needs_an_address_of_its_own),
         TEST(test_a_run_that_is_cut_or_outdated_changes_nothing),
     };
