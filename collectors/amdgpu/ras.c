@@ -37,6 +37,7 @@ static const char *const event_kinds[WG_RAS_EVENT_COUNT] = {
 
 struct ras {
     struct wg_backoff no_directory;
+    bool had_directory;
     struct wg_attribute replays, events, counts[WG_ARRAY_LEN(blocks)];
     struct wg_buffer bad_pages;
 };
@@ -143,7 +144,8 @@ static void collect_directory(struct wg_context *context, struct wg_poll *poll, 
         return;
 
     int error = wg_list(context->io, directory, "ras", visit, &listing);
-    if (error == -ENOENT)
+    ras->had_directory |= error == 0;
+    if (error == -ENOENT && !ras->had_directory)
         wg_backoff_extend(&ras->no_directory, poll->now_ns);
     else if (error < 0)
         wg_poll_fail(poll, error, directory, "ras");

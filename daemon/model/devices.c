@@ -31,7 +31,7 @@ static struct wg_gpu *add_gpu(struct wg_model *model, const struct wg_record_gpu
 
     gpu->record = *record;
     for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
-        gpu->events[i] = gpu->last_event_seconds[i] = NAN;
+        gpu->last_event_seconds[i] = NAN;
     wg_collector_states_init(gpu->collector_states, gpu, model->now_ns);
     return model->gpus[record->gpu] = gpu;
 }
@@ -168,7 +168,8 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     wg_slots_settle(model, partition);
     wg_partition_processes_settle(model, partition);
 
-    bool integrates = !isnan(partition->waves_in_flight) || wg_collector_rests(waves);
+    bool integrates = !isnan(partition->waves_in_flight) ||
+                      wg_collector_rests(model, partition, WG_COLLECTOR_WAVES);
     partition->wave_seconds = wg_counter_value(&partition->counters.waves, integrates);
     partition->wave_sampled_seconds = wg_counter_value(&partition->counters.sampled, integrates);
     partition->evicted_seconds =

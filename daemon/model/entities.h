@@ -4,13 +4,13 @@
 
 #include <math.h>
 
-#include "daemon/model/counter.h"
 #include "daemon/model/entities/collector.h"
 #include "daemon/model/entities/event.h"
 #include "daemon/model/entities/gpu.h"
 #include "daemon/model/entities/partition.h"
 #include "daemon/model/entities/process.h"
 #include "daemon/model/entities/workload.h"
+#include "daemon/model/sum.h"
 
 struct wg_model {
     struct wg_entity entity;
@@ -51,6 +51,7 @@ struct wg_model {
     struct wg_list users;               /* by uid */
     uint64_t partition_workloads_made;
 
+    struct wg_counter event_counters[WG_EVENT_KIND_COUNT]; /* of those that name no GPU */
     struct wg_event *events[WG_MOST_EVENTS];
     uint64_t event_count;
 

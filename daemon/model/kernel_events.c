@@ -4,29 +4,30 @@
 #include "daemon/model/gpu_life.h"
 #include "daemon/model/names.h"
 
-static void start_all(double counters[WG_EVENT_KIND_COUNT])
+static void start_all(struct wg_counter counters[WG_EVENT_KIND_COUNT], uint64_t now_ns)
 {
     for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
-        wg_count(&counters[i], 0);
+        wg_counter_add(&counters[i], 0, now_ns);
 }
 
 void wg_event_counters_start(const struct wg_incoming_run *incoming)
 {
     const struct wg_list *gpus = &incoming->model->gpus_by_address;
+    uint64_t now_ns = incoming->model->now_ns;
 
     if (incoming->state->cause != WG_CAUSE_NONE)
         return;
     if (incoming->gpu && incoming->state->collector == WG_COLLECTOR_GAUDI)
-        wg_count(&incoming->gpu->events[WG_EVENT_RESET], 0);
+        wg_counter_add(&incoming->gpu->event_counters[WG_EVENT_RESET], 0, now_ns);
     if (incoming->state->collector != WG_COLLECTOR_EVENTS)
         return;
 
-    start_all(incoming->model->node_events);
+    start_all(incoming->model->event_counters, now_ns);
     for (size_t i = 0; i < gpus->count; i++) {
         struct wg_gpu *gpu = gpus->items[i];
 
         if (gpu->record.vendor == WG_VENDOR_AMD)
-            start_all(gpu->events);
+            start_all(gpu->event_counters, now_ns);
     }
 }
 
@@ -73,10 +74,31 @@ void wg_take_event(struct wg_model *model, const struct wg_record_event *record)
         return;
 
     list_event(model, gpu, record, at_ns);
-    wg_count(&(gpu ? gpu->events : model->node_events)[record->kind], 1);
+    wg_counter_add(&(gpu ? gpu->event_counters : model->event_counters)[record->kind], 1, at_ns);
     if (gpu) {
         gpu->last_event_seconds[record->kind] = wg_seconds(record->wall_ns);
         gpu->life.left_the_bus |= record->kind == WG_EVENT_LOST;
         gpu->life.fatal_errors += record->kind == WG_EVENT_FATAL_ERROR;
+    }
+}
+
+static void settle(const struct wg_counter *counters, const struct wg_collector_state *source,
+                   double ret[WG_EVENT_KIND_COUNT])
+{
+    for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
+        ret[i] = wg_counter_value(&counters[i], source->current && !source->failing);
+}
+
+void wg_event_counters_settle(struct wg_model *model)
+{
+    const struct wg_collector_state *log = &model->collector_states[WG_COLLECTOR_EVENTS];
+
+    settle(model->event_counters, log, model->node_events);
+    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
+        struct wg_gpu *gpu = model->gpus_by_address.items[i];
+        bool is_amd = gpu->record.vendor == WG_VENDOR_AMD;
+
+        settle(gpu->event_counters, is_amd ? log : &gpu->collector_states[WG_COLLECTOR_GAUDI],
+               gpu->events);
     }
 }

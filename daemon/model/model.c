@@ -34,8 +34,6 @@ int wg_model_new(const struct wg_config *config, const char *backend, struct wg_
     model->backend = backend;
     model->build_info = 1;
     model->verdict = "unknown";
-    for (size_t i = 0; i < WG_EVENT_KIND_COUNT; i++)
-        model->node_events[i] = NAN;
     model->cpu_seconds = model->resident_bytes = model->open_fds = model->start_seconds = NAN;
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
         model->collectors[i].collector = (enum wg_collector)i;
@@ -152,6 +150,7 @@ void wg_model_settle(struct wg_model *model)
         wg_gpu_settle(model, model->gpus_by_address.items[i]);
     wg_partition_workloads_settle(model);
     wg_users_settle(model);
+    wg_event_counters_settle(model);
     wg_collector_states_settle(model);
 }
 

@@ -73,8 +73,9 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
 static bool awaits_owner(const struct wg_model *model, const struct wg_partition_process *process,
                          size_t used)
 {
-    return model->now_ns <=
-           WG_MAX(process->counters[used].read_ns, process->first_seen_ns) + OWNER_PATIENCE_NS;
+    return !process->kfd.queues_unknown &&
+           model->now_ns <=
+               WG_MAX(process->counters[used].read_ns, process->first_seen_ns) + OWNER_PATIENCE_NS;
 }
 
 /* Whether the counter would move if the process used more. */
@@ -82,9 +83,8 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
                        size_t used, bool is_client)
 {
     const struct wg_partition *partition = process->partition;
-    const struct wg_collector_state *states = partition->gpu->collector_states;
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
-    const struct wg_collector_state *sdma = &states[WG_COLLECTOR_SDMA];
+    const struct wg_collector_state *sdma = &partition->gpu->collector_states[WG_COLLECTOR_SDMA];
     const struct wg_counter *counter = &process->counters[used];
     bool may_compute = process->kfd.queues[WG_QUEUE_COMPUTE] > 0 || process->kfd.queues_unknown;
 
@@ -96,11 +96,11 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
         return true;
 
     if (used == WG_USED(wave_seconds))
-        return !may_compute || wg_collector_rests(&states[WG_COLLECTOR_WAVES]) ||
+        return !may_compute || wg_collector_rests(model, partition, WG_COLLECTOR_WAVES) ||
                !isnan(process->usage.waves_in_flight) ||
                (!isnan(partition->wave_resolution) && awaits_owner(model, process, used));
     if (used == WG_USED(dispatched_packets))
-        return !may_compute || wg_collector_rests(&states[WG_COLLECTOR_HQD]) ||
+        return !may_compute || wg_collector_rests(model, partition, WG_COLLECTOR_HQD) ||
                !isnan(process->usage.backlog_packets) ||
                (!isnan(partition->slots_occupied) && awaits_owner(model, process, used));
     if (used == WG_USED(sdma_seconds))

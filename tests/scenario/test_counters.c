@@ -80,7 +80,7 @@ static void test_totals_outlast_a_node_or_a_scan_that_cannot_be_read(void **stat
         wg_faults_clear(rig->faults);
         wg_rig_scrape_at(rig, SECONDS(125));
         assert_evicted(rig, 7);
-        wg_assert_between(rig, 12000, 12300, "workload_dispatched_packets_total");
+        wg_assert_between(rig, 11400, 11600, "workload_dispatched_packets_total");
         wg_rig_free(rig);
     }
 }

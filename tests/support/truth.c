@@ -228,11 +228,13 @@ static void describe_process(const struct subject *subject, struct facts *facts)
     add(facts, "process_page_faults_total", known_if(alive, (double)truth.page_faults),
         subject->settled ? SECOND_MS : FIVE_SECONDS_MS + SECOND_MS,
         offered(subject, subject->device.gfx_target >= 90000));
+
+    /* A 0 may be doubted, and without an SDMA queue the file is read less often. */
+    unsigned sdma_ms = truth.queues[1] > 0 ? SECOND_MS : FIVE_SECONDS_MS;
     add(facts, "process_sdma_seconds_total", known_if(alive, (double)truth.sdma_us / 1e6),
-        !subject->settled     ? SLOW_MS
-        : truth.queues[1] > 0 ? SECOND_MS
-                              : FIVE_SECONDS_MS,
-        offered_or_zero(subject, offers->sdma));
+        subject->settled ? sdma_ms : SLOW_MS,
+        offered_or_zero(subject,
+                        offers->sdma && (truth.sdma_us > 0 || !subject->device.partitionable)));
     add(facts, "process_evicted", has_queue && (truth.evicted || resetting),
         FIVE_SECONDS_MS + SECOND_MS, offered_or_zero(subject, offers->verdict && has_queue));
     add(facts, "process_waves_in_flight", by_owner ? truth.waves : truth.rounded_waves,

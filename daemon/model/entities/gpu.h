@@ -52,6 +52,7 @@ struct wg_gpu {
     double events[WG_EVENT_KIND_COUNT], last_event_seconds[WG_EVENT_KIND_COUNT];
     struct wg_readings readings;
 
+    struct wg_counter event_counters[WG_EVENT_KIND_COUNT];
     struct wg_record_gpu record;
     struct wg_record_identity identity;
     bool present;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Adds to a served number, which is absent until its first amount, even if that is 0. */
+/* Adds to a sum that is absent until its first amount, even if that is 0. */
 static inline void wg_count(double *counter, double amount)
 {
     *counter = isnan(*counter) ? amount : *counter + amount;
