@@ -2,19 +2,26 @@
 
 #include <string.h>
 
+#include "daemon/export/label_text.h"
 #include "daemon/model/workloads.h"
 
 /* What we note of a workload on a partition. */
 struct account {
     bool has_series;
-    double counted[WG_USAGE_VALUES]; /* its counters at the last poll */
+    bool spilled; /* some of its growth has gone to `other`, so its series must leave that out */
+    double counted[WG_USAGE_COUNTERS]; /* its counters at the last poll */
+    double own[WG_USAGE_COUNTERS];     /* what they have grown by while it had series */
 };
 
 struct other_sum {
     struct wg_partition_workload sum;
-    double totals[WG_USAGE_VALUES];
-    bool known[WG_USAGE_VALUES]; /* a part has it at this poll */
+    bool known[WG_USAGE_COUNTERS]; /* a part has it at this poll */
 };
+
+static double *counters_of(struct wg_partition_workload *pair)
+{
+    return wg_usage_values(&pair->usage) + WG_USAGE_GAUGES;
+}
 
 /* The model drops a process's notes when it leaves the partition. */
 void wg_limit_processes(const struct wg_model *model, struct wg_output *output)
@@ -151,16 +158,22 @@ static struct other_sum *other_on(struct wg_output *output, struct wg_partition 
 static void count_growth(struct wg_partition_workload *pair, struct account *account,
                          struct other_sum *other)
 {
-    const double *values = wg_usage_values(&pair->usage);
+    const double *values = counters_of(pair);
 
-    for (size_t i = WG_USAGE_GAUGES; i < WG_USAGE_VALUES; i++) {
+    for (size_t i = 0; i < WG_USAGE_COUNTERS; i++) {
+        double growth = values[i] - account->counted[i];
+
         if (other)
-            other->sum.unwatched[i - WG_USAGE_GAUGES] |= pair->unwatched[i - WG_USAGE_GAUGES];
-        if (isnan(values[i]))
+            other->sum.unwatched[i] |= pair->unwatched[i];
+        if (isnan(growth))
             continue;
+
         if (other) {
-            other->totals[i] += values[i] - account->counted[i];
+            wg_counter_add(&other->sum.counters[i], growth, pair->counters[i].read_ns);
             other->known[i] = true;
+            account->spilled |= growth > 0;
+        } else {
+            account->own[i] = account->spilled ? account->own[i] + growth : values[i];
         }
         account->counted[i] = values[i];
     }
@@ -196,15 +209,40 @@ static void serve_pair(struct wg_output *output, struct wg_partition_workload *p
         wg_list_insert(workloads, index, pair->workload);
 }
 
+static void serve_own(struct wg_output *output, struct wg_partition_workload *pair)
+{
+    struct account *account = pair->entity.notes[WG_NOTE_LIMIT];
+
+    count_growth(pair, account, NULL);
+    if (!account->spilled) {
+        serve_pair(output, pair);
+        return;
+    }
+
+    /* The copy borrows the pair's label text, so that must be ready first. */
+    struct wg_partition_workload *copy =
+        wg_label_text_prepare(WG_ENTITY_PARTITION_WORKLOAD, &pair->entity)
+            ? wg_list_insert_new(&output->copies, output->copies.count, sizeof(*copy))
+            : NULL;
+    if (!copy)
+        return;
+
+    *copy = *pair;
+    for (size_t i = 0; i < WG_USAGE_COUNTERS; i++)
+        if (!isnan(counters_of(copy)[i]))
+            counters_of(copy)[i] = account->own[i];
+    serve_pair(output, copy);
+}
+
 static void serve_other(struct wg_output *output, struct other_sum *other)
 {
-    double *values = wg_usage_values(&other->sum.usage);
+    struct wg_partition_workload *sum = &other->sum;
 
-    wg_sum_finish(&other->sum);
-    for (size_t i = WG_USAGE_GAUGES; i < WG_USAGE_VALUES; i++)
-        values[i] =
-            other->known[i] && !other->sum.unwatched[i - WG_USAGE_GAUGES] ? other->totals[i] : NAN;
-    serve_pair(output, &other->sum);
+    wg_sum_finish(sum);
+    for (size_t i = 0; i < WG_USAGE_COUNTERS; i++)
+        counters_of(sum)[i] =
+            wg_counter_value(&sum->counters[i], other->known[i] && !sum->unwatched[i]);
+    serve_pair(output, sum);
 }
 
 void wg_limit_workloads(const struct wg_model *model, struct wg_output *output)
@@ -218,16 +256,15 @@ void wg_limit_workloads(const struct wg_model *model, struct wg_output *output)
         memset(other->known, 0, sizeof(other->known));
     }
 
+    wg_list_free(&output->copies, free);
     hand_out_series(pairs, model->config->workload_limit);
     for (size_t i = 0; i < pairs->count; i++) {
         struct wg_partition_workload *pair = pairs->items[i];
 
-        if (has_series(pair)) {
-            count_growth(pair, pair->entity.notes[WG_NOTE_LIMIT], NULL);
-            serve_pair(output, pair);
-        } else {
+        if (has_series(pair))
+            serve_own(output, pair);
+        else
             add_to_other(output, pair);
-        }
     }
 
     for (size_t i = 0; i < output->other_sums.count; i++) {
@@ -240,6 +277,7 @@ void wg_limit_workloads(const struct wg_model *model, struct wg_output *output)
 
 void wg_limits_release(struct wg_output *output)
 {
+    wg_list_free(&output->copies, free);
     wg_list_free(&output->other_sums, wg_entity_free);
     if (output->other)
         wg_entity_free(output->other);

@@ -18,6 +18,7 @@ struct wg_output {
     /* The workloads beyond the limit, as one, and its sum on each partition that has had any. */
     struct wg_workload *other;
     struct wg_list other_sums;
+    struct wg_list copies; /* of pairs that are served less what `other` has counted for them */
 };
 
 /* Call it after each wg_model_settle. If memory runs out, series are missing. */

@@ -183,18 +183,13 @@ static bool has_limit(const struct wg_ledger *ledger)
     return ledger->rig->config.workload_limit < wg_config_default().workload_limit;
 }
 
+/* Stricter than Prometheus, it bills the first value of a series too. */
 static void bill(struct wg_ledger *ledger, const struct wg_series *series)
 {
     const char *key = wg_series_describe(series), *gpu = wg_series_label(series, "gpu");
     unsigned partition = strtoul(wg_series_label(series, "gpu_partition"), NULL, 10);
     double last = number_at(ledger->last_values, key);
     double increase = series->value < last ? series->value : series->value - last;
-
-    /* Stricter than Prometheus, we bill a first value too. But a series that the limit lets in late
-     * brings along what "other" has been billed for. */
-    if (has_limit(ledger) && strncmp(series->name, "workload_", strlen("workload_")) == 0 &&
-        !json_object_get(ledger->last_values, key))
-        increase = 0;
 
     json_object_set_new(ledger->last_values, key, json_real(series->value));
     add_to_bill(ledger, bill_key(series->name, gpu, partition, NULL), increase);
