@@ -4,7 +4,7 @@
 #include "tests/support/rig.h"
 
 #define JOB(id) "/system.slice/slurmstepd.scope/job_" #id "/step_0"
-#define WARM_MS 60000
+#define WARM_MS 100000
 #define WATCHED_MS 45000
 #define SCRAPE_MS 730
 
