@@ -36,6 +36,7 @@ if(WG_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 foreach(package libsystemd libdrm jansson libmicrohttpd gnutls libdeflate yaml-0.1 libcrypt)

@@ -1,5 +1,9 @@
+#include <errno.h>
+#include <unistd.h>
+
 #include "cli/defaults_file.h"
 #include "cli/options.h"
+#include "cli/usage/programs.h"
 #include "hw/io/capture/capture.h"
 #include "wavegauge/sim.h"
 #include "wavegauge/text.h"
@@ -37,6 +41,21 @@ static int open_node(const struct wg_service_options *options, struct wg_io **re
     return r;
 }
 
+/* Returns only on failure. The other program learns the command from its own name. */
+static int become_client(const struct wg_usage *usage, char **argv)
+{
+    char path[PATH_MAX] = "wavegauge-client";
+
+    int r = wg_program_path(WG_PROGRAM_CLIENT, path);
+    if (r == 0) {
+        argv[0] = (char *)usage->name;
+        execv(path, argv);
+        r = -errno;
+    }
+    wg_log(WG_LOG_ERROR, "cannot run %s: %s", path, wg_error_text(r));
+    return usage->failure_status ? usage->failure_status : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     /* Static and never freed: a thread that is stuck in the driver may outlive this function. */
@@ -50,9 +69,11 @@ int main(int argc, char **argv)
     }
     if (wg_options_parse(argc, argv, &options, &problem) < 0)
         return wg_command_line_refuse(options.line.usage, &problem);
+    if (!options.command)
+        return become_client(options.line.usage, argv);
     if (options.line.help) {
         wg_options_print_help(&options);
-        return wg_help_finish();
+        return wg_finish_output();
     }
     if (options.line.version)
         return wg_command_line_print_version();

@@ -1,6 +1,7 @@
-include(GNUInstallDirs)
-
 install(TARGETS wavegauge)
+install(TARGETS wavegauge-client DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/wavegauge)
+install(PROGRAMS packaging/slurm/slurm-health-check
+        DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/wavegauge)
 
 # The unit names the program by its full path, and the prefix is only final when installing.
 install(CODE "

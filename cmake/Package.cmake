@@ -43,7 +43,7 @@ set(CPACK_RPM_PACKAGE_REQUIRES util-linux) # for kill
 set(CPACK_RPM_USER_FILELIST "%config(noreplace) /etc/default/wavegauge")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
     /etc/default /usr/lib/systemd /usr/lib/systemd/system /usr/share/bash-completion
-    /usr/share/bash-completion/completions /usr/share/man /usr/share/man/man8)
+    /usr/share/bash-completion/completions /usr/share/man /usr/share/man/man8 /usr/libexec)
 set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${PROJECT_SOURCE_DIR}/packaging/rpm/post)
 set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${PROJECT_SOURCE_DIR}/packaging/rpm/preun)
 set(CPACK_RPM_POST_UNINSTALL_SCRIPT_FILE ${PROJECT_SOURCE_DIR}/packaging/rpm/postun)

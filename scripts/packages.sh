@@ -3,10 +3,11 @@
 
 declare -A PACKAGES=(
     [build]="gcc libc6-dev cmake ninja-build pkgconf libcrypt-dev libdeflate-dev libdrm-dev
-             libgnutls28-dev libjansson-dev libmicrohttpd-dev libsystemd-dev libyaml-dev"
+             libgnutls28-dev libjansson-dev libmicrohttpd-dev libsystemd-dev libyaml-dev
+             libcurl4-gnutls-dev libncurses-dev"
     [test]="libcmocka-dev libfuse3-dev fuse3 git xz-utils python3-cryptography python3-jsonschema
             python3-psutil python3-pytest python3-yaml systemd-journal-remote
-            jq openapi-specification"
+            jq tmux openapi-specification"
     [browser]="chromium chromium-driver python3-selenium"
     [lint]="clang-format clang-tidy flake8 git groff-base mypy shellcheck systemd"
     [node]="npm"

@@ -92,16 +92,24 @@ static struct known_flag find_flag(const struct wg_flag_table *tables, const cha
     return (struct known_flag){ 0 };
 }
 
+const struct wg_usage *wg_usage_named(const char *name)
+{
+    for (const struct wg_usage *usage = wg_usages; usage->name; usage++) {
+        if (strcmp(name, usage->name) == 0)
+            return usage;
+    }
+    return NULL;
+}
+
 const struct wg_usage *wg_command_line_find(int argc, char *const *argv,
                                             const struct wg_flag_table *tables)
 {
     for (int i = 1; i < argc; i++) {
         const struct wg_flag *flag = find_flag(tables, argv[i]).flag;
+        const struct wg_usage *usage = wg_usage_named(argv[i]);
 
-        for (const struct wg_usage *usage = wg_usages; usage->name; usage++) {
-            if (strcmp(argv[i], usage->name) == 0)
-                return usage;
-        }
+        if (usage)
+            return usage;
         if (flag && flag->value && !strchr(argv[i], '='))
             i++;
     }
@@ -290,10 +298,10 @@ int wg_command_line_refuse(const struct wg_usage *usage, const struct wg_problem
 int wg_command_line_print_version(void)
 {
     puts("wavegauge " WG_VERSION);
-    return wg_help_finish();
+    return wg_finish_output();
 }
 
-int wg_help_finish(void)
+int wg_finish_output(void)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return EXIT_SUCCESS;

@@ -43,6 +43,9 @@ struct wg_command_line {
 
 extern const struct wg_usage wg_usages[];
 
+/* NULL if there is no such command. */
+const struct wg_usage *wg_usage_named(const char *name);
+
 /* The first word that names a command, and is not the value of one of these flags. Else the
  * default command. */
 const struct wg_usage *wg_command_line_find(int argc, char *const *argv,
@@ -63,4 +66,4 @@ void wg_help_print_name(const char *name, const char *summary);
 /* Each returns the exit status. */
 int wg_command_line_refuse(const struct wg_usage *usage, const struct wg_problem *problem);
 int wg_command_line_print_version(void);
-int wg_help_finish(void);
+int wg_finish_output(void);

@@ -71,3 +71,11 @@ bool wg_flag_set_period(void *field, const char *value)
     *(uint64_t *)field = WG_MIN(total_ms, LONGEST_PERIOD_MS) * WG_MILLISECOND;
     return total_ms >= SHORTEST_PERIOD_MS && total_ms <= LONGEST_PERIOD_MS;
 }
+
+bool wg_flag_set_json(void *field, const char *value)
+{
+    bool *json = field;
+
+    *json = strcmp(value, "json") == 0;
+    return *json || strcmp(value, "text") == 0;
+}

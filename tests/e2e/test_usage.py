@@ -42,9 +42,10 @@ def test_the_version_is_printed_or_the_failure_told():
         assert subprocess.run([WAVEGAUGE, "--version"], stdout=full).returncode == 1
 
 
-@pytest.mark.parametrize("file", ["docs/configuration.md", "packaging/wavegauge.8"])
-def test_the_manual_has_every_flag_and_no_other(file):
-    text = (SOURCE_DIR / file).read_text().replace(r"\-", "-")
+@pytest.mark.parametrize("files", [["docs/configuration.md", "docs/commands.md"],
+                                   ["packaging/wavegauge.8"]])
+def test_the_manual_has_every_flag_and_no_other(files):
+    text = "".join((SOURCE_DIR / file).read_text() for file in files).replace(r"\-", "-")
     per_collector = {f"--{verb}{name}" for verb in ("collector", "no-collector")
                      for name in ["", ".NAME", *(f".{each}" for each in listed("Collectors"))]}
     described = set(re.findall(FLAG, text)) - per_collector - {"--flag"}
@@ -64,6 +65,8 @@ def test_the_manual_has_every_collector():
     (["doctor", "--f"], []),
     (["dump", "--format", "="], ["prometheus", "json"]),
     (["dump", "d"], []),
+    (["check", "--format", "="], ["text", "json"]),
+    (["--demo", "top", "--o"], ["--once"]),
     (["--no-collector.h"], ["--no-collector.hqd"]),
     (["--registers", "="], ["off", "safe", "all"]),
     (["--registers", "=", "s"], ["safe"]),

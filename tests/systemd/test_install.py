@@ -10,6 +10,8 @@ INSTALLED = {
     "bin/wavegauge",
     "lib/systemd/system/wavegauge.service",
     "lib/systemd/system/wavegauge.socket",
+    "libexec/wavegauge/slurm-health-check",
+    "libexec/wavegauge/wavegauge-client",
     "share/bash-completion/completions/wavegauge",
     "share/doc/wavegauge/docs/install.md",
     "share/doc/wavegauge/examples/unprivileged.conf",
@@ -19,10 +21,10 @@ INSTALLED = {
 }
 
 
-def test_a_plain_build_gives_one_program(clone):
+def test_a_plain_build_gives_the_two_programs(clone):
     programs = [file.name for file in (clone / "build/release").rglob("*")
                 if file.is_file() and os.access(file, os.X_OK) and "CMakeFiles" not in file.parts]
-    assert programs == ["wavegauge"]
+    assert sorted(programs) == ["wavegauge", "wavegauge-client"]
 
 
 def test_what_is_installed_serves_the_demo_and_its_page(clone, tmp_path):
@@ -35,6 +37,8 @@ def test_what_is_installed_serves_the_demo_and_its_page(clone, tmp_path):
     with Daemon("--demo", program=[tmp_path / "bin/wavegauge"], cwd="/") as daemon:
         assert daemon.metrics().value("wavegauge_gpus") == 8
         assert daemon.get("/").body == (clone / "daemon/page/assets/index.html").read_bytes()
+
+    assert "OK: 8 GPUs" in run(tmp_path / "bin/wavegauge", "check", "--demo", cwd="/").stdout
 
 
 def test_the_run_script_says_what_it_serves(clone):

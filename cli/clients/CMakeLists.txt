@@ -1,0 +1,9 @@
+foreach(package libcurl ncursesw)
+    pkg_check_modules(${package} REQUIRED IMPORTED_TARGET GLOBAL ${package})
+endforeach()
+
+wg_add_layer(wg_clients wg_usage PkgConfig::jansson PkgConfig::libcurl PkgConfig::ncursesw)
+
+add_executable(wavegauge-client main.c)
+target_link_libraries(wavegauge-client PRIVATE wg_clients)
+set_target_properties(wavegauge-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

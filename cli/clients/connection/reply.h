@@ -1,0 +1,10 @@
+/* From a finished transfer to its JSON, or to the reason why there is none. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/clients/connection/transfer.h"
+
+/* Returns what wg_client_get does. */
+int wg_reply_read(const struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
+                  json_t **ret, struct wg_problem *ret_problem);

@@ -1,0 +1,33 @@
+/* Reading replies. Each accepts NULL, and a value of the wrong type counts as missing. */
+#pragma once
+
+#include <jansson.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+static inline double wg_json_number(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static inline double wg_json_inner_number(const json_t *object, const char *key, const char *label)
+{
+    return wg_json_number(json_object_get(object, key), label);
+}
+
+static inline const char *wg_json_text(const json_t *object, const char *key, const char *otherwise)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : otherwise;
+}
+
+static inline bool wg_json_is(const json_t *object, const char *key, const char *text)
+{
+    const char *found = wg_json_text(object, key, NULL);
+
+    return found && strcmp(found, text) == 0;
+}

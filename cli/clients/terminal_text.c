@@ -1,0 +1,78 @@
+#include "cli/clients/terminal_text.h"
+
+#include <langinfo.h>
+#include <string.h>
+#include <wchar.h>
+
+struct character {
+    size_t size;
+    int width;
+    bool printable;
+};
+
+static struct character character_at(const char *text)
+{
+    mbstate_t state = { 0 };
+    wchar_t wide = 0;
+
+    size_t size = mbrtowc(&wide, text, strnlen(text, MB_CUR_MAX), &state);
+    if (size > MB_CUR_MAX || size == 0)
+        return (struct character){ 1, 1, false };
+
+    int width = wcwidth(wide);
+    return (struct character){ size, width < 0 ? 1 : width, width >= 0 };
+}
+
+bool wg_terminal_has_unicode(void)
+{
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+}
+
+int wg_terminal_width(const char *text)
+{
+    int width = 0;
+
+    while (*text) {
+        struct character next = character_at(text);
+
+        width += next.width;
+        text += next.size;
+    }
+    return width;
+}
+
+int wg_terminal_add(struct wg_buffer *line, const char *text, int width)
+{
+    bool cut = width > 0 && wg_terminal_width(text) > width;
+    int used = 0;
+
+    while (*text) {
+        struct character next = character_at(text);
+
+        if (used + next.width + cut > width)
+            break;
+        wg_buffer_add(line, next.printable ? text : "?", next.printable ? next.size : 1);
+        used += next.width;
+        text += next.size;
+    }
+    wg_buffer_printf(line, "%s", !cut ? "" : wg_terminal_has_unicode() ? "…" : "~");
+    return used + cut;
+}
+
+struct wg_span wg_terminal_first_line(const char *text, int width)
+{
+    const char *space = NULL;
+    const char *at = text;
+
+    for (int used = 0; *at;) {
+        struct character next = character_at(at);
+
+        if (*at == ' ')
+            space = at;
+        used += next.width;
+        if (used > width && at > text)
+            return (struct wg_span){ text, (size_t)((space && space > text ? space : at) - text) };
+        at += next.size;
+    }
+    return wg_span_of(text);
+}

@@ -1,0 +1,151 @@
+#include "cli/clients/top/view.h"
+
+#include <limits.h>
+
+#include "cli/clients/terminal_text.h"
+#include "wavegauge/text.h"
+
+void wg_top_view_init(struct wg_top_view *view)
+{
+    *view = (struct wg_top_view){
+        .gpus.table.columns = wg_top_gpu_columns,
+        .processes.table.columns = wg_top_process_columns,
+        .processes.descending = true,
+    };
+
+    /* Memory, as in nvtop: it also keeps the rows still. */
+    while (strcmp(wg_top_process_columns[view->processes.sort_column].title, "VRAM") != 0)
+        view->processes.sort_column++;
+}
+
+void wg_top_view_free(struct wg_top_view *view)
+{
+    wg_table_free(&view->gpus.table);
+    wg_table_free(&view->processes.table);
+    json_decref(view->snapshot);
+    json_decref(view->history);
+}
+
+/* The first column, with the place, tells a row from the others in both tables. */
+static void name_row(const struct wg_row *row, char *ret, size_t size)
+{
+    wg_text_format(ret, size, "%s %s %g", row->cells[0].text, wg_json_text(row->subject, "gpu", ""),
+                   row->part);
+}
+
+void wg_top_pane_move(struct wg_top_pane *pane, long rows)
+{
+    if (pane->table.count == 0)
+        return;
+
+    long wanted = WG_MAX((long)pane->selected + rows, 0);
+    pane->selected = WG_MIN((size_t)wanted, pane->table.count - 1);
+    name_row(&pane->table.rows[pane->selected], pane->selected_name, sizeof(pane->selected_name));
+}
+
+static void put_in_order(struct wg_top_pane *pane)
+{
+    char name[sizeof(pane->selected_name)];
+
+    wg_table_sort(&pane->table, pane->sort_column, pane->descending);
+    if (pane->selected >= pane->table.count)
+        pane->selected = pane->table.count > 0 ? pane->table.count - 1 : 0;
+
+    for (size_t i = 0; pane->selected_name[0] && i < pane->table.count; i++) {
+        name_row(&pane->table.rows[i], name, sizeof(name));
+        if (strcmp(name, pane->selected_name) == 0)
+            pane->selected = i;
+    }
+}
+
+static int list_gpus(struct wg_top_view *view, size_t room)
+{
+    struct wg_table *table = &view->gpus.table;
+
+    view->by_partition = view->detail != WG_TOP_GPUS;
+    int r = wg_top_list_gpus(view->snapshot, view->by_partition, view->filter, table);
+    if (r < 0 || view->detail != WG_TOP_WHAT_FITS || table->count <= room)
+        return r;
+
+    view->by_partition = false;
+    return wg_top_list_gpus(view->snapshot, false, view->filter, table);
+}
+
+void wg_top_view_rebuild(struct wg_top_view *view, size_t room)
+{
+    if (list_gpus(view, room) < 0 ||
+        wg_top_list_processes(view->snapshot, view->filter, &view->processes.table) < 0) {
+        view->gpus.table.count = view->processes.table.count = 0;
+        json_decref(WG_STEAL(view->snapshot));
+        wg_problem_set(&view->problem, "out of memory");
+    }
+    put_in_order(&view->gpus);
+    put_in_order(&view->processes);
+}
+
+struct wg_top_pane *wg_top_view_pane(struct wg_top_view *view)
+{
+    return view->on_processes ? &view->processes : &view->gpus;
+}
+
+const struct wg_row *wg_top_view_selection(struct wg_top_view *view)
+{
+    const struct wg_top_pane *pane = wg_top_view_pane(view);
+
+    if (pane->table.count == 0)
+        pane = &view->gpus;
+    return pane->table.count > 0 ? &pane->table.rows[pane->selected] : NULL;
+}
+
+void wg_top_view_describe(const struct wg_top_view *view, struct wg_buffer *line)
+{
+    double gpus = wg_json_number(view->snapshot, "gpus_present");
+    size_t places = wg_top_count_places(view->snapshot);
+
+    if (isnan(gpus)) {
+        wg_buffer_printf(line, "the GPUs cannot be counted");
+        return;
+    }
+    wg_buffer_printf(line, "%.0f GPU%s", gpus, gpus == 1 ? "" : "s");
+    if (places > json_array_size(json_object_get(view->snapshot, "gpus")))
+        wg_buffer_printf(line, ", %zu partitions", places);
+    if (wg_json_is(view->snapshot, "backend", "simulated"))
+        wg_buffer_printf(line, ", simulated");
+}
+
+void wg_top_view_explain_no_process(const struct wg_top_view *view, struct wg_buffer *line)
+{
+    const char *doubt = wg_top_doubt_processes(view->snapshot);
+
+    if (doubt)
+        wg_buffer_printf(line, "Processes cannot be seen: %s.", doubt);
+    else if (view->filter[0])
+        wg_buffer_printf(line, "No process matches the filter.");
+    else
+        wg_buffer_printf(line, "No process is seen on a GPU.");
+}
+
+void wg_top_view_write(struct wg_top_view *view, struct wg_buffer *text)
+{
+    const json_t *findings = json_object_get(view->snapshot, "findings");
+
+    wg_buffer_printf(text, "%s: ", wg_node_verdict_title(view->verdict));
+    wg_top_view_describe(view, text);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+
+        wg_buffer_printf(text, "\n%-8s %-10s ", wg_json_text(finding, "level", ""),
+                         wg_json_text(finding, "subject", ""));
+        wg_terminal_add(text, wg_json_text(finding, "summary", ""), INT_MAX / 2);
+    }
+
+    wg_buffer_printf(text, "\n\n");
+    wg_table_write(&view->gpus.table, text);
+    wg_buffer_printf(text, "\n");
+    if (view->processes.table.count > 0) {
+        wg_table_write(&view->processes.table, text);
+    } else {
+        wg_top_view_explain_no_process(view, text);
+        wg_buffer_printf(text, "\n");
+    }
+}

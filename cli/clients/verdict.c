@@ -1,0 +1,74 @@
+#include "cli/clients/verdict.h"
+
+#include "wavegauge/base.h"
+
+static const struct {
+    const char *name;
+    const char *title;
+    int rank;
+} verdicts[] = {
+    [WG_NODE_OK] = { "ok", "OK", 0 },
+    [WG_NODE_WARNING] = { "warning", "WARNING", 1 },
+    [WG_NODE_UNKNOWN] = { "unknown", "UNKNOWN", 2 },
+    [WG_NODE_CRITICAL] = { "critical", "CRITICAL", 3 },
+};
+
+const char *wg_node_verdict_name(enum wg_node_verdict verdict)
+{
+    return verdicts[verdict].name;
+}
+
+const char *wg_node_verdict_title(enum wg_node_verdict verdict)
+{
+    return verdicts[verdict].title;
+}
+
+static bool is_complete(const json_t *finding)
+{
+    static const char *const keys[] = { "finding", "subject", "level", "summary", "advice" };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(keys); i++) {
+        if (!wg_json_text(finding, keys[i], NULL))
+            return false;
+    }
+    return true;
+}
+
+bool wg_node_verdict_read(const json_t *reply, enum wg_node_verdict *ret)
+{
+    const json_t *findings = json_object_get(reply, "findings");
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        if (!is_complete(json_array_get(findings, i)))
+            return false;
+    }
+    for (size_t i = 0; json_is_array(findings) && i < WG_ARRAY_LEN(verdicts); i++) {
+        if (wg_json_is(reply, "verdict", verdicts[i].name)) {
+            *ret = (enum wg_node_verdict)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+enum wg_node_verdict wg_node_verdict_of_finding(const json_t *finding)
+{
+    if (wg_json_is(finding, "subject", "workload") || wg_json_is(finding, "level", "info"))
+        return WG_NODE_OK;
+    if (!wg_json_is(finding, "level", "critical"))
+        return WG_NODE_WARNING;
+    return wg_json_is(finding, "subject", "hardware") ? WG_NODE_CRITICAL : WG_NODE_UNKNOWN;
+}
+
+enum wg_node_verdict wg_node_verdict_of_list(const json_t *findings)
+{
+    enum wg_node_verdict worst = WG_NODE_OK;
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        enum wg_node_verdict each = wg_node_verdict_of_finding(json_array_get(findings, i));
+
+        if (verdicts[each].rank > verdicts[worst].rank)
+            worst = each;
+    }
+    return worst;
+}

@@ -1,0 +1,25 @@
+/* The daemon's verdict and findings, as /api/v1/findings and the snapshot have them. */
+#pragma once
+
+#include "cli/clients/json.h"
+
+/* The values are Nagios's exit statuses. */
+enum wg_node_verdict {
+    WG_NODE_OK,
+    WG_NODE_WARNING,
+    WG_NODE_CRITICAL,
+    WG_NODE_UNKNOWN,
+};
+
+/* As in JSON, and in capitals. */
+const char *wg_node_verdict_name(enum wg_node_verdict verdict);
+const char *wg_node_verdict_title(enum wg_node_verdict verdict);
+
+/* False unless the reply has a verdict, and findings that are all complete. */
+bool wg_node_verdict_read(const json_t *reply, enum wg_node_verdict *ret);
+
+/* What the verdict would be with this finding alone. */
+enum wg_node_verdict wg_node_verdict_of_finding(const json_t *finding);
+
+/* The daemon's rule, for a list that the operator's options have changed. */
+enum wg_node_verdict wg_node_verdict_of_list(const json_t *findings);

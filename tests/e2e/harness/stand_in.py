@@ -1,0 +1,37 @@
+"""A server that gives whatever reply a test wants, for testing the clients."""
+
+import http.server
+import json
+import threading
+
+
+def finding(name, subject, level, summary=None, **rest):
+    return {"finding": name, "subject": subject, "level": level, "gpu": None,
+            "gpu_partition": None, "workloads": [], "since_timestamp_seconds": 1.5,
+            "summary": summary or f"about {name}", "advice": "Look.", **rest}
+
+
+class StandIn(http.server.ThreadingHTTPServer):
+    """`reply` is bytes or a document; with a `status` of None it is sent with no HTTP around it.
+
+    `requests` gathers the path and the headers of each request.
+    """
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            reply = self.server.reply
+            self.server.requests.append((self.path, self.headers))
+            if self.server.status:
+                self.send_response(self.server.status)
+                self.end_headers()
+            self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+
+    def __init__(self, reply, status=200):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.reply, self.status, self.requests = reply, status, []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
