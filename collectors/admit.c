@@ -94,6 +94,7 @@ static struct wg_checks best_case(const struct wg_context *context, const struct
         .steady = WG_CHECK_PASSED,
         .addresses = known->addresses,
         .no_occupancy_file = known->no_occupancy_file,
+        .last_engines_clear = known->last_engines_clear,
     };
 }
 

@@ -176,8 +176,8 @@ static bool computes_on_several_xccs(const struct wg_view *view,
 }
 
 /* The driver dumps an SDMA queue once for each XCC of the compute queue before it, and on the last
- * engine that can run off the end of its buffer. No file gives a queue's engine, but its type
- * narrows it down. */
+ * engine that can run off the end of its buffer. Only the runlist gives a queue's engine, but its
+ * type narrows it down. */
 static bool mqds_may_overrun(const struct wg_view *view)
 {
     for (size_t i = 0; i < view->gpu_count; i++)
@@ -205,8 +205,9 @@ static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config
     if (source == WG_SOURCE_MQDS && facts.mqds_crashes)
         return WG_CAUSE_MQDS_CRASH;
     if (source == WG_SOURCE_MQDS)
-        return checks->outdated || mqds_may_overrun(view) ? WG_CAUSE_MQDS_OVERRUN
-                                                          : gate_steady(checks->steady);
+        return checks->outdated || (!checks->last_engines_clear && mqds_may_overrun(view))
+                   ? WG_CAUSE_MQDS_OVERRUN
+                   : gate_steady(checks->steady);
     if (source == WG_SOURCE_HQDS && !facts.all_dumpable)
         return WG_CAUSE_OTHER_GPU_UNSAFE;
     if (!facts.all_held || checks->outdated)

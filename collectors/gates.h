@@ -34,8 +34,9 @@ struct wg_checks {
     enum wg_check steady;
     enum wg_check addresses;
     enum wg_check no_occupancy_file;
-    bool outdated; /* a second look at the processes contradicts the view */
-    bool resting;  /* an idle GPU is being left alone, so that it can suspend */
+    bool last_engines_clear; /* rls has just shown that no node's last SDMA engine has a queue */
+    bool outdated;           /* a second look at the processes contradicts the view */
+    bool resting;            /* an idle GPU is being left alone, so that it can suspend */
 };
 
 /* WG_CAUSE_NONE if the source may be read, otherwise why not. `gpu` is NULL for a source that

@@ -271,7 +271,7 @@ static int read_mqds(const struct wg_sim_place *place, struct wg_buffer *ret)
         for (unsigned context = 0; context < task->contexts; context++) {
             unsigned dumps = 1;
 
-            if (sim->plan.kernel == WG_SIM_LINUX_7_3)
+            if (wg_sim_has_pasid_per_gpu(sim))
                 wg_buffer_printf(ret, "Process %u PASID %u:\n", task->plan.pid, task->plan.pid);
             else
                 wg_buffer_printf(ret, "Process %u PASID 0x%x:\n", task->plan.pid,
@@ -322,9 +322,10 @@ static int read_fences(const struct wg_sim_place *place, struct wg_buffer *ret)
     return 0;
 }
 
+/* Under lockdown AMD's own driver makes the file, and debugfs refuses to open it. */
 static bool has_register_file(struct wg_sim_place *place)
 {
-    return !place->device->plan.no_register_file;
+    return !place->device->plan.no_register_file || place->sim->plan.dkms;
 }
 
 const struct wg_sim_node wg_sim_kfd_debugfs[] = {

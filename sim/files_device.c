@@ -48,16 +48,28 @@ static bool is_partitionable(struct wg_sim_place *place)
     return place->device->chip->xcc_mask != 0;
 }
 
+static bool is_rocm_6_0(struct wg_sim_place *place)
+{
+    return place->sim->plan.dkms == WG_SIM_DKMS_6_3_6;
+}
+
+static bool has_isolation(struct wg_sim_place *place)
+{
+    return wg_sim_from_6_12(place) && !is_rocm_6_0(place);
+}
+
 static bool has_pcie_bw(struct wg_sim_place *place)
 {
     const struct wg_sim_chip_facts *chip = place->device->chip;
 
-    return is_physical(place) && !chip->apu && !chip->xcc_mask && chip->layout->major <= 9;
+    return is_physical(place) && !chip->apu && (!chip->xcc_mask || is_rocm_6_0(place)) &&
+           chip->layout->major <= 9;
 }
 
 static bool has_pm_metrics(struct wg_sim_place *place)
 {
-    return is_physical(place) && is_partitionable(place) && !place->device->chip->mes;
+    return is_physical(place) && is_partitionable(place) && !place->device->chip->mes &&
+           !is_rocm_6_0(place);
 }
 
 static bool has_unique_id(struct wg_sim_place *place)
@@ -425,7 +437,7 @@ static const struct wg_sim_node amdgpu[] = {
     { "mem_info_gtt_total", .content = "270582939648\n" },
     { "mem_info_gtt_used", .content = "22020096\n" },
     { "drm", .children = drm },
-    { "enforce_isolation", wg_sim_from_6_12, .read = read_isolation },
+    { "enforce_isolation", has_isolation, .read = read_isolation },
     { "ip_discovery", has_discovery_table, .children = discovery },
     { "ptl", has_ptl, .children = ptl },
     { "ras", is_server_board, .children = ras },

@@ -222,7 +222,13 @@ static int select_banks(const struct wg_sim_place *place, struct wg_sim_banks *b
     return 0;
 }
 
+static int open_register_file(const struct wg_sim_place *place)
+{
+    return place->device->plan.no_register_file ? -EPERM : 0;
+}
+
 const struct wg_sim_special wg_sim_register_file = {
+    .open = open_register_file,
     .pread = read_registers,
     .ioctl = select_banks,
 };

@@ -162,8 +162,9 @@ const struct wg_sim_process *wg_sim_process_at(const struct wg_sim *sim, size_t 
 
 struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu);
 
-/* Whether some process has the queues with which printing mqds can run off a buffer. */
-bool wg_sim_mqds_may_overrun(const struct wg_sim *sim);
+/* Whether some process has the queues with which printing mqds can run off a buffer. With
+ * `by_type`, as far as one can tell who does not know the engine of each queue. */
+bool wg_sim_mqds_may_overrun(const struct wg_sim *sim, bool by_type);
 
 /* Each returns false if there is no such thing at this moment. A process is on a partition where
  * it has a queue or memory; while it lives, its counters are given for the others too. */

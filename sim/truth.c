@@ -1,5 +1,5 @@
 /* What is really so, for tests to compare with what is served. */
-#include "sim/world.h"
+#include "sim/sdma.h"
 
 size_t wg_sim_gpu_count(const struct wg_sim *sim)
 {
@@ -77,7 +77,7 @@ struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu)
     return truth;
 }
 
-bool wg_sim_mqds_may_overrun(const struct wg_sim *sim)
+bool wg_sim_mqds_may_overrun(const struct wg_sim *sim, bool by_type)
 {
     uint64_t now = wg_sim_now(sim);
 
@@ -93,7 +93,9 @@ bool wg_sim_mqds_may_overrun(const struct wg_sim *sim)
                 continue;
             several_xccs |=
                 work->kind == WG_SIM_COMPUTE && device->xccs > wg_sim_device_mode(device, now);
-            last_engine |= work->kind == (has_xgmi ? WG_SIM_SDMA_XGMI : WG_SIM_SDMA);
+            last_engine |= work->kind == (has_xgmi ? WG_SIM_SDMA_XGMI : WG_SIM_SDMA) &&
+                           (by_type || wg_sim_sdma_engine_of(sim, &task->queues[i], now) + 1 ==
+                                           wg_sim_sdma_engines(device, now));
         }
         if (several_xccs && last_engine)
             return true;

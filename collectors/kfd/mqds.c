@@ -27,12 +27,16 @@ static void note_mqd(void *found, uint32_t pid, uint32_t gpu_id, uint32_t doorbe
     wg_buffer_add(found, &(struct wg_mqd){ gpu_id, { doorbell, pid } }, sizeof(struct wg_mqd));
 }
 
-static void read_mqds(struct wg_mqds *mqds, struct wg_context *context)
+static void read_mqds(struct wg_mqds *mqds, struct wg_context *context,
+                      const struct wg_checks *known)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    enum wg_cause cause = wg_admit_with(context, WG_SOURCE_MQDS, known);
 
-    if (!wg_admit(context, WG_SOURCE_MQDS))
+    if (cause != WG_CAUSE_NONE) {
+        wg_refuse(context, cause);
         return;
+    }
 
     mqds->read_ns = context->now_ns;
     if (!wg_read_kfd_dump(context, "mqds", LARGEST_MQDS, &text) || !wg_confirm_steady(context))
@@ -46,7 +50,8 @@ static void read_mqds(struct wg_mqds *mqds, struct wg_context *context)
         mqds->serial = context->view->queues_serial + 1;
 }
 
-bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context)
+bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context,
+                     bool last_engines_clear)
 {
     struct wg_context apart = *context;
 
@@ -56,7 +61,7 @@ bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context)
         return false;
 
     apart.run = (struct wg_run){ 0 };
-    read_mqds(mqds, &apart);
+    read_mqds(mqds, &apart, &(struct wg_checks){ .last_engines_clear = last_engines_clear });
     mqds->cause = apart.run.header.cause;
     mqds->detail = apart.run.detail;
     wg_run_free(&apart.run);

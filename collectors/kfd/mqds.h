@@ -22,7 +22,8 @@ struct wg_mqds {
 
 /* Reads the file unless what is known still holds. Returns false if it is too soon to read again.
  * It leaves the context's run alone, so that a failure costs nothing that rls has given. */
-bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context);
+bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context,
+                     bool last_engines_clear);
 
 /* Whether it names the view's queues. */
 bool wg_mqds_are_current(const struct wg_mqds *mqds, const struct wg_view *view);

@@ -112,7 +112,7 @@ static void visit_queue(void *context, uint32_t pasid, uint32_t doorbell)
 
     if (wg_pasids_find(walk->node, pasid))
         return;
-    walk->strangers.compute_queues++;
+    walk->strangers.mapped_queues++;
 
     uint32_t pid =
         walk->mqds ? wg_mqds_find_pid(walk->mqds, walk->node->partition->gpu_id, doorbell) : 0;
@@ -158,5 +158,5 @@ bool wg_pasids_learn(const struct wg_runlist_node *node, const struct wg_mqds *m
     struct wg_strangers left = walk_list(node, NULL);
     if (left.count == 1)
         name_only_match(node, 0, left.last_pasid);
-    return left.compute_queues > 0 && wg_pasids_count_unnamed(node) > 0;
+    return left.mapped_queues > 0 && wg_pasids_count_unnamed(node) > 0;
 }

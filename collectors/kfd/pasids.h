@@ -26,7 +26,7 @@ struct wg_runlist_node {
 struct wg_strangers {
     uint32_t count;
     uint32_t evicted;
-    uint32_t compute_queues;
+    uint32_t mapped_queues;
     uint32_t last_pasid;
 };
 

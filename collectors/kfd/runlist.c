@@ -260,6 +260,48 @@ static bool visit_partitions(struct wg_context *context, struct runlist *state, 
     return needs_mqds;
 }
 
+/* Whether the runlist shows every queue that might be on the node's last engine to be elsewhere. */
+static bool spares_last_engine(const struct wg_runlist_node *node, uint32_t slots_per_engine)
+{
+    const uint32_t *slots = node->partition->queue_slots;
+    enum wg_queue_type type = slots[WG_QUEUE_SDMA_XGMI] ? WG_QUEUE_SDMA_XGMI : WG_QUEUE_SDMA;
+    uint32_t suspects = 0, elsewhere = 0;
+    struct wg_runlist list;
+
+    for (size_t i = 0; i < node->kfd_context_count; i++)
+        suspects += node->kfd_contexts[i].queues[type];
+    if (suspects == 0)
+        return true;
+    if (slots_per_engine == 0 || !node->generation ||
+        wg_runlist_parse_node(node->text, node->generation->layout, NULL, &list) < 0)
+        return false;
+
+    uint32_t first = type == WG_QUEUE_SDMA ? 0 : slots[WG_QUEUE_SDMA] / slots_per_engine;
+    uint32_t last = first + slots[type] / slots_per_engine - 1;
+    if (last >= WG_RUNLIST_ENGINES || list.sdma_queues[last] > 0)
+        return false;
+    for (uint32_t engine = first; engine < last; engine++)
+        elsewhere += list.sdma_queues[engine];
+    return elsewhere == suspects;
+}
+
+static bool last_engines_are_clear(struct wg_context *context, const struct runlist *state)
+{
+    bool clear = state->has_text;
+
+    for (size_t i = 0; clear && i < context->view->gpu_count; i++) {
+        const struct wg_view_gpu *gpu = &context->view->gpus[i];
+
+        for (size_t j = 0; clear && gpu->present && j < gpu->device.partition_count; j++) {
+            struct wg_runlist_node node = wg_pasids_node(
+                &state->pasids, context, &gpu->device.partitions[j], wg_buffer_span(&state->text));
+
+            clear = !gpu->queues_unknown && spares_last_engine(&node, gpu->device.sdma_slots);
+        }
+    }
+    return clear;
+}
+
 static void collect(struct wg_context *context, void *opaque)
 {
     struct runlist *state = opaque;
@@ -270,7 +312,8 @@ static void collect(struct wg_context *context, void *opaque)
     state->has_text = read_rls(context, state);
 
     bool needs_mqds = visit_partitions(context, state, false);
-    if (needs_mqds && !wg_mqds_refresh(&state->mqds, context))
+    if (needs_mqds &&
+        !wg_mqds_refresh(&state->mqds, context, last_engines_are_clear(context, state)))
         context->period_ns = RETRY_NS;
     visit_partitions(context, state, true);
 

@@ -9,6 +9,7 @@
 
 #define WG_KFD_DEBUGFS "sys/kernel/debug/kfd"
 #define WG_DUMP_LINE_VALUES 8
+#define WG_RUNLIST_ENGINES 16
 
 /* The part of hqds or rls below one node's heading. False if the node is not there. */
 bool wg_dump_find_node(struct wg_span dump, uint32_t gpu_id, struct wg_span *ret);
@@ -34,7 +35,8 @@ struct wg_runlist {
     uint32_t processes;
     uint32_t compute_queues;
     uint32_t gws_queues;
-    uint32_t concurrent_processes; /* only if chained */
+    uint32_t sdma_queues[WG_RUNLIST_ENGINES]; /* by the node's engine */
+    uint32_t concurrent_processes;            /* only if chained */
     bool mixed_xnack;
     bool chained; /* the driver's verdict: oversubscribed */
 };

@@ -82,10 +82,19 @@ static void begin_process(struct walk *walk, const uint32_t *packet)
     walk->mapped_queues = 0;
 }
 
+/* The plain selector counts SDMA from 2. An extended one picks a group of eight engines. */
+static uint32_t sdma_engine(uint32_t selectors)
+{
+    uint32_t engine = selectors >> 26 & 7, group = selectors >> 2 & 3;
+
+    return (group == 0 ? engine - 2 : (group - 1) * 8 + engine) % WG_RUNLIST_ENGINES;
+}
+
 static void add_queue(struct walk *walk, const uint32_t *packet)
 {
     walk->mapped_queues++;
     if (packet[1] & ENGINE_MASK) {
+        walk->list.sdma_queues[sdma_engine(packet[1])]++;
         if (walk->visitor && walk->visitor->sdma_queue)
             walk->visitor->sdma_queue(walk->visitor->context, walk->pasid,
                                       wg_hqd_doorbell(walk->layout, packet[2]));

@@ -206,8 +206,8 @@ static void judge_dump(struct wg_harm *harm, const struct file *file)
 {
     bool old_kernel = wg_sim_scenario_of(harm->sim)->kernel == WG_SIM_LINUX_6_1;
 
-    note_if(harm, file->role == MQDS && wg_sim_mqds_may_overrun(harm->sim), WG_HARM_MQDS_CRASH,
-            file->path);
+    note_if(harm, file->role == MQDS && wg_sim_mqds_may_overrun(harm->sim, false),
+            WG_HARM_MQDS_CRASH, file->path);
     for (unsigned i = 0; i < wg_sim_gpu_count(harm->sim); i++) {
         struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, i);
 

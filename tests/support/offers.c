@@ -28,7 +28,7 @@ static bool has_runlist(const struct wg_sim_scenario *scenario, const struct wg_
 static struct node one_shot(const struct wg_sim *sim, const struct wg_config *config)
 {
     const struct wg_sim_scenario *scenario = wg_sim_scenario_of(sim);
-    struct node node = { true, true, true, !wg_sim_mqds_may_overrun(sim) };
+    struct node node = { true, true, true, !wg_sim_mqds_may_overrun(sim, true) };
 
     for (unsigned i = 0; i < wg_sim_gpu_count(sim); i++) {
         struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(sim, i);

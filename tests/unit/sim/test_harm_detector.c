@@ -50,8 +50,10 @@ static struct node *start(void **state, struct wg_sim_scenario scenario)
 
     wg_io_free(node->io);
     *node = (struct node){ 0 };
-    scenario.processes = job;
-    scenario.process_count = WG_ARRAY_LEN(job);
+    if (!scenario.processes) {
+        scenario.processes = job;
+        scenario.process_count = WG_ARRAY_LEN(job);
+    }
     assert_int_equal(wg_sim_new(&scenario, WG_SIM_VIRTUAL_TIME, &node->sim), 0);
     assert_non_null(node->harm = wg_harm_new(node->sim));
     node->io = wg_harm_io(node->harm);
@@ -279,6 +281,20 @@ static void test_mqds_beside_gfx8(void **state)
     assert_harm(node, WG_HARM_MQDS_CRASH);
 }
 
+static void test_mqds_beside_a_queue_on_the_last_engine(void **state)
+{
+    static const struct wg_sim_process copier[] = {
+        { 100, .work = { { WG_SIM_SDMA_XGMI, .queues = 14 }, { WG_SIM_COMPUTE } } },
+    };
+    struct node *node = START(.gpus = { { WG_SIM_MI210 } }, WG_SIM_PROCESSES(copier));
+
+    read_file(node, DEBUGFS "kfd/mqds");
+    assert_harmless(node);
+    node = START(.gpus = { { WG_SIM_MI300X } }, WG_SIM_PROCESSES(copier));
+    read_file(node, DEBUGFS "kfd/mqds");
+    assert_harm(node, WG_HARM_MQDS_CRASH);
+}
+
 static void test_dumps_while_a_gpu_can_be_repartitioned(void **state)
 {
     struct node *node = START(.gpus = { { WG_SIM_MI300X }, { WG_SIM_MI210 } });
@@ -286,6 +302,13 @@ static void test_dumps_while_a_gpu_can_be_repartitioned(void **state)
     wait_seconds(node, 5);
     read_file(node, DEBUGFS "kfd/rls");
     assert_harmless(node);
+
+    node = START(.kernel = WG_SIM_LINUX_6_12, .gpus = { { WG_SIM_MI300X }, { WG_SIM_MI300X } });
+    read_file(node, DEBUGFS "kfd/rls");
+    assert_harmless(node);
+    wait_seconds(node, 10);
+    read_file(node, DEBUGFS "kfd/rls");
+    assert_harm(node, WG_HARM_REPARTITION);
 
     node = START(.gpus = { { WG_SIM_MI300X }, { WG_SIM_MI300X } });
     wait_seconds(node, 5);
@@ -372,6 +395,7 @@ int main(void)
         TEST(test_wild_addresses),
         TEST(test_registers_of_a_virtual_function),
         TEST(test_mqds_beside_gfx8),
+        TEST(test_mqds_beside_a_queue_on_the_last_engine),
         TEST(test_dumps_while_a_gpu_can_be_repartitioned),
         TEST(test_forbidden_files),
         TEST(test_forbidden_requests),
