@@ -1,5 +1,7 @@
 #include "collectors/amdgpu/table_readings.h"
 
+#include <errno.h>
+
 #include <math.h>
 
 #include "collectors/amdgpu/device.h"
@@ -83,7 +85,23 @@ static void add_pcie_errors(struct wg_context *context, const struct wg_table_sa
     }
 }
 
-static void add_xgmi(struct wg_run *run, struct wg_table_history *history,
+/* Older drivers call every link of a GPU outside a hive "down". */
+static bool has_links(const struct wg_context *context, const struct wg_metrics *table)
+{
+    bool any_down = false;
+
+    for (size_t link = 0; link < WG_MAX_XGMI_LINKS; link++) {
+        uint64_t status = wg_metrics_get(table, WG_FIELD_XGMI_LINK_STATUS, link);
+
+        if (status == 1)
+            return true;
+        any_down |= status == 0;
+    }
+    return any_down &&
+           wg_exists(context->io, context->gpu->device.directory, "xgmi_hive_info") != -ENOENT;
+}
+
+static void add_xgmi(struct wg_context *context, struct wg_table_history *history,
                      const struct wg_table_sample *sample)
 {
     static const struct {
@@ -94,11 +112,13 @@ static void add_xgmi(struct wg_run *run, struct wg_table_history *history,
         { WG_FIELD_XGMI_WRITE_DATA, "write" },
     };
     const struct wg_metrics *table = &sample->table;
+    struct wg_run *run = &context->run;
+    bool linked = has_links(context, table);
 
     for (size_t link = 0; link < WG_MAX_XGMI_LINKS; link++) {
         /* 2 is a virtual function's "unknown". */
         uint64_t status = wg_metrics_get(table, WG_FIELD_XGMI_LINK_STATUS, link);
-        if (status <= 1)
+        if (linked && status <= 1)
             wg_run_add_reading(run, WG_READING_XGMI_LINK_UP, (double)status, numerals[link], NULL);
 
         for (size_t i = 0; i < WG_ARRAY_LEN(directions); i++) {
@@ -131,7 +151,7 @@ void wg_table_add_readings(struct wg_context *context, struct wg_table_history *
         total(sample, &history->memory_busy, &activity, WG_FIELD_MEM_ACTIVITY_ACC, 0), NULL, NULL);
     add_throttling(run, &history->throttle, sample, gauges);
     add_pcie_errors(context, sample);
-    add_xgmi(run, history, sample);
+    add_xgmi(context, history, sample);
 }
 
 /* `percents` is by XCC. A partition with an XCC that is not known gets no value. */

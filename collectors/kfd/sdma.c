@@ -63,7 +63,9 @@ static void add_process(struct wg_context *context, struct sdma *sdma,
 
         if (r == 0 && busy_us > LONGEST_US)
             r = -ERANGE;
-        if (r == -ESRCH)
+
+        /* An old capture holds the file only for processes that showed an SDMA queue. */
+        if (r == -ESRCH || (r == -ENOENT && !kfd_context->had_sdma))
             return;
         if (r < 0)
             wg_context_files_fail(files, context, kfd_context, r);

@@ -130,6 +130,9 @@ static void check_scrape(const struct wg_scrape *scrape, const struct capture *c
     assert_int_equal(wg_scrape_sum(scrape, "oversubscribed_exact"),
                      wg_scrape_count(scrape, "partition_info"));
     assert_int_equal(wg_scrape_sum(scrape, "oversubscribed"), 0);
+
+    /* The pretend GPUs are in no hive, so they have no link that could be down. */
+    assert_int_equal(wg_scrape_count(scrape, "gpu_xgmi_link_up"), 0);
 }
 
 static struct wg_io *open_capture(struct wg_fixture *fixture, const struct capture *capture)
