@@ -135,7 +135,8 @@ static void record(void *context, const char *path)
 
 static bool is_about_the_daemon(const struct wg_series *series)
 {
-    return strncmp(series->name, "collector_", strlen("collector_")) == 0;
+    return strncmp(series->name, "collector_", strlen("collector_")) == 0 ||
+           strcmp(wg_series_label(series, "subject"), "monitoring") == 0;
 }
 
 /* A label that could not be read is left out, or says so. */
