@@ -460,6 +460,8 @@ components:
         hqd_backlog_bytes: {$ref: "#/components/schemas/Count"}
         hqd_backlog_max_ratio: {$ref: "#/components/schemas/Ratio"}
         hqd_slots_waiting: {$ref: "#/components/schemas/Count"}
+        sdma_slots_occupied: {$ref: "#/components/schemas/Count"}
+        sdma_backlog_bytes: {$ref: "#/components/schemas/Count"}
 
     Collector:
       type: object
@@ -497,6 +499,8 @@ components:
         evicted: {$ref: "#/components/schemas/Flag"}
         backlog_packets: {$ref: "#/components/schemas/Count"}
         dispatched_packets_total: {$ref: "#/components/schemas/Count"}
+        sdma_backlog_bytes: {$ref: "#/components/schemas/Count"}
+        sdma_command_bytes_total: {$ref: "#/components/schemas/Count"}
         no_progress_seconds: {$ref: "#/components/schemas/Amount"}
         engine_seconds_total: {$ref: "#/components/schemas/Amounts"}  # by engine
 

@@ -16,7 +16,8 @@ static const struct wg_sim_process processes[] = {
             .packets_per_second = 2600, .vram_bytes = 148 * WG_SIM_GIB },
           { WG_SIM_COMPUTE, .load = 0.04, .swing = 0.8, .backlog_packets = 3,
             .packets_per_second = 300, .waiting = true },
-          { WG_SIM_SDMA, .queues = 2, .load = 0.09 },
+          { WG_SIM_SDMA, .queues = 2, .load = 0.09,
+          .swing = 0.9, .backlog_packets = 8, .packets_per_second = 300 },
           { WG_SIM_SDMA_XGMI, .queues = 4, .load = 0.06 },
       } },
 
@@ -28,7 +29,8 @@ static const struct wg_sim_process processes[] = {
       .work = {
           { WG_SIM_COMPUTE, .gpu = 4, .queues = 4, .load = 0.11, .swing = 0.7,
             .backlog_packets = 20, .packets_per_second = 4100, .vram_bytes = 120 * WG_SIM_GIB },
-          { WG_SIM_SDMA, .gpu = 4, .queues = 2, .load = 0.04 },
+          { WG_SIM_SDMA, .gpu = 4, .queues = 2, .load = 0.04,
+          .swing = 0.9, .backlog_packets = 8, .packets_per_second = 300 },
       } },
     { .pid = 52877, .uid = 1003, .comm = "tritonserver",
       .cgroup = POD("3f2b8c1e_9d4a_4e6f_8b7c_1a2d3e4f5a6b"),
@@ -37,7 +39,8 @@ static const struct wg_sim_process processes[] = {
       .work = {
           { WG_SIM_COMPUTE, .gpu = 4, .queues = 3, .load = 0.07, .swing = 0.9,
             .backlog_packets = 9, .packets_per_second = 900, .vram_bytes = 38 * WG_SIM_GIB },
-          { WG_SIM_SDMA, .gpu = 4, .load = 0.12 },
+          { WG_SIM_SDMA, .gpu = 4, .load = 0.12,
+          .swing = 0.9, .backlog_packets = 8, .packets_per_second = 300 },
       } },
 
     /* Three workers on GPU 5 keep opening more streams than it has slots. */
@@ -47,7 +50,8 @@ static const struct wg_sim_process processes[] = {
             .backlog_packets = 30, .packets_per_second = 1200, .vram_bytes = 44 * WG_SIM_GIB },
           { WG_SIM_COMPUTE, .gpu = 5, .queues = 7, .life = { 0, 25000, 60000 }, .load = 0.035,
             .swing = 0.4, .backlog_packets = 210, .packets_per_second = 350 },
-          { WG_SIM_SDMA, .gpu = 5, .queues = 2, .load = 0.05 },
+          { WG_SIM_SDMA, .gpu = 5, .queues = 2, .load = 0.05,
+          .swing = 0.9, .backlog_packets = 8, .packets_per_second = 300 },
       } },
 
     /* A container on GPU 6, whose long kernels look like a stall, beside a renderer. */
@@ -57,7 +61,8 @@ static const struct wg_sim_process processes[] = {
           { WG_SIM_COMPUTE, .gpu = 6, .queues = 2, .load = 0.16, .swing = 0.9,
             .backlog_packets = 14, .packets_per_second = 700, .stall = { 4000, 12000, 75000 },
             .vram_bytes = 21 * WG_SIM_GIB },
-          { WG_SIM_SDMA, .gpu = 6, .load = 0.2 },
+          { WG_SIM_SDMA, .gpu = 6, .load = 0.2,
+          .swing = 0.9, .backlog_packets = 8, .packets_per_second = 300 },
       } },
     { .pid = 73450, .uid = 1004, .comm = "ffmpeg", .cgroup = "/system.slice/transcode.service",
       .work = {

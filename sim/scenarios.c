@@ -8,6 +8,7 @@
 #define BUSY_QUEUES(count, share)                                                                  \
     WG_SIM_COMPUTE, .queues = (count), .load = (share), .backlog_packets = 12,                     \
                     .packets_per_second = 500, .vram_bytes = 512 * WG_SIM_MIB
+#define COPYING .backlog_packets = 6, .packets_per_second = 200
 #define JOB(first_pid, id) .pid = (first_pid), .uid = 1000, .cgroup = WG_SIM_SLURM_JOB(id)
 
 /* clang-format off */
@@ -17,7 +18,7 @@ static const struct wg_sim_process too_many_queues[] = {
     { JOB(4100, 4242), .work = {
         { BUSY_QUEUES(4, 0.03) },
         { BUSY_QUEUES(28, 0.02), .life = FIRST_25_OF_60_SECONDS },
-        { WG_SIM_SDMA, .queues = 2, .load = 0.1 } } },
+        { WG_SIM_SDMA, .queues = 2, .load = 0.1, COPYING } } },
     { JOB(4200, 4243), .work = { { BUSY_QUEUES(4, 0.1), .gpu = 1 } } },
 };
 
@@ -40,13 +41,13 @@ static const struct wg_sim_process two_xnack_modes[] = {
 };
 
 static const struct wg_sim_process two_jobs[] = {
-    { JOB(4100, 4242), .work = { { BUSY_QUEUES(3, 0.15) }, { WG_SIM_SDMA, .load = 0.25 } } },
+    { JOB(4100, 4242), .work = { { BUSY_QUEUES(3, 0.15) }, { WG_SIM_SDMA, .load = 0.25, COPYING } } },
     { JOB(4200, 4243), .work = { { BUSY_QUEUES(2, 0.1) } } },
 };
 
 static const struct wg_sim_process one_job_a_partition[] = {
     { JOB(4100, 4242), .copies = 2, .spread = true,
-      .work = { { BUSY_QUEUES(3, 0.2) }, { WG_SIM_SDMA, .load = 0.25 } } },
+      .work = { { BUSY_QUEUES(3, 0.2) }, { WG_SIM_SDMA, .load = 0.25, COPYING } } },
 };
 
 static const struct wg_sim_process stalling[] = {

@@ -22,9 +22,43 @@ bool wg_read_kfd_dump(struct wg_context *context, const char *name, size_t limit
     return r == 0;
 }
 
-static void note_mqd(void *found, uint32_t pid, uint32_t gpu_id, uint32_t doorbell)
+struct notes {
+    const struct wg_view *view;
+    struct wg_buffer *found;
+};
+
+static void note_mqd(void *context, uint32_t pid, uint32_t gpu_id, uint32_t doorbell)
 {
-    wg_buffer_add(found, &(struct wg_mqd){ gpu_id, { doorbell, pid } }, sizeof(struct wg_mqd));
+    const struct notes *notes = context;
+    struct wg_mqd mqd = { gpu_id, { doorbell, pid } };
+
+    wg_buffer_add(notes->found, &mqd, sizeof(mqd));
+}
+
+static const struct wg_sdma_layout *find_sdma_layout(const struct wg_view *view, uint32_t gpu_id)
+{
+    for (size_t i = 0; i < view->gpu_count; i++) {
+        const struct wg_device *device = &view->gpus[i].device;
+
+        for (size_t j = 0; view->gpus[i].present && j < device->partition_count; j++)
+            if (device->partitions[j].gpu_id == gpu_id && device->generation)
+                return device->generation->sdma;
+    }
+    return NULL;
+}
+
+static void note_sdma_mqd(void *context, uint32_t pid, uint32_t gpu_id,
+                          const uint32_t head[WG_SDMA_MQD_HEAD])
+{
+    const struct notes *notes = context;
+    const struct wg_sdma_layout *layout = find_sdma_layout(notes->view, gpu_id);
+    uint32_t doorbell =
+        layout ? wg_sdma_doorbell(layout, head[layout->doorbell_offset.position]) : 0;
+    struct wg_mqd mqd = { gpu_id, { doorbell, pid, .sdma = true } };
+
+    /* The first doorbells are the kernel's, so 0 is a value that a capture has blanked. */
+    if (doorbell != 0)
+        wg_buffer_add(notes->found, &mqd, sizeof(mqd));
 }
 
 static void read_mqds(struct wg_mqds *mqds, struct wg_context *context,
@@ -43,7 +77,8 @@ static void read_mqds(struct wg_mqds *mqds, struct wg_context *context,
         return;
 
     wg_buffer_free(&mqds->found);
-    int r = wg_mqds_parse(wg_buffer_span(&text), note_mqd, &mqds->found);
+    int r = wg_mqds_parse_all(wg_buffer_span(&text), note_mqd, note_sdma_mqd,
+                              &(struct notes){ context->view, &mqds->found });
     if (r < 0 || mqds->found.failed)
         wg_run_fail(&context->run, r < 0 ? r : -ENOMEM, WG_KFD_DEBUGFS, "mqds");
     else

@@ -64,6 +64,11 @@ static const struct wg_metric scheduler[] = {
       PARTITION(backlog_max_ratio) },
     { "wavegauge_hqd_slots_waiting", "Experimental: occupied slots whose IQ timer runs.",
       PARTITION(slots_waiting) },
+    { "wavegauge_sdma_slots_occupied", "Slots of the copy engines with a queue mapped.",
+      PARTITION(sdma_slots_occupied) },
+    { "wavegauge_sdma_backlog_bytes",
+      "Unread commands in mapped SDMA rings, not the data that they move.",
+      PARTITION(sdma_backlog_bytes) },
 };
 
 static const struct wg_metric processes[] = {
@@ -96,6 +101,12 @@ static const struct wg_metric processes[] = {
     { "wavegauge_process_no_progress_seconds",
       "The longest that a queue with a backlog has not moved: a hang, or one long kernel.",
       PARTITION_PROCESS(usage.no_progress_seconds) },
+    { "wavegauge_process_sdma_backlog_bytes",
+      "Unread commands in its SDMA rings; absent while one is not mapped.",
+      PARTITION_PROCESS(usage.sdma_backlog_bytes) },
+    { "wavegauge_process_sdma_command_bytes_total",
+      "Commands consumed from its SDMA rings, not the data that they moved.",
+      PARTITION_PROCESS(usage.sdma_command_bytes), COUNTER },
     { "wavegauge_process_engine_seconds_total", "Time of kernel-scheduled work, once it has any.",
       PARTITION_PROCESS(usage.engine_seconds), COUNTER, BY("engine", wg_engine_names) },
     { "wavegauge_omitted_processes", "Pairs of process and partition beyond the series limit.",
@@ -130,6 +141,12 @@ static const struct wg_metric workloads[] = {
     { "wavegauge_workload_no_progress_seconds",
       "The longest that one of its queues with a backlog has not moved.",
       PARTITION_WORKLOAD(usage.no_progress_seconds) },
+    { "wavegauge_workload_sdma_backlog_bytes",
+      "Unread commands in its SDMA rings; absent while one is not mapped.",
+      PARTITION_WORKLOAD(usage.sdma_backlog_bytes) },
+    { "wavegauge_workload_sdma_command_bytes_total",
+      "Commands consumed from its SDMA rings, not the data that they moved.",
+      PARTITION_WORKLOAD(usage.sdma_command_bytes), COUNTER },
     { "wavegauge_workload_engine_seconds_total", "Time of its kernel-scheduled work.",
       PARTITION_WORKLOAD(usage.engine_seconds), COUNTER, BY("engine", wg_engine_names) },
 };

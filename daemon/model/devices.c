@@ -11,6 +11,7 @@
 #include "daemon/model/process_usage.h"
 #include "daemon/model/readings.h"
 #include "daemon/model/runlists.h"
+#include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 
 static int compare_address(const void *pci, const void *gpu)
@@ -43,6 +44,7 @@ static void close_partition(struct wg_model *model, struct wg_partition *partiti
         wg_partition_process_lose(model, partition->process_list.items[i]);
     wg_samples_release(&partition->queue_waves);
     wg_samples_release(&partition->slots);
+    wg_samples_release(&partition->sdma_slots);
     wg_samples_release(&partition->doorbells);
     partition->scan = partition->runlist = partition->waves = (struct wg_window){ 0 };
     wg_judge(model, partition, model->now_ns);
@@ -166,6 +168,7 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     partition->waves_in_flight = sampled ? partition->unowned_waves : NAN;
     wg_verdict_settle(model, partition);
     wg_slots_settle(model, partition);
+    wg_sdma_slots_settle(model, partition);
     wg_partition_processes_settle(model, partition);
 
     bool integrates = !isnan(partition->waves_in_flight) ||
@@ -230,6 +233,7 @@ void wg_gpu_free(void *item)
         wg_list_free(&partition->clients, free);
         wg_samples_release(&partition->queue_waves);
         wg_samples_release(&partition->slots);
+        wg_samples_release(&partition->sdma_slots);
         wg_samples_release(&partition->doorbells);
         wg_entity_free(partition);
     }

@@ -70,6 +70,7 @@ void wg_partition_process_leave(struct wg_model *model, struct wg_partition_proc
 void wg_partition_process_free(void *process)
 {
     free(((struct wg_partition_process *)process)->progress);
+    free(((struct wg_partition_process *)process)->sdma_queues.items);
     wg_entity_free(process);
 }
 

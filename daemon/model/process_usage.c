@@ -4,6 +4,7 @@
 #include "daemon/model/collector_states.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/readings.h"
+#include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
 #include "daemon/model/workloads.h"
@@ -55,6 +56,7 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
         usage->queues[i] = known && offered ? (double)process->kfd.queues[i] : NAN;
     }
     usage->evicted = known ? evicted_of(model, process) : NAN;
+    usage->sdma_backlog_bytes = known ? wg_partition_process_sdma_backlog(model, process) : NAN;
 
     usage->backlog_packets = usage->no_progress_seconds = usage->waves_in_flight = NAN;
     if (known && !isnan(partition->slots_occupied) &&
@@ -103,6 +105,11 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
         return !may_compute || wg_collector_rests(model, partition, WG_COLLECTOR_HQD) ||
                !isnan(process->usage.backlog_packets) ||
                (!isnan(partition->slots_occupied) && awaits_owner(model, process, used));
+    if (used == WG_USED(sdma_command_bytes))
+        return !wg_partition_process_copies(process) ||
+               wg_collector_rests(model, partition, WG_COLLECTOR_HQD) ||
+               !isnan(process->usage.sdma_backlog_bytes) || process->usage.evicted == 1 ||
+               (!isnan(partition->sdma_slots_occupied) && awaits_owner(model, process, used));
     if (used == WG_USED(sdma_seconds))
         return sdma->current && !counter->failed &&
                (counter->read_ns >= sdma->window.start_ns || sdma->resting ||

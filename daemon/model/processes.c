@@ -8,6 +8,7 @@
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/roster.h"
 #include "daemon/model/runlists.h"
+#include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/waves.h"
 
@@ -104,6 +105,8 @@ static void finish_scan(const struct wg_incoming_run *incoming, struct wg_partit
     wg_samples_confirm(&partition->doorbells, scan);
     wg_samples_confirm(&partition->slots, scan);
     wg_join_slots(partition);
+    wg_samples_confirm(&partition->sdma_slots, scan);
+    wg_join_sdma_slots(partition);
     wg_join_waves(partition, wg_samples_confirm(&partition->queue_waves, scan));
 }
 

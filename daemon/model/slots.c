@@ -17,23 +17,33 @@
 void wg_apply_slots(struct wg_incoming_run *incoming)
 {
     struct wg_partition *partition;
-    struct wg_buffer *slots = NULL;
+    struct wg_buffer *slots = NULL, *sdma_slots = NULL;
     struct wg_record record;
-    unsigned scanned = 0;
+    unsigned scanned = 0, sdma_scanned = 0;
 
     while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_SCAN) {
             partition = wg_incoming_partition(incoming, record.scan.gpu, record.scan.partition);
             slots = partition ? wg_samples_begin(&partition->slots, &incoming->window) : NULL;
             scanned |= partition ? 1U << record.scan.partition : 0;
+        } else if (record.type == WG_RECORD_SDMA_SCAN) {
+            partition = wg_incoming_partition(incoming, record.scan.gpu, record.scan.partition);
+            sdma_slots =
+                partition ? wg_samples_begin(&partition->sdma_slots, &incoming->window) : NULL;
+            sdma_scanned |= partition ? 1U << record.scan.partition : 0;
         } else if (slots && record.type == WG_RECORD_SLOT) {
             wg_buffer_add(slots, &record.slot, sizeof(record.slot));
+        } else if (sdma_slots && record.type == WG_RECORD_SDMA_SLOT) {
+            wg_buffer_add(sdma_slots, &record.sdma_slot, sizeof(record.sdma_slot));
         }
     }
 
-    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));)
+    for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));) {
         if (!(scanned >> partition->record.partition & 1))
             wg_samples_release(&partition->slots);
+        if (!(sdma_scanned >> partition->record.partition & 1))
+            wg_samples_release(&partition->sdma_slots);
+    }
 }
 
 void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition)

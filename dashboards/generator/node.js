@@ -125,6 +125,8 @@ const SCHEDULER = [
   }),
   perGpu('Slots occupied', 'Compute slots with a queue mapped, busy or not.', 'short', metric('hqd_slots_occupied'), PARTITION),
   perGpu('Fullest ring', 'Unread commands. At 100% the application waits.', 'percentunit', metric('hqd_backlog_max_ratio'), PARTITION),
+  perGpu('Copy slots occupied', 'SDMA slots with a queue mapped, busy or not.', 'short', metric('sdma_slots_occupied'), PARTITION),
+  perGpu('Copy backlog', 'Unread SDMA commands, not data. They may be waiting for a kernel.', 'bytes', metric('sdma_backlog_bytes'), PARTITION),
   perGpu('Eviction', 'The mean number of processes whose queues are off the GPU.', 'short', rate('evicted_seconds_total'), PARTITION),
 ];
 

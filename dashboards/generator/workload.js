@@ -73,6 +73,8 @@ export default board({
       perPlace('Packets consumed', 'Above 0 means progress, however slow.', 'ops', rate('workload_dispatched_packets_total')),
       perPlace('Without progress', 'How long a backlog has stood still.', 's', metric('workload_no_progress_seconds')),
       perPlace('Backlog', 'Packets unread in its mapped queues.', 'short', metric('workload_backlog_packets')),
+      perPlace('Copy commands consumed', 'Above 0 means that its copies move on.', 'Bps', rate('workload_sdma_command_bytes_total')),
+      perPlace('Copy backlog', 'Unread SDMA commands, not data. They may be waiting for a kernel.', 'bytes', metric('workload_sdma_backlog_bytes')),
       perPlace('Waves', 'Mean waves in flight.', 'short', rate('workload_wave_seconds_total')),
       perPlace('Memory busy', 'Of the whole GPU. Near 0 with waves in flight suggests waves that only wait.', 'percentunit',
         whereItRuns('wavegauge_gpu_memory_busy_ratio', 'instance, gpu'), '{{instance}} {{gpu}}'),

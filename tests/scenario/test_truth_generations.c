@@ -14,7 +14,8 @@ static const struct wg_sim_process mixed_work[] = {
       .work = { { COMPUTE(1), .load = 0.3, .backlog_packets = 20, .packets_per_second = 9000 },
                 { COMPUTE(1), .load = 0.1, .backlog_packets = 300, .pm4 = true,
                   .packets_per_second = 50 },
-                { WG_SIM_SDMA, .queues = 2, .load = 0.25 } } },
+                { WG_SIM_SDMA, .queues = 2, .load = 0.25, .swing = 0.5, .backlog_packets = 70,
+                  .packets_per_second = 100 } } },
     { .pid = 200,
       .work = { { COMPUTE(1), .load = 0.2, .backlog_packets = 31, .ring_bytes = 4096,
                   .packets_per_second = 1000, .stall = { 1000, 60000 } },
@@ -48,6 +49,13 @@ static void check_node(const struct wg_sim_scenario *scenario, enum wg_registers
             wg_assert_absent(rig, "process_dispatched_packets_total pid=100");
         else
             wg_assert_between(rig, 4 * 9000, 6 * 9000, "process_dispatched_packets_total pid=100");
+
+        uint32_t target = wg_sim_gpu_truth(rig->sim, 0).gfx_target;
+        if (target < 90000 || target >= 120500)
+            wg_assert_absent(rig, "process_sdma_command_bytes_total pid=100");
+        else
+            wg_assert_between(rig, 4 * 200 * WG_SIM_COPY_BYTES, 6 * 200 * WG_SIM_COPY_BYTES,
+                              "process_sdma_command_bytes_total pid=100");
     }
     if (registers == WG_REGISTERS_OFF)
         assert_int_equal(wg_harm_report(rig->harm)->register_reads, 0);
@@ -131,7 +139,8 @@ static void test_each_partition_mode(void **state)
             { .pid = 100,
               .copies = modes[i].partitions + 1,
               .spread = true,
-              .work = { { COMPUTE(2), .load = 0.2, .backlog_packets = 900 } } },
+              .work = { { COMPUTE(2), .load = 0.2, .backlog_packets = 900 },
+                        { WG_SIM_SDMA, .swing = 0.5, .backlog_packets = 900 } } },
         };
         struct wg_sim_scenario node = { "partitions", WG_SIM_PROCESSES(jobs) };
 

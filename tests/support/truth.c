@@ -148,6 +148,27 @@ static void describe_verdict(const struct subject *subject, bool exists,
         add(facts, "oversubscribed_exact", subject->offers.verdict, 0, PRESENT);
 }
 
+/* Where gfx12.1 has its copy engines is not known. */
+static bool offers_sdma_slots(const struct subject *subject)
+{
+    return subject->offers.slots && subject->device.gfx_target < 120500;
+}
+
+static void describe_sdma(const struct subject *subject,
+                          const struct wg_sim_partition_truth *partition, struct facts *facts)
+{
+    struct wg_sim_sdma_truth truth =
+        wg_sim_sdma_truth(subject->rig->sim, subject->gpu, subject->partition, 0);
+    enum presence presence =
+        truth.slots_occupied == 0 ? OPTIONAL : offered(subject, offers_sdma_slots(subject));
+    unsigned age_ms = slot_age_ms(subject, TWO_SECONDS_MS);
+
+    if (partition->queues[1] + partition->queues[2] == 0)
+        presence = offered_or_zero(subject, subject->offers.slots && !subject->idle);
+    add(facts, "sdma_slots_occupied", truth.slots_occupied, age_ms, presence);
+    add(facts, "sdma_backlog_bytes", (double)truth.backlog_bytes, age_ms, presence);
+}
+
 static void describe_partition(const struct subject *subject, struct facts *facts)
 {
     static const char *const queues[][2] = {
@@ -184,6 +205,7 @@ static void describe_partition(const struct subject *subject, struct facts *fact
     add(facts, "hqd_slots_waiting", truth.slots_waiting, age_ms, slots);
     add(facts, "hqd_backlog_bytes", (double)truth.backlog_bytes, age_ms, slots);
     add(facts, "hqd_backlog_max_ratio", fullest, age_ms, slots);
+    describe_sdma(subject, &truth, facts);
 
     /* While processes come and go, the total is of those that were known: see wg_assert_sums. */
     if (!subject->settled || !exists)
@@ -242,6 +264,14 @@ static void describe_process(const struct subject *subject, struct facts *facts)
         offered_or_zero(subject, offers->waves && (!by_owner || offers->owners)));
     add(facts, "process_backlog_packets", (double)truth.backlog_packets,
         slot_age_ms(subject, TWO_SECONDS_MS), offered_or_zero(subject, offers->owners));
+
+    struct wg_sim_sdma_truth sdma =
+        wg_sim_sdma_truth(subject->rig->sim, subject->gpu, subject->partition, subject->pid);
+    bool all_mapped = sdma.slots_occupied == truth.queues[1] + truth.queues[2];
+    add(facts, "process_sdma_backlog_bytes", known_if(all_mapped, (double)sdma.backlog_bytes),
+        slot_age_ms(subject, TWO_SECONDS_MS),
+        offered_or_zero(subject,
+                        sdma.slots_occupied > 0 && offers->owners && offers_sdma_slots(subject)));
 }
 
 static bool agree(double served, const struct fact *fact)

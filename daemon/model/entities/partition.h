@@ -17,6 +17,7 @@ struct wg_partition {
     double evicted_seconds;
     double waves_in_flight, wave_resolution, wave_seconds, wave_sampled_seconds;
     double slots_occupied, backlog_bytes, backlog_max_ratio, slots_waiting;
+    double sdma_slots_occupied, sdma_backlog_bytes;
 
     struct wg_gpu *gpu;
     struct wg_record_partition record; /* without a KFD node, only its number */
@@ -45,7 +46,7 @@ struct wg_partition {
     uint64_t wave_samples;
     uint32_t resolution;
     double unowned_waves;
-    struct wg_samples queue_waves, slots, doorbells;
+    struct wg_samples queue_waves, slots, sdma_slots, doorbells;
     bool counts_packets; /* its slots' pointers do not wrap */
 
     struct wg_history history;

@@ -15,6 +15,20 @@ struct wg_progress {
     bool compared; /* it has been seen twice, and so whether it moves is known */
 };
 
+struct wg_sdma_queue {
+    struct wg_counter bytes;
+    uint64_t seen_ns;
+    uint32_t doorbell;
+};
+
+/* A process's SDMA queues that have been seen in a slot, and the sums of the latest join. */
+struct wg_sdma_queues {
+    struct wg_sdma_queue *items;
+    size_t count, capacity;
+    size_t mapped;
+    double backlog_bytes;
+};
+
 /* A process on one partition. */
 struct wg_partition_process {
     struct wg_entity entity;
@@ -57,4 +71,5 @@ struct wg_partition_process {
     double joined_backlog_packets;
     struct wg_progress *progress;
     size_t progress_count, progress_capacity;
+    struct wg_sdma_queues sdma_queues;
 };

@@ -8,10 +8,11 @@
 
 struct wg_usage {
     double waves_in_flight, queues[WG_QUEUE_TYPE_COUNT], vram_bytes;
-    double evicted, backlog_packets, no_progress_seconds;
+    double evicted, backlog_packets, no_progress_seconds, sdma_backlog_bytes;
 
     /* The counters. */
     double wave_seconds, sdma_seconds, page_faults, evicted_seconds, dispatched_packets;
+    double sdma_command_bytes;
     double engine_seconds[WG_ENGINE_COUNT];
 };
 
