@@ -124,6 +124,28 @@ static void add_gpu(struct report *report, const json_t *gpu)
     report->gaudis += has_collector(gpu, WG_COLLECTOR_GAUDI);
 }
 
+static void add_findings(struct report *report, const json_t *snapshot)
+{
+    const json_t *findings = json_object_get(snapshot, "findings");
+
+    if (json_array_size(findings) > 0)
+        wg_buffer_add_text(report->text, "\nFindings\n");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *name = text_of(finding, "finding");
+        char words[256];
+
+        wg_text_format(words, sizeof(words), "%s [%s]", text_of(finding, "summary"), name);
+        add_row(report, text_of(finding, "level"), text_of(finding, "subject"), words);
+
+        /* For what we cannot see, the collectors' lines have given the step. */
+        if (strcmp(text_of(finding, "subject"), "monitoring") != 0 &&
+            strcmp(text_of(json_array_get(findings, i + 1), "finding"), name) != 0)
+            add_row(report, "", "what to do:", text_of(finding, "advice"));
+    }
+    wg_buffer_printf(report->text, "\nVerdict: %s\n", text_of(snapshot, "verdict"));
+}
+
 static void add_conclusion(struct report *report, size_t gpus)
 {
     struct wg_buffer *text = report->text;
@@ -150,8 +172,8 @@ static void add_conclusion(struct report *report, size_t gpus)
         wg_buffer_printf(text, "\n%zu collectors are down.\n", report->collectors_down);
 }
 
-size_t wg_diagnosis_write(const json_t *snapshot, const struct wg_config *config,
-                          struct wg_buffer *ret)
+bool wg_diagnosis_write(const json_t *snapshot, const struct wg_config *config,
+                        struct wg_buffer *ret)
 {
     const json_t *gpus = json_object_get(snapshot, "gpus");
     struct report report = { .text = ret };
@@ -160,5 +182,6 @@ size_t wg_diagnosis_write(const json_t *snapshot, const struct wg_config *config
     for (size_t i = 0; i < json_array_size(gpus); i++)
         add_gpu(&report, json_array_get(gpus, i));
     add_conclusion(&report, json_array_size(gpus));
-    return report.collectors_down;
+    add_findings(&report, snapshot);
+    return report.collectors_down == 0 && strcmp(text_of(snapshot, "verdict"), "critical") != 0;
 }

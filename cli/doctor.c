@@ -27,9 +27,9 @@ static int run(const struct wg_invocation *invocation)
     wg_one_shot_free(one_shot);
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };
-    size_t collectors_down = wg_diagnosis_write(snapshot, invocation->config, &text);
+    bool is_well = wg_diagnosis_write(snapshot, invocation->config, &text);
     int status = wg_command_print(&text);
-    return collectors_down > 0 ? EXIT_FAILURE : status;
+    return is_well ? status : EXIT_FAILURE;
 }
 
 const struct wg_command wg_doctor_command = { .reach = WG_RUNS_COLLECTORS, .run = run };

@@ -72,7 +72,8 @@ enum wg_answer wg_test_throttled(struct wg_case *it)
     /* A busy GPU at its power cap is working as designed, unless that halves its clock. */
     bool crawls = wg_reading_value(gpu, WG_READING_CLOCK, "graphics") <
                   wg_reading_value(gpu, WG_READING_CLOCK_MAX, "graphics") / 2;
-    for (size_t i = crawls ? 0 : 1; i < WG_THROTTLE_CAUSES_WATCHED; i++) {
+    for (size_t i = 0; i < (crawls ? WG_THROTTLE_CAUSES_WATCHED : WG_THROTTLE_CAUSES_OF_HEAT);
+         i++) {
         double share = throttled_share(it, i);
 
         if (share > THROTTLED_SHARE) {

@@ -8,7 +8,7 @@
 #define RATE_WINDOW_NS (55 * WG_SECOND)
 
 const char *const wg_throttle_causes_watched[WG_THROTTLE_CAUSES_WATCHED] = {
-    "power", "thermal", "memory_thermal", "vr_thermal", "prochot",
+    "thermal", "memory_thermal", "vr_thermal", "prochot", "power", "current", "other",
 };
 
 void wg_rate_follow(struct wg_rate *rate, double value, uint64_t read_ns)

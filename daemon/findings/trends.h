@@ -19,9 +19,10 @@ static inline double wg_rate_per_second(const struct wg_rate *rate)
     return rate->known ? rate->per_second : NAN;
 }
 
-#define WG_THROTTLE_CAUSES_WATCHED 5
+#define WG_THROTTLE_CAUSES_WATCHED 7
+#define WG_THROTTLE_CAUSES_OF_HEAT 4
 
-/* Values of the label `cause`. The first is power. */
+/* Values of the label `cause`. Those of heat come first. */
 extern const char *const wg_throttle_causes_watched[WG_THROTTLE_CAUSES_WATCHED];
 
 /* Of one GPU. */

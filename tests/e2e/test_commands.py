@@ -79,6 +79,22 @@ def test_the_step_that_doctor_gives_does_fix_it(arguments, section, collector, s
     assert doctor(*arguments, step)[1][GPU][collector][0] == "ok"
 
 
+def test_doctor_shows_the_findings_and_fails_on_a_critical_one():
+    text, _ = doctor("--demo.scenario=sick", "--expect-gpus=8", status=1)
+    assert "No collector is down." in text and text.endswith("Verdict: critical\n")
+    assert "0000:12:00.0 has 5 uncorrectable ECC errors" in text and "Drain the node" in text
+
+    assert "2 of 3 GPUs" in doctor("--demo.scenario=stall", "--expect-gpus=3", status=1)[0]
+    assert "Slurm job 4242" in doctor("--demo.scenario=oversubscription", "--expect-gpus=2")[0]
+
+
+def test_doctor_says_that_a_gpu_failed_to_wake(node):
+    (node / f"sys/bus/pci/devices/{GPU}/power/runtime_status").write_text("error\n")
+    text, sections = doctor(f"--path.rootfs={node}", status=1)
+    assert f"{GPU} failed to wake" in text and "failed to wake" in sections[GPU]["sensors"][1]
+    assert dump(f"--path.rootfs={node}").value("wavegauge_gpu_up", gpu=GPU) == 0
+
+
 def test_doctor_without_a_gpu_is_no_failure_and_says_where_to_look(tmp_path):
     radeon = tmp_path / "sys/bus/pci/drivers/radeon" / GPU
     radeon.mkdir(parents=True)

@@ -1,5 +1,5 @@
 /* From a simulated node's processes to the served workloads, clients and events. */
-#include "tests/support/rig.h"
+#include "tests/support/findings.h"
 
 #include "sim/scenarios.h"
 
@@ -144,7 +144,7 @@ static void test_each_kernels_events_are_counted_and_name_the_process(void **sta
             wg_assert_value(rig, 1, "gpu_events_total kind=%s", kinds[i]);
 
         json_auto_t *document = wg_rig_json(rig, WG_API_EVENTS);
-        json_t *newest = json_array_get(json_object_get(document, "events"), 0);
+        json_t *newest = wg_json_find(document, "events", "kind", "vm_fault");
         assert_string_equal(json_string_value(json_object_get(newest, "comm")), "train");
         assert_true(json_number_value(json_object_get(newest, "pid")) == 100);
         assert_true(json_number_value(json_object_get(newest, "pasid")) > 0);

@@ -1,0 +1,114 @@
+/* Ordinary things raise nothing at `warning` or above, for an hour. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/findings/finding.h"
+#include "sim/scenarios.h"
+#include "tests/support/findings.h"
+
+#define HOUR_S 3600
+#define ALWAYS                                                                                     \
+    {                                                                                              \
+        0, HOUR_S *UINT64_C(2000)                                                                  \
+    }
+
+/* Any other named scenario must be quiet, so a new one is tested unless it is listed here. */
+static const char *const troubled[] = {
+    "demo",
+    "oversubscription",
+    "oversubscription-processes",
+    "oversubscription-gws",
+    "oversubscription-xnack",
+    "stall",
+    "eviction",
+    "reset",
+    "sick",
+    "gaudi",
+    "hostile-names",
+    "spx-crowded",
+    "crowded",
+};
+
+/* clang-format off */
+static const struct wg_sim_process ordinary_jobs[] = {
+    /* Bound by the GPU, so its ring is always full. */
+    { 4100, 1000, .cgroup = WG_SIM_SLURM_JOB(1), .evicted = { 30000, 1500, 47000 },
+      .work = { { WG_SIM_COMPUTE, .load = 0.5, .ring_bytes = 4096, .backlog_packets = 62,
+                  .packets_per_second = 100 } } },
+    /* Kernels of five minutes. */
+    { 4200, 1000, .cgroup = WG_SIM_SLURM_JOB(2),
+      .work = { { WG_SIM_COMPUTE, .gpu = 1, .load = 0.5, .backlog_packets = 3,
+                  .packets_per_second = 1, .stall = { 1000, 300000, 310000 } } } },
+};
+
+static const struct wg_sim_process gaudi_jobs[] = {
+    { 4100, 1000, .life = { 0, 40000, 60000 },
+      .work = { { WG_SIM_MEMORY, .vram_bytes = 24 * WG_SIM_GIB } } },
+};
+
+static const struct wg_sim_scenario ordinary[] = {
+    { "power capping, an idle link, a profiler and a few corrected errors",
+      .gpus = { { WG_SIM_GC_9_4_4, .busy = 1, .throttled = ALWAYS, .ptl = WG_SIM_PTL_ENABLED,
+                  .error_every_ms = 20000 },
+                { WG_SIM_GC_9_4_4, .busy = 1, .ptl = WG_SIM_PTL_ENABLED,
+                  .ptl_paused = { 60000, 240000, 600000 } },
+                { WG_SIM_GC_9_4_4, .ptl = WG_SIM_PTL_ENABLED, .ailment = WG_SIM_SLOW_PCIE,
+                  .ailing = ALWAYS } },
+      WG_SIM_PROCESSES(ordinary_jobs) },
+    { "a Gaudi at its power limit",
+      .gpus = { { WG_SIM_GAUDI2, .busy = 0.9, .throttled = { 4000, 20000, 30000 } } },
+      WG_SIM_PROCESSES(gaudi_jobs) },
+};
+/* clang-format on */
+
+static bool is_troubled(const struct wg_sim_scenario *scenario)
+{
+    for (size_t i = 0; i < WG_ARRAY_LEN(troubled); i++)
+        if (strcmp(scenario->name, troubled[i]) == 0)
+            return true;
+    return false;
+}
+
+static void test_quiet(void **state)
+{
+    const struct wg_sim_scenario *scenario = *state;
+    struct wg_config config = wg_config_default();
+
+    /* To keep the test cheap. The large nodes differ from the small ones only in their size. */
+    bool is_large = scenario->gpus[4].chip != WG_SIM_NO_CHIP;
+    unsigned step_s = is_large ? 60 : 1;
+
+    config.period_ns[WG_PERIOD_WAVES] = WG_MAX(step_s, 5) * WG_SECOND;
+    config.period_ns[WG_PERIOD_QUEUES] = step_s * WG_SECOND;
+    config.period_ns[WG_PERIOD_SENSORS] = WG_MAX(step_s, 2) * WG_SECOND;
+
+    struct wg_rig *rig = wg_rig_new(scenario, &config);
+    for (unsigned second = is_large ? 2 * step_s : 2; second <= HOUR_S; second += step_s) {
+        wg_rig_run_until(rig, second * UINT64_C(1000));
+
+        const struct wg_list *findings = &wg_rig_model(rig)->served[WG_ENTITY_FINDING];
+        const struct wg_finding *worst = findings->count > 0 ? findings->items[0] : NULL;
+        if (worst && worst->row->level != WG_LEVEL_INFO)
+            fail_msg("%s at %u s: %s: %s", rig->name, second, worst->row->name, worst->summary);
+    }
+    wg_rig_free(rig);
+}
+
+int main(void)
+{
+    struct CMUnitTest tests[64];
+    const struct wg_sim_scenario *scenario;
+    size_t count = 0;
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(ordinary); i++)
+        tests[count++] = (struct CMUnitTest){ ordinary[i].name, test_quiet,
+                                              .initial_state = (void *)&ordinary[i] };
+    for (size_t i = 0; (scenario = wg_sim_scenario_at(i)); i++) {
+        if (count == WG_ARRAY_LEN(tests))
+            abort();
+        if (!is_troubled(scenario))
+            tests[count++] = (struct CMUnitTest){ scenario->name, test_quiet,
+                                                  .initial_state = (void *)scenario };
+    }
+    return _cmocka_run_group_tests("quiet", tests, count, NULL, NULL);
+}
