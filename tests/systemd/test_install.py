@@ -41,6 +41,17 @@ def test_what_is_installed_serves_the_demo_and_its_page(clone, tmp_path):
     assert "OK: 8 GPUs" in run(tmp_path / "bin/wavegauge", "check", "--demo", cwd="/").stdout
 
 
+def test_a_build_without_the_demo_has_no_simulator_and_says_so(clone, tmp_path):
+    run("cmake", "-S", clone, "-B", tmp_path, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug",
+        "-DWG_DEMO=OFF")
+    run("cmake", "--build", tmp_path, timeout=600)
+    assert not (tmp_path / "sim").exists()
+
+    for arguments in ["dump", "--demo"], ["top", "--demo.scenario=stall"]:
+        result = run(tmp_path / "wavegauge", *arguments, check=False)
+        assert result.returncode == 2 and "no simulator" in result.stderr
+
+
 def test_the_run_script_says_what_it_serves(clone):
     with Daemon(program=[clone / "scripts/run"], cwd="/") as daemon:
         metrics = daemon.metrics()

@@ -58,6 +58,7 @@ static int fetch_snapshot(struct wg_client *client, struct wg_top_view *view)
         return r;
     }
 
+    wg_top_drop_stale_values(snapshot);
     view->snapshot = WG_STEAL(snapshot);
     view->last_reply_seconds = wg_json_number(view->snapshot, "timestamp_seconds");
     wg_top_loads_add(&view->loads, view->snapshot, wg_seconds(settings.interval_ns) + 2);

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "cli/clients/terminal_text.h"
+#include "cli/usage/flags.h"
 #include "wavegauge/text.h"
 
 void wg_top_view_init(struct wg_top_view *view)
@@ -24,6 +25,42 @@ void wg_top_view_free(struct wg_top_view *view)
     wg_table_free(&view->processes.table);
     json_decref(view->snapshot);
     json_decref(view->history);
+}
+
+static void keep_only_names(json_t *object)
+{
+    static const char *const names[] = { "gpu", "gpu_partition", "model", "partitions" };
+    const char *key;
+    json_t *value;
+    void *next;
+
+    json_object_foreach_safe(object, next, key, value)
+    {
+        if (wg_flag_find_word(key, names, WG_ARRAY_LEN(names)) < 0)
+            json_object_del(object, key);
+    }
+}
+
+void wg_top_drop_stale_values(json_t *snapshot)
+{
+    const json_t *findings = json_object_get(snapshot, "findings");
+    const json_t *gpus = json_object_get(snapshot, "gpus");
+    bool is_silent = false;
+
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        is_silent |= wg_json_is(json_array_get(findings, i), "finding", "sampler_silent");
+    if (!is_silent)
+        return;
+
+    json_object_del(snapshot, "processes");
+    json_object_del(snapshot, "workloads");
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *partitions = json_object_get(json_array_get(gpus, i), "partitions");
+
+        keep_only_names(json_array_get(gpus, i));
+        for (size_t each = 0; each < json_array_size(partitions); each++)
+            keep_only_names(json_array_get(partitions, each));
+    }
 }
 
 /* The first column, with the place, tells a row from the others in both tables. */

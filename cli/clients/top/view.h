@@ -53,6 +53,10 @@ struct wg_top_view {
 void wg_top_view_init(struct wg_top_view *view);
 void wg_top_view_free(struct wg_top_view *view);
 
+/* The daemon serves a value until it expires, which can be long after its sampler fell silent.
+ * Then this leaves only the findings, and which GPUs and partitions there were. */
+void wg_top_drop_stale_values(json_t *snapshot);
+
 /* After a change of the snapshot, the filter, the order or the detail. `room` is how many lines the
  * table of GPUs can have. Without memory, it drops the snapshot. */
 void wg_top_view_rebuild(struct wg_top_view *view, size_t room);

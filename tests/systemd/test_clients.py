@@ -1,0 +1,53 @@
+"""The packaged commands against the packaged unit."""
+
+from harness import wait_for
+from harness.certificates import SERVER, Identity, basic_auth, bcrypt
+
+AS_USER = ("setpriv", "--reuid=1000", "--regid=1000", "--clear-groups")
+
+
+def check(service, *prefix, arguments=()):
+    return service.container.run(*prefix, "wavegauge", "check", *arguments, check=False)
+
+
+def sees_the_node(result):
+    """The container's kernel has no log of these GPUs, so a warning is an answer too."""
+    return result.returncode in (0, 1) and result.stdout.startswith(("OK: 8 GPUs", "WARNING: "))
+
+
+def test_every_user_reaches_an_open_daemon_through_its_socket(service):
+    service.container.write("/run/wavegauge/kept", "")
+    service.set_options("--web.listen-address=127.0.0.1:10076")
+    service.port = 10076
+    service.restart()
+
+    wait_for(lambda: sees_the_node(check(service, *AS_USER)), "a verdict", interval=0.5)
+    assert ": 8 GPUs\n" in service.container.run(*AS_USER, "wavegauge", "top").stdout
+    assert service.container.path("/run/wavegauge/kept").exists()
+    assert service.container.path("/run/wavegauge").stat().st_uid == 0
+
+    service.systemctl("stop")
+    assert check(service).stdout.startswith("UNKNOWN: no daemon is listening")
+
+
+def test_behind_tls_and_a_password_root_needs_no_option_and_a_user_is_told_why_not(service):
+    service.container.write("/etc/wavegauge/web.yml", f"""
+        tls_server_config: {{cert_file: server.crt, key_file: server.key}}
+        basic_auth_users: {{alice: {bcrypt("secret")}}}""")
+    keys = service.container.path("/etc/wavegauge")
+    authority = Identity(keys, "ca")
+    Identity(keys, "server", authority, SERVER)
+    service.set_options("--web.config.file=/etc/wavegauge/web.yml")
+    service.tls, service.headers = authority.client_context(), basic_auth("alice", "secret")
+    service.restart()
+    wait_for(lambda: sees_the_node(check(service)), "a verdict for root", interval=0.5)
+
+    refused = check(service, *AS_USER)
+    assert refused.returncode == 3 and refused.stdout.count("\n") == 1
+    assert refused.stdout.startswith("UNKNOWN: only root may open /run/wavegauge/api.sock")
+
+    service.container.write("/etc/wavegauge/client.yml", """
+        tls_config: {ca_file: ca.crt}
+        basic_auth: {username: alice, password: secret}""")
+    assert sees_the_node(check(service, *AS_USER,
+                               arguments=["--http.config.file=/etc/wavegauge/client.yml"]))
