@@ -261,18 +261,19 @@ static void test_one_process_holds_all_gpus_only_under_the_global_lock(void **st
     }
 }
 
+/* Scans come at 4 and 8 s, and the runlist is due at 5 s. */
 static struct wg_rig *scan_rarely(const struct wg_sim_scenario *node)
 {
     struct wg_config config = wg_config_default();
 
-    config.period_ns[WG_PERIOD_QUEUES] = 20 * WG_SECOND;
+    config.period_ns[WG_PERIOD_QUEUES] = 4 * WG_SECOND;
     return wg_rig_new(node, &config);
 }
 
 static void test_rls_is_not_read_on_the_word_of_an_old_scan(void **state)
 {
     static const struct wg_sim_process job[] = {
-        { 100, .life = { 0, 2000 }, .work = { { BUSY(1, 7) } } },
+        { 100, .life = { 0, 4500 }, .work = { { BUSY(1, 7) } } },
     };
     struct wg_sim_scenario node = { .gpus = { { WG_SIM_MI300X } }, WG_SIM_PROCESSES(job) };
 
@@ -280,9 +281,9 @@ static void test_rls_is_not_read_on_the_word_of_an_old_scan(void **state)
     for (node.kernel = 0; node.kernel <= WG_SIM_LINUX_6_12; node.kernel++) {
         struct wg_rig *rig = scan_rarely(&node);
 
-        wg_rig_run_until(rig, 1900);
+        wg_rig_run_until(rig, 4400);
         count_reads(rig, "*/kfd/rls");
-        wg_rig_run_until(rig, 19000);
+        wg_rig_run_until(rig, 7900);
         assert_int_equal(wg_faults_hits(rig->faults), 0);
         wg_rig_free(rig);
     }
@@ -291,11 +292,11 @@ static void test_rls_is_not_read_on_the_word_of_an_old_scan(void **state)
 static void test_queues_that_have_gone_are_not_evicted(void **state)
 {
     static const struct wg_sim_process endings[] = {
-        { 100, .life = { 0, 2000 }, .work = { { BUSY(1, 7) } } },
-        { 100, .work = { { BUSY(1, 7), .life = { 0, 2000 } } } },
+        { 100, .life = { 0, 4500 }, .work = { { BUSY(1, 7) } } },
+        { 100, .work = { { BUSY(1, 7), .life = { 0, 4500 } } } },
 
         /* An exit under way: its memory has gone, but KFD still lists its queues. */
-        { 100, .evicted = { 2000, 60000 }, .work = { { BUSY(1, 7) } } },
+        { 100, .evicted = { 4500, 60000 }, .work = { { BUSY(1, 7) } } },
     };
 
     (void)state;
@@ -303,12 +304,12 @@ static void test_queues_that_have_gone_are_not_evicted(void **state)
         struct wg_rig *rig = scan_rarely(&(struct wg_sim_scenario){
             .gpus = { { WG_SIM_MI210 } }, .processes = &endings[i], .process_count = 1 });
 
-        wg_rig_scrape_at(rig, 1900);
+        wg_rig_scrape_at(rig, 4400);
         wg_assert_value(rig, 0, "process_evicted");
         if (endings[i].evicted.for_ms)
             wg_faults_add(rig->faults, (struct wg_fault){ "proc/100/statm", WG_FAULT_REPLACED,
                                                           .text = "0 0 0 0 0 0 0\n" });
-        for (uint64_t ms = 3000; ms < 19000; ms += 1000)
+        for (uint64_t ms = 5000; ms < 12000; ms += 500)
             assert_int_equal(wg_scrape_sum(wg_rig_scrape_at(rig, ms), "process_evicted"), 0);
         wg_rig_free(rig);
     }
