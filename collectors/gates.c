@@ -37,12 +37,13 @@ enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_
         return wg_gate_no_node(device);
     if (!device->generation)
         return WG_CAUSE_UNKNOWN_CHIP;
+    if (device->function == WG_FUNCTION_VIRTUAL)
+        return WG_CAUSE_VIRTUAL;
     if (config->registers == WG_REGISTERS_OFF)
         return WG_CAUSE_REGISTERS_OFF;
     if (config->registers == WG_REGISTERS_SAFE && !device->generation->safe_registers)
         return WG_CAUSE_REGISTERS_UNSAFE_CHIP;
-    if (config->registers == WG_REGISTERS_SAFE ? device->function != WG_FUNCTION_PHYSICAL
-                                               : device->function == WG_FUNCTION_VIRTUAL)
+    if (config->registers == WG_REGISTERS_SAFE && device->function != WG_FUNCTION_PHYSICAL)
         return WG_CAUSE_MAYBE_VIRTUAL;
     return WG_CAUSE_NONE;
 }

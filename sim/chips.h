@@ -37,7 +37,6 @@ struct wg_sim_chip_facts {
     unsigned sdma_engines;
     unsigned xgmi_engines;
     unsigned sdma_queues; /* of one engine, less those that the kernel keeps */
-    unsigned sdma_dump_dwords;
 
     unsigned vram_gib;
     unsigned cap_watts;
@@ -51,6 +50,8 @@ struct wg_sim_chip_facts {
     bool instinct;
     bool apu;
     bool unique_id;
+    bool two_dies;       /* `cap_watts` is of both */
+    bool unified_memory; /* it has no VRAM apart from the host's memory */
 };
 
 const struct wg_sim_chip_facts *wg_sim_chip_facts(enum wg_sim_chip chip);

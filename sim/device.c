@@ -171,16 +171,40 @@ static unsigned between(double low, double high, double share)
     return (unsigned)(low + (high - low) * share + 0.5);
 }
 
+static double busy_at(const struct wg_sim_device *device, uint64_t now)
+{
+    return device->plan.busy + busy_swing(&device->plan) * wg_sim_wander(device->index, now);
+}
+
+static double die_cap_watts(const struct wg_sim_device *device)
+{
+    return device->chip->cap_watts / (device->chip->two_dies ? 2.0 : 1);
+}
+
+static unsigned die_watts(const struct wg_sim_device *device, uint64_t now)
+{
+    return between(0, die_cap_watts(device),
+                   IDLE_POWER_SHARE + power_share(&device->plan) * busy_at(device, now));
+}
+
+/* A package has one sensor, on its first die. */
+static unsigned reported_watts(const struct wg_sim_device *device, uint64_t now)
+{
+    if (device->is_second_die)
+        return 0;
+    return die_watts(device, now) + (device->second_die ? die_watts(device->second_die, now) : 0);
+}
+
 struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, uint64_t now)
 {
     const struct wg_sim_chip_facts *chip = device->chip;
-    double busy = device->plan.busy + busy_swing(&device->plan) * wg_sim_wander(device->index, now);
+    double busy = busy_at(device, now);
     bool throttled = wg_sim_span_active(&device->plan.throttled, now);
 
     return (struct wg_sim_sensors){
         .busy_percent = between(0, 100, busy),
         .memory_busy_percent = device->plan.spinning ? 0 : between(0, 50, busy),
-        .watts = between(0, chip->cap_watts, IDLE_POWER_SHARE + power_share(&device->plan) * busy),
+        .watts = reported_watts(device, now),
         .edge_celsius = between(33, 68, busy),
         .junction_celsius =
             wg_sim_device_ails(device, WG_SIM_OVERHEATED, now) ? 106 : between(38, 84, busy),
@@ -199,7 +223,7 @@ static struct wg_sim_totals totals_of(const struct wg_sim_device *device, double
     return (struct wg_sim_totals){
         .seconds = seconds,
         .busy_seconds = busy_seconds,
-        .joules = device->chip->cap_watts *
+        .joules = die_cap_watts(device) *
                   (IDLE_POWER_SHARE * seconds + power_share(&device->plan) * busy_seconds),
         .throttled_seconds = throttled_seconds,
         .xgmi_kilobytes = XGMI_KILOBYTES_PER_BUSY_SECOND * busy_seconds,

@@ -33,6 +33,11 @@ static bool is_physical(struct wg_sim_place *place)
     return !place->device->plan.virtual_function;
 }
 
+static bool has_sensors(struct wg_sim_place *place)
+{
+    return is_physical(place) || place->device->plan.whole_gpu;
+}
+
 static bool is_server_board(struct wg_sim_place *place)
 {
     return place->device->chip->instinct && is_physical(place);
@@ -74,7 +79,7 @@ static bool has_pm_metrics(struct wg_sim_place *place)
 
 static bool has_unique_id(struct wg_sim_place *place)
 {
-    return place->device->chip->unique_id && is_physical(place);
+    return place->device->chip->unique_id && has_sensors(place);
 }
 
 static bool has_discovery_table(struct wg_sim_place *place)
@@ -110,7 +115,12 @@ static int read_vendor(const struct wg_sim_place *place, struct wg_buffer *ret)
 
 static int read_device_id(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    wg_buffer_printf(ret, "0x%04x\n", place->device->chip->device_id);
+    const struct wg_sim_device *device = place->device;
+
+    /* So clouds show an MI300X or an MI355X. Other guests keep the GPU's id, as unknown ones. */
+    unsigned step = device->chip->gfx_target == 90500 ? 0x10 : 0x14;
+    wg_buffer_printf(ret, "0x%04x\n",
+                     device->chip->device_id + (device->plan.whole_gpu ? step : 0));
     return 0;
 }
 
@@ -221,6 +231,8 @@ static int read_isolation(const struct wg_sim_place *place, struct wg_buffer *re
 
 static int read_vram(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
+    if (place->device->chip->unified_memory)
+        return wg_sim_print_number(ret, 0);
     if (place->node->detail == TOTAL)
         return wg_sim_print_number(ret, place->device->chip->vram_gib * WG_SIM_GIB);
     return wg_sim_print_number(ret, wg_sim_device_vram_used(place->sim, place->device, place->now));
@@ -429,7 +441,7 @@ static const struct wg_sim_node amdgpu[] = {
     { "unique_id", has_unique_id, .read = read_unique_id },
     { "current_compute_partition", is_partitionable, .read = read_compute_partition },
     { "current_memory_partition", is_partitionable, .read = read_memory_partition },
-    { .exists = is_physical, .children = wg_sim_sensor_files },
+    { .exists = has_sensors, .children = wg_sim_sensor_files },
     { "mem_info_vram_total", .read = read_vram, .detail = TOTAL },
     { "mem_info_vram_used", .read = read_vram, .detail = USED },
     { "mem_info_vis_vram_total", .read = read_vram, .detail = TOTAL },

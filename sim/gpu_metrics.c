@@ -152,7 +152,15 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
     unsigned full_speed = device->chip->xcc_mask ? 320 : 160;
 
     /* Of the chips with a 1.3 table, only the MI200 has accumulators. */
-    bool accumulates = wg_sim_metrics_revision(place) > 3 || device->plan.chip == WG_SIM_MI210;
+    bool accumulates = wg_sim_metrics_revision(place) > 3 || device->chip->gfx_target == 90010;
+
+    if (device->second_die)
+        counters.joules += wg_sim_device_counters(device->second_die, place->now).joules;
+    if (device->is_second_die)
+        counters.joules = 0;
+
+    /* A guest cannot read the links' state, which most drivers then give as down. */
+    bool sees_links = !device->plan.virtual_function;
 
     /* The firmware's own counters are 32 bits wide, even where the table's are not. */
     const uint64_t values[QUANTITY_COUNT] = {
@@ -180,8 +188,9 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
                         : UNSUPPORTED,
         [REPLAYS] = wg_sim_device_replays(device, place->now),
         [XGMI_DATA] = (uint64_t)counters.xgmi_kilobytes,
-        [XGMI_STATUS] = 1,
-        [XGMI_LINK_3_STATUS] = !wg_sim_device_ails(device, WG_SIM_XGMI_LINK_DOWN, place->now),
+        [XGMI_STATUS] = sees_links,
+        [XGMI_LINK_3_STATUS] =
+            sees_links && !wg_sim_device_ails(device, WG_SIM_XGMI_LINK_DOWN, place->now),
         [FIRMWARE_CLOCK] = accumulates ? (uint64_t)(counters.seconds * 1e8) : UNSUPPORTED,
         [GRAPHICS_CLOCK] = sensors.graphics_mhz,
         [SOC_CLOCK] = 1143,

@@ -45,6 +45,7 @@ enum wg_sim_chip {
     WG_SIM_MI50,       /* 9.4.0 */
     WG_SIM_MI100,      /* 9.4.1 */
     WG_SIM_MI210,      /* 9.4.2 */
+    WG_SIM_MI250X,     /* 9.4.2; two in a row are the dies of one package */
     WG_SIM_MI300X,     /* 9.4.3, eight XCCs */
     WG_SIM_MI300A,     /* 9.4.3, six XCCs */
     WG_SIM_MI308X,     /* 9.4.3, four XCCs left of eight */
@@ -101,7 +102,8 @@ struct wg_sim_gpu {
     unsigned other_partitions;      /* each repartition switches between the two counts */
     struct wg_sim_span repartition; /* its KFD nodes are missing meanwhile */
 
-    bool virtual_function; /* one that shares its GPU, and so has no sensors */
+    bool virtual_function; /* it shares its GPU, and so has no sensors ... */
+    bool whole_gpu;        /* ... unless it is the only one, as in a cloud */
     bool can_suspend;
     bool isolated;
     bool no_register_file;  /* as under lockdown */

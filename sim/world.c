@@ -45,6 +45,13 @@ static int build_devices(struct wg_sim *sim)
             device->card = accelerators++;
         }
 
+        struct wg_sim_device *before = i > 0 ? device - 1 : NULL;
+        if (device->chip->two_dies && before && before->chip == device->chip &&
+            !before->is_second_die) {
+            before->second_die = device;
+            device->is_second_die = true;
+        }
+
         settle_life(&plan->life);
         plan->partitions = WG_MAX(1, plan->partitions);
         plan->other_partitions = WG_MAX(1, plan->other_partitions);

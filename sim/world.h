@@ -42,6 +42,8 @@ struct wg_sim_device {
     unsigned index;
     unsigned card; /* or N of accelN */
     unsigned xccs;
+    const struct wg_sim_device *second_die; /* whose power this one reports too, or NULL */
+    bool is_second_die;
     char pci[WG_PCI_SIZE];
     struct wg_sim_queue_list partitions[WG_MAX_PARTITIONS];
 

@@ -44,6 +44,9 @@ static void collect_pool(struct wg_context *context, struct wg_poll *poll, size_
         uint64_t size =
             read_size(&pool->size, poll, directory, pools[index].size_file, WG_CONTENT_RARE_TEXT);
 
+        /* An MI300A has no VRAM of its own: its files say 0 whatever its jobs hold. */
+        if (size == 0)
+            return;
         if (size != WG_UNKNOWN)
             pool->size_bytes = size;
     }

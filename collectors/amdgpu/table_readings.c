@@ -113,10 +113,10 @@ static void add_xgmi(struct wg_context *context, struct wg_table_history *histor
     };
     const struct wg_metrics *table = &sample->table;
     struct wg_run *run = &context->run;
-    bool linked = has_links(context, table);
+    bool linked = context->gpu->device.function != WG_FUNCTION_VIRTUAL && has_links(context, table);
 
     for (size_t link = 0; link < WG_MAX_XGMI_LINKS; link++) {
-        /* 2 is a virtual function's "unknown". */
+        /* A guest cannot tell. Newer drivers then say 2, but older ones "down". */
         uint64_t status = wg_metrics_get(table, WG_FIELD_XGMI_LINK_STATUS, link);
         if (linked && status <= 1)
             wg_run_add_reading(run, WG_READING_XGMI_LINK_UP, (double)status, numerals[link], NULL);

@@ -135,6 +135,10 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "register reads are not known to be safe on this chip",
         "Start with --registers=all to read them anyway; read the safety page first.",
     },
+    [WG_CAUSE_VIRTUAL] = {
+        WG_STATUS_UNSAFE,
+        "the GPU is a virtual function, where one register read can wait 10 s for firmware",
+    },
     [WG_CAUSE_MAYBE_VIRTUAL] = {
         WG_STATUS_UNSAFE,
         "the GPU may be a virtual function, whose register reads go through firmware",

@@ -108,11 +108,28 @@ static int add_node(void *context, const struct wg_io_entry *entry)
     return 0;
 }
 
+/* A guest has no physfn link, so only its id tells for certain. */
+static bool is_virtual_id(uint16_t device_id)
+{
+    static const uint16_t ids[] = {
+        0x686c,                         /* MI25, V340 */
+        0x74b5, 0x74b6, 0x74b9, 0x74bd, /* MI300X, MI308X, MI325X, MI300X HF */
+        0x75b0, 0x75b3,                 /* MI350X, MI355X */
+    };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(ids); i++)
+        if (ids[i] == device_id)
+            return true;
+    return false;
+}
+
 /* The driver creates neither of the last two files for a virtual function. Reading pcie_bw would
  * reprogram counters and sleep, so only its presence is looked at. */
-static enum wg_function find_function(struct wg_io *io, const char *directory)
+static enum wg_function find_function(struct wg_io *io, const struct wg_device *device)
 {
-    if (wg_exists(io, directory, "physfn") == 0)
+    const char *directory = device->directory;
+
+    if (is_virtual_id(device->device_id) || wg_exists(io, directory, "physfn") == 0)
         return WG_FUNCTION_VIRTUAL;
     if (wg_exists(io, directory, "pm_metrics") == 0 || wg_exists(io, directory, "pcie_bw") == 0)
         return WG_FUNCTION_PHYSICAL;
@@ -151,7 +168,7 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
     (void)wg_read_i64(io, NULL, device->directory, "power/autosuspend_delay_ms", &delay_ms);
     device->autosuspend_ns =
         (uint64_t)WG_MIN(WG_MAX(delay_ms, 0), LONGEST_AUTOSUSPEND_MS) * WG_MILLISECOND;
-    device->function = find_function(io, device->directory);
+    device->function = find_function(io, device);
     device->has_partition_modes =
         wg_exists(io, device->directory, "current_compute_partition") == 0;
     if (device->card < 0)

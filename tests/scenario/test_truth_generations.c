@@ -87,7 +87,7 @@ static void test_each_choice_of_registers(void **state)
 {
     (void)state;
     for (enum wg_registers choice = WG_REGISTERS_OFF; choice <= WG_REGISTERS_ALL; choice++)
-        assert_int_equal(check_every_chip((struct wg_sim_scenario){ .name = "plain" }, choice), 50);
+        assert_int_equal(check_every_chip((struct wg_sim_scenario){ .name = "plain" }, choice), 53);
 }
 
 static void test_each_scheduling_policy(void **state)

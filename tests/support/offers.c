@@ -11,6 +11,13 @@ static bool allows_registers(const struct wg_config *config, const struct wg_sim
             (config->registers == WG_REGISTERS_SAFE && safe));
 }
 
+bool wg_shares_its_gpu(const struct wg_sim *sim, unsigned gpu)
+{
+    const struct wg_sim_gpu *plan = &wg_sim_scenario_of(sim)->gpus[gpu];
+
+    return plan->virtual_function && !plan->whole_gpu;
+}
+
 struct node {
     bool all_held;
     bool all_dumpable;
@@ -39,8 +46,9 @@ static struct node one_shot(const struct wg_sim *sim, const struct wg_config *co
         node.all_dumpable &= allows_registers(config, &gpu) && !gpu.has_gfxoff && !gpu.resetting;
         node.rls_readable &= scenario->gpus[i].can_suspend && !gpu.in_use
                                  ? !has_runlist(scenario, &scenario->gpus[i], &gpu)
-                                 : !gpu.virtual_function && !gpu.resetting;
-        node.mqds_readable &= gpu.gfx_target >= 90000 && !gpu.virtual_function && !gpu.resetting;
+                                 : !wg_shares_its_gpu(sim, i) && !gpu.resetting;
+        node.mqds_readable &=
+            gpu.gfx_target >= 90000 && !wg_shares_its_gpu(sim, i) && !gpu.resetting;
     }
     return node;
 }
@@ -64,11 +72,12 @@ struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *
         .verdict = has_runlist(scenario, plan, &gpu) && node.rls_readable && node.all_held &&
                    !scenario->no_debugfs,
         .iq_settings = own_file,
-        .sdma = !gpu.virtual_function,
+        .sdma = !wg_shares_its_gpu(sim, index),
         .pasid = !newest || !scenario->no_debugfs,
     };
-    offers.waves = offers.exact_waves || (gpu.has_occupancy_file && !gpu.virtual_function &&
-                                          config->registers != WG_REGISTERS_OFF);
+    offers.waves =
+        offers.exact_waves || (gpu.has_occupancy_file && !wg_shares_its_gpu(sim, index) &&
+                               config->registers != WG_REGISTERS_OFF);
     offers.waves &= !(scenario->dkms == WG_SIM_DKMS_6_3_6 && gpu.partitionable);
     offers.sdma &= !((scenario->dkms || plan->old_firmware) && gpu.partitionable);
     offers.slots = own_file || offers.slots_from_dump;

@@ -20,3 +20,6 @@ struct wg_offers {
 /* At the simulator's present time, for a GPU that is in use and steady. */
 struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *config,
                               unsigned index);
+
+/* A virtual function that has no sensors, and so no reset probe. */
+bool wg_shares_its_gpu(const struct wg_sim *sim, unsigned gpu);

@@ -87,16 +87,20 @@ static void describe_gpu(const struct subject *subject, struct facts *facts)
     bool can_suspend = wg_sim_scenario_of(sim)->gpus[subject->gpu].can_suspend;
     unsigned age_ms = amd ? TWO_SECONDS_MS : FIVE_SECONDS_MS;
     enum presence bound = offered(subject, gpu.bound);
-    enum presence sensors = offered(subject, gpu.bound && !gpu.resetting && !gpu.virtual_function);
+    enum presence sensors =
+        offered(subject, gpu.bound && !gpu.resetting && !wg_shares_its_gpu(sim, subject->gpu));
     bool has_ptl = gpu.bound && gpu.ptl != WG_SIM_PTL_ABSENT;
     unsigned ptl_ms = gpu.virtual_function ? SLOW_MS : TWO_SECONDS_MS;
     enum presence iq = gpu.in_use ? offered(subject, subject->offers.iq_settings) : OPTIONAL;
 
     add(facts, "gpu_up", gpu.bound && !gpu.resetting, can_suspend ? SLOW_MS : age_ms,
         gpu.bound ? bound : OPTIONAL);
-    add(facts, "gpu_memory_used_bytes pool=vram", (double)gpu.vram_used_bytes, age_ms, bound);
-    add(facts, "gpu_power_watts", gpu.sensors.watts, can_suspend ? SLOW_MS : age_ms,
-        can_suspend ? OPTIONAL : sensors);
+    add(facts, "gpu_memory_used_bytes pool=vram",
+        known_if(wg_sim_scenario_of(sim)->gpus[subject->gpu].chip != WG_SIM_MI300A,
+                 (double)gpu.vram_used_bytes),
+        age_ms, bound);
+    add(facts, "gpu_power_watts", known_if(gpu.sensors.watts > 0, gpu.sensors.watts),
+        can_suspend ? SLOW_MS : age_ms, can_suspend ? OPTIONAL : sensors);
     if (!amd)
         return;
 

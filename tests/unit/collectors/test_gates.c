@@ -119,8 +119,7 @@ static void test_registers(void **state)
     RULE(MI300, MI300, n.config.registers = WG_REGISTERS_OFF, OCCUPANCY, REGISTERS_OFF);
     RULE(MI300, MI300, n.gpus[0].in_use = false, QUEUE_REGISTERS, NOT_IN_USE);
     RULE(MI300, MI300, n.gpus[0].in_use = false, OCCUPANCY, NOT_IN_USE);
-    RULE(MI300, MI300, n.gpus[0].device.function = WG_FUNCTION_VIRTUAL, QUEUE_REGISTERS,
-         MAYBE_VIRTUAL);
+    RULE(MI300, MI300, n.gpus[0].device.function = WG_FUNCTION_VIRTUAL, QUEUE_REGISTERS, VIRTUAL);
     RULE(MI300, MI300, n.gpus[0].device.function = WG_FUNCTION_UNKNOWN, QUEUE_REGISTERS,
          MAYBE_VIRTUAL);
     RULE(MI300, MI300, n.gpus[0].device.gc_base_count = 0, QUEUE_REGISTERS, ADDRESSES);

@@ -257,6 +257,21 @@ static void test_wild_addresses(void **state)
     assert_harm(node, WG_HARM_WILD_ADDRESS);
 }
 
+static void test_the_slots_of_a_copy_engine(void **state)
+{
+    struct node *node = START(.gpus = { { WG_SIM_MI308X } });
+    const uint64_t slot = 4 * (0x79400 + 0x130 + 0x58);
+
+    read_register(node, slot + 4 * 0x12, BANKS([XCC] = 0));
+    assert_harmless(node);
+    read_register(node, slot + 4 * 0x13, BANKS([XCC] = 0)); /* a gap */
+    assert_harm(node, WG_HARM_WILD_ADDRESS);
+    read_register(node, slot + 4 * 0x12, BANKS([USE_SRBM] = 1));
+    assert_harm(node, WG_HARM_WILD_ADDRESS);
+    read_register(node, slot - 4 * 0x20000 + 4 * 0x12, BANKS([XCC] = 0)); /* a harvested one */
+    assert_harm(node, WG_HARM_WILD_ADDRESS);
+}
+
 static void test_registers_of_a_virtual_function(void **state)
 {
     struct node *node = START(.gpus = { { WG_SIM_MI210, .virtual_function = true } });
@@ -393,6 +408,7 @@ int main(void)
         TEST(test_reads_during_a_reset),
         TEST(test_both_banks_beside_cu_occupancy),
         TEST(test_wild_addresses),
+        TEST(test_the_slots_of_a_copy_engine),
         TEST(test_registers_of_a_virtual_function),
         TEST(test_mqds_beside_gfx8),
         TEST(test_mqds_beside_a_queue_on_the_last_engine),
