@@ -12,6 +12,8 @@ export interface Place {
 export interface Owned {
   workload_kind: Name;
   workload_id: Name;
+  pod_namespace?: Name;
+  pod_name?: Name;
 }
 
 export interface Collector {
@@ -24,28 +26,25 @@ export interface Collector {
 }
 
 export interface Partition extends Place {
-  scheduler: Name;
   wave_capacity: Value;
   queues: ByLabel;
   queue_slots: ByLabel;
   processes: Value;
   vmid_slots: Value;
-  oversubscribed: ByLabel;
-  oversubscribed_exact: Value;
   waves_in_flight: Value;
   hqd_slots_occupied: Value;
-  hqd_backlog_max_ratio: Value;
 }
 
 export interface Gpu {
   gpu: string;
+  vendor: Name;
   card: Name;
   model: Name;
   architecture: Name;
   compute_partition: Name;
   state: Name;
   up: Value;
-  partitions_expected: Value;
+  engines_busy: Value;
   busy_ratio: Value;
   memory_used_bytes: ByLabel;
   memory_size_bytes: ByLabel;
@@ -53,11 +52,6 @@ export interface Gpu {
   power_watts: Value;
   clock_hertz: ByLabel;
   throttled: ByLabel;
-  ecc_errors_total: Record<string, ByLabel> | null;
-  pcie_lanes: Value;
-  pcie_max_lanes: Value;
-  xgmi_link_up: ByLabel;
-  ptl_state: Name;
   partitions: Partition[];
   collectors: Collector[];
 }
@@ -79,8 +73,6 @@ export interface Process extends Usage {
 }
 
 export interface Workload extends Usage {
-  pod_namespace: Name;
-  pod_name: Name;
   processes: Value;
 }
 
@@ -96,6 +88,22 @@ export interface Slot extends Place, Owned {
   comm: Name;
 }
 
+export interface Named extends Owned {
+  user: Name;
+}
+
+export interface Finding {
+  finding: string;
+  subject: 'hardware' | 'workload' | 'monitoring';
+  level: 'critical' | 'warning' | 'info';
+  gpu: Name;
+  gpu_partition: Value;
+  workloads: Named[];
+  since_timestamp_seconds: number;
+  summary: string;
+  advice: string;
+}
+
 export interface GpuEvent {
   timestamp_seconds: number;
   gpu: Name;
@@ -106,6 +114,9 @@ export interface GpuEvent {
   comm: Name;
   message: Name;
   duration_seconds: Value;
+  ongoing: boolean;
+  finding: Name;
+  workloads: Named[];
 }
 
 export interface History extends Place {
@@ -120,6 +131,8 @@ export interface Snapshot {
   version: string;
   backend: string;
   timestamp_seconds: number;
+  verdict: string;
+  findings: Finding[];
   collectors: Collector[];
   gpus: Gpu[];
   processes: Process[];
@@ -145,15 +158,9 @@ export interface GpuView {
   gpu: Gpu;
   partitions: PartitionView[];
   workloads: Workload[];
+  /** Its own, and the node's about what cannot be seen. */
   findings: Finding[];
+  noProcess: string;
 }
 
-export type Level = 'alarm' | 'warning' | 'note';
-
-export interface Finding {
-  level: Level;
-  title: string;
-  detail: string;
-  partition?: number;
-  workloads: Workload[];
-}
+export type Look = Finding['level'] | 'unknown' | 'fine';

@@ -1,10 +1,14 @@
 """The live page in headless Chromium, against the real daemon."""
 
+import errno
+import json
+import os
 import re
+import signal
 
 import pytest
 
-from harness import Daemon, wait_for
+from harness import Daemon, run_wavegauge, wait_for
 from harness.browser import Browser, Proxy
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -69,9 +73,9 @@ def test_oversubscription_comes_first_with_its_gpu_and_job(browser, scenario):
     crowded, calm = [gpu["gpu"] for gpu in daemon.json("/api/v1/gpus")["gpus"]]
 
     (finding,) = browser.wait_for(".finding:first-child", "Oversubscribed")
-    assert crowded in finding and "32 queues for 24 slots" in finding
+    assert crowded in finding and re.search("32 .*queues for 24 slots", finding)
     assert "Slurm job 4242" in finding and "4243" not in finding
-    assert browser.texts("#attention h2") == ["1 of 2 GPUs needs attention"]
+    assert "a job is in trouble" in browser.texts("#attention h2")[0]
     assert "GPU_MAX_HW_QUEUES" in finding
     assert browser.texts("#simulated")
 
@@ -81,7 +85,7 @@ def test_oversubscription_comes_first_with_its_gpu_and_job(browser, scenario):
              "the job's slots")  # one that changes hands as it is read has no owner
     wait_for(lambda: len(browser.texts(f'[data-gpu="{calm}"] .slot.free')) == 20, "free slots")
     assert letter not in browser.texts(f'[data-gpu="{calm}"] .slot')
-    browser.wait_for("#events tbody tr", "oversubscription")
+    browser.wait_for("#events tbody tr", "Oversubscription")
     wait_for(lambda: browser.evaluate("document.querySelector('.waves .mean')?.getBBox().height"),
              "waves to be drawn")
 
@@ -93,21 +97,19 @@ def test_oversubscription_comes_first_with_its_gpu_and_job(browser, scenario):
 
 
 def test_culprit_is_named_beyond_the_series_limit_and_ranked_by_the_cause(browser, scenario):
-    daemon = scenario("oversubscription-processes", "--collector.workload.limit=1")
+    scenario("oversubscription-processes", "--collector.workload.limit=1")
 
     browser.wait_for(".finding", "16 processes for 13 VMIDs")
-    workloads = daemon.json("/api/v1/workloads")["workloads"]
-    assert "other" in {row["workload_kind"] for row in workloads}
     assert [name.split(" · ")[0] for name in browser.texts(".finding:first-child .name")] == [
         "Slurm job 4243", "Slurm job 4242"]
-    assert browser.texts(".tenants li > .quiet") == ["12 queues · 6.0 GiB", "4 queues · 2.0 GiB"]
+    assert browser.texts(".holders li > .quiet") == ["12 queues · 6.0 GiB", "4 queues · 2.0 GiB"]
 
 
 def test_hostile_names_stay_text(browser, scenario):
     scenario("hostile-names")
 
     browser.wait_for("#processes td", MARKUP[:15])  # the kernel keeps 15 bytes of a name
-    browser.wait_for(".tenants", MARKUP)
+    browser.wait_for(".holders", MARKUP)
     browser.wait_for("#events td", MARKUP[:15])
     assert browser.evaluate("document.querySelectorAll('main :is(img, script, b)').length") == 0
     assert not re.search(r"[\x00-\x1f]", browser.texts("main")[0])
@@ -137,12 +139,12 @@ def test_sleeping_card_is_no_trouble_and_shows_no_false_zero(browser, scenario):
     browser.wait_for("#unavailable tbody tr", "sensorsasleep")
     busy, _, power, temperature, clock = browser.texts(f"{card} dd")
     assert {busy, power, temperature, clock} == {"–"}
-    assert "No trouble" in browser.texts("#attention h2")[0]
+    assert not browser.texts("main .critical, main .warning")
     assert browser.wait_for('[data-gpu="0000:c4:00.0"] .absent', "not read")
 
 
 @pytest.mark.parametrize("name, selector, text", [
-    ("empty", "#attention h2", "No GPU"), ("gaudi", ".tenants", "Slurm job 4242")])
+    ("empty", "#attention h2", "No GPU"), ("gaudi", ".holders", "Slurm job 4242")])
 def test_node_without_an_amd_gpu(browser, scenario, name, selector, text):
     scenario(name)
     assert browser.wait_for(selector, text)
@@ -151,8 +153,8 @@ def test_node_without_an_amd_gpu(browser, scenario, name, selector, text):
 
 def test_64_partitions_and_one_gpu_of_them(browser, cpx):
     browser.open(cpx.url)
-    wait_for(lambda: len(browser.texts(".line .slot")) == 64 * 24, "the slots of 64 partitions")
-    assert browser.texts(".line .owner .name") == ["Slurm job 4242"] * 64
+    wait_for(lambda: len(browser.texts(".slot-strip .owner-0")) == 64, "the slots of 64 partitions")
+    assert browser.texts(".line .owner .name") == ["4242"] * 64
 
     address = browser.texts(".card h3")[2]
     browser.click(f'.card a[href="#{address}"]')
@@ -165,7 +167,57 @@ def test_64_partitions_and_one_gpu_of_them(browser, cpx):
     wait_for(lambda: len(browser.texts(".card")) == 8, "the overview")
 
 
-@pytest.mark.parametrize("width, scheme", [(1440, "light"), (360, "dark")])
+def test_going_back_restores_the_scroll_position_and_the_focus(browser, cpx):
+    browser.open(cpx.url, height=500)
+    address = browser.texts(".card h3")[-1]
+    browser.evaluate("document.querySelector('.card:last-child a').focus()")
+    top = wait_for(lambda: browser.evaluate("scrollY"), "the page to scroll")
+
+    browser.driver.switch_to.active_element.send_keys("\n")
+    browser.wait_for("#slots")
+    assert browser.evaluate("[scrollY, document.activeElement.textContent]") == [0, "← All GPUs"]
+
+    browser.driver.back()
+    wait_for(lambda: len(browser.texts(".card")) == 8, "the overview")
+    assert browser.evaluate("[scrollY, document.activeElement.textContent]") == [top, address]
+
+
+@pytest.mark.parametrize("fragment, cards, note", [
+    ("0000:E5:00.0", ["0000:e5:00.0"], ""), ("e5:00.0", ["0000:e5:00.0"], ""),
+    ("0000:ff:00.0", [], " This node has no GPU 0000:ff:00.0.")])
+def test_a_fragment_chooses_its_gpu_or_says_that_there_is_none(browser, demo, fragment, cards,
+                                                               note):
+    browser.open(f"{demo.url}#{fragment}")
+    assert (browser.texts(".card h3"), browser.texts(".back")) == (cards, ["← All GPUs" + note])
+
+
+def test_any_of_a_thousand_jobs_is_found_by_its_id(browser, scenario):
+    daemon = scenario("crowded")
+    browser.wait_for("#jobs h2", "1,000")
+    ids = sorted(row["workload_id"] for row in daemon.json("/api/v1/workloads")["workloads"])
+
+    browser.click("#jobs th button")
+    first_page = browser.texts("#jobs .name")
+    assert first_page == [f"Slurm job {job}" for job in sorted(ids, key=int)[:25]]
+    browser.click("#jobs .pager button:last-child")
+    assert browser.texts("#jobs .name") == [f"Slurm job {j}" for j in sorted(ids, key=int)[25:50]]
+    assert len(browser.texts(".finding")) == 6
+    browser.click("#attention > button")
+    assert len(browser.texts(".finding")) >= 64
+
+    search = browser.driver.find_element("id", "search")
+    for job in ids[0], ids[646], ids[-1]:
+        search.clear()
+        search.send_keys(job)
+        assert set(browser.texts("#jobs .name, #processes .name")) == {f"Slurm job {job}"}
+        assert len(browser.texts(".card")) == 1 and job in browser.texts(".line .name")
+    assert browser.driver.current_url.endswith(f"?q={ids[-1]}")
+
+    search.send_keys("x")
+    assert browser.texts("#jobs p") == ["None matches the search."]
+
+
+@pytest.mark.parametrize("width, scheme", [(1280, "light"), (320, "dark")])
 @pytest.mark.parametrize("node", ["demo", "cpx"])
 def test_page_is_legible_and_fits_the_window(browser, request, node, width, scheme):
     browser.open(request.getfixturevalue(node).url, width=width, scheme=scheme)
@@ -174,58 +226,122 @@ def test_page_is_legible_and_fits_the_window(browser, request, node, width, sche
     assert (luminance(ground) < 0.5) == (scheme == "dark")
     assert min(contrast(*pair) for pair in browser.evaluate(COLOURS)) >= 4.5
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
-    assert not browser.evaluate("[...document.querySelectorAll('.card, .gauge > p')]"
+    assert not browser.evaluate("[...document.querySelectorAll('.card, .gauge > p, .line .name')]"
                                 ".filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)")
 
 
-# What to change in a healthy GPU, in its first partition and in its first workload.
-TROUBLES = {
-    "Down": ({"up": 0, "state": "lost"}, {}, {}),
-    "Partitions missing": ({"partitions_expected": 9}, {}, {}),
-    "Uncorrectable ECC": ({"ecc_errors_total": {"umc": {"uncorrectable": 1}}}, {}, {}),
-    "Throttled": ({"busy_ratio": 1, "throttled": {"thermal": 1}}, {}, {}),
-    "Narrow PCIe link": ({"busy_ratio": 1, "pcie_lanes": 4, "pcie_max_lanes": 16}, {}, {}),
-    "XGMI link down": ({"xgmi_link_up": {"1": 0}}, {}, {}),
-    "Oversubscribed": ({}, {"oversubscribed": {"queues": 1}}, {}),
-    "Processes conflict": ({}, {"oversubscribed": {"xnack": 1}}, {}),
-    "Copy slots used up": ({}, {"queues": {"sdma": 2}, "queue_slots": {"sdma": 2}}, {}),
-    "Ring nearly full": ({}, {"hqd_backlog_max_ratio": 0.95}, {}),
-    "No hardware scheduler": ({}, {"scheduler": "no_hws"}, {}),
-    "Evicted": ({}, {}, {"evicted": 1}),
-    "No progress": ({}, {}, {"no_progress_seconds": 45}),
-}
+def made_up_finding(name, gpu, level="warning"):
+    return {"finding": name, "subject": "hardware", "level": level, "gpu": gpu, "workloads": [],
+            "gpu_partition": None, "since_timestamp_seconds": 0, "summary": f"{name} is seen",
+            "advice": f"Mend {name}."}
 
 
-def test_each_kind_of_trouble_is_found_on_its_gpu_alone(browser, cpx):
-    addresses = [gpu["gpu"] for gpu in cpx.json("/api/v1/gpus")["gpus"]]
-    expected = dict(zip(TROUBLES, addresses * 2))
+def test_the_page_shows_the_daemons_findings_and_makes_none(browser, cpx):
+    first, second, third = [gpu["gpu"] for gpu in cpx.json("/api/v1/gpus")["gpus"]][:3]
+    findings = [made_up_finding("newer_than_the_page", second)]
 
     def edit(name, document):
-        for title, address in expected.items() if name == "snapshot" else ():
-            (gpu,) = [gpu for gpu in document["gpus"] if gpu["gpu"] == address]
-            workload = next(row for row in document["workloads"] if row["gpu"] == address)
-            for entity, changes in zip((gpu, gpu["partitions"][0], workload), TROUBLES[title]):
-                entity.update(changes)
+        if name == "snapshot":
+            document.update(verdict="warning", findings=findings)
+            document["gpus"][0]["ecc_errors_total"] = {"umc": {"uncorrectable": 1}}
 
     with Proxy(cpx, edit) as proxy:
         browser.open(proxy.url)
-        browser.click("#attention summary")
-        titles = [text[1:] for text in browser.texts(".finding .badge")]
-        assert sorted(zip(titles, browser.texts(".finding .address"))) == sorted(expected.items())
-        assert set(titles[:5]) == {"Down", "Partitions missing", "Uncorrectable ECC",
-                                   "Oversubscribed", "Processes conflict"}
-        assert len(browser.texts(".finding.alarm .advice")) == 5
+        assert browser.texts(".finding .badge, .card header .badge")[:3] == [
+            "▲Newer than the page", "✔OK", "▲Newer than the page"]
+        assert browser.texts(".advice") == ["Mend newer_than_the_page."]
+        browser.evaluate("document.querySelector('.finding a').focus()")
 
-        before = browser.texts("#summary")
-        wait_for(lambda: browser.texts("#summary") != before, "a refresh")
-        assert browser.evaluate("document.querySelector('#attention details').open")
+        findings.insert(0, made_up_finding("worse", third, "critical"))
+        browser.wait_for(".finding:first-child", "worse is seen")
+        assert browser.evaluate("document.activeElement.textContent") == second
+        cards_top = browser.evaluate("document.querySelector('#gpus').offsetTop")
+
+        findings.pop()
+        wait_for(lambda: len(browser.texts(".finding")) == 1, "the finding to end")
+        assert browser.evaluate("document.querySelector('#gpus').offsetTop") == cards_top
+        assert first not in browser.texts(".finding")[0]
         browser.driver.get("about:blank")
 
 
-@pytest.mark.parametrize("seconds, span, idle", [(20, "30 s", False), (61, "2 min", True),
-                                                 (300, "5 min", True)])
-def test_charts_widen_with_the_history_and_idleness_takes_a_minute(browser, demo, seconds, span,
-                                                                   idle):
+def test_a_sick_node_names_each_gpu_and_its_job(browser, scenario):
+    scenario("sick")
+    (finding,) = browser.wait_for(".finding.critical", "5 uncorrectable")
+    assert "0000:12:00.0" in finding and "Slurm job 4242" in finding
+    assert browser.texts("#attention h2") == ["✖This node is not well"]
+
+
+def assert_nothing_is_claimed(browser):
+    assert not browser.texts("main .fine")
+    assert not re.search("No trouble|No GPU was found|No process", browser.texts("main")[0])
+
+
+def test_a_stopped_sampler_turns_nothing_green(browser, scenario):
+    daemon = scenario("stall")
+    browser.wait_for(".holders", "Slurm job 4242")
+
+    os.kill(daemon.sampler_pid, signal.SIGSTOP)
+    try:
+        browser.wait_for("#attention h2", "Cannot tell")
+        assert_nothing_is_claimed(browser)
+    finally:
+        os.kill(daemon.sampler_pid, signal.SIGCONT)
+    wait_for(lambda: "Cannot tell" not in browser.texts("#attention h2")[0], "sight to return")
+
+
+@pytest.mark.parametrize("option", [
+    "--registers=off", "--no-collector.process", "--no-collector.hqd", "--no-collector.sensors",
+    "--no-collector.ras", "--no-collector.events", "--collector.disable-defaults"])
+def test_what_is_turned_off_is_not_taken_for_fine(browser, scenario, option):
+    scenario("stall", option)
+    browser.wait_for("#attention h2", "cannot tell")
+    assert_nothing_is_claimed(browser)
+
+
+@pytest.mark.parametrize("name, source, error", [
+    ("stall", "sys/class/kfd/kfd/proc", errno.EACCES),
+    ("stall", "sys/class/kfd/kfd/proc", errno.EIO),
+    ("stall", "sys/class/kfd/kfd/topology/nodes", errno.EACCES),
+    ("stall", "sys/bus/pci/drivers/amdgpu", errno.EIO),
+    ("gaudi", "proc/*/fd", errno.EACCES)])
+def test_what_cannot_be_read_is_not_taken_for_fine(browser, start_daemon, tmp_path, name, source,
+                                                   error):
+    run_wavegauge("capture", tmp_path, f"--demo.scenario={name}")
+    file = tmp_path / "wavegauge-capture.json"
+    manifest = json.loads(file.read_text())
+    for path in tmp_path.glob(source):
+        manifest["paths"][str(path.relative_to(tmp_path))] = {"list": error}
+    file.write_text(json.dumps(manifest))
+
+    browser.open(start_daemon(f"--path.rootfs={tmp_path}", ready=False).url)
+    browser.wait_for("#unavailable tbody tr", "fdinfo" if name == "gaudi" else os.strerror(error))
+    assert_nothing_is_claimed(browser)
+    browser.driver.get("about:blank")
+
+
+def test_figures_that_have_aged_in_a_hidden_tab_give_no_verdict(browser, cpx):
+    browser.open(cpx.url)
+    browser.wait_for("#attention h2 .fine")
+    seen = browser.evaluate("""(() => {
+        const now = Date.now;
+        Date.now = () => now() + 60000;
+        document.dispatchEvent(new Event('visibilitychange'));
+        Date.now = now;
+        return [document.querySelectorAll('main .fine').length, document.title.slice(0, 3)];
+    })()""")
+    assert seen == [0, "(?)"]
+    browser.wait_for("#attention h2 .fine")
+
+
+@pytest.mark.parametrize("name, text", [("gaudi", "Busy engines"), ("gaudi", "throttled"),
+                                        ("virtual-function", "Busy, Power, Hottest, Clock: ")])
+def test_a_card_shows_what_its_device_offers_and_why_not_the_rest(browser, scenario, name, text):
+    scenario(name)
+    browser.wait_for(".card", text)
+
+
+@pytest.mark.parametrize("seconds, span", [(20, "30 s"), (61, "2 min"), (300, "5 min")])
+def test_charts_widen_with_the_history(browser, demo, seconds, span):
     def edit(_, document):
         for history in document.get("history", []):
             for column in "waves_mean", "waves_max", "queues_mean", "queues_max":
@@ -234,8 +350,6 @@ def test_charts_widen_with_the_history_and_idleness_takes_a_minute(browser, demo
     with Proxy(demo, edit) as proxy:
         browser.open(proxy.url + "#0000:e5:00.0")
         assert browser.texts(".pictures .gauge > p > .quiet") == [span, span]
-        assert any("Idle holder" in text and "uid 1001" in text
-                   for text in browser.texts(".finding")) == idle
         browser.driver.get("about:blank")
 
 
@@ -249,7 +363,7 @@ def test_behind_a_prefix_the_page_owns_up_to_a_lost_daemon_and_recovers(browser,
 
         proxy.broken = True
         browser.wait_for("#offline", "The figures below are from")
-        assert browser.texts("main.stale")
+        assert browser.texts("main.stale") and not browser.texts("main .fine")
 
         proxy.broken = False
         wait_for(lambda: not browser.texts("#offline, main.stale"), "the page to recover")

@@ -1,76 +1,70 @@
-/** The top of the page: which GPU is in trouble, and whose job is on it. */
-import { ADVICE } from './advice.js';
+/** The top of the page: the daemon's verdict, and its findings, worst first. */
+import { folded } from './choices.js';
 import { html } from './dom.js';
-import { worstFirst } from './findings.js';
-import { plural } from './format.js';
-import { distinct, ownerLabel } from './owners.js';
+import { badge, findingBadge, lookOf } from './findings.js';
+import { moment, plural } from './format.js';
+import { gpuLink } from './navigation.js';
+import { ownerLabel } from './owners.js';
 
-/** @import { Finding, GpuView, Level } from '../types.js' */
+/** @import { Finding, Snapshot } from '../types.js' */
 
 const FINDINGS_UNFOLDED = 6;
-const OWNERS_NAMED = 3;
+const OWNERS_UNFOLDED = 3;
 
-/** @type {Record<Level | 'fine', string>} Shapes, so that colour is not the only sign. */
-const SYMBOLS = { alarm: '✖', warning: '▲', note: '●', fine: '✔' };
+/** @param {Finding} found @param {boolean} withAdvice */
+function findingRow(found, withAdvice) {
+  const [culprit] = found.workloads;
+  const key = [found.finding, found.gpu, found.gpu_partition, culprit?.workload_id].join('/');
+  const [owners, more] = folded(key, found.workloads, OWNERS_UNFOLDED);
 
-/** @param {Level | 'fine'} level @param {string} text */
-export function badge(level, text) {
-  return html('span', { class: `badge ${level}` },
-    html('span', { 'role': 'img', 'aria-label': level }, SYMBOLS[level]), text);
+  return html('li', { 'class': `finding ${lookOf(found)}`, 'data-key': key },
+    findingBadge(found),
+    html('span', {}, found.gpu ? gpuLink(found.gpu) : 'node'),
+    html('span', {}, found.summary,
+      html('span', { class: 'quiet age' }, ` · since ${moment(found.since_timestamp_seconds)}`)),
+    html('span', { class: 'owners' }, owners.map((workload) => ownerLabel(workload, workload.user)), more),
+    withAdvice && html('p', { class: 'advice' }, found.advice));
 }
 
-/** A link to the view of one GPU. @param {string} address */
-export function gpuLink(address) {
-  return html('a', { class: 'address', href: `#${address}` }, address);
-}
+/** The findings that somebody should act on. @param {Finding[]} findings */
+export const pressing = (findings) => findings.filter((found) => found.level !== 'info');
 
-/** @param {GpuView} view @param {Finding} found @param {string | false} advice */
-function findingRow(view, found, advice) {
-  const owners = distinct(found.workloads);
-  const partitioned = view.partitions.length > 1 && found.partition !== undefined;
-
-  return html('li', { class: `finding ${found.level}` },
-    badge(found.level, found.title),
-    html('span', {}, gpuLink(view.gpu.gpu), partitioned && ` P${found.partition}`),
-    html('span', {}, found.detail),
-    html('span', { class: 'owners' },
-      owners.slice(0, OWNERS_NAMED).map((workload) => ownerLabel(workload, workload.user)),
-      owners.length > OWNERS_NAMED && html('span', { class: 'quiet' }, `and ${owners.length - OWNERS_NAMED} more`)),
-    advice && html('p', { class: 'advice' }, advice));
-}
-
-/** The GPUs with more than a note. @param {GpuView[]} views */
-export function troubled(views) {
-  return views.filter((view) => view.findings.some((found) => found.level !== 'note'));
-}
-
-/** @param {GpuView[]} views */
-function headline(views) {
-  const inTrouble = troubled(views).length;
-  if (views.length === 0) {
-    return 'No GPU was found on this node';
+/** Green takes a node that is well and wholly in sight. @param {Snapshot} snapshot @param {string} doubt */
+function headline({ verdict, findings, gpus }, doubt) {
+  if (doubt || !['ok', 'warning', 'critical'].includes(verdict)) {
+    return badge('unknown', `Cannot tell whether this node is well${doubt && `: ${doubt}`}`);
   }
-  if (inTrouble === 0) {
-    return badge('fine', `No trouble seen on ${views.length === 1 ? 'this GPU' : plural(views.length, 'GPU')}`);
+  if (verdict !== 'ok') {
+    return verdict === 'critical' ? badge('critical', 'This node is not well') : badge('warning', 'This node needs a look');
   }
-  const subject = views.length === 1 ? 'This GPU' : `${inTrouble} of ${views.length} GPUs`;
-  return `${subject} ${inTrouble === 1 ? 'needs' : 'need'} attention`;
+
+  const partlyBlind = findings.some((found) => found.subject === 'monitoring');
+  const node = partlyBlind ? 'No hardware fault seen' : 'The node is well';
+  if (pressing(findings).length > 0) {
+    return badge('warning', `${node}, but a job is in trouble`);
+  }
+  if (gpus.length === 0) {
+    return badge('unknown', 'No GPU was found on this node');
+  }
+  return partlyBlind
+    ? badge('unknown', `${node}, but wavegauge cannot tell everything here`)
+    : badge('fine', `No trouble seen on ${gpus.length === 1 ? 'this GPU' : plural(gpus.length, 'GPU')}`);
 }
 
-/** @param {GpuView[]} views */
-export function attentionSection(views) {
-  const rows = views.flatMap((view) => view.findings.map((found) => ({ view, found })))
-    .sort((one, other) => worstFirst(one.found, other.found))
-    .map(({ view, found }, index, all) => {
-      const first = index === all.findIndex((entry) => entry.found.title === found.title);
-      return findingRow(view, found, first && (found.level === 'alarm' || views.length === 1) && ADVICE[found.title]);
-    });
-  const folded = rows.slice(FINDINGS_UNFOLDED);
+/**
+ * @param {Snapshot} snapshot @param {Finding[]} findings Those of the present view.
+ * @param {string} doubt Why the snapshot may not be the present, or empty.
+ */
+export function attentionSection(snapshot, findings, doubt) {
+  const [shown, more] = folded('findings', findings, FINDINGS_UNFOLDED);
+  const advised = new Set();
 
   return html('section', { id: 'attention' },
-    html('h2', {}, headline(views)),
-    html('ul', { class: 'findings' }, rows.slice(0, FINDINGS_UNFOLDED)),
-    folded.length > 0 && html('details', {},
-      html('summary', {}, `${folded.length} more`),
-      html('ul', { class: 'findings' }, folded)));
+    html('h2', {}, headline(snapshot, doubt)),
+    html('ul', { class: 'findings' }, shown.map((found) => {
+      const first = !advised.has(found.finding);
+      advised.add(found.finding);
+      return findingRow(found, first);
+    })),
+    more);
 }

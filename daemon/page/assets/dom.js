@@ -41,8 +41,8 @@ export function svg(tag, attributes, ...children) {
 /** @param {Element} shown @param {Element} wanted */
 function patchAttributes(shown, wanted) {
   for (const name of shown.getAttributeNames()) {
-    // Whether a <details> is open is the reader's choice.
-    if (name !== 'open' && !wanted.hasAttribute(name)) {
+    // The only style is the height that main.js keeps for the findings.
+    if (name !== 'style' && !wanted.hasAttribute(name)) {
       shown.removeAttribute(name);
     }
   }
@@ -53,26 +53,42 @@ function patchAttributes(shown, wanted) {
   }
 }
 
+/** Nodes stand for each other only if this is the same. @param {Node} node */
+const identity = (node) => (node instanceof Element ? `${node.nodeName} ${node.getAttribute('data-key') ?? node.id}` : '');
+
 /**
  * Gives `parent` the wanted children by changing only what differs, so that focus, selected text,
- * tooltips and scroll positions outlive a refresh.
+ * tooltips and scroll positions outlive a refresh. An element with a `data-key` or an id is never
+ * made into another one, so a link that has the focus keeps its target.
  * @param {Element} parent @param {Node[]} children
  */
 export function patch(parent, children) {
-  const old = [...parent.childNodes];
+  /** @type {Map<string, ChildNode[]>} */
+  const spare = new Map();
+  for (let node = parent.lastChild; node; node = node.previousSibling) {
+    const alike = spare.get(identity(node)) ?? [];
+    alike.push(node);
+    spare.set(identity(node), alike);
+  }
 
-  children.forEach((wanted, index) => {
-    const shown = old[index];
-    if (!shown) {
-      parent.append(wanted);
-    } else if (shown.nodeName !== wanted.nodeName) {
-      shown.replaceWith(wanted);
-    } else if (shown instanceof Element && wanted instanceof Element) {
+  const nodes = children.map((wanted) => {
+    const shown = spare.get(identity(wanted))?.pop();
+    if (shown instanceof Element && wanted instanceof Element && !shown.isEqualNode(wanted)) {
       patchAttributes(shown, wanted);
       patch(shown, [...wanted.childNodes]);
-    } else if (shown.nodeValue !== wanted.nodeValue) {
+    } else if (shown && shown.nodeValue !== wanted.nodeValue) {
       shown.nodeValue = wanted.nodeValue;
     }
+    return shown ?? wanted;
   });
-  old.slice(children.length).forEach((surplus) => surplus.remove());
+  [...spare.values()].flat().forEach((surplus) => surplus.remove());
+
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) {
+      next = next.nextSibling;
+    } else {
+      parent.insertBefore(node, next);
+    }
+  }
 }

@@ -12,6 +12,7 @@ const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 
 export const count = orUnknown((value) => WHOLE.format(value));
 export const identifier = orUnknown(String);
+export const yesOrNo = orUnknown((value) => (value ? 'yes' : 'no'));
 export const percent = orUnknown((ratio) => `${Math.round(ratio * 100)}%`);
 export const watts = orUnknown((value) => `${Math.round(value)} W`);
 export const celsius = orUnknown((value) => `${Math.round(value)} °C`);
@@ -50,5 +51,6 @@ export function plural(amount, one, many = `${one}s`) {
 
 /** Turns a label value such as `vm_fault` into words. @param {string} label */
 export function words(label) {
-  return label.replaceAll('_', ' ').replace(/\b(vm|sdma|xgmi|gws|xnack)\b/g, (short) => short.toUpperCase());
+  return label.replaceAll('_', ' ').replace(/\b(vm|sdma|xgmi|gws|xnack|gpu|ecc|ptl)\b/g, (short) => short.toUpperCase())
+    .replace('gpus', 'GPUs').replace('pcie', 'PCIe');
 }

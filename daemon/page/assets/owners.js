@@ -7,13 +7,13 @@ const COLOURS = 8;
 const LETTERS = 'ABCDEFGHJKLMNPQRSTUVWXYZ';
 
 /** @type {Record<string, string>} */
-const KINDS = { slurm: 'Slurm job', pod: 'pod', container: 'container', unit: 'unit', user: 'uid' };
+const KINDS = { slurm: 'Slurm job', pbs: 'PBS job', flux: 'Flux job', user: 'uid' };
 
 /** @type {Map<string, {number: number, workload: Workload}>} */
 const known = new Map();
 
 /** @param {Owned} owned */
-const keyOf = (owned) => `${owned.workload_kind}/${owned.workload_id ?? ''}`;
+export const keyOf = (owned) => `${owned.workload_kind}/${owned.workload_id ?? ''}`;
 
 /**
  * A workload keeps its letter while it lasts, and newcomers take the first free ones.
@@ -49,27 +49,26 @@ export function markOf(owned) {
     : { letter: letters(number), colour: `owner-${number % COLOURS}` };
 }
 
+/** What tells it from others of its kind. @param {Owned} owned */
+export function shortNameOf(owned) {
+  const pod = owned.pod_name ? owned : known.get(keyOf(owned))?.workload;
+  const id = owned.workload_id ?? 'unknown owner';
+
+  return pod?.pod_name ? `${pod.pod_namespace}/${pod.pod_name}` : id.replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, '$1');
+}
+
 /** @param {Owned} owned */
 export function nameOf(owned) {
-  const kind = KINDS[owned.workload_kind ?? ''];
-  const pod = known.get(keyOf(owned))?.workload;
-  const id = owned.workload_id ?? '';
-
-  if (!kind) {
-    return 'unknown owner';
-  }
-  if (pod?.pod_name) {
-    return `pod ${pod.pod_namespace}/${pod.pod_name}`;
-  }
-  return `${kind} ${owned.workload_kind === 'container' ? id.slice(0, 12) : id}`;
+  const kind = owned.workload_kind ?? 'unknown';
+  return owned.workload_id ? `${KINDS[kind] ?? kind} ${shortNameOf(owned)}` : 'unknown owner';
 }
 
 /** The letter and the name, then the user if there is one. @param {Owned} owned @param {string | null} [user] */
-export function ownerLabel(owned, user) {
+export function ownerLabel(owned, user, name = nameOf(owned)) {
   const { letter, colour } = markOf(owned);
   return html('span', { class: 'owner', title: `${nameOf(owned)} (${keyOf(owned)})` },
     html('span', { class: `mark ${colour}` }, letter),
-    html('span', { class: 'name' }, nameOf(owned), user && html('span', { class: 'quiet' }, ` · ${user}`)));
+    html('span', { class: 'name' }, name, user && html('span', { class: 'quiet' }, ` · ${user}`)));
 }
 
 /** One entry for each workload, however many partitions it is on. @param {Workload[]} workloads */
