@@ -18,7 +18,7 @@ static bool has_status(const struct wg_model *model, const struct wg_collector_s
 {
     return (model->config->enabled[state->collector] ||
             state->collector == WG_COLLECTOR_TOPOLOGY) &&
-           (state->reporting || state->cause == WG_CAUSE_STUCK);
+           (state->reporting || status_of(state) == WG_STATUS_STUCK);
 }
 
 static bool watches_hardware(enum wg_collector collector)
@@ -57,7 +57,7 @@ static const char *find_blind(struct wg_case *it, bool of_hardware, char *ret, s
 
     for (const struct wg_collector_state *state = states_of(it);
          state < states_of(it) + WG_COLLECTOR_COUNT; state++) {
-        bool is_stuck = state->cause == WG_CAUSE_STUCK;
+        bool is_stuck = status_of(state) == WG_STATUS_STUCK;
 
         /* Whichever read is stuck, a GPU's readings are no longer served. */
         bool hides_hardware = watches_hardware(state->collector) || (gpu && gpu->stuck);
@@ -97,7 +97,7 @@ enum wg_answer wg_test_hardware_unseen(struct wg_case *it)
     if (!reason && gpu && gpu->up == 1 && wg_counts_ecc(gpu) && lacks_sensors(it->model, gpu))
         return wg_yes_it(it, "cannot be judged: its sensors give nothing");
     if (reason && !gpu)
-        return wg_yes(it, "the GPUs cannot be listed: %s", reason);
+        return wg_yes(it, "the list of GPUs cannot be read in full: %s", reason);
     return reason ? wg_yes_it(it, "cannot be judged: %s (%s)", reason, collectors) : WG_NO;
 }
 

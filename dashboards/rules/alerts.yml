@@ -2,11 +2,17 @@
 #
 # Every match uses `ignoring` or `without`, never `on` or `by`. So all target labels take part in it
 # and reach the alert, whatever they are, and nodes that share PCI addresses are never mixed up.
+#
+# The daemon judges the hardware: see docs/findings.md. last_over_time() carries a finding across a
+# failed scrape, so that its alert does not end and page again.
 groups:
   - name: wavegauge-scheduler
     rules:
       - alert: WavegaugeQueuesOversubscribed
-        expr: avg_over_time(wavegauge_oversubscribed{cause="queues"}[5m]) > 0.5
+        # The counter has the exact time, which scrapes of the gauge can miss. The gauge has the cause.
+        expr: |
+          max_over_time(wavegauge_oversubscribed{cause="queues"}[5m]) == 1
+          and ignoring (cause) rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
         for: 2m
         labels:
           severity: warning
@@ -22,7 +28,7 @@ groups:
             {{- range $name, $text := $labels }}
               {{- if match "^(gpu|gpu_partition|workload_kind|workload_id)$" $name }}
                 {{- $place = printf "%s%s=%q," $place $name $text }}
-              {{- else if not (match "^(__name__|block|cause|kind|link|type)$" $name) }}
+              {{- else if not (match "^(__name__|block|cause|finding|kind|link|type)$" $name) }}
                 {{- $target = printf "%s%s=%q," $target $name $text }}
               {{- end }}
             {{- end }}
@@ -46,7 +52,9 @@ groups:
             {{- else }}No workload is known there.{{ end }}
 
       - alert: WavegaugeProcessesOversubscribed
-        expr: avg_over_time(wavegauge_oversubscribed{cause="processes"}[5m]) > 0.5
+        expr: |
+          max_over_time(wavegauge_oversubscribed{cause="processes"}[5m]) == 1
+          and ignoring (cause) rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
         for: 2m
         labels:
           severity: warning
@@ -58,14 +66,21 @@ groups:
           description: *workloads
 
       - alert: WavegaugeProcessesConflict
-        expr: avg_over_time(wavegauge_oversubscribed{cause=~"gws|xnack"}[5m]) > 0.5
+        # Also for episodes that all fell between the scrapes, whose cause is therefore unknown.
+        expr: |
+          max_over_time(wavegauge_oversubscribed{cause!~"queues|processes"}[5m]) == 1
+          and ignoring (cause) rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
+          or
+          label_replace(rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3, "cause", "unknown", "", "")
+          unless ignoring (cause) max_over_time(wavegauge_oversubscribed[5m]) == 1
         for: 2m
         labels:
           severity: warning
         annotations:
           summary: >-
             GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
-            is time-sliced because its processes conflict over {{ $labels.cause | toUpper }}.
+            is time-sliced {{ if eq $labels.cause "unknown" }}for a cause that was not seen
+            {{- else }}because its processes conflict over {{ $labels.cause | toUpper }}{{ end }}.
           runbook: docs/alerts.md#wavegaugeprocessesconflict
           description: *workloads
 
@@ -94,7 +109,10 @@ groups:
           description: *workloads
 
       - alert: WavegaugeRingNearlyFull
-        expr: avg_over_time(wavegauge_hqd_backlog_max_ratio[5m]) > 0.9
+        # A full ring that moves is only a job that is bound by the GPU.
+        expr: |
+          avg_over_time(wavegauge_hqd_backlog_max_ratio[5m]) > 0.9
+          and ignoring (workload_kind, workload_id) wavegauge_workload_no_progress_seconds > 60
         for: 5m
         labels:
           severity: warning
@@ -106,14 +124,10 @@ groups:
           description: *workloads
 
       - alert: WavegaugeDebugSchedulingPolicy
-        # Hawaii (gfx701) and Tonga (gfx802) have no other policy.
         expr: |
-          group without (gpu_partition, gpu_id, render_node, scheduler, isolated) (
-            wavegauge_partition_info{scheduler="no_hws"}
+          group without (finding, subject, level) (
+            last_over_time(wavegauge_finding{finding="debug_scheduler"}[2m])
           )
-          unless ignoring (vendor, model, architecture, card, index, unique_id, serial, vbios,
-                           compute_partition, memory_partition)
-          wavegauge_gpu_info{architecture=~"gfx701|gfx802"}
         for: 15m
         labels:
           severity: warning
@@ -129,23 +143,24 @@ groups:
       - alert: WavegaugeSuspectedStall
         # A backlog that stands still is also what one long kernel looks like, so a second sign is
         # needed: no waves, a GPU that neither moves memory nor draws power, or a driver complaint.
+        # The second die of an MI250 reports no power.
         expr: |
           (
-              wavegauge_workload_no_progress_seconds > 300
+              wavegauge_workload_no_progress_seconds > 180
             and
-              max_over_time(wavegauge_workload_waves_in_flight[5m]) == 0
+              max_over_time(wavegauge_workload_waves_in_flight[3m]) == 0
             or
-              wavegauge_workload_no_progress_seconds > 300
+              wavegauge_workload_no_progress_seconds > 180
             and ignoring (gpu_partition, workload_kind, workload_id, kind)
               (
-                  max_over_time(wavegauge_gpu_memory_busy_ratio[5m]) < 0.05
-                and
-                  max_over_time(wavegauge_gpu_power_watts[5m]) < 0.6 * wavegauge_gpu_power_cap_watts
+                  max_over_time(wavegauge_gpu_memory_busy_ratio[3m]) < 0.05
+                unless
+                  max_over_time(wavegauge_gpu_power_watts[3m]) >= 0.6 * wavegauge_gpu_power_cap_watts
                 or
                   increase(wavegauge_gpu_events_total{kind=~"ring_timeout|preemption_failure"}[15m]) > 0
               )
           )
-          unless rate(wavegauge_workload_dispatched_packets_total[5m]) > 0
+          unless rate(wavegauge_workload_dispatched_packets_total[3m]) > 0
           unless wavegauge_workload_evicted == 1
         for: 2m
         labels:
@@ -246,9 +261,8 @@ groups:
               )
             or
               0 * wavegauge_gpu_partitions_expected
-          ) > 0
-          and wavegauge_gpu_up == 1
-          unless ignoring (gpu, collector) wavegauge_collector_up{collector="topology"} == 0
+          )
+          and ignoring (finding, subject, level) wavegauge_finding{finding="partitions_missing"}
         for: 5m
         labels:
           severity: critical
@@ -260,13 +274,13 @@ groups:
           description: *workloads
 
       - alert: WavegaugeGpuReset
-        # The timestamp catches a reset that came before the counter's first scrape.
         expr: |
-          increase(wavegauge_gpu_events_total{kind="reset"}[15m]) > 0
-          or
-          time() - wavegauge_gpu_last_event_timestamp_seconds{kind="reset"} < 900
+          group without (finding, subject, level) (
+            last_over_time(wavegauge_finding{finding="gpu_reset"}[2m])
+          )
         labels:
           severity: warning
+          kind: reset
         annotations:
           summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} was reset in the last 15 minutes.
           runbook: docs/alerts.md#wavegaugegpureset
@@ -277,44 +291,47 @@ groups:
           increase(
             wavegauge_gpu_events_total{kind=~"vm_fault|ring_timeout|preemption_failure|sdma_exhausted"}[15m]
           ) > 0
+          or
+          increase(wavegauge_node_events_total{kind!="oversubscription"}[15m]) > 0
         labels:
           severity: info
         annotations:
           summary: >-
-            The driver logged {{ $labels.kind }} for GPU {{ $labels.gpu }} on {{ $labels.instance }}
-            in the last 15 minutes.
+            The driver logged {{ $labels.kind }}{{ with $labels.gpu }} for GPU {{ . }}{{ end }}
+            on {{ $labels.instance }} in the last 15 minutes.
           runbook: docs/alerts.md#wavegaugegpufault
           description: *workloads
 
       - alert: WavegaugeUncorrectableEcc
-        # Unlike increase(), this sees errors that were there at the first scrape. The metric's own
-        # `severity` label has to go, as alerts use that name.
+        # The counts name the block while they can be read. Their own `severity` label has to go, as
+        # alerts use that name.
         expr: |
-          sum without (severity) (
-              wavegauge_gpu_ecc_errors_total{severity="uncorrectable"} > 0
-            unless
-                wavegauge_gpu_ecc_errors_total{severity="uncorrectable"}
-              ==
-                wavegauge_gpu_ecc_errors_total{severity="uncorrectable"} offset 1h
+          group without (severity, finding, subject, level) (
+                last_over_time(wavegauge_gpu_ecc_errors_total{severity="uncorrectable"}[5m]) > 0
+              and ignoring (block, severity, finding, subject, level)
+                last_over_time(wavegauge_finding{finding="ecc_uncorrectable"}[2m])
+            or ignoring (block, severity, finding, subject, level)
+              last_over_time(wavegauge_finding{finding="ecc_uncorrectable"}[2m])
           )
         labels:
           severity: critical
         annotations:
           summary: >-
-            GPU {{ $labels.gpu }} on {{ $labels.instance }} has new uncorrectable errors in block
-            {{ $labels.block }}, {{ $value }} in all.
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} has uncorrectable
+            errors{{ with $labels.block }} in block {{ . }}{{ end }}.
           runbook: docs/alerts.md#wavegaugeuncorrectableecc
           description: *workloads
 
       - alert: WavegaugeGpuThrottled
-        # A busy GPU at its power cap is working as designed, unless that halves its clock.
+        # The finding decides. The rest picks the causes to name: beside heat, the power cap is none.
         expr: |
           (
               rate(wavegauge_gpu_throttled_seconds_total[5m]) > 0.25
             or
               avg_over_time(wavegauge_gpu_throttled[5m]) > 0.25
           )
-          and ignoring (cause) avg_over_time(wavegauge_gpu_busy_ratio[5m]) > 0.5
+          and ignoring (cause, finding, subject, level)
+            last_over_time(wavegauge_finding{finding="throttled"}[2m])
           unless (
             (wavegauge_gpu_throttled{cause="power"} or wavegauge_gpu_throttled_seconds_total{cause="power"})
             unless ignoring (cause, domain)
@@ -332,26 +349,11 @@ groups:
           description: *workloads
 
       - alert: WavegaugePtlMismatch
-        # Names the GPUs in the minority, by state or by formats; in a tie, all of them.
         expr: |
-          group without (state, first, second) (
-              abs(
-                  wavegauge_ptl_state{state="enabled"}
-                - ignoring (gpu) group_left ()
-                  avg without (gpu) (wavegauge_ptl_state{state="enabled"})
-              ) >= 0.5
-            or
-              (
-                  wavegauge_ptl_format_info
-                and ignoring (first, second, state)
-                  wavegauge_ptl_state{state="enabled"} == 1
-                and ignoring (gpu)
-                    count without (gpu) (wavegauge_ptl_format_info)
-                  / ignoring (first, second) group_left ()
-                    count without (gpu, first, second) (wavegauge_ptl_format_info) <= 0.5
-              )
+          group without (finding, subject, level) (
+            last_over_time(wavegauge_finding{finding="ptl_differs"}[2m])
           )
-        for: 30m
+        for: 25m
         labels:
           severity: warning
         annotations:
@@ -362,11 +364,10 @@ groups:
           description: *workloads
 
       - alert: WavegaugePcieLinkNarrow
-        # An idle GPU may narrow its link to save power.
         expr: |
           wavegauge_gpu_pcie_lanes < wavegauge_gpu_pcie_max_lanes
-          and
-          avg_over_time(wavegauge_gpu_busy_ratio[5m]) > 0.5
+          and ignoring (finding, subject, level)
+            last_over_time(wavegauge_finding{finding="pcie_degraded"}[2m])
         for: 15m
         labels:
           severity: warning
@@ -377,7 +378,9 @@ groups:
           description: *workloads
 
       - alert: WavegaugeXgmiLinkDown
-        expr: wavegauge_gpu_xgmi_link_up == 0
+        expr: |
+          wavegauge_gpu_xgmi_link_up == 0
+          and ignoring (link, finding, subject, level) wavegauge_finding{finding="xgmi_link_down"}
         for: 5m
         labels:
           severity: warning
@@ -387,8 +390,60 @@ groups:
           runbook: docs/alerts.md#wavegaugexgmilinkdown
           description: *workloads
 
+      - alert: WavegaugeHardwareCritical
+        # Every critical finding that has no alert above.
+        expr: |
+          group without (subject, level) (
+            last_over_time(wavegauge_finding{
+              subject="hardware", level="critical",
+              finding!~"gpu_(lost|removed|unresponsive)|(wake|reset)_failed|ecc_uncorrectable|partitions_missing"
+            }[2m])
+          )
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: &finding >-
+            {{ with $labels.gpu }}GPU {{ . }} on{{ else }}Node{{ end }} {{ $labels.instance }}
+            has the finding {{ $labels.finding }}.
+          runbook: docs/alerts.md#wavegaugehardwarecritical
+          description: *workloads
+
+      - alert: WavegaugeHardwareWarning
+        # Every other warning that has no alert above.
+        expr: |
+          group without (subject, level) (
+            last_over_time(wavegauge_finding{
+              subject="hardware", level="warning",
+              finding!~"gpu_reset|throttled|ptl_differs|xgmi_link_down"
+            }[2m])
+          )
+          unless label_replace(
+            wavegauge_gpu_pcie_lanes < wavegauge_gpu_pcie_max_lanes, "finding", "pcie_degraded", "", ""
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: *finding
+          runbook: docs/alerts.md#wavegaugehardwarewarning
+          description: *workloads
+
   - name: wavegauge-daemon
     rules:
+      - alert: WavegaugeHardwareUnseen
+        # A collector that is down has its own alert.
+        expr: |
+          group without (subject, level) (wavegauge_finding{subject="monitoring", level="critical"})
+          unless ignoring (gpu, finding, collector) wavegauge_collector_up == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: *finding
+          runbook: docs/alerts.md#wavegaugehardwareunseen
+          description: The hardware cannot be judged, so its alerts cannot fire.
+
       - alert: WavegaugeCollectorDown
         # A GPU that is down has its own alert.
         expr: wavegauge_collector_up == 0 unless ignoring (collector) wavegauge_gpu_up == 0

@@ -1,1 +1,4 @@
 wg_add_pytests(e2e)
+
+add_executable(play_scenario play_scenario.c)
+target_link_libraries(play_scenario PRIVATE wg_test_support)

@@ -83,3 +83,12 @@ def test_prometheus_accepts_the_configuration_in_the_manual(manual, tmp_path):
     (text,) = re.findall(r"(?s)```yaml\n(.*?)```", (SOURCE_DIR / f"docs/{manual}.md").read_text())
     (tmp_path / "prometheus.yml").write_text(text)
     run(require_tool("promtool"), "check", "config", "--syntax-only", tmp_path / "prometheus.yml")
+
+
+def test_the_steps_of_the_manual_give_prometheus_its_rules(tmp_path):
+    manual = (SOURCE_DIR / "docs/alerts.md").read_text().replace("/etc/prometheus", str(tmp_path))
+    blocks = dict(re.findall(r"(?s)```(sh|yaml)\n(.*?)```", manual))
+    (tmp_path / "prometheus.yml").write_text(blocks["yaml"])
+
+    run("sh", "-ec", blocks["sh"].replace("/usr/share/wavegauge/rules", str(RULES_DIR)))
+    run(require_tool("promtool"), "check", "config", tmp_path / "prometheus.yml")

@@ -60,7 +60,7 @@ def episode(tmp_path_factory):
     directory = tmp_path_factory.mktemp("monitoring")
     for path in RULE_FILES:
         # The stall alert's threshold is a duration too.
-        text = hasten(path.read_text()).replace("_seconds > 300", "_seconds > 5")
+        text = hasten(path.read_text()).replace("_seconds > 180", "_seconds > 5")
         (directory / path.name).write_text(text)
 
     with contextlib.ExitStack() as running:

@@ -1,5 +1,4 @@
-/* Not seeing trouble is not the same as seeing none. A read that blocks needs real threads: see
- * tests/e2e/test_findings.py. */
+/* Not seeing trouble is not the same as seeing none. */
 #include <errno.h>
 #include <string.h>
 
@@ -44,6 +43,7 @@ static const struct {
     { WG_COLLECTOR_DRM, "dev/dri/*", "warning" },
     { WG_COLLECTOR_RAS, DEVICE "ras/*", "unknown" },
     { WG_COLLECTOR_FENCES, "*/amdgpu_fence_info", "warning" },
+    { WG_COLLECTOR_GAUDI, "sys/*/status", "unknown" },
     { WG_COLLECTOR_GAUDI, "dev/@(accel/*|hl_*)", "unknown" },
 };
 
@@ -100,6 +100,38 @@ static void test_a_collector_that_is_denied_or_failing_is_never_ok(void **state)
         check_spoilt(i, WG_FAULT_DENIED, 0);
         check_spoilt(i, WG_FAULT_READ_ERROR, 0);
         check_spoilt(i, WG_FAULT_READ_ERROR, 12000);
+    }
+}
+
+static void test_a_collector_that_blocks_is_never_ok(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < WG_ARRAY_LEN(sources); i++) {
+        /* A request that blocks holds its device node, which the harm detector would object to. */
+        if (strncmp(sources[i].pattern, "dev/", strlen("dev/")) == 0)
+            continue;
+
+        struct wg_config config = quick_config();
+        struct wg_rig *rig = wg_rig_new(&node, &config);
+        enum wg_collector collector = sources[i].collector;
+
+        /* A GPU has one thread, so whatever blocks it hides its sensors too. */
+        bool hides_a_gpu = collector != WG_COLLECTOR_PROCESS && collector != WG_COLLECTOR_RUNLIST;
+
+        (void)snprintf(rig->name, sizeof(rig->name), "%s blocked", wg_collector_name(collector));
+        wg_rig_start_threads(rig);
+        wg_rig_run_until(rig, 5500);
+        wg_faults_add(rig->faults, (struct wg_fault){ sources[i].pattern, .hook = wg_lockstep_block,
+                                                      .context = rig->lockstep });
+        wg_rig_run_until(rig, 30000);
+        wg_assert_verdict(rig, hides_a_gpu ? "unknown" : "warning");
+        check_the_hang_is_not_hidden(rig);
+
+        wg_faults_clear(rig->faults);
+        wg_lockstep_release(rig->lockstep);
+        wg_rig_run_until(rig, 50000);
+        wg_assert_verdict(rig, "ok");
+        wg_rig_free(rig);
     }
 }
 
@@ -177,6 +209,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_collector_that_is_denied_or_failing_is_never_ok),
+        cmocka_unit_test(test_a_collector_that_blocks_is_never_ok),
         cmocka_unit_test(test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown),
         cmocka_unit_test(test_nothing_is_claimed_before_the_first_reading),
         cmocka_unit_test(test_with_the_sampler_stopped_only_lasting_damage_is_claimed),

@@ -106,3 +106,32 @@ tests:
       - alertname: WavegaugeDaemonDown
         eval_time: 30m
         exp_alerts: []
+
+  - name: WavegaugeHardwareUnseen fires while every collector is up
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="hardware_unseen",subject="monitoring",level="critical"}
+        values: 1+0x30
+      - series: wavegauge_collector_up{instance="n1",gpu="0000:05:00.0",collector="sensors"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareUnseen
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', finding: hardware_unseen}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has the finding hardware_unseen.
+              description: The hardware cannot be judged, so its alerts cannot fire.
+              runbook: docs/alerts.md#wavegaugehardwareunseen
+
+  - name: WavegaugeHardwareUnseen leaves a collector that is down to its alert
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="hardware_unseen",subject="monitoring",level="critical"}
+        values: 1+0x30
+      - series: wavegauge_collector_up{instance="n1",gpu="0000:05:00.0",collector="sensors"}
+        values: 0+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareUnseen
+        eval_time: 30m
+        exp_alerts: []

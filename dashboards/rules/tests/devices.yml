@@ -96,6 +96,8 @@ tests:
         values: 2+0x30
       - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="hws"}
         values: 1+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="partitions_missing",subject="hardware",level="critical"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugePartitionsMissing
         eval_time: 30m
@@ -113,6 +115,8 @@ tests:
         values: 1+0x30
       - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
         values: 2+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="partitions_missing",subject="hardware",level="critical"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugePartitionsMissing
         eval_time: 30m
@@ -153,28 +157,11 @@ tests:
         eval_time: 30m
         exp_alerts: []
 
-  - name: WavegaugeGpuReset fires when the counter rises
+  - name: WavegaugeGpuReset fires for a recent reset
     interval: 1m
     input_series:
-      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="reset"}
-        values: 0+0x24 1+0x5
-    alert_rule_test:
-      - alertname: WavegaugeGpuReset
-        eval_time: 30m
-        exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', kind: reset}
-            exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 was reset in the last 15 minutes.
-              description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugegpureset
-
-  - name: WavegaugeGpuReset fires for a reset before the first scrape
-    interval: 1m
-    input_series:
-      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="reset"}
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="gpu_reset",subject="hardware",level="warning"}
         values: _x25 1+0x5
-      - series: wavegauge_gpu_last_event_timestamp_seconds{instance="n1",gpu="0000:05:00.0",kind="reset"}
-        values: _x25 1400+0x5
     alert_rule_test:
       - alertname: WavegaugeGpuReset
         eval_time: 30m
@@ -188,10 +175,8 @@ tests:
   - name: WavegaugeGpuReset is silent for an old reset
     interval: 1m
     input_series:
-      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="reset"}
-        values: 0 1+0x29
-      - series: wavegauge_gpu_last_event_timestamp_seconds{instance="n1",gpu="0000:05:00.0",kind="reset"}
-        values: 60+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="gpu_reset",subject="hardware",level="warning"}
+        values: _ 1+0x15 stale
     alert_rule_test:
       - alertname: WavegaugeGpuReset
         eval_time: 30m
@@ -218,6 +203,21 @@ tests:
               description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
               runbook: docs/alerts.md#wavegaugegpufault
 
+  - name: WavegaugeGpuFault fires for a line that names no GPU
+    interval: 1m
+    input_series:
+      - series: wavegauge_node_events_total{instance="n1",kind="ring_timeout"}
+        values: 0+0x24 1+0x5
+    alert_rule_test:
+      - alertname: WavegaugeGpuFault
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: n1, kind: ring_timeout}
+            exp_annotations:
+              summary: The driver logged ring_timeout on n1 in the last 15 minutes.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugegpufault
+
   - name: WavegaugeGpuFault is silent for old faults and other kinds
     interval: 1m
     input_series:
@@ -235,36 +235,57 @@ tests:
     input_series:
       - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
         values: 1+0x59 2+0x10
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_uncorrectable",subject="hardware",level="critical"}
+        values: 1+0x70
     alert_rule_test:
       - alertname: WavegaugeUncorrectableEcc
         eval_time: 70m
         exp_alerts:
           - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', block: umc}
             exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 has new uncorrectable errors in block umc, 2 in all.
+              summary: GPU 0000:05:00.0 on n1 has uncorrectable errors in block umc.
               description: No workload is known there.
               runbook: docs/alerts.md#wavegaugeuncorrectableecc
 
-  - name: WavegaugeUncorrectableEcc fires for errors at the first scrape
+  - name: WavegaugeUncorrectableEcc does not end with one failed scrape
     interval: 1m
     input_series:
       - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
-        values: _x60 2+0x10
+        values: 2+0x69 stale
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_uncorrectable",subject="hardware",level="critical"}
+        values: 1+0x69 stale
     alert_rule_test:
       - alertname: WavegaugeUncorrectableEcc
         eval_time: 70m
         exp_alerts:
           - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', block: umc}
             exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 has new uncorrectable errors in block umc, 2 in all.
+              summary: GPU 0000:05:00.0 on n1 has uncorrectable errors in block umc.
               description: No workload is known there.
               runbook: docs/alerts.md#wavegaugeuncorrectableecc
 
-  - name: WavegaugeUncorrectableEcc is silent for old and for correctable errors
+  - name: WavegaugeUncorrectableEcc lasts while the counts cannot be read
     interval: 1m
     input_series:
       - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
-        values: 2+0x70
+        values: 2+0x30 stale
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_uncorrectable",subject="hardware",level="critical"}
+        values: 1+0x70
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has uncorrectable errors.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeuncorrectableecc
+
+  - name: WavegaugeUncorrectableEcc is silent an hour after a failed scrape, for errors from before a reload
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
+        values: 2+0x9 stale 2+0x59
       - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="correctable"}
         values: 0+9x70
     alert_rule_test:
@@ -282,7 +303,7 @@ tests:
         eval_time: 70m
         exp_alerts: []
 
-  - name: WavegaugeGpuThrottled fires for heat
+  - name: WavegaugeGpuThrottled fires for heat, and does not name the power cap beside it
     interval: 1m
     input_series:
       - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
@@ -295,6 +316,10 @@ tests:
         values: 4+0x30
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
         values: 1+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="throttled",subject="hardware",level="warning"}
+        values: 1+0x30
+      - series: wavegauge_gpu_throttled_seconds_total{instance="n1",gpu="0000:05:00.0",cause="power"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeGpuThrottled
         eval_time: 30m
@@ -316,6 +341,8 @@ tests:
         values: 900000000+0x30
       - series: wavegauge_gpu_clock_max_hertz{instance="n1",gpu="0000:05:00.0",domain="graphics"}
         values: 2100000000+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="throttled",subject="hardware",level="warning"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeGpuThrottled
         eval_time: 30m
@@ -356,33 +383,10 @@ tests:
         eval_time: 30m
         exp_alerts: []
 
-  - name: WavegaugePtlMismatch names the one that is enabled
+  - name: WavegaugePtlMismatch fires when it lasts
     interval: 1m
     input_series:
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
-        values: 0+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
-        values: 0+0x40
-    alert_rule_test:
-      - alertname: WavegaugePtlMismatch
-        eval_time: 40m
-        exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0'}
-            exp_annotations:
-              summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
-              description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeptlmismatch
-
-  - name: WavegaugePtlMismatch names the one that is disabled
-    interval: 1m
-    input_series:
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
-        values: 0+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ptl_differs",subject="hardware",level="warning"}
         values: 1+0x40
     alert_rule_test:
       - alertname: WavegaugePtlMismatch
@@ -393,81 +397,12 @@ tests:
               summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
               description: No workload is known there.
               runbook: docs/alerts.md#wavegaugeptlmismatch
-
-  - name: WavegaugePtlMismatch names the one with other formats
-    interval: 1m
-    input_series:
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:05:00.0",first="VECTOR",second="F16"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:26:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:46:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-    alert_rule_test:
-      - alertname: WavegaugePtlMismatch
-        eval_time: 40m
-        exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0'}
-            exp_annotations:
-              summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
-              description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeptlmismatch
-
-  - name: WavegaugePtlMismatch is silent when all agree
-    interval: 1m
-    input_series:
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:05:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:26:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:46:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-    alert_rule_test:
-      - alertname: WavegaugePtlMismatch
-        eval_time: 40m
-        exp_alerts: []
-
-  - name: WavegaugePtlMismatch is silent about formats that are not in force
-    interval: 1m
-    input_series:
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
-        values: 0+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
-        values: 0+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
-        values: 0+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:05:00.0",first="VECTOR",second="F16"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:26:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-      - series: wavegauge_ptl_format_info{instance="n1",gpu="0000:46:00.0",first="VECTOR",second="F8"}
-        values: 1+0x40
-    alert_rule_test:
-      - alertname: WavegaugePtlMismatch
-        eval_time: 40m
-        exp_alerts: []
 
   - name: WavegaugePtlMismatch is silent during a short profiler run
     interval: 1m
     input_series:
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:05:00.0",state="enabled"}
-        values: 1+0x29 0+0x10
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:26:00.0",state="enabled"}
-        values: 1+0x40
-      - series: wavegauge_ptl_state{instance="n1",gpu="0000:46:00.0",state="enabled"}
-        values: 1+0x40
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ptl_differs",subject="hardware",level="warning"}
+        values: _x30 1+0x10
     alert_rule_test:
       - alertname: WavegaugePtlMismatch
         eval_time: 40m
@@ -481,6 +416,8 @@ tests:
       - series: wavegauge_gpu_pcie_max_lanes{instance="n1",gpu="0000:05:00.0"}
         values: 16+0x30
       - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 1+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="pcie_degraded",subject="hardware",level="warning"}
         values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugePcieLinkNarrow
@@ -513,6 +450,8 @@ tests:
         values: 0+0x30
       - series: wavegauge_gpu_xgmi_link_up{instance="n1",gpu="0000:05:00.0",link="4"}
         values: 1+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="xgmi_link_down",subject="hardware",level="warning"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeXgmiLinkDown
         eval_time: 30m
@@ -528,7 +467,88 @@ tests:
     input_series:
       - series: wavegauge_gpu_xgmi_link_up{instance="n1",gpu="0000:05:00.0",link="3"}
         values: 1+0x28 0 0
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="xgmi_link_down",subject="hardware",level="warning"}
+        values: _x29 1 1
     alert_rule_test:
       - alertname: WavegaugeXgmiLinkDown
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeHardwareCritical fires for a failed page
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="pages_failed",subject="hardware",level="critical"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareCritical
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', finding: pages_failed}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has the finding pages_failed.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugehardwarecritical
+
+  - name: WavegaugeHardwareCritical fires for a node with too few GPUs
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",finding="gpus_missing",subject="hardware",level="critical"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareCritical
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, finding: gpus_missing}
+            exp_annotations:
+              summary: Node n1 has the finding gpus_missing.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugehardwarecritical
+
+  - name: WavegaugeHardwareCritical is silent for a reload of the driver, and for what has its own alert
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",finding="gpus_missing",subject="hardware",level="critical"}
+        values: _x28 1 stale
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="gpu_lost",subject="hardware",level="critical"}
+        values: 1+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_uncorrectable",subject="hardware",level="critical"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareCritical
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeHardwareWarning fires for a slow link
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="pcie_degraded",subject="hardware",level="warning"}
+        values: 1+0x30
+      - series: wavegauge_gpu_pcie_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 16+0x30
+      - series: wavegauge_gpu_pcie_max_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 16+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareWarning
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', finding: pcie_degraded}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has the finding pcie_degraded.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugehardwarewarning
+
+  - name: WavegaugeHardwareWarning is silent for what has its own alert
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="pcie_degraded",subject="hardware",level="warning"}
+        values: 1+0x30
+      - series: wavegauge_gpu_pcie_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 8+0x30
+      - series: wavegauge_gpu_pcie_max_lanes{instance="n1",gpu="0000:05:00.0"}
+        values: 16+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="gpu_reset",subject="hardware",level="warning"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareWarning
         eval_time: 30m
         exp_alerts: []

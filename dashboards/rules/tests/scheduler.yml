@@ -28,6 +28,8 @@ tests:
         values: 99+0x30
       - series: wavegauge_workload_queues{instance="n1",gpu="0000:26:00.0",gpu_partition="0",workload_kind="slurm",workload_id="8",type="compute"}
         values: 99+0x30
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeQueuesOversubscribed
         eval_time: 30m
@@ -43,6 +45,8 @@ tests:
     input_series:
       - series: wavegauge_oversubscribed{instance="n1",gpu="0000:05:00.0",gpu_partition="0",cause="queues"}
         values: 1+0x25 0 1 1 0 1
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+25x30
     alert_rule_test:
       - alertname: WavegaugeQueuesOversubscribed
         eval_time: 30m
@@ -72,6 +76,8 @@ tests:
     input_series:
       - series: wavegauge_oversubscribed{instance="n1",gpu="0000:05:00.0",gpu_partition="0",cause="queues"}
         values: 0+0x26 1 1 0 0
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+0x26 30 70 70 70
     alert_rule_test:
       - alertname: WavegaugeQueuesOversubscribed
         eval_time: 30m
@@ -90,6 +96,8 @@ tests:
         values: 1+0x30
       - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="77"}
         values: 13+0x30
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeProcessesOversubscribed
         eval_time: 30m
@@ -111,6 +119,8 @@ tests:
         values: 0+0x30
       - series: wavegauge_oversubscribed{instance="n1",gpu="0000:05:00.0",gpu_partition="0",cause="queues"}
         values: 1+0x30
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeProcessesOversubscribed
         eval_time: 30m
@@ -127,6 +137,8 @@ tests:
         values: 4+0x30
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
         values: 1+0x30
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeProcessesConflict
         eval_time: 30m
@@ -137,6 +149,23 @@ tests:
               description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
               runbook: docs/alerts.md#wavegaugeprocessesconflict
 
+  - name: WavegaugeProcessesConflict fires for episodes that no scrape meets
+    interval: 1m
+    input_series:
+      - series: wavegauge_oversubscribed{instance="n1",gpu="0000:05:00.0",gpu_partition="0",cause="queues"}
+        values: 0+0x30
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+25x30
+    alert_rule_test:
+      - alertname: WavegaugeProcessesConflict
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', gpu_partition: '0', cause: unknown}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 partition 0 on n1 is time-sliced for a cause that was not seen.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugeprocessesconflict
+
   - name: WavegaugeProcessesConflict leaves other causes to their alerts
     interval: 1m
     input_series:
@@ -144,6 +173,8 @@ tests:
         values: 1+0x30
       - series: wavegauge_oversubscribed{instance="n1",gpu="0000:05:00.0",gpu_partition="0",cause="gws"}
         values: 0+0x30
+      - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeProcessesConflict
         eval_time: 30m
@@ -248,6 +279,8 @@ tests:
         values: 4+0x30
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
         values: 1+0x30
+      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 0+60x30
     alert_rule_test:
       - alertname: WavegaugeRingNearlyFull
         eval_time: 30m
@@ -263,6 +296,20 @@ tests:
     input_series:
       - series: wavegauge_hqd_backlog_max_ratio{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
         values: 0.99+0x24 0.1 0.99 0.99 0.2 0.99 0.99
+      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 0+60x30
+    alert_rule_test:
+      - alertname: WavegaugeRingNearlyFull
+        eval_time: 30m
+        exp_alerts: []
+
+  - name: WavegaugeRingNearlyFull is silent for a full ring that moves
+    interval: 1m
+    input_series:
+      - series: wavegauge_hqd_backlog_max_ratio{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
+        values: 0.99+0x30
+      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 0+0x30
     alert_rule_test:
       - alertname: WavegaugeRingNearlyFull
         eval_time: 30m
@@ -271,11 +318,7 @@ tests:
   - name: WavegaugeDebugSchedulingPolicy fires once for a GPU
     interval: 1m
     input_series:
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="no_hws"}
-        values: 1+0x30
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="1",gpu_id="101",scheduler="no_hws"}
-        values: 1+0x30
-      - series: wavegauge_gpu_info{instance="n1",gpu="0000:05:00.0",architecture="gfx942"}
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="debug_scheduler",subject="hardware",level="info"}
         values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeDebugSchedulingPolicy
@@ -287,22 +330,10 @@ tests:
               description: No workload is known there.
               runbook: docs/alerts.md#wavegaugedebugschedulingpolicy
 
-  - name: WavegaugeDebugSchedulingPolicy is silent on Tonga, which has no other
+  - name: WavegaugeDebugSchedulingPolicy is silent for other findings
     interval: 1m
     input_series:
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="no_hws"}
-        values: 1+0x30
-      - series: wavegauge_gpu_info{instance="n1",gpu="0000:05:00.0",vendor="amd",architecture="gfx802"}
-        values: 1+0x30
-    alert_rule_test:
-      - alertname: WavegaugeDebugSchedulingPolicy
-        eval_time: 30m
-        exp_alerts: []
-
-  - name: WavegaugeDebugSchedulingPolicy is silent when oversubscription is forbidden
-    interval: 1m
-    input_series:
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="hws_no_oversubscription"}
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_storm",subject="hardware",level="warning"}
         values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeDebugSchedulingPolicy

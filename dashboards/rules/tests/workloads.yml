@@ -61,6 +61,23 @@ tests:
               description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
               runbook: docs/alerts.md#wavegaugesuspectedstall
 
+  - name: WavegaugeSuspectedStall fires on a die that reports no power
+    interval: 1m
+    input_series:
+      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 0+60x30
+      - series: wavegauge_gpu_memory_busy_ratio{instance="n1",gpu="0000:05:00.0"}
+        values: 0+0x30
+    alert_rule_test:
+      - alertname: WavegaugeSuspectedStall
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', gpu_partition: '0', workload_kind: slurm, workload_id: '4242'}
+            exp_annotations:
+              summary: Workload slurm 4242 has made no progress for 30m 0s on GPU 0000:05:00.0 partition 0 of n1.
+              description: No workload is known there.
+              runbook: docs/alerts.md#wavegaugesuspectedstall
+
   - name: WavegaugeSuspectedStall fires when the driver complains too
     interval: 1m
     input_series:
