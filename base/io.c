@@ -101,6 +101,5 @@ void wg_io_wrapper_init(struct wg_io_wrapper *wrapper, struct wg_io *inner)
         .free = pass_free,
     };
     wrapper->io.ops = &wrapper->ops;
-    atomic_init(&wrapper->io.kept_handles, 0);
     wrapper->inner = inner;
 }

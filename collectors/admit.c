@@ -29,8 +29,13 @@ static enum wg_check check_awake(struct wg_context *context)
 {
     const struct wg_device *device = &context->gpu->device;
 
-    if (!device->can_suspend)
-        return WG_CHECK_PASSED;
+    /* While the host thread is held up, nobody else would notice that it may now suspend. */
+    if (!device->can_suspend) {
+        bool is_stale = wg_io_now(context->io) > context->view->valid_until_ns;
+
+        return is_stale && wg_device_can_suspend(context->io, device, NULL) ? WG_CHECK_IMPOSSIBLE
+                                                                            : WG_CHECK_PASSED;
+    }
 
     int r = wg_device_is_awake(context->io, device, &context->access->power_status);
     if (r == 0)

@@ -220,6 +220,13 @@ static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config
     return gate_steady(checks->steady);
 }
 
+/* A GPU's own readings do only if it can suspend, since its rest depends on who uses it. */
+static bool needs_scan(enum wg_source source, const struct wg_view_gpu *gpu)
+{
+    return !gpu || gpu->device.can_suspend || source == WG_SOURCE_SDMA ||
+           (needs[source] & NEED_KFD_USE);
+}
+
 enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
                       const struct wg_view *view, const struct wg_view_gpu *gpu,
                       const struct wg_checks *checks)
@@ -229,10 +236,10 @@ enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
     bool is_hazardous = spans_all || (needs[source] & NEED_REGISTERS);
     enum wg_cause cause = WG_CAUSE_STALE_VIEW;
 
-    if (checks->now_ns > view->valid_until_ns)
-        return WG_CAUSE_STALE_VIEW;
     if (source == WG_SOURCE_DRIVER_MEMORY)
         return WG_CAUSE_NONE;
+    if (checks->now_ns > view->valid_until_ns && needs_scan(source, gpu))
+        return WG_CAUSE_STALE_VIEW;
     if (spans_all)
         cause = gate_all_gpus(source, config, view, checks);
     else if (gpu && gpu->present)

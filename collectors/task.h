@@ -20,6 +20,8 @@ struct wg_gpu_access {
     uint64_t window_step_ns; /* the step in which GFXOFF was last held off */
     uint64_t window_ns;      /* and when exactly; 0 if never */
     bool addresses_confirmed;
+    uint64_t addresses_retry_ns; /* 0 unless their check has failed */
+    bool lacks_occupancy_file;   /* set by the waves, which have looked for it */
 
     struct wg_file power_status;
     struct wg_reset_probe reset_probe;

@@ -38,7 +38,7 @@ struct wg_view_gpu {
 
 struct wg_view {
     atomic_uint references;
-    uint64_t valid_until_ns; /* after this it permits nothing */
+    uint64_t valid_until_ns; /* after this its scan permits nothing */
     uint64_t scanned_ns;     /* when the scan of KFD's processes began */
     uint64_t scan_period_ns; /* as the budget has stretched it */
     uint64_t last_context_serial;

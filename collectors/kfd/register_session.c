@@ -11,11 +11,23 @@
 /* A second, less the lateness of an ordinary wake-up. */
 #define WINDOW_GAP_NS (950 * WG_MILLISECOND)
 
+#define ADDRESSES_RETRY_NS (60 * WG_SECOND)
+
 /* Relaxed, here and at the store: the number is the whole message. */
-static bool was_refused(const struct wg_context *context, const struct wg_view_gpu *gpu)
+static bool is_left_to_hqds(const struct wg_context *context, const struct wg_view_gpu *gpu)
 {
     return atomic_load_explicit(&context->registers_refused[gpu->index], memory_order_relaxed) ==
            gpu->incarnation;
+}
+
+/* The check can fail for a moment, as when the driver restarts its scheduler. So the GPU's own
+ * thread makes it again now and then, while hqds goes on. */
+static bool was_refused(const struct wg_context *context, const struct wg_view_gpu *gpu)
+{
+    uint64_t retry_ns = context->access ? context->access->addresses_retry_ns : 0;
+
+    return is_left_to_hqds(context, gpu) &&
+           !(retry_ns != 0 && context->now_ns >= retry_ns && gpu->in_use);
 }
 
 bool wg_register_session_is_impossible(const struct wg_context *context,
@@ -28,9 +40,12 @@ bool wg_register_session_is_impossible(const struct wg_context *context,
 /* The HIQ can only be looked at once the gate has let us in, so until then it counts as passed. */
 static struct wg_checks known_checks(const struct wg_context *context)
 {
+    /* With no queue there may be no process's directory to look in, and nothing is read. */
+    bool lacks_file = context->access->lacks_occupancy_file || !context->gpu->in_use;
+
     return (struct wg_checks){
         .addresses = was_refused(context, context->gpu) ? WG_CHECK_FAILED : WG_CHECK_PASSED,
-        .no_occupancy_file = WG_CHECK_PASSED,
+        .no_occupancy_file = lacks_file ? WG_CHECK_PASSED : WG_CHECK_IMPOSSIBLE,
     };
 }
 
@@ -92,8 +107,16 @@ static bool confirm_addresses(struct wg_context *context, struct wg_regs2 *regs)
     int r = context->access->addresses_confirmed ? 1 : check_addresses(regs);
 
     context->access->addresses_confirmed = r > 0;
-    if (r > 0)
+    if (r > 0) {
+        atomic_store_explicit(&context->registers_refused[context->gpu->index], 0,
+                              memory_order_relaxed);
         return true;
+    }
+
+    /* After a first failure hqds speaks for the slots, and another must not erase what it said. */
+    context->access->addresses_retry_ns = context->now_ns + ADDRESSES_RETRY_NS;
+    context->withhold =
+        is_left_to_hqds(context, context->gpu) && context->run.header.collector == WG_COLLECTOR_HQD;
 
     wg_register_session_end(context, regs, r);
     if (context->run.header.cause == WG_CAUSE_NONE) {

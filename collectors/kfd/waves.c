@@ -155,6 +155,8 @@ static void collect(struct wg_context *context, void *state)
         return;
     }
     look_for_file(context, waves);
+    context->access->lacks_occupancy_file =
+        !waves->file_seen && (waves->file_missing || context->access->lacks_occupancy_file);
 
     bool by_queue =
         !waves->file_seen &&

@@ -162,7 +162,8 @@ static void settle_counters(const struct wg_model *model,
     const struct wg_partition *partition = partition_workload->partition;
     const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
     double *values = wg_usage_values(&partition_workload->usage) + WG_USAGE_GAUGES;
-    bool sees_clients = model->collector_states[WG_COLLECTOR_FDINFO].current;
+    const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
+    bool sees_clients = fdinfo->current && (!fdinfo->failing || partition_workload->members > 0);
     bool sees_kfd = partition->exists && partition->record.gpu_id != 0
                         ? wg_is_fresh(model, &partition->scan)
                         : topology->current && !topology->failing;

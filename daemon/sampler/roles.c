@@ -37,7 +37,7 @@ static bool ends_dozing(const struct wg_view *last, const struct wg_view *view)
                      (view->kfd_context_count > 0 || view->incarnation != last->incarnation));
 }
 
-/* Without memory the others keep their old view, which soon permits nothing. */
+/* Without memory the others keep their old view, which soon permits little. */
 void wg_roles_share_view(struct wg_sampler *sampler, const struct wg_view *draft)
 {
     struct wg_role *host = &sampler->roles[WG_THREAD_HOST];

@@ -85,7 +85,6 @@ struct wg_io_ops {
 /* The first member of every back end and wrapper. */
 struct wg_io {
     const struct wg_io_ops *ops;
-    atomic_int kept_handles; /* see wg_file */
 };
 
 /* System calls below the directory `root`. */

@@ -309,6 +309,27 @@ static void test_a_busy_machine_is_searched_in_turns_and_nothing_is_missed(void 
     expect_clients(bench, "120:8@0 500:7@0");
 }
 
+static void test_a_client_is_found_among_thousands_of_descriptors(void **state)
+{
+    struct bench *bench = *state;
+
+    /* A directory lists them in no order, so that any of several may come last. */
+    add_process(bench, 100, "server", 1);
+    for (unsigned fd = 0; fd < 5000; fd++)
+        if (fd % 100 != 0)
+            add_descriptor(bench, 100, fd, "socket:[1]", NULL);
+    for (unsigned fd = 0; fd < 5000; fd += 100) {
+        char fdinfo[256];
+
+        wg_text_format(fdinfo, sizeof(fdinfo),
+                       "drm-driver:\tamdgpu\ndrm-pdev:\t" PCI "\ndrm-client-id:\t%u\n" DRAWS,
+                       fd + 1);
+        add_descriptor(bench, 100, fd, RENDER, fdinfo);
+    }
+    wg_solo_run(bench->solo);
+    assert_int_equal(wg_solo_count(bench->solo, WG_RECORD_CLIENT), 50);
+}
+
 #define BENCH_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -323,6 +344,7 @@ int main(void)
         BENCH_TEST(test_a_malformed_file_is_named_and_other_clients_are_served),
         BENCH_TEST(test_a_refusal_is_a_fault_only_where_there_can_be_graphics),
         BENCH_TEST(test_a_busy_machine_is_searched_in_turns_and_nothing_is_missed),
+        BENCH_TEST(test_a_client_is_found_among_thousands_of_descriptors),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,7 +56,7 @@ static enum wg_cause ask(const struct node *node, enum wg_source source)
         assert_int_equal(ask(&n, WG_SOURCE_##source), WG_CAUSE_##cause);                           \
     } while (0)
 
-static void test_a_stale_view_permits_nothing(void **state)
+static void test_a_stale_view_permits_only_the_readings_of_a_gpu_that_never_sleeps(void **state)
 {
     struct node node;
 
@@ -64,9 +64,14 @@ static void test_a_stale_view_permits_nothing(void **state)
     start(&node, MI300, MI300);
     for (enum wg_source source = 0; source < WG_SOURCE_COUNT; source++) {
         node.checks.now_ns = 100;
+        node.gpus[0].device.can_suspend = false;
         assert_true(ask(&node, source) == WG_CAUSE_NONE || source == WG_SOURCE_WAVE_REGISTERS);
         node.checks.now_ns = 101;
-        assert_int_equal(ask(&node, source), WG_CAUSE_STALE_VIEW);
+        assert_int_equal(ask(&node, source),
+                         source <= WG_SOURCE_UNGUARDED ? WG_CAUSE_NONE : WG_CAUSE_STALE_VIEW);
+        node.gpus[0].device.can_suspend = true;
+        assert_int_equal(ask(&node, source),
+                         source == WG_SOURCE_DRIVER_MEMORY ? WG_CAUSE_NONE : WG_CAUSE_STALE_VIEW);
     }
 }
 
@@ -172,7 +177,7 @@ static void test_files_that_span_all_gpus(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_stale_view_permits_nothing),
+        cmocka_unit_test(test_a_stale_view_permits_only_the_readings_of_a_gpu_that_never_sleeps),
         cmocka_unit_test(test_only_driver_memory_is_read_asleep_or_in_a_reset),
         cmocka_unit_test(test_safe_registers_are_those_of_five_targets),
         cmocka_unit_test(test_registers),

@@ -1,8 +1,8 @@
 /* The sampler's real threads against the receiver, on the simulator. Meant for ThreadSanitizer too.
  */
+#include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "daemon/model/entities.h"
@@ -21,30 +21,28 @@ struct node {
     struct wg_receiver *receiver;
     const struct wg_model *model;
 
-    atomic_bool is_occupancy[WG_SIM_MAX_HANDLES];
-    atomic_bool first_gpu_hangs, has_hung;
+    _Atomic(const char *) blocked; /* a pattern of paths that do not open, or NULL */
+    atomic_uint waiting;
 };
+
+static bool is_blocked(struct node *node, const char *path)
+{
+    const char *pattern = node->blocked;
+
+    return pattern && fnmatch(pattern, path, FNM_EXTMATCH) == 0;
+}
 
 static int open_file(struct wg_io *io, const char *path)
 {
     struct node *node = (struct node *)io;
-    int handle = node->wrapper.inner->ops->open(node->wrapper.inner, path);
 
-    if (handle >= 0)
-        node->is_occupancy[handle] = strstr(path, "cu_occupancy") != NULL;
-    return handle;
-}
-
-static ssize_t read_file(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
-{
-    struct node *node = (struct node *)io;
-
-    while (node->first_gpu_hangs && node->is_occupancy[handle] &&
-           wg_sim_gpu_of_handle(node->sim, handle) == 0) {
-        node->has_hung = true;
-        usleep(1000);
+    if (is_blocked(node, path)) {
+        node->waiting++;
+        while (is_blocked(node, path))
+            usleep(5000);
+        node->waiting--;
     }
-    return node->wrapper.inner->ops->pread(node->wrapper.inner, handle, ret, size, offset);
+    return node->wrapper.inner->ops->open(node->wrapper.inner, path);
 }
 
 static void *sample(void *sampler)
@@ -67,7 +65,6 @@ static void start(struct node *node, const char *scenario, uint64_t queues_perio
     assert_int_equal(wg_sim_new(wg_sim_scenario_find(scenario), WG_SIM_REAL_TIME, &node->sim), 0);
     wg_io_wrapper_init(&node->wrapper, wg_sim_io(node->sim));
     node->wrapper.ops.open = open_file;
-    node->wrapper.ops.pread = read_file;
 
     assert_int_equal(wg_rings_new(&rings), 0);
     assert_int_equal(wg_receiver_new(&node->wrapper.io, &node->config, rings, &node->receiver), 0);
@@ -105,30 +102,55 @@ static void test_every_thread_reports_while_views_change_hands(void **state)
         assert_true(node.model->collectors[i].dropped_runs == 0);
 }
 
-/* The others' own threads wake once a second, so within our patience this many samples show that
- * they have taken over. */
-static void test_a_gpu_that_holds_up_the_courier_does_not_stop_the_others_waves(void **state)
+static enum wg_cause cause_of(const struct node *node, enum wg_collector collector)
 {
-    static struct node node;
+    return node->model->collector_states[collector].cause;
+}
+
+/* The abandoned threads run on beside their replacements, which is where a race would be. */
+static void test_blocked_threads_are_replaced_and_end_when_their_reads_return(void **state)
+{
+    static struct node node = { .blocked = "@(proc/4100/cgroup|*/kfd/proc/4200/pasid)" };
 
     (void)state;
-    start(&node, "oversubscription", 1000);
-    AWAIT(node, node.model->ready && runs(&node, 0, WG_COLLECTOR_WAVES) >= 10);
+    start(&node, "oversubscription", 50);
+    AWAIT(node, node.model->ready && cause_of(&node, WG_COLLECTOR_OWNERS) == WG_CAUSE_BLOCKED &&
+                    cause_of(&node, WG_COLLECTOR_PROCESS) == WG_CAUSE_BLOCKED);
+    assert_true(wg_model_summarize(node.model).healthy);
 
-    node.first_gpu_hangs = true;
-    AWAIT(node, node.has_hung);
-    uint64_t before = runs(&node, 1, WG_COLLECTOR_WAVES);
-    AWAIT(node, runs(&node, 1, WG_COLLECTOR_WAVES) >= before + 100);
+    node.blocked = NULL;
+    AWAIT(node, node.waiting == 0 && cause_of(&node, WG_COLLECTOR_OWNERS) == WG_CAUSE_NONE &&
+                    cause_of(&node, WG_COLLECTOR_PROCESS) == WG_CAUSE_NONE);
+}
 
-    node.first_gpu_hangs = false;
-    before = runs(&node, 0, WG_COLLECTOR_WAVES);
-    AWAIT(node, runs(&node, 0, WG_COLLECTOR_WAVES) >= before + 100);
+static void *ring(void *alarm)
+{
+    usleep(20000);
+    wg_alarm_ring(alarm);
+    return NULL;
+}
+
+static void test_an_alarm_ends_a_sleep(void **state)
+{
+    static struct wg_alarm rung_later;
+    struct timespec before, after;
+    pthread_t ringer;
+
+    (void)state;
+    clock_gettime(CLOCK_MONOTONIC, &before);
+    assert_int_equal(pthread_create(&ringer, NULL, ring, &rung_later), 0);
+    wg_system_threading.sleep_until(&wg_system_threading, &rung_later,
+                                    ((uint64_t)before.tv_sec + 60) * WG_SECOND);
+    clock_gettime(CLOCK_MONOTONIC, &after);
+    pthread_join(ringer, NULL);
+    assert_true(after.tv_sec < before.tv_sec + 50);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_gpu_that_holds_up_the_courier_does_not_stop_the_others_waves),
+        cmocka_unit_test(test_an_alarm_ends_a_sleep),
+        cmocka_unit_test(test_blocked_threads_are_replaced_and_end_when_their_reads_return),
         cmocka_unit_test(test_every_thread_reports_while_views_change_hands),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
