@@ -51,3 +51,15 @@ def test_each_ends_in_time_and_keeps_what_the_healthy_gpu_gave(tmp_path):
                     ("owners", None), ("sensors", hung)}
         assert sorted(sample.labels["workload_kind"] for sample in
                       metrics.select("wavegauge_process_info")) == ["slurm", "unknown"]
+
+
+def test_a_blocked_file_in_a_capture_costs_one_process_its_owner(tmp_path):
+    run_wavegauge("capture", tmp_path, "--demo.scenario=stall")
+    cgroup = min(tmp_path.glob("proc/*/cgroup"))
+    cgroup.unlink()
+    os.mkfifo(cgroup)
+
+    metrics = Metrics(timed("dump", f"--path.rootfs={tmp_path}").stdout)
+    assert [sample.labels["workload_kind"]
+            for sample in metrics.select("wavegauge_process_backlog_packets")] == [
+                "unknown", "slurm"]

@@ -240,6 +240,12 @@ static int check_tree(const char *root, struct wg_capture_problem *ret_problem)
     for (const FTSENT *entry; error == 0 && (entry = fts_read(walk));) {
         if (entry->fts_info == FTS_F || entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
             continue;
+
+        /* A FIFO stands for a file that blocks, which the sampler survives and the manifest's
+         * reader would not. */
+        if (entry->fts_info == FTS_DEFAULT && S_ISFIFO(entry->fts_statp->st_mode) &&
+            entry->fts_level > 1)
+            continue;
         error = entry->fts_errno ? -entry->fts_errno : -EBADMSG;
         wg_text_format(ret_problem->text, sizeof(ret_problem->text), "%s: %s", entry->fts_path,
                        entry->fts_errno ? wg_error_text(error)

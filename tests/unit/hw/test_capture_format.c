@@ -61,9 +61,10 @@ static void test_a_tree_that_could_lead_elsewhere_is_refused(void **state)
     expect_refusal(fixture, "sys/deep/link: a capture holds only directories and plain files");
 
     wg_fixture_remove(fixture, "sys/deep/link");
-    wg_text_format(fifo, sizeof(fifo), "%s/sys/fifo", fixture->root);
+    wg_text_format(fifo, sizeof(fifo), "%s/" WG_CAPTURE_MANIFEST, fixture->root);
+    wg_fixture_remove(fixture, WG_CAPTURE_MANIFEST);
     assert_int_equal(mkfifo(fifo, 0600), 0);
-    expect_refusal(fixture, "sys/fifo");
+    expect_refusal(fixture, WG_CAPTURE_MANIFEST ": a capture holds only");
 }
 
 static void test_a_capture_that_was_cut_short_is_refused(void **state)
