@@ -375,6 +375,12 @@ components:
             properties:
               component: {$ref: "#/components/schemas/Text"}
               version: {$ref: "#/components/schemas/Text"}
+        board_info:
+          type: array
+          items:
+            type: object
+            properties:
+              part_number: {$ref: "#/components/schemas/Text"}
         xgmi_info:
           type: array
           items:
@@ -493,6 +499,7 @@ components:
         wave_seconds_total: {$ref: "#/components/schemas/Amount"}
         queues: {$ref: "#/components/schemas/Counts"}  # by type
         vram_bytes: {$ref: "#/components/schemas/Count"}
+        gtt_bytes: {$ref: "#/components/schemas/Count"}
         sdma_seconds_total: {$ref: "#/components/schemas/Amount"}
         page_faults_total: {$ref: "#/components/schemas/Count"}
         evicted_seconds_total: {$ref: "#/components/schemas/Amount"}

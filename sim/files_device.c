@@ -459,6 +459,7 @@ static const struct wg_sim_node amdgpu[] = {
     { "fw_version", .children = firmware },
     { "vbios_version", .content = "113-SIMULATED-001\n" },
     { "product_name", has_eeprom, .read = read_product_name },
+    { "product_number", has_eeprom, .content = "102-SIMULATED-00\n" },
     { "serial_number", has_eeprom, .read = read_serial_number },
 
     /* Never to be read, though the first two prove by being there that this is no guest. */

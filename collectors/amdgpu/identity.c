@@ -73,6 +73,8 @@ static void add_records(struct wg_run *run, const struct identity *identity)
     wg_run_add(run, WG_RECORD_IDENTITY, &board->identity);
     if (expected > 0)
         wg_run_add_reading(run, WG_READING_PARTITIONS_EXPECTED, expected, NULL, NULL);
+    if (board->part_number[0])
+        wg_run_add_reading(run, WG_READING_BOARD_INFO, 1, board->part_number, NULL);
     if (board->xgmi_hive[0])
         wg_run_add_reading(run, WG_READING_XGMI_INFO, 1, board->xgmi_hive, board->xgmi_position);
 

@@ -135,6 +135,7 @@ static int sight_gaudi_owner(struct wg_context *context, struct fdinfo_state *st
 
         sighting->client = (struct wg_record_client){
             .vram_bytes = WG_UNKNOWN,
+            .gtt_bytes = WG_UNKNOWN,
             .gpu = gpu->index,
             .owns_device = true,
         };

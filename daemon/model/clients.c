@@ -68,11 +68,12 @@ static void take_client(struct wg_incoming_run *incoming, const struct wg_record
 
     if (process->client_run != incoming->state->runs) {
         process->client_run = incoming->state->runs;
-        process->client_vram_bytes = 0;
+        process->client_vram_bytes = process->client_gtt_bytes = 0;
         process->owns_device = false;
     }
     process->client_vram_bytes +=
         record->vram_bytes == WG_UNKNOWN ? NAN : (double)record->vram_bytes;
+    process->client_gtt_bytes += record->gtt_bytes == WG_UNKNOWN ? NAN : (double)record->gtt_bytes;
     process->owns_device |= record->owns_device != 0;
     if (process->pasid == 0 && !process->in_kfd)
         wg_partition_process_set_pasid(process, record->pasid);

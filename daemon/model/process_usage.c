@@ -150,6 +150,7 @@ static void settle_process(struct wg_model *model, struct wg_partition_process *
         return;
 
     usage->vram_bytes = vram_of(process, in_kfd, is_client);
+    usage->gtt_bytes = is_client ? process->client_gtt_bytes : NAN;
     process->info = 1;
     wg_user_update(model, process->uid, &process->user, &process->entity);
 

@@ -99,11 +99,12 @@ void wg_sum_add(struct wg_partition_workload *partition_workload, const struct w
 
     /* One unknown part makes these unknown. */
     if (partition_workload->processes == 0) {
-        sum->vram_bytes = sum->backlog_packets = sum->sdma_backlog_bytes = 0;
+        sum->vram_bytes = sum->gtt_bytes = sum->backlog_packets = sum->sdma_backlog_bytes = 0;
         memset(sum->queues, 0, sizeof(sum->queues));
     }
     partition_workload->processes += processes;
     sum->vram_bytes += part->vram_bytes;
+    sum->gtt_bytes += part->gtt_bytes;
     sum->backlog_packets += part->backlog_packets;
     sum->sdma_backlog_bytes += part->sdma_backlog_bytes;
     for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++)

@@ -79,6 +79,7 @@ void wg_board_read(struct wg_board *board, struct wg_poll *poll, const struct wg
     read_label(poll, directory, "serial_number", identity->serial, sizeof(identity->serial));
     if (strcmp(identity->serial, "0") == 0) /* a board without a FRU record */
         identity->serial[0] = '\0';
+    read_label(poll, directory, "product_number", board->part_number, sizeof(board->part_number));
     read_label(poll, directory, "vbios_version", identity->vbios, sizeof(identity->vbios));
     read_firmware(board, poll, directory);
 

@@ -9,6 +9,7 @@
 /* What the GPU does not tell is empty or 0. */
 struct wg_board {
     struct wg_record_identity identity;
+    char part_number[48];
     char xgmi_hive[24];
     char xgmi_position[8];
     uint32_t firmware[WG_FIRMWARE_COUNT];

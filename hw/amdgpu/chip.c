@@ -77,12 +77,12 @@ static const struct {
     { 0, 0,
       WG_QUIRK_IDLE_REPLAY_COUNT | WG_QUIRK_HOTSPOT_BIT | WG_QUIRK_ACTIVITY_UNIT |
           WG_QUIRK_POWER_UNIT },
-    { 90010, 90010, WG_QUIRK_EARLY_ENERGY },            /* MI200 */
-    { 90012, 90012, WG_QUIRK_POWER_UNIT },              /* Renoir */
-    { 90400, 90599, WG_QUIRK_REPLAYS_IN_TABLE },        /* MI300, MI350 */
-    { 100000, UINT32_MAX, WG_QUIRK_IDLE_REPLAY_COUNT }, /* Navi and later */
-    { 100303, 100303, WG_QUIRK_ACTIVITY_UNIT },         /* Van Gogh */
-    { 110000, UINT32_MAX, WG_QUIRK_HOTSPOT_BIT },       /* Navi 3x and later */
+    { 90010, 90010, WG_QUIRK_EARLY_ENERGY },                              /* MI200 */
+    { 90012, 90012, WG_QUIRK_POWER_UNIT },                                /* Renoir */
+    { 90400, 90599, WG_QUIRK_REPLAYS_IN_TABLE },                          /* MI300, MI350 */
+    { 100000, UINT32_MAX, WG_QUIRK_IDLE_REPLAY_COUNT },                   /* Navi and later */
+    { 100303, 100303, WG_QUIRK_ACTIVITY_UNIT },                           /* Van Gogh */
+    { 110000, UINT32_MAX, WG_QUIRK_HOTSPOT_BIT | WG_QUIRK_TARGET_CLOCK }, /* Navi 3x and later */
 };
 
 uint32_t wg_chip_target(const struct wg_device *device)

@@ -16,6 +16,8 @@ enum wg_quirk {
     WG_QUIRK_ACTIVITY_UNIT = 1 << 4,
     /* A 2.x table's power is in watts or in milliwatts, by firmware. */
     WG_QUIRK_POWER_UNIT = 1 << 5,
+    /* While the graphics clock is stopped, a 1.x table gives its target as the present one. */
+    WG_QUIRK_TARGET_CLOCK = 1 << 6,
 };
 
 /* In the form of KFD's gfx_target_version: KFD's own, or else by the graphics core's version or

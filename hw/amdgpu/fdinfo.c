@@ -54,11 +54,11 @@ static void add_engine_time(struct wg_record_client *client, struct wg_span name
 
 int wg_fdinfo_parse(struct wg_span text, struct wg_fdinfo *ret)
 {
-    struct wg_fdinfo info = { .client = { .vram_bytes = WG_UNKNOWN } };
+    struct wg_fdinfo info = { .client = { .vram_bytes = WG_UNKNOWN, .gtt_bytes = WG_UNKNOWN } };
     bool is_amdgpu = false;
     bool has_id = false;
     bool names_id = false;
-    bool has_resident = false;
+    bool has_resident = false, has_resident_gtt = false;
     struct wg_span value;
     struct wg_span key;
     uint64_t number;
@@ -85,6 +85,11 @@ int wg_fdinfo_parse(struct wg_span text, struct wg_fdinfo *ret)
             has_resident = true;
         } else if (wg_span_equals(key, "memory-vram") && !has_resident) {
             info.client.vram_bytes = parse_size(value, false); /* the older name for the same */
+        } else if (wg_span_equals(key, "resident-gtt")) {
+            info.client.gtt_bytes = parse_size(value, true);
+            has_resident_gtt = true;
+        } else if (wg_span_equals(key, "memory-gtt") && !has_resident_gtt) {
+            info.client.gtt_bytes = parse_size(value, false);
         } else if (wg_span_skip(&key, "engine-")) {
             add_engine_time(&info.client, key, value);
         }

@@ -4,6 +4,10 @@
 
 #include "hw/amdgpu/chip.h"
 
+/* No running chip draws less. Some APUs count watts where the driver expects milliwatts, and even
+ * the hungriest of those then stays below this. */
+#define LEAST_WATTS 0.3
+
 enum quantity {
     RATIO,
     TEMPERATURE,
@@ -27,11 +31,16 @@ static const struct {
     double most;
     bool may_be_zero;
 } quantities[] = {
-    [RATIO] = { 1, 100, 0, 1, true },          [TEMPERATURE] = { 1, 1, -100, 200, false },
-    [POWER] = { 1, 1, 0, 10000, false },       [STEADY_CLOCK] = { 1e6, 1, 0, 20e9, false },
-    [GATED_CLOCK] = { 1e6, 1, 0, 20e9, true }, [VOLTAGE] = { 1, 1000, 0, 60, false },
-    [FAN_SPEED] = { 1, 1, 0, 30000, true },    [LANES] = { 1, 1, 0, 32, false },
-    [PCIE_RATE] = { 1e8, 1, 0, 256e9, false }, [DATA_RATE] = { 1e9, 1, 0, 1e15, false },
+    [RATIO] = { 1, 100, 0, 1, true },
+    [TEMPERATURE] = { 1, 1, -100, 200, false },
+    [POWER] = { 1, 1, LEAST_WATTS, 10000, false },
+    [STEADY_CLOCK] = { 1e6, 1, 0, 20e9, false },
+    [GATED_CLOCK] = { 1e6, 1, 0, 20e9, true },
+    [VOLTAGE] = { 1, 1000, 0, 60, false },
+    [FAN_SPEED] = { 1, 1, 0, 30000, true },
+    [LANES] = { 1, 1, 0, 32, false },
+    [PCIE_RATE] = { 1e8, 1, 0, 256e9, false },
+    [DATA_RATE] = { 1e9, 1, 0, 1e15, false },
 };
 
 static const struct {
@@ -129,6 +138,9 @@ void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struc
         ret->hbm_temperatures[i] =
             mean(table, quirks, TEMPERATURE, WG_FIELD_TEMPERATURE_HBM, i, i + 1);
 
+    if (table->format == 1 && (quirks & WG_QUIRK_TARGET_CLOCK) &&
+        wg_metrics_get(table, WG_FIELD_AVERAGE_GFXCLK, 0) == 0)
+        ret->values[WG_GAUGE_GRAPHICS_CLOCK] = 0;
     if (table->format > 1)
         apply_apu_doubts(table, quirks, ret);
 }

@@ -190,6 +190,7 @@ struct wg_record_client {
     uint8_t gpu;
     uint8_t partition;
     uint8_t owns_device; /* all of the device's used memory is this process's */
+    uint64_t gtt_bytes;  /* or WG_UNKNOWN */
 };
 
 struct wg_record_sdma {

@@ -185,3 +185,13 @@ def test_a_stored_capture_still_gives_its_values(name, tmp_path):
     assert len(expected) > 10
     for sample in expected:
         assert metrics.value(sample.name, **sample.labels) == sample.value, sample
+
+
+def test_a_capture_without_sdma_registers_loses_only_those(tmp_path):
+    with tarfile.open(STORED / "version-1-instinct.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    metrics = dump(f"--path.rootfs={tmp_path}")
+    gpu = "0000:05:00.0"
+    assert metrics.value("wavegauge_queues", gpu=gpu, type="sdma") == 2
+    assert metrics.value("wavegauge_sdma_slots_occupied", gpu=gpu) is None
+    assert metrics.value("wavegauge_collector_status", gpu=gpu, collector="hqd", status="ok") == 1

@@ -30,6 +30,7 @@ def header(size, version):
 def test_names_and_versions(card):
     dump = card({
         "product_name": "Board \"X\" <b>", "serial_number": "S123", "unique_id": "00c0ffee00c0ffee",
+        "product_number": "102-G30211-00",
         "vbios_version": "113-X", "current_compute_partition": "DPX",
         "current_memory_partition": "NPS2", "xgmi_hive_info/xgmi_hive_id": 77,
         "xgmi_physical_id": 3, "fw_version/smc_fw_version": "0x00556f00",
@@ -38,6 +39,7 @@ def test_names_and_versions(card):
     assert dump.gpu("info", vendor="amd", model="Board \"X\" <b>", architecture="gfx942",
                     serial="S123", unique_id="00c0ffee00c0ffee", vbios="113-X",
                     compute_partition="DPX", memory_partition="NPS2") == 1
+    assert dump.gpu("board_info", part_number="102-G30211-00") == 1
     assert dump.gpu("partitions_expected") == 2
     assert dump.gpu("xgmi_info", hive="77", position="3") == 1
     assert dump.by("component", "firmware_info") == {"smc": 1}
@@ -163,12 +165,27 @@ def test_the_hotspot_bit_of_navi_3x_counts_only_near_the_limit(card, core, junct
 @pytest.mark.parametrize("core, files, watts", [
     ((9, 3, 0), {}, None),
     ((9, 3, 0), {HWMON + "power1_input": 15_000_000}, 15),
-    ((11, 0, 1), {}, 0.015),
+    ((9, 3, 0), {HWMON + "power1_average": 2000}, None),
+    ((10, 3, 6), {}, None),
+    ((10, 3, 6), {HWMON + "power1_input": 230_000}, None),
+    ((11, 0, 1), {HWMON + "power1_input": 900_000}, 0.9),
     ((11, 0, 1), {HWMON + "power1_average": 80_000_000}, 80),
 ])
 def test_an_apus_power_comes_from_hwmon_if_it_can(card, core, files, watts):
     dump = card({"gpu_metrics": make_table("2.2", average_socket_power=15), **files}, core=core)
     assert dump.gpu("power_watts") == watts
+
+
+def test_an_apus_table_gives_a_few_watts(card):
+    dump = card({"gpu_metrics": make_table("2.2", average_socket_power=2500)}, core=(11, 0, 1))
+    assert dump.gpu("power_watts") == 2.5
+
+
+@pytest.mark.parametrize("core, average, hertz", [
+    ((11, 0, 2), 0, 0), ((12, 0, 1), 0, 0), ((11, 0, 2), 950, 1e9), ((9, 4, 1), 0, 1e9)])
+def test_a_stopped_clock_is_not_served_as_its_target(card, core, average, hertz):
+    table = make_table("1.3", current_gfxclk=1000, average_gfxclk_frequency=average)
+    assert card({"gpu_metrics": table}, core=core).gpu("clock_hertz", domain="graphics") == hertz
 
 
 def test_each_partition_has_the_load_of_its_own_xccs(tmp_path):

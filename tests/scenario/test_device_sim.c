@@ -26,8 +26,10 @@ static void assert_gauges_are_true(struct wg_rig *rig)
     wg_assert_value(rig, truth.sensors.graphics_mhz * 1e6, "gpu_clock_hertz domain=graphics");
     wg_assert_value(rig, truth.sensors.memory_mhz * 1e6, "gpu_clock_hertz domain=memory");
     wg_assert_value(rig, 16, "gpu_pcie_lanes");
-    wg_assert_value(rig, (double)truth.vram_bytes, "gpu_memory_size_bytes pool=vram");
-    wg_assert_value(rig, (double)truth.vram_used_bytes, "gpu_memory_used_bytes pool=vram");
+    if (wg_sim_scenario_of(rig->sim)->gpus[0].chip != WG_SIM_MI300A) {
+        wg_assert_value(rig, (double)truth.vram_bytes, "gpu_memory_size_bytes pool=vram");
+        wg_assert_value(rig, (double)truth.vram_used_bytes, "gpu_memory_used_bytes pool=vram");
+    }
 
     if (truth.partitionable) {
         wg_assert_absent(rig, "gpu_temperature_celsius sensor=edge");

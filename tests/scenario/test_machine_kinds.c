@@ -60,12 +60,24 @@ static void test_the_first_die_has_the_power_of_both(void **state)
     wg_rig_free(rig);
 }
 
+static void test_an_apus_client_has_its_system_memory(void **state)
+{
+    struct wg_rig *rig = wg_rig_named("laptop", NULL);
+
+    (void)state;
+    wg_rig_scrape_at(rig, 6500);
+    wg_assert_value(rig, 2 * WG_SIM_MIB, "process_gtt_bytes pid=2100");
+    wg_assert_value(rig, 2 * WG_SIM_MIB, "workload_gtt_bytes");
+    wg_rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_guest_reads_no_register_and_serves_no_link_state),
         cmocka_unit_test(test_a_pool_without_a_size_is_absent),
         cmocka_unit_test(test_the_first_die_has_the_power_of_both),
+        cmocka_unit_test(test_an_apus_client_has_its_system_memory),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,7 +56,7 @@ struct wg_partition_process {
     uint64_t first_seen_ns;
 
     uint64_t client_run; /* the run of fdinfo that named it */
-    double client_vram_bytes;
+    double client_vram_bytes, client_gtt_bytes;
     bool owns_device;
 
     uint64_t wave_sample;

@@ -7,7 +7,7 @@
 #include "wavegauge/records.h"
 
 struct wg_usage {
-    double waves_in_flight, queues[WG_QUEUE_TYPE_COUNT], vram_bytes;
+    double waves_in_flight, queues[WG_QUEUE_TYPE_COUNT], vram_bytes, gtt_bytes;
     double evicted, backlog_packets, no_progress_seconds, sdma_backlog_bytes;
 
     /* The counters. */

@@ -184,6 +184,19 @@ static void test_a_bad_figure_is_unknown_and_costs_no_other(void **state)
         assert_int_equal(info.client.vram_bytes, cases[i].vram_bytes);
         assert_int_equal(info.client.engine_ns[WG_ENGINE_ENCODE], cases[i].encode_ns);
     }
+    static const struct {
+        const char *text;
+        uint64_t gtt_bytes;
+    } gtt_cases[] = {
+        { CLIENT(1) "drm-memory-gtt: \t16777216 KiB\n", UINT64_C(1) << 34 },
+        { CLIENT(1) "drm-resident-gtt:\t3 MiB\ndrm-memory-gtt: \t1 KiB\n", 3 << 20 },
+        { CLIENT(1) "drm-memory-gtt: \t16\n", WG_UNKNOWN },
+        { CLIENT(1), WG_UNKNOWN },
+    };
+    for (size_t i = 0; i < WG_ARRAY_LEN(gtt_cases); i++) {
+        assert_int_equal(wg_fdinfo_parse(wg_span_of(gtt_cases[i].text), &info), 0);
+        assert_int_equal(info.client.gtt_bytes, gtt_cases[i].gtt_bytes);
+    }
     assert_int_equal(wg_fdinfo_parse(wg_span_of("drm-driver:\ti915\n"), &info), -ENODEV);
     assert_int_equal(wg_fdinfo_parse(wg_span_of("drm-driver:\tamdgpu\n"), &info), -EBADMSG);
 }
