@@ -85,6 +85,10 @@ def test_64_partitions_fold_into_their_gpus_and_each_can_be_reached():
         assert gpu_rows(terminal.wait_for("64 of 64"))[-1][7:9] == "/7"
         assert len(gpu_rows(run_wavegauge("top", "--url", daemon.url).stdout)) == 64
 
+        terminal.press("F3", "/", "15:00")
+        screen = terminal.wait_for("Filter: 15:00")
+        assert [row.split()[:2] for row in gpu_rows(screen)] == [["15:00.0", "4242"]]
+
 
 def test_no_colour_and_a_plain_locale_are_honoured(demo):
     with top(demo, NO_COLOR=1, LC_ALL="C") as terminal:

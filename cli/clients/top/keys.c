@@ -167,5 +167,9 @@ void wg_top_press(struct wg_top_view *view, int key)
         press_while_filtering(view, key);
     else
         press_on_page(view, key);
-    wg_top_view_rebuild(view, wg_top_room_for_gpus());
+
+    /* Once for all of a pasted filter, since each time is slow with a thousand jobs. */
+    view->filter_is_ahead = view->mode == WG_TOP_FILTERING;
+    if (!view->filter_is_ahead)
+        wg_top_view_rebuild(view, wg_top_room_for_gpus());
 }

@@ -67,7 +67,7 @@ const struct wg_column wg_top_process_columns[PROCESS_COLUMNS + 1] = {
 /* Visits the elements of the array under `key`. */
 #define FOR_EACH(element, object, key)                                                             \
     for (size_t element##_index = 0;                                                               \
-         (element = json_array_get(json_object_get(object, key), element##_index));                \
+         ((element) = json_array_get(json_object_get(object, key), element##_index));              \
          element##_index++)
 
 static bool is_in_part(const json_t *object, double part)
@@ -255,15 +255,14 @@ static void set_gpu_state(struct wg_row *row, const json_t *snapshot)
     }
 }
 
-static bool appears_before(const json_t *workloads, size_t index, const struct wg_row *row)
+/* A workload is listed once for each partition, but counts once. */
+static void add_to_set(json_t *set, const json_t *workload)
 {
-    for (size_t i = 0; i < index; i++) {
-        const json_t *earlier = json_array_get(workloads, i);
+    char key[512];
 
-        if (is_on(earlier, row) && is_same_workload(earlier, json_array_get(workloads, index)))
-            return true;
-    }
-    return false;
+    wg_text_format(key, sizeof(key), "%s/%s", wg_json_text(workload, "workload_kind", ""),
+                   wg_json_text(workload, "workload_id", ""));
+    json_object_set_new_nocheck(set, key, json_null());
 }
 
 /* Names the workload with the most queues, and counts the others. Returns the VRAM of all. */
@@ -272,14 +271,14 @@ static double set_owners(struct wg_row *row, const json_t *snapshot)
     bool are_known = !wg_top_doubt_processes(snapshot);
     const json_t *largest = NULL;
     const json_t *workload;
-    size_t count = 0;
+    json_auto_t *owners = json_object();
     double vram_bytes = are_known ? 0 : NAN;
 
     FOR_EACH(workload, snapshot, "workloads")
     {
         if (!is_on(workload, row))
             continue;
-        count += !appears_before(json_object_get(snapshot, "workloads"), workload_index, row);
+        add_to_set(owners, workload);
         vram_bytes += wg_json_number(workload, "vram_bytes");
         if (!largest || wg_json_inner_number(workload, "queues", "compute") >
                             wg_json_inner_number(largest, "queues", "compute"))
@@ -295,6 +294,7 @@ static double set_owners(struct wg_row *row, const json_t *snapshot)
     }
 
     struct wg_cell name = { 0 };
+    size_t count = json_object_size(owners);
     set_job(&name, largest);
     row->cells[GPU_JOB] = name;
     if (count > 1) /* in front, where it is never cut off */

@@ -97,6 +97,9 @@ static bool take_keys(struct wg_top_view *view, uint64_t wait_ns)
         timeout(0);
     }
 
+    if (view->filter_is_ahead)
+        wg_top_view_rebuild(view, wg_top_room_for_gpus());
+
     /* A terminal that has hung up is no longer one. */
     view->quit |= !isatty(STDIN_FILENO);
     return any;

@@ -116,6 +116,7 @@ void wg_top_view_rebuild(struct wg_top_view *view, size_t room)
         json_decref(WG_STEAL(view->snapshot));
         wg_problem_set(&view->problem, "out of memory");
     }
+    view->filter_is_ahead = false;
     put_in_order(&view->gpus);
     put_in_order(&view->processes);
 }

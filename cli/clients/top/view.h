@@ -46,7 +46,8 @@ struct wg_top_view {
     bool by_partition; /* what `detail` came to */
     enum wg_top_mode mode;
     char filter[64];
-    int page_scroll; /* of the findings or the help */
+    bool filter_is_ahead; /* of the tables */
+    int page_scroll;      /* of the findings or the help */
     bool quit;
 };
 
