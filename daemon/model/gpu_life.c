@@ -52,6 +52,10 @@ uint64_t wg_gpu_life_begin_reset(struct wg_model *model, struct wg_gpu *gpu, uin
 {
     struct wg_event *seen = wg_event_find(model, gpu->life.reset_event);
 
+    /* One reset may end and the next begin between two probes. */
+    if (model->now_ns < gpu->life.overruled_until_ns)
+        gpu->resetting_until_ns = WG_MAX(gpu->resetting_until_ns, gpu->life.overruled_until_ns);
+
     if (seen && seen->ours &&
         (seen->ongoing || at_ns <= WG_MAX(seen->start_ns, seen->end_ns) + LATE_WORD_NS)) {
         seen->start_ns = WG_MIN(seen->start_ns, at_ns);
@@ -75,6 +79,7 @@ void wg_gpu_life_end_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t 
     gpu->life.reset_failed = !succeeded;
     if (succeeded) {
         gpu->life.left_the_bus = false;
+        gpu->life.overruled_until_ns = gpu->resetting_until_ns;
         gpu->resetting_until_ns = 0;
     }
 }

@@ -196,6 +196,36 @@ static void mark_named(struct wg_partition *partition)
     }
 }
 
+/* A queue that came and went between two scans has no known doorbell, but its process's VMID. */
+static bool has_unowned_sibling(const struct wg_partition *partition,
+                                const struct wg_record_slot *slot)
+{
+    const struct wg_sample *sample = &partition->slots.confirmed;
+
+    for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
+        const struct wg_record_slot *other = &RECORDS(sample, struct wg_record_slot)[i];
+
+        if (!other->torn && other->vmid == slot->vmid &&
+            !wg_doorbell_owner(partition, other->doorbell, &sample->window))
+            return true;
+    }
+    return false;
+}
+
+static void drop_partial_backlogs(const struct wg_partition *partition)
+{
+    const struct wg_sample *sample = &partition->slots.confirmed;
+
+    for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
+        const struct wg_record_slot *slot = &RECORDS(sample, struct wg_record_slot)[i];
+        struct wg_partition_process *owner =
+            slot->torn ? NULL : wg_doorbell_owner(partition, slot->doorbell, &sample->window);
+
+        if (owner && has_unowned_sibling(partition, slot))
+            owner->joined_backlog_packets = NAN;
+    }
+}
+
 /* Joining the same sample again changes no counter. */
 void wg_join_slots(struct wg_partition *partition)
 {
@@ -217,6 +247,8 @@ void wg_join_slots(struct wg_partition *partition)
             owner->joined_backlog_packets += floor((double)slot->backlog_dwords / WG_PACKET_DWORDS);
         follow_queue(owner, slot, read->end_ns);
     }
+    if (!all_owned)
+        drop_partial_backlogs(partition);
 
     for (size_t i = 0; i < partition->process_list.count; i++) {
         struct wg_partition_process *process = partition->process_list.items[i];

@@ -10,12 +10,12 @@
 #include "tests/support/truth.h"
 #include "wavegauge/text.h"
 
-#define USUAL_SEEDS 24
+#define USUAL_SEEDS 20
 #define MOST_PROCESSES 10
 #define HISTORY_MS 30000
 
 /* Seeds that once failed are played too. */
-static const uint64_t regular_seeds[] = { 356 };
+static const uint64_t regular_seeds[] = { 177, 356, 640, 1018 };
 
 static const struct {
     const char *cgroup, *id;

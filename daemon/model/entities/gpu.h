@@ -38,6 +38,7 @@ struct wg_gpu_life {
     unsigned fatal_errors; /* in the kernel log */
     uint64_t reset_ns;     /* when the latest began, or 0 */
     uint64_t reset_event, absence_event, repartition_event;
+    uint64_t overruled_until_ns; /* the probe's last word, when the log said that it was over */
 
     /* As it was last seen. */
     bool was_present, was_resetting;
