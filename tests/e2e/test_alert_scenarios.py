@@ -1,4 +1,4 @@
-"""The shipped alerts, with their shipped durations, on what simulated nodes serve in virtual time."""
+"""The shipped alerts, with their shipped durations, on simulated nodes in virtual time."""
 
 import collections
 import json

@@ -78,6 +78,13 @@ static void turn_the_scheduler_off(struct wg_sim_scenario *scenario, struct wg_c
     scenario->gpus[2].chip = WG_SIM_NO_CHIP;
 }
 
+/* The patient is the second die, which reports no power. */
+static void use_an_mi250x(struct wg_sim_scenario *scenario, struct wg_config *config)
+{
+    (void)config;
+    scenario->gpus[0].chip = scenario->gpus[1].chip = WG_SIM_MI250X;
+}
+
 static void turn_fences_off(struct wg_sim_scenario *scenario, struct wg_config *config)
 {
     (void)scenario;
@@ -172,6 +179,8 @@ static const struct story stories[] = {
 
     { WG_FINDING_stalled, "moves no memory", "ok", 60, 64, 74, { .spinning = true },
       { .work = { { WORK(1), .stall = FOR(70) } } } },
+    { WG_FINDING_stalled, "moves no memory", "ok", 60, 64, 74, { .spinning = true },
+      { .work = { { WORK(1), .stall = FOR(70) } } }, .prepare = use_an_mi250x },
     { WG_FINDING_stalled, "the driver has complained", "ok", 60, 64, 74,
       .job.work = { { WORK(1), .stall = FOR(70) } }, .events = { LOGS(PREEMPTION_FAILURE, 5) } },
     { WG_FINDING_oversubscribed, "30 compute queues for 24 slots (Slurm job 4242 and 1 more)", "ok",

@@ -69,21 +69,31 @@ static bool is_troubled(const struct wg_sim_scenario *scenario)
     return false;
 }
 
+static bool changes(const struct wg_sim_scenario *scenario)
+{
+    for (size_t i = 0; i < scenario->process_count; i++)
+        if (scenario->processes[i].life.every_ms || scenario->processes[i].evicted.every_ms)
+            return true;
+    return false;
+}
+
 static void test_quiet(void **state)
 {
     const struct wg_sim_scenario *scenario = *state;
     struct wg_config config = wg_config_default();
 
-    /* To keep the test cheap. The large nodes differ from the small ones only in their size. */
-    bool is_large = scenario->gpus[4].chip != WG_SIM_NO_CHIP;
-    unsigned step_s = is_large ? 60 : 1;
+    /* To keep the test cheap, a node on which nothing changes is seldom read. Outside CI it runs
+     * only until the slowest finding would have come. */
+    unsigned step_s = changes(scenario) ? 2 : 120;
+    unsigned length_s = changes(scenario) || getenv("CI") ? HOUR_S : 4 * step_s;
 
-    config.period_ns[WG_PERIOD_WAVES] = WG_MAX(step_s, 5) * WG_SECOND;
+    config.period_ns[WG_PERIOD_WAVES] = WG_MAX(step_s, 20) * WG_SECOND;
     config.period_ns[WG_PERIOD_QUEUES] = step_s * WG_SECOND;
-    config.period_ns[WG_PERIOD_SENSORS] = WG_MAX(step_s, 2) * WG_SECOND;
+    config.period_ns[WG_PERIOD_SENSORS] = WG_MAX(step_s, 5) * WG_SECOND;
+    config.period_ns[WG_PERIOD_SLOW] = WG_MAX(step_s, 30) * WG_SECOND;
 
     struct wg_rig *rig = wg_rig_new(scenario, &config);
-    for (unsigned second = is_large ? 2 * step_s : 2; second <= HOUR_S; second += step_s) {
+    for (unsigned second = 2 * step_s; second <= length_s; second += step_s) {
         wg_rig_run_until(rig, second * UINT64_C(1000));
 
         const struct wg_list *findings = &wg_rig_model(rig)->served[WG_ENTITY_FINDING];
