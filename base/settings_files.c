@@ -36,15 +36,21 @@ int wg_settings_read_file(const char *path, struct wg_buffer *ret)
     return ret->size > MAX_FILE_BYTES ? -EFBIG : r;
 }
 
-int wg_settings_read_named_file(const char *settings_path, const char *key, const char *file,
-                                struct wg_buffer *ret, struct wg_problem *ret_problem)
+bool wg_settings_locate(const char *settings_path, const char *file, char *ret, size_t size)
 {
     const char *slash = strrchr(settings_path, '/');
     int directory_length = slash && file[0] != '/' ? (int)(slash - settings_path) + 1 : 0;
+
+    return wg_text_format(ret, size, "%.*s%s", directory_length, settings_path, file);
+}
+
+int wg_settings_read_named_file(const char *settings_path, const char *key, const char *file,
+                                struct wg_buffer *ret, struct wg_problem *ret_problem)
+{
     char path[PATH_MAX];
 
     int r = -ENAMETOOLONG;
-    if (wg_text_format(path, sizeof(path), "%.*s%s", directory_length, settings_path, file))
+    if (wg_settings_locate(settings_path, file, path, sizeof(path)))
         r = wg_settings_read_file(path, ret);
     return r < 0
                ? wg_problem_set(ret_problem, "%s: cannot read %s: %s", key, path, wg_error_text(r))

@@ -72,6 +72,20 @@ const struct wg_flag wg_serve_flags[] = {
         .set = wg_flag_set_switch,
         .field = SETTING(http.disable_api),
     },
+    {
+        .name = "--web.open-probes",
+        .help = "ask for no password on the two health routes",
+        .set = wg_flag_set_switch,
+        .field = SETTING(http.open_probes),
+    },
+    {
+        .name = "--user",
+        .value = "USER",
+        .help = "when started as root, take this name or UID",
+        .expected = "a user's name or number",
+        .set = wg_flag_set_text,
+        .field = SETTING(user),
+    },
     { 0 },
 };
 

@@ -226,7 +226,7 @@ components:
     password:
       type: http
       scheme: basic
-      description: Needed only if --web.config.file lists users.
+      description: Needed only if --web.config.file lists users; with --web.open-probes, not below /-/.
 
   parameters:
     GpuFilter:

@@ -99,27 +99,47 @@ static int load_tls(struct wg_access *access, const char *path, struct wg_proble
     return r < 0 ? r : load_client_ca(access, path, problem);
 }
 
-static int load(struct wg_access *access, const char *path, struct wg_problem *problem)
+static void watch_named_files(struct wg_watch *watch, const char *config_path,
+                              const struct wg_web_tls *tls)
+{
+    const char *files[] = { tls->cert.file, tls->key.file, tls->client_ca.file };
+    char path[PATH_MAX];
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(files); i++) {
+        if (files[i] && wg_settings_locate(config_path, files[i], path, sizeof(path)))
+            wg_watch_add(watch, path);
+    }
+}
+
+static int load(struct wg_access *access, const char *path, struct wg_watch *watch,
+                struct wg_problem *problem)
 {
     WG_CLEANUP(wg_settings_free_secret) struct wg_buffer text = { 0 };
 
+    wg_watch_add(watch, path);
     int r = wg_settings_read_file(path, &text);
     if (r < 0)
         return wg_problem_set(problem, "%s", wg_error_text(r));
 
     r = wg_web_config_parse(wg_buffer_span(&text), &access->config, problem);
-    return r == 0 && access->config.tls.enabled ? load_tls(access, path, problem) : r;
+    if (r < 0 || !access->config.tls.enabled)
+        return r;
+
+    watch_named_files(watch, path, &access->config.tls);
+    return load_tls(access, path, problem);
 }
 
-int wg_access_load(const char *path, struct wg_access **ret, struct wg_problem *ret_problem)
+int wg_access_load(const char *path, struct wg_access **ret, struct wg_watch *ret_watch,
+                   struct wg_problem *ret_problem)
 {
     struct wg_access *access = calloc(1, sizeof(*access));
 
+    *ret_watch = (struct wg_watch){ 0 };
     if (!access)
         return wg_problem_set(ret_problem, "out of memory");
     access->references = 1;
 
-    if (path && load(access, path, ret_problem) < 0) {
+    if (path && load(access, path, ret_watch, ret_problem) < 0) {
         wg_access_unref(access);
         return -EINVAL;
     }

@@ -4,12 +4,15 @@
 
 #include <gnutls/gnutls.h>
 
+#include "daemon/http/watch.h"
 #include "daemon/http/web_config.h"
 
 struct wg_access;
 
-/* A NULL path gives plain HTTP for everyone. Relative paths in the file start at its directory. */
-int wg_access_load(const char *path, struct wg_access **ret, struct wg_problem *ret_problem);
+/* A NULL path gives plain HTTP for everyone. Relative paths in the file start at its directory.
+ * Whatever the outcome, `ret_watch` has the files that decided it. */
+int wg_access_load(const char *path, struct wg_access **ret, struct wg_watch *ret_watch,
+                   struct wg_problem *ret_problem);
 
 struct wg_access *wg_access_ref(struct wg_access *access);
 

@@ -225,7 +225,7 @@ static bool is_root_or_our_user(const struct client *client)
            (peer.uid == 0 || peer.uid == geteuid());
 }
 
-static enum verdict judge(struct wg_site *site, struct client *client)
+static enum verdict judge(struct wg_site *site, struct client *client, const char *path)
 {
     /* The socket's mode does not stop those who connected before a reload. */
     if (site->port && wg_http_is_restricted(site->port) && !is_root_or_our_user(client))
@@ -233,7 +233,8 @@ static enum verdict judge(struct wg_site *site, struct client *client)
     if (client->session && client->handshake != site->access &&
         !wg_access_admits(site->access, client->session))
         return VERDICT_WRONG_CERTIFICATE;
-    if (wg_access_config(site->access)->user_count == 0)
+    if (wg_access_config(site->access)->user_count == 0 ||
+        (site->options->open_probes && wg_routes_is_probe(path)))
         return VERDICT_ADMITTED;
 
     char *password = NULL;
@@ -289,7 +290,7 @@ enum MHD_Result wg_exchange_on_request(void *context, struct MHD_Connection *con
     }
 
     if (client->verdict == VERDICT_NONE)
-        client->verdict = judge(site, client);
+        client->verdict = judge(site, client, path);
     if (client->verdict == VERDICT_PENDING) {
         wg_peers_advance(&site->peers, &client->peer, WG_PEER_CHECKING, 0, wg_site_now_ns(site));
         MHD_suspend_connection(connection);

@@ -124,6 +124,13 @@ static const struct route *find_route(const char *path)
     return NULL;
 }
 
+bool wg_routes_is_probe(const char *path)
+{
+    const struct route *route = find_route(path);
+
+    return route && route->is_probe;
+}
+
 static const struct wg_page_asset *find_asset(const char *path)
 {
     for (const struct wg_page_asset *asset = wg_page_assets; asset->path; asset++) {

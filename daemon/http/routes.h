@@ -24,4 +24,6 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
 /* Replaces the reply with {"error": message}. The message is ours, and needs no escaping. */
 void wg_reply_error(struct wg_reply *reply, unsigned status, const char *message);
 
+bool wg_routes_is_probe(const char *path);
+
 bool wg_routes_can_serve_metrics_at(const char *path);

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "daemon/http/exchange.h"
 #include "wavegauge/log.h"
@@ -25,6 +26,7 @@
 struct wg_http {
     struct wg_site site;
     struct wg_http_options local_options;
+    struct wg_watch watch; /* the files of the last load, whether or not it worked */
     struct MHD_Daemon *daemon;
     sd_event_source *activity; /* the library's epoll descriptor */
     sd_event_source *expiry;
@@ -197,9 +199,10 @@ int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_ht
                 struct wg_http **ret)
 {
     struct wg_site site = { .options = options, .receiver = receiver, .loop = loop };
+    struct wg_watch watch;
     struct wg_problem problem;
 
-    if (wg_access_load(options->config_file, &site.access, &problem) < 0) {
+    if (wg_access_load(options->config_file, &site.access, &watch, &problem) < 0) {
         wg_log(WG_LOG_ERROR, "--web.config.file %s: %s",
                options->config_file ? options->config_file : "", problem.text);
         return -EINVAL;
@@ -209,7 +212,7 @@ int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_ht
 
     struct wg_http *http = calloc(1, sizeof(*http));
     if (http)
-        http->site = site;
+        *http = (struct wg_http){ .site = site, .watch = watch };
     else
         wg_access_unref(site.access);
 
@@ -314,7 +317,7 @@ void wg_http_reload(struct wg_http *http)
         return;
     }
 
-    int r = wg_access_load(site->options->config_file, &access, &problem);
+    int r = wg_access_load(site->options->config_file, &access, &http->watch, &problem);
     if (r == 0)
         r = check_change(wg_access_config(site->access), wg_access_config(access), &problem);
     if (r < 0) {
@@ -327,6 +330,20 @@ void wg_http_reload(struct wg_http *http)
     wg_access_unref(site->access);
     site->access = access;
     describe_access(site, "reloaded");
+}
+
+bool wg_http_files_have_changed(struct wg_http *http)
+{
+    return wg_watch_has_changed(&http->watch);
+}
+
+void wg_http_point_out_forbidden_files(const struct wg_http *http)
+{
+    const char *path = wg_watch_find_forbidden(&http->watch);
+
+    if (path)
+        wg_log(WG_LOG_WARN, "user %u may not read %s, so a renewal will need a restart",
+               (unsigned)getuid(), path);
 }
 
 void wg_http_expire(struct wg_http *http)

@@ -11,6 +11,7 @@ struct wg_http_options {
     const char *telemetry_path;
     const char *config_file; /* or NULL */
     bool disable_api;
+    bool open_probes;
 };
 
 /* Borrows all three, and reads the web configuration. Logs the cause of a failure. */
@@ -32,6 +33,12 @@ int wg_http_listen(struct wg_http *http, const int *fds, size_t count);
 
 /* Reads the web configuration again. If that fails the old one stays. Logs the outcome. */
 void wg_http_reload(struct wg_http *http);
+
+/* Whether a reload is due. Call it every few seconds. */
+bool wg_http_files_have_changed(struct wg_http *http);
+
+/* Warns if a reload would fail for want of the privileges that the start had. */
+void wg_http_point_out_forbidden_files(const struct wg_http *http);
 
 /* Closes the connections whose time is up. Call it every few seconds. */
 void wg_http_expire(struct wg_http *http);

@@ -15,6 +15,18 @@ static void narrow_bounding_set(uint64_t capabilities)
     }
 }
 
+int wg_privileges_carry_to(uid_t user)
+{
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+    /* The flag saves the permitted set alone, so the effective one is put back afterwards. */
+    if (syscall(SYS_capget, &header, sets) < 0 || prctl(PR_SET_KEEPCAPS, 1UL, 0UL, 0UL, 0UL) < 0 ||
+        setresuid(user, user, user) < 0 || syscall(SYS_capset, &header, sets) < 0)
+        return -errno;
+    return 0;
+}
+
 int wg_privileges_keep_only(uint64_t capabilities)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

@@ -6,6 +6,7 @@
 #include <systemd/sd-event.h>
 
 #include "daemon/model/model.h"
+#include "daemon/service/account.h"
 #include "daemon/service/local_socket.h"
 #include "daemon/service/privileges.h"
 #include "daemon/service/receiver.h"
@@ -81,6 +82,18 @@ static uint64_t tick_us(const struct service *service, const struct wg_model_sum
     return idle && watchdog_allows ? IDLE_TICK_US : TICK_US;
 }
 
+static void follow_port_restriction(const struct service *service)
+{
+    if (service->local_path)
+        wg_local_socket_permit(service->local_path, !wg_http_is_restricted(service->http));
+}
+
+static void reload(struct service *service)
+{
+    wg_http_reload(service->http);
+    follow_port_restriction(service);
+}
+
 static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 {
     struct service *service = context;
@@ -88,6 +101,8 @@ static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 
     publish_status(service, &summary);
     watch_sampler(service, summary.healthy, due_us);
+    if (wg_http_files_have_changed(service->http))
+        reload(service);
     wg_http_expire(service->http);
     if (service->local_http)
         wg_http_expire(service->local_http);
@@ -103,12 +118,6 @@ static int on_stop(sd_event_source *source, const struct signalfd_siginfo *signa
     return sd_event_exit(sd_event_source_get_event(source), EXIT_SUCCESS);
 }
 
-static void follow_port_restriction(const struct service *service)
-{
-    if (service->local_path)
-        wg_local_socket_permit(service->local_path, !wg_http_is_restricted(service->http));
-}
-
 static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
 {
     struct service *service = context;
@@ -116,8 +125,7 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *sig
     (void)source;
     (void)signal;
     sd_notify(false, "RELOADING=1");
-    wg_http_reload(service->http);
-    follow_port_restriction(service);
+    reload(service);
     sd_notify(false, "READY=1");
     return 0;
 }
@@ -200,7 +208,10 @@ static int start(struct service *service, struct wg_io *io,
 {
     block_signals();
 
-    int r = wg_listeners_open(&options->listen, &service->listeners);
+    /* Both processes change, or the server could not end the sampler. */
+    int r = options->user ? wg_account_become(options->user) : 0;
+    if (r == 0)
+        r = wg_listeners_open(&options->listen, &service->listeners);
     if (r < 0)
         return r;
 
@@ -230,6 +241,7 @@ static int start(struct service *service, struct wg_io *io,
     r = wg_privileges_keep_only(0);
     if (r < 0)
         return failed_to("drop privileges", r);
+    wg_http_point_out_forbidden_files(service->http);
 
     r = wg_http_listen(service->http, service->listeners.fds, service->listeners.count);
     return r < 0 ? failed_to("watch the listening sockets", r) : 0;

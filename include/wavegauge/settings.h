@@ -70,7 +70,10 @@ int wg_settings_refuse_unimplemented(struct wg_settings_reader *reader,
  * errno, and describes nothing. */
 int wg_settings_read_file(const char *path, struct wg_buffer *ret);
 
-/* The same for the file that `key` names. A relative path starts at the settings' directory. */
+/* A relative path in the settings starts at their directory. Returns false if it does not fit. */
+bool wg_settings_locate(const char *settings_path, const char *file, char *ret, size_t size);
+
+/* Locates and reads the file that `key` names. */
 int wg_settings_read_named_file(const char *settings_path, const char *key, const char *file,
                                 struct wg_buffer *ret, struct wg_problem *ret_problem);
 
