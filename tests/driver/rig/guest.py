@@ -13,7 +13,7 @@ from .image import make_initramfs
 from .kernel import WORK_DIR
 
 # Seconds on the host for one command. Only a guest that hangs takes this long.
-COMMAND_LIMIT = 300
+COMMAND_LIMIT = 600
 
 # Linux keeps the 3 GiB below 4 GiB. The rest is the GPUs', and costs the host what is touched.
 # With the hypervisor flag, the driver would take the GPU for passed through, and reset it first.
@@ -38,7 +38,8 @@ class Guest:
     """Is ready for commands once this returns. Its console, and a log of them, go in `results`.
 
     Each of `additions` is called with the image.Tree. Without `systemd` there is no journal.
-    With `counted_time` an instruction takes 2 ns of its time, however busy the host is.
+    With `counted_time` an instruction takes 4 ns of its time, however busy the host is, so that
+    no timeout of the driver or the daemon depends on that. It rules out running CPUs in parallel.
     """
 
     def __init__(self, kernel, *, name=None, systemd=True, additions=(), kernel_options="",
@@ -53,13 +54,14 @@ class Guest:
         make_initramfs(initramfs, kernel, systemd, additions)
 
         khz = 1000000 if counted_time else host_khz()
-        clock = ["-icount", "shift=1"] if counted_time else []
+        clock = ["-icount", "shift=2"] if counted_time else []
         self._log = open(self.results / "commands", "w", buffering=1)
         self._started = time.monotonic()
         self._port, theirs = socket.socketpair()
         with theirs:
             self._qemu = subprocess.Popen(
-                [*QEMU.split(), *clock, "-kernel", kernel.image, "-initrd", initramfs, "-append",
+                ["setpriv", "--pdeathsig=KILL", *QEMU.split(), *clock,
+                 "-kernel", kernel.image, "-initrd", initramfs, "-append",
                  f"{KERNEL_OPTIONS} tsc_early_khz={khz} {kernel_options}",
                  "-serial", f"file:{self.results}/console", "-device", "virtio-serial-pci",
                  "-chardev", f"socket,id=host,fd={theirs.fileno()}",

@@ -1,7 +1,6 @@
 """Runs every scenario on every kernel that it suits, with one boot for each kernel."""
 
 import dataclasses
-import re
 
 import pytest
 
@@ -46,6 +45,12 @@ def pytest_collection_modifyitems(config, items):
                           dataclasses.astuple(machine_of(item))))
 
 
+def stop_daemon(node):
+    if node.serving:
+        node.stop_serving()
+        assert node.unit_properties()["Result"] == "success", node.daemon_log()
+
+
 class Bench:
     """Has the one guest that runs at a time."""
 
@@ -59,10 +64,12 @@ class Bench:
             self.close()
             self.boots.append(kernel_name)
             name = f"{kernel_name}-boot-{self.boots.count(kernel_name)}"
-            self.node = Node(Guest(Kernel.debian(kernel_name), name=name, additions=self.additions))
+            self.node = Node(Guest(Kernel.debian(kernel_name), name=name, counted_time=True,
+                                   additions=self.additions))
 
         node = self.node
         if node.machine != machine.on(node.kernel) or len(node.partitions) != machine.gpus:
+            stop_daemon(node)
             if node.machine:
                 node.unload()
             node.load(machine)
@@ -84,7 +91,7 @@ def bench(request):
 
 @pytest.fixture
 def node(bench, kernel_name, request):
-    """A node with its driver loaded, and neither the daemon nor a client."""
+    """A node with its driver loaded, and no client."""
     reusable = False
     try:
         node = bench.node_for(kernel_name, machine_of(request.node))
@@ -92,8 +99,6 @@ def node(bench, kernel_name, request):
 
         node.stop()
         assert node.unit_properties()["NRestarts"] == "0", node.daemon_log()
-        node.stop_serving()
-        assert node.unit_properties()["Result"] == "success", node.daemon_log()
         complaints = list(filter(COMPLAINT.search, node.kernel_log().splitlines()))
         assert not complaints, f"see {node.guest.results}/dmesg"
         reusable = not request.node.get_closest_marker("last")
@@ -104,10 +109,14 @@ def node(bench, kernel_name, request):
 
 @pytest.fixture
 def start_judge(node, request):
-    """Starts the daemon, with the arguments of Node.serve."""
-    def start(*arguments, **options):
-        node.serve(*arguments, **options)
-        return Judge(node, node.guest.results / re.sub(r"\[.*", "", request.node.name))
+    """Takes the arguments of Node.serve. A start is slow, so a daemon that has them is kept."""
+    def start(*options, environment=""):
+        if node.serving != (options, environment):
+            stop_daemon(node)
+            node.serve(*options, environment=environment)
+        judge = Judge(node, node.guest.results / request.node.originalname)
+        judge.agree()
+        return judge
 
     return start
 

@@ -58,16 +58,17 @@ def test_unbind_and_unload_under_the_daemon(node, judge):
     judge.agree()
     node.stop()
 
-    judge.fair_findings = {"gpu_removed"}
+    judge.fair_findings = {"gpu_removed", "gpu_reset"}  # 6.1 resets an MI210 as it lets go
     node.unbind()
     judge.agree(at_most("gpu_up", {}, 0))
     node.unload()
     judge.agree(at_most("gpu_up", {}, 0))
 
     node.load(machine)
-    judge.fair_findings = set()
+    judge.fair_findings = {"gpu_reset"}
     node.start(2, **WORK)
     judge.agree(exactly("gpu_up", {}, 1), *iq_facts(node, 0))
+    node.stop_serving()  # it would remember the reset
 
 
 @pytest.mark.machine(gpus=2)

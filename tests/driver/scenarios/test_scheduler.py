@@ -1,5 +1,7 @@
 """Oversubscription, the scheduling policies, eviction and stalls."""
 
+import math
+
 import pytest
 
 from rig.truth import Fact, at_least, at_most, exactly
@@ -9,30 +11,31 @@ def of(client):
     return {**client.partition.labels, "pid": str(client.pid)}
 
 
-def events(node, kind, count):
-    return exactly("gpu_events_total", {"gpu": node.machine.addresses[0], "kind": kind}, count)
+def oversubscriptions(judge, count):
+    """So many have begun in this scenario, and their time is counted."""
+    partition = judge.node.partitions[0]
+    return [judge.growth("gpu_events_total", {"gpu": partition.gpu, "kind": "oversubscription"},
+                         count),
+            judge.growth("oversubscribed_seconds_total", partition.labels,
+                         *((1, math.inf) if count else (0, 0)))]
 
 
 def test_too_many_queues(node, judge):
-    place = node.partitions[0].labels
-    never = [exactly("oversubscribed_seconds_total", place, 0), events(node, "oversubscription", 0)]
     node.start(1, aql=20, waves=64, backlog=2)
     node.start(2, aql=4, waves=32)
-    judge.agree(*never)
+    judge.agree(*oversubscriptions(judge, 0))
 
     last = node.start(3, aql=1, waves=64, backlog=3)
-    judge.agree(at_least("oversubscribed_seconds_total", place, 1),
-                events(node, "oversubscription", 1))
+    judge.agree(*oversubscriptions(judge, 1))
     judge.capture("queues")
 
     last.destroy_queues()
-    judge.agree(events(node, "oversubscription", 1))
+    judge.agree(*oversubscriptions(judge, 1))
 
 
 def test_an_inactive_queue_does_not_oversubscribe(node, judge):
     node.start(1, aql=24, inactive=1)
-    judge.agree(exactly("oversubscribed_seconds_total", node.partitions[0].labels, 0),
-                events(node, "oversubscription", 0))
+    judge.agree(*oversubscriptions(judge, 0))
 
 
 def test_too_many_processes_and_their_exit(node, judge):
@@ -40,7 +43,7 @@ def test_too_many_processes_and_their_exit(node, judge):
         node.start(1 + job // 2, sdma=1, sdma_waiting=32 + 4 * job)
     judge.agree()
     node.start(14, aql=1, waves=256, backlog=1)
-    judge.agree(events(node, "oversubscription", 1))
+    judge.agree(*oversubscriptions(judge, 1))
 
     # They go one by one, and each scrape on the way must call none of them evicted.
     for client in node.clients[::3]:
@@ -76,7 +79,7 @@ def ask_for_too_much(node, judge, granted):
                sdma_waiting=128)
     greedy = node.start(2, aql=25, waves=64, backlog=1)
     assert greedy.work.aql == granted
-    judge.agree(exactly("oversubscribed_seconds_total", greedy.partition.labels, 0))
+    judge.agree(*oversubscriptions(judge, 0))
 
 
 @pytest.mark.machine(sched_policy=1)

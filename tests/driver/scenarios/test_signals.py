@@ -32,8 +32,6 @@ def mean_waves(before, after, labels):
 
 def test_the_five_signals_under_the_shipped_unit(node, start_judge):
     judge = start_judge()
-    judge.agree()
-
     first = node.start(1, **COMPUTE, **COPIES, vram=64)
     second = node.start(2, aql=1, pm4=1, inactive=1, waves=400, xgmi=1, sdma_waiting=96, vram=16)
     settings = [*iq_facts(node, 0), absent("ptl_state", {})]
@@ -50,6 +48,7 @@ def test_the_five_signals_under_the_shipped_unit(node, start_judge):
     run(require_tool("promtool"), "check", "metrics", input=after.text)
     assert_confined_by_its_unit(node)
     node.guest.run("wavegauge doctor")
+    assert node.guest.run("wavegauge check --expect-gpus=1").startswith("OK")
     judge.capture("signals", *settings)
 
     first.release()
