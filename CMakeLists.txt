@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.18...3.25)
 project(wavegauge VERSION 0.2.0 DESCRIPTION "GPU scheduler telemetry for Prometheus" LANGUAGES C)
 
 option(BUILD_TESTING "Build the tests" ON)
@@ -39,9 +39,17 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libsystemd libdrm jansson libmicrohttpd gnutls libdeflate yaml-0.1 libcrypt)
+foreach(package libsystemd libdrm jansson libmicrohttpd gnutls yaml-0.1 libcrypt)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
+
+# Older versions of libdeflate have no file for pkg-config.
+pkg_check_modules(libdeflate IMPORTED_TARGET libdeflate)
+if(NOT libdeflate_FOUND)
+    find_library(WG_LIBDEFLATE deflate REQUIRED)
+    add_library(PkgConfig::libdeflate INTERFACE IMPORTED)
+    target_link_libraries(PkgConfig::libdeflate INTERFACE ${WG_LIBDEFLATE})
+endif()
 
 # One layer of the program: every C file below the calling directory, except an entry point.
 function(wg_add_layer name)

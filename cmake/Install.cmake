@@ -5,8 +5,8 @@ install(PROGRAMS packaging/slurm/slurm-health-check
 
 # The unit names the program by its full path, and the prefix is only final when installing.
 install(CODE "
-    set(WG_PROGRAM \"${CMAKE_INSTALL_BINDIR}/wavegauge\")
-    cmake_path(ABSOLUTE_PATH WG_PROGRAM BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    get_filename_component(WG_PROGRAM \"${CMAKE_INSTALL_BINDIR}/wavegauge\" ABSOLUTE
+                           BASE_DIR \"\${CMAKE_INSTALL_PREFIX}/\")
     configure_file(\"${PROJECT_SOURCE_DIR}/systemd/wavegauge.service.in\"
                    \"${PROJECT_BINARY_DIR}/wavegauge.service\" @ONLY)")
 install(FILES ${PROJECT_BINARY_DIR}/wavegauge.service systemd/wavegauge.socket
@@ -17,7 +17,10 @@ function(wg_install_compressed source destination)
     get_filename_component(name ${source} NAME)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
     execute_process(COMMAND gzip -9 --no-name INPUT_FILE ${source}
-                    OUTPUT_FILE ${PROJECT_BINARY_DIR}/${name}.gz COMMAND_ERROR_IS_FATAL ANY)
+                    OUTPUT_FILE ${PROJECT_BINARY_DIR}/${name}.gz RESULT_VARIABLE failure)
+    if(failure)
+        message(FATAL_ERROR "gzip could not compress ${source}: ${failure}")
+    endif()
     install(FILES ${PROJECT_BINARY_DIR}/${name}.gz DESTINATION ${destination} ${ARGN})
 endfunction()
 

@@ -1,1 +1,1 @@
-wg_add_layer(wg_hw wg_base PkgConfig::libdrm PkgConfig::jansson)
+wg_add_layer(wg_hw wg_base PkgConfig::libdrm PkgConfig::jansson ${CMAKE_DL_LIBS})

@@ -16,3 +16,15 @@ build() {
     cmake --preset "$preset" --log-level=WARNING >/dev/null
     cmake --build --preset "$preset" --target "${@:-all}" -- --quiet >&2
 }
+
+# Usage: build_release [DIRECTORY [CMAKE_OPTION...]]
+# What the release preset builds, but with any CMake from 3.18 on, and with or without Ninja.
+build_release() {
+    local directory=${1-build/release} generator="Unix Makefiles"
+
+    ! command -v ninja >/dev/null || generator=Ninja
+    say "Building in $directory"
+    CMAKE_GENERATOR=$generator cmake -S . -B "$directory" --log-level=WARNING \
+        -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF "${@:2}" >/dev/null
+    cmake --build "$directory" --parallel "$(nproc)" >&2
+}

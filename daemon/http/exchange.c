@@ -7,6 +7,7 @@
 
 #include "daemon/http/negotiate.h"
 #include "daemon/http/routes.h"
+#include "wavegauge/timer.h"
 
 enum verdict {
     VERDICT_NONE,
@@ -94,8 +95,7 @@ uint64_t wg_site_now_ns(const struct wg_site *site)
 
 void wg_site_wake_library(struct wg_site *site, uint64_t after_us)
 {
-    sd_event_source_set_time_relative(site->wake_up, after_us);
-    sd_event_source_set_enabled(site->wake_up, SD_EVENT_ONESHOT);
+    wg_timer_start(site->wake_up, after_us);
 }
 
 static const char *header_of(const struct client *client, const char *name)

@@ -10,6 +10,7 @@
 #include "daemon/http/exchange.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
+#include "wavegauge/timer.h"
 
 /* Room in the library for connections that we have dropped and it has yet to close. */
 #define CLOSING_CONNECTIONS (2 * WG_HTTP_MAX_PASSWORD_CHECKS)
@@ -37,11 +38,8 @@ struct wg_http {
 /* The service's own calls of wg_http_expire can be seconds apart. */
 static void watch_deadlines(struct wg_http *http)
 {
-    if (sd_event_source_get_enabled(http->expiry, NULL) == 0 &&
-        wg_peers_are_in_a_hurry(&http->site.peers)) {
-        sd_event_source_set_time_relative(http->expiry, EXPIRY_PERIOD_US);
-        sd_event_source_set_enabled(http->expiry, SD_EVENT_ONESHOT);
-    }
+    if (!wg_timer_is_running(http->expiry) && wg_peers_are_in_a_hurry(&http->site.peers))
+        wg_timer_start(http->expiry, EXPIRY_PERIOD_US);
 }
 
 static int on_expiry(sd_event_source *source, uint64_t due_us, void *context)

@@ -9,8 +9,8 @@ set(arrays "")
 set(rows "")
 
 foreach(file IN LISTS FILES)
-    cmake_path(GET file FILENAME name)
-    cmake_path(GET file EXTENSION LAST_ONLY extension)
+    get_filename_component(name ${file} NAME)
+    get_filename_component(extension ${file} LAST_EXT)
     string(MAKE_C_IDENTIFIER "asset_${name}" symbol)
 
     file(READ ${file} bytes HEX)

@@ -13,6 +13,7 @@
 #include "daemon/service/sampler_process.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
+#include "wavegauge/timer.h"
 
 #define TICK_US UINT64_C(1000000)
 #define TICK_ACCURACY_US UINT64_C(50000)
@@ -107,8 +108,7 @@ static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
     if (service->local_http)
         wg_http_expire(service->local_http);
 
-    int r = sd_event_source_set_time_relative(source, tick_us(service, &summary));
-    return r < 0 ? r : sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+    return wg_timer_start(source, tick_us(service, &summary));
 }
 
 static int on_stop(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
@@ -172,11 +172,14 @@ static int build_loop(struct service *service)
 
     for (size_t i = 0; r >= 0 && i < WG_ARRAY_LEN(signals); i++)
         r = sd_event_add_signal(service->loop, NULL, signals[i].number, signals[i].handle, service);
+
+    uint64_t now_us;
+    if (r >= 0)
+        r = sd_event_now(service->loop, CLOCK_MONOTONIC, &now_us);
     if (r < 0)
         return r;
-
-    return sd_event_add_time_relative(service->loop, NULL, CLOCK_MONOTONIC, TICK_US,
-                                      TICK_ACCURACY_US, on_tick, service);
+    return sd_event_add_time(service->loop, NULL, CLOCK_MONOTONIC, now_us + TICK_US,
+                             TICK_ACCURACY_US, on_tick, service);
 }
 
 static int failed_to(const char *action, int error)

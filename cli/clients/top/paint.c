@@ -1,6 +1,7 @@
 #include "cli/clients/top/paint.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/clients/terminal_text.h"
@@ -31,6 +32,9 @@ static struct {
 SCREEN *wg_paint_open(void)
 {
     const char *no_colour = getenv("NO_COLOR");
+
+    /* The tarball's ncurses does not know the host's directories. The empty entry is its own. */
+    setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
 
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen)

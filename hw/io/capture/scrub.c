@@ -12,14 +12,23 @@ unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, stru
     if (!json_object_get(scrubber->stand_ins, kind))
         wg_trace_set(scrubber->to, scrubber->stand_ins, kind, json_object());
 
+    /* The value may hold any byte, and before jansson 2.14 a key ends at the first zero. */
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer key = { 0 };
+    wg_buffer_printf(&key, "0x");
+    for (size_t i = 0; i < value.size; i++)
+        wg_buffer_printf(&key, "%02x", (unsigned char)value.data[i]);
+    if (key.failed) {
+        scrubber->to->failed = true;
+        return 0;
+    }
+
     json_t *numbers = json_object_get(scrubber->stand_ins, kind);
-    json_t *known = json_object_getn(numbers, value.data, value.size);
+    json_t *known = json_object_get(numbers, key.data);
     if (known)
         return (unsigned)json_integer_value(known);
 
     unsigned number = (unsigned)json_object_size(numbers) + 1;
-    if (json_object_setn_new_nocheck(numbers, value.data, value.size, json_integer(number)) < 0)
-        scrubber->to->failed = true;
+    wg_trace_set(scrubber->to, numbers, key.data, json_integer(number));
     return number;
 }
 

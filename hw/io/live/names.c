@@ -1,8 +1,7 @@
 /* Names for users and chips, from the system's databases. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <pwd.h>
-
-#include <systemd/sd-hwdb.h>
 
 #include "hw/io/live/live.h"
 #include "wavegauge/file.h"
@@ -83,17 +82,26 @@ static int name_from_libdrm(struct wg_io *io, uint16_t device, uint8_t revision,
     return -ENOENT;
 }
 
+/* libsystemd has these functions from version 240 on, and RHEL 8's is 239. */
 static int name_from_hwdb(uint16_t vendor, uint16_t device, char *ret, size_t size)
 {
-    WG_CLEANUP(sd_hwdb_unrefp) sd_hwdb *hwdb = NULL;
+    struct sd_hwdb *hwdb;
+    int (*hwdb_new)(struct sd_hwdb **) = dlsym(RTLD_DEFAULT, "sd_hwdb_new");
+    int (*hwdb_get)(struct sd_hwdb *, const char *, const char *, const char **) =
+        dlsym(RTLD_DEFAULT, "sd_hwdb_get");
+    struct sd_hwdb *(*hwdb_unref)(struct sd_hwdb *) = dlsym(RTLD_DEFAULT, "sd_hwdb_unref");
     const char *name;
     char alias[32];
 
-    wg_text_format(alias, sizeof(alias), "pci:v%08Xd%08X*", vendor, device);
-    if (sd_hwdb_new(&hwdb) < 0 || sd_hwdb_get(hwdb, alias, "ID_MODEL_FROM_DATABASE", &name) < 0)
+    if (!hwdb_new || !hwdb_get || !hwdb_unref || hwdb_new(&hwdb) < 0)
         return -ENOENT;
-    wg_text_copy(ret, size, name);
-    return 0;
+
+    wg_text_format(alias, sizeof(alias), "pci:v%08Xd%08X*", vendor, device);
+    bool found = hwdb_get(hwdb, alias, "ID_MODEL_FROM_DATABASE", &name) >= 0;
+    if (found)
+        wg_text_copy(ret, size, name);
+    hwdb_unref(hwdb);
+    return found ? 0 : -ENOENT;
 }
 
 int wg_live_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
