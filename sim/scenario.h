@@ -213,6 +213,7 @@ struct wg_sim_scenario {
     enum wg_sim_kernel kernel;
     enum wg_sim_dkms dkms; /* only with WG_SIM_LINUX_6_12 */
     unsigned sched_policy;
+    unsigned first_card;        /* other drivers have the DRM minors below it */
     unsigned hws_max_conc_proc; /* 0 leaves the driver's default */
     bool no_debugfs;
     uint64_t slice_ms; /* how long oversubscribed queues keep their slots; 10 by default */

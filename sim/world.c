@@ -22,7 +22,7 @@ static bool span_is_sound(const struct wg_sim_span *span)
 
 static int build_devices(struct wg_sim *sim)
 {
-    unsigned cards = 0;
+    unsigned cards = sim->plan.first_card;
     unsigned accelerators = 0;
 
     for (unsigned i = 0; i < WG_SIM_MAX_GPUS && sim->plan.gpus[i].chip; i++) {

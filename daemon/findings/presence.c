@@ -46,7 +46,10 @@ enum wg_answer wg_test_gpu_removed(struct wg_case *it)
                                                   : wg_yes_it(it, "is gone from its driver");
 }
 
-enum wg_answer wg_test_partitions_missing(struct wg_case *it)
+/* Each partition takes the next DRM minor, and older kernels have 64. */
+#define DRM_MINORS 64
+
+static enum wg_answer lacks_partitions(struct wg_case *it, bool for_want_of_minors)
 {
     const struct wg_gpu *gpu = it->place.gpu;
     double expected = wg_reading_value(gpu, WG_READING_PARTITIONS_EXPECTED, "");
@@ -56,8 +59,20 @@ enum wg_answer wg_test_partitions_missing(struct wg_case *it)
         return WG_CANNOT_TELL;
     if (!(nodes < expected))
         return wg_no_unless_absent(expected);
+    if (for_want_of_minors != (nodes > 0 && gpu->record.card + (int)nodes == DRM_MINORS))
+        return WG_NO;
     it->badness = expected - nodes;
     return wg_yes_it(it, "has %u of %.0f partitions", nodes, expected);
+}
+
+enum wg_answer wg_test_partitions_missing(struct wg_case *it)
+{
+    return lacks_partitions(it, false);
+}
+
+enum wg_answer wg_test_partitions_limited(struct wg_case *it)
+{
+    return lacks_partitions(it, true);
 }
 
 enum wg_answer wg_test_gpus_missing(struct wg_case *it)

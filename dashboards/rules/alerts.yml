@@ -262,7 +262,7 @@ groups:
             or
               0 * wavegauge_gpu_partitions_expected
           )
-          and ignoring (finding, subject, level) wavegauge_finding{finding="partitions_missing"}
+          and ignoring (finding, subject, level) wavegauge_finding{finding=~"partitions_(missing|limited)"}
         for: 5m
         labels:
           severity: critical

@@ -78,6 +78,13 @@ static void turn_the_scheduler_off(struct wg_sim_scenario *scenario, struct wg_c
     scenario->gpus[2].chip = WG_SIM_NO_CHIP;
 }
 
+static void run_out_of_minors(struct wg_sim_scenario *scenario, struct wg_config *config)
+{
+    (void)config;
+    scenario->first_card = 49;
+    scenario->gpus[2].chip = WG_SIM_NO_CHIP;
+}
+
 /* The patient is the second die, which reports no power. */
 static void use_an_mi250x(struct wg_sim_scenario *scenario, struct wg_config *config)
 {
@@ -148,6 +155,9 @@ static const struct story stories[] = {
       { AILS(LOW_POWER_CAP, 310) } },
     { WG_FINDING_ptl_differs, "Limiter off", "warning", 300, 303, 313, { .ptl_paused = FOR(310) },
       .prepare = give_all_a_limiter },
+    { WG_FINDING_partitions_limited, "has 7 of 8 partitions", "ok", 30, 32,
+      .gpu = { .partitions = 8, .last_node_missing = true }, .prepare = run_out_of_minors,
+      .from_the_start = true },
     { WG_FINDING_debug_scheduler, "without its hardware scheduler", "ok", 0, 1,
       .prepare = turn_the_scheduler_off, .from_the_start = true },
 
