@@ -23,14 +23,14 @@ bool wg_partition_process_copies(const struct wg_partition_process *process)
 
 void wg_sdma_slots_settle(const struct wg_model *model, struct wg_partition *partition)
 {
-    const struct wg_sample *sample = &partition->sdma_slots.latest;
+    const struct wg_sample *sample = &partition->sdma_slots.confirmed;
     const struct wg_record_sdma_slot *slots;
     size_t count = slots_of(sample, &slots);
     size_t queues = (size_t)partition->queue_counts[WG_QUEUE_SDMA] +
                     partition->queue_counts[WG_QUEUE_SDMA_XGMI];
 
-    /* A dump is rare, and may show queues that have gone since. */
-    bool outdated = sample->window.start_ns < partition->queues_changed_ns && count > queues;
+    /* The read stops at the queues that the scan before it knew, and a dump is rare. */
+    bool outdated = sample->window.start_ns < partition->queues_changed_ns && count != queues;
     bool known = wg_is_fresh(model, &sample->window) && !sample->records.failed &&
                  wg_gpu_answers(partition->gpu) && !outdated;
 
