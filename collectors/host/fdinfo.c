@@ -183,6 +183,12 @@ static void inspect_process(struct wg_context *context, struct fdinfo_state *sta
                             struct wg_watched_process *process)
 {
     struct wg_holder *holder = process->holder;
+    char name[40];
+
+    if (process->search_error < 0) {
+        wg_text_format(name, sizeof(name), "%u/fd", process->pid);
+        wg_run_fail(&context->run, process->search_error, "proc", name);
+    }
 
     for (size_t i = 0; holder && i < holder->count; i++) {
         int error = inspect_descriptor(context, state, holder, &holder->descriptors[i]);
@@ -192,8 +198,6 @@ static void inspect_process(struct wg_context *context, struct fdinfo_state *sta
         } else if (error == -ENODEV) {
             holder->descriptors[i].dormant = true; /* another vendor's */
         } else if (error < 0 && !wg_error_is_gone(error)) {
-            char name[40];
-
             wg_text_format(name, sizeof(name), "%u/fdinfo/%u", process->pid,
                            holder->descriptors[i].fd);
             wg_run_fail(&context->run, error, "proc", name);

@@ -5,6 +5,7 @@
 
 #include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
+#include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
 /* Most programs open their GPU soon after they start. */
@@ -155,6 +156,7 @@ static int search_process(struct wg_io *io, struct wg_watched_process *process, 
     if (!process->searched && process->descriptor_count == 0)
         process->ignored = wg_proc_stat_read(io, process->pid, &stat) == 0 && stat.kernel_thread;
     process->searched = result >= 0 || process->refused;
+    process->search_error = process->searched || wg_error_is_gone(result) ? 0 : result;
 
     if (process->holder && process->holder->count > 0) {
         process->holder->has_kfd = search.has_kfd;

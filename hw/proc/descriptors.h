@@ -48,8 +48,9 @@ struct wg_watched_process {
     uint8_t searches_spared;
     bool listed;
     bool searched;
-    bool ignored; /* a kernel thread, or this very process */
-    bool refused; /* its descriptors are not ours to see */
+    bool ignored;     /* a kernel thread, or this very process */
+    bool refused;     /* its descriptors are not ours to see */
+    int search_error; /* of the last listing of its descriptors, unless it was refused or gone */
 };
 
 /* Starts zeroed. */

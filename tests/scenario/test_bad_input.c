@@ -74,14 +74,20 @@ static const struct {
 } plausible[] = {
     /* Labels are passed on as text. Gaudi's versions need not end in a newline either. */
     { "*/@(unique_id|xgmi_*_id|current_*_partition)", WG_FAULT_REPLACED },
-    { "*/@(osrelease|version|product_name|serial_number|vbios_version|*_ver)", WG_FAULT_REPLACED },
+    { "*/@(osrelease|version|product_@(name|number)|serial_number|vbios_version|*_ver)",
+      WG_FAULT_REPLACED },
     { "*_ver", WG_FAULT_TRUNCATED },
     { "*/pp_dpm_mclk", WG_FAULT_TRUNCATED }, /* happens to be cut between two lines */
+
+    /* The descriptor is no longer a GPU's. */
+    { "proc/*/fdinfo/*", WG_FAULT_EMPTY },
+    { "proc/*/fdinfo/*", WG_FAULT_REPLACED },
 
     /* No bad page; no driver; a process that has exited; a feature that this kernel lacks. */
     { "*/gpu_vram_bad_pages", WG_FAULT_EMPTY },
     { "*/@(drivers/amdgpu|topology/nodes)", WG_FAULT_VANISHED },
     { "sys/class/kfd/kfd/proc/+([!/])", WG_FAULT_VANISHED },
+    { "proc/*/@(fd|fdinfo/*)", WG_FAULT_VANISHED },
     { "*/@(faults|version|sched_policy|accel|max_power)", WG_FAULT_VANISHED },
 };
 
