@@ -61,7 +61,8 @@ static const struct blockage blockages[] = {
       "*process_info* pid=4100*", "*process_info* pid=4100*", .from_the_start = true },
     { "proc/4100/@(stat|status|cgroup)", "collector=owners", "/proc/4100/", NULL, "" },
     { "proc/4[12]00/@(stat|status|cgroup)", "collector=owners", "/proc/4100/",
-      "* workload_id=4[12]*", "* workload_id=4[12]*", .from_the_start = true },
+      /* Six blocked files hold fdinfo up for longer than a single pass waits. */
+      "* workload_id=4[12]*", "@(* workload_id=4[12]*|*_gtt_bytes*)", .from_the_start = true },
     { "var/log/pods", "collector=owners", "/var/log/pods",
       "*pod_name=serve*", "* workload_id=" POD_UID "*", .from_the_start = true },
     { "proc/4400/fdinfo/*", "collector=fdinfo", "/proc/4400/fdinfo/",
@@ -91,43 +92,14 @@ static const struct blockage blockages[] = {
 };
 /* clang-format on */
 
-/* The journal and the directory service have no path for a fault to match. */
-static struct {
-    struct wg_lockstep *lockstep;
-    struct wg_io_ops ops;
-    const char *source;
-} service;
-
-static int block_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t size)
-{
-    if (strcmp(service.source, "users") == 0)
-        wg_lockstep_block(service.lockstep, NULL);
-    return service.ops.user_name(io, uid, ret, size);
-}
-
-static int block_journal(struct wg_io *io, struct wg_io_log_line *ret)
-{
-    if (strcmp(service.source, "journal") == 0)
-        wg_lockstep_block(service.lockstep, NULL);
-    return service.ops.next_log_line(io, ret);
-}
-
 static void block(struct wg_rig *rig, const char *source)
 {
-    struct wg_io_ops *ops = &((struct wg_io_wrapper *)wg_faults_io(rig->faults))->ops;
-
-    service.lockstep = rig->lockstep;
-    service.source = source;
-    service.ops = *ops;
-    ops->user_name = block_user_name;
-    ops->next_log_line = block_journal;
     wg_faults_add(rig->faults,
                   (struct wg_fault){ source, .hook = wg_lockstep_block, .context = rig->lockstep });
 }
 
 static void unblock(struct wg_rig *rig)
 {
-    service.source = "";
     wg_faults_clear(rig->faults);
     wg_lockstep_release(rig->lockstep);
     rig->due_ns = wg_sim_elapsed_ns(rig->sim);

@@ -135,6 +135,48 @@ static void test_a_collector_that_blocks_is_never_ok(void **state)
     }
 }
 
+/* These read nothing of a GPU. They may leave the verdict alone, but never go unmentioned. */
+static void test_a_host_collector_that_cannot_read_is_named_in_a_finding(void **state)
+{
+    static const struct wg_fault faults[] = {
+        { "journal", WG_FAULT_DENIED },
+        { "journal", WG_FAULT_READ_ERROR, EIO },
+        { "journal", .hook = wg_lockstep_block },
+        { "users", .hook = wg_lockstep_block },
+        { "proc/*/fd", WG_FAULT_DENIED },
+        { "proc/*/fd", .hook = wg_lockstep_block },
+        { "proc/*/fdinfo/*", WG_FAULT_READ_ERROR, EIO },
+        { "proc/*/cgroup", WG_FAULT_DENIED },
+        { "proc/*/cgroup", WG_FAULT_READ_ERROR, EIO },
+        { "proc/*/cgroup", .hook = wg_lockstep_block },
+    };
+
+    (void)state;
+    for (size_t i = 0; i < WG_ARRAY_LEN(faults); i++) {
+        struct wg_config config = quick_config();
+        struct wg_rig *rig = wg_rig_new(&node, &config);
+        struct wg_fault fault = faults[i];
+
+        (void)snprintf(rig->name, sizeof(rig->name), "fault %zu, of %s", i, fault.pattern);
+        wg_rig_start_threads(rig);
+        fault.context = rig->lockstep;
+        wg_faults_add(rig->faults, fault);
+        wg_rig_scrape_at(rig, 40000);
+
+        if (wg_scrape_count(&rig->scrape, "finding finding=collector_down") +
+                wg_scrape_count(&rig->scrape, "finding finding=owners_unknown") ==
+            0)
+            fail_msg("%s goes unmentioned:\n%s", rig->name, rig->log);
+        check_the_hang_is_not_hidden(rig);
+        assert_int_equal(wg_scrape_count(&rig->scrape, "finding subject=hardware"), 0);
+
+        wg_faults_clear(rig->faults);
+        wg_lockstep_release(rig->lockstep);
+        wg_rig_run_until(rig, 45000);
+        wg_rig_free(rig);
+    }
+}
+
 static void test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown(void **state)
 {
     (void)state;
@@ -210,6 +252,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_collector_that_is_denied_or_failing_is_never_ok),
         cmocka_unit_test(test_a_collector_that_blocks_is_never_ok),
+        cmocka_unit_test(test_a_host_collector_that_cannot_read_is_named_in_a_finding),
         cmocka_unit_test(test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown),
         cmocka_unit_test(test_nothing_is_claimed_before_the_first_reading),
         cmocka_unit_test(test_with_the_sampler_stopped_only_lasting_damage_is_claimed),

@@ -97,9 +97,11 @@ static void test_each_scenario_on_each_generation_and_kernel(void **state)
                     original->gpus[gpu].can_suspend)
                     scenario.gpus[gpu].chip = generations[j / WG_SIM_KERNEL_COUNT];
 
+            /* Only the default protects a guest that its PCI id does not give away. */
+            bool is_guest = original->gpus[0].whole_gpu;
             if (can_run(&scenario)) {
-                play(&scenario, WG_REGISTERS_ALL, changes(original) ? 36000 : FIRST_CHECK_MS,
-                     2 * CHECK_EVERY_MS);
+                play(&scenario, is_guest ? WG_REGISTERS_SAFE : WG_REGISTERS_ALL,
+                     changes(original) ? 36000 : FIRST_CHECK_MS, 2 * CHECK_EVERY_MS);
                 played++;
             }
         }

@@ -201,6 +201,35 @@ static int spoil_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret
     return fault->kind == WG_FAULT_VANISHED ? -ENOENT : inner->ops->stat(inner, path, ret);
 }
 
+/* A service has no path, so only its very name matches. */
+static const struct wg_fault *find_service(struct wg_faults *faults, const char *name)
+{
+    static const struct wg_fault none = { 0 };
+    const struct wg_fault *fault = faults->faults;
+
+    while (fault < faults->faults + faults->count && strcmp(fault->pattern, name) != 0)
+        fault++;
+    return fault < faults->faults + faults->count ? fault : &none;
+}
+
+static int spoil_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
+{
+    struct wg_faults *faults = (struct wg_faults *)io;
+    struct wg_io *inner = faults->wrapper.inner;
+    int r = suffer(faults, find_service(faults, "journal"), "journal");
+
+    return r < 0 ? r : inner->ops->next_log_line(inner, ret);
+}
+
+static int spoil_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t size)
+{
+    struct wg_faults *faults = (struct wg_faults *)io;
+    struct wg_io *inner = faults->wrapper.inner;
+    int r = suffer(faults, find_service(faults, "users"), "users");
+
+    return r < 0 ? r : inner->ops->user_name(inner, uid, ret, size);
+}
+
 static void spoil_free(struct wg_io *io)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
@@ -228,6 +257,8 @@ struct wg_faults *wg_faults_new(struct wg_io *inner, struct wg_sim *sim)
     faults->wrapper.ops.drm_query = spoil_drm_query;
     faults->wrapper.ops.list = spoil_list;
     faults->wrapper.ops.stat = spoil_stat;
+    faults->wrapper.ops.next_log_line = spoil_next_log_line;
+    faults->wrapper.ops.user_name = spoil_user_name;
     faults->wrapper.ops.free = spoil_free;
     return faults;
 }

@@ -17,7 +17,8 @@ enum wg_fault_kind {
 };
 
 struct wg_fault {
-    const char *pattern; /* for fnmatch with FNM_EXTMATCH; '*' matches slashes too */
+    /* For fnmatch with FNM_EXTMATCH, where '*' matches slashes too. Or "journal", or "users". */
+    const char *pattern;
     enum wg_fault_kind kind;
     int error; /* a positive errno */
     const char *text;
