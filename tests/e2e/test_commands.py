@@ -120,7 +120,7 @@ def test_the_gaudi_report_adds_up_to_the_used_memory():
     report = run_wavegauge("gaudi-memory", GPU, "--demo.scenario=gaudi").stdout
     used = dump("--demo.scenario=gaudi").value("wavegauge_gpu_memory_used_bytes", gpu=GPU)
     assert f"Allocations: 1, of {used:.0f} bytes" in report
-    assert report in (SOURCE_DIR / "docs/gaudi.md").read_text()
+    assert report in (SOURCE_DIR / "docs/support.md").read_text()
 
 
 def test_the_gaudi_report_says_what_is_missing(tmp_path):

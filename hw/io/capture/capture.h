@@ -1,5 +1,5 @@
 /* Captures: what one pass read, saved as a tree that --path.rootfs replays. Every later release
- * must open every version of the format, which docs/troubleshooting.md describes. */
+ * must open every version of the format, in docs/development/capture-format.md. */
 #pragma once
 
 #include "wavegauge/io.h"

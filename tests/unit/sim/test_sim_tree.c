@@ -220,13 +220,13 @@ static void test_the_manual_lists_every_scenario(void **state)
 
     (void)state;
     assert_int_equal(wg_io_live_new(WG_SOURCE_DIR, &io), 0);
-    assert_int_equal(wg_read_all(io, "docs", "simulator.md", 1 << 16, &page), 0);
+    assert_int_equal(wg_read_all(io, "docs/development", "simulator.md", 1 << 16, &page), 0);
     for (size_t i = 0; (scenario = wg_sim_scenario_at(i)); i++) {
         char quoted[64];
 
         wg_text_format(quoted, sizeof(quoted), "`%s`", scenario->name);
         if (!strstr(page.data, quoted))
-            fail_msg("docs/simulator.md lacks %s", quoted);
+            fail_msg("the simulator's page lacks %s", quoted);
     }
     wg_buffer_free(&page);
     wg_io_free(io);
