@@ -3,7 +3,7 @@
 
 # Usage: _wavegauge_names HELP HEADING
 _wavegauge_names() {
-    sed -n "/^$2/,/^\$/s/^  \\([^ ][^ ]*\\).*/\\1/p" <<<"$1"
+    sed -n "/^$2/,/^\$/s/^  \\([^ ][^ ]*\\).*/\\1/p" <<<"$1" | tr -d '[]'
 }
 
 _wavegauge() {

@@ -2,7 +2,9 @@ foreach(package libcurl ncursesw)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET GLOBAL ${package})
 endforeach()
 
-wg_add_layer(wg_clients wg_usage PkgConfig::jansson PkgConfig::libcurl PkgConfig::ncursesw)
+add_subdirectory(kubelet)
+wg_add_layer(wg_clients wg_usage wg_protocols
+             PkgConfig::jansson PkgConfig::libcurl PkgConfig::ncursesw)
 
 add_executable(wavegauge-client main.c)
 target_link_libraries(wavegauge-client PRIVATE wg_clients)

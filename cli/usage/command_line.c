@@ -110,7 +110,7 @@ const struct wg_usage *wg_command_line_find(int argc, char *const *argv,
 
         if (usage)
             return usage;
-        if (flag && flag->value && !strchr(argv[i], '='))
+        if (flag && flag->value && !flag->implied && !strchr(argv[i], '='))
             i++;
     }
     return wg_usages;
@@ -125,7 +125,9 @@ static int add_options(const struct wg_flag_table *tables, struct option **optio
                 return -ENOMEM;
             (*options)[(*count)++] = (struct option){
                 .name = flag->name + strlen("--"),
-                .has_arg = flag->value ? required_argument : no_argument,
+                .has_arg = flag->implied ? optional_argument
+                           : flag->value ? required_argument
+                                         : no_argument,
             };
         }
     }
@@ -145,10 +147,12 @@ static int take_flag(struct reader *reader, int got, const char *word)
     bool attached = strchr(word, '=');
     if (!flag->value && attached)
         return wg_problem_set(reader->problem, "%s takes no value", flag->name);
-    if (flag->value && (got == GOT_NO_VALUE || (!attached && strncmp(optarg, "--", 2) == 0)))
+    bool is_implied = flag->implied && !attached;
+    if (flag->value && !is_implied &&
+        (got == GOT_NO_VALUE || (!attached && strncmp(optarg, "--", 2) == 0)))
         return wg_problem_set(reader->problem, "%s needs a value: %s", flag->name, flag->expected);
 
-    const char *value = flag->value ? optarg : "";
+    const char *value = is_implied ? flag->implied : flag->value ? optarg : "";
     if (!flag->set((char *)known.table->settings + flag->field, value))
         return wg_problem_set(reader->problem, "%s: expected %s, not '%s'", flag->name,
                               flag->expected, value);
@@ -256,7 +260,13 @@ void wg_help_print_name(const char *name, const char *summary)
 static void print_flags(const struct wg_flag *flags)
 {
     for (const struct wg_flag *flag = flags; flag->name; flag++) {
-        if (flag->help)
+        char optional[FLAG_COLUMN];
+
+        if (!flag->help)
+            continue;
+        if (flag->implied && wg_text_format(optional, sizeof(optional), "=%s]", flag->value))
+            print_row(FLAG_COLUMN, flag->name, "[", optional, flag->help);
+        else
             print_row(FLAG_COLUMN, flag->name, "=", flag->value, flag->help);
     }
 }

@@ -10,7 +10,8 @@ struct wg_flag {
     const char *help;     /* NULL keeps it out of the help */
     const char *expected; /* completes "expected ...", for a wrong value */
     bool (*set)(void *field, const char *value);
-    size_t field; /* an offset into the table's settings */
+    size_t field;        /* an offset into the table's settings */
+    const char *implied; /* unless NULL, the value when none is joined to the flag by "=" */
 };
 
 #define WG_A_PERIOD "a duration from 10ms to 1d, such as 500ms or 1m30s"

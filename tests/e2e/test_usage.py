@@ -15,7 +15,7 @@ def listed(heading, *command):
     """The names below one heading of --help."""
     text = run_wavegauge(*command, "--help").stdout
     section = re.search(rf"^{heading}.*\n((?:.+\n)+)", text, re.M)
-    return re.findall(r"^  ([^\s=]+)", section[1], re.M)
+    return re.findall(r"^  ([^\s=[]+)", section[1], re.M)
 
 
 def test_wrong_usage_exits_2_naming_the_flag():
@@ -67,6 +67,7 @@ def test_the_manual_has_every_collector():
     (["dump", "d"], []),
     (["check", "--format", "="], ["text", "json"]),
     (["--demo", "top", "--o"], ["--once"]),
+    (["kubelet", "--hea"], ["--health-socket"]),
     (["--no-collector.h"], ["--no-collector.hqd"]),
     (["--registers", "="], ["off", "safe", "all"]),
     (["--registers", "=", "s"], ["safe"]),

@@ -7,7 +7,7 @@ file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM shared_sources ${fuzzers})
 
 add_library(wg_fuzz OBJECT ${shared_sources})
-target_link_libraries(wg_fuzz PUBLIC wg_cli)
+target_link_libraries(wg_fuzz PUBLIC wg_cli wg_clients)
 
 if(NOT WG_FUZZ)
     target_sources(wg_fuzz PRIVATE ${fuzzers})

@@ -34,8 +34,7 @@ static void keep_only_names(json_t *object)
     json_t *value;
     void *next;
 
-    json_object_foreach_safe(object, next, key, value)
-    {
+    json_object_foreach_safe(object, next, key, value) {
         if (wg_flag_find_word(key, names, WG_ARRAY_LEN(names)) < 0)
             json_object_del(object, key);
     }

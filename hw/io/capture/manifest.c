@@ -71,8 +71,7 @@ static int load_table(struct loader *loader, json_t *object, size_t row_size, ro
     if (!table->rows)
         return -ENOMEM;
 
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach(object, key, value) {
         void *row = (char *)table->rows + table->count++ * row_size;
 
         loader->at = key;

@@ -39,10 +39,13 @@ class Server:
         self.process = None
         self.port = None
 
-    def start(self, command, port_pattern, ready=True, **options):
+    def launch(self, command, **options):
         with open(self.directory / "log", "wb") as log:
             self.process = subprocess.Popen([str(word) for word in command], stdout=log,
                                             stderr=log, stdin=subprocess.DEVNULL, **options)
+
+    def start(self, command, port_pattern, ready=True, **options):
+        self.launch(command, **options)
         try:
             self.port = int(self.wait_for_log(port_pattern).group(1))
             if ready:

@@ -1,0 +1,173 @@
+#include "cli/clients/kubelet/health.h"
+
+#include <errno.h>
+
+#include "cli/clients/json.h"
+#include "cli/clients/kubelet/device_ids.h"
+#include "cli/clients/kubelet/grpc/server.h"
+#include "device_health.pb-c.h"
+#include "wavegauge/log.h"
+#include "wavegauge/text.h"
+
+struct health {
+    const struct wg_health_options *options;
+    struct wg_complaints complaints;
+    json_t *devices; /* of the last answer: by the plugin's id, its GPU's address */
+    json_t *sick;    /* of the last answer: by address, what is wrong */
+};
+
+struct entry {
+    Wg__DeviceHealth message;
+    char number[24];
+};
+
+static json_t *sick_gpus(const json_t *findings)
+{
+    json_t *sick = json_object();
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *gpu = wg_json_text(finding, "gpu", NULL);
+
+        if (gpu && wg_json_is(finding, "subject", "hardware") &&
+            wg_json_is(finding, "level", "critical") && !json_object_get(sick, gpu))
+            json_object_set_new(sick, gpu, json_string(wg_json_text(finding, "summary", "")));
+    }
+    return sick;
+}
+
+static void add_gpu(json_t *devices, const json_t *gpu, const json_t *partition_ids)
+{
+    const json_t *partitions = json_object_get(gpu, "partitions");
+    json_t *address = json_object_get(gpu, "gpu");
+
+    json_object_set(devices, json_string_value(address), address);
+    for (size_t i = 0; i < json_array_size(partitions); i++) {
+        const char *node = wg_json_text(json_array_get(partitions, i), "render_node", "");
+        const char *id = wg_json_text(partition_ids, node, NULL);
+
+        if (id)
+            json_object_set(devices, id, address);
+    }
+}
+
+/* A GPU that cannot be judged is left out, and the plugin then goes by its own check. */
+static json_t *judged_devices(const struct health *health, const json_t *gpus, json_t *sick)
+{
+    json_auto_t *partition_ids = wg_partition_ids_by_render_node(health->options->root);
+    json_t *devices = json_object();
+    const char *id;
+    json_t *value;
+
+    /* The plugin goes on offering a GPU that has vanished, and the partitions that it had. */
+    json_object_foreach(sick, id, value)
+        json_object_set_new(devices, id, json_string(id));
+    json_object_foreach(health->devices, id, value) {
+        if (json_object_get(sick, json_string_value(value)))
+            json_object_set(devices, id, value);
+    }
+
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+        const char *address = wg_json_text(gpu, "gpu", NULL);
+
+        if (address && (json_object_get(sick, address) || wg_json_number(gpu, "healthy") == 1))
+            add_gpu(devices, gpu, partition_ids);
+    }
+    return devices;
+}
+
+static void log_changes(json_t *before, json_t *now)
+{
+    const char *gpu;
+    json_t *summary;
+
+    json_object_foreach(now, gpu, summary) {
+        if (!json_object_get(before, gpu))
+            wg_log(WG_LOG_WARN, "reporting %s as unhealthy: %s", gpu, json_string_value(summary));
+    }
+    json_object_foreach(before, gpu, summary) {
+        if (!json_object_get(now, gpu))
+            wg_log(WG_LOG_INFO, "no longer reporting %s as unhealthy", gpu);
+    }
+}
+
+static int ask_daemon(struct health *health, struct wg_problem *problem)
+{
+    struct wg_client *daemon = health->options->daemon;
+    json_auto_t *of_findings = NULL;
+    json_auto_t *of_gpus = NULL;
+
+    if (wg_client_get(daemon, "/api/v1/findings", NULL, &of_findings, problem) < 0 ||
+        wg_client_get(daemon, "/api/v1/gpus", NULL, &of_gpus, problem) < 0)
+        return -EINVAL;
+
+    const json_t *findings = json_object_get(of_findings, "findings");
+    const json_t *gpus = json_object_get(of_gpus, "gpus");
+    if (!json_is_array(findings) || !json_is_array(gpus))
+        return wg_client_refuse_reply(daemon, problem);
+
+    json_t *sick = sick_gpus(findings);
+    json_t *devices = judged_devices(health, gpus, sick);
+    log_changes(health->sick, sick);
+    json_decref(health->sick);
+    json_decref(health->devices);
+    health->sick = sick;
+    health->devices = devices;
+    return 0;
+}
+
+static bool pack_devices(const struct health *health, struct wg_buffer *reply)
+{
+    size_t room = json_object_size(health->devices) + 1;
+    WG_CLEANUP(wg_freep) struct entry *entries = calloc(room, sizeof(*entries));
+    WG_CLEANUP(wg_freep) Wg__DeviceHealth **messages = calloc(room, sizeof(Wg__DeviceHealth *));
+    Wg__HealthList list = WG__HEALTH_LIST__INIT;
+    const char *id;
+    json_t *address;
+
+    if (!entries || !messages)
+        return false;
+
+    list.devices = messages;
+    json_object_foreach(health->devices, id, address) {
+        struct entry *entry = &entries[list.n_devices];
+        bool is_sick = json_object_get(health->sick, json_string_value(address));
+
+        wg_text_format(entry->number, sizeof(entry->number), "%zu", list.n_devices);
+        wg__device_health__init(&entry->message);
+        entry->message.number = entry->number;
+        entry->message.health = is_sick ? "unhealthy" : "healthy";
+        entry->message.id = (char *)id;
+        messages[list.n_devices++] = &entry->message;
+    }
+    wg_grpc_pack(&list.base, reply);
+    return true;
+}
+
+static bool answer(void *context, struct wg_buffer *reply)
+{
+    struct health *health = context;
+    struct wg_problem problem;
+
+    if (ask_daemon(health, &problem) == 0)
+        return pack_devices(health, reply);
+    wg_complain(&health->complaints, "cannot tell the GPUs' health: %s", problem.text);
+    return false;
+}
+
+void wg_health_serve(const struct wg_health_options *options)
+{
+    /* AMD has renamed the package. */
+    static const char *const paths[] = {
+        "/metricssvc.MetricsService/List",
+        "/gpumetricssvc.MetricsService/List",
+        NULL,
+    };
+    struct health health = { .options = options };
+    const struct wg_grpc_service service = { paths, answer, &health, &health.complaints };
+
+    wg_grpc_serve(options->socket, &service, options->stop_fd);
+    json_decref(health.devices);
+    json_decref(health.sick);
+}
