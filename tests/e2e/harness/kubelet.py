@@ -82,7 +82,7 @@ class Bridge(Server):
 
 def ask_health(path, method="/metricssvc.MetricsService/List", request=b""):
     """As the device plugin does, on a connection of its own. Gives the health by device."""
-    with grpc.insecure_channel(f"unix://{path}", [("grpc.default_authority", "localhost"),
-                                                  ("grpc.use_local_subchannel_pool", 1)]) as channel:
+    options = [("grpc.default_authority", "localhost"), ("grpc.use_local_subchannel_pool", 1)]
+    with grpc.insecure_channel(f"unix://{path}", options) as channel:
         reply = channel.unary_unary(method)(request, timeout=PATIENCE)
     return {state.device: state.health for state in messages().States.FromString(reply).states}
