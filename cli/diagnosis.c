@@ -4,7 +4,7 @@
 
 #include "wavegauge/text.h"
 
-#define ROW "  %-9s %-12s %s"
+#define ROW "  %-11s %-12s %s"
 
 struct report {
     struct wg_buffer *text;

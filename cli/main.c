@@ -4,7 +4,9 @@
 #include "cli/defaults_file.h"
 #include "cli/options.h"
 #include "cli/usage/programs.h"
+#include "hw/allocations/directory.h"
 #include "hw/io/capture/capture.h"
+#include "hw/io/graft.h"
 #include "wavegauge/sim.h"
 #include "wavegauge/text.h"
 
@@ -38,6 +40,15 @@ static int open_node(const struct wg_service_options *options, struct wg_io **re
     int r = wg_sim_open(options->scenario, ret);
     if (r < 0)
         wg_log(WG_LOG_ERROR, "cannot start the simulator: %s", wg_error_text(r));
+    return r;
+}
+
+static int graft_allocations(const char *directory, struct wg_io **io)
+{
+    int r = directory ? wg_io_graft(io, WG_ALLOCATION_DIRECTORY, directory) : 0;
+
+    if (r < 0)
+        wg_log(WG_LOG_ERROR, "cannot use --path.allocations %s: %s", directory, wg_error_text(r));
     return r;
 }
 
@@ -79,7 +90,8 @@ int main(int argc, char **argv)
         return wg_command_line_print_version();
 
     wg_log_setup(options.line.log_level);
-    if (open_node(&options.service, &io) < 0)
+    if (open_node(&options.service, &io) < 0 ||
+        graft_allocations(options.service.config.allocations_path, &io) < 0)
         return EXIT_FAILURE;
 
     return options.command->run(&(struct wg_invocation){

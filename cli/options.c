@@ -82,6 +82,14 @@ static const struct wg_flag root_flags[] = {
 
 static const struct wg_flag collector_flags[] = {
     {
+        .name = "--path.allocations",
+        .value = "DIR",
+        .help = "who was given what (/run/wavegauge/allocations)",
+        .expected = "a directory",
+        .set = wg_flag_set_text,
+        .field = SETTING(service.config.allocations_path),
+    },
+    {
         .name = "--collector.disable-defaults",
         .help = "run only the collectors that are named",
         .set = wg_flag_set_switch,

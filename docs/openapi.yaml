@@ -519,9 +519,14 @@ components:
             pid: {$ref: "#/components/schemas/Index"}
             pasid: {$ref: "#/components/schemas/Count"}
             comm: {$ref: "#/components/schemas/Text"}
+            step: {$ref: "#/components/schemas/Text"}
+            task: {$ref: "#/components/schemas/Text"}
+            container_name: {$ref: "#/components/schemas/Text"}
 
     Workload:
-      description: It stays listed, with 0 processes, for five minutes after its last one.
+      description: |
+        It is listed while it has a process on the partition or has been given it, and for five
+        minutes after that. The keys from job_name on come from its allocation file.
       allOf:
         - $ref: "#/components/schemas/Usage"
         - type: object
@@ -529,6 +534,17 @@ components:
             pod_namespace: {$ref: "#/components/schemas/Text"}
             pod_name: {$ref: "#/components/schemas/Text"}
             processes: {$ref: "#/components/schemas/Count"}
+            job_name: {$ref: "#/components/schemas/Text"}
+            account: {$ref: "#/components/schemas/Text"}
+            queue: {$ref: "#/components/schemas/Text"}
+            array_id: {$ref: "#/components/schemas/Text"}
+            allocated: {$ref: "#/components/schemas/Flag"}
+            allocated_seconds_total: {$ref: "#/components/schemas/Amount"}
+            idle_seconds_total: {$ref: "#/components/schemas/Amount"}
+            containers:
+              type: array
+              description: Those of a pod that were given the partition.
+              items: {type: string}
 
     Queue:
       type: object

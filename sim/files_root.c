@@ -1,8 +1,6 @@
 /* The top of the tree: which directories there are, and which devices are in them. */
 #include "sim/tree.h"
 
-#include <string.h>
-
 bool wg_sim_on_6_1(struct wg_sim_place *place)
 {
     return wg_sim_kernel_at(place) == WG_SIM_LINUX_6_1;
@@ -124,20 +122,6 @@ static int link_to_dri_directory(const struct wg_sim_place *place, struct wg_buf
 {
     wg_buffer_add_text(ret, place->device->pci);
     return 0;
-}
-
-static enum wg_sim_member each_pod(struct wg_sim_place *place, size_t index)
-{
-    const struct wg_sim_task *tasks = place->sim->tasks;
-
-    if (index >= place->sim->task_count)
-        return WG_SIM_NO_MORE;
-
-    place->text = tasks[index].plan.pod;
-    for (size_t i = 0; place->text && i < index; i++)
-        if (tasks[i].plan.pod && strcmp(tasks[i].plan.pod, place->text) == 0)
-            return WG_SIM_ABSENT;
-    return wg_sim_member_if(place->text != NULL);
 }
 
 static const struct wg_sim_node amdgpu_driver[] = {
@@ -263,18 +247,10 @@ static const struct wg_sim_node dev[] = {
     { 0 },
 };
 
-static const struct wg_sim_node pods[] = {
-    { "*", .member = each_pod, .children = wg_sim_empty_directory },
-    { 0 },
-};
-
-static const struct wg_sim_node logs[] = { { "pods", .children = pods }, { 0 } };
-static const struct wg_sim_node var[] = { { "log", .children = logs }, { 0 } };
-
 const struct wg_sim_node wg_sim_root[] = {
     { "sys", .children = sys },
     { "proc", .children = wg_sim_proc },
     { "dev", .children = dev },
-    { "var", .children = var },
+    { .children = wg_sim_scheduler_files },
     { 0 },
 };

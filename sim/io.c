@@ -208,6 +208,7 @@ static int sim_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
 
     /* sysfs calls every attribute a page long. */
     *ret = (struct wg_io_stat){ .size = place.node->children ? 0 : 4096, .inode = place.inode };
+    ret->others_may_write = place.allocation && place.allocation->others_may_write;
     if (place.node->special == &wg_sim_register_file)
         ret->size = wg_sim_device_register_bytes(place.device);
     return 0;

@@ -164,8 +164,9 @@ struct wg_sim_process {
     uint32_t pid;
     uint32_t uid;
     const char *comm;
-    const char *cgroup; /* the path alone */
-    const char *pod;    /* its directory in var/log/pods */
+    const char *cgroup;    /* the path alone */
+    const char *pod;       /* its directory in var/log/pods */
+    const char *container; /* its link in var/log/containers */
     struct wg_sim_span life;
 
     struct wg_sim_span evicted; /* from its own start */
@@ -182,6 +183,14 @@ struct wg_sim_process {
     uint64_t stagger_ms;
 
     struct wg_sim_work work[WG_SIM_MAX_WORK];
+};
+
+/* A file in run/wavegauge/allocations. Two of one name must not live at once. */
+struct wg_sim_allocation {
+    const char *name;
+    const char *text;
+    struct wg_sim_span life;
+    bool others_may_write;
 };
 
 enum wg_sim_message {
@@ -221,10 +230,13 @@ struct wg_sim_scenario {
     struct wg_sim_gpu gpus[WG_SIM_MAX_GPUS];
     const struct wg_sim_process *processes;
     size_t process_count;
+    const struct wg_sim_allocation *allocations; /* without any, there is no directory */
+    size_t allocation_count;
     struct wg_sim_event events[WG_SIM_MAX_EVENTS];
 };
 
 #define WG_SIM_PROCESSES(array) .processes = (array), .process_count = WG_ARRAY_LEN(array)
+#define WG_SIM_ALLOCATIONS(array) .allocations = (array), .allocation_count = WG_ARRAY_LEN(array)
 
 /* The named scenarios. Both return NULL if there is no such one. */
 const struct wg_sim_scenario *wg_sim_scenario_at(size_t index);

@@ -2,9 +2,11 @@
 #include "sim/scenarios.h"
 
 #define CONTAINER_ID "5d1f0c7be2a94386b1c0e7f3a8d25964c3b7e01f9a6d48250e8c1b3f7a9d6e42"
-#define POD(uid)                                                                                   \
+#define CHAT_ID "a3c95e7d10b8426f9e51d7c2b6f08a34e9d1c5b7f2a60483d5e7c19b0f6a2d84"
+#define EMBEDDER_ID "0b7e4d2c9a1f46538c6d0e2b7a9f13c5d8e4b6a2f0c7193e5d8b4a6c2e0f7931"
+#define POD(uid, container)                                                                        \
     "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" uid                          \
-    ".slice/cri-containerd-" CONTAINER_ID ".scope"
+    ".slice/cri-containerd-" container ".scope"
 
 /* clang-format off */
 static const struct wg_sim_process processes[] = {
@@ -23,7 +25,8 @@ static const struct wg_sim_process processes[] = {
 
     /* Two servers share GPU 4. The second is evicted now and then. */
     { .pid = 52310, .uid = 1003, .comm = "vllm",
-      .cgroup = POD("7c9e6679_7425_40de_944b_e07fc1f90ae7"),
+      .cgroup = POD("7c9e6679_7425_40de_944b_e07fc1f90ae7", CHAT_ID),
+      .container = "chat-7d9f8b6c5-x2k4p_inference_server-" CHAT_ID ".log",
       .pod = "inference_chat-7d9f8b6c5-x2k4p_7c9e6679-7425-40de-944b-e07fc1f90ae7",
       .confined = true,
       .work = {
@@ -33,7 +36,8 @@ static const struct wg_sim_process processes[] = {
           .swing = 0.9, .backlog_packets = 8, .packets_per_second = 300 },
       } },
     { .pid = 52877, .uid = 1003, .comm = "tritonserver",
-      .cgroup = POD("3f2b8c1e_9d4a_4e6f_8b7c_1a2d3e4f5a6b"),
+      .cgroup = POD("3f2b8c1e_9d4a_4e6f_8b7c_1a2d3e4f5a6b", EMBEDDER_ID),
+      .container = "embedder-0_inference_triton-" EMBEDDER_ID ".log",
       .pod = "inference_embedder-0_3f2b8c1e-9d4a-4e6f-8b7c-1a2d3e4f5a6b",
       .confined = true, .evicted = { 3000, 1500, 31000 }, .faults_per_second = 40,
       .work = {
@@ -87,6 +91,29 @@ static const struct wg_sim_process processes[] = {
     { .pid = 1893, .comm = "node-agent", .cgroup = "/system.slice/node-agent.service" },
 };
 
+#define POD_FILE(uid, name, container)                                                             \
+    uid ".json",                                                                                   \
+    "{\"version\": 1, \"workload_kind\": \"pod\", \"workload_id\": \"" uid "\", "                  \
+    "\"pod_namespace\": \"inference\", \"pod_name\": \"" name "\", "                               \
+    "\"devices\": [\"0000:85:00.0\"], "                                                            \
+    "\"containers\": [{\"name\": \"" container "\", \"devices\": [\"0000:85:00.0\"]}]}"
+
+static const struct wg_sim_allocation allocations[] = {
+    { WG_SIM_SLURM_FILE(4187, "user": "research", "name": "pretrain-70b", "account": "language",
+        "queue": "gpu",
+        "devices": ["0000:05:00.0", "0000:26:00.0", "0000:46:00.0", "0000:65:00.0"]) },
+    { POD_FILE("7c9e6679-7425-40de-944b-e07fc1f90ae7", "chat-7d9f8b6c5-x2k4p", "server") },
+    { POD_FILE("3f2b8c1e-9d4a-4e6f-8b7c-1a2d3e4f5a6b", "embedder-0", "triton") },
+    { WG_SIM_SLURM_FILE(4242, "user": "vision", "name": "sweep", "account": "imaging",
+        "queue": "gpu", "array_id": "4240_2", "devices": ["0000:a6:00.0"]) },
+    { WG_SIM_SLURM_FILE(4301, "user": "speech", "name": "eval", "account": "audio",
+        "queue": "shared", "devices": ["0000:e5:00.0"]), .life = { 36000, 41000, 110000 } },
+
+    /* A shell that its user has forgotten. */
+    { WG_SIM_SLURM_FILE(4166, "user": "ops", "name": "interactive", "account": "imaging",
+        "queue": "shared", "devices": ["0000:e5:00.0"]) },
+};
+
 #define GPU(pci_bus, mean, swing)                                                                  \
     .chip = WG_SIM_GC_9_4_4, .bus = (pci_bus), .busy = (mean), .busy_swing = (swing),              \
     .uptime_ms = 7200000
@@ -105,6 +132,7 @@ const struct wg_sim_scenario wg_sim_demo = {
         { GPU(0xe5, 0.04, 0.03), .ptl = WG_SIM_PTL_DISABLED },
     },
     WG_SIM_PROCESSES(processes),
+    WG_SIM_ALLOCATIONS(allocations),
     .events = {
         { WG_SIM_LOG_VM_FAULT, .gpu = 6, .pid = 71002, .at_ms = 2000, .every_ms = 170000 },
         { WG_SIM_LOG_OVERSUBSCRIPTION, .gpu = 5, .at_ms = 60000, .every_ms = 60000 },

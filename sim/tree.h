@@ -25,6 +25,7 @@ struct wg_sim_place {
     unsigned context;
     const struct wg_sim_work *work;
     const struct wg_sim_queue *queue;
+    const struct wg_sim_allocation *allocation;
 };
 
 enum wg_sim_member {
@@ -138,6 +139,7 @@ int wg_sim_link_to_device(const struct wg_sim_place *place, struct wg_buffer *re
 extern const struct wg_sim_node wg_sim_empty_directory[];
 extern const struct wg_sim_node wg_sim_root[];
 extern const struct wg_sim_node wg_sim_proc[];
+extern const struct wg_sim_node wg_sim_scheduler_files[];
 extern const struct wg_sim_node wg_sim_pci_device[];
 extern const struct wg_sim_node wg_sim_sensor_files[];
 extern const struct wg_sim_node wg_sim_kfd_class[];

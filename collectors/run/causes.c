@@ -9,6 +9,7 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
 
     [WG_CAUSE_NOT_IN_USE] = { WG_STATUS_IDLE, "no process has a queue that calls for this read" },
     [WG_CAUSE_NOT_NEEDED] = { WG_STATUS_IDLE, "there is nothing for it to read at present" },
+    [WG_CAUSE_NO_ALLOCATION] = { WG_STATUS_IDLE, "no file says that a job was given devices" },
     [WG_CAUSE_RESTING] = { WG_STATUS_IDLE, "the idle GPU is left alone so that it can suspend" },
     [WG_CAUSE_REPARTITIONING] = { WG_STATUS_IDLE, "the GPU is being repartitioned" },
     [WG_CAUSE_SUSPENDED] = { WG_STATUS_ASLEEP, "the GPU is suspended, and is never woken" },
@@ -190,6 +191,11 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         WG_STATUS_ERROR,
         "a file's content made no sense",
         "If it lasts, send wavegauge's authors the output of: wavegauge capture DIR",
+    },
+    [WG_CAUSE_BAD_ALLOCATION] = {
+        WG_STATUS_ERROR,
+        "an allocation cannot be used",
+        "Remove the file, and mend what wrote it. The manual's page on Slurm has the format.",
     },
     [WG_CAUSE_LATE] = {
         WG_STATUS_ERROR,

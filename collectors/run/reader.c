@@ -29,6 +29,9 @@ const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
     [WG_RECORD_DOORBELL] = sizeof(struct wg_record_doorbell),
     [WG_RECORD_EVICTED] = sizeof(struct wg_record_evicted),
     [WG_RECORD_EVENT] = sizeof(struct wg_record_event),
+    [WG_RECORD_ALLOCATION_LIST] = sizeof(struct wg_record_allocation_list),
+    [WG_RECORD_ALLOCATION] = sizeof(struct wg_record_allocation),
+    [WG_RECORD_GRANT] = sizeof(struct wg_record_grant),
 };
 
 /* Terminates and cleans the first `count` strings of a field. */
@@ -84,10 +87,21 @@ static bool make_usable(struct wg_record *record)
         return true;
     case WG_RECORD_PROCESS:
         CLEAN(record->process.comm);
-        clean_strings(record->process.workload, sizeof(record->process.workload), 3);
+        clean_strings(record->process.workload, sizeof(record->process.workload),
+                      WG_PROCESS_NAME_COUNT);
         /* Never passed over, or what follows would go to the process before it. */
         if (record->process.workload_kind >= WG_WORKLOAD_OTHER)
             record->process.workload_kind = WG_WORKLOAD_UNKNOWN;
+        return true;
+    case WG_RECORD_ALLOCATION:
+        clean_strings(record->allocation.names, sizeof(record->allocation.names),
+                      WG_JOB_NAME_COUNT);
+        /* Likewise. */
+        if (record->allocation.workload_kind >= WG_WORKLOAD_OTHER)
+            record->allocation.workload_kind = WG_WORKLOAD_UNKNOWN;
+        return true;
+    case WG_RECORD_GRANT:
+        CLEAN(record->grant.container);
         return true;
     case WG_RECORD_USER:
         CLEAN(record->user.name);

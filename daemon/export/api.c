@@ -167,6 +167,19 @@ static void add_processes(struct writer *writer)
     }
 }
 
+static json_t *workload_json(const struct wg_partition_workload *pair)
+{
+    json_t *containers = json_array();
+
+    for (size_t i = 0; i < pair->containers.count; i++) {
+        const struct wg_container *container = pair->containers.items[i];
+
+        containers = wg_json_plus(containers, wg_json_text(container->name));
+    }
+    return wg_json_with(wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, pair), "containers",
+                        containers);
+}
+
 static void add_workloads(struct writer *writer)
 {
     const struct wg_list *partition_workloads =
@@ -177,7 +190,7 @@ static void add_workloads(struct writer *writer)
 
         if (is_wanted(writer, partition_workload->partition->gpu) &&
             is_wanted_workload(writer, partition_workload->workload))
-            add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, partition_workload));
+            add_item(writer, workload_json(partition_workload));
     }
 }
 

@@ -86,13 +86,18 @@ static void prepare_last_labels(struct family *family)
 static void add_entity(struct family *family, const struct wg_entity *entity)
 {
     const struct wg_metric *metric = family->metric;
-    size_t label_count = wg_label_sets[metric->entity].identifying + metric->extra_labels;
+    size_t identifying = wg_label_sets[metric->entity].identifying;
+    size_t label_count = identifying + metric->extra_labels, skipped = metric->skipped_labels;
 
     for (struct wg_series_cursor series = wg_series_of(metric, entity); wg_series_next(&series);) {
         size_t index = series.index;
 
         if (series.readings)
             add_series(family, wg_label_text(&series.readings->entity, index, index + 1), no_label,
+                       series.value);
+        else if (skipped > 0)
+            add_series(family, wg_label_text(entity, 0, identifying),
+                       wg_label_text(entity, identifying + skipped, label_count + skipped),
                        series.value);
         else
             add_series(family, wg_label_text(entity, 0, label_count),

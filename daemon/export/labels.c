@@ -9,6 +9,7 @@
 #define PARTITION "gpu", "gpu_partition"
 #define WORKLOAD "workload_kind", "workload_id"
 #define OWNER "user", "pod_namespace", "pod_name"
+#define JOB "job_name", "account", "queue", "array_id"
 
 const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_NODE] = { { "version", "backend" }, 0 },
@@ -19,11 +20,15 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_PARTITION] = { { PARTITION, "gpu_id", "render_node", "scheduler", "isolated" },
                               2,
                               1U << 1 | 1U << 2 },
-    [WG_ENTITY_PARTITION_PROCESS] = { { PARTITION, WORKLOAD, "pid", "pasid", "comm", "user" },
+    [WG_ENTITY_PARTITION_PROCESS] = { { PARTITION, WORKLOAD, "pid", "pasid", "comm", "user", "step",
+                                        "task", "container_name" },
                                       5,
                                       1U << 1 | 1U << 4 | 1U << 5 },
-    [WG_ENTITY_WORKLOAD] = { { WORKLOAD, OWNER }, 2 },
-    [WG_ENTITY_PARTITION_WORKLOAD] = { { PARTITION, WORKLOAD, OWNER }, 4, 1U << 1 },
+    [WG_ENTITY_WORKLOAD] = { { WORKLOAD, OWNER, JOB }, 2 },
+    [WG_ENTITY_PARTITION_WORKLOAD] = { { PARTITION, WORKLOAD, OWNER, JOB }, 4, 1U << 1 },
+    [WG_ENTITY_CONTAINER] = { { PARTITION, WORKLOAD, "pod_namespace", "pod_name",
+                                "container_name" },
+                              7 },
     [WG_ENTITY_COLLECTOR_STATE] = { { "collector", "gpu", "status" }, 2 },
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
     [WG_ENTITY_FINDING] = { { "finding", "subject", "level", PARTITION, WORKLOAD }, 7 },
@@ -75,6 +80,8 @@ static void put_workload(struct writer *writer, const struct wg_workload *worklo
         put_user(writer, workload->user, workload->uid);
         put(writer, workload->pod_namespace);
         put(writer, workload->pod_name);
+        for (enum wg_job_name name = WG_JOB_NAME; name <= WG_JOB_ARRAY_ID; name++)
+            put(writer, wg_workload_job_name(workload, name));
     }
 }
 
@@ -132,6 +139,9 @@ static void describe_process(struct writer *writer, const void *entity)
     put_number(writer, process->pasid != 0, "", process->pasid);
     put(writer, process->comm);
     put_user(writer, process->user, process->uid);
+    put(writer, process->step);
+    put(writer, process->task);
+    put(writer, process->container);
 }
 
 static void describe_workload(struct writer *writer, const void *workload)
@@ -145,6 +155,18 @@ static void describe_partition_workload(struct writer *writer, const void *entit
 
     put_place(writer, partition_workload->partition);
     put_workload(writer, partition_workload->workload, true);
+}
+
+static void describe_container(struct writer *writer, const void *entity)
+{
+    const struct wg_container *container = entity;
+    const struct wg_workload *pod = container->pair->workload;
+
+    put_place(writer, container->pair->partition);
+    put_workload(writer, pod, false);
+    put(writer, pod->pod_namespace);
+    put(writer, pod->pod_name);
+    put(writer, container->name);
 }
 
 static void describe_collector_state(struct writer *writer, const void *entity)
@@ -185,6 +207,7 @@ void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_
         [WG_ENTITY_PARTITION_PROCESS] = describe_process,
         [WG_ENTITY_WORKLOAD] = describe_workload,
         [WG_ENTITY_PARTITION_WORKLOAD] = describe_partition_workload,
+        [WG_ENTITY_CONTAINER] = describe_container,
         [WG_ENTITY_COLLECTOR_STATE] = describe_collector_state,
         [WG_ENTITY_COLLECTOR] = describe_collector,
         [WG_ENTITY_FINDING] = describe_finding,

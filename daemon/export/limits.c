@@ -141,7 +141,7 @@ static struct other_sum *other_on(struct wg_output *output, struct wg_partition 
         if (!output->other)
             return NULL;
         *output->other = (struct wg_workload){
-            .info = 1, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
+            .info = 1, .job_info = NAN, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
         };
     }
 
@@ -194,7 +194,8 @@ static void add_to_other(struct wg_output *output, struct wg_partition_workload 
 
     if (is_live || is_new)
         other->sum.occupied_ns = WG_MAX(other->sum.occupied_ns, pair->occupied_ns);
-    if (is_live)
+    other->sum.allocated = fmax(other->sum.allocated, pair->allocated);
+    if (pair->members > 0)
         wg_sum_add(&other->sum, &pair->usage, pair->processes, pair->waves_failed);
     count_growth(pair, account, other);
 }

@@ -74,6 +74,8 @@ static const struct wg_metric scheduler[] = {
 static const struct wg_metric processes[] = {
     { "wavegauge_process_info", "A process with a queue or memory on the partition.",
       PARTITION_PROCESS(info), INFO(3) },
+    { "wavegauge_process_task_info", "Its Slurm step and task, or its container in a pod.",
+      PARTITION_PROCESS(task_info), INFO(3), .skipped_labels = 3 },
     { "wavegauge_process_waves_in_flight",
       "Waves in the latest sample, rounded up to wavegauge_wave_resolution.",
       PARTITION_PROCESS(usage.waves_in_flight), .extra_labels = 1 },
@@ -116,8 +118,21 @@ static const struct wg_metric processes[] = {
 };
 
 static const struct wg_metric workloads[] = {
-    { "wavegauge_workload_info", "A job, pod, container, unit or user that uses a GPU.",
+    { "wavegauge_workload_info",
+      "A job, pod, container, unit or user that uses or was given a GPU.",
       FIELD(WORKLOAD, wg_workload, info), INFO(3) },
+    { "wavegauge_workload_job_info", "What its allocation file calls it.",
+      FIELD(WORKLOAD, wg_workload, job_info), INFO(4), .skipped_labels = 3 },
+    { "wavegauge_workload_allocated",
+      "1 while it has been given the partition, with or without a process.",
+      PARTITION_WORKLOAD(allocated) },
+    { "wavegauge_workload_allocated_seconds_total", "Time for which it was given the partition.",
+      PARTITION_WORKLOAD(usage.allocated_seconds), COUNTER },
+    { "wavegauge_workload_idle_seconds_total",
+      "The part of the allocated time that is known to be without work.",
+      PARTITION_WORKLOAD(usage.idle_seconds), COUNTER },
+    { "wavegauge_container_allocated", "1 while a pod's container has been given the partition.",
+      FIELD(CONTAINER, wg_container, allocated) },
     { "wavegauge_workload_processes", "Its processes with a queue or memory on the partition.",
       PARTITION_WORKLOAD(processes) },
     { "wavegauge_workload_waves_in_flight", "Its processes' waves in the latest sample.",

@@ -28,9 +28,16 @@ struct wg_metric {
     const char *labels[WG_MAX_READING_LABELS];
     const char *const *values;
 
-    size_t offset;       /* of the field in the entity; not for a reading */
-    size_t extra_labels; /* how many of the entity's descriptive labels it has */
+    size_t offset;         /* of the field in the entity; not for a reading */
+    size_t extra_labels;   /* how many of the entity's descriptive labels it has, */
+    size_t skipped_labels; /* after leaving out this many; not with labels of its own */
 };
+
+/* Where the metric's Nth label is among those of its entity. */
+static inline size_t wg_metric_label_index(const struct wg_metric *metric, size_t n)
+{
+    return n < wg_label_sets[metric->entity].identifying ? n : n + metric->skipped_labels;
+}
 
 struct wg_metric_group {
     const char *title;

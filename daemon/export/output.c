@@ -39,12 +39,27 @@ static void limit_findings(const struct wg_model *model, struct wg_list *ret)
     }
 }
 
+/* Those of the pairs that have series. */
+static void choose_containers(struct wg_output *output)
+{
+    const struct wg_list *pairs = &output->served[WG_ENTITY_PARTITION_WORKLOAD];
+
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct wg_partition_workload *pair = pairs->items[i];
+
+        for (size_t j = 0; j < pair->containers.count; j++)
+            wg_list_append(&output->served[WG_ENTITY_CONTAINER], pair->containers.items[j]);
+    }
+}
+
 static void choose(const struct wg_model *model, struct wg_output *output, enum wg_entity_kind kind)
 {
     if (kind == WG_ENTITY_PARTITION_PROCESS)
         wg_limit_processes(model, output);
     else if (kind == WG_ENTITY_PARTITION_WORKLOAD)
         wg_limit_workloads(model, output);
+    else if (kind == WG_ENTITY_CONTAINER)
+        choose_containers(output);
     else if (kind == WG_ENTITY_FINDING)
         limit_findings(model, &output->served[kind]);
     else if (kind == WG_ENTITY_OUTPUT)

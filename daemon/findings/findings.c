@@ -148,7 +148,7 @@ static void ask_everywhere(struct wg_findings *findings, struct wg_model *model,
     for (size_t i = 0; row->places & WG_AT_WORKLOAD && i < pairs->count; i++) {
         struct wg_partition_workload *pair = pairs->items[i];
 
-        if (wg_partition_workload_is_live(pair))
+        if (pair->members > 0)
             ask(findings, model, row,
                 (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload }, pair);
     }

@@ -46,6 +46,9 @@ struct wg_model {
     uint64_t clients_run, clients_ns;
     uint64_t newest_client_id;
 
+    struct wg_window allocations; /* the latest listing of their directory, unless it failed */
+    bool allocations_watched;     /* so one that appears has only just begun */
+
     struct wg_list workloads;           /* by kind and id */
     struct wg_list partition_workloads; /* by partition and workload */
     struct wg_list users;               /* by uid */

@@ -10,6 +10,7 @@ enum wg_entity_kind {
     WG_ENTITY_PARTITION_PROCESS,
     WG_ENTITY_WORKLOAD,
     WG_ENTITY_PARTITION_WORKLOAD,
+    WG_ENTITY_CONTAINER, /* not in `served`: each pair lists its own */
     WG_ENTITY_COLLECTOR_STATE,
     WG_ENTITY_COLLECTOR,
     WG_ENTITY_FINDING, /* of daemon/findings */

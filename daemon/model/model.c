@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/model/allocations.h"
 #include "daemon/model/clients.h"
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
@@ -51,8 +52,8 @@ void wg_model_free(struct wg_model *model)
         model->free_output(model->output);
     wg_events_release(model);
     wg_list_free(&model->gpus_by_address, wg_gpu_free);
-    wg_list_free(&model->partition_workloads, wg_entity_free);
-    wg_list_free(&model->workloads, wg_entity_free);
+    wg_list_free(&model->partition_workloads, wg_partition_workload_free);
+    wg_list_free(&model->workloads, wg_workload_free);
     wg_list_free(&model->users, free);
     wg_list_free(&model->roster, free);
     wg_readings_release(&model->readings);
@@ -83,6 +84,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
         [WG_COLLECTOR_PROCESS] = { wg_apply_processes },
         [WG_COLLECTOR_RUNLIST] = { wg_apply_runlist },
         [WG_COLLECTOR_FDINFO] = { wg_apply_clients },
+        [WG_COLLECTOR_ALLOCATIONS] = { wg_apply_allocations },
         [WG_COLLECTOR_WAVES] = { wg_apply_waves, true },
         [WG_COLLECTOR_HQD] = { wg_apply_slots, true },
         [WG_COLLECTOR_SDMA] = { wg_apply_sdma, true },

@@ -120,6 +120,26 @@ void wg_partition_process_set_pasid(struct wg_partition_process *process, uint32
     }
 }
 
+static void take_name(struct wg_partition_process *process, char *name, size_t size,
+                      const char *text)
+{
+    if (strncmp(name, text, size - 1) != 0) {
+        wg_text_copy(name, size, text);
+        process->entity.unchanged = false;
+    }
+}
+
+static void take_task(struct wg_partition_process *process,
+                      const struct wg_record_process *identity)
+{
+    const char *names[WG_PROCESS_NAME_COUNT];
+
+    wg_strings_unpack(identity->workload, sizeof(identity->workload), names, WG_ARRAY_LEN(names));
+    take_name(process, process->step, sizeof(process->step), names[WG_PROCESS_STEP]);
+    take_name(process, process->task, sizeof(process->task), names[WG_PROCESS_TASK]);
+    take_name(process, process->container, sizeof(process->container), names[WG_PROCESS_CONTAINER]);
+}
+
 static void take_identity(struct wg_partition_process *process,
                           const struct wg_record_process *identity, struct wg_workload *workload)
 {
@@ -131,6 +151,7 @@ static void take_identity(struct wg_partition_process *process,
     process->workload = workload;
     process->uid = identity->uid;
     memcpy(process->comm, identity->comm, sizeof(process->comm));
+    take_task(process, identity);
 }
 
 static struct wg_workload *workload_of(struct wg_model *model,

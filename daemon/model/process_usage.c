@@ -152,6 +152,7 @@ static void settle_process(struct wg_model *model, struct wg_partition_process *
     usage->vram_bytes = vram_of(process, in_kfd, is_client);
     usage->gtt_bytes = is_client ? process->client_gtt_bytes : NAN;
     process->info = 1;
+    process->task_info = process->step[0] || process->container[0] ? 1 : NAN;
     wg_user_update(model, process->uid, &process->user, &process->entity);
 
     wg_partition_workload_add(process->partition_workload, process, waves_failed);

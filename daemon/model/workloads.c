@@ -83,11 +83,24 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
     return partition_workload;
 }
 
+void wg_workload_free(void *item)
+{
+    free(((struct wg_workload *)item)->allocation);
+    wg_entity_free(item);
+}
+
+void wg_partition_workload_free(void *item)
+{
+    wg_list_free(&((struct wg_partition_workload *)item)->containers, wg_entity_free);
+    wg_entity_free(item);
+}
+
 void wg_sum_begin(struct wg_partition_workload *partition_workload)
 {
     wg_usage_clear(&partition_workload->usage, WG_USAGE_GAUGES);
     memset(partition_workload->unwatched, 0, sizeof(partition_workload->unwatched));
     partition_workload->processes = 0;
+    partition_workload->allocated = NAN;
     partition_workload->waves_failed = partition_workload->evicted_unknown =
         partition_workload->progress_unknown = false;
 }
@@ -178,6 +191,26 @@ static void settle_counters(const struct wg_model *model,
         partition_workload->processes = NAN;
 }
 
+/* Its times need no process to be seen, except to tell that it is idle. */
+static void settle_allocation(const struct wg_model *model, struct wg_partition_workload *pair)
+{
+    bool listed = wg_is_fresh(model, &model->allocations);
+
+    pair->allocated = listed && pair->is_allocated ? 1 : NAN;
+    pair->unwatched[WG_USED(allocated_seconds)] = pair->unwatched[WG_USED(idle_seconds)] = !listed;
+    pair->usage.allocated_seconds =
+        wg_counter_value(&pair->counters[WG_USED(allocated_seconds)], listed);
+    pair->usage.idle_seconds =
+        wg_counter_value(&pair->counters[WG_USED(idle_seconds)], listed && !isnan(pair->processes));
+
+    for (size_t i = 0; i < pair->containers.count; i++) {
+        struct wg_container *container = pair->containers.items[i];
+
+        container->allocated = pair->allocated;
+        container->entity.unchanged &= pair->workload->entity.unchanged;
+    }
+}
+
 static void settle_partition_workload(struct wg_model *model,
                                       struct wg_partition_workload *partition_workload)
 {
@@ -185,10 +218,19 @@ static void settle_partition_workload(struct wg_model *model,
     settle_counters(model, partition_workload);
     if (partition_workload->processes < (double)partition_workload->members)
         partition_workload->processes = NAN;
+    settle_allocation(model, partition_workload);
 
     partition_workload->workload->has_partition_workload = true;
     if (model->config->enabled[WG_COLLECTOR_PROCESS])
         wg_serve(model, WG_ENTITY_PARTITION_WORKLOAD, partition_workload);
+}
+
+static bool has_job_names(const struct wg_workload *workload)
+{
+    for (enum wg_job_name name = WG_JOB_NAME; name <= WG_JOB_ARRAY_ID; name++)
+        if (wg_workload_job_name(workload, name)[0])
+            return true;
+    return false;
 }
 
 static void settle_workloads(struct wg_model *model)
@@ -197,12 +239,14 @@ static void settle_workloads(struct wg_model *model)
         struct wg_workload *workload = model->workloads.items[i];
 
         if (workload->references == 0) {
-            wg_entity_free(WG_STEAL(model->workloads.items[i]));
+            wg_workload_free(WG_STEAL(model->workloads.items[i]));
             continue;
         }
 
-        wg_user_update(model, workload->uid, &workload->user, &workload->entity);
+        if (!wg_workload_job_name(workload, WG_JOB_USER)[0])
+            wg_user_update(model, workload->uid, &workload->user, &workload->entity);
         workload->info = 1;
+        workload->job_info = has_job_names(workload) ? 1 : NAN;
         if (workload->has_partition_workload && model->config->enabled[WG_COLLECTOR_PROCESS])
             wg_serve(model, WG_ENTITY_WORKLOAD, workload);
         workload->has_partition_workload = false;
@@ -222,7 +266,7 @@ void wg_partition_workloads_settle(struct wg_model *model)
             settle_partition_workload(model, partition_workload);
         } else {
             partition_workload->workload->references--;
-            wg_entity_free(WG_STEAL(model->partition_workloads.items[i]));
+            wg_partition_workload_free(WG_STEAL(model->partition_workloads.items[i]));
         }
     }
     wg_list_compact(&model->partition_workloads);

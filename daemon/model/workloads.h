@@ -15,6 +15,9 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
                                                         struct wg_partition *partition,
                                                         struct wg_workload *workload);
 
+void wg_workload_free(void *item);
+void wg_partition_workload_free(void *item);
+
 /* Sums the gauges of parts, each of which stands for so many processes. */
 void wg_sum_begin(struct wg_partition_workload *partition_workload);
 void wg_sum_add(struct wg_partition_workload *partition_workload, const struct wg_usage *part,

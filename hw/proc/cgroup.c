@@ -335,3 +335,13 @@ bool wg_pod_directory_parse(struct wg_span name, struct wg_pod_directory *ret)
     return wg_span_next_field(&ret->uid, '_', &ret->namespace) &&
            wg_span_next_field(&ret->uid, '_', &ret->name);
 }
+
+bool wg_container_link_parse(struct wg_span name, const char *id, struct wg_span *ret_container)
+{
+    struct wg_span pod, namespace;
+
+    *ret_container = name;
+    return drop_suffix(ret_container, ".log") && drop_suffix(ret_container, id) &&
+           drop_suffix(ret_container, "-") && wg_span_next_field(ret_container, '_', &pod) &&
+           wg_span_next_field(ret_container, '_', &namespace);
+}

@@ -32,3 +32,7 @@ struct wg_pod_directory {
 
 /* The kubelet names each pod's directory in var/log/pods NAMESPACE_NAME_UID. */
 bool wg_pod_directory_parse(struct wg_span name, struct wg_pod_directory *ret);
+
+/* And each container's link in var/log/containers POD_NAMESPACE_CONTAINER-ID.log. False unless the
+ * link is that of the container with this id. */
+bool wg_container_link_parse(struct wg_span name, const char *id, struct wg_span *ret_container);

@@ -13,6 +13,8 @@ struct pod {
     const char *uid;
     char namespace[64];
     char name[254];
+    const char *container_id;
+    char container[WG_CONTAINER_NAME_SIZE];
 };
 
 static int visit_pod_directory(void *context, const struct wg_io_entry *entry)
@@ -26,6 +28,17 @@ static int visit_pod_directory(void *context, const struct wg_io_entry *entry)
 
     wg_span_copy(found.namespace, pod->namespace, sizeof(pod->namespace));
     wg_span_copy(found.name, pod->name, sizeof(pod->name));
+    return 1;
+}
+
+static int visit_container_link(void *context, const struct wg_io_entry *entry)
+{
+    struct pod *pod = context;
+    struct wg_span name;
+
+    if (!wg_container_link_parse(wg_span_of(entry->name), pod->container_id, &name))
+        return 0;
+    wg_span_copy(name, pod->container, sizeof(pod->container));
     return 1;
 }
 
@@ -62,11 +75,15 @@ static void read_workload(struct wg_io *io, struct wg_record_process *process)
     wg_cgroup_classify(text, &workload);
     drop_forgery(io, process->uid, &workload);
 
-    struct pod pod = { .uid = workload.id };
+    struct pod pod = { .uid = workload.id, .container_id = workload.container_id };
     if (workload.kind == WG_WORKLOAD_POD)
         io->ops->list(io, "var/log/pods", visit_pod_directory, &pod);
+    if (workload.container_id[0])
+        io->ops->list(io, "var/log/containers", visit_container_link, &pod);
 
-    const char *const strings[] = { workload.id, pod.namespace, pod.name };
+    const char *const strings[WG_PROCESS_NAME_COUNT] = {
+        workload.id, pod.namespace, pod.name, workload.step, workload.task, pod.container,
+    };
     process->workload_kind = (uint8_t)workload.kind;
     wg_strings_pack(strings, WG_ARRAY_LEN(strings), process->workload, sizeof(process->workload));
 }

@@ -31,7 +31,8 @@ struct wg_config {
     double budget; /* of one core: 0.02 is 2% */
     size_t process_limit;
     size_t workload_limit;
-    size_t expected_gpus; /* fewer is a finding */
+    size_t expected_gpus;         /* fewer is a finding */
+    const char *allocations_path; /* as the operator gave it, or NULL for the usual place */
 };
 
 struct wg_config wg_config_default(void);

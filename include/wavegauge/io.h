@@ -28,6 +28,9 @@ typedef int (*wg_io_visit)(void *context, const struct wg_io_entry *entry);
 struct wg_io_stat {
     uint64_t size;
     uint64_t inode;
+    uint64_t changed_ns;   /* differs after a change to its content, owner or mode */
+    bool others_may_write; /* anyone but root and this process's user */
+    bool special;          /* neither a plain file nor a directory */
 };
 
 /* One AMDGPU_INFO query. */

@@ -50,6 +50,9 @@ enum wg_record_type {
     WG_RECORD_DOORBELL,
     WG_RECORD_EVICTED,
     WG_RECORD_EVENT,
+    WG_RECORD_ALLOCATION_LIST,
+    WG_RECORD_ALLOCATION,
+    WG_RECORD_GRANT,
     WG_RECORD_TYPE_COUNT,
 };
 
@@ -140,6 +143,19 @@ enum wg_workload_kind {
     WG_WORKLOAD_KIND_COUNT,
 };
 
+#define WG_CONTAINER_NAME_SIZE 64
+
+/* What a process record says of its workload, and of its own place there. */
+enum wg_process_name {
+    WG_PROCESS_WORKLOAD_ID,
+    WG_PROCESS_POD_NAMESPACE,
+    WG_PROCESS_POD_NAME,
+    WG_PROCESS_STEP,
+    WG_PROCESS_TASK,
+    WG_PROCESS_CONTAINER,
+    WG_PROCESS_NAME_COUNT,
+};
+
 /* Whom the partition process and client records after it belong to. */
 struct wg_record_process {
     uint64_t start_ticks; /* 0 if unknown */
@@ -147,7 +163,39 @@ struct wg_record_process {
     uint32_t uid; /* or WG_NO_UID */
     char comm[16];
     uint8_t workload_kind; /* enum wg_workload_kind */
-    char workload[583];    /* id, pod namespace, pod name: each terminated */
+    char workload[583];    /* by enum wg_process_name: each terminated */
+};
+
+/* Says that the allocation directory was read, so that no record means none. */
+struct wg_record_allocation_list {
+    uint8_t cut; /* except that some files were left unread */
+};
+
+enum wg_job_name {
+    WG_JOB_ID,
+    WG_JOB_USER,
+    WG_JOB_NAME,
+    WG_JOB_ACCOUNT,
+    WG_JOB_QUEUE,
+    WG_JOB_ARRAY_ID,
+    WG_JOB_POD_NAMESPACE,
+    WG_JOB_POD_NAME,
+    WG_JOB_NAME_COUNT,
+};
+
+#define WG_JOB_NAMES_SIZE 962
+
+/* One allocation file, and whom the grants after it are for. */
+struct wg_record_allocation {
+    uint8_t workload_kind;         /* enum wg_workload_kind */
+    uint8_t refused;               /* the file has gone bad, and this is whose it was */
+    char names[WG_JOB_NAMES_SIZE]; /* by enum wg_job_name: each terminated */
+};
+
+struct wg_record_grant {
+    uint8_t gpu;
+    uint8_t partitions; /* a bit for each; none for a device that was not found */
+    char container[WG_CONTAINER_NAME_SIZE]; /* empty for the workload as a whole */
 };
 
 struct wg_record_user {

@@ -65,7 +65,7 @@ static void print_labels(const struct wg_metric *metric)
     const char *separator = " ";
 
     for (size_t i = 0; i < set->identifying + metric->extra_labels; i++, separator = ", ")
-        printf("%s`%s`", separator, set->names[i]);
+        printf("%s`%s`", separator, set->names[wg_metric_label_index(metric, i)]);
     for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++, separator = ", ")
         printf("%s`%s`", separator, metric->labels[i]);
 }

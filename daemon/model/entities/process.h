@@ -33,7 +33,7 @@ struct wg_sdma_queues {
 struct wg_partition_process {
     struct wg_entity entity;
     struct wg_usage usage;
-    double info;
+    double info, task_info;
 
     struct wg_partition *partition;
     struct wg_workload *workload;
@@ -45,6 +45,7 @@ struct wg_partition_process {
     uint32_t pid, uid, pasid;
     const char *user; /* or NULL */
     char comm[16];
+    char step[16], task[16], container[WG_CONTAINER_NAME_SIZE]; /* each may be empty */
 
     struct wg_record_partition_process kfd; /* zeroes unless in_kfd */
     bool in_kfd;

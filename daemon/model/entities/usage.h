@@ -13,6 +13,7 @@ struct wg_usage {
     /* The counters. */
     double wave_seconds, sdma_seconds, page_faults, evicted_seconds, dispatched_packets;
     double sdma_command_bytes;
+    double allocated_seconds, idle_seconds; /* of a workload only */
     double engine_seconds[WG_ENGINE_COUNT];
 };
 

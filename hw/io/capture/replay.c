@@ -174,6 +174,10 @@ static int replay_stat(struct wg_io *io, const char *path, struct wg_io_stat *re
     int error = from_tree(tree(io)->ops->stat(tree(io), path, ret));
     if (error == 0 && facts && facts->size != WG_UNKNOWN)
         ret->size = facts->size;
+
+    /* Who unpacked a capture says nothing about the node. */
+    if (error == 0)
+        ret->others_may_write = false;
     return error;
 }
 

@@ -144,6 +144,8 @@ static bool is_about_hardware(const char *path)
 {
     struct wg_span rest = wg_span_of(path);
 
+    if (wg_span_skip(&rest, "sys/fs/cgroup/"))
+        return false;
     return wg_span_skip(&rest, "sys/") || wg_span_skip(&rest, "dev/") ||
            wg_span_equals(rest, "proc/sys/kernel/osrelease");
 }
@@ -164,6 +166,7 @@ int wg_trace_scrub(const struct wg_trace *trace, struct wg_trace **ret)
             copy_hardware_entry(&scrubber, trace->entries[i]);
     }
     wg_scrub_processes(&scrubber);
+    wg_scrub_allocations(&scrubber);
     wg_trace_sort(clean);
 
     for (size_t i = 0; i < clean->count; i++)

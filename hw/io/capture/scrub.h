@@ -2,6 +2,9 @@
 #pragma once
 
 #include "hw/io/capture/trace.h"
+#include "wavegauge/records.h"
+
+#define WG_SCRUBBED_ID_SIZE 72
 
 struct wg_scrubber {
     const struct wg_trace *from;
@@ -17,8 +20,13 @@ unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, stru
 struct wg_trace_entry *wg_scrubber_copy(struct wg_scrubber *scrubber,
                                         const struct wg_trace_entry *entry);
 
-/* Writes proc and var/log/pods anew, for the processes that use a GPU. */
+/* Writes proc and var/log anew, for the processes that use a GPU. */
 void wg_scrub_processes(struct wg_scrubber *scrubber);
+void wg_scrub_allocations(struct wg_scrubber *scrubber);
+
+/* One workload has one stand-in, in the form that its kind's ids have. */
+void wg_scrub_workload_id(struct wg_scrubber *scrubber, enum wg_workload_kind kind, const char *id,
+                          char ret[WG_SCRUBBED_ID_SIZE]);
 
 /* Each zeroes, in place, every value of a KFD dump that wavegauge does not decode. Among them are
  * the addresses of a job's rings and buffers. */

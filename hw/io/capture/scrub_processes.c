@@ -14,6 +14,7 @@
 #define FIRST_UID 60000
 #define BEYOND_ANY_PID (1U << 22)
 #define PODS "var/log/pods/"
+#define CONTAINERS "var/log/containers/"
 
 /* The run of entries below proc/PID. */
 struct process {
@@ -85,60 +86,101 @@ static void write_pod_directory(struct wg_scrubber *scrubber, const char *uid, c
     }
 }
 
-static void write_flux_job(struct wg_scrubber *scrubber, uint32_t manager_uid, unsigned number,
-                           struct wg_buffer *ret)
+static void write_container(struct wg_scrubber *scrubber, const char *id, struct wg_buffer *ret)
 {
-    uint32_t uid = scrub_uid(scrubber, manager_uid);
-    char id[16];
+    const struct wg_trace *from = scrubber->from;
+    unsigned number = wg_scrubber_number(scrubber, "container id", wg_span_of(id));
+
+    wg_buffer_printf(ret, "/%064u", number);
+    for (size_t i = wg_trace_position(from, CONTAINERS); i < from->count; i++) {
+        struct wg_span link = wg_span_of(from->entries[i]->path), name;
+        char path[WG_PATH_SIZE];
+
+        if (!wg_span_skip(&link, CONTAINERS))
+            return;
+        if (!wg_container_link_parse(link, id, &name))
+            continue;
+
+        wg_text_format(path, sizeof(path), CONTAINERS "pod_namespace_container%u-%064u.log",
+                       wg_scrubber_number(scrubber, "container", name), number);
+        struct wg_trace_entry *entry = wg_trace_add(scrubber->to, path);
+        if (entry)
+            entry->exists = true;
+    }
+}
+
+void wg_scrub_workload_id(struct wg_scrubber *scrubber, enum wg_workload_kind kind, const char *id,
+                          char ret[WG_SCRUBBED_ID_SIZE])
+{
+    const size_t size = WG_SCRUBBED_ID_SIZE;
+    char name[48];
+    uint64_t uid;
+
+    wg_text_format(name, sizeof(name), "workload kind %d", kind);
+    unsigned number = wg_scrubber_number(scrubber, name, wg_span_of(id));
+
+    if (kind == WG_WORKLOAD_SLURM && id[0] == 's')
+        wg_text_format(ret, size, "s%013u", number);
+    else if (kind == WG_WORKLOAD_PBS)
+        wg_text_format(ret, size, "%u.server", number);
+    else if (kind == WG_WORKLOAD_FLUX)
+        wg_text_format(ret, size, "f%u", number);
+    else if (kind == WG_WORKLOAD_POD)
+        wg_text_format(ret, size, "00000000-0000-4000-8000-%012u", number);
+    else if (kind == WG_WORKLOAD_CONTAINER)
+        wg_text_format(ret, size, "%064u", number);
+    else if (kind == WG_WORKLOAD_UNIT)
+        wg_text_format(ret, size, "unit%u.service", number);
+    else if (kind == WG_WORKLOAD_USER && wg_parse_u64(wg_span_of(id), &uid) == 0)
+        wg_text_format(ret, size, "%u", scrub_uid(scrubber, (uint32_t)uid));
+    else
+        wg_text_format(ret, size, "%u", number);
 
     /* Flux's alphabet has no 0. */
-    wg_text_format(id, sizeof(id), "f%u", number);
-    for (char *zero = strchr(id, '0'); zero; zero = strchr(zero, '0'))
+    for (char *zero = ret; kind == WG_WORKLOAD_FLUX && (zero = strchr(zero, '0'));)
         *zero = 'Z';
-    wg_buffer_printf(ret, "user.slice/user-%u.slice/user@%u.service/imp-shell-0-%s.service", uid,
-                     uid, id);
 }
 
 static void write_cgroup(struct wg_scrubber *scrubber, struct wg_span text, struct wg_buffer *ret)
 {
     struct wg_cgroup_workload workload;
-    char name[48];
-    uint64_t uid;
+    char id[WG_SCRUBBED_ID_SIZE];
+    uint32_t manager;
 
     wg_cgroup_classify(text, &workload);
-    wg_text_format(name, sizeof(name), "workload kind %d", workload.kind);
-    unsigned number = wg_scrubber_number(scrubber, name, wg_span_of(workload.id));
+    wg_scrub_workload_id(scrubber, workload.kind, workload.id, id);
 
     wg_buffer_add_text(ret, "0::/");
     switch (workload.kind) {
     case WG_WORKLOAD_SLURM:
-        wg_buffer_add_text(ret, "system.slice/slurmstepd.scope/");
-        wg_buffer_printf(ret, workload.id[0] == 's' ? "s%013u" : "job_%u", number);
+        wg_buffer_printf(ret, "system.slice/slurmstepd.scope/%s%s", id[0] == 's' ? "" : "job_", id);
         if (workload.step[0])
             wg_buffer_printf(ret, "/step_%s", workload.step);
         if (workload.task[0])
             wg_buffer_printf(ret, "/user/task_%s", workload.task);
         break;
     case WG_WORKLOAD_PBS:
-        wg_buffer_printf(ret, "pbs_jobs.service/jobid/%u.server", number);
+        wg_buffer_printf(ret, "pbs_jobs.service/jobid/%s", id);
         break;
     case WG_WORKLOAD_FLUX:
-        write_flux_job(scrubber, workload.manager_uid, number, ret);
+        manager = scrub_uid(scrubber, workload.manager_uid);
+        wg_buffer_printf(ret, "user.slice/user-%u.slice/user@%u.service/imp-shell-0-%s.service",
+                         manager, manager, id);
         break;
     case WG_WORKLOAD_POD:
-        wg_text_format(name, sizeof(name), "00000000-0000-4000-8000-%012u", number);
-        wg_buffer_printf(ret, "kubepods/pod%s", name);
-        write_pod_directory(scrubber, workload.id, name);
+        wg_buffer_printf(ret, "kubepods/pod%s", id);
+        write_pod_directory(scrubber, workload.id, id);
+        if (workload.container_id[0])
+            write_container(scrubber, workload.container_id, ret);
         break;
     case WG_WORKLOAD_CONTAINER:
-        wg_buffer_printf(ret, "docker/%064u", number);
+        wg_buffer_printf(ret, "docker/%s", id);
         break;
     case WG_WORKLOAD_UNIT:
-        wg_buffer_printf(ret, "system.slice/unit%u.service", number);
+        wg_buffer_printf(ret, "system.slice/%s", id);
         break;
     case WG_WORKLOAD_USER:
-        if (wg_parse_u64(wg_span_of(workload.id), &uid) == 0)
-            wg_buffer_printf(ret, "user.slice/user-%u.slice", scrub_uid(scrubber, (uint32_t)uid));
+        wg_buffer_printf(ret, "user.slice/user-%s.slice", id);
         break;
     default:
         break;

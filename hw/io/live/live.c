@@ -144,7 +144,15 @@ static int live_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
 
     if (fstatat(root_fd(io), path, &status, AT_EMPTY_PATH) < 0)
         return -errno;
-    *ret = (struct wg_io_stat){ (uint64_t)status.st_size, status.st_ino };
+    *ret = (struct wg_io_stat){
+        .size = (uint64_t)status.st_size,
+        .inode = status.st_ino,
+        .changed_ns =
+            (uint64_t)status.st_ctim.tv_sec * WG_SECOND + (uint64_t)status.st_ctim.tv_nsec,
+        .others_may_write = (status.st_mode & (S_IWGRP | S_IWOTH)) ||
+                            (status.st_uid != 0 && status.st_uid != geteuid()),
+        .special = !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode),
+    };
     return 0;
 }
 

@@ -38,7 +38,7 @@ static void check_labels(const struct wg_metric *metric)
     size_t count = 0;
 
     for (; count < set->identifying + metric->extra_labels; count++) {
-        names[count] = set->names[count];
+        names[count] = set->names[wg_metric_label_index(metric, count)];
         assert_non_null(names[count]);
     }
     for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++)

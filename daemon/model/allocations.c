@@ -1,0 +1,178 @@
+/* What a scheduler has given to workloads, and for how long. */
+#include "daemon/model/allocations.h"
+
+#include <string.h>
+
+#include "daemon/model/common_records.h"
+#include "daemon/model/idleness.h"
+#include "daemon/model/workloads.h"
+
+static void take_names(struct wg_workload *workload, const struct wg_record_allocation *record)
+{
+    struct wg_allocation *allocation = workload->allocation;
+
+    if (memcmp(allocation->packed, record->names, sizeof(allocation->packed)) == 0)
+        return;
+    memcpy(allocation->packed, record->names, sizeof(allocation->packed));
+    wg_strings_unpack(allocation->packed, sizeof(allocation->packed), allocation->names,
+                      WG_JOB_NAME_COUNT);
+    if (allocation->names[WG_JOB_USER][0] || workload->uid == WG_NO_UID)
+        workload->user = allocation->names[WG_JOB_USER][0] ? allocation->names[WG_JOB_USER] : NULL;
+    workload->entity.unchanged = false;
+}
+
+/* Returns whom the grants that follow are for, or NULL. */
+static struct wg_workload *take_allocation(const struct wg_incoming_run *incoming,
+                                           const struct wg_record_allocation *record)
+{
+    struct wg_model *model = incoming->model;
+    const char *names[WG_JOB_NAME_COUNT];
+
+    wg_strings_unpack(record->names, sizeof(record->names), names, WG_JOB_NAME_COUNT);
+    struct wg_workload *workload =
+        wg_workload_get(model, record->workload_kind, names[WG_JOB_ID], names[WG_JOB_POD_NAMESPACE],
+                        names[WG_JOB_POD_NAME]);
+    if (workload && !workload->allocation)
+        workload->allocation = calloc(1, sizeof(*workload->allocation));
+    if (!workload || !workload->allocation)
+        return NULL;
+
+    /* A workload with several files has the devices of all, and the names of the first. */
+    struct wg_allocation *allocation = workload->allocation;
+    if (allocation->run != incoming->state->runs) {
+        allocation->run = incoming->state->runs;
+        allocation->is_partial = false;
+        take_names(workload, record);
+    }
+    allocation->is_partial |= record->refused != 0;
+
+    if (!allocation->is_open) {
+        allocation->is_open = true;
+        allocation->has_ended = false;
+        allocation->began_ns = incoming->window.end_ns;
+        allocation->born_watched = model->allocations_watched;
+        workload->references++;
+    }
+    return workload;
+}
+
+static int compare_name(const void *name, const void *container)
+{
+    return strcmp(name, ((const struct wg_container *)container)->name);
+}
+
+static void take_container(struct wg_partition_workload *pair, const struct wg_record_grant *grant)
+{
+    size_t index;
+    struct wg_container *container =
+        wg_list_find(&pair->containers, grant->container, compare_name, &index);
+
+    if (!container)
+        container = wg_list_insert_new(&pair->containers, index, sizeof(*container));
+    if (!container)
+        return;
+    memcpy(container->name, grant->container, sizeof(container->name));
+    container->pair = pair;
+    container->granted_run = pair->granted_run;
+}
+
+static void take_grant(const struct wg_incoming_run *incoming, struct wg_workload *workload,
+                       const struct wg_record_grant *grant)
+{
+    workload->allocation->is_partial |= grant->partitions == 0;
+    for (uint8_t number = 0; number < WG_MAX_PARTITIONS; number++) {
+        if (!(grant->partitions >> number & 1))
+            continue;
+
+        struct wg_partition *partition = wg_incoming_partition(incoming, grant->gpu, number);
+        struct wg_partition_workload *pair =
+            partition ? wg_partition_workload_get(incoming->model, partition, workload) : NULL;
+        if (!pair) {
+            workload->allocation->is_partial = true;
+            continue;
+        }
+        pair->granted_run = incoming->state->runs;
+        if (grant->container[0])
+            take_container(pair, grant);
+    }
+}
+
+static void follow_pair(const struct wg_incoming_run *incoming, struct wg_partition_workload *pair,
+                        double seconds)
+{
+    uint64_t run = incoming->state->runs, end_ns = incoming->window.end_ns;
+    bool was_allocated = pair->is_allocated;
+
+    pair->is_allocated = pair->granted_run == run;
+    if (!was_allocated && !pair->is_allocated) {
+        if (pair->members > 0)
+            wg_idleness_count(incoming->model, pair, seconds);
+        return;
+    }
+
+    /* On average it began or ended halfway between two listings. */
+    if (was_allocated != pair->is_allocated)
+        seconds /= 2;
+    if (!was_allocated)
+        pair->rest.seconds = pair->rest.uncounted_seconds = 0;
+    pair->occupied_ns = incoming->model->now_ns;
+    wg_counter_add(&pair->counters[WG_USED(allocated_seconds)], seconds, end_ns);
+    wg_counter_add(&pair->counters[WG_USED(idle_seconds)],
+                   wg_idleness_count(incoming->model, pair, seconds), end_ns);
+
+    for (size_t i = 0; i < pair->containers.count; i++)
+        if (((const struct wg_container *)pair->containers.items[i])->granted_run != run)
+            wg_entity_free(WG_STEAL(pair->containers.items[i]));
+    wg_list_compact(&pair->containers);
+}
+
+static void close_missing(const struct wg_incoming_run *incoming, bool list_is_whole)
+{
+    const struct wg_list *workloads = &incoming->model->workloads;
+
+    for (size_t i = 0; i < workloads->count; i++) {
+        struct wg_workload *workload = workloads->items[i];
+        struct wg_allocation *allocation = workload->allocation;
+
+        if (!allocation || !allocation->is_open || allocation->run == incoming->state->runs)
+            continue;
+        allocation->is_open = false;
+        allocation->has_ended = list_is_whole;
+        allocation->ended_ns = incoming->window.end_ns;
+        workload->references--;
+    }
+}
+
+void wg_apply_allocations(struct wg_incoming_run *incoming)
+{
+    struct wg_model *model = incoming->model;
+    struct wg_workload *workload = NULL;
+    bool listed = false, list_is_whole = false;
+    struct wg_record record;
+
+    while (wg_incoming_next(incoming, &record)) {
+        if (record.type == WG_RECORD_ALLOCATION_LIST) {
+            listed = true;
+            list_is_whole = !record.allocation_list.cut;
+        } else if (listed && record.type == WG_RECORD_ALLOCATION) {
+            workload = take_allocation(incoming, &record.allocation);
+        } else if (workload && record.type == WG_RECORD_GRANT) {
+            take_grant(incoming, workload, &record.grant);
+        }
+    }
+
+    /* After a failure they are kept unseen. Without a directory there are none. */
+    if (!listed && incoming->state->cause != WG_CAUSE_NO_ALLOCATION) {
+        model->allocations = (struct wg_window){ 0 };
+        model->allocations_watched = false;
+        return;
+    }
+
+    double seconds = wg_seconds(wg_covered_ns(&model->allocations, incoming->window.end_ns));
+    wg_idleness_look(model);
+    for (size_t i = 0; i < model->partition_workloads.count; i++)
+        follow_pair(incoming, model->partition_workloads.items[i], seconds);
+    close_missing(incoming, list_is_whole);
+    model->allocations = incoming->window;
+    model->allocations_watched = true;
+}

@@ -1,0 +1,39 @@
+/* The allocation directory, as last read. A file is parsed again only when it has changed. */
+#pragma once
+
+#include "hw/allocations/format.h"
+#include "wavegauge/io.h"
+#include "wavegauge/list.h"
+
+/* --path.allocations grafts another directory in at this place. */
+#define WG_ALLOCATION_DIRECTORY "run/wavegauge/allocations"
+
+#define WG_LARGEST_ALLOCATION ((size_t)64 << 10)
+#define WG_MOST_ALLOCATIONS 2048
+
+struct wg_allocation_entry {
+    struct wg_allocation_file file; /* its last good content, if it has had any */
+    char *problem;                  /* NULL unless it is refused at present */
+    bool lapsed;                    /* it has expired, or its cgroup does not exist */
+
+    struct wg_io_stat status;
+    bool settled; /* reading it again would give the same */
+    bool listed;
+    char name[];
+};
+
+/* Starts zeroed. */
+struct wg_allocation_directory {
+    struct wg_list entries; /* by name */
+    bool overfull;          /* further files were left unread */
+};
+
+/* Fails only for the directory as a whole: with -EPERM if others may write to it. */
+int wg_allocation_directory_read(struct wg_io *io, struct wg_allocation_directory *directory);
+void wg_allocation_directory_release(struct wg_allocation_directory *directory);
+
+/* Each place where a file's cgroup may be, from index 0. False after the last. */
+bool wg_allocation_cgroup_path(const char *cgroup, size_t index, char ret[WG_PATH_SIZE]);
+
+/* Whether a file of this name is read. A writer's temporary file is not. */
+bool wg_is_allocation_name(const char *name);
