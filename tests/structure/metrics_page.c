@@ -56,8 +56,9 @@ static const char introduction[] =
     "| `status` | `ok`, `idle`, `asleep`, `unsupported`, `denied`, `unsafe`, `error`, `stuck`: see "
     "[troubleshooting](troubleshooting.md). |\n"
     "\n"
-    "A descriptive label whose value is unknown is left out. [Device telemetry](device.md) and\n"
-    "[Gaudi](gaudi.md) list the labels of the device readings.\n";
+    "A descriptive label whose value is unknown is left out. [Support](support.md#labels) lists "
+    "the\n"
+    "labels of the device readings.\n";
 
 static void print_labels(const struct wg_metric *metric)
 {
