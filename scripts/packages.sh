@@ -14,6 +14,7 @@ declare -A PACKAGES=(
     [clang]="clang libclang-rt-dev"
     [package]="dpkg-dev file rpm"
     [driver]="cpio debian-archive-keyring libelf1 make patchelf qemu-system-x86 systemd"
+    [kernel]="bc bison flex libelf-dev xz-utils"
     [system]="lintian mmdebstrap systemd-container"
 )
 
