@@ -28,9 +28,13 @@ class Process:
         self.pid = self.report["pid"]
 
     def _answer(self, command):
-        """The command sets $pid, and opens the answers as descriptor 3."""
+        """The command sets $pid, and opens the answers as descriptor 3.
+
+        A read that times out loses what it has, so only the first character is read that way.
+        """
         line = self.guest.run(f"""{command}
-            until read -r -t 10 line <&3 || [ ! -d /proc/$pid ]; do :; done
+            until read -r -n 1 -t 10 line <&3 || [ ! -d /proc/$pid ]; do :; done
+            [ -n "$line" ] && read -r rest <&3 && line=$line$rest
             echo "${{line:-$(cat {self.pipes}.errors)}}"
             """)
         if not line.startswith("ok"):
