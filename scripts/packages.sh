@@ -15,6 +15,8 @@ declare -A PACKAGES=(
     [package]="dpkg-dev file rpm"
     [driver]="cpio debian-archive-keyring libelf1 make patchelf qemu-system-x86 systemd"
     [kernel]="bc bison flex libelf-dev xz-utils"
+    [image]="binutils jq"
+    [kubernetes]="iproute2 mmdebstrap openssl python3-grpcio skopeo"
     [system]="lintian mmdebstrap systemd-container"
 )
 
