@@ -4,7 +4,8 @@
 declare -A PACKAGES=(
     [build]="gcc libc6-dev cmake ninja-build pkgconf libcrypt-dev libdeflate-dev libdrm-dev
              libgnutls28-dev libjansson-dev libmicrohttpd-dev libsystemd-dev libyaml-dev
-             libcurl4-gnutls-dev libncurses-dev"
+             libcurl4-gnutls-dev libncurses-dev libnghttp2-dev libprotobuf-c-dev
+             protobuf-c-compiler"
     [test]="libcmocka-dev libfuse3-dev fuse3 git xz-utils python3-cryptography python3-jsonschema
             python3-psutil python3-pytest python3-yaml systemd-journal-remote
             jq tmux openapi-specification"
@@ -13,12 +14,18 @@ declare -A PACKAGES=(
     [node]="npm"
     [clang]="clang libclang-rt-dev"
     [package]="dpkg-dev file rpm"
+    [tarball]="binutils file jq patchelf"
     [driver]="cpio debian-archive-keyring libelf1 make patchelf qemu-system-x86 systemd"
     [kernel]="bc bison flex libelf-dev xz-utils"
     [image]="binutils jq"
     [kubernetes]="iproute2 mmdebstrap openssl python3-grpcio skopeo"
     [system]="lintian mmdebstrap systemd-container"
 )
+
+# shellcheck source=scripts/other-systems.sh
+source "$(dirname "${BASH_SOURCE[0]}")/other-systems.sh"
+
+export CACHE_DIR=${XDG_CACHE_HOME:-~/.cache}/wavegauge
 
 # Debian starts and enables these on installation, so they are only unpacked, below build/.
 SERVERS=(prometheus prometheus-alertmanager)
@@ -57,23 +64,24 @@ is_installed() {
 
 # Usage: install_packages PURPOSE...
 install_packages() {
-    local purpose package wanted=() missing=()
+    local purpose package missing=()
+
+    if ! command -v apt-get >/dev/null; then
+        install_without_apt "$@"
+        return
+    fi
 
     for purpose; do
         for package in ${PACKAGES[$purpose]}; do
-            wanted+=("$package")
             is_installed "$package" || missing+=("$package")
         done
     done
+    ((${#missing[@]} > 0)) || return 0
 
-    if ! command -v apt-get >/dev/null; then
-        say "There is no apt here. Make sure that you have the equivalents of: ${wanted[*]}"
-    elif ((${#missing[@]} > 0)); then
-        say "Installing missing packages: ${missing[*]}"
-        update_package_lists
-        as_root env DEBIAN_FRONTEND=noninteractive \
-            apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
-    fi
+    say "Installing missing packages: ${missing[*]}"
+    update_package_lists
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 unpack_servers() {
