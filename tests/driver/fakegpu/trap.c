@@ -111,6 +111,34 @@ static int divert_our_bars(struct kprobe *probe, struct pt_regs *r)
     return r->di - REG_PHYS < ALL_BARS || r->di - REG_TRAP < ALL_BARS ? divert(probe, r) : 0;
 }
 
+/*
+ * Stands in for the kernel's busy wait, whose PAUSE instructions cost an emulator dearly. The
+ * driver is mostly waiting for the chip, so that answers now and not at its next tick.
+ */
+static void wait_cycles(u64 cycles)
+{
+    u64 start = rdtsc();
+    unsigned long flags;
+
+    for (int i = 0; i < MAX_GPUS && gpus[i]; i++) {
+        local_irq_save(flags);
+        arch_spin_lock(&gpus[i]->lock);
+        sdma_run(gpus[i]);
+        compute_run(gpus[i], 0);
+        arch_spin_unlock(&gpus[i]->lock);
+        local_irq_restore(flags);
+    }
+    while (rdtsc() - start < cycles)
+        for (int i = 0; i < 256; i++)
+            barrier();
+}
+
+static int divert_wait(struct kprobe *probe, struct pt_regs *r)
+{
+    r->ip = (unsigned long)wait_cycles;
+    return 1;
+}
+
 /* A probe without a post handler is optimised, and then cannot change the instruction pointer. */
 static void stay_unoptimised(struct kprobe *probe, struct pt_regs *r, unsigned long flags)
 {
@@ -124,13 +152,15 @@ static void stay_unoptimised(struct kprobe *probe, struct pt_regs *r, unsigned l
 static struct notifier_block fault_notifier = { .notifier_call = on_fault, .priority = INT_MAX };
 static struct kprobe map_probe = PROBE("ioremap", divert_our_bars);
 static struct kprobe unmap_probe = PROBE("iounmap", divert_our_bars);
+static struct kprobe wait_probe = PROBE("delay_tsc", divert_wait);
 
 /* ftrace's check of each function of a new module is quadratic: 20 s for amdgpu under emulation. */
 static struct kprobe ftrace_probe = PROBE("ftrace_module_enable", divert);
-static bool has_ftrace;
+static bool has_ftrace, has_wait_probe;
 
 int traps_set(void)
 {
+    has_wait_probe = register_kprobe(&wait_probe) == 0;
     has_ftrace = register_kprobe(&ftrace_probe) == 0;
     return register_die_notifier(&fault_notifier) ?: register_kprobe(&map_probe) ?: register_kprobe(&unmap_probe);
 }
@@ -140,6 +170,8 @@ void traps_clear(void)
     unregister_kprobe(&unmap_probe);
     unregister_kprobe(&map_probe);
     unregister_die_notifier(&fault_notifier);
+    if (has_wait_probe)
+        unregister_kprobe(&wait_probe);
     if (has_ftrace)
         unregister_kprobe(&ftrace_probe);
 }
