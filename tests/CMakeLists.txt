@@ -1,7 +1,7 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(WG_REFERENCE_DIR "${PROJECT_SOURCE_DIR}/../shared"
-    CACHE PATH "Directory with captures/ and kernel/; tests that need it skip without it")
+    CACHE PATH "Directory with captures/ from real hardware; tests that need it skip without it")
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(wg_test_support STATIC ${support_sources})

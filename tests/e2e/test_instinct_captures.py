@@ -2,24 +2,14 @@
 
 import json
 import os
-import pathlib
 
 import pytest
 
-from harness import SOURCE_DIR, Metrics, run, run_wavegauge, unavailable
+from harness import Metrics, run_wavegauge
+from harness.cards import unpack_host
 
-HOSTS = pathlib.Path(os.environ.get("WG_REFERENCE_DIR", SOURCE_DIR.parent / "shared"),
-                     "captures/hosts")
 KFD = "sys/class/kfd/kfd"
 MI308X_BUSES = [0x0a, 0x80, 0xa4, 0xc8, 0x0b, 0x81, 0xa5, 0xc9]
-
-
-def unpack(host, root):
-    """Returns the capture's expected values."""
-    if not HOSTS.is_dir():
-        unavailable(f"there are no captures in {HOSTS}")
-    run("tar", "-xf", HOSTS / host / "root.tar.gz", "-C", root)
-    return json.loads((HOSTS / host / "expected.json").read_text())
 
 
 def write(root, files):
@@ -38,7 +28,7 @@ def dump_json(root):
 
 @pytest.mark.parametrize("host", ["mi210-x8", "mi300x-cpx-x8", "mi308x-cpx-x8", "mi300a-spx-x4"])
 def test_partitions_addresses_and_compute_units(host, tmp_path):
-    nodes = unpack(host, tmp_path)["gpu_nodes"]
+    nodes = unpack_host(host, tmp_path)["gpu_nodes"]
     for node in nodes:
         gpu_id = f"{KFD}/topology/nodes/{node['node']}/gpu_id"
         if not (tmp_path / gpu_id).exists():
@@ -86,7 +76,7 @@ def complete_mi308x(root, pid, queue_count):
 
 @pytest.fixture
 def mi308x(tmp_path):
-    expected = unpack("mi308x-spx-x8-debugfs", tmp_path)
+    expected = unpack_host("mi308x-spx-x8-debugfs", tmp_path)
     complete_mi308x(tmp_path, expected["pid"], expected["mqds"]["compute_queues"])
     return expected
 

@@ -2,16 +2,15 @@
 
 import errno
 import json
-import os
-import pathlib
 import subprocess
 import tarfile
 
 import pytest
 
 from harness import BUILD_DIR, PATIENCE, Daemon, run_wavegauge, unavailable, wait_for
+from harness.cards import reference
 
-CAPTURE = pathlib.Path(os.environ["WG_REFERENCE_DIR"], "captures/hosts/mi308x-spx-x8-debugfs")
+CAPTURE = "captures/hosts/mi308x-spx-x8-debugfs"
 BUSY, OTHER, IDLE = "0000:05:00.0", "0000:15:00.0", "0000:25:00.0"
 CANNOT_MOUNT = 77
 
@@ -37,10 +36,8 @@ def node(tmp_path):
     program = BUILD_DIR / "tests/fuse/fuse_node"
     if not program.exists():
         unavailable("libfuse3-dev is not installed")
-    if not CAPTURE.exists():
-        unavailable("this test needs the captures, which are not part of the project")
 
-    with tarfile.open(CAPTURE / "root.tar.gz") as archive:
+    with tarfile.open(reference(f"{CAPTURE}/root.tar.gz")) as archive:
         (tmp_path / "hqds").write_bytes(archive.extractfile("sys/kernel/debug/kfd/hqds").read())
     (tmp_path / "root").mkdir()
 
@@ -79,7 +76,7 @@ def test_slots_are_those_of_the_captured_registers(node, daemon):
         queues = daemon.json("/api/v1/queues")["queues"]
         return queues and all(queue["pid"] for queue in queues) and queues
 
-    captured = json.loads((CAPTURE / "expected.json").read_text())
+    captured = json.loads(reference(f"{CAPTURE}/expected.json").read_text())
     expected = {(slot["header"], int(slot["vmid_reg"], 16) & 0xf,
                  8 << (int(slot["pq_control"], 16) & 0x3f))
                 for slot in captured["hqds"]["active_cp_queues"]

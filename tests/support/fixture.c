@@ -88,15 +88,28 @@ void wg_fixture_remove(struct wg_fixture *fixture, const char *path)
     assert_int_equal(remove_tree(full), 0);
 }
 
-static void find_reference(const char *path, char ret[PATH_MAX])
+/* Skips the test, or fails it in CI. */
+static void require_file(const char *path, const char *remedy)
 {
-    assert_true(wg_text_format(ret, PATH_MAX, "%s/%s", WG_REFERENCE_DIR, path));
-    if (access(WG_REFERENCE_DIR "/captures", F_OK) == 0)
+    if (access(path, F_OK) == 0)
         return;
     if (getenv("CI"))
-        fail_msg("the captures are missing from %s", WG_REFERENCE_DIR);
-    print_message("skipped: this test needs the captures, which are not part of the project\n");
+        fail_msg("%s is missing%s", path, remedy);
+    print_message("skipped: %s is missing%s\n", path, remedy);
     skip();
+}
+
+static void find_reference(const char *path, char ret[PATH_MAX])
+{
+    const char *chosen = getenv("WG_REFERENCE_DIR");
+    const char *directory = chosen ? chosen : WG_REFERENCE_DIR;
+
+    if (access(directory, F_OK) != 0) {
+        print_message("skipped: this test needs captures that are not part of the project\n");
+        skip();
+    }
+    assert_true(wg_text_format(ret, PATH_MAX, "%s/%s", directory, path));
+    require_file(ret, "");
 }
 
 void wg_fixture_unpack(struct wg_fixture *fixture, const char *host)
@@ -120,14 +133,13 @@ void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *name)
     assert_int_equal(status, 0);
 }
 
-void wg_reference_read(const char *path, struct wg_buffer *ret)
+static void read_file(const char *path, struct wg_buffer *ret)
 {
-    char full[PATH_MAX], chunk[4096];
+    char chunk[4096];
 
-    find_reference(path, full);
-    FILE *file = fopen(full, "re");
+    FILE *file = fopen(path, "re");
     if (!file) {
-        fail_msg("%s: %s", full, strerror(errno));
+        fail_msg("%s: %s", path, strerror(errno));
         return;
     }
 
@@ -137,4 +149,21 @@ void wg_reference_read(const char *path, struct wg_buffer *ret)
     assert_int_equal(fclose(file), 0);
     wg_buffer_printf(ret, "%s", "");
     assert_false(ret->failed);
+}
+
+void wg_reference_read(const char *path, struct wg_buffer *ret)
+{
+    char full[PATH_MAX];
+
+    find_reference(path, full);
+    read_file(full, ret);
+}
+
+void wg_kernel_table_read(const char *name, struct wg_buffer *ret)
+{
+    char path[PATH_MAX];
+
+    assert_true(wg_text_format(path, sizeof(path), "%s/build/kernel/%s", WG_SOURCE_DIR, name));
+    require_file(path, "; tests/kernel/make-tables writes it");
+    read_file(path, ret);
 }

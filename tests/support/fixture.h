@@ -36,6 +36,11 @@ void wg_fixture_unpack(struct wg_fixture *fixture, const char *host);
 /* The same for any archive below the reference directory. */
 void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *name);
 
-/* Reads a file such as "kernel/registers.tsv", with a terminator after it. Without the reference
- * directory it skips the test, or fails it if CI is set; so call it before allocating. */
+/* Reads a file such as "captures/sysfs/NAME", with a terminator after it. Without the reference
+ * directory it skips the test, so call it before allocating. If the directory lacks the file, that
+ * is a failure in CI and a skip elsewhere. */
 void wg_reference_read(const char *path, struct wg_buffer *ret);
+
+/* Reads one of the tables that tests/kernel makes from the kernel's headers. If it is missing, that
+ * is a failure in CI and a skip elsewhere. */
+void wg_kernel_table_read(const char *name, struct wg_buffer *ret);

@@ -137,7 +137,8 @@ void wg_table_store(struct wg_table *table, size_t offset, size_t width, uint64_
         table->bytes[offset + i] = (char)(value >> 8 * i);
 }
 
-static void load_fixed(struct wg_table *table, const char *version, struct wg_span line)
+/* The last column is there only for the tables that describe themselves. */
+static void load_row(struct wg_table *table, const char *version, struct wg_span line)
 {
     enum {
         VERSION,
@@ -146,48 +147,26 @@ static void load_fixed(struct wg_table *table, const char *version, struct wg_sp
         OFFSET,
         WIDTH,
         COUNT,
-        COLUMNS
-    };
-    struct wg_span cells[COLUMNS] = { 0 };
-
-    if (split(line, cells, COLUMNS) < COLUMNS || !wg_span_equals(cells[VERSION], version))
-        return;
-
-    table->size = number(cells[SIZE]);
-    if (wg_span_equals(cells[NAME], "xcp_stats"))
-        table->stride = number(cells[WIDTH]);
-    else
-        add_row(table, cells[NAME], cells[OFFSET], cells[WIDTH], cells[COUNT]);
-}
-
-static void load_described(struct wg_table *table, const char *version, struct wg_span line)
-{
-    enum {
-        KIND,
-        TABLE,
-        CODE,
-        NAME,
-        TYPE,
-        UNIT,
-        WIDTH,
-        COUNT,
-        OFFSET,
         ENCODING,
         COLUMNS
     };
     struct wg_span cells[COLUMNS] = { 0 };
+    size_t columns = split(line, cells, COLUMNS);
 
-    if (split(line, cells, COLUMNS) < COLUMNS || !wg_span_equals(cells[TABLE], version))
+    if (columns < ENCODING || !wg_span_equals(cells[VERSION], version))
         return;
 
-    if (wg_span_equals(cells[KIND], "table")) {
-        table->size = number(cells[WIDTH]);
-        wg_table_store(table, 4, 4, number(cells[COUNT]));
-    } else {
-        struct wg_table_row *row =
-            add_row(table, cells[NAME], cells[OFFSET], cells[WIDTH], cells[COUNT]);
+    table->size = number(cells[SIZE]);
+    if (wg_span_equals(cells[NAME], "xcp_stats")) {
+        table->stride = number(cells[WIDTH]);
+        return;
+    }
 
+    struct wg_table_row *row =
+        add_row(table, cells[NAME], cells[OFFSET], cells[WIDTH], cells[COUNT]);
+    if (columns == COLUMNS) {
         wg_table_store(table, row->offset - 8, 8, number(cells[ENCODING]));
+        wg_table_store(table, 4, 4, table->row_count);
     }
 }
 
@@ -198,11 +177,11 @@ void wg_table_make(const char *version, struct wg_table *ret)
     struct wg_buffer text = { 0 };
     struct wg_span line;
 
-    wg_reference_read(described ? "kernel/gpu_metrics_attrs.tsv" : "kernel/gpu_metrics.tsv", &text);
+    wg_kernel_table_read(described ? "gpu_metrics_attrs.tsv" : "gpu_metrics.tsv", &text);
     memset(ret, 0, sizeof(*ret));
     memset(ret->bytes, 0xff, sizeof(ret->bytes));
     for (struct wg_span rest = wg_buffer_span(&text); wg_span_next_line(&rest, &line);)
-        (described ? load_described : load_fixed)(ret, version, line);
+        load_row(ret, version, line);
     wg_buffer_free(&text);
 
     assert_true(ret->size > 0);

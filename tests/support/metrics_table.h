@@ -1,5 +1,5 @@
-/* Made-up gpu_metrics and xcp_metrics tables, laid out by the reference lists of the driver's
- * structs and not by the decoder's own. */
+/* Made-up gpu_metrics and xcp_metrics tables, laid out by the driver's structs
+ * and not by the decoder's own. */
 #pragma once
 
 #include "hw/amdgpu/metrics.h"
@@ -22,7 +22,7 @@ struct wg_table {
 };
 
 /* A table with nothing filled in. `version` is such as "1.5", "xcp-1.0" or "gpu-1.9/smu13.0.6".
- * Skips like wg_reference_read. */
+ * Skips like wg_kernel_table_read. */
 void wg_table_make(const char *version, struct wg_table *ret);
 
 /* Fields go by the driver's names, and must exist. */

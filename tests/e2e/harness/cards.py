@@ -6,16 +6,22 @@ import os
 import pathlib
 import struct
 
+import pytest
+
 from .daemon import run_wavegauge
 from .metrics import Metrics
 from .support import SOURCE_DIR, run, unavailable
 
 REFERENCE_DIR = pathlib.Path(os.environ.get("WG_REFERENCE_DIR", SOURCE_DIR.parent / "shared"))
+LAYOUTS = SOURCE_DIR / "build/kernel/gpu_metrics.tsv"
 
 
 def reference(path):
-    if not (REFERENCE_DIR / "captures").is_dir():
-        unavailable("this test needs the captures, which are not part of the project")
+    """A capture from real hardware. Even CI may lack the directory, but not just a part of it."""
+    if not REFERENCE_DIR.is_dir():
+        pytest.skip("this test needs captures that are not part of the project")
+    if not (REFERENCE_DIR / path).exists():
+        unavailable(f"{REFERENCE_DIR / path} is missing")
     return REFERENCE_DIR / path
 
 
@@ -83,7 +89,9 @@ def add_partitions(root, count):
 
 def table_layout(version):
     """The offset, width and count of each field of a gpu_metrics table, and the table's size."""
-    with reference("kernel/gpu_metrics.tsv").open() as listing:
+    if not LAYOUTS.exists():
+        unavailable(f"{LAYOUTS} is missing; tests/kernel/make-tables writes it")
+    with LAYOUTS.open() as listing:
         rows = [row for row in csv.DictReader(listing, delimiter="\t") if row["version"] == version]
     fields = {row["field"]: (int(row["offset"]), int(row["elem_size"]), int(row["count"]))
               for row in rows}
