@@ -17,10 +17,10 @@ build() {
     cmake --build --preset "$preset" --target "${@:-all}" -- --quiet >&2
 }
 
-# Usage: build_release [DIRECTORY [CMAKE_OPTION...]]
+# Usage: build_release DIRECTORY [CMAKE_OPTION...]
 # What the release preset builds, but with any CMake from 3.18 on, and with or without Ninja.
 build_release() {
-    local directory=${1-build/release} generator="Unix Makefiles"
+    local directory=$1 generator="Unix Makefiles"
 
     ! command -v ninja >/dev/null || generator=Ninja
     say "Building in $directory"
