@@ -17,7 +17,7 @@ declare -A PACKAGES=(
     [tarball]="binutils file jq patchelf"
     [driver]="cpio debian-archive-keyring libelf1 make patchelf qemu-system-x86 systemd"
     [kernel]="bc bison flex libelf-dev xz-utils"
-    [image]="binutils jq"
+    [image]="binutils jq xz-utils"
     [kubernetes]="iproute2 mmdebstrap openssl python3-grpcio skopeo"
     [system]="lintian mmdebstrap systemd-container"
 )
