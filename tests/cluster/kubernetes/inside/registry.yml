@@ -1,0 +1,4 @@
+version: 0.1
+storage:
+  filesystem: {rootdirectory: /run/registry}
+http: {addr: "127.0.0.1:5000"}
