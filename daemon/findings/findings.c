@@ -145,10 +145,10 @@ static void ask_everywhere(struct wg_findings *findings, struct wg_model *model,
 
         ask(findings, model, row, (struct wg_place){ partition->gpu, partition }, NULL);
     }
-    for (size_t i = 0; row->places & WG_AT_WORKLOAD && i < pairs->count; i++) {
+    for (size_t i = 0; row->places & (WG_AT_WORKLOAD | WG_AT_ALLOCATION) && i < pairs->count; i++) {
         struct wg_partition_workload *pair = pairs->items[i];
 
-        if (pair->members > 0)
+        if (row->places & WG_AT_WORKLOAD ? pair->members > 0 : pair->is_allocated)
             ask(findings, model, row,
                 (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload }, pair);
     }

@@ -27,7 +27,8 @@ enum wg_finding_place {
     WG_AT_NODE = 1 << 0,
     WG_AT_GPU = 1 << 1,
     WG_AT_PARTITION = 1 << 2,
-    WG_AT_WORKLOAD = 1 << 3, /* on a partition */
+    WG_AT_WORKLOAD = 1 << 3,   /* on a partition where it has a process */
+    WG_AT_ALLOCATION = 1 << 4, /* on one that it was given */
 };
 
 enum wg_finding_flag {

@@ -270,6 +270,45 @@ static void test_time_beyond_the_series_limit_goes_to_other(void **state)
     wg_assert_absent(rig, "workload_job_info");
 }
 
+/* In each case job 7 works on the second GPU throughout. */
+static void test_a_job_is_not_accused_on_doubtful_evidence(void **state)
+{
+    static const struct wg_sim_process job[] = {
+        { 100, .cgroup = WG_SIM_SLURM_JOB(7), .work = { { BUSY, .gpu = 1 } } },
+    };
+    static const struct {
+        struct wg_sim_allocation files[2];
+        const char *vanishes;
+    } cases[] = {
+        { { { ON_GPU0(8) }, { ON_GPU0(9) } } },
+        { { { WG_SIM_SLURM_FILE(7, "devices"
+                                : [ "renderD128", "gpu1" ]) },
+            { ON_GPU0(9) } } },
+        { { { WG_SIM_SLURM_FILE(7, "devices"
+                                : ["0000:15:00.0"]),
+              .life = { 0, SECONDS(5) } },
+            { "7.json", "{", .life = { SECONDS(5) } } } },
+        { { { WG_SIM_SLURM_FILE(7, "devices"
+                                : ["0000:15:00.0"]) },
+            { ON_GPU0(9) } },
+          "run/wavegauge*" },
+    };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(cases); i++) {
+        const struct wg_sim_scenario scenario = { .gpus = { { WG_SIM_MI210 }, { WG_SIM_MI210 } },
+                                                  WG_SIM_PROCESSES(job),
+                                                  WG_SIM_ALLOCATIONS(cases[i].files) };
+        struct wg_rig *rig = start(state, &scenario, NULL);
+
+        wg_rig_run_until(rig, SECONDS(5));
+        if (cases[i].vanishes)
+            wg_faults_add(rig->faults, (struct wg_fault){ cases[i].vanishes, WG_FAULT_VANISHED });
+        wg_rig_scrape_at(rig, SECONDS(45));
+        wg_assert_value(rig, 1, "workload_processes workload_id=7 gpu=" WG_GPU1);
+        wg_assert_absent(rig, "finding subject=workload");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -281,6 +320,7 @@ int main(void)
         TEST(test_a_bad_file_costs_only_itself_and_is_named),
         TEST(test_a_file_that_blocks_costs_only_itself),
         TEST(test_nothing_is_served_or_counted_while_the_directory_fails),
+        TEST(test_a_job_is_not_accused_on_doubtful_evidence),
         TEST(test_time_beyond_the_series_limit_goes_to_other),
     };
 

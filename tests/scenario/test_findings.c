@@ -29,6 +29,7 @@
 #define WORK(count)                                                                                \
     WG_SIM_COMPUTE, .gpu = 1, .queues = (count), .load = 0.02, .backlog_packets = 12,              \
                     .packets_per_second = 100, .vram_bytes = 2 * WG_SIM_GIB
+#define GIVEN(device) WG_SIM_SLURM_FILE(4242, "devices" : [device])
 #define PATIENT "sys/bus/pci/devices/" WG_GPU1
 
 /* The second of three GPUs is the patient, and job 4242 runs on it. */
@@ -44,6 +45,7 @@ struct story {
     struct wg_sim_gpu gpu;
     struct wg_sim_process job;
     struct wg_sim_event events[2];
+    struct wg_sim_allocation files[1];
     struct wg_fault fault; /* until it has been raised */
     void (*prepare)(struct wg_sim_scenario *scenario, struct wg_config *config);
     bool from_the_start, stops_the_sampler, names_no_gpu, names_no_job, gpu_is_down;
@@ -205,6 +207,12 @@ static const struct story stories[] = {
       .job.work = { { WORK(1), .stall = FOR(90) } } },
     { WG_FINDING_idle_holder, "holds 2 GiB", "ok", 60, 64, 74,
       .job = { .life = FOR(70), .work = { { WG_SIM_COMPUTE, .gpu = 1, .vram_bytes = 2 * WG_SIM_GIB } } } },
+    { WG_FINDING_outlived_job, "has left 1 process behind", "ok", 30, 33, 53,
+      .job.life = { 0, BEGIN_MS + 50000 }, .files = { { GIVEN("0000:15:00.0"), .life = { 0, BEGIN_MS } } } },
+    { WG_FINDING_trespassing, "was not given", "ok", 15, 18, 33, .job.life = FOR(30),
+      .files = { { GIVEN("0000:05:00.0") } } },
+    { WG_FINDING_idle_allocation, "idle for 5 min", "ok", 298, 304, 323, .job.life.from_ms = BEGIN_MS + 320000,
+      .files = { { GIVEN("0000:15:00.0"), .life = FOR(400) } } },
 };
 /* clang-format on */
 
@@ -233,6 +241,8 @@ static struct wg_rig *stage(const struct story *story, struct wg_sim_process job
         scenario.gpus[i].busy = 0.8;
     }
     memcpy(scenario.events, story->events, sizeof(story->events));
+    scenario.allocations = story->files;
+    scenario.allocation_count = story->files[0].name != NULL;
 
     config.period_ns[WG_PERIOD_WAVES] = WG_SECOND;
     config.period_ns[WG_PERIOD_SLOW] = 2 * WG_SECOND;
