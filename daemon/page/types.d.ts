@@ -74,6 +74,11 @@ export interface Process extends Usage {
 
 export interface Workload extends Usage {
   processes: Value;
+  allocated: Value;
+  idle_seconds_total: Value;
+  job_name: Name;
+  account: Name;
+  array_id: Name;
 }
 
 export interface Slot extends Place, Owned {

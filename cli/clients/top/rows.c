@@ -265,6 +265,12 @@ static void add_to_set(json_t *set, const json_t *workload)
     json_object_set_new_nocheck(set, key, json_null());
 }
 
+/* One that has only been given the place comes after any that has a process there. */
+static double count_queues(const json_t *workload)
+{
+    return fmax(wg_json_inner_number(workload, "queues", "compute"), -1);
+}
+
 /* Names the workload with the most queues, and counts the others. Returns the VRAM of all. */
 static double set_owners(struct wg_row *row, const json_t *snapshot)
 {
@@ -276,12 +282,14 @@ static double set_owners(struct wg_row *row, const json_t *snapshot)
 
     FOR_EACH(workload, snapshot, "workloads")
     {
-        if (!is_on(workload, row))
+        bool has_no_process = wg_json_number(workload, "processes") == 0;
+
+        /* The API keeps a workload for a while after it has ended. */
+        if (!is_on(workload, row) || (has_no_process && wg_json_number(workload, "allocated") != 1))
             continue;
         add_to_set(owners, workload);
-        vram_bytes += wg_json_number(workload, "vram_bytes");
-        if (!largest || wg_json_inner_number(workload, "queues", "compute") >
-                            wg_json_inner_number(largest, "queues", "compute"))
+        vram_bytes += has_no_process ? 0 : wg_json_number(workload, "vram_bytes");
+        if (!largest || count_queues(workload) > count_queues(largest))
             largest = workload;
     }
 
@@ -361,8 +369,9 @@ static void fill_gpu_row(struct wg_row *row, const json_t *snapshot, size_t gpu_
 
 static bool names_hold(const json_t *object, const char *filter)
 {
-    static const char *const keys[] = { "gpu",  "workload_id", "user",
-                                        "comm", "pod_name",    "pod_namespace" };
+    static const char *const keys[] = { "gpu",      "workload_id", "user",
+                                        "comm",     "pod_name",    "pod_namespace",
+                                        "job_name", "array_id",    "account" };
     char pid[32];
 
     for (size_t i = 0; object && i < WG_ARRAY_LEN(keys); i++) {

@@ -80,7 +80,9 @@ function holders(whole, workloads, chosen) {
     workloads.length === 0 && html('li', { class: 'quiet' }, whole.noProcess),
     shown.map((workload) => {
       const queues = workload.queues?.compute;
-      const usage = `${queues ? `${format.plural(queues, 'queue')} · ` : ''}${format.bytes(workload.vram_bytes)}`;
+      const usage = workload.processes === 0
+        ? 'allocated, no process'
+        : `${queues ? `${format.plural(queues, 'queue')} · ` : ''}${format.bytes(workload.vram_bytes)}`;
       return html('li', {}, ownerLabel(workload, chosen ? workload.user : null), html('span', { class: 'quiet' }, usage));
     }),
     more && html('li', { 'data-key': 'more' }, more));

@@ -40,6 +40,9 @@ function total(parts, pick) {
   return Number.isNaN(sum) ? null : sum;
 }
 
+/** The same for what processes use: nothing, where it has only been given the partition. @param {Workload[]} parts @param {(part: Workload) => Value} pick */
+const used = (parts, pick) => total(parts, (part) => (part.processes === 0 ? 0 : pick(part)));
+
 /**
  * One row for each workload, over all its partitions. Those that the worst findings name come first.
  * @param {Workload[]} workloads @param {Finding[]} findings @param {Gpu[]} gpus @param {string} empty
@@ -55,6 +58,7 @@ export function jobsSection(workloads, findings, gpus, empty) {
 
   return tableSection({ id: 'jobs', title: 'Jobs', empty, key: ([first]) => [keyOf(first)] }, rows, [
     { title: 'Workload', value: ([first]) => nameOf(first), cell: ([first]) => ownerLabel(first) },
+    textColumn('Name', ([first]) => [first.job_name, first.array_id].filter(Boolean).join(' ') || null),
     textColumn('User', ([first]) => first.user),
     {
       title: 'Where',
@@ -63,10 +67,10 @@ export function jobsSection(workloads, findings, gpus, empty) {
         parts.length > PLACES_NAMED && `+${parts.length - PLACES_NAMED}`],
     },
     numberColumn('Processes', (parts) => total(parts, (part) => part.processes)),
-    numberColumn('Queues', (parts) => total(parts, (part) => part.queues?.compute)),
-    numberColumn('Waves', (parts) => total(parts, (part) => part.waves_in_flight)),
-    numberColumn('Backlog', (parts) => total(parts, (part) => part.backlog_packets)),
-    numberColumn('VRAM', (parts) => total(parts, (part) => part.vram_bytes), format.bytes),
+    numberColumn('Queues', (parts) => used(parts, (part) => part.queues?.compute)),
+    numberColumn('Waves', (parts) => used(parts, (part) => part.waves_in_flight)),
+    numberColumn('Backlog', (parts) => used(parts, (part) => part.backlog_packets)),
+    numberColumn('VRAM', (parts) => used(parts, (part) => part.vram_bytes), format.bytes),
     {
       title: 'Findings',
       cell: ([first]) => [...grouped(findings.filter((found) => names(found, first)), (found) => found.finding).values()]

@@ -61,8 +61,8 @@ function sinceStart(histories) {
 export function gpuViews(replies) {
   const { snapshot } = replies;
   const historyAt = byPlace(sinceStart(replies.history));
-  // The API keeps a workload for a while after its last process.
-  const running = snapshot.workloads.filter((workload) => workload.processes).sort(largestFirst);
+  // The API keeps a workload for a while after it has ended.
+  const running = snapshot.workloads.filter((workload) => workload.processes || workload.allocated).sort(largestFirst);
   const workloadsAt = byPlace(running);
   const slotsAt = byPlace(snapshot.queues);
 

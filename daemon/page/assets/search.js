@@ -4,7 +4,7 @@ import { keyOf, nameOf } from './owners.js';
 /** @import { GpuView, Owned, Process, Workload } from '../types.js' */
 
 /**
- * Each word must be a part of a workload's name, id or user, or of a process's name, or be a pid.
+ * Each word must be a part of a workload's name, id, account or user, or of a process's name, or be a pid.
  * A word that is some workload's whole id finds that one alone, so that job 42 is not lost among 420 to 429.
  * @param {string} text @param {Workload[]} workloads @param {Process[]} processes
  * @returns {((owned: Owned) => boolean) | undefined} Nothing if there is nothing to look for.
@@ -20,7 +20,8 @@ export function matcher(text, workloads, processes) {
   const holds = (row, word) => (ids.has(word)
     ? row.workload_id?.toLowerCase() === word
     : ('pid' in row && String(row.pid) === word)
-      || [nameOf(row), row.workload_id, row.user, 'comm' in row ? row.comm : ''].join(' ').toLowerCase().includes(word));
+      || [nameOf(row), row.workload_id, row.user, ...('comm' in row ? [row.comm] : [row.job_name, row.array_id, row.account])]
+        .join(' ').toLowerCase().includes(word));
   const found = new Set([...workloads, ...processes].filter((row) => wanted.every((word) => holds(row, word))).map(keyOf));
 
   // A workload that has ended is still named by its events.
