@@ -1,6 +1,6 @@
 install(TARGETS wavegauge)
 install(TARGETS wavegauge-client DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/wavegauge)
-install(PROGRAMS packaging/slurm/slurm-health-check
+install(PROGRAMS packaging/slurm/slurm-allocation packaging/slurm/slurm-health-check
         DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/wavegauge)
 
 # The unit names the program by its full path, and the prefix is only final when installing.

@@ -10,6 +10,7 @@ INSTALLED = {
     "bin/wavegauge",
     "lib/systemd/system/wavegauge.service",
     "lib/systemd/system/wavegauge.socket",
+    "libexec/wavegauge/slurm-allocation",
     "libexec/wavegauge/slurm-health-check",
     "libexec/wavegauge/wavegauge-client",
     "share/bash-completion/completions/wavegauge",
