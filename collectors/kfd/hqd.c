@@ -1,5 +1,6 @@
 /* Hardware queue slots, through the GPU's own register file. */
 #include "collectors/admit.h"
+#include "collectors/kfd/register_load.h"
 #include "collectors/kfd/register_session.h"
 #include "collectors/kfd/sdma_slots.h"
 #include "collectors/kfd/slots.h"
@@ -53,6 +54,7 @@ static void collect(struct wg_context *context, void *state)
         context->withhold = true;
         return;
     }
+    context->period_ns = wg_register_load_slots_period(context, context->period_ns);
     if (wg_register_session_begin(context, WG_SOURCE_QUEUE_REGISTERS, &regs)) {
         int r = add_partitions(context, &regs);
 

@@ -4,6 +4,7 @@
 
 #include "collectors/admit.h"
 #include "collectors/kfd/context_files.h"
+#include "collectors/kfd/register_load.h"
 #include "collectors/task.h"
 #include "hw/gfx/generation.h"
 
@@ -101,6 +102,7 @@ static void collect(struct wg_context *context, void *state)
     if (needs_reading && !wg_admit(context, WG_SOURCE_SDMA))
         return;
 
+    context->period_ns = wg_register_load_sdma_period(context, context->period_ns);
     sdma->doubted_a_zero = false;
     for (const struct wg_view_context *each = first, *end; each < last; each = end) {
         end = end_of_process(gpu, each);

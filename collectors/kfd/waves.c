@@ -4,6 +4,7 @@
 
 #include "collectors/admit.h"
 #include "collectors/kfd/context_files.h"
+#include "collectors/kfd/register_load.h"
 #include "collectors/kfd/register_session.h"
 #include "collectors/task.h"
 #include "wavegauge/text.h"
@@ -171,12 +172,13 @@ static void collect(struct wg_context *context, void *state)
         context->period_ns = unhurried_ns;
         wg_refuse(context, cause);
     } else if (by_queue) {
-        context->period_ns = unhurried_ns;
+        context->period_ns = wg_register_load_waves_period(context, unhurried_ns, true);
         read_registers(context);
     } else {
         /* On these the driver's register reads race with GFXOFF, or go through firmware. */
         if (!generation || generation->gfxoff || device->function != WG_FUNCTION_PHYSICAL)
             context->period_ns = unhurried_ns;
+        context->period_ns = wg_register_load_waves_period(context, context->period_ns, false);
         context->jittered = true;
         read_files(context, waves);
     }

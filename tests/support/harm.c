@@ -186,6 +186,7 @@ static void judge_registers(struct wg_harm *harm, struct file *file, size_t size
     }
 
     harm->report.register_reads += size / 4;
+    harm->report.bank_writes += UINT64_C(2) * (!!banks->use_srbm + !!banks->use_grbm);
     note_if(harm, gpu.resetting, WG_HARM_RESET, file->path);
     note_if(harm, gpu.has_gfxoff && !gpu.gfxoff_held_off, WG_HARM_GFXOFF, file->path);
     note_if(harm, banks->use_srbm && banks->use_grbm && gpu.has_occupancy_file,

@@ -27,6 +27,7 @@ struct wg_harm_report {
     char first[WG_PATH_SIZE + 64]; /* what, where and when */
     uint64_t register_reads;       /* in dwords, through amdgpu_regs2 */
     uint64_t sdma_reads;           /* those of them in the copy engines' slots */
+    uint64_t bank_writes;          /* that the driver makes around those reads */
 };
 
 struct wg_harm;
