@@ -14,12 +14,6 @@
 #include <amdgpu_drm.h>
 #include <xf86drm.h>
 
-enum {
-    JUST_OPENED,
-    NEVER_CHECKED,
-    FIRST_HALF_SECOND
-};
-
 static int root_fd(struct wg_io *io)
 {
     return ((struct wg_live *)io)->root_fd;
@@ -34,12 +28,7 @@ static int open_below(struct wg_io *io, const char *path, int flags)
 
 static int live_open(struct wg_io *io, const char *path)
 {
-    atomic_uint *checks = ((struct wg_live *)io)->removal_checks;
-    int handle = open_below(io, path, 0);
-
-    if (checks && handle >= 0 && handle < WG_LIVE_WATCHED_HANDLES)
-        atomic_store_explicit(&checks[handle], JUST_OPENED, memory_order_relaxed);
-    return handle;
+    return open_below(io, path, 0);
 }
 
 static void live_close(struct wg_io *io, int handle)
@@ -48,32 +37,17 @@ static void live_close(struct wg_io *io, int handle)
     close(handle);
 }
 
-/* Unlike an attribute, a plain file can still be read after it has been removed. Asking costs as
- * much as the read, so a file that is polled fast is asked only twice a second. */
-static bool was_removed(atomic_uint *checks, int handle)
+/* Unlike an attribute, a plain file can still be read after it has been removed. */
+static bool was_removed(int handle)
 {
-    struct timespec now = { 0 };
     struct stat status;
 
-    if (handle >= 0 && handle < WG_LIVE_WATCHED_HANDLES) {
-        clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-
-        /* Relaxed: a number passes to another thread only through close and open. */
-        uint32_t last = atomic_load_explicit(&checks[handle], memory_order_relaxed);
-        uint32_t half = FIRST_HALF_SECOND + (uint32_t)now.tv_sec * 2 + (now.tv_nsec >= 500000000);
-        atomic_store_explicit(&checks[handle], last == JUST_OPENED ? NEVER_CHECKED : half,
-                              memory_order_relaxed);
-        if (last == JUST_OPENED || last == half)
-            return false;
-    }
     return fstat(handle, &status) == 0 && status.st_nlink == 0;
 }
 
 static ssize_t live_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
 {
-    atomic_uint *checks = ((struct wg_live *)io)->removal_checks;
-
-    if (checks && offset == 0 && was_removed(checks, handle))
+    if (!((struct wg_live *)io)->has_sysfs && offset == 0 && was_removed(handle))
         return -ENODEV;
 
     ssize_t count = pread(handle, ret, size, (off_t)offset);
@@ -188,7 +162,6 @@ static void live_free(struct wg_io *io)
 
     wg_live_close_log(live);
     close(live->root_fd);
-    free(live->removal_checks);
     free(live);
 }
 
@@ -233,13 +206,7 @@ int wg_io_live_new(const char *root, struct wg_io **ret)
 
     live->io.ops = &live_ops;
     live->root_is_ours = root[strspn(root, "/")] == '\0';
-    if (!has_sysfs(&live->io)) {
-        live->removal_checks = calloc(WG_LIVE_WATCHED_HANDLES, sizeof(*live->removal_checks));
-        if (!live->removal_checks) {
-            close(live->root_fd);
-            return -ENOMEM;
-        }
-    }
+    live->has_sysfs = has_sysfs(&live->io);
     *ret = &WG_STEAL(live)->io;
     return 0;
 }

@@ -6,15 +6,11 @@
 #include "wavegauge/io.h"
 #include "wavegauge/span.h"
 
-#define WG_LIVE_WATCHED_HANDLES 4096
-
 struct wg_live {
     struct wg_io io;
     int root_fd;
     bool root_is_ours;
-
-    /* NULL if the root's sys is sysfs. Otherwise, by descriptor, see was_removed. */
-    atomic_uint *removal_checks;
+    bool has_sysfs; /* rather than a tree of plain files */
 
     /* The kernel log is read from at most one of these. */
     struct wg_journal journal;
