@@ -72,11 +72,27 @@ static enum presence offered_or_zero(const struct subject *subject, bool is_offe
     return subject->settled && is_offered ? PRESENT : OPTIONAL;
 }
 
+/* A collector whose sample is dear says by how much it has slowed down. */
+static unsigned slowed_ms(const struct subject *subject, const char *collector)
+{
+    double period =
+        wg_scrape_value(&subject->rig->scrape, "collector_period_seconds collector=%s", collector);
+
+    return period > 1 ? (unsigned)(1000 * (period - 1)) : 0;
+}
+
 static unsigned slot_age_ms(const struct subject *subject, unsigned usual_ms)
 {
     bool may_be_dumped = subject->offers.slots_from_dump || !subject->offers.iq_settings;
 
-    return may_be_dumped ? SLOW_MS + usual_ms : usual_ms;
+    return may_be_dumped ? SLOW_MS + usual_ms : usual_ms + slowed_ms(subject, "hqd");
+}
+
+/* With jitter, two samples can be two periods apart. */
+static unsigned waves_age_ms(const struct subject *subject)
+{
+    return (subject->offers.exact_waves ? TWO_SECONDS_MS : WAVES_MS) +
+           2 * slowed_ms(subject, "waves");
 }
 
 static void describe_gpu(const struct subject *subject, struct facts *facts)
@@ -218,7 +234,7 @@ static void describe_partition(const struct subject *subject, struct facts *fact
                               ? offered_or_zero(subject, offers->waves && !offers->exact_waves)
                               : offered(subject, offers->waves);
     add(facts, "waves_in_flight", offers->exact_waves ? truth.waves : truth.rounded_waves,
-        offers->exact_waves ? TWO_SECONDS_MS : WAVES_MS, waves);
+        waves_age_ms(subject), waves);
     if (!subject->idle)
         add(facts, "wave_resolution", offers->exact_waves ? 1 : truth.waves_per_unit, 0, waves);
 }
@@ -255,8 +271,10 @@ static void describe_process(const struct subject *subject, struct facts *facts)
         subject->settled ? SECOND_MS : FIVE_SECONDS_MS + SECOND_MS,
         offered(subject, subject->device.gfx_target >= 90000));
 
-    /* A 0 may be doubted, and without an SDMA queue the file is read less often. */
-    unsigned sdma_ms = truth.queues[1] > 0 ? SECOND_MS : FIVE_SECONDS_MS;
+    /* A 0 may be doubted. The file is read less often without an SDMA queue, and beside XGMI
+     * queues, which the driver takes long to find. */
+    unsigned sdma_ms = (truth.queues[1] > 0 && truth.queues[2] == 0 ? SECOND_MS : FIVE_SECONDS_MS) +
+                       slowed_ms(subject, "sdma");
     add(facts, "process_sdma_seconds_total", known_if(alive, (double)truth.sdma_us / 1e6),
         subject->settled ? sdma_ms : SLOW_MS,
         offered_or_zero(subject,
@@ -264,7 +282,7 @@ static void describe_process(const struct subject *subject, struct facts *facts)
     add(facts, "process_evicted", has_queue && (truth.evicted || resetting),
         FIVE_SECONDS_MS + SECOND_MS, offered_or_zero(subject, offers->verdict && has_queue));
     add(facts, "process_waves_in_flight", by_owner ? truth.waves : truth.rounded_waves,
-        by_owner ? TWO_SECONDS_MS : WAVES_MS,
+        waves_age_ms(subject),
         offered_or_zero(subject, offers->waves && (!by_owner || offers->owners)));
     add(facts, "process_backlog_packets", (double)truth.backlog_packets,
         slot_age_ms(subject, TWO_SECONDS_MS), offered_or_zero(subject, offers->owners));
