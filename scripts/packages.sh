@@ -20,6 +20,7 @@ declare -A PACKAGES=(
     [image]="binutils jq xz-utils"
     [kubernetes]="iproute2 mmdebstrap openssl python3-grpcio skopeo"
     [system]="lintian mmdebstrap systemd-container"
+    [slurm]="iproute2"
 )
 
 # shellcheck source=scripts/other-systems.sh
