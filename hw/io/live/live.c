@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -80,11 +81,11 @@ static int live_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_q
 
 static int visit_entries(int fd, wg_io_visit visit, void *context)
 {
-    /* Not opendir, which allocates 32 KiB for each listing. */
+    /* Not opendir, which allocates 32 KiB for each listing. glibc 2.28 has no getdents64. */
     _Alignas(struct dirent64) char entries[4096];
     ssize_t size;
 
-    while ((size = getdents64(fd, entries, sizeof(entries))) > 0) {
+    while ((size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0) {
         for (const char *at = entries; at < entries + size;) {
             const struct dirent64 *found = (const struct dirent64 *)at;
             struct wg_io_entry entry = { found->d_name, found->d_ino };
