@@ -10,7 +10,10 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "wavegauge/buffer.h"
 #include "wavegauge/text.h"
+
+#define MOST_FIELDS 8
 
 static const struct {
     const char *prefix;
@@ -44,34 +47,40 @@ void wg_log_setup(enum wg_log_level level)
     use_journal = stderr_is_journal();
 }
 
-static bool send_to_journal(enum wg_log_level level, const char *gpu, const char *collector,
+static bool send_to_journal(enum wg_log_level level, const struct wg_log_field *fields,
                             const char *message)
 {
     char priority[4];
     wg_text_format(priority, sizeof(priority), "%d", levels[level].priority);
 
-    const char *const fields[][2] = {
+    struct wg_log_field all[3 + MOST_FIELDS] = {
         { "MESSAGE", message },
         { "PRIORITY", priority },
         { "SYSLOG_IDENTIFIER", "wavegauge" },
-        { "WAVEGAUGE_GPU", gpu },
-        { "WAVEGAUGE_COLLECTOR", collector },
     };
-    char text[WG_ARRAY_LEN(fields)][1100];
-    struct iovec parts[WG_ARRAY_LEN(fields)];
-    int count = 0;
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    struct iovec parts[WG_ARRAY_LEN(all)];
+    size_t count = 3;
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(fields); i++) {
-        if (!fields[i][1])
-            continue;
-        wg_text_format(text[i], sizeof(text[i]), "%s=%s", fields[i][0], fields[i][1]);
-        parts[count++] = (struct iovec){ text[i], strlen(text[i]) };
+    for (; fields && fields->name && count < WG_ARRAY_LEN(all); fields++)
+        if (fields->value && fields->value[0])
+            all[count++] = *fields;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = text.size;
+
+        wg_buffer_printf(&text, "%s=%s", all[i].name, all[i].value);
+        parts[i].iov_len = text.size - start;
     }
-    return sd_journal_sendv(parts, count) >= 0;
+    if (text.failed)
+        return false;
+
+    for (size_t i = 0, start = 0; i < count; start += parts[i++].iov_len)
+        parts[i].iov_base = text.data + start;
+    return sd_journal_sendv(parts, (int)count) >= 0;
 }
 
-WG_PRINTF(4, 0)
-static void log_message(enum wg_log_level level, const char *gpu, const char *collector,
+WG_PRINTF(3, 0)
+static void log_message(enum wg_log_level level, const struct wg_log_field *fields,
                         const char *format, va_list arguments)
 {
     char message[1024];
@@ -81,7 +90,7 @@ static void log_message(enum wg_log_level level, const char *gpu, const char *co
 
     (void)vsnprintf(message, sizeof(message), format, arguments);
     wg_text_clean_line(message);
-    if (!use_journal || !send_to_journal(level, gpu, collector, message))
+    if (!use_journal || !send_to_journal(level, fields, message))
         (void)fprintf(stderr, "wavegauge: %s%s\n", levels[level].prefix, message);
 }
 
@@ -90,16 +99,31 @@ void wg_log(enum wg_log_level level, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    log_message(level, NULL, NULL, format, arguments);
+    log_message(level, NULL, format, arguments);
     va_end(arguments);
 }
 
 void wg_log_about(enum wg_log_level level, const char *gpu, const char *collector,
                   const char *format, ...)
 {
+    const struct wg_log_field fields[] = {
+        { "WAVEGAUGE_GPU", gpu },
+        { "WAVEGAUGE_COLLECTOR", collector },
+        { 0 },
+    };
     va_list arguments;
 
     va_start(arguments, format);
-    log_message(level, gpu, collector, format, arguments);
+    log_message(level, fields, format, arguments);
+    va_end(arguments);
+}
+
+void wg_log_with(enum wg_log_level level, const struct wg_log_field *fields, const char *format,
+                 ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    log_message(level, fields, format, arguments);
     va_end(arguments);
 }

@@ -8,18 +8,29 @@
 #include "daemon/export/api.h"
 #include "daemon/http/negotiate.h"
 #include "daemon/page/page.h"
+#include "daemon/reports/reports.h"
 #include "daemon/service/receiver.h"
+#include "wavegauge/text.h"
 
 #define JSON "application/json"
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define NO_SUCH_GPU "no such GPU; /api/v1/gpus lists them by PCI address"
+#define LONGEST_KIND 16
+
+/* What a route is asked. */
+struct question {
+    const struct wg_model *model;
+    const struct wg_reports *reports;
+    struct wg_api_filter filter;
+    const char *rest; /* of the path, after the route's */
+};
 
 struct route {
-    const char *path;
-    void (*answer)(const struct route *route, const struct wg_model *model,
-                   struct wg_api_filter filter, struct wg_reply *reply);
+    const char *path; /* if it ends with a slash, a name follows */
+    void (*answer)(const struct route *route, const struct question *question,
+                   struct wg_reply *reply);
     enum wg_api_document document;
-    bool ends_with_gpu; /* a PCI address follows the path */
-    bool is_probe;      /* stays under --web.disable-api */
+    bool is_probe; /* stays under --web.disable-api */
 };
 
 void wg_reply_error(struct wg_reply *reply, unsigned status, const char *message)
@@ -43,35 +54,64 @@ static void answer_metrics(const struct wg_model *model, const char *accept, str
         wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
 }
 
-/* Other tools print PCI addresses in capitals. */
-static bool spell_address(const char *given, char ret[WG_PCI_SIZE])
+/* Other tools print PCI addresses in capitals. What is too long to be one stays as it is. */
+static const char *spell_address(const char *given, char room[WG_PCI_SIZE])
 {
-    size_t size = strlen(given);
-
-    if (size >= WG_PCI_SIZE)
-        return false;
-    for (size_t i = 0; i <= size; i++)
-        ret[i] = (char)tolower((unsigned char)given[i]);
-    return true;
+    if (!given || !wg_text_copy(room, WG_PCI_SIZE, given))
+        return given;
+    for (char *each = room; *each; each++)
+        *each = (char)tolower((unsigned char)*each);
+    return room;
 }
 
-static void answer_document(const struct route *route, const struct wg_model *model,
-                            struct wg_api_filter filter, struct wg_reply *reply)
+static void finish_json(int r, const char *not_found, struct wg_reply *reply)
 {
-    char address[WG_PCI_SIZE];
-    int r = -ENOENT;
-
-    if (!filter.gpu || spell_address(filter.gpu, address)) {
-        filter.gpu = filter.gpu ? address : NULL;
-        r = wg_api_write(model, route->document, &filter, &reply->body);
-    }
-
     reply->content_type = JSON;
     if (r == -ENOENT)
-        wg_reply_error(reply, MHD_HTTP_NOT_FOUND,
-                       "no such GPU; /api/v1/gpus lists them by PCI address");
+        wg_reply_error(reply, MHD_HTTP_NOT_FOUND, not_found);
     else if (r < 0)
         wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+}
+
+static void answer_document(const struct route *route, const struct question *question,
+                            struct wg_reply *reply)
+{
+    char address[WG_PCI_SIZE];
+    const struct wg_api_filter filter = {
+        spell_address(question->rest[0] ? question->rest : question->filter.gpu, address),
+        question->filter.workload_id,
+    };
+
+    finish_json(wg_api_write(question->model, route->document, &filter, &reply->body), NO_SUCH_GPU,
+                reply);
+}
+
+static void answer_jobs(const struct route *route, const struct question *question,
+                        struct wg_reply *reply)
+{
+    char address[WG_PCI_SIZE];
+    const struct wg_report_filter filter = { .gpu = spell_address(question->filter.gpu, address),
+                                             .id = question->filter.workload_id };
+
+    (void)route;
+    finish_json(wg_reports_write_list(question->reports, &filter, &reply->body), NO_SUCH_GPU,
+                reply);
+}
+
+static void answer_job(const struct route *route, const struct question *question,
+                       struct wg_reply *reply)
+{
+    const char *slash = strchr(question->rest, '/');
+    char kind[LONGEST_KIND];
+    int r = -ENOENT;
+
+    (void)route;
+    if (slash &&
+        wg_text_format(kind, sizeof(kind), "%.*s", (int)(slash - question->rest), question->rest))
+        r = wg_reports_write_latest(question->reports,
+                                    &(struct wg_report_filter){ .kind = kind, .id = slash + 1 },
+                                    &reply->body);
+    finish_json(r, "no such job; /api/v1/jobs lists them by kind and id", reply);
 }
 
 static void answer_probe(bool good, const char *otherwise, struct wg_reply *reply)
@@ -83,33 +123,35 @@ static void answer_probe(bool good, const char *otherwise, struct wg_reply *repl
         wg_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, otherwise);
 }
 
-static void answer_healthy(const struct route *route, const struct wg_model *model,
-                           struct wg_api_filter filter, struct wg_reply *reply)
+static void answer_healthy(const struct route *route, const struct question *question,
+                           struct wg_reply *reply)
 {
     (void)route;
-    (void)filter;
-    answer_probe(wg_model_summarize(model).healthy, "the sampler is not reporting", reply);
+    answer_probe(wg_model_summarize(question->model).healthy, "the sampler is not reporting",
+                 reply);
 }
 
-static void answer_ready(const struct route *route, const struct wg_model *model,
-                         struct wg_api_filter filter, struct wg_reply *reply)
+static void answer_ready(const struct route *route, const struct question *question,
+                         struct wg_reply *reply)
 {
     (void)route;
-    (void)filter;
-    answer_probe(wg_model_summarize(model).ready, "some collectors have not run yet", reply);
+    answer_probe(wg_model_summarize(question->model).ready, "some collectors have not run yet",
+                 reply);
 }
 
 static const struct route routes[] = {
     { "/-/healthy", answer_healthy, .is_probe = true },
     { "/-/ready", answer_ready, .is_probe = true },
     { "/api/v1/gpus", answer_document, WG_API_GPUS },
-    { "/api/v1/gpus/", answer_document, WG_API_GPU, .ends_with_gpu = true },
+    { "/api/v1/gpus/", answer_document, WG_API_GPU },
     { "/api/v1/processes", answer_document, WG_API_PROCESSES },
     { "/api/v1/workloads", answer_document, WG_API_WORKLOADS },
     { "/api/v1/queues", answer_document, WG_API_QUEUES },
     { "/api/v1/history", answer_document, WG_API_HISTORY },
     { "/api/v1/events", answer_document, WG_API_EVENTS },
     { "/api/v1/findings", answer_document, WG_API_FINDINGS },
+    { "/api/v1/jobs", answer_jobs },
+    { "/api/v1/jobs/", answer_job },
     { "/api/v1/snapshot", answer_document, WG_API_SNAPSHOT },
 };
 
@@ -117,8 +159,9 @@ static const struct route *find_route(const char *path)
 {
     for (size_t i = 0; i < WG_ARRAY_LEN(routes); i++) {
         struct wg_span rest = wg_span_of(path);
+        bool takes_name = strrchr(routes[i].path, '/')[1] == '\0';
 
-        if (wg_span_skip(&rest, routes[i].path) && routes[i].ends_with_gpu == (rest.size > 0))
+        if (wg_span_skip(&rest, routes[i].path) && takes_name == (rest.size > 0))
             return &routes[i];
     }
     return NULL;
@@ -162,10 +205,14 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
     } else if (options->disable_api && !(route && route->is_probe)) {
         wg_reply_error(reply, MHD_HTTP_NOT_FOUND, "turned off by --web.disable-api");
     } else if (route) {
-        const char *gpu = route->ends_with_gpu ? request->path + strlen(route->path) : request->gpu;
-        struct wg_api_filter filter = { unless_empty(gpu), unless_empty(request->workload_id) };
+        const struct question question = {
+            wg_receiver_poll(receiver),
+            wg_receiver_reports(receiver),
+            { unless_empty(request->gpu), unless_empty(request->workload_id) },
+            request->path + strlen(route->path),
+        };
 
-        route->answer(route, wg_receiver_poll(receiver), filter, reply);
+        route->answer(route, &question, reply);
     } else {
         reply->content_type = asset->content_type;
         wg_buffer_add(&reply->body, asset->data, asset->size);

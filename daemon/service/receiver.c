@@ -4,6 +4,7 @@
 
 #include "daemon/export/output.h"
 #include "daemon/findings/findings.h"
+#include "daemon/reports/reports.h"
 #include "daemon/ring/channels.h"
 #include "daemon/service/reporter.h"
 
@@ -21,6 +22,7 @@ struct wg_receiver {
     struct wg_rings *rings;
     struct wg_model *model;
     struct wg_findings *findings;
+    struct wg_reports *reports;
     struct wg_buffer run;
 
     uint64_t start_wall_ns;
@@ -41,8 +43,10 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
     int r = wg_model_new(config, io->ops->backend, &receiver->model);
     if (r == 0)
         r = wg_findings_new(&receiver->findings);
+    if (r == 0)
+        r = wg_reports_new(receiver->model, &receiver->reports);
     if (r < 0) {
-        wg_model_free(receiver->model);
+        wg_receiver_free(WG_STEAL(receiver));
         return r;
     }
 
@@ -62,10 +66,22 @@ void wg_receiver_free(struct wg_receiver *receiver)
 {
     if (!receiver)
         return;
+    wg_reports_free(receiver->reports);
     wg_findings_free(receiver->findings);
     wg_model_free(receiver->model);
     wg_buffer_free(&receiver->run);
     free(receiver);
+}
+
+const struct wg_reports *wg_receiver_reports(const struct wg_receiver *receiver)
+{
+    return receiver->reports;
+}
+
+void wg_receiver_finish(struct wg_receiver *receiver)
+{
+    if (receiver)
+        wg_reports_close_all(receiver->reports);
 }
 
 void wg_receiver_look_once(struct wg_receiver *receiver)
@@ -209,6 +225,8 @@ const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver)
 
     wg_model_settle(model);
     wg_findings_update(receiver->findings, model);
+    if (!model->has_no_past)
+        wg_reports_update(receiver->reports);
     wg_output_update(model);
     wg_report_gpus(&receiver->reporter, model);
     return model;

@@ -7,6 +7,7 @@
 #include "wavegauge/rings.h"
 
 struct wg_receiver;
+struct wg_reports;
 
 /* Borrows all three. Of `io` it uses only the clocks and the back end's name. */
 int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
@@ -18,6 +19,12 @@ void wg_receiver_free(struct wg_receiver *receiver);
 /* Takes in the runs that wait and drops what has gone stale. Call it every few seconds, and before
  * each reply. The model is the receiver's, and stays as it is until the next call. */
 const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver);
+
+/* As of the last poll. */
+const struct wg_reports *wg_receiver_reports(const struct wg_receiver *receiver);
+
+/* Logs the reports that have not been logged yet. Call it when the daemon stops. Accepts NULL. */
+void wg_receiver_finish(struct wg_receiver *receiver);
 
 /* For a command that looks once: no earlier sums can have been served, so these are whole. */
 void wg_receiver_look_once(struct wg_receiver *receiver);

@@ -286,6 +286,7 @@ int wg_service_run(struct wg_io *io, const struct wg_service_options *options)
     sd_event_unref(service.loop);
     if (service.sampler > 0)
         wg_sampler_process_stop(service.sampler);
+    wg_receiver_finish(service.receiver);
     wg_receiver_free(service.receiver);
     wg_rings_free(service.rings);
 

@@ -19,3 +19,12 @@ void wg_log(enum wg_log_level level, const char *format, ...) WG_PRINTF(2, 3);
 /* Adds the journal fields WAVEGAUGE_GPU and WAVEGAUGE_COLLECTOR. Either may be NULL. */
 void wg_log_about(enum wg_log_level level, const char *gpu, const char *collector,
                   const char *format, ...) WG_PRINTF(4, 5);
+
+/* A field of the journal. One whose value is NULL or empty is left out. */
+struct wg_log_field {
+    const char *name, *value;
+};
+
+/* Adds up to eight fields, whose values must be clean. The last has no name. */
+void wg_log_with(enum wg_log_level level, const struct wg_log_field *fields, const char *format,
+                 ...) WG_PRINTF(3, 4);

@@ -3,6 +3,7 @@
 import json
 import pathlib
 import re
+from urllib.parse import quote
 
 import jsonschema
 import pytest
@@ -36,7 +37,8 @@ def test_file_is_valid_openapi():
 
 def test_file_and_manual_have_every_route_of_the_source():
     source = (SOURCE_DIR / "daemon/http/routes.c").read_text()
-    routes = {re.sub(r"/$", "/{gpu}", path) for path in re.findall(r'{ "(/[^"]+)", answer', source)}
+    names = {"/api/v1/gpus/": "{gpu}", "/api/v1/jobs/": "{kind}/{id}"}
+    routes = {path + names.get(path, "") for path in re.findall(r'{ "(/[^"]+)", answer', source)}
 
     assert routes | {"/metrics", "/", "/assets/{file}"} == set(SPEC["paths"])
     assert all(f"`{path}`" in MANUAL for path in routes)
@@ -52,6 +54,8 @@ def test_every_reply_matches(start_daemon, scenario, sources):
     for gpu in daemon.json("/api/v1/gpus")["gpus"][:1]:
         paths.append(f"/api/v1/gpus/{gpu['gpu']}")
         paths += [f"{path}?gpu={gpu['gpu']}" for path in FILTERED_PATHS]
+    for job in [job for job in daemon.json("/api/v1/jobs")["jobs"] if job["workload_id"]][:5]:
+        paths.append(f"/api/v1/jobs/{job['workload_kind']}/{quote(job['workload_id'])}")
 
     for path in paths:
         check_reply(path, daemon.get(path))
@@ -70,7 +74,7 @@ def test_dump_of_every_scenario_is_a_snapshot():
 
 
 def test_errors_match(demo, start_daemon, tmp_path):
-    for path in ["/api/v1/gpus/0000:ff:00.0", "/assets/none.js",
+    for path in ["/api/v1/gpus/0000:ff:00.0", "/assets/none.js", "/api/v1/jobs/slurm/1",
                  *(f"{path}?gpu=0000:ff:00.0" for path in FILTERED_PATHS)]:
         check_reply(path, demo.get(path), 404)
 

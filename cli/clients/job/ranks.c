@@ -1,0 +1,185 @@
+#include "cli/clients/job/ranks.h"
+
+#include <errno.h>
+
+#include "cli/clients/json.h"
+
+#define MOST_STEPS 240
+#define LEAST_STEP 15
+
+/* Proxies refuse long URLs. Without the matcher a query only costs more. */
+#define LONGEST_NODE_MATCHER 2500
+
+#define PLACE "(instance, gpu, gpu_partition)"
+#define BY_PLACE(query) "max by " PLACE " (" query ")"
+#define BY_GPU(query) "max by (instance, gpu) (" query ")"
+#define OWN(name) "wavegauge_workload_" name "{$k}"
+#define PEAK(series) "max_over_time(" series "[$ds])"
+#define GROWTH(name) BY_PLACE("increase(" OWN(name) "[$ds])")
+
+#define THROTTLING(causes)                                                                         \
+    BY_GPU("rate(wavegauge_gpu_throttled_seconds_total{$i" causes "}[$ds])"                        \
+           " or avg_over_time(wavegauge_gpu_throttled{$i" causes "}[$ds])")
+
+#define ENERGY "wavegauge_gpu_energy_joules_total{$i}"
+#define NEIGHBOURS                                                                                 \
+    BY_GPU(PEAK("wavegauge_workload_processes{$i$o}") " > 0 or " PEAK(                             \
+        "wavegauge_workload_allocated{$i$o}") " > 0")
+
+/* clang-format off */
+static const char *const queries[WG_FACT_COUNT] = {
+    [WG_FACT_LIVE_SECONDS] = BY_PLACE("$s * count_over_time((" OWN("processes") " > 0)[$ds:$ss])"),
+    [WG_FACT_ALLOCATED_SECONDS] = GROWTH("allocated_seconds_total"),
+    [WG_FACT_IDLE_SECONDS] = GROWTH("idle_seconds_total"),
+    [WG_FACT_FULL_SECONDS] = GROWTH("wave_seconds_total") " / " BY_PLACE(PEAK("wavegauge_wave_capacity{$i}")),
+    [WG_FACT_VRAM_PEAK] = BY_PLACE(PEAK(OWN("vram_bytes"))),
+    [WG_FACT_QUEUES_PEAK] = BY_PLACE(PEAK("wavegauge_workload_queues{$k type=\"compute\"}")),
+
+    /* A neighbour on a GPU without a meter may be on the second die of one of ours. */
+    [WG_FACT_ENERGY] = BY_GPU("increase(" ENERGY "[$ds])") " unless " NEIGHBOURS
+        " unless on (instance) (" NEIGHBOURS " unless " BY_GPU(PEAK(ENERGY)) ")",
+    [WG_FACT_TOO_MANY_QUEUES] = BY_PLACE(PEAK("wavegauge_oversubscribed{$i cause=\"queues\"}")),
+    [WG_FACT_STALLED_SECONDS] = BY_PLACE("$s * count_over_time(wavegauge_finding{$k finding=\"stalled\"}[$ds:$ss])"),
+    [WG_FACT_LONGEST_WAIT] = BY_PLACE(PEAK(OWN("no_progress_seconds"))),
+    [WG_FACT_SCRAPED_SECONDS] = "max by (instance) ($s * count_over_time(wavegauge_gpus{$i}[$ds:$ss]))",
+
+    [WG_FACT_HOT] = THROTTLING("cause=~\"thermal|memory_thermal|vr_thermal|prochot\""),
+    [WG_FACT_THROTTLED] = THROTTLING(""),
+
+    /* The driver counts an eviction when it ends, for each process. The gauge has the rest. */
+    [WG_FACT_EVICTED] = BY_PLACE("rate(" OWN("evicted_seconds_total") "[$ds]) / (" PEAK(OWN("processes")) " > 0)"
+        " or label_replace(avg_over_time(" OWN("evicted") "[$ds]), \"source\", \"gauge\", \"\", \"\")"),
+    [WG_FACT_OVERSUBSCRIBED] = BY_PLACE("rate(wavegauge_oversubscribed_seconds_total{$i}[$ds])"),
+
+    [WG_FACT_HAS_RUN] = BY_PLACE(PEAK(OWN("processes"))),
+    [WG_FACT_PROCESSES] = BY_PLACE(OWN("processes")),
+    [WG_FACT_WAIT] = BY_PLACE(OWN("no_progress_seconds")),
+    [WG_FACT_WAVES] = BY_PLACE("irate(" OWN("wave_seconds_total") "[5m])"),
+    [WG_FACT_PACKETS] = BY_PLACE("irate(" OWN("dispatched_packets_total") "[5m])"),
+    [WG_FACT_IS_EVICTED] = BY_PLACE(OWN("evicted")),
+};
+/* clang-format on */
+
+static struct wg_rank key_of(const json_t *labels)
+{
+    return (struct wg_rank){ wg_json_text(labels, "instance", ""), wg_json_text(labels, "gpu", ""),
+                             wg_json_text(labels, "gpu_partition", "") };
+}
+
+static int compare(const void *first, const void *second)
+{
+    const struct wg_rank *a = first, *b = second;
+    int order = strcmp(a->instance, b->instance);
+
+    order = order != 0 ? order : strcmp(a->gpu, b->gpu);
+    return order != 0 ? order : strcmp(a->partition, b->partition);
+}
+
+size_t wg_ranks_of(const struct wg_list *ranks, const json_t *labels, size_t *ret_first)
+{
+    const struct wg_rank key = key_of(labels);
+    size_t end;
+
+    wg_list_find(ranks, &key, compare, ret_first);
+    for (end = *ret_first; end < ranks->count; end++) {
+        const struct wg_rank *rank = ranks->items[end];
+
+        if (strcmp(key.instance, rank->instance) != 0 ||
+            (key.gpu[0] && strcmp(key.gpu, rank->gpu) != 0) ||
+            (key.partition[0] && strcmp(key.partition, rank->partition) != 0))
+            break;
+    }
+    return end - *ret_first;
+}
+
+static bool add_rank(struct wg_list *ranks, const json_t *labels)
+{
+    const struct wg_rank key = key_of(labels);
+    size_t index, size = strlen(key.instance) + strlen(key.gpu) + strlen(key.partition) + 3;
+
+    if (wg_list_find(ranks, &key, compare, &index))
+        return true;
+
+    struct wg_rank *rank = wg_list_insert_new(ranks, index, sizeof(*rank) + size);
+    if (!rank)
+        return false;
+    char *gpu = stpcpy(rank->strings, key.instance) + 1, *partition = stpcpy(gpu, key.gpu) + 1;
+    stpcpy(partition, key.partition);
+    rank->instance = rank->strings;
+    rank->gpu = gpu;
+    rank->partition = partition;
+    for (size_t i = 0; i < WG_FACT_COUNT; i++)
+        rank->facts[i] = NAN;
+    return true;
+}
+
+static void select_nodes(struct wg_promql *promql, const struct wg_list *ranks)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer nodes = { 0 };
+    struct wg_buffer *matcher = wg_promql_set(promql, 'i');
+    const char *last = NULL;
+
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct wg_rank *rank = ranks->items[i];
+
+        if (!last || strcmp(last, rank->instance) != 0) {
+            wg_buffer_printf(&nodes, "%s", last ? "|" : "");
+            wg_promql_escape(&nodes, rank->instance, true);
+        }
+        last = rank->instance;
+    }
+    wg_buffer_printf(matcher, "%s", promql->variables['m' - 'a'].data);
+    if (nodes.size > 0 && nodes.size <= LONGEST_NODE_MATCHER && !nodes.failed)
+        wg_buffer_printf(matcher, "instance=~\"%s\",", nodes.data);
+}
+
+int wg_ranks_find(struct wg_promql *promql, double end, struct wg_list *ret)
+{
+    json_auto_t *rows = wg_promql_at(
+        promql, BY_PLACE(PEAK(OWN("processes")) " > 0 or " PEAK(OWN("allocated")) " > 0"), end);
+
+    if (!rows)
+        return -EINVAL;
+    if (json_array_size(rows) == 0)
+        return wg_problem_set(promql->problem,
+                              "%s has the job, but gives an empty list of its GPUs",
+                              wg_client_address(promql->client));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (!add_rank(ret, json_object_get(json_array_get(rows, i), "metric")))
+            return wg_problem_set(promql->problem, "out of memory");
+    select_nodes(promql, ret);
+    return 0;
+}
+
+double wg_ranks_set_window(struct wg_promql *promql, double seconds)
+{
+    double step = fmax(ceil(seconds / MOST_STEPS), LEAST_STEP);
+
+    wg_buffer_printf(wg_promql_set(promql, 'd'), "%.0f", fmax(seconds, 1));
+    wg_buffer_printf(wg_promql_set(promql, 's'), "%.0f", step);
+    return step;
+}
+
+int wg_ranks_ask(struct wg_promql *promql, const struct wg_list *ranks, enum wg_fact first,
+                 enum wg_fact last, double time, double seconds)
+{
+    wg_ranks_set_window(promql, seconds);
+    for (enum wg_fact fact = first; fact <= last; fact++) {
+        json_auto_t *rows = wg_promql_at(promql, queries[fact], time);
+
+        if (!rows)
+            return -EINVAL;
+        for (size_t i = 0; i < ranks->count; i++)
+            ((struct wg_rank *)ranks->items[i])->facts[fact] = NAN;
+
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            const json_t *row = json_array_get(rows, i);
+            size_t at, count = wg_ranks_of(ranks, json_object_get(row, "metric"), &at);
+
+            for (; count > 0; count--, at++)
+                ((struct wg_rank *)ranks->items[at])->facts[fact] =
+                    wg_sample_value(json_object_get(row, "value"));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* What each GPU and partition has counted since the last poll, and who was on it. */
+#pragma once
+
+#include "daemon/findings/trends.h"
+#include "daemon/model/entities.h"
+
+/* Follows a total. */
+struct wg_meter {
+    double total;
+    double growth; /* NAN while the total is absent */
+    bool known;
+};
+
+struct wg_gpu_meters {
+    struct wg_meter energy, throttle_causes[WG_THROTTLE_CAUSES_WATCHED];
+    struct wg_meter oversubscribed[WG_MAX_PARTITIONS];
+    double throttled_seconds; /* or NAN */
+
+    const struct wg_workload *tenant; /* the first */
+    unsigned partitions_held;
+    bool shared; /* its energy is that of several workloads */
+};
+
+struct wg_meters {
+    struct wg_gpu_meters *gpus[WG_MAX_GPUS];
+};
+
+/* The pairs from the serial `first_new_pair` on have come during these seconds. */
+void wg_meters_read(struct wg_meters *meters, const struct wg_model *model, uint64_t first_new_pair,
+                    double seconds);
+
+void wg_meters_release(struct wg_meters *meters);

@@ -1,0 +1,168 @@
+#include "daemon/reports/reports.h"
+
+#include <errno.h>
+
+#include "daemon/findings/case.h"
+#include "daemon/model/workloads.h"
+#include "daemon/reports/publish.h"
+#include "daemon/reports/state.h"
+
+/* A server that was held up for longer has not seen what happened meanwhile. */
+#define LONGEST_STEP_NS (15 * WG_SECOND)
+
+int wg_reports_new(const struct wg_model *model, struct wg_reports **ret)
+{
+    *ret = calloc(1, sizeof(**ret));
+    if (!*ret)
+        return -ENOMEM;
+    (*ret)->model = model;
+    return 0;
+}
+
+void wg_reports_free(struct wg_reports *reports)
+{
+    if (!reports)
+        return;
+    wg_list_free(&reports->ledgers, wg_ledger_free);
+    wg_list_free(&reports->present, NULL);
+    wg_archive_release(&reports->archive);
+    wg_meters_release(&reports->meters);
+    free(reports);
+}
+
+static int compare_with_ledger(const void *workload, const void *ledger)
+{
+    return wg_workload_compare(workload, ((const struct wg_ledger *)ledger)->workload);
+}
+
+static struct wg_ledger *get_ledger(struct wg_reports *reports, struct wg_workload *workload)
+{
+    size_t index;
+    struct wg_ledger *ledger =
+        wg_list_find(&reports->ledgers, workload, compare_with_ledger, &index);
+
+    if (ledger)
+        return ledger;
+    ledger = wg_ledger_new(workload);
+    if (ledger && !wg_list_insert(&reports->ledgers, index, ledger))
+        wg_ledger_free(WG_STEAL(ledger));
+    return ledger;
+}
+
+/* With those that have just left, whose counters may have grown a last time. */
+static void find_present(struct wg_reports *reports)
+{
+    const struct wg_model *model = reports->model;
+    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+
+    reports->present.count = 0;
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct wg_partition_workload *pair = pairs->items[i];
+
+        if (wg_partition_workload_is_live(pair) || pair->serial >= reports->pairs_seen ||
+            (pair->occupied_ns == model->now_ns && model->now_ns > reports->last_poll_ns))
+            wg_list_append(&reports->present, pair);
+    }
+}
+
+static void follow_pairs(struct wg_reports *reports, bool saw_all)
+{
+    const struct wg_model *model = reports->model;
+    struct wg_step step = {
+        .model = model,
+        .last_poll_ns = reports->last_poll_ns,
+        .seconds = wg_seconds(model->now_ns - reports->last_poll_ns),
+    };
+
+    for (size_t i = 0; i < reports->ledgers.count; i++) {
+        struct wg_ledger *ledger = reports->ledgers.items[i];
+
+        ledger->missed |= ledger->present && !saw_all;
+        ledger->present = false;
+    }
+
+    find_present(reports);
+    wg_meters_read(&reports->meters, model, reports->pairs_seen, step.seconds);
+    for (size_t i = 0; i < reports->present.count; i++) {
+        const struct wg_partition_workload *pair = reports->present.items[i];
+        struct wg_ledger *ledger = get_ledger(reports, pair->workload);
+
+        if (!ledger)
+            continue;
+        step.meters = reports->meters.gpus[pair->partition->gpu->record.gpu];
+        step.pair_is_new = pair->serial >= reports->pairs_seen;
+        ledger->missed |= !saw_all;
+        wg_ledger_follow(ledger, pair, step);
+    }
+}
+
+static void note_findings(const struct wg_reports *reports)
+{
+    const struct wg_list *findings = &reports->model->served[WG_ENTITY_FINDING];
+
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct wg_finding *finding = findings->items[i];
+
+        for (size_t named = 0; named < finding->workloads.count; named++) {
+            struct wg_ledger *ledger = wg_list_find(
+                &reports->ledgers, finding->workloads.items[named], compare_with_ledger, NULL);
+
+            if (ledger && ledger->present)
+                wg_ledger_note_finding(ledger, finding, reports->model->now_ns);
+        }
+    }
+}
+
+/* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
+static bool is_over(const struct wg_ledger *ledger, uint64_t now_ns)
+{
+    return !ledger->present &&
+           (ledger->has_allocation || now_ns > ledger->present_ns + WG_AFTERLIFE_NS);
+}
+
+static void close_ledgers(struct wg_reports *reports, bool all)
+{
+    WG_CLEANUP(wg_freep) struct wg_report_content *scratch = NULL;
+
+    for (size_t i = 0; i < reports->ledgers.count; i++) {
+        struct wg_ledger *ledger = reports->ledgers.items[i];
+
+        if (!all && !is_over(ledger, reports->model->now_ns))
+            continue;
+        scratch = scratch ? scratch : malloc(sizeof(*scratch));
+        ledger->missed |= ledger->present;
+
+        struct wg_report *report = scratch ? wg_ledger_report(ledger, scratch) : NULL;
+        if (report) {
+            wg_report_unpack(report, scratch);
+            wg_report_log(reports->model, scratch);
+            wg_archive_add(&reports->archive, report);
+        }
+        wg_ledger_free(WG_STEAL(reports->ledgers.items[i]));
+    }
+    wg_list_compact(&reports->ledgers);
+}
+
+void wg_reports_update(struct wg_reports *reports)
+{
+    const struct wg_model *model = reports->model;
+    bool can_see = model->ready && model->processes_known && !wg_is_sampler_silent(model);
+
+    if (reports->last_poll_ns == 0)
+        reports->last_poll_ns = model->now_ns;
+    follow_pairs(reports, can_see && reports->could_see &&
+                              model->now_ns - reports->last_poll_ns <= LONGEST_STEP_NS);
+    note_findings(reports);
+
+    /* A workload that cannot be seen need not have ended. */
+    if (can_see)
+        close_ledgers(reports, false);
+    reports->could_see = can_see;
+    reports->last_poll_ns = model->now_ns;
+    reports->pairs_seen = model->partition_workloads_made;
+}
+
+void wg_reports_close_all(struct wg_reports *reports)
+{
+    close_ledgers(reports, true);
+}

@@ -1,0 +1,35 @@
+/* A report for each workload that is running or has lately ended. It only reads the model. */
+#pragma once
+
+#include "daemon/model/model.h"
+#include "wavegauge/buffer.h"
+
+struct wg_reports;
+
+/* Narrows the reports. Each may be NULL. */
+struct wg_report_filter {
+    const char *gpu; /* a PCI address */
+    const char *kind;
+    const char *id; /* a workload's id, or its array id */
+};
+
+/* Borrows the model, which must outlive it. */
+int wg_reports_new(const struct wg_model *model, struct wg_reports **ret);
+
+/* Accepts NULL. */
+void wg_reports_free(struct wg_reports *reports);
+
+/* Call it after each wg_findings_update. It logs a report when that can no longer change. */
+void wg_reports_update(struct wg_reports *reports);
+
+/* For when the daemon stops: logs the rest, and of a running workload the part so far. */
+void wg_reports_close_all(struct wg_reports *reports);
+
+/* Appends {"jobs": [...]} and a newline: those that run, and then the latest to end first.
+ * Returns 0, -ENOENT if there is no such GPU, or -ENOMEM. */
+int wg_reports_write_list(const struct wg_reports *reports, const struct wg_report_filter *filter,
+                          struct wg_buffer *ret);
+
+/* The same for the first of that list alone. -ENOENT also if the list is empty. */
+int wg_reports_write_latest(const struct wg_reports *reports, const struct wg_report_filter *filter,
+                            struct wg_buffer *ret);

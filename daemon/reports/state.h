@@ -1,0 +1,17 @@
+/* What reports.c keeps, and listing.c serves. */
+#pragma once
+
+#include "daemon/reports/archive.h"
+#include "daemon/reports/ledger.h"
+
+struct wg_reports {
+    const struct wg_model *model;
+    struct wg_list ledgers; /* by workload */
+    struct wg_archive archive;
+    struct wg_meters meters;
+
+    struct wg_list present; /* the pairs that were on their partition since the last poll */
+    uint64_t last_poll_ns;
+    uint64_t pairs_seen; /* the serial of the first pair that will be new */
+    bool could_see;      /* at the last poll */
+};
