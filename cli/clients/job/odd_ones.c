@@ -11,9 +11,8 @@
 
 /* How many wait, when that is half or more. One long kernel looks the same, so a daemon must also
  * have found a stall. */
-#define HANG                                                                                       \
-    "sum(" WAITS ") and avg(" WAITS ") >= 0.5 and count(wavegauge_finding{$k "                     \
-                                    "finding=\"stalled\"})"
+#define STALLS "wavegauge_finding{$k finding=\"stalled\"}"
+#define HANG "sum(" WAITS ") and avg(" WAITS ") >= 0.5 and count(" STALLS ")"
 
 #define LAST_STRETCH_SECONDS 600
 #define LEAST_ODD_SHARE 0.1
