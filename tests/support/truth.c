@@ -271,10 +271,10 @@ static void describe_process(const struct subject *subject, struct facts *facts)
         subject->settled ? SECOND_MS : FIVE_SECONDS_MS + SECOND_MS,
         offered(subject, subject->device.gfx_target >= 90000));
 
-    /* A 0 may be doubted. The file is read less often without an SDMA queue, and beside XGMI
-     * queues, which the driver takes long to find. */
-    unsigned sdma_ms = (truth.queues[1] > 0 && truth.queues[2] == 0 ? SECOND_MS : FIVE_SECONDS_MS) +
-                       slowed_ms(subject, "sdma");
+    /* A 0 may be doubted. The file is read less often without an SDMA queue, and where the driver
+     * takes long to find the queues: on XGMI engines, or on those of later partitions. */
+    bool is_quick = truth.queues[1] > 0 && truth.queues[2] == 0 && subject->device.partitions == 1;
+    unsigned sdma_ms = (is_quick ? SECOND_MS : FIVE_SECONDS_MS) + slowed_ms(subject, "sdma");
     add(facts, "process_sdma_seconds_total", known_if(alive, (double)truth.sdma_us / 1e6),
         subject->settled ? sdma_ms : SLOW_MS,
         offered_or_zero(subject,
