@@ -20,7 +20,7 @@ declare -A PACKAGES=(
     [image]="binutils jq xz-utils"
     [kubernetes]="iproute2 mmdebstrap openssl python3-grpcio skopeo"
     [system]="lintian mmdebstrap systemd-container"
-    [slurm]="iproute2"
+    [slurm]="iproute2 libdbus-1-3 libjson-c5 liblz4-1 libnuma1 libreadline8"
 )
 
 # shellcheck source=scripts/other-systems.sh

@@ -1,0 +1,30 @@
+"""One Slurm and one daemon for all tests, each of which leaves the node idle."""
+
+import socket
+
+import pytest
+
+import node
+from harness import Daemon, run, wait_for
+
+
+def pytest_configure():
+    if [name for _, name in socket.if_nameindex()] != ["lo"] or not node.KFD.exists():
+        pytest.exit("these tests must be started by tests/cluster/slurm/run")
+
+
+@pytest.fixture(scope="session")
+def daemon():
+    node.ALLOCATIONS.mkdir(parents=True)
+    with Daemon("--path.rootfs=/run/node", f"--path.allocations={node.ALLOCATIONS}",
+                "--web.local-socket=/run/wavegauge/api.sock", "--sample.budget=50%") as started:
+        node.start_slurm()
+        yield started
+
+
+@pytest.fixture(autouse=True)
+def idle_node(daemon):
+    yield
+    node.SKIP_EPILOG.unlink(missing_ok=True)
+    run("scancel", "--partition=mi300")
+    wait_for(lambda: node.state() == "idle|none", "an idle node that nothing has drained")
