@@ -92,7 +92,7 @@ static int read_properties(const struct wg_sim_place *place, struct wg_buffer *r
     } properties[] = {
         { "cpu_cores_count", 0 },
         { "simd_count", chip->compute_units * chip->simds_per_unit * xccs },
-        { "mem_banks_count", 0 },
+        { "mem_banks_count", 1 },
         { "caches_count", 0 },
         { "io_links_count", 0 },
         { "p2p_links_count", 0 },
@@ -294,8 +294,21 @@ static const struct wg_sim_node processes[] = {
     { 0 },
 };
 
+static int read_memory_bank(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    const struct wg_sim_device *device = place->device;
+
+    wg_buffer_printf(
+        ret, "heap_type 1\nsize_in_bytes %" PRIu64 "\nflags 0\nwidth 8192\nmem_clk_max %u\n",
+        device->chip->vram_gib * WG_SIM_GIB / wg_sim_device_mode(device, place->now),
+        device->chip->memory_mhz);
+    return 0;
+}
+
+static const struct wg_sim_node bank[] = { { "properties", .read = read_memory_bank }, { 0 } };
+static const struct wg_sim_node banks[] = { { "0", .children = bank }, { 0 } };
+
 static const struct wg_sim_node node_parts[] = {
-    { "mem_banks", .children = wg_sim_empty_directory },
     { "caches", .children = wg_sim_empty_directory },
     { "io_links", .children = wg_sim_empty_directory },
     { "p2p_links", .children = wg_sim_empty_directory },
@@ -309,6 +322,7 @@ static const struct wg_sim_node cpu_node[] = {
                                "max_waves_per_simd 0\narray_count 0\nsimd_per_cu 0\n"
                                "gfx_target_version 0\nvendor_id 0\ndevice_id 0\nlocation_id 0\n"
                                "domain 0\ndrm_render_minor 0\nhive_id 0\nnum_cp_queues 0\n" },
+    { "mem_banks", .children = wg_sim_empty_directory },
     { .children = node_parts },
     { 0 },
 };
@@ -317,6 +331,7 @@ static const struct wg_sim_node gpu_node[] = {
     { "gpu_id", .read = read_gpu_id },
     { "name", .read = read_name },
     { "properties", .read = read_properties },
+    { "mem_banks", .children = banks },
     { .children = node_parts },
     { 0 },
 };

@@ -7,6 +7,7 @@
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
 #include "daemon/model/gpu_life.h"
+#include "daemon/model/partition_memory.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/process_usage.h"
 #include "daemon/model/readings.h"
@@ -170,6 +171,7 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     wg_slots_settle(model, partition);
     wg_sdma_slots_settle(model, partition);
     wg_partition_processes_settle(model, partition);
+    wg_partition_memory_settle(model, partition);
 
     bool integrates = !isnan(partition->waves_in_flight) ||
                       wg_collector_rests(model, partition, WG_COLLECTOR_WAVES);

@@ -10,6 +10,11 @@
 #define MOST_NODES 2048
 #define FUNCTION_BITS 7U
 
+/* The heap types of VRAM that the CPU can and cannot map. */
+#define HEAP_PUBLIC 1
+#define HEAP_PRIVATE 2
+#define IMPOSSIBLE_BYTES (UINT64_C(1) << 50)
+
 #define PROPERTY(name, most)                                                                       \
     {                                                                                              \
 #name, offsetof(struct wg_kfd_properties, name), most                                      \
@@ -71,6 +76,22 @@ int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret)
         return -EBADMSG;
     *ret = found;
     return 0;
+}
+
+uint64_t wg_kfd_parse_vram_size(struct wg_span text)
+{
+    uint64_t heap = 0, size = 0;
+    struct wg_span line;
+
+    if (text.size == 0 || text.data[text.size - 1] != '\n')
+        return 0;
+    while (wg_span_next_line(&text, &line)) {
+        if (wg_span_skip(&line, "heap_type "))
+            (void)wg_parse_u64(line, &heap);
+        else if (wg_span_skip(&line, "size_in_bytes "))
+            (void)wg_parse_u64(line, &size);
+    }
+    return (heap == HEAP_PUBLIC || heap == HEAP_PRIVATE) && size < IMPOSSIBLE_BYTES ? size : 0;
 }
 
 struct scan {
@@ -165,7 +186,19 @@ static struct wg_record_partition describe(const struct wg_kfd_properties *node)
     };
 }
 
-static bool add_partition(struct scan *scan, const struct wg_kfd_properties *node, uint32_t gpu_id)
+/* Only a chip that can be partitioned needs it: for others the GPU's own files say the same.
+ * Nothing else builds on it, so a failure leaves it unknown and the topology whole. */
+static uint64_t read_vram_size(struct scan *scan, const struct wg_device *device,
+                               const char *directory)
+{
+    if (!device->generation || !device->generation->partitionable ||
+        wg_read_all(scan->io, directory, "mem_banks/0/properties", 4096, &scan->text) < 0)
+        return 0;
+    return wg_kfd_parse_vram_size(wg_buffer_span(&scan->text));
+}
+
+static bool add_partition(struct scan *scan, const char *directory,
+                          const struct wg_kfd_properties *node, uint32_t gpu_id)
 {
     size_t number = 0;
     struct wg_device *device = find_owner(scan, node, &number);
@@ -187,6 +220,7 @@ static bool add_partition(struct scan *scan, const struct wg_kfd_properties *nod
     *partition = describe(node);
     partition->gpu_id = gpu_id;
     partition->partition = (uint8_t)number;
+    partition->memory_bytes = read_vram_size(scan, device, directory);
     scan->previous = device;
     return true;
 }
@@ -215,7 +249,7 @@ static bool read_node(struct scan *scan, const char *directory)
         return fail(scan, r < 0 ? r : -ERANGE, directory, "gpu_id");
 
     /* A node shows before its id is filled in. */
-    return gpu_id != 0 && add_partition(scan, &node, (uint32_t)gpu_id);
+    return gpu_id != 0 && add_partition(scan, directory, &node, (uint32_t)gpu_id);
 }
 
 bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,

@@ -20,6 +20,9 @@ struct wg_kfd_properties {
 /* -EBADMSG if the text is cut short, or describes a GPU without saying where it is. */
 int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret);
 
+/* From the properties of a memory bank: its size if it is VRAM. Otherwise, or if malformed, 0. */
+uint64_t wg_kfd_parse_vram_size(struct wg_span text);
+
 /* Gives each node to its device. Returns false if a node could not be read or was still being
  * built; the first failure is noted. A machine without KFD has no nodes, and is complete. */
 bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,

@@ -105,6 +105,7 @@ enum wg_queue_type {
 
 /* One KFD node. A count of 0 is unknown, or not offered. */
 struct wg_record_partition {
+    uint64_t memory_bytes; /* its share of the VRAM */
     uint32_t gpu_id;
     uint32_t render_minor;
     uint32_t xccs;

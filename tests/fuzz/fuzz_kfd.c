@@ -123,6 +123,7 @@ static void run_properties(struct wg_span input)
 {
     struct wg_kfd_properties properties;
 
+    WG_FUZZ_REQUIRE(wg_kfd_parse_vram_size(input) != WG_UNKNOWN);
     if (wg_kfd_parse_properties(input, &properties) == 0)
         WG_FUZZ_REQUIRE(properties.simd_count != WG_UNKNOWN);
 }
@@ -235,7 +236,9 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
     { "rls", run_runlist, { "  No active runlist\n" }, WG_KFD_DEBUGFS "/rls" },
     { "mqds", run_mqds, .simulated = WG_KFD_DEBUGFS "/mqds" },
     { "slot", run_slot, { "thirty-two bytes make up a slot." } },
-    { "properties", run_properties, { "simd_count 0\n", PROPERTIES("1280", "128") } },
+    { "properties",
+      run_properties,
+      { "simd_count 0\n", "heap_type 1\nsize_in_bytes 4096\n", PROPERTIES("1280", "128") } },
     { "discovery", run_discovery, { node_files } },
     { "process", run_process, { process_files } },
     { NULL },

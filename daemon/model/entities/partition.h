@@ -11,6 +11,7 @@
 struct wg_partition {
     struct wg_entity entity;
     double info, compute_units, wave_capacity;
+    double memory_used_bytes, memory_size_bytes;
     double queues[WG_QUEUE_TYPE_COUNT], queue_slots[WG_QUEUE_TYPE_COUNT];
     double processes, vmid_slots;
     double oversubscribed[WG_OVER_COUNT], oversubscribed_exact, oversubscribed_seconds;
