@@ -246,6 +246,7 @@ int wg_options_parse(int argc, char *const *argv, struct wg_options *ret,
         return -EINVAL;
 
     apply_choices(&parser);
+    parser.service.config.in_pod = getenv("KUBERNETES_SERVICE_HOST") != NULL; /* the kubelet's */
     ret->service = parser.service;
     return ret->line.help || ret->line.version ? 0 : check_combination(&ret->service, ret_problem);
 }

@@ -41,7 +41,7 @@ static void collect(struct wg_context *context, void *state)
     if (error == -EACCES || error == -EPERM)
         wg_run_explain(run, WG_CAUSE_DENIED_DEVICE, "/dev/dri/%s: %s", name, wg_error_text(error));
     else if (error == -ENOENT)
-        wg_run_explain(run, WG_CAUSE_NOT_OFFERED, "/dev/dri/%s does not exist", name);
+        wg_run_explain(run, WG_CAUSE_NO_DEVICE_NODE, "/dev/dri/%s does not exist", name);
     else
         wg_run_fail(run, error, "dev/dri", name);
 }

@@ -65,6 +65,22 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "Start systemd-journald. In a container, mount the host's /dev or its /run/log/journal "
         "and /var/log/journal.",
     },
+    [WG_CAUSE_NO_DEVICE_NODE] = {
+        WG_STATUS_UNSUPPORTED,
+        "the GPU's render node is not in /dev/dri",
+        "In a container, mount the host's /dev below --path.rootfs.",
+    },
+    [WG_CAUSE_NO_HOST_PROC] = {
+        WG_STATUS_UNSUPPORTED,
+        "/proc does not show the host's processes, so they have no name, user or workload",
+        "In a container, mount the host's /proc below --path.rootfs. Elsewhere, see hidepid= "
+        "and ProtectProc=.",
+    },
+    [WG_CAUSE_NO_POD_LOGS] = {
+        WG_STATUS_UNSUPPORTED,
+        "the kubelet's directories of logs cannot be listed, so pods or containers have no name",
+        "Let wavegauge read /var/log/pods and /var/log/containers, below --path.rootfs.",
+    },
 
     [WG_CAUSE_DENIED] = {
         WG_STATUS_DENIED,
@@ -219,6 +235,36 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "The GPU or its driver is probably hung. See: journalctl -k -n 100",
     },
 };
+
+#define BE_PRIVILEGED "Set securityContext.privileged: true and runAsUser: 0 for this container"
+#define MOUNT(paths) "Mount the node's " paths " below --path.rootfs, with hostPath"
+
+static const char *const remedies_in_pod[WG_CAUSE_COUNT] = {
+    [WG_CAUSE_NO_DEBUGFS] = MOUNT("/sys") ". The node must have debugfs at /sys/kernel/debug.",
+    [WG_CAUSE_NO_REGISTER_FILE] =
+        MOUNT("/sys") ". The node must have debugfs at /sys/kernel/debug, and no kernel lockdown.",
+    [WG_CAUSE_NO_JOURNAL] = MOUNT("/dev") ", for /dev/kmsg.",
+    [WG_CAUSE_NO_DEVICE_NODE] = MOUNT("/dev") ".",
+    [WG_CAUSE_NO_HOST_PROC] = MOUNT("/proc") ".",
+    [WG_CAUSE_NO_POD_LOGS] = MOUNT("/var/log/pods and /var/log/containers") ".",
+    [WG_CAUSE_DENIED] = BE_PRIVILEGED ".",
+    [WG_CAUSE_DENIED_DEBUGFS] = BE_PRIVILEGED ".",
+    [WG_CAUSE_DENIED_TOPOLOGY] =
+        BE_PRIVILEGED ". No capability lets a pod use render nodes that it was not given.",
+    [WG_CAUSE_DENIED_DEVICE] = BE_PRIVILEGED ".",
+    [WG_CAUSE_DENIED_FDINFO] = BE_PRIVILEGED ", or start with --no-collector.fdinfo.",
+    [WG_CAUSE_DENIED_JOURNAL] = BE_PRIVILEGED ".",
+};
+
+bool wg_cause_concerns_pod(enum wg_cause cause)
+{
+    return remedies_in_pod[cause] != NULL;
+}
+
+const char *wg_cause_remedy(enum wg_cause cause, bool in_pod)
+{
+    return in_pod && remedies_in_pod[cause] ? remedies_in_pod[cause] : causes[cause].remedy;
+}
 
 const struct wg_cause_info *wg_cause_describe(enum wg_cause cause)
 {

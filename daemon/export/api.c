@@ -116,13 +116,14 @@ static json_t *collectors_json(const struct wg_model *model, const struct wg_gpu
     for (size_t i = 0; i < collector_states->count; i++) {
         const struct wg_collector_state *state = collector_states->items[i];
         const struct wg_cause_info *cause = wg_cause_describe(state->cause);
+        const char *remedy = wg_cause_remedy(state->cause, model->config->in_pod);
 
         if (state->gpu != gpu)
             continue;
         json_t *object = wg_json_entity(WG_ENTITY_COLLECTOR_STATE, state);
         object = wg_json_with(object, "reason", wg_json_text(cause->reason));
         object = wg_json_with(object, "detail", wg_json_text(state->detail));
-        array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_text(cause->remedy)));
+        array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_text(remedy)));
     }
     return array;
 }

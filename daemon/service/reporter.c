@@ -28,19 +28,21 @@ static void say(enum wg_log_level level, const struct wg_collector_state *state,
                  text);
 }
 
-static void explain(enum wg_log_level level, const struct wg_collector_state *state)
+static void explain(const struct wg_reporter *reporter, enum wg_log_level level,
+                    const struct wg_collector_state *state)
 {
     const struct wg_cause_info *cause = wg_cause_describe(state->cause);
+    const char *remedy = wg_cause_remedy(state->cause, reporter->in_pod);
     char text[768];
 
     wg_text_format(text, sizeof(text), "%s: %s%s%s%s.%s%s", wg_status_name(cause->status),
                    cause->reason, state->detail ? " (" : "", state->detail ? state->detail : "",
-                   state->detail ? ")" : "", cause->remedy ? " " : "",
-                   cause->remedy ? cause->remedy : "");
+                   state->detail ? ")" : "", remedy ? " " : "", remedy ? remedy : "");
     say(level, state, text);
 }
 
-static void report_problem(struct wg_reported_collector_state *reported,
+static void report_problem(const struct wg_reporter *reporter,
+                           struct wg_reported_collector_state *reported,
                            const struct wg_collector_state *state, uint64_t now_ns)
 {
     if (reported->ongoing == state->cause && reported->ongoing_was_logged)
@@ -53,7 +55,7 @@ static void report_problem(struct wg_reported_collector_state *reported,
     reported->ongoing_was_logged =
         reported->problem == 0 || now_ns - reported->problem_ns >= gap_ns;
     if (reported->ongoing_was_logged) {
-        explain(state->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, state);
+        explain(reporter, state->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, state);
         reported->problem = problem;
         reported->problem_ns = now_ns;
     }
@@ -69,7 +71,7 @@ void wg_report_collector_state(struct wg_reporter *reporter, const struct wg_col
 
     if (cause->status == WG_STATUS_DENIED || cause->status == WG_STATUS_ERROR ||
         cause->status == WG_STATUS_STUCK) {
-        report_problem(reported, state, now_ns);
+        report_problem(reporter, reported, state, now_ns);
         return;
     }
 
@@ -87,7 +89,8 @@ void wg_report_collector_state(struct wg_reporter *reporter, const struct wg_col
     if (state->cause == WG_CAUSE_NONE)
         say(WG_LOG_INFO, state, state->detail);
     else
-        explain(cause->remedy && state->cause != WG_CAUSE_RESETTING ? WG_LOG_INFO : WG_LOG_DEBUG,
+        explain(reporter,
+                cause->remedy && state->cause != WG_CAUSE_RESETTING ? WG_LOG_INFO : WG_LOG_DEBUG,
                 state);
 }
 

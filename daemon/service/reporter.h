@@ -12,6 +12,7 @@ struct wg_reported_collector_state {
 };
 
 struct wg_reporter {
+    bool in_pod;
     struct wg_reported_collector_state
         collector_states[1 + WG_MAX_GPUS][WG_COLLECTOR_COUNT]; /* the host's come first */
     uint8_t gpu_states[WG_MAX_GPUS];

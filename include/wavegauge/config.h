@@ -31,6 +31,7 @@ struct wg_config {
     double budget; /* of one core: 0.02 is 2% */
     size_t process_limit;
     size_t workload_limit;
+    bool in_pod;                  /* changes the advice */
     size_t expected_gpus;         /* fewer is a finding */
     const char *allocations_path; /* as the operator gave it, or NULL for the usual place */
 };

@@ -1,6 +1,8 @@
 /* Why a collector's run ended as it did. Each cause has one status, a reason and a remedy. */
 #pragma once
 
+#include <stdbool.h>
+
 enum wg_status {
     WG_STATUS_OK,
     WG_STATUS_IDLE,
@@ -34,6 +36,9 @@ enum wg_cause {
     WG_CAUSE_NO_DEBUGFS,
     WG_CAUSE_NO_REGISTER_FILE,
     WG_CAUSE_NO_JOURNAL,
+    WG_CAUSE_NO_DEVICE_NODE,
+    WG_CAUSE_NO_HOST_PROC,
+    WG_CAUSE_NO_POD_LOGS,
 
     WG_CAUSE_DENIED,
     WG_CAUSE_DENIED_DEBUGFS,
@@ -78,4 +83,11 @@ struct wg_cause_info {
 };
 
 const struct wg_cause_info *wg_cause_describe(enum wg_cause cause);
+
+/* Whether a pod's specification can be at fault: a mount or a right is missing. */
+bool wg_cause_concerns_pod(enum wg_cause cause);
+
+/* NULL where there is nothing to do. */
+const char *wg_cause_remedy(enum wg_cause cause, bool in_pod);
+
 const char *wg_status_name(enum wg_status status);
