@@ -29,7 +29,9 @@ def wait_until_watched(court, client):
     """A daemon that reads nothing does no harm. A backlog takes both the slots and their owners."""
     def has_backlog():
         court.guest.run("sleep 2")
-        return court.scrape().value("wavegauge_process_backlog_packets", pid=str(client.pid))
+        metrics = court.scrape()
+        (court.guest.results / "metrics").write_text(metrics.text)
+        return metrics.value("wavegauge_process_backlog_packets", pid=str(client.pid))
 
     court.wait_for(has_backlog, f"the backlog of process {client.pid}")
 
@@ -46,18 +48,18 @@ def serving(court, *options):
 
 
 @contextlib.contextmanager
-def hidden(court, path, cover):
-    """Sends the daemon to its second source."""
-    court.guest.run(f"mount -o bind {cover} {path}")
+def without_runlists(court):
+    """Sends the daemon to mqds for the slots' owners."""
+    court.guest.run(f"mount -o bind /dev/null {KFD_DEBUGFS}/rls")
     yield
-    court.guest.run(f"umount {path}")
+    court.guest.run(f"umount {KFD_DEBUGFS}/rls")
 
 
 def test_a_reset_and_an_unbind_of_one_gpu_beside_a_busy_one(court):
-    """With no register file it reads hqds, which like rls walks through every GPU."""
+    """The job that stays keeps rls wanted, and that file walks through every GPU."""
     court.use(TWO_MI210)
     stays, goes = (court.start(1 + gpu, on=gpu, confined=True, **BUSY) for gpu in range(2))
-    with hidden(court, court.debugfs(0), "/var/tmp"), serving(court):
+    with serving(court):
         wait_until_watched(court, stays)
         with court.in_reset(gpu=1):
             linger(court)
@@ -89,7 +91,7 @@ def test_job_churn_and_a_reset(court):
 def test_a_job_whose_queues_cannot_be_dumped(court):
     court.use(MI300X)
     job = court.start(1, **BUSY)
-    with hidden(court, f"{KFD_DEBUGFS}/rls", "/dev/null"), serving(court):
+    with without_runlists(court), serving(court):
         wait_until_watched(court, job)
         court.start(2, **JOB_THAT_BREAKS_MQDS)
         linger(court)
