@@ -25,15 +25,13 @@ def linger(court):
     assert_no_complaint(court)
 
 
-def wait_until_watched(court, client):
+def wait_until_watched(court, client, value="backlog_packets"):
     """A daemon that reads nothing does no harm. A backlog takes both the slots and their owners."""
-    def has_backlog():
+    def is_served():
         court.guest.run("sleep 2")
-        metrics = court.scrape()
-        (court.guest.results / "metrics").write_text(metrics.text)
-        return metrics.value("wavegauge_process_backlog_packets", pid=str(client.pid))
+        return court.scrape().select(f"wavegauge_process_{value}", pid=str(client.pid))
 
-    court.wait_for(has_backlog, f"the backlog of process {client.pid}")
+    court.wait_for(is_served, f"{value} of process {client.pid}")
 
 
 @contextlib.contextmanager
@@ -55,21 +53,6 @@ def without_runlists(court):
     court.guest.run(f"umount {KFD_DEBUGFS}/rls")
 
 
-def test_a_reset_and_an_unbind_of_one_gpu_beside_a_busy_one(court):
-    """The job that stays keeps rls wanted, and that file walks through every GPU."""
-    court.use(TWO_MI210)
-    stays, goes = (court.start(1 + gpu, on=gpu, confined=True, **BUSY) for gpu in range(2))
-    with serving(court):
-        wait_until_watched(court, stays)
-        with court.in_reset(gpu=1):
-            linger(court)
-        with court.in_unbind(gpu=1):
-            linger(court)
-        with court.in_last_close(goes):
-            linger(court)
-        court.find_partitions()
-
-
 def test_job_churn_and_a_reset(court):
     court.use(MI300X)
     job = court.start(1, **BUSY)
@@ -77,7 +60,7 @@ def test_job_churn_and_a_reset(court):
         wait_until_watched(court, job)
         for number in 2, 3:
             other = court.start(number, **BUSY)
-            job.drop_pinned_page()
+            job.step("touch")
             court.guest.run("kfdclient aql=1 waves=64 sdma=1")
             court.stop(other)
         wait_until_watched(court, job)
@@ -108,3 +91,19 @@ def test_a_repartition_and_an_unload_as_the_last_job_ends(court):
         wait_until_watched(court, court.start(2, on=1, **BUSY))
         with court.in_unload():
             linger(court)
+
+
+def test_a_reset_and_an_unbind_of_one_gpu_beside_a_busy_one(court):
+    """The job that stays keeps rls wanted, and that file walks through every GPU."""
+    court.use(TWO_MI210)
+    stays, goes = (court.start(1 + gpu, on=gpu, confined=True, **BUSY) for gpu in range(2))
+    with serving(court):
+        wait_until_watched(court, stays, "evicted")
+        (court.guest.results / "snapshot.json").write_text(court.get("/api/v1/snapshot"))
+        with court.in_reset(gpu=1):
+            linger(court)
+        with court.in_unbind(gpu=1):
+            linger(court)
+        with court.in_last_close(goes):
+            linger(court)
+        court.find_partitions()
