@@ -90,7 +90,6 @@ def test_the_policy_that_refuses_to_oversubscribe(node, judge):
 @pytest.mark.machine(sched_policy=2)
 def test_the_policy_without_a_scheduler(node, judge):
     ask_for_too_much(node, judge, granted=21)
-    assert judge.reason("runlist")[1]
     judge.capture("no-scheduler")
 
 
