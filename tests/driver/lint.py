@@ -7,8 +7,9 @@ from rig import Kernel, downloads
 from rig.image import compiler_flags
 from rig.kernel import DRIVER_DIR
 
-# The kernel's macros trip these: min() and max(), container_of() and the per-CPU accessors.
-NOT_FOR_MODULES = "--checks=-bugprone-sizeof-expression,-bugprone-branch-clone"
+# The kernel's macros trip these: min() and max(), container_of() and the inline assembly.
+NOT_FOR_MODULES = ("--checks=-bugprone-sizeof-expression,-bugprone-branch-clone,"
+                   "-clang-analyzer-core.uninitialized.Assign")
 
 
 def kernel_flags():

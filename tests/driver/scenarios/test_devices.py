@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig.truth import at_most, exactly, iq_facts
+from rig.truth import absent, at_most, exactly, iq_facts
 
 WORK = {"aql": 2, "waves": 320, "backlog": 3,
         "sdma": 1, "sdma_done": 32, "sdma_us": 250000, "sdma_waiting": 64}
@@ -92,7 +92,11 @@ def test_harvested_xccs(node, start_judge):
     """Where the driver does not say which are harvested, the slots come from hqds."""
     judge = start_judge("--sample.waves=500ms", "--sample.slow=3s")
     node.start(1, **WORK)
-    judge.agree()
+    if node.kernel.version < (7, 3):
+        judge.agree(*iq_facts(node, 0))
+    else:
+        judge.agree(absent("iq_wait_setting", {}))
+        assert judge.reason("iq")[1]
     node.stop()
 
     node.repartition("CPX")
