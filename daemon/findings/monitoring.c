@@ -109,6 +109,49 @@ enum wg_answer wg_test_collector_down(struct wg_case *it)
     return reason ? wg_yes_it(it, "has no data from %s: %s", collectors, reason) : WG_NO;
 }
 
+/* Adds the collectors that the pod's specification keeps from working, and keeps the cause of one
+ * that is down, or else of the first. */
+static void find_kept_out(const struct wg_model *model, const struct wg_collector_state *states,
+                          bool is_hit[WG_COLLECTOR_COUNT], enum wg_cause *worst)
+{
+    for (const struct wg_collector_state *state = states; state < states + WG_COLLECTOR_COUNT;
+         state++) {
+        if (!has_status(model, state) || !wg_cause_concerns_pod(state->cause))
+            continue;
+        is_hit[state->collector] = true;
+        if (*worst == WG_CAUSE_NONE || (status_of(state) == WG_STATUS_DENIED &&
+                                        wg_cause_describe(*worst)->status != WG_STATUS_DENIED))
+            *worst = state->cause;
+    }
+}
+
+enum wg_answer wg_test_pod_lacks_access(struct wg_case *it)
+{
+    const struct wg_model *model = it->model;
+    bool is_hit[WG_COLLECTOR_COUNT] = { false };
+    enum wg_cause worst = WG_CAUSE_NONE;
+    char collectors[WG_NAME_SIZE] = "";
+
+    if (!model->config->in_pod)
+        return WG_NO;
+
+    find_kept_out(model, model->collector_states, is_hit, &worst);
+    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
+        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
+
+        if (gpu->up == 1)
+            find_kept_out(model, gpu->collector_states, is_hit, &worst);
+    }
+    if (worst == WG_CAUSE_NONE)
+        return WG_NO;
+
+    for (enum wg_collector each = 0; each < WG_COLLECTOR_COUNT; each++)
+        if (is_hit[each])
+            wg_add_word(collectors, sizeof(collectors), wg_collector_name(each));
+    return wg_yes(it, "the pod lacks a mount or a right for %s: %s", collectors,
+                  wg_cause_describe(worst)->reason);
+}
+
 enum wg_answer wg_test_sampler_silent(struct wg_case *it)
 {
     const struct wg_collector_state *heartbeat =

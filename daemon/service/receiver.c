@@ -51,6 +51,7 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
     }
 
     receiver->io = io;
+    receiver->reporter.in_pod = config->in_pod;
     receiver->rings = rings;
     receiver->start_wall_ns = io->ops->clock_ns(io, WG_CLOCK_WALL);
     for (size_t i = 0; i < WG_CHANNEL_COUNT; i++)

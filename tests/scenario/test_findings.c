@@ -94,6 +94,12 @@ static void use_an_mi250x(struct wg_sim_scenario *scenario, struct wg_config *co
     scenario->gpus[0].chip = scenario->gpus[1].chip = WG_SIM_MI250X;
 }
 
+static void run_in_a_pod_without_debugfs(struct wg_sim_scenario *scenario, struct wg_config *config)
+{
+    scenario->no_debugfs = true;
+    config->in_pod = true;
+}
+
 static void turn_fences_off(struct wg_sim_scenario *scenario, struct wg_config *config)
 {
     (void)scenario;
@@ -184,6 +190,8 @@ static const struct story stories[] = {
       .job = { .hidden = true, .life = FOR(30) }, .names_no_gpu = true, .names_no_job = true },
     { WG_FINDING_not_offered, "sensors, ECC counts", "ok", 0, 1, .gpu.virtual_function = true,
       .from_the_start = true, .names_no_job = true },
+    { WG_FINDING_pod_lacks_access, "lacks a mount", "ok", 0, 3, .prepare = run_in_a_pod_without_debugfs,
+      .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
     { WG_FINDING_collector_off, "fences", "ok", 0, 1, .prepare = turn_fences_off,
       .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
     { WG_FINDING_no_gpu, "no device", "ok", 0, 1, BEGIN_S + 3, .prepare = load_the_driver_late,
