@@ -19,6 +19,7 @@
 
 #define MAX_QUEUES 32
 #define QUEUE_PACKETS 1024
+#define PATIENCE_MS 30000
 
 #define MUST(call)                                                                                 \
     do {                                                                                           \
@@ -96,11 +97,14 @@ static void start_copy(size_t size)
     MUST(hsa_amd_memory_async_copy(vram, gpu.agent, host, cpu.agent, size, 1, &gate, unfinished));
 }
 
-/* The pretend chip raises no interrupt for a signal. The host bounds the wait. */
+/* The pretend chip raises no interrupt for a signal. */
 static void wait_until_finished(void)
 {
-    while (hsa_signal_load_scacquire(unfinished) != 0)
+    for (int ms = 0; hsa_signal_load_scacquire(unfinished) != 0; ms += 20) {
+        if (ms > PATIENCE_MS)
+            errx(1, "its work does not finish");
         usleep(20000);
+    }
 }
 
 static void do_step(const char *step, long number)
