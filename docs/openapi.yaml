@@ -297,6 +297,10 @@ components:
           user: {$ref: "#/components/schemas/Text"}
           pod_namespace: {$ref: "#/components/schemas/Text"}
           pod_name: {$ref: "#/components/schemas/Text"}
+          job_name: {$ref: "#/components/schemas/Text"}
+          account: {$ref: "#/components/schemas/Text"}
+          queue: {$ref: "#/components/schemas/Text"}
+          array_id: {$ref: "#/components/schemas/Text"}
 
     Finding:
       type: object

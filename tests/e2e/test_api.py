@@ -111,8 +111,8 @@ def test_each_metric_of_a_gpu_has_its_key(demo):
              | keys("Workload", "workload_") | keys("Collector", "collector_"))
     served = {sample.name for sample in demo.metrics().samples if "gpu" in sample.labels}
 
-    assert served - known - {"wavegauge_finding"} == {
-        f"wavegauge_{name}_info" for name in ("gpu", "partition", "process")}
+    assert served - known - {"wavegauge_finding", "wavegauge_container_allocated"} == {
+        f"wavegauge_{name}_info" for name in ("gpu", "partition", "process", "process_task")}
 
 
 def test_history_ends_now_and_holds_what_was_seen(start_daemon):

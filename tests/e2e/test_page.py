@@ -191,6 +191,15 @@ def test_a_fragment_chooses_its_gpu_or_says_that_there_is_none(browser, demo, fr
     assert (browser.texts(".card h3"), browser.texts(".back")) == (cards, ["← All GPUs" + note])
 
 
+def test_a_job_without_a_process_is_shown_and_found_by_its_name(browser, scenario):
+    scenario("demo")
+    browser.wait_for("#jobs", "4166")
+    browser.driver.find_element("id", "search").send_keys("interactive")
+    assert browser.texts("#jobs .name") == ["Slurm job 4166"]
+    (card,) = browser.texts(".card")
+    assert "0000:e5:00.0" in card and "allocated, no process" in card
+
+
 def test_any_of_a_thousand_jobs_is_found_by_its_id(browser, scenario):
     daemon = scenario("crowded")
     browser.wait_for("#jobs h2", "1,000")

@@ -57,6 +57,21 @@ def test_a_small_terminal_shows_every_gpu_and_follows_a_resize(demo):
         terminal.wait_for("exit status 0")
 
 
+def test_a_job_without_a_process_is_shown_until_its_allocation_ends(start_daemon, tmp_path):
+    file = tmp_path / "77.json"
+    file.write_text('{"version": 1, "workload_kind": "slurm", "workload_id": "77", "user": "ada",'
+                    ' "devices": ["renderD128"]}')
+    file.chmod(0o644)
+    daemon = start_daemon("--demo.scenario=spx-idle", f"--path.allocations={tmp_path}")
+
+    def owner():
+        return gpu_rows(run_wavegauge("top", "--once", "--url", daemon.url).stdout)[0].split()[1:3]
+
+    assert owner() == ["77", "ada"]
+    file.unlink()
+    wait_for(lambda: owner() == ["-", "-"], "a free GPU", interval=0.5)
+
+
 def test_keys_sort_filter_and_explain(demo):
     every_pid = sorted(each["pid"] for each in demo.json("/api/v1/processes")["processes"])
     with top(demo, lines=60, columns=100) as terminal:

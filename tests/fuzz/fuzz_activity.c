@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "hw/allocations/format.h"
 #include "hw/amdgpu/fdinfo.h"
 #include "hw/amdgpu/fences.h"
 #include "hw/amdgpu/kernel_log.h"
@@ -45,6 +46,20 @@ static void run_pod_directory(struct wg_span input)
     if (wg_pod_directory_parse(input, &pod))
         WG_FUZZ_REQUIRE(lies_in(pod.namespace, input) && lies_in(pod.name, input) &&
                         lies_in(pod.uid, input));
+}
+
+static void run_allocation(struct wg_span input)
+{
+    struct wg_allocation_file file;
+    struct wg_record_allocation record;
+    struct wg_problem problem;
+
+    if (wg_allocation_parse(input, &file, &problem) < 0)
+        return;
+    wg_allocation_to_record(&file, &record);
+    WG_FUZZ_REQUIRE(strcmp(record.names, file.names[WG_JOB_ID]) == 0);
+    WG_FUZZ_REQUIRE(record.names[sizeof(record.names) - 1] == '\0');
+    wg_allocation_release(&file);
 }
 
 static void run_stat(struct wg_span input)
@@ -288,6 +303,9 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
         "0::/system.slice/docker-" CONTAINER ".scope (deleted)\n",
         "0::/../user.slice/user-1.slice/user@1.service/libpod-" CONTAINER ".scope\n" } },
     { "pod_directory", run_pod_directory, { "team_trainer_" POD } },
+    { "allocation", run_allocation, {
+        "{\"version\":1,\"workload_kind\":\"pod\",\"workload_id\":\"" POD "\",\"name\":\"a\","
+        "\"cgroup\":\"/a\",\"devices\":[\"renderD128\"],\"containers\":[{\"name\":\"b\",\"devices\":[]}]}" } },
     { "stat", run_stat, { STAT, "Name:\ta\nUid:\t1000\t0\t0\t0\n" } },
     { "processes", run_processes, { process_files } },
     { "fdinfo", run_fdinfo, {

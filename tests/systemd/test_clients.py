@@ -16,14 +16,14 @@ def sees_the_node(result):
 
 
 def test_every_user_reaches_an_open_daemon_through_its_socket(service):
-    service.container.write("/run/wavegauge/kept", "")
+    service.container.write("/run/wavegauge/allocations/kept", "")
     service.set_options("--web.listen-address=127.0.0.1:10076")
     service.port = 10076
     service.restart()
 
     wait_for(lambda: sees_the_node(check(service, *AS_USER)), "a verdict", interval=0.5)
     assert ": 8 GPUs\n" in service.container.run(*AS_USER, "wavegauge", "top").stdout
-    assert service.container.path("/run/wavegauge/kept").exists()
+    assert service.container.path("/run/wavegauge/allocations/kept").exists()
     assert service.container.path("/run/wavegauge").stat().st_uid == 0
 
     service.systemctl("stop")
