@@ -116,6 +116,23 @@ def test_it_removes_its_own_files_and_no_others(root, kubelet):
     assert os.listdir(directory) == ["slurm-1.json"]
 
 
+def test_the_daemon_follows_the_bridge_and_forgets_a_killed_ones_pods(root, kubelet, start_daemon):
+    daemon = start_daemon("--demo.scenario=cpx-idle",
+                          f"--path.allocations={root}/run/wavegauge/allocations")
+
+    def allocated():
+        return [each.labels for each in daemon.metrics().select("wavegauge_container_allocated")]
+
+    with Bridge(root, interval="200ms") as bridge:
+        (labels,) = wait_for(allocated, "the allocation", interval=0.3)
+        assert (labels["workload_id"], labels["container_name"], labels["gpu_partition"]) == (
+            UID, "main", "0")
+        bridge.process.kill()
+        bridge.process.wait()
+        wait_for(lambda: not allocated(), "its expiry", interval=0.3)
+        assert set(bridge.allocations()) == {UID}
+
+
 def test_allocations_outlast_a_kubelets_restart(root, kubelet):
     with Bridge(root, interval="500ms") as bridge:
         wait_for_pods(bridge, UID)
