@@ -28,6 +28,7 @@ void wg_hindrances_add(struct wg_hindrances *hindrances, const double shares[WG_
         hindrances->known[i] += !isnan(shares[i]);
         if (shares[i] >= kinds[i].least_share) {
             hindrances->hit[i]++;
+            hindrances->sum[i] += shares[i];
             hindrances->worst[i] = WG_MAX(hindrances->worst[i], WG_MIN(shares[i], 1));
         }
     }
@@ -39,7 +40,7 @@ static size_t find_worst(const struct wg_hindrances *hindrances)
     size_t worst = 0;
 
     for (size_t i = 1; i < WG_HINDRANCE_THROTTLED; i++)
-        if (hindrances->worst[i] > hindrances->worst[worst])
+        if (hindrances->sum[i] > hindrances->sum[worst])
             worst = i;
     return hindrances->hit[worst] > 0 ? worst : WG_HINDRANCE_THROTTLED;
 }

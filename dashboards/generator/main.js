@@ -2,13 +2,14 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 
 import fleet from './fleet.js';
+import idle from './idle.js';
 import node from './node.js';
 import { unknownUnits } from './units.js';
 import workload from './workload.js';
 
 const OUTPUT = new URL('../grafana/', import.meta.url);
 
-const boards = new Map(Object.entries({ fleet, node, workload }).map(([name, board]) => [`${name}.json`, board]));
+const boards = new Map(Object.entries({ fleet, idle, node, workload }).map(([name, board]) => [`${name}.json`, board]));
 const present = readdirSync(OUTPUT);
 const problems = present.filter((file) => !boards.has(file)).map((file) => `${file} has no generator`);
 

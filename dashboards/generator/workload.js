@@ -1,8 +1,10 @@
 /** One job, pod, container or unit, on every node where it runs. */
 import { board, PARTITION, TO_NODE, TO_PARTITION, variable } from './board.js';
+import { oddRanks } from './odd_ranks.js';
 import { graph, stat, table } from './panels.js';
 
-const PLACE = 'instance, gpu, gpu_partition';
+const GPU = 'instance, gpu';
+const PLACE = `${GPU}, gpu_partition`;
 
 /** @param {string} name @param {string[]} matchers */
 const metric = (name, ...matchers) =>
@@ -11,8 +13,14 @@ const metric = (name, ...matchers) =>
 /** @param {string} name */
 const rate = (name) => `rate(${metric(name)}[$__rate_interval])`;
 
-/** Keeps the series of the places where the workload is. @param {string} expr @param {string} place */
-const whereItRuns = (expr, place) => `${expr} and on (${place}) ${metric('workload_processes')}`;
+/** @param {string} series */
+const peak = (series) => `max_over_time(${series}[$__range])`;
+
+/**
+ * Keeps the series of the places where the workload has a process. Its count stays, at 0, after the last.
+ * @param {string} expr @param {string} place
+ */
+const whereItRuns = (expr, place) => `${expr} and on (${place}) ${metric('workload_processes')} > 0`;
 
 /** @param {string} expr */
 const byProcess = (expr) => `sum by (${PLACE}, pid) (${expr})`;
@@ -23,6 +31,11 @@ const byProcess = (expr) => `sum by (${PLACE}, pid) (${expr})`;
  */
 function perPlace(title, description, unit, expr, legend = `{{instance}} ${PARTITION}`) {
   return graph({ title, description, unit, lines: [{ legend, expr }], width: 8 });
+}
+
+/** @param {string} title @param {string} description @param {string} unit @param {string} expr */
+function perGpu(title, description, unit, expr) {
+  return perPlace(title, description, unit, whereItRuns(expr, GPU), '{{instance}} {{gpu}}');
 }
 
 const QUEUES = metric('workload_queues', 'type="compute"');
@@ -36,33 +49,42 @@ export default board({
     variable('workload_id', 'Workload', 'wavegauge_workload_info{workload_kind="$workload_kind"}'),
   ],
   sections: {
-    'Now': [
+    'In the time range': [
+      table({
+        title: 'Odd ranks',
+        description: 'Ranks that did not wait while the job hung, or were held back while their peers were not.',
+        labels: ['state', 'instance', 'gpu', 'gpu_partition'],
+        columns: [{ title: 'For', expr: `60 * (count_over_time((${oddRanks(metric)})[$__range:1m]) >= 2)`, unit: 's' }],
+        links: { instance: TO_NODE, gpu: TO_PARTITION },
+        empty: 'No rank was seen to differ.',
+        height: 6,
+      }),
       table({
         title: 'Owner and nodes',
-        description: 'Where the workload has a queue or memory.',
+        description: 'Where the workload had a queue, memory or an allocation.',
         labels: ['instance', 'user', 'pod_namespace', 'pod_name'],
-        listing: metric('workload_info'),
+        listing: peak(metric('workload_info')),
         links: { instance: TO_NODE },
         width: 12,
         height: 5,
       }),
       stat({
-        title: 'Compute queues',
-        description: 'On all GPUs.',
-        expr: `sum(${QUEUES})`,
+        title: 'Peak compute queues',
+        description: "The sum of each GPU's peak.",
+        expr: `sum(${peak(QUEUES)})`,
         height: 5,
       }),
       stat({
-        title: 'VRAM',
-        description: 'On all GPUs.',
-        expr: `sum(${metric('workload_vram_bytes')})`,
+        title: 'Peak VRAM',
+        description: "The sum of each GPU's peak.",
+        expr: `sum(${peak(metric('workload_vram_bytes'))})`,
         unit: 'bytes',
         height: 5,
       }),
       stat({
         title: 'Longest without progress',
-        description: 'The oldest backlog that stands still: a hang, or one long kernel.',
-        expr: `max(${metric('workload_no_progress_seconds')})`,
+        description: 'The longest that a backlog stood still: a hang, or one long kernel.',
+        expr: `max(${peak(metric('workload_no_progress_seconds'))})`,
         unit: 's',
         warn: 60,
         alarm: 300,
@@ -76,10 +98,9 @@ export default board({
       perPlace('Copy commands consumed', 'Above 0 means that its copies move on.', 'Bps', rate('workload_sdma_command_bytes_total')),
       perPlace('Copy backlog', 'Unread SDMA commands, not data. They may be waiting for a kernel.', 'bytes', metric('workload_sdma_backlog_bytes')),
       perPlace('Waves', 'Mean waves in flight.', 'short', rate('workload_wave_seconds_total')),
-      perPlace('Memory busy', 'Of the whole GPU. Near 0 with waves in flight suggests waves that only wait.', 'percentunit',
-        whereItRuns('wavegauge_gpu_memory_busy_ratio', 'instance, gpu'), '{{instance}} {{gpu}}'),
-      perPlace('Power', 'Of the whole GPU. A long kernel draws much, a hang little.', 'watt',
-        whereItRuns('wavegauge_gpu_power_watts', 'instance, gpu'), '{{instance}} {{gpu}}'),
+      perGpu('Memory busy', 'Of the whole GPU. Near 0 with waves in flight suggests waves that only wait.', 'percentunit', 'wavegauge_gpu_memory_busy_ratio'),
+      perGpu('Power', 'Of the whole GPU. A long kernel draws much, a hang little.', 'watt', 'wavegauge_gpu_power_watts'),
+      perGpu('Load', 'Of the whole GPU, as its firmware sees it. A hung GPU is busy too.', 'percentunit', 'wavegauge_gpu_busy_ratio'),
     ],
     'What slows it': [
       graph({
@@ -103,8 +124,11 @@ export default board({
       perPlace('Page faults', 'In shared virtual memory, each second.', 'short', rate('workload_page_faults_total')),
       perPlace('Copy engines', 'SDMA time. Some firmware always reports 0.', 'percentunit', rate('workload_sdma_seconds_total')),
       perPlace('VRAM', 'Held on each partition.', 'bytes', metric('workload_vram_bytes')),
-      perPlace('Graphics clock', 'Of its GPUs. One that runs lower holds the others back.', 'hertz',
-        whereItRuns('wavegauge_gpu_clock_hertz{domain="graphics"}', 'instance, gpu'), '{{instance}} {{gpu}}'),
+      perGpu('Graphics clock', 'Of its GPUs. One that runs lower holds the others back.', 'hertz', 'wavegauge_gpu_clock_hertz{domain="graphics"}'),
+      perPlace('Throttled', 'The share of the time, by cause. The power cap is usual under load; heat is not.', 'percentunit',
+        whereItRuns('(rate(wavegauge_gpu_throttled_seconds_total[$__rate_interval]) or wavegauge_gpu_throttled)', GPU), '{{instance}} {{gpu}} {{cause}}'),
+      perGpu('Temperature', 'The hottest sensor of each of its GPUs.', 'celsius', `max by (${GPU}) (wavegauge_gpu_temperature_celsius)`),
+      perGpu('XGMI traffic', 'Read and written, on all links of each of its GPUs.', 'Bps', `sum by (${GPU}) (rate(wavegauge_gpu_xgmi_bytes_total[$__rate_interval]))`),
     ],
     'Processes': [
       table({

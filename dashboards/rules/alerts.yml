@@ -2,6 +2,7 @@
 #
 # Every match uses `ignoring` or `without`, never `on` or `by`. So all target labels take part in it
 # and reach the alert, whatever they are, and nodes that share PCI addresses are never mixed up.
+# Only a hung job spans nodes: it is known by `cluster`, `job` and its id.
 #
 # The daemon judges the hardware: see docs/findings.md. last_over_time() carries a finding across a
 # failed scrape, so that its alert does not end and page again.
@@ -112,7 +113,16 @@ groups:
         # A full ring that moves is only a job that is bound by the GPU.
         expr: |
           avg_over_time(wavegauge_hqd_backlog_max_ratio[5m]) > 0.9
-          and ignoring (workload_kind, workload_id) wavegauge_workload_no_progress_seconds > 60
+          and ignoring (workload_kind, workload_id) (
+            wavegauge_workload_no_progress_seconds > 60
+            # A hung job has one alert.
+            unless on (cluster, job, workload_kind, workload_id) (
+              avg by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > bool 60) >= 0.5
+              and count by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds) > 1
+              and on (cluster, job, workload_kind, workload_id)
+                wavegauge_finding{finding="stalled", workload_kind=~"slurm|pbs|flux|pod|container"}
+            )
+          )
         for: 5m
         labels:
           severity: warning
@@ -162,14 +172,53 @@ groups:
           )
           unless rate(wavegauge_workload_dispatched_packets_total[3m]) > 0
           unless wavegauge_workload_evicted == 1
+
+          # When half of a job's GPUs wait, one alert for the job takes the place of theirs.
+          unless on (cluster, job, workload_kind, workload_id) (
+            avg by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > bool 60) >= 0.5
+            and count by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds) > 1
+            and on (cluster, job, workload_kind, workload_id)
+              wavegauge_finding{finding="stalled", workload_kind=~"slurm|pbs|flux|pod|container"}
+          )
+          or
+          max by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > 180)
+          and (
+            avg by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > bool 60) >= 0.5
+            and count by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds) > 1
+            and on (cluster, job, workload_kind, workload_id)
+              wavegauge_finding{finding="stalled", workload_kind=~"slurm|pbs|flux|pod|container"}
+          )
         for: 2m
         labels:
           severity: warning
         annotations:
-          summary: >-
-            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} has made no progress
-            for {{ $value | humanizeDuration }} on GPU {{ $labels.gpu }}
-            partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
+          summary: |-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} has made no progress for {{ $value | humanizeDuration }}
+            {{- if $labels.gpu }} on GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
+            {{- else }}
+              {{- $job := "" }}
+              {{- range $name, $text := $labels }}{{ $job = printf "%s%s=%q," $job $name $text }}{{ end }}
+              {{- $wait := printf "wavegauge_workload_no_progress_seconds{%s}" $job }}
+              {{- $processes := printf "wavegauge_workload_processes{%s}" $job }}
+              {{- $others := printf "(max_over_time(%s[30m]) > 0 unless %s > 60)" $processes $wait }}
+              {{- range query (printf "count(%s > 60)" $wait) }} on {{ value . }} GPUs.{{ end }}
+
+              {{- /* The first test that a rank passes gives it the number of its state. */}}
+              {{- $waves := printf "irate(wavegauge_workload_wave_seconds_total{%s}[5m])" $job }}
+              {{- $states := printf "0 * %s unless %s > 0" $others $processes }}
+              {{- $states = printf "%s or 1 + 0 * %s and wavegauge_workload_evicted{%s} == 1" $states $others $job }}
+              {{- $states = printf "%s or 2 + 0 * %s and irate(wavegauge_workload_dispatched_packets_total{%s}[5m]) > 0" $states $others $job }}
+              {{- $states = printf "%s or 3 + 0 * %s and %s == 0" $states $others $waves }}
+              {{- $states = printf "%s or 4 + 0 * %s and %s > 0 and %s" $states $others $waves $wait }}
+              {{- $states = printf "%s or 5 + 0 * %s" $states $others }}
+
+              {{- range $rank, $odd := query (printf "sort(bottomk(4, %s))" $states) }}
+                {{- if $rank }};{{ else }} Not waiting:{{ end }} {{ label "instance" $odd }} GPU {{ label "gpu" $odd }}/{{ label "gpu_partition" $odd }}
+                {{- $state := value $odd }}
+                {{- if eq $state 0.0 }} (gone){{ else if eq $state 1.0 }} (evicted){{ else if eq $state 2.0 }} (still working)
+                {{- else if eq $state 3.0 }} (stuck on the host){{ else if eq $state 4.0 }} (spinning){{ else }} (cannot be seen){{ end }}
+              {{- else }} All of its ranks wait.{{ end }}
+            {{- end }}
           runbook: docs/alerts.md#wavegaugesuspectedstall
           description: *workloads
 

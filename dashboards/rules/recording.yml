@@ -69,3 +69,44 @@ groups:
 
       - record: instance_workload:wavegauge_no_progress_seconds:max
         expr: max without (gpu, gpu_partition) (wavegauge_workload_no_progress_seconds)
+
+  - name: wavegauge-owners
+    rules:
+      - record: instance_workload:wavegauge_owner:info
+        expr: |
+          group without (pod_name) (
+              wavegauge_workload_info
+            * ignoring (user, pod_namespace, pod_name, job_name, account, queue, array_id) group_left (account)
+              wavegauge_workload_job_info
+            or ignoring (account)
+              wavegauge_workload_info
+          )
+
+      # A partition counts as its part of a GPU. A Gaudi has none, and counts whole.
+      - record: instance_owner:wavegauge_allocated_gpus:rate5m
+        expr: |
+          sum without (gpu, gpu_partition, workload_kind, workload_id) (
+            (
+                rate(wavegauge_workload_allocated_seconds_total[5m])
+              / ignoring (gpu_partition, workload_kind, workload_id) group_left ()
+                count without (gpu_partition, gpu_id, render_node, scheduler, isolated) (wavegauge_partition_info)
+              or
+                rate(wavegauge_workload_allocated_seconds_total[5m])
+            )
+            * ignoring (gpu, gpu_partition, user, account, pod_namespace) group_left (user, account, pod_namespace)
+              instance_workload:wavegauge_owner:info
+          )
+
+      - record: instance_owner:wavegauge_idle_gpus:rate5m
+        expr: |
+          sum without (gpu, gpu_partition, workload_kind, workload_id) (
+            (
+                rate(wavegauge_workload_idle_seconds_total[5m])
+              / ignoring (gpu_partition, workload_kind, workload_id) group_left ()
+                count without (gpu_partition, gpu_id, render_node, scheduler, isolated) (wavegauge_partition_info)
+              or
+                rate(wavegauge_workload_idle_seconds_total[5m])
+            )
+            * ignoring (gpu, gpu_partition, user, account, pod_namespace) group_left (user, account, pod_namespace)
+              instance_workload:wavegauge_owner:info
+          )

@@ -19,7 +19,7 @@ enum wg_hindrance {
 struct wg_hindrances {
     size_t gpus;
     size_t known[WG_HINDRANCE_COUNT], hit[WG_HINDRANCE_COUNT]; /* on so many GPUs */
-    double worst[WG_HINDRANCE_COUNT];
+    double worst[WG_HINDRANCE_COUNT], sum[WG_HINDRANCE_COUNT]; /* of the shares of those hit */
     bool has_too_many_queues; /* the reason why it was oversubscribed */
 };
 

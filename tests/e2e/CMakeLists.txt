@@ -2,3 +2,6 @@ wg_add_pytests(e2e)
 
 add_executable(play_scenario play_scenario.c)
 target_link_libraries(play_scenario PRIVATE wg_test_support)
+
+add_executable(play_rank play_rank.c)
+target_link_libraries(play_rank PRIVATE wg_test_support)

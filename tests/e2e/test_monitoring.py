@@ -149,12 +149,16 @@ def test_rules_know_all_labels_of_the_info_metrics_that_they_join(episode):
             assert own and own <= set(re.findall(r"\w+", rule["expr"])), f"{metric} in {name}"
 
 
-@pytest.mark.parametrize("name", ["fleet", "node", "workload"])
+@pytest.mark.parametrize("name", BOARDS)
 def test_every_dashboard_query_returns_data(episode, name):
-    settings = list(choices(BOARDS[name], episode.label_values, {"__rate_interval": "10s"}))
+    """No job here has an odd rank: test_job_prometheus.py plants those."""
+    windows = {"__rate_interval": "10s", "__range": "20s"}
+    settings = list(choices(BOARDS[name], episode.label_values, windows))
 
     empty = [f"{title}: {expression}" for title, expression in queries(BOARDS[name])
-             if not any(episode.query(interpolate(expression, values)) for values in settings)]
+             if title != "Odd ranks"
+             and not any(episode.query(interpolate(expression.replace(":1m]", ":1s]"), values))
+                         for values in settings)]
     assert not empty, "\n".join(empty)
 
 
@@ -168,8 +172,9 @@ def test_main_panel_stacks_the_job_above_the_budget(episode):
     assert JOB.items() <= max(stack, key=lambda row: row[1])[0].items()
 
 
-def test_fleet_dashboard_reads_no_raw_series():
-    assert metric_names(json.dumps(BOARDS["fleet"])) == set(shipped_rules("record"))
+def test_fleet_and_idle_dashboards_read_no_raw_series():
+    assert metric_names(json.dumps([BOARDS["fleet"], BOARDS["idle"]])) == set(
+        shipped_rules("record")) - {"instance_workload:wavegauge_owner:info"}
 
 
 def test_links_lead_to_dashboards_and_their_variables():

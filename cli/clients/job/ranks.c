@@ -41,7 +41,10 @@ static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_TOO_MANY_QUEUES] = BY_PLACE(PEAK("wavegauge_oversubscribed{$i cause=\"queues\"}")),
     [WG_FACT_STALLED_SECONDS] = BY_PLACE("$s * count_over_time(wavegauge_finding{$k finding=\"stalled\"}[$ds:$ss])"),
     [WG_FACT_LONGEST_WAIT] = BY_PLACE(PEAK(OWN("no_progress_seconds"))),
-    [WG_FACT_SCRAPED_SECONDS] = "max by (instance) ($s * count_over_time(wavegauge_gpus{$i}[$ds:$ss]))",
+
+    /* While Prometheus itself is away, the last sample seems to hold for five minutes. */
+    [WG_FACT_SCRAPED_SECONDS] = "max by (instance) ($s * count_over_time("
+        "(time() - timestamp(wavegauge_gpus{$i}) < 130)[$ds:$ss]))",
 
     [WG_FACT_HOT] = THROTTLING("cause=~\"thermal|memory_thermal|vr_thermal|prochot\""),
     [WG_FACT_THROTTLED] = THROTTLING(""),

@@ -181,3 +181,59 @@ tests:
         exp_samples:
           - labels: instance_workload:wavegauge_no_progress_seconds:max{instance="n1",workload_kind="slurm",workload_id="4242"}
             value: 9
+
+  - name: idle and allocated GPUs by owner, where a partition is a part of a GPU
+    interval: 1m
+    input_series:
+      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="117",render_node="renderD128",scheduler="hws",isolated="false"}
+        values: 1+0x10
+      - series: wavegauge_partition_info{instance="n1",gpu="0000:26:00.0",gpu_partition="0",gpu_id="304",render_node="renderD136",scheduler="hws",isolated="false"}
+        values: 1+0x10
+      - series: wavegauge_partition_info{instance="n1",gpu="0000:26:00.0",gpu_partition="1",gpu_id="491",render_node="renderD137",scheduler="hws",isolated="false"}
+        values: 1+0x10
+      - series: wavegauge_workload_allocated_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="1"}
+        values: 0+60x10
+      - series: wavegauge_workload_idle_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="1"}
+        values: 0+60x10
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="1",user="ada"}
+        values: 1+0x10
+      - series: wavegauge_workload_job_info{instance="n1",workload_kind="slurm",workload_id="1",job_name="j1",account="vision",queue="gpu"}
+        values: 1+0x10
+      - series: wavegauge_workload_allocated_seconds_total{instance="n1",gpu="0000:26:00.0",gpu_partition="0",workload_kind="slurm",workload_id="2"}
+        values: 0+60x10
+      - series: wavegauge_workload_idle_seconds_total{instance="n1",gpu="0000:26:00.0",gpu_partition="0",workload_kind="slurm",workload_id="2"}
+        values: 0+30x10
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="2",user="ada"}
+        values: 1+0x10
+      - series: wavegauge_workload_job_info{instance="n1",workload_kind="slurm",workload_id="2",job_name="j2",account="vision",queue="gpu"}
+        values: 1+0x10
+      - series: wavegauge_workload_allocated_seconds_total{instance="n1",gpu="0000:26:00.0",gpu_partition="1",workload_kind="pod",workload_id="a"}
+        values: 0+60x10
+      - series: wavegauge_workload_idle_seconds_total{instance="n1",gpu="0000:26:00.0",gpu_partition="1",workload_kind="pod",workload_id="a"}
+        values: 0+15x10
+      - series: wavegauge_workload_info{instance="n1",workload_kind="pod",workload_id="a",pod_namespace="ml",pod_name="serve-0"}
+        values: 1+0x10
+      - series: wavegauge_workload_allocated_seconds_total{instance="n1",gpu="0000:33:00.0",gpu_partition="0",workload_kind="slurm",workload_id="3"}
+        values: 0+60x10
+      - series: wavegauge_workload_idle_seconds_total{instance="n1",gpu="0000:33:00.0",gpu_partition="0",workload_kind="slurm",workload_id="3"}
+        values: 0+0x10
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="3",user="ada"}
+        values: 1+0x10
+      - series: wavegauge_workload_job_info{instance="n1",workload_kind="slurm",workload_id="3",job_name="j3",account="vision",queue="gpu"}
+        values: 1+0x10
+    promql_expr_test:
+      - expr: instance_owner:wavegauge_allocated_gpus:rate5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'instance_owner:wavegauge_allocated_gpus:rate5m{instance="n1",user="ada",account="vision"}', value: 2.5}
+          - {labels: 'instance_owner:wavegauge_allocated_gpus:rate5m{instance="n1",pod_namespace="ml"}', value: 0.5}
+      - expr: instance_owner:wavegauge_idle_gpus:rate5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'instance_owner:wavegauge_idle_gpus:rate5m{instance="n1",user="ada",account="vision"}', value: 1.25}
+          - {labels: 'instance_owner:wavegauge_idle_gpus:rate5m{instance="n1",pod_namespace="ml"}', value: 0.125}
+      - expr: count by (account) (instance_workload:wavegauge_owner:info)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{account="vision"}', value: 3}
+          - {labels: '{}', value: 1}

@@ -11,10 +11,11 @@ from .support import require_tool, wait_for
 class Prometheus(Server):
     """Scrapes the given daemons (or HOST:PORT strings) each second, as the job "wavegauge".
 
-    `scrape` adds keys to that job's configuration, and `config` to the whole file's.
+    `scrape` adds keys to that job's configuration, and `config` to the whole file's. `data` is a
+    directory with stored blocks.
     """
 
-    def __init__(self, *targets, rule_files=(), scrape=None, config=None):
+    def __init__(self, *targets, rule_files=(), scrape=None, config=None, data=None):
         program = require_tool("prometheus")
         super().__init__()
         addresses = [getattr(target, "address", target) for target in targets]
@@ -28,7 +29,7 @@ class Prometheus(Server):
         path = self.directory / "prometheus.yml"
         path.write_text(json.dumps(settings, default=str))
         self.start([program, f"--config.file={path}", "--web.listen-address=127.0.0.1:0",
-                    f"--storage.tsdb.path={self.directory}/data"],
+                    f"--storage.tsdb.path={data or self.directory / 'data'}"],
                    r'msg="Listening on".* address=127\.0\.0\.1:([1-9]\d*)\s')
 
     def query(self, expression):
