@@ -85,6 +85,39 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
 
+  /api/v1/jobs:
+    get:
+      operationId: listJobs
+      summary: The report of each running or recently ended workload
+      parameters: *filter
+      responses:
+        "200":
+          description: Those that run, and then the latest to end first. An array id counts as an id.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Report"}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /api/v1/jobs/{kind}/{id}:
+    get:
+      operationId: getJob
+      summary: The latest report of one workload
+      parameters:
+        - {name: kind, in: path, required: true, schema: {type: string}}
+        - {name: id, in: path, required: true, description: Its id or array id., schema: {type: string}}
+      responses:
+        "200":
+          description: What `wavegauge job ID --format=json` prints.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Report"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
   /api/v1/queues:
     get:
       operationId: listQueues
@@ -242,7 +275,7 @@ components:
 
   responses:
     NotFound:
-      description: No such GPU or path, or --web.disable-api is set.
+      description: No such GPU, job or path, or --web.disable-api is set.
       content: &error
         application/json:
           schema:
@@ -314,6 +347,52 @@ components:
         since_timestamp_seconds: {type: number}
         summary: {type: string, maxLength: 199, description: "One line that stands alone, with the evidence."}
         advice: {type: string, description: The first step.}
+
+    Report:
+      type: object
+      description: What a workload did on this node. jobs.md explains the figures.
+      properties:
+        workload_kind: {type: string}
+        workload_id: {$ref: "#/components/schemas/Text"}
+        user: {$ref: "#/components/schemas/Text"}
+        job_name: {$ref: "#/components/schemas/Text"}
+        array_id: {$ref: "#/components/schemas/Text"}
+        pod_namespace: {$ref: "#/components/schemas/Text"}
+        pod_name: {$ref: "#/components/schemas/Text"}
+        start_timestamp_seconds: {type: number}
+        end_timestamp_seconds: {type: number, nullable: true, description: Null while it runs.}
+        duration_seconds: {type: number, minimum: 0}
+        complete: {type: boolean, description: False if the daemon missed a part.}
+        has_allocation: {type: boolean, description: "If false, allocated_seconds is the time with a process."}
+        summary: {type: string, description: What held it back.}
+        findings:
+          type: array
+          items:
+            type: object
+            properties:
+              finding: {type: string}
+              subject: {type: string, enum: [hardware, workload, monitoring]}
+              level: {type: string, enum: [info, warning, critical]}
+              gpus: {type: array, items: {$ref: "#/components/schemas/Address"}}
+              duration_seconds: {type: number, minimum: 0}
+              advice: {type: string}
+        gpus:
+          type: array
+          items:
+            type: object
+            properties:
+              gpu: {$ref: "#/components/schemas/Address"}
+              gpu_partition: {$ref: "#/components/schemas/Index"}
+              allocated_seconds: {$ref: "#/components/schemas/Amount"}
+              idle_seconds: {$ref: "#/components/schemas/Amount"}
+              occupancy_mean_ratio: {$ref: "#/components/schemas/Ratio"}
+              vram_peak_bytes: {$ref: "#/components/schemas/Count"}
+              queues_peak: {$ref: "#/components/schemas/Count"}
+              energy_joules: {$ref: "#/components/schemas/Amount"}
+              oversubscribed_seconds: {$ref: "#/components/schemas/Amount"}
+              evicted_seconds: {$ref: "#/components/schemas/Amount"}
+              stalled_seconds: {$ref: "#/components/schemas/Amount"}
+              throttled_seconds: {$ref: "#/components/schemas/Amount"}
 
     Snapshot:
       type: object
