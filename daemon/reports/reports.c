@@ -23,30 +23,29 @@ void wg_reports_free(struct wg_reports *reports)
 {
     if (!reports)
         return;
-    wg_list_free(&reports->ledgers, wg_ledger_free);
+    wg_list_free(&reports->drafts, wg_draft_free);
     wg_list_free(&reports->present, NULL);
     wg_archive_release(&reports->archive);
     wg_meters_release(&reports->meters);
     free(reports);
 }
 
-static int compare_with_ledger(const void *workload, const void *ledger)
+static int compare_with_draft(const void *workload, const void *draft)
 {
-    return wg_workload_compare(workload, ((const struct wg_ledger *)ledger)->workload);
+    return wg_workload_compare(workload, ((const struct wg_draft *)draft)->workload);
 }
 
-static struct wg_ledger *get_ledger(struct wg_reports *reports, struct wg_workload *workload)
+static struct wg_draft *get_draft(struct wg_reports *reports, struct wg_workload *workload)
 {
     size_t index;
-    struct wg_ledger *ledger =
-        wg_list_find(&reports->ledgers, workload, compare_with_ledger, &index);
+    struct wg_draft *draft = wg_list_find(&reports->drafts, workload, compare_with_draft, &index);
 
-    if (ledger)
-        return ledger;
-    ledger = wg_ledger_new(workload);
-    if (ledger && !wg_list_insert(&reports->ledgers, index, ledger))
-        wg_ledger_free(WG_STEAL(ledger));
-    return ledger;
+    if (draft)
+        return draft;
+    draft = wg_draft_new(workload);
+    if (draft && !wg_list_insert(&reports->drafts, index, draft))
+        wg_draft_free(WG_STEAL(draft));
+    return draft;
 }
 
 /* With those that have just left, whose counters may have grown a last time. */
@@ -74,25 +73,25 @@ static void follow_pairs(struct wg_reports *reports, bool saw_all)
         .seconds = wg_seconds(model->now_ns - reports->last_poll_ns),
     };
 
-    for (size_t i = 0; i < reports->ledgers.count; i++) {
-        struct wg_ledger *ledger = reports->ledgers.items[i];
+    for (size_t i = 0; i < reports->drafts.count; i++) {
+        struct wg_draft *draft = reports->drafts.items[i];
 
-        ledger->missed |= ledger->present && !saw_all;
-        ledger->present = false;
+        draft->missed |= draft->present && !saw_all;
+        draft->present = false;
     }
 
     find_present(reports);
     wg_meters_read(&reports->meters, model, reports->pairs_seen, step.seconds);
     for (size_t i = 0; i < reports->present.count; i++) {
         const struct wg_partition_workload *pair = reports->present.items[i];
-        struct wg_ledger *ledger = get_ledger(reports, pair->workload);
+        struct wg_draft *draft = get_draft(reports, pair->workload);
 
-        if (!ledger)
+        if (!draft)
             continue;
         step.meters = reports->meters.gpus[pair->partition->gpu->record.gpu];
         step.pair_is_new = pair->serial >= reports->pairs_seen;
-        ledger->missed |= !saw_all;
-        wg_ledger_follow(ledger, pair, step);
+        draft->missed |= !saw_all;
+        wg_draft_follow(draft, pair, step);
     }
 }
 
@@ -104,43 +103,43 @@ static void note_findings(const struct wg_reports *reports)
         const struct wg_finding *finding = findings->items[i];
 
         for (size_t named = 0; named < finding->workloads.count; named++) {
-            struct wg_ledger *ledger = wg_list_find(
-                &reports->ledgers, finding->workloads.items[named], compare_with_ledger, NULL);
+            struct wg_draft *draft = wg_list_find(&reports->drafts, finding->workloads.items[named],
+                                                  compare_with_draft, NULL);
 
-            if (ledger && ledger->present)
-                wg_ledger_note_finding(ledger, finding, reports->model->now_ns);
+            if (draft && draft->present)
+                wg_draft_note_finding(draft, finding, reports->model->now_ns);
         }
     }
 }
 
 /* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
-static bool is_over(const struct wg_ledger *ledger, uint64_t now_ns)
+static bool is_over(const struct wg_draft *draft, uint64_t now_ns)
 {
-    return !ledger->present &&
-           (ledger->has_allocation || now_ns > ledger->present_ns + WG_AFTERLIFE_NS);
+    return !draft->present &&
+           (draft->has_allocation || now_ns > draft->present_ns + WG_AFTERLIFE_NS);
 }
 
-static void close_ledgers(struct wg_reports *reports, bool all)
+static void close_drafts(struct wg_reports *reports, bool all)
 {
     WG_CLEANUP(wg_freep) struct wg_report_content *scratch = NULL;
 
-    for (size_t i = 0; i < reports->ledgers.count; i++) {
-        struct wg_ledger *ledger = reports->ledgers.items[i];
+    for (size_t i = 0; i < reports->drafts.count; i++) {
+        struct wg_draft *draft = reports->drafts.items[i];
 
-        if (!all && !is_over(ledger, reports->model->now_ns))
+        if (!all && !is_over(draft, reports->model->now_ns))
             continue;
         scratch = scratch ? scratch : malloc(sizeof(*scratch));
-        ledger->missed |= ledger->present;
+        draft->missed |= draft->present;
 
-        struct wg_report *report = scratch ? wg_ledger_report(ledger, scratch) : NULL;
+        struct wg_report *report = scratch ? wg_draft_report(draft, scratch) : NULL;
         if (report) {
             wg_report_unpack(report, scratch);
             wg_report_log(reports->model, scratch);
             wg_archive_add(&reports->archive, report);
         }
-        wg_ledger_free(WG_STEAL(reports->ledgers.items[i]));
+        wg_draft_free(WG_STEAL(reports->drafts.items[i]));
     }
-    wg_list_compact(&reports->ledgers);
+    wg_list_compact(&reports->drafts);
 }
 
 void wg_reports_update(struct wg_reports *reports)
@@ -156,7 +155,7 @@ void wg_reports_update(struct wg_reports *reports)
 
     /* A workload that cannot be seen need not have ended. */
     if (can_see)
-        close_ledgers(reports, false);
+        close_drafts(reports, false);
     reports->could_see = can_see;
     reports->last_poll_ns = model->now_ns;
     reports->pairs_seen = model->partition_workloads_made;
@@ -164,5 +163,5 @@ void wg_reports_update(struct wg_reports *reports)
 
 void wg_reports_close_all(struct wg_reports *reports)
 {
-    close_ledgers(reports, true);
+    close_drafts(reports, true);
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "daemon/reports/archive.h"
-#include "daemon/reports/ledger.h"
+#include "daemon/reports/draft.h"
 
 struct wg_reports {
     const struct wg_model *model;
-    struct wg_list ledgers; /* by workload */
+    struct wg_list drafts; /* by workload */
     struct wg_archive archive;
     struct wg_meters meters;
 
