@@ -172,6 +172,10 @@ def test_with_the_plain_manifest_an_idle_pods_gpus_appear_and_go(cluster, gpus, 
     server = server_of(ready_pod(cluster))
     assert_the_server_has_no_privilege(cluster)
 
+    doctor = cluster.run("kubectl", "exec", "daemonset/wavegauge", "--", "wavegauge", "doctor",
+                         "--path.rootfs=/host", check=False)
+    assert gpus.addresses[0] in doctor.stdout
+
     def allocated():
         return scrape(server).select("wavegauge_container_allocated")
 
