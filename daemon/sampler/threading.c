@@ -15,13 +15,16 @@ void wg_alarm_ring(struct wg_alarm *alarm)
         syscall(SYS_futex, &alarm->rung, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
-static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, uint64_t ns)
+/* By the time that is left, since the clock of a simulated node is not the system's. */
+static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, struct wg_io *io,
+                        uint64_t ns)
 {
-    struct timespec until = { (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) };
+    uint64_t now_ns = wg_io_now(io), left_ns = ns > now_ns ? ns - now_ns : 0;
+    struct timespec left = { (time_t)(left_ns / WG_SECOND), (long)(left_ns % WG_SECOND) };
 
     (void)threading;
-    syscall(SYS_futex, &alarm->rung, FUTEX_WAIT_BITSET_PRIVATE, 0, ns == UINT64_MAX ? NULL : &until,
-            NULL, FUTEX_BITSET_MATCH_ANY);
+    syscall(SYS_futex, &alarm->rung, FUTEX_WAIT_PRIVATE, 0, ns == UINT64_MAX ? NULL : &left, NULL,
+            0);
     atomic_store(&alarm->rung, 0);
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "wavegauge/base.h"
+#include "wavegauge/io.h"
 
 /* One thread sleeps on it, and any may ring it. All zeroes is silent. */
 struct wg_alarm {
@@ -18,9 +18,9 @@ struct wg_threading {
     /* The thread is never joined. */
     int (*start)(struct wg_threading *threading, void *(*run)(void *), void *argument);
 
-    /* Returns once the alarm has rung, which silences it, or at that time, or earlier. */
-    void (*sleep_until)(struct wg_threading *threading, struct wg_alarm *alarm, uint64_t ns);
+    /* Returns once the alarm has rung, which silences it, or at that time of `io`, or earlier. */
+    void (*sleep_until)(struct wg_threading *threading, struct wg_alarm *alarm, struct wg_io *io,
+                        uint64_t ns);
 };
 
-/* On CLOCK_MONOTONIC. */
 extern struct wg_threading wg_system_threading;

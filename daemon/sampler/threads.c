@@ -14,7 +14,7 @@ static void *work(void *argument)
             due_ns = UINT64_MAX;
 
         if (wg_role_has_answered(role) && wg_io_now(sampler->io) < due_ns) {
-            sampler->threading->sleep_until(sampler->threading, &role->alarm, due_ns);
+            sampler->threading->sleep_until(sampler->threading, &role->alarm, sampler->io, due_ns);
             continue;
         }
         due_ns = wg_worker_step(worker, &cpu_mark_ns);
@@ -92,7 +92,8 @@ int wg_threads_supervise(struct wg_sampler *sampler)
 
 void wg_threads_wait(struct wg_sampler *sampler, uint64_t until_ns)
 {
-    sampler->threading->sleep_until(sampler->threading, &sampler->supervisor_alarm, until_ns);
+    sampler->threading->sleep_until(sampler->threading, &sampler->supervisor_alarm, sampler->io,
+                                    until_ns);
 }
 
 bool wg_threads_stop(struct wg_sampler *sampler, uint64_t until_ns)

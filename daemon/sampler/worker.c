@@ -173,7 +173,8 @@ static void consult(struct wg_context *context, enum wg_thread_kind kind)
         return;
     }
     while (waits && !wg_role_has_answered(other) && wg_io_now(context->io) < until_ns)
-        sampler->threading->sleep_until(sampler->threading, &worker->role->alarm, until_ns);
+        sampler->threading->sleep_until(sampler->threading, &worker->role->alarm, sampler->io,
+                                        until_ns);
 }
 
 static int add_tasks(struct wg_worker *worker)

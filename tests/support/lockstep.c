@@ -44,8 +44,10 @@ static void pause_thread(struct wg_lockstep *lockstep, struct wg_alarm *alarm, u
         pthread_exit(NULL);
 }
 
-static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, uint64_t ns)
+static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, struct wg_io *io,
+                        uint64_t ns)
 {
+    (void)io;
     pause_thread((struct wg_lockstep *)threading, alarm, ns);
     atomic_store(&alarm->rung, 0);
 }

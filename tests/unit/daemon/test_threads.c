@@ -94,8 +94,9 @@ static void test_every_thread_reports_while_views_change_hands(void **state)
     start(&node, "churn", 20);
     AWAIT(node,
           node.model->ready && node.model->collector_states[WG_COLLECTOR_PROCESS].runs >= 100);
-    AWAIT(node,
-          runs(&node, 0, WG_COLLECTOR_HQD) >= 100 && runs(&node, 0, WG_COLLECTOR_WAVES) >= 100);
+
+    /* These two keep to the limit on register accesses, whatever their periods. */
+    AWAIT(node, runs(&node, 0, WG_COLLECTOR_HQD) >= 20 && runs(&node, 0, WG_COLLECTOR_WAVES) >= 20);
 
     assert_true(wg_model_summarize(node.model).healthy);
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
@@ -130,26 +131,40 @@ static void *ring(void *alarm)
     return NULL;
 }
 
-static void test_an_alarm_ends_a_sleep(void **state)
+/* Its clock stands still, a year ahead of any machine's uptime. */
+static struct wg_io *clock_in_the_future(void)
 {
-    static struct wg_alarm rung_later;
+    struct wg_sim *sim;
+
+    assert_int_equal(wg_sim_new(wg_sim_scenario_find("spx-idle"), WG_SIM_VIRTUAL_TIME, &sim), 0);
+    wg_sim_seek(sim, WG_SECOND * 365 * 86400);
+    return wg_sim_io(sim);
+}
+
+static void test_a_sleep_ends_by_its_alarm_or_by_the_nodes_own_clock(void **state)
+{
+    static struct wg_alarm rung_later, silent;
+    struct wg_threading *threading = &wg_system_threading;
+    struct wg_io *io = clock_in_the_future();
     struct timespec before, after;
     pthread_t ringer;
 
     (void)state;
     clock_gettime(CLOCK_MONOTONIC, &before);
     assert_int_equal(pthread_create(&ringer, NULL, ring, &rung_later), 0);
-    wg_system_threading.sleep_until(&wg_system_threading, &rung_later,
-                                    ((uint64_t)before.tv_sec + 60) * WG_SECOND);
+    threading->sleep_until(threading, &rung_later, io, wg_io_now(io) + 60 * WG_SECOND);
+    threading->sleep_until(threading, &silent, io, wg_io_now(io) + WG_MILLISECOND);
+    threading->sleep_until(threading, &silent, io, wg_io_now(io) - 60 * WG_SECOND);
     clock_gettime(CLOCK_MONOTONIC, &after);
     pthread_join(ringer, NULL);
     assert_true(after.tv_sec < before.tv_sec + 50);
+    wg_io_free(io);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_an_alarm_ends_a_sleep),
+        cmocka_unit_test(test_a_sleep_ends_by_its_alarm_or_by_the_nodes_own_clock),
         cmocka_unit_test(test_blocked_threads_are_replaced_and_end_when_their_reads_return),
         cmocka_unit_test(test_every_thread_reports_while_views_change_hands),
     };
