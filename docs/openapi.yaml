@@ -533,8 +533,8 @@ components:
         isolated: {type: string, nullable: true, enum: ["true", "false", null]}
         compute_units: {$ref: "#/components/schemas/Count"}
         wave_capacity: {$ref: "#/components/schemas/Count"}
-        memory_size_bytes: {$ref: "#/components/schemas/Count"}
-        memory_used_bytes: {$ref: "#/components/schemas/Count"}
+        partition_memory_size_bytes: {$ref: "#/components/schemas/Count"}
+        partition_memory_used_bytes: {$ref: "#/components/schemas/Count"}
         queues: {$ref: "#/components/schemas/Counts"}  # by type
         queue_slots: {$ref: "#/components/schemas/Counts"}  # by type
         processes: {$ref: "#/components/schemas/Count"}

@@ -32,15 +32,17 @@ void wg_partition_memory_settle(const struct wg_model *model, struct wg_partitio
 {
     const struct wg_gpu *gpu = partition->gpu;
     double gpu_bytes = wg_reading_value(gpu, WG_READING_MEMORY_SIZE, "vram");
+    double gpu_used_bytes = wg_reading_value(gpu, WG_READING_MEMORY_USED, "vram");
 
     /* An MI300A has no pool of its own, and so only its share even while it is whole. */
     const struct wg_collector_state *pools = &gpu->collector_states[WG_COLLECTOR_MEMORY];
-    bool has_no_pool = pools->current && !pools->failing && isnan(gpu_bytes);
+    bool has_no_pool =
+        pools->current && !pools->failing && isnan(gpu_bytes) && isnan(gpu_used_bytes);
 
     partition->memory_size_bytes = partition->memory_used_bytes = NAN;
     if (is_whole_gpu(partition) && !has_no_pool) {
         partition->memory_size_bytes = gpu_bytes;
-        partition->memory_used_bytes = wg_reading_value(gpu, WG_READING_MEMORY_USED, "vram");
+        partition->memory_used_bytes = gpu_used_bytes;
     } else if (!isnan(partition->info) && partition->record.memory_bytes > 0) {
         partition->memory_size_bytes = (double)partition->record.memory_bytes;
         partition->memory_used_bytes = held_by_processes(model, partition);
