@@ -210,9 +210,9 @@ def test_any_of_a_thousand_jobs_is_found_by_its_id(browser, scenario):
     assert first_page == [f"Slurm job {job}" for job in sorted(ids, key=int)[:25]]
     browser.click("#jobs .pager button:last-child")
     assert browser.texts("#jobs .name") == [f"Slurm job {j}" for j in sorted(ids, key=int)[25:50]]
-    assert len(browser.texts(".finding")) == 6
+    wait_for(lambda: len(browser.texts(".finding")) == 6, "the first findings")
     browser.click("#attention > button")
-    assert len(browser.texts(".finding")) >= 64
+    wait_for(lambda: len(browser.texts(".finding")) >= 64, "a finding for each partition")
 
     search = browser.driver.find_element("id", "search")
     for job in ids[0], ids[646], ids[-1]:

@@ -91,7 +91,7 @@ static void look(struct watch *watch)
     struct wg_problem problem;
 
     int r = list_pods(watch->options, &list, &problem);
-    if (r == 0)
+    if (list)
         record(watch, (const Wg__PodList *)list);
     else if (r != -ECANCELED && wg_complain(&watch->complaints, "cannot ask the kubelet on %s: %s",
                                             watch->options->kubelet_socket, problem.text))
