@@ -1,7 +1,6 @@
 # Built with the tests, so that they keep compiling; run only by tests/bench/run.
-add_executable(bench_tree tree.c)
-add_executable(bench_reads reads.c)
-add_executable(bench_floor floor.c)
-target_link_libraries(bench_tree PRIVATE wg_hw wg_sim)
-target_link_libraries(bench_reads PRIVATE wg_daemon wg_sim)
-target_link_libraries(bench_floor PRIVATE wg_base PkgConfig::libmicrohttpd PkgConfig::libdeflate)
+add_executable(bench_tree tree.c registers.c)
+target_link_libraries(bench_tree PRIVATE wg_daemon wg_sim)
+
+add_library(bench_banks MODULE banks.c)
+target_include_directories(bench_banks PRIVATE ${PROJECT_SOURCE_DIR})

@@ -54,9 +54,10 @@ def family(server):
     return [pathlib.Path(f"/proc/{pid}") for pid in [server.pid, *children]]
 
 
-def pss_mib(server):
-    return sum(int(re.search(r"^Pss: +(\d+)", (process / "smaps_rollup").read_text(), re.M)[1])
-               for process in family(server)) / 1024
+def memory_mib(server):
+    """Anonymous and shared memory, each page once. A library's code is not among it."""
+    return sum(int(kib) for process in family(server) for kib in re.findall(
+        r"^Pss_(?:Anon|Shmem): +(\d+)", (process / "smaps_rollup").read_text(), re.M)) / 1024
 
 
 def cpu_seconds(server):

@@ -1,5 +1,4 @@
-/* Writes one moment of a simulated node as plain files. With a divisor, it has that many times
- * fewer processes. */
+/* Writes one moment of a simulated node as plain files. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 #include <unistd.h>
 
 #include "sim/simulator.h"
+#include "tests/bench/registers.h"
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
@@ -59,9 +59,11 @@ static int copy_entry(void *context, const struct wg_io_entry *entry)
     wg_text_format(place.path, sizeof(place.path), "%s%s%s", parent->path,
                    parent->path[0] ? "/" : "", entry->name);
 
-    /* A plain file cannot answer its ioctls. */
-    if (strcmp(entry->name, "amdgpu_regs2") == 0)
+    /* These are hundreds of megabytes on a crowded node, and are not read beside amdgpu_regs2. */
+    if (strcmp(entry->name, "hqds") == 0 || strcmp(entry->name, "mqds") == 0)
         return 0;
+    if (strcmp(entry->name, "amdgpu_regs2") == 0)
+        return mknod(place.path, S_IFREG | 0644, 0) < 0 ? -errno : 0;
     if (io->ops->readlink(io, place.path, target, sizeof(target)) == 0)
         return symlink(target, place.path) < 0 ? -errno : 0;
     if (io->ops->list(io, place.path, ignore_entry, NULL) < 0)
@@ -71,31 +73,22 @@ static int copy_entry(void *context, const struct wg_io_entry *entry)
 
 int main(int argc, char **argv)
 {
-    const struct wg_sim_scenario *named = argc == 4 ? wg_sim_scenario_find(argv[1]) : NULL;
-    uint64_t divisor;
+    const struct wg_sim_scenario *scenario = argc == 3 ? wg_sim_scenario_find(argv[1]) : NULL;
     struct wg_sim *sim;
 
-    if (!named || wg_parse_u64(wg_span_of(argv[2]), &divisor) < 0 || divisor == 0 ||
-        chdir(argv[3]) < 0) {
-        (void)fprintf(stderr, "usage: %s SCENARIO DIVISOR EMPTY_DIRECTORY\n", argv[0]);
+    if (!scenario || chdir(argv[2]) < 0) {
+        (void)fprintf(stderr, "usage: %s SCENARIO EMPTY_DIRECTORY\n", argv[0]);
         return 2;
     }
 
-    WG_CLEANUP(wg_freep)
-    struct wg_sim_process *processes = calloc(named->process_count + 1, sizeof(*processes));
-    struct wg_sim_scenario scenario = *named;
-    for (size_t i = 0; processes && i < named->process_count; i++) {
-        processes[i] = named->processes[i];
-        processes[i].copies /= divisor;
-    }
-    scenario.processes = processes;
-
-    int r = processes ? wg_sim_new(&scenario, WG_SIM_VIRTUAL_TIME, &sim) : -ENOMEM;
+    int r = wg_sim_new(scenario, WG_SIM_VIRTUAL_TIME, &sim);
     if (r == 0) {
         struct place root = { wg_sim_io(sim) };
 
         wg_sim_advance(sim, MOMENT_NS);
         r = root.io->ops->list(root.io, "", copy_entry, &root);
+        if (r == 0)
+            r = record_registers(sim);
         wg_io_free(root.io);
     }
     if (r < 0)
