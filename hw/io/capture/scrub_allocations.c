@@ -20,8 +20,7 @@ static json_t *scrub_user(struct wg_scrubber *scrubber, const char *name)
 
     if (strcmp(name, "root") == 0)
         return json_string(name);
-    json_object_foreach(scrubber->from->users, uid, known)
-    {
+    json_object_foreach(scrubber->from->users, uid, known) {
         if (json_is_string(known) && strcmp(json_string_value(known), name) == 0)
             return stand_in(scrubber, "uid", "user", uid);
     }
