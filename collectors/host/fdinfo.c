@@ -262,7 +262,7 @@ static void add_records(struct wg_context *context, struct fdinfo_state *state)
 
         if (sighting->outranked)
             continue;
-        if (sighting->holder != current) {
+        if (!current || sighting->holder != current) {
             current = sighting->holder;
             user_count = add_user(users, user_count, current->identity.uid);
             wg_run_add(&context->run, WG_RECORD_PROCESS, &current->identity);

@@ -55,7 +55,7 @@ static void put_number(struct writer *writer, bool known, const char *prefix, ui
 
     if (known)
         wg_text_format(digits, sizeof(writer->labels->digits[0]), "%s%u", prefix, number);
-    put(writer, known ? digits : NULL);
+    put_even_empty(writer, known ? digits : NULL);
 }
 
 static void put_user(struct writer *writer, const char *name, uint32_t uid)

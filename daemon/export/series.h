@@ -11,7 +11,7 @@ struct wg_series_cursor {
 
     const struct wg_metric *metric;
     const struct wg_readings *readings; /* NULL for a field */
-    const double *field;
+    const double *field;                /* NULL for a reading */
     size_t next, end;
 };
 
@@ -44,7 +44,7 @@ static inline bool wg_series_next(struct wg_series_cursor *series)
     while (series->next < series->end) {
         size_t index = series->index = series->next++;
 
-        if (series->readings)
+        if (metric->is_reading)
             series->value = wg_series_value(&series->readings->series[index], metric->counter);
         else if (metric->shape != WG_SHAPE_STATE)
             series->value = series->field[index];
@@ -60,7 +60,7 @@ static inline bool wg_series_next(struct wg_series_cursor *series)
 static inline void wg_series_label_values(const struct wg_series_cursor *series,
                                           const char *ret[WG_MAX_READING_LABELS])
 {
-    if (series->readings)
+    if (series->metric->is_reading)
         wg_series_labels(series->readings, &series->readings->series[series->index], ret);
     else if (series->metric->values)
         ret[0] = series->metric->values[series->index];

@@ -10,14 +10,17 @@
 static void take_names(struct wg_workload *workload, const struct wg_record_allocation *record)
 {
     struct wg_allocation *allocation = workload->allocation;
+    const char *names[WG_JOB_NAME_COUNT];
 
     if (memcmp(allocation->packed, record->names, sizeof(allocation->packed)) == 0)
         return;
     memcpy(allocation->packed, record->names, sizeof(allocation->packed));
-    wg_strings_unpack(allocation->packed, sizeof(allocation->packed), allocation->names,
-                      WG_JOB_NAME_COUNT);
-    if (allocation->names[WG_JOB_USER][0] || workload->uid == WG_NO_UID)
-        workload->user = allocation->names[WG_JOB_USER][0] ? allocation->names[WG_JOB_USER] : NULL;
+    wg_strings_unpack(allocation->packed, sizeof(allocation->packed), names, WG_JOB_NAME_COUNT);
+    memcpy(allocation->names, names, sizeof(names));
+
+    const char *user = names[WG_JOB_USER];
+    if (user[0] || workload->uid == WG_NO_UID)
+        workload->user = user[0] ? user : NULL;
     workload->entity.unchanged = false;
 }
 
@@ -32,9 +35,11 @@ static struct wg_workload *take_allocation(const struct wg_incoming_run *incomin
     struct wg_workload *workload =
         wg_workload_get(model, record->workload_kind, names[WG_JOB_ID], names[WG_JOB_POD_NAMESPACE],
                         names[WG_JOB_POD_NAME]);
-    if (workload && !workload->allocation)
+    if (!workload)
+        return NULL;
+    if (!workload->allocation)
         workload->allocation = calloc(1, sizeof(*workload->allocation));
-    if (!workload || !workload->allocation)
+    if (!workload->allocation)
         return NULL;
 
     /* A workload with several files has the devices of all, and the names of the first. */

@@ -76,8 +76,10 @@ void wg_partition_process_free(void *process)
 
 static void forget(struct wg_model *model, struct wg_partition_process *process)
 {
+    struct wg_workload *workload = process->workload;
+
     wg_partition_process_leave(model, process);
-    process->workload->references--;
+    workload->references--;
     wg_partition_process_free(process);
 }
 

@@ -74,7 +74,9 @@ void wg_meters_read(struct wg_meters *meters, const struct wg_model *model, uint
     const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
 
     for (size_t i = 0; i < WG_MAX_GPUS; i++) {
-        if (model->gpus[i] && !meters->gpus[i])
+        if (!model->gpus[i])
+            continue;
+        if (!meters->gpus[i])
             meters->gpus[i] = calloc(1, sizeof(*meters->gpus[i]));
         if (meters->gpus[i])
             read_gpu(meters->gpus[i], model->gpus[i], seconds);

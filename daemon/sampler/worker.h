@@ -39,9 +39,11 @@ struct wg_worker {
     struct wg_scheduled_task tasks[];
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name that is being declared */
 #define WG_EACH_TASK(worker, each)                                                                 \
     for (struct wg_scheduled_task *each = (worker)->tasks;                                         \
          each < (worker)->tasks + (worker)->task_count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Makes `role->worker`, unless there is one. It carries on from the role's last view. */
 int wg_worker_hire(struct wg_role *role);

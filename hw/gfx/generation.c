@@ -78,7 +78,7 @@ static const struct wg_register_layout gfx10 = {
 
 #define TARGETS(first, last) .first_target = (first), .last_target = (last)
 #define SLOTS(pipe_count, queue_count) .pipes = (pipe_count), .queues_per_pipe = (queue_count)
-#define SDMA(family) .sdma = &wg_sdma_##family
+#define SDMA(family) .sdma = (&wg_sdma_##family)
 #define BASE(dwords) .has_fixed_base = true, .fixed_base = (dwords)
 
 #define GFX9 .layout = &gfx9, SLOTS(4, 8), .occupancy_file = WG_OCCUPANCY_ALWAYS

@@ -118,6 +118,7 @@ struct wg_record_partition {
     uint8_t partition;
     uint8_t scheduler; /* enum wg_scheduler */
     int8_t isolated;   /* 0, 1, or -1 if unknown */
+    uint32_t zero;     /* in place of padding, so that two can be compared as bytes */
 };
 
 /* Labels of the run's GPU. An empty one keeps what the server knew. */

@@ -19,7 +19,7 @@ static bool varies(struct wg_span line)
 {
     static const char *const marks[] = {
         "process_cpu_seconds",        "process_resident_memory", "process_open_fds",
-        "process_start_time_seconds", "\"" WG_VERSION "\"",
+        "process_start_time_seconds", ("\"" WG_VERSION "\""),
     };
 
     for (size_t i = 0; i < WG_ARRAY_LEN(marks); i++) {

@@ -157,8 +157,11 @@ double wg_sample_value(const json_t *sample)
 {
     const char *text = json_string_value(json_array_get(sample, 1));
     char *end;
-    double value = text ? strtod(text, &end) : NAN;
 
+    if (!text)
+        return NAN;
+
+    double value = strtod(text, &end);
     return isfinite(value) && end != text && *end == '\0' ? value : NAN;
 }
 
