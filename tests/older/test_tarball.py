@@ -54,7 +54,8 @@ def test_each_library_has_its_licence(unpacked):
     with (directory / "libraries.tsv").open() as listing:
         rows = list(csv.DictReader(listing, delimiter="\t"))
 
-    assert {row["file"] for row in rows} == set(os.listdir(unpacked / "lib/wavegauge"))
+    assert {row["file"] for row in rows} == {
+        file.name for file in (unpacked / "lib/wavegauge").iterdir() if file.is_file()}
     for row in rows:
         assert set(os.listdir(directory / row["conda-forge package"])) > {"recipe"}, row
 
@@ -68,11 +69,13 @@ def test_both_programs_run_on_a_real_glibc_2_28(unpacked):
 
     dump = run(*loader, unpacked / "bin/wavegauge", "dump", "--demo", **options).stdout
     assert Metrics(dump).value("wavegauge_gpus") == 8
-    assert "check" in run(*loader, unpacked / "libexec/wavegauge/wavegauge-client", "check",
-                          "--help", **options).stdout
+
+    # This loader cannot give it a command's name, so it gets as far as saying so.
+    client = run(*loader, unpacked / "libexec/wavegauge/wavegauge-client", check=False, **options)
+    assert client.returncode == 2 and "is a part of wavegauge" in client.stderr
 
 
-def test_top_runs_where_it_was_unpacked_and_knows_the_hosts_terminals(unpacked):
+def test_top_runs_where_it_was_unpacked_and_knows_the_terminal(unpacked):
     with Terminal(unpacked / "bin/wavegauge", "top", "--demo", TERM="xterm-256color") as terminal:
         assert "exit status" not in terminal.wait_for("8 GPUs")
         terminal.press("q")

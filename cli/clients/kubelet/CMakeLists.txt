@@ -7,7 +7,10 @@ find_program(WG_PROTOC_C protoc-c REQUIRED)
 set(protocols pod_resources.proto device_health.proto)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protocols})
 execute_process(COMMAND ${WG_PROTOC_C} --c_out=${CMAKE_CURRENT_BINARY_DIR} ${protocols}
-                WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+                WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} RESULT_VARIABLE status)
+if(NOT status EQUAL 0)
+    message(FATAL_ERROR "${WG_PROTOC_C} could not compile ${protocols}")
+endif()
 
 list(TRANSFORM protocols REPLACE "(.*)proto" "${CMAKE_CURRENT_BINARY_DIR}/\\1pb-c.c")
 add_library(wg_protocols STATIC ${protocols})

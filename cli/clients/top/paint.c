@@ -1,10 +1,14 @@
 #include "cli/clients/top/paint.h"
 
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/clients/terminal_text.h"
+#include "cli/usage/programs.h"
+#include "wavegauge/text.h"
 
 #define ESCAPE_DELAY_MS 50
 
@@ -29,12 +33,23 @@ static struct {
     int x;
 } pen;
 
+/* The tarball's ncurses cannot read the host's descriptions of terminals, so it brings its own. */
+static void offer_bundled_terminals(void)
+{
+    char client[PATH_MAX], bundled[PATH_MAX];
+
+    if (wg_program_path(WG_PROGRAM_CLIENT, client) == 0 &&
+        wg_text_format(bundled, sizeof(bundled), "%s/../../lib/wavegauge/terminfo",
+                       dirname(client)) &&
+        access(bundled, F_OK) == 0)
+        setenv("TERMINFO_DIRS", bundled, 1);
+}
+
 SCREEN *wg_paint_open(void)
 {
     const char *no_colour = getenv("NO_COLOR");
 
-    /* The tarball's ncurses does not know the host's directories. The empty entry is its own. */
-    setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
+    offer_bundled_terminals();
 
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen)
