@@ -7,14 +7,15 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 
-# Usage: build PRESET [TARGET...]
+# Usage: build PRESET [TARGET...]. Scripts that run side by side take turns in a build directory.
 build() {
     local preset=$1
 
     shift
     say "Building in build/$preset"
-    cmake --preset "$preset" --log-level=WARNING >/dev/null
-    cmake --build --preset "$preset" --target "${@:-all}" -- --quiet >&2
+    mkdir -p build
+    flock "build/$preset.lock" cmake --preset "$preset" --log-level=WARNING >/dev/null
+    flock "build/$preset.lock" cmake --build --preset "$preset" --target "${@:-all}" -- --quiet >&2
 }
 
 # Usage: build_release DIRECTORY [CMAKE_OPTION...]
