@@ -249,14 +249,32 @@ static enum verdict judge(struct wg_site *site, struct client *client, const cha
     return verdict;
 }
 
+static enum MHD_Result add_size(void *total, enum MHD_ValueKind kind, const char *key,
+                                size_t key_size, const char *value, size_t value_size)
+{
+    (void)kind;
+    (void)key;
+    (void)value;
+    *(size_t *)total += key_size + value_size + strlen(": \r\n");
+    return MHD_YES;
+}
+
+/* The library's own figure is garbage in 0.9.72, which Debian 11 has. */
+static size_t request_size(const struct client *client, const char *path)
+{
+    size_t total = strlen(path);
+
+    MHD_get_connection_values_n(client->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
+                                add_size, &total);
+    return total;
+}
+
 static const struct refusal *fault_of_request(const struct client *client, const char *method,
                                               const char *path)
 {
-    const union MHD_ConnectionInfo *request =
-        MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
     const char *length = header_of(client, "Content-Length");
 
-    if (request && request->header_size > WG_HTTP_MAX_REQUEST_BYTES)
+    if (request_size(client, path) > WG_HTTP_MAX_REQUEST_BYTES)
         return strlen(path) > WG_HTTP_MAX_REQUEST_BYTES ? &long_path : &large_headers;
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return &wrong_method;
