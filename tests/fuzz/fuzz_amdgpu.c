@@ -40,9 +40,11 @@ static void run_table(enum wg_metrics_file file, struct wg_span input)
     wg_gauges_from_table(&sample.table, sample.quirks, &gauges);
     require_possible(&gauges);
 
+    context.io = wg_fuzz_io(wg_span_of(""));
     wg_run_begin(&context.run, &(struct wg_run_header){ 0 });
     wg_table_add_readings(&context, &history, &sample, &gauges);
     wg_table_add_xccs(&context, &history, &sample, input.size % WG_MAX_XCCS);
+    wg_io_free(context.io);
 }
 
 static void run_gpu_metrics(struct wg_span input)

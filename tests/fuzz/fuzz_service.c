@@ -95,7 +95,7 @@ static void run_command_line(struct wg_span input)
 
     if (wg_options_parse(count, words, &options, &problem) < 0) {
         WG_FUZZ_REQUIRE(problem.text[0]);
-    } else {
+    } else if (options.command) {
         for (size_t i = 0; i < WG_PERIOD_COUNT; i++)
             WG_FUZZ_REQUIRE(options.service.config.period_ns[i] > 0);
         WG_FUZZ_REQUIRE(options.service.config.budget > 0 && options.service.config.budget <= 1);
