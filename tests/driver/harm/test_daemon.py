@@ -96,12 +96,16 @@ def test_a_repartition_and_an_unload_as_the_last_job_ends(court):
 def test_a_reset_and_an_unbind_of_one_gpu_beside_a_busy_one(court):
     """The job that stays keeps rls wanted, and that file walks through every GPU."""
     court.use(TWO_MI210)
-    stays, goes = (court.start(1 + gpu, on=gpu, confined=True, **BUSY) for gpu in range(2))
     with serving(court):
+        # The driver itself warns when it resets a GPU that some process may not use.
+        stays, _ = (court.start(1 + gpu, on=gpu, **BUSY) for gpu in range(2))
         wait_until_watched(court, stays, "evicted")
-        (court.guest.results / "snapshot.json").write_text(court.get("/api/v1/snapshot"))
         with court.in_reset(gpu=1):
             linger(court)
+        court.stop()
+
+        stays, goes = (court.start(3 + gpu, on=gpu, confined=True, **BUSY) for gpu in range(2))
+        wait_until_watched(court, stays, "evicted")
         with court.in_unbind(gpu=1):
             linger(court)
         with court.in_last_close(goes):
