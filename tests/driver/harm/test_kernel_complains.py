@@ -32,12 +32,13 @@ def test_of_reads_at_the_wrong_time(court):
         assert_complaint(court, f"cat {KFD_DEBUGFS}/rls",
                          "WARNING: .* __mutex_lock.*pm_debugfs_runlist")
 
-    with court.in_repartition("SPX"):
+    with court.in_repartition("DPX"):
         assert_complaint(court, f"cat {KFD_DEBUGFS}/rls",
                          "KASAN: slab-use-after-free in pm_debugfs_runlist")
         assert_complaint(court, f"cat {KFD_DEBUGFS}/hqds",
                          "KASAN: slab-use-after-free in dqm_debugfs_hqds")
 
+    court.repartition("SPX")
     court.start(1, **JOB_THAT_BREAKS_MQDS)
     assert_complaint(court, f"cat {KFD_DEBUGFS}/mqds",
                      "BUG: unable to handle page fault.*debugfs_show_mqd_sdma")
