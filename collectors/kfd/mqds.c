@@ -77,8 +77,8 @@ static void read_mqds(struct wg_mqds *mqds, struct wg_context *context,
         return;
 
     wg_buffer_free(&mqds->found);
-    int r = wg_mqds_parse_all(wg_buffer_span(&text), note_mqd, note_sdma_mqd,
-                              &(struct notes){ context->view, &mqds->found });
+    int r = wg_mqds_parse(wg_buffer_span(&text), note_mqd, note_sdma_mqd,
+                          &(struct notes){ context->view, &mqds->found });
     if (r < 0 || mqds->found.failed)
         wg_run_fail(&context->run, r < 0 ? r : -ENOMEM, WG_KFD_DEBUGFS, "mqds");
     else

@@ -64,8 +64,6 @@ typedef void (*wg_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id, uint3
 typedef void (*wg_sdma_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id,
                                   const uint32_t head[WG_SDMA_MQD_HEAD]);
 
-/* These visit every compute queue, or every queue. Only for gfx9 and later, as is reading the file
- * at all. */
-int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context);
-int wg_mqds_parse_all(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
-                      void *context);
+/* Visits every queue; `visit_sdma` may be NULL. Only for gfx9 and later, as is reading the file. */
+int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
+                  void *context);

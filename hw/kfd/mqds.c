@@ -23,8 +23,8 @@ static int take_doorbell(struct wg_span *rest, uint32_t *ret)
     return 0;
 }
 
-int wg_mqds_parse_all(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
-                      void *context)
+int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
+                  void *context)
 {
     uint64_t pid = 0, gpu_id;
     uint32_t doorbell;
@@ -54,9 +54,4 @@ int wg_mqds_parse_all(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit
         }
     }
     return 0;
-}
-
-int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, void *context)
-{
-    return wg_mqds_parse_all(dump, visit, NULL, context);
 }

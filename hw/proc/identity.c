@@ -111,14 +111,3 @@ void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *
     }
     read_workload(io, ret);
 }
-
-int wg_identity_read_start(struct wg_io *io, uint32_t pid, uint64_t *ret_ticks)
-{
-    struct wg_proc_stat stat;
-
-    int error = wg_proc_stat_read(io, pid, &stat);
-    if (error < 0)
-        return error;
-    *ret_ticks = stat.start_ticks;
-    return 0;
-}

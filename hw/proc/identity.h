@@ -7,6 +7,3 @@
 /* Fills in what proc/PID tells: name, start time, user, workload and pod name. What cannot be read
  * stays unknown, so this always gives a usable record. Reads nothing that a GPU can block. */
 void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *ret);
-
-/* The start time alone, which tells a reused pid from its last holder. */
-int wg_identity_read_start(struct wg_io *io, uint32_t pid, uint64_t *ret_ticks);

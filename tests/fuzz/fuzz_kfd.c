@@ -102,7 +102,7 @@ static void require_owner(void *context, uint32_t pid, uint32_t gpu_id, uint32_t
 
 static void run_mqds(struct wg_span input)
 {
-    (void)wg_mqds_parse(input, require_owner, NULL);
+    (void)wg_mqds_parse(input, require_owner, NULL, NULL);
 }
 
 static void run_slot(struct wg_span input)

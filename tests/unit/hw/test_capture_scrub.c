@@ -171,7 +171,7 @@ static void decode(const struct wg_buffer *hqds, const struct wg_buffer *mqds,
     struct wg_span rest = wg_buffer_span(hqds);
     int occupied = 0;
 
-    assert_int_equal(wg_mqds_parse(wg_buffer_span(mqds), add_doorbell, ret), 0);
+    assert_int_equal(wg_mqds_parse(wg_buffer_span(mqds), add_doorbell, NULL, ret), 0);
     assert_true(ret->size > 0);
 
     while (wg_span_skip_past(&rest, ", gpu_id ")) {

@@ -256,14 +256,12 @@ static void test_a_pid_without_an_entry_is_unknown(void **state)
 {
     struct wg_fixture *fixture = *state;
     struct wg_record_process process;
-    uint64_t ticks;
 
     wg_identity_read(fixture->io, 7, &process);
     assert_int_equal(process.pid, 7);
     assert_int_equal(process.uid, WG_NO_UID);
     assert_int_equal(process.workload_kind, WG_WORKLOAD_UNKNOWN);
     assert_string_equal(process.comm, "");
-    assert_int_equal(wg_identity_read_start(fixture->io, 7, &ticks), -ENOENT);
 }
 
 static void test_a_cut_stat_never_gives_a_wrong_start_time(void **state)
