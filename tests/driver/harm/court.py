@@ -91,14 +91,14 @@ class Court(Node):
     def in_reset(self, gpu=0):
         return self.held(CHIP_IS_DOWN, f"cat {self.debugfs(gpu)}/amdgpu_gpu_recover")
 
-    def _end_jobs(self, clients):
-        self.clients = [client for client in self.clients if client not in clients]
+    def _end_jobs(self):
+        clients, self.clients = self.clients, []
         return "".join(f"kill -KILL {client.pid}\n" for client in clients)
 
     @contextlib.contextmanager
     def in_repartition(self, mode, gpu=0):
         """Ends all jobs, and repartitions as soon as the driver lets it, as a prolog would."""
-        with self.held(NODE_IS_FREED, self._end_jobs(self.clients) + f"until echo {mode} "
+        with self.held(NODE_IS_FREED, self._end_jobs() + f"until echo {mode} "
                        f">{self.device(gpu)}/current_compute_partition; do sleep 0.2; done"):
             yield
         self.find_partitions()
@@ -107,14 +107,19 @@ class Court(Node):
         return self.held(QUEUES_ARE_STOPPED, f"echo {self.machine.addresses[gpu]} "
                          ">/sys/bus/pci/drivers/amdgpu/unbind")
 
-    def in_last_close(self, client):
-        """Ends the last job of an unbound GPU, which is when the driver frees that GPU."""
-        return self.held(NODE_IS_FREED, self._end_jobs([client]))
+    def hold_render_node(self, on):
+        """Returns the pid of a process that does nothing else."""
+        node = f"/dev/dri/renderD{self.partitions[on].render_minor}"
+        return int(self.guest.run(f"sleep 86400 3<{node} >/dev/null 2>&1 &\necho $!"))
+
+    def in_last_close(self, pid):
+        """Ends the last holder of an unbound GPU, which is when the driver frees that GPU."""
+        return self.held(NODE_IS_FREED, f"kill -KILL {pid}")
 
     @contextlib.contextmanager
     def in_unload(self):
         """Ends all jobs, and unloads amdgpu as soon as nothing holds it."""
-        with self.held(NODE_IS_FREED, self._end_jobs(self.clients)
+        with self.held(NODE_IS_FREED, self._end_jobs()
                        + "until rmmod amdgpu; do sleep 0.2; done && rmmod fakegpu"):
             yield
         self.machine = None

@@ -104,10 +104,12 @@ def test_a_reset_and_an_unbind_of_one_gpu_beside_a_busy_one(court):
             linger(court)
         court.stop()
 
-        stays, goes = (court.start(3 + gpu, on=gpu, confined=True, **BUSY) for gpu in range(2))
+        # It also uses freed memory when a job outlives its GPU, so this holder is no job.
+        holder = court.hold_render_node(on=1)
+        stays = court.start(3, on=0, confined=True, **BUSY)
         wait_until_watched(court, stays, "evicted")
         with court.in_unbind(gpu=1):
             linger(court)
-        with court.in_last_close(goes):
+        with court.in_last_close(holder):
             linger(court)
         court.find_partitions()
