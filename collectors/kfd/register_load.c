@@ -38,7 +38,7 @@ static uint64_t slots_cost(const struct load *load)
     for (enum wg_queue_type type = 0; type < WG_QUEUE_TYPE_COUNT; type++) {
         uint64_t live = live_slots(load, type), empty = load->partition->queue_slots[type] - live;
 
-        if (live > 0)
+        if (live > 0 || (type == WG_QUEUE_SDMA && load->queues[WG_QUEUE_SDMA_XGMI] > 0))
             cost += type == WG_QUEUE_COMPUTE ? live * LIVE_SLOT + empty * EMPTY_SLOT
                                              : live * LIVE_SDMA_SLOT + empty * EMPTY_SDMA_SLOT;
     }

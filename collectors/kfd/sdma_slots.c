@@ -77,9 +77,11 @@ static int add_partition(struct wg_context *context, struct wg_regs2 *regs,
     unsigned first = 0;
     int r = 0;
 
-    /* The ordinary engines come before those for XGMI. */
+    /* The few ordinary engines come first, and are read whole. Those for XGMI are many. */
     for (enum wg_queue_type type = WG_QUEUE_SDMA; r == 0 && type <= WG_QUEUE_SDMA_XGMI; type++) {
-        unsigned missing = count_queues(context->view, context->gpu, partition->partition, type);
+        unsigned missing = type == WG_QUEUE_SDMA ? UINT_MAX
+                                                 : count_queues(context->view, context->gpu,
+                                                                partition->partition, type);
         unsigned count = partition->queue_slots[type] / regs->device->sdma_slots;
 
         if (first + count > WG_MAX_SDMA_ENGINES)

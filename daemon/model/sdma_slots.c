@@ -21,6 +21,18 @@ bool wg_partition_process_copies(const struct wg_partition_process *process)
     return count_queues(process) > 0 || process->kfd.queues_unknown;
 }
 
+/* A read stops at as many XGMI queues as the scan before it knew, so it may miss a new one. */
+static bool has_newer_queues(const struct wg_partition *partition, uint64_t read_ns)
+{
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        const struct wg_partition_process *process = partition->process_list.items[i];
+
+        if (count_queues(process) > 0 && process->kfd.queues_changed_ns > read_ns)
+            return true;
+    }
+    return false;
+}
+
 void wg_sdma_slots_settle(const struct wg_model *model, struct wg_partition *partition)
 {
     const struct wg_sample *sample = &partition->sdma_slots.confirmed;
@@ -29,8 +41,8 @@ void wg_sdma_slots_settle(const struct wg_model *model, struct wg_partition *par
     size_t queues = (size_t)partition->queue_counts[WG_QUEUE_SDMA] +
                     partition->queue_counts[WG_QUEUE_SDMA_XGMI];
 
-    /* The read stops at the queues that the scan before it knew, and a dump is rare. */
-    bool outdated = sample->window.start_ns < partition->queues_changed_ns && count != queues;
+    bool outdated = sample->window.start_ns < partition->queues_changed_ns &&
+                    (count != queues || has_newer_queues(partition, sample->window.start_ns));
     bool known = wg_is_fresh(model, &sample->window) && !sample->records.failed &&
                  wg_gpu_answers(partition->gpu) && !outdated;
 

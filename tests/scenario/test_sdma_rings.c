@@ -19,7 +19,7 @@ static uint64_t reads_in_a_second(struct wg_rig *rig, uint64_t from_ms)
     return wg_harm_report(rig->harm)->sdma_reads - before;
 }
 
-static void test_only_engines_with_a_queue_are_read(void **state)
+static void test_of_the_xgmi_engines_only_those_with_a_queue_are_read(void **state)
 {
     static const struct wg_sim_process jobs[] = {
         { 100, .work = { { WG_SIM_COMPUTE },
@@ -35,8 +35,8 @@ static void test_only_engines_with_a_queue_are_read(void **state)
     wg_assert_value(rig, 0, "process_sdma_backlog_bytes");
     assert_int_equal(wg_harm_report(rig->harm)->sdma_reads, 0);
 
-    assert_int_equal(reads_in_a_second(rig, 5500), READS(1, 1));
-    assert_int_equal(reads_in_a_second(rig, 9500), READS(3, 3));
+    assert_int_equal(reads_in_a_second(rig, 5500), READS(2, 1));
+    assert_int_equal(reads_in_a_second(rig, 9500), READS(4, 3));
     wg_rig_scrape(rig);
     wg_assert_value(rig, 3, "sdma_slots_occupied");
     wg_assert_value(rig, 3 * BACKLOG, "workload_sdma_backlog_bytes");
@@ -53,7 +53,7 @@ static void test_only_partitions_with_a_queue_are_read(void **state)
     struct wg_rig *rig = wg_rig_new(&node, NULL);
 
     (void)state;
-    assert_int_equal(reads_in_a_second(rig, 2500), READS(1, 1));
+    assert_int_equal(reads_in_a_second(rig, 2500), READS(2, 1));
     wg_assert_truth(rig);
     wg_assert_value(rig, BACKLOG, "process_sdma_backlog_bytes gpu_partition=5");
     wg_assert_value(rig, 0, "sdma_backlog_bytes gpu_partition=4");
@@ -105,7 +105,7 @@ static void test_a_new_queue_on_an_old_doorbell_counts_on(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_only_engines_with_a_queue_are_read),
+        cmocka_unit_test(test_of_the_xgmi_engines_only_those_with_a_queue_are_read),
         cmocka_unit_test(test_only_partitions_with_a_queue_are_read),
         cmocka_unit_test(test_an_evicted_queue_is_unknown_and_keeps_its_progress),
         cmocka_unit_test(test_a_new_queue_on_an_old_doorbell_counts_on),
