@@ -7,6 +7,7 @@
 #include "daemon/model/partition_processes.h"
 
 #define DWORD_BYTES 4
+#define DOORBELLS_PER_PAGE (4096 / DWORD_BYTES)
 
 /* An oversubscribed queue is in a slot only now and then. */
 #define UNSEEN_NS (10 * WG_SECOND)
@@ -104,6 +105,18 @@ struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partit
 
     struct wg_partition_process *process = pid != 0 ? find_named(partition, pid) : NULL;
     return process && was_settled(process, read) ? process : NULL;
+}
+
+struct wg_partition_process *wg_doorbell_page_owner(const struct wg_partition *partition,
+                                                    uint32_t doorbell, const struct wg_window *read)
+{
+    const struct wg_sample *map = &partition->doorbells.confirmed;
+    const struct wg_record_doorbell *entries = RECORDS(map, struct wg_record_doorbell);
+
+    for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++)
+        if (entries[i].doorbell / DOORBELLS_PER_PAGE == doorbell / DOORBELLS_PER_PAGE)
+            return wg_doorbell_owner(partition, entries[i].doorbell, read);
+    return NULL;
 }
 
 static struct wg_progress *find_progress(const struct wg_partition_process *process,

@@ -9,6 +9,11 @@ double wg_partition_process_no_progress(const struct wg_partition_process *proce
 struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partition,
                                                uint32_t doorbell, const struct wg_window *read);
 
+/* A process maps whole pages of doorbells, so this also places a queue that no scan has seen. */
+struct wg_partition_process *wg_doorbell_page_owner(const struct wg_partition *partition,
+                                                    uint32_t doorbell,
+                                                    const struct wg_window *read);
+
 /* The slots to show for a partition: the confirmed ones where it has them. */
 size_t wg_partition_slots(const struct wg_model *model, const struct wg_partition *partition,
                           const struct wg_record_slot **ret);

@@ -84,7 +84,7 @@ void wg_join_waves(struct wg_partition *partition, bool is_new)
     for (size_t i = 0; i < sample->records.size / sizeof(*queues); i++) {
         struct wg_partition_process *owner =
             queues[i].doorbell != 0
-                ? wg_doorbell_owner(partition, queues[i].doorbell, &sample->window)
+                ? wg_doorbell_page_owner(partition, queues[i].doorbell, &sample->window)
                 : NULL;
 
         if (owner)

@@ -15,7 +15,7 @@
 #define HISTORY_MS 30000
 
 /* Seeds that once failed are played too. */
-static const uint64_t regular_seeds[] = { 34, 81, 177, 356, 506, 640, 704, 1018 };
+static const uint64_t regular_seeds[] = { 34, 81, 177, 356, 506, 640, 704, 1018, 1651 };
 
 static const struct {
     const char *cgroup, *id;
