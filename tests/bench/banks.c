@@ -1,10 +1,12 @@
-/* Preloaded into the daemon, so that it can select the banks of a tree's amdgpu_regs2. Every system
- * call is still made, so that each is paid for. */
+/* Preloaded into the daemon, so that it makes the same system calls on a tree as on a real node:
+ * it selects the banks of amdgpu_regs2, and takes the tree for sysfs. */
 #include "tests/bench/banks.h"
 
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* A thread has one register file open at a time. */
@@ -31,6 +33,15 @@ ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
     return syscall(SYS_pread64, fd, buf, nbytes,
                    offset + (fd == selected_fd ? selected_offset : 0));
+}
+
+/* On any other file system, the daemon asks before each read whether the file has been removed. */
+int fstatfs(int fildes, struct statfs *buf)
+{
+    int r = (int)syscall(SYS_fstatfs, fildes, buf);
+
+    buf->f_type = SYSFS_MAGIC;
+    return r;
 }
 
 int close(int fd)

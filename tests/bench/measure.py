@@ -21,7 +21,7 @@ from probes import Scraper, cpu_seconds, memory_mib
 TOOLS = BUILD_DIR / "tests/bench"
 SLOW_PERIOD = 30  # seconds; a window of this length has each collector's runs in it
 ROUND_SECONDS = 1.03  # the scan, slots and waves have run again, and the phase moves on
-SETTLING_SECONDS = 20  # new processes are looked at more closely, which a crowded node feels
+SETTLING_SECONDS = 35  # new processes are looked at more closely, which a crowded node feels
 
 # rocm-smi knows no other root than /. The clock starts inside, so that the mounts cost it nothing.
 TIMED_ON_TREE = ('mount --bind "$0" /sys && mount -t tmpfs none /dev/shm && began=$EPOCHREALTIME '
@@ -86,8 +86,8 @@ def quiet(server):
             server.close()
 
 
-def wavegauge(root):
-    return quiet(Daemon("--path.rootfs", root, program=(
+def wavegauge(root, *options):
+    return quiet(Daemon("--path.rootfs", root, *options, program=(
         "env", f"LD_PRELOAD={TOOLS / 'libbench_banks.so'}", WAVEGAUGE)))
 
 
@@ -176,7 +176,9 @@ def percent_of_a_core(daemon):
 
 
 def measure_sampling(directory):
-    with wavegauge(make_tree(directory, "spx")) as daemon:
+    """With no budget, which would otherwise meet the bound by sampling less."""
+    with wavegauge(make_tree(directory, "spx"), "--sample.budget=100%") as daemon:
+        time.sleep(SETTLING_SECONDS)
         percent, metrics = percent_of_a_core(daemon), daemon.metrics()
     assert total(metrics, "wavegauge_hqd_slots_occupied") == 64, "the registers were not read"
     assert (period(metrics, "waves"), period(metrics, "hqd")) == (0.1, 1), "periods were stretched"
