@@ -12,6 +12,9 @@
 /* A young process is still choosing its GPUs, its name and its cgroup. */
 #define FIRST_THOROUGH_GAP_NS (WG_SECOND / 2)
 
+/* Processes that start together would otherwise all fall due in one scan, again and again. */
+#define LEAST_THOROUGH_LOOKS 16
+
 struct pass {
     struct wg_process_table *table;
     struct wg_kfd_scan *scan;
@@ -215,9 +218,32 @@ static void take_answers(struct pass *pass)
     }
 }
 
-static bool needs_identity(const struct pass *pass, const struct wg_tracked_process *process)
+/* They take turns, so that each has a look once in the slow period. A first look does not wait. */
+static void choose_thorough_looks(struct pass *pass)
 {
-    return !process->identified || pass->context->now_ns >= process->thorough_ns;
+    struct wg_process_table *table = pass->table;
+    const uint64_t *periods_ns = pass->context->config->period_ns;
+    size_t left =
+        WG_MAX(LEAST_THOROUGH_LOOKS,
+               table->count * periods_ns[WG_PERIOD_QUEUES] / periods_ns[WG_PERIOD_SLOW] + 1);
+    size_t first = table->next_turn;
+
+    for (size_t i = 0; i < table->count; i++) {
+        size_t index = (first + i) % table->count;
+        struct wg_tracked_process *process = table->processes[index];
+
+        process->thorough = process->thorough_ns == 0;
+        if (!process->thorough && left > 0 && pass->context->now_ns >= process->thorough_ns) {
+            process->thorough = true;
+            table->next_turn = index + 1;
+            left--;
+        }
+    }
+}
+
+static bool needs_identity(const struct wg_tracked_process *process)
+{
+    return !process->identified || process->thorough;
 }
 
 /* An empty list is sent once too, so that the owners' status lets go of a process that has gone. */
@@ -227,7 +253,7 @@ static void ask_owners(struct pass *pass)
     size_t count = 0;
 
     for (size_t i = 0; i < table->count; i++)
-        count += needs_identity(pass, table->processes[i]);
+        count += needs_identity(table->processes[i]);
     if (count == 0 && !table->asked)
         return;
 
@@ -240,7 +266,7 @@ static void ask_owners(struct pass *pass)
         const struct wg_tracked_process *process = table->processes[i];
 
         table->asked |= !process->identified;
-        if (needs_identity(pass, process))
+        if (needs_identity(process))
             asked->items[asked->count++] =
                 (struct wg_owner_question){ process->contexts[0].inode, process->identity.pid };
     }
@@ -252,7 +278,7 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
 {
     uint64_t now_ns = pass->context->now_ns, stretch = pass->context->stretch;
     struct wg_kfd_scan *scan = pass->scan;
-    bool thorough = now_ns >= process->thorough_ns;
+    bool thorough = process->thorough || process->thorough_ns == 0;
 
     if (thorough) {
         process->thorough_ns = now_ns + process->thorough_gap_ns * stretch;
@@ -298,6 +324,7 @@ int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *
 
     for (size_t i = 0; topology_changed && i < table->count; i++)
         table->processes[i]->thorough_ns = 0;
+    choose_thorough_looks(&pass);
     if (!context->abandoned && context->config->enabled[WG_COLLECTOR_OWNERS]) {
         take_answers(&pass);
         ask_owners(&pass);

@@ -10,6 +10,7 @@ struct wg_tracked_process {
     uint64_t thorough_ns;
     uint64_t thorough_gap_ns;
     bool identified; /* nothing was blocked when its identity was last read */
+    bool thorough;   /* in this scan */
     bool listed;
     bool listed_whole; /* its own directory, when that was last tried */
 
@@ -20,7 +21,8 @@ struct wg_tracked_process {
 struct wg_process_table {
     struct wg_tracked_process **processes; /* by pid */
     size_t count, capacity;
-    bool asked; /* about a process that it did not know, last time */
+    size_t next_turn; /* for a thorough look */
+    bool asked;       /* about a process that it did not know, last time */
 };
 
 /* Brings every process up to date. `topology_changed` makes it look at everything anew.
