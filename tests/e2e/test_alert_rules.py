@@ -78,7 +78,7 @@ def test_alerts_and_runbooks_match():
         assert f"`{name.partition('wavegauge_')[2]}`" in manual
 
 
-@pytest.mark.parametrize("manual", ["alerts", "scaling"])
+@pytest.mark.parametrize("manual", ["alerts", "performance"])
 def test_prometheus_accepts_the_configuration_in_the_manual(manual, tmp_path):
     (text,) = re.findall(r"(?s)```yaml\n(.*?)```", (SOURCE_DIR / f"docs/{manual}.md").read_text())
     (tmp_path / "prometheus.yml").write_text(text)

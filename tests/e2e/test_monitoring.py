@@ -133,7 +133,7 @@ def test_recording_rule_has_data(episode, name):
 
 def test_rules_dashboards_and_their_manuals_name_only_metrics_that_exist(episode):
     existing = set(episode.prometheus.json("/api/v1/label/__name__/values")["data"])
-    manuals = [SOURCE_DIR / f"docs/{name}.md" for name in ("alerts", "questions", "scaling")]
+    manuals = [SOURCE_DIR / f"docs/{name}.md" for name in ("alerts", "questions", "performance")]
 
     assert not metric_names(json.dumps(BOARDS)) - existing
     for path in RULE_FILES + manuals:
