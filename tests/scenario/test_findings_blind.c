@@ -16,11 +16,14 @@ static const struct wg_sim_process jobs[] = {
                 { WG_SIM_MEMORY, .gpu = 1, .vram_bytes = WG_SIM_GIB } } },
 };
 
+static const struct wg_sim_allocation files[] = { { WG_SIM_SLURM_FILE(7, "devices" : []) } };
+
 static const struct wg_sim_scenario node = {
     "a hung job",
     .gpus = { { WG_SIM_GC_9_4_4, .busy = 1, .spinning = true, .ptl = WG_SIM_PTL_ENABLED },
               { WG_SIM_GAUDI2 } },
     WG_SIM_PROCESSES(jobs),
+    WG_SIM_ALLOCATIONS(files),
 };
 
 /* What each collector reads. The rest use no file, or only one that a collector here uses too. */
@@ -56,9 +59,29 @@ static struct wg_config quick_config(void)
     return config;
 }
 
+/* With WG_REPLIES set, each case adds a line to that file, for tests/e2e/test_blind_views.py. */
+static void keep_replies(struct wg_rig *rig)
+{
+    const char *path = getenv("WG_REPLIES");
+
+    if (!path)
+        return;
+
+    json_auto_t *replies = json_pack(
+        "{ss so so so so}", "name", rig->name, "snapshot", wg_rig_json(rig, WG_API_SNAPSHOT),
+        "findings", wg_rig_json(rig, WG_API_FINDINGS), "history", wg_rig_json(rig, WG_API_HISTORY),
+        "events", wg_rig_json(rig, WG_API_EVENTS));
+    FILE *file = fopen(path, "a");
+
+    assert_non_null(file);
+    assert_int_equal(json_dumpf(replies, file, JSON_COMPACT), 0);
+    assert_true(fputc('\n', file) != EOF && fclose(file) == 0);
+}
+
 /* Either the hang is shown, or a finding says that hangs cannot be seen. */
 static void check_the_hang_is_not_hidden(struct wg_rig *rig)
 {
+    keep_replies(rig);
     wg_rig_scrape(rig);
     if (wg_scrape_count(&rig->scrape, "finding subject=workload gpu=" WG_GPU0) +
             wg_scrape_count(&rig->scrape, "finding finding=hangs_unseen gpu=" WG_GPU0) +
@@ -149,6 +172,9 @@ static void test_a_host_collector_that_cannot_read_is_named_in_a_finding(void **
         { "proc/*/cgroup", WG_FAULT_DENIED },
         { "proc/*/cgroup", WG_FAULT_READ_ERROR, EIO },
         { "proc/*/cgroup", .hook = wg_lockstep_block },
+        { "*/allocations", WG_FAULT_DENIED },
+        { "*/allocations", WG_FAULT_READ_ERROR, EIO },
+        { "*/allocations", .hook = wg_lockstep_block },
     };
 
     (void)state;
@@ -185,6 +211,7 @@ static void test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown(void
 
         config.enabled[off] = false;
         struct wg_rig *rig = wg_rig_new(&node, &config);
+        (void)snprintf(rig->name, sizeof(rig->name), "%s off", wg_collector_name(off));
         wg_rig_run_until(rig, 20000);
 
         json_auto_t *finding = wg_rig_finding(rig, "collector_off");

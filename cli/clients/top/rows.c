@@ -241,6 +241,7 @@ static void set_gpu_state(struct wg_row *row, const json_t *snapshot)
 {
     struct wg_cell *cell = &row->cells[GPU_STATE];
     const json_t *finding;
+    bool hides_hangs = false;
 
     wg_cell_set(cell, 0, "%s", wg_json_text(row->subject, "state", "?"));
     FOR_EACH(finding, snapshot, "findings")
@@ -252,7 +253,12 @@ static void set_gpu_state(struct wg_row *row, const json_t *snapshot)
 
         if (blinds_all || (concerns(finding, row) && !is_remark))
             set_finding(cell, finding);
+        hides_hangs |= concerns(finding, row) && wg_json_is(finding, "finding", "hangs_unseen");
     }
+
+    /* A hung GPU is active too. */
+    if (hides_hangs && strcmp(cell->text, "active") == 0)
+        wg_cell_set(cell, 0, "hangs unseen");
 }
 
 /* A workload is listed once for each partition, but counts once. */
