@@ -44,7 +44,8 @@ struct wg_view {
     uint64_t last_context_serial;
     uint32_t incarnation;    /* rises with that of any GPU */
     uint64_t queues_serial;  /* rises when a queue comes or goes */
-    double budget_overdrawn; /* by the host thread, in cores */
+    double budget_lent;      /* the part of its need beyond its share that a thread may take */
+    double budget_for_waves; /* of each GPU, in cores */
     bool topology_complete;  /* every KFD node was read */
     bool processes_known;    /* KFD's list of processes was read */
 

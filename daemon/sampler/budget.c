@@ -4,16 +4,30 @@
 
 #define COST_MEMORY_RUNS 8
 
+/* What a worker's tasks would cost at the periods that they ask for, in cores. */
+struct load {
+    double fixed, waves, others;
+};
+
 /* The server takes the topology's runs as a heartbeat. */
-static bool is_stretchable(const struct wg_scheduled_task *scheduled)
+static bool is_fixed(const struct wg_scheduled_task *scheduled)
 {
-    return scheduled->task->collector != WG_COLLECTOR_TOPOLOGY;
+    return scheduled->task->collector == WG_COLLECTOR_TOPOLOGY;
+}
+
+static bool is_waves(const struct wg_scheduled_task *scheduled)
+{
+    return scheduled->task->collector == WG_COLLECTOR_WAVES;
 }
 
 uint64_t wg_budget_stretch(const struct wg_worker *worker,
                            const struct wg_scheduled_task *scheduled, uint64_t period_ns)
 {
-    return period_ns * (is_stretchable(scheduled) ? worker->context.stretch : 1);
+    unsigned stretch = worker->context.stretch;
+
+    if (is_waves(scheduled))
+        stretch = WG_MAX(stretch, worker->waves_stretch);
+    return is_fixed(scheduled) ? period_ns : period_ns * stretch;
 }
 
 uint64_t wg_budget_take_cpu_ns(struct wg_worker *worker)
@@ -33,30 +47,80 @@ void wg_budget_note_cost(struct wg_scheduled_task *scheduled, uint64_t cpu_ns)
                               (double)WG_MIN(scheduled->runs, COST_MEMORY_RUNS);
 }
 
+static struct load measure_load(const struct wg_worker *worker)
+{
+    struct load load = { 0 };
+
+    for (size_t i = 0; i < worker->task_count; i++) {
+        const struct wg_scheduled_task *scheduled = &worker->tasks[i];
+        double *part = is_waves(scheduled) ? &load.waves : &load.others;
+
+        if (scheduled->runs > 0)
+            *(is_fixed(scheduled) ? &load.fixed : part) +=
+                scheduled->cost_ns / (double)scheduled->period_ns;
+    }
+    return load;
+}
+
+static double count_gpus(const struct wg_view *view)
+{
+    size_t gpus = 0;
+
+    for (size_t i = 0; i < view->gpu_count; i++)
+        gpus += view->gpus[i].present;
+    return (double)WG_MAX(gpus, 1);
+}
+
+static double share_of(const struct wg_role *role, const struct wg_view *view)
+{
+    double share = role->sampler->config->budget * role->traits->budget_share;
+
+    if (role->kind != WG_THREAD_GPU)
+        return share;
+    return view->gpus[role->gpu_index].present ? share / count_gpus(view) : 0;
+}
+
+/* Relaxed, here and in wg_budget_fit: a figure that is one step old does as well. */
+static void lend_spare_time(const struct wg_sampler *sampler, struct wg_view *draft)
+{
+    double spare = 0, wanted = 0, unspent = 0;
+
+    for (size_t i = 0; i < WG_CHANNEL_FIRST_GPU + draft->gpu_count; i++) {
+        const struct wg_role *role = &sampler->roles[i];
+        double share = share_of(role, draft);
+        double need = atomic_load_explicit(&role->needed_cores, memory_order_relaxed);
+
+        if (share == 0)
+            continue;
+        spare += WG_MAX(share - need, 0);
+        wanted += WG_MAX(need - share, 0);
+        unspent += share - atomic_load_explicit(&role->spent_cores, memory_order_relaxed);
+    }
+    draft->budget_lent = wanted > spare ? spare / wanted : 1;
+    draft->budget_for_waves = WG_MAX(unspent, 0) / count_gpus(draft);
+}
+
 void wg_budget_fit(struct wg_worker *worker)
 {
     struct wg_context *context = &worker->context;
+    struct wg_role *role = worker->role;
     const struct wg_view *view = context->view;
-    double share = context->config->budget * worker->role->traits->budget_share;
-    double stretchable = 0, fixed = 0;
-    size_t gpus = 0;
 
-    if (worker->role->traits->budget_share == 0)
+    if (role->traits->budget_share == 0)
         return;
-    WG_EACH_TASK(worker, scheduled)
-        if (scheduled->runs > 0)
-            *(is_stretchable(scheduled) ? &stretchable : &fixed) +=
-                scheduled->cost_ns / (double)scheduled->period_ns;
 
-    /* What the host needs beyond its share at the longest stretch, the GPUs must do without. */
-    if (context->gpu) {
-        for (size_t i = 0; i < view->gpu_count; i++)
-            gpus += view->gpus[i].present;
-        share = (share - view->budget_overdrawn) / (double)WG_MAX(gpus, 1);
-    }
+    /* Waves give way first: only their slowest sampling has a claim on the share. */
+    struct load load = measure_load(worker);
+    double least_waves = load.waves / WG_LONGEST_STRETCH, fixed = load.fixed + least_waves;
+    double share = share_of(role, view), need = fixed + load.others;
 
-    context->stretch = wg_pace_stretch(stretchable, fixed, share);
+    atomic_store_explicit(&role->needed_cores, need, memory_order_relaxed);
     if (context->draft)
-        context->draft->budget_overdrawn =
-            WG_MAX(fixed + stretchable / context->stretch - share, 0);
+        lend_spare_time(role->sampler, context->draft);
+
+    double unmet = WG_MAX(need - share, 0) * (1 - view->budget_lent);
+    context->stretch = unmet > 0 ? wg_pace_stretch(load.others, fixed, need - unmet) : 1;
+    worker->waves_stretch = wg_pace_stretch(load.waves, 0, least_waves + view->budget_for_waves);
+    atomic_store_explicit(&role->spent_cores, fixed + load.others / context->stretch,
+                          memory_order_relaxed);
 }

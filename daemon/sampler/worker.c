@@ -39,7 +39,7 @@ static void reset_tasks(struct wg_worker *worker)
         *scheduled = (struct wg_scheduled_task){ scheduled->task, scheduled->state };
     }
     wg_gpu_access_release(worker->context.io, &worker->access);
-    worker->context.stretch = 1;
+    worker->context.stretch = worker->waves_stretch = 1;
 }
 
 static void adopt_view(struct wg_worker *worker)

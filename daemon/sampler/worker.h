@@ -30,7 +30,8 @@ struct wg_worker {
     bool view_is_new;
     bool halted; /* in a read that had not returned when a capture was made */
 
-    uint64_t *cpu_mark_ns; /* the stepping thread's */
+    unsigned waves_stretch; /* where it is more than the context's */
+    uint64_t *cpu_mark_ns;  /* the stepping thread's */
     struct wg_scheduled_task *running;
     uint64_t running_cpu_ns;
     uint64_t touches_before;

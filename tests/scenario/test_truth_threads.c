@@ -80,9 +80,9 @@ static void test_no_stretch_makes_a_hazardous_read_late_or_a_value_flap(void **s
         struct ages ages = { .rig = wg_rig_named("stall", NULL) };
         struct wg_rig *rig = ages.rig;
 
-        /* The host's share of the default budget is 6 ms in each second. */
+        /* The others need nothing, and leave the host 18 ms in each second. */
         wg_faults_add(rig->faults, (struct wg_fault){ "sys/class/kfd/kfd/proc",
-                                                      .cpu_ns = stretch * UINT64_C(5900000),
+                                                      .cpu_ns = stretch * UINT64_C(17900000),
                                                       .hook = note_scan, .context = &ages });
         wg_faults_add(rig->faults,
                       (struct wg_fault){ "*/@(rls|hqds|mqds|amdgpu_regs2)",
