@@ -60,7 +60,7 @@ int wg_context_files_read(struct wg_context_files *files, const struct wg_contex
     int r = wg_read_u64(context->io, &file->file, file->directory, file->name, ret);
 
     /* Only from the second read on, so that `dump` stays within the lower limit. */
-    file->file.polled_fast = context->jittered;
+    file->file.polled_fast = context->jittered && context->period_ns < WG_SECOND;
     return wg_kfd_has_exited(context->io, file->directory, r) ? -ESRCH : r;
 }
 

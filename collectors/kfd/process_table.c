@@ -12,8 +12,10 @@
 /* A young process is still choosing its GPUs, its name and its cgroup. */
 #define FIRST_THOROUGH_GAP_NS (WG_SECOND / 2)
 
-/* Processes that start together would otherwise all fall due in one scan, again and again. */
-#define LEAST_THOROUGH_LOOKS 16
+/* Processes that start together would otherwise all fall due in one scan, again and again. A look
+ * opens a file for each partition, and about as many as this besides. */
+#define THOROUGH_FILES_PER_SCAN 512
+#define OTHER_FILES_PER_LOOK 12
 
 struct pass {
     struct wg_process_table *table;
@@ -218,14 +220,14 @@ static void take_answers(struct pass *pass)
     }
 }
 
-/* They take turns, so that each has a look once in the slow period. A first look does not wait. */
+/* They take turns, and none waits longer than two slow periods. A first look does not wait. */
 static void choose_thorough_looks(struct pass *pass)
 {
     struct wg_process_table *table = pass->table;
     const uint64_t *periods_ns = pass->context->config->period_ns;
     size_t left =
-        WG_MAX(LEAST_THOROUGH_LOOKS,
-               table->count * periods_ns[WG_PERIOD_QUEUES] / periods_ns[WG_PERIOD_SLOW] + 1);
+        WG_MAX(THOROUGH_FILES_PER_SCAN / (pass->scan->node_count + OTHER_FILES_PER_LOOK),
+               table->count * periods_ns[WG_PERIOD_QUEUES] / (2 * periods_ns[WG_PERIOD_SLOW]) + 1);
     size_t first = table->next_turn;
 
     for (size_t i = 0; i < table->count; i++) {

@@ -5,7 +5,7 @@
 
 #define ATTRIBUTE_SIZE 4096
 
-/* A page each: 8 MiB of kernel memory at most. Files that are polled slowly get 3/8 of them. */
+/* A page each: 8 MiB of kernel memory at most. Files that are polled slowly get 3/4 of them. */
 #define MOST_KEPT_HANDLES 2048
 
 /* Descriptors belong to the process. Relaxed: these are only a budget, and publish nothing. */
@@ -76,7 +76,7 @@ void wg_file_close(struct wg_io *io, struct wg_file *file)
 static bool try_keep(struct wg_file *file, int handle)
 {
     int most = atomic_load_explicit(&most_kept_handles, memory_order_relaxed);
-    int limit = file->polled_fast ? most : most * 3 / 8;
+    int limit = file->polled_fast ? most : most * 3 / 4;
 
     if (atomic_load_explicit(&kept_handles, memory_order_relaxed) >= limit)
         return false;
