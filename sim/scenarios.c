@@ -159,105 +159,132 @@ static const struct wg_sim_process around_reload[] = {
 #define EIGHT(...) { { __VA_ARGS__ }, { __VA_ARGS__ }, { __VA_ARGS__ }, { __VA_ARGS__ },           \
                      { __VA_ARGS__ }, { __VA_ARGS__ }, { __VA_ARGS__ }, { __VA_ARGS__ } }
 
-static const struct wg_sim_scenario scenarios[] = {
+#define NODE(...) &(const struct wg_sim_scenario){ __VA_ARGS__ }
+
+/* The loader copies each page that has an address in it, for every process and demo or not. So the
+ * large part of a scenario, which needs none, stands apart. */
+static const struct named_scenario {
+    const char *name, *summary;
+    const struct wg_sim_scenario *node;
+    const struct wg_sim_process *processes;
+    size_t process_count;
+} scenarios[] = {
     { "oversubscription", "Slurm job 4242 has too many queues for 25 s of each minute",
-      .gpus = { { MI300X }, { MI300X } }, WG_SIM_PROCESSES(too_many_queues),
-      .events = { { WG_SIM_LOG_OVERSUBSCRIPTION, .at_ms = 60000, .every_ms = 60000 } } },
+      NODE(.gpus = { { MI300X }, { MI300X } },
+           .events = { { WG_SIM_LOG_OVERSUBSCRIPTION, .at_ms = 60000, .every_ms = 60000 } }),
+      WG_SIM_PROCESSES(too_many_queues) },
     { "oversubscription-processes", "More processes than VMIDs for 25 s of each minute",
-      .gpus = { { MI300X } }, WG_SIM_PROCESSES(too_many_processes) },
+      NODE(.gpus = { { MI300X } }), WG_SIM_PROCESSES(too_many_processes) },
     { "oversubscription-gws", "Two queues want global wave sync for 25 s of each minute",
-      .gpus = { { MI210 } }, WG_SIM_PROCESSES(two_gws_queues) },
+      NODE(.gpus = { { MI210 } }), WG_SIM_PROCESSES(two_gws_queues) },
     { "oversubscription-xnack", "Processes differ in XNACK mode for 25 s of each minute",
-      .gpus = { { MI300X } }, WG_SIM_PROCESSES(two_xnack_modes) },
-    { "hws-no-oversubscription", "Two jobs under sched_policy=1", .sched_policy = 1,
-      .gpus = { { MI210 } }, WG_SIM_PROCESSES(two_jobs) },
-    { "no-hws", "Two jobs under sched_policy=2, where there is no runlist", .sched_policy = 2,
-      .gpus = { { MI210 } }, WG_SIM_PROCESSES(two_jobs) },
+      NODE(.gpus = { { MI300X } }), WG_SIM_PROCESSES(two_xnack_modes) },
+    { "hws-no-oversubscription", "Two jobs under sched_policy=1",
+      NODE(.sched_policy = 1, .gpus = { { MI210 } }), WG_SIM_PROCESSES(two_jobs) },
+    { "no-hws", "Two jobs under sched_policy=2, where there is no runlist",
+      NODE(.sched_policy = 2, .gpus = { { MI210 } }), WG_SIM_PROCESSES(two_jobs) },
     { "mes", "Two jobs on a Radeon, scheduled by MES",
-      .gpus = { { WG_SIM_NAVI31, .busy = 0.7 } }, WG_SIM_PROCESSES(two_jobs) },
+      NODE(.gpus = { { WG_SIM_NAVI31, .busy = 0.7 } }), WG_SIM_PROCESSES(two_jobs) },
     { "isolation", "Two jobs that take turns, with enforce_isolation on",
-      .gpus = { { MI300X, .isolated = true } }, WG_SIM_PROCESSES(two_jobs) },
+      NODE(.gpus = { { MI300X, .isolated = true } }), WG_SIM_PROCESSES(two_jobs) },
     { "stall", "After 5 s, job 4242's queue stops moving for 400 s on a fully busy GPU",
-      .gpus = { { WG_SIM_MI300X, .busy = 1, .spinning = true }, { MI300X } },
+      NODE(.gpus = { { WG_SIM_MI300X, .busy = 1, .spinning = true }, { MI300X } }),
       WG_SIM_PROCESSES(stalling) },
     { "eviction", "From 10 s on, job 4242 is evicted for 15 s of every 40",
-      .gpus = { { MI300X } }, WG_SIM_PROCESSES(evicted) },
+      NODE(.gpus = { { MI300X } }), WG_SIM_PROCESSES(evicted) },
     { "reset", "At 10 s of each minute a ring times out and the first GPU resets for 8 s",
-      .gpus = { { MI300X, .reset = { 10000, 8000, 60000 }, .uptime_ms = 3600000 }, { MI300X } },
-      WG_SIM_PROCESSES(one_job_a_partition),
-      .events = { { WG_SIM_LOG_VM_FAULT, .pid = 4100, .at_ms = 9000, .every_ms = 60000 },
-                  { WG_SIM_LOG_RING_TIMEOUT, .pid = 4100, .at_ms = 9900, .every_ms = 60000 },
-                  { WG_SIM_LOG_PREEMPTION_FAILURE, .at_ms = 9950, .every_ms = 60000 } } },
+      NODE(.gpus = { { MI300X, .reset = { 10000, 8000, 60000 }, .uptime_ms = 3600000 },
+                     { MI300X } },
+           .events = { { WG_SIM_LOG_VM_FAULT, .pid = 4100, .at_ms = 9000, .every_ms = 60000 },
+                       { WG_SIM_LOG_RING_TIMEOUT, .pid = 4100, .at_ms = 9900, .every_ms = 60000 },
+                       { WG_SIM_LOG_PREEMPTION_FAILURE, .at_ms = 9950, .every_ms = 60000 } }),
+      WG_SIM_PROCESSES(one_job_a_partition) },
     { "sick", "Seven GPUs: one has uncorrectable errors, one a failed page, and job 4243 hangs",
-      .gpus = { { MI300X },
-                { MI300X, .bus = 0x12, .ailment = WG_SIM_UNCORRECTABLE_ERRORS,
-                  .ailing = A_YEAR_FROM(0) },
-                { WG_SIM_MI300X, .ailment = WG_SIM_FAILED_PAGE, .ailing = A_YEAR_FROM(0) },
-                { WG_SIM_MI300X, .busy = 1, .spinning = true },
-                { WG_SIM_MI300X }, { WG_SIM_MI300X }, { WG_SIM_MI300X } },
+      NODE(.gpus = { { MI300X },
+                     { MI300X, .bus = 0x12, .ailment = WG_SIM_UNCORRECTABLE_ERRORS,
+                       .ailing = A_YEAR_FROM(0) },
+                     { WG_SIM_MI300X, .ailment = WG_SIM_FAILED_PAGE, .ailing = A_YEAR_FROM(0) },
+                     { WG_SIM_MI300X, .busy = 1, .spinning = true },
+                     { WG_SIM_MI300X }, { WG_SIM_MI300X }, { WG_SIM_MI300X } }),
       WG_SIM_PROCESSES(on_a_sick_node) },
     { "repartition", "From 20 s on, the first GPU switches between SPX and CPX every 30 s",
-      .gpus = { { MI300X, .other_partitions = 8, .repartition = { 20000, 1500, 30000 } },
-                { MI300X } },
-      WG_SIM_PROCESSES(around_repartition) },
+      NODE(.gpus = { { MI300X, .other_partitions = 8, .repartition = { 20000, 1500, 30000 } },
+                     { MI300X } }), WG_SIM_PROCESSES(around_repartition) },
     { "laptop", "An integrated GPU, and a discrete one that sleeps between jobs",
-      .kernel = WG_SIM_LINUX_6_12,
-      .gpus = { { WG_SIM_STRIX_HALO, .bus = 0xc4, .busy = 0.05 },
-                { WG_SIM_NAVI31, .bus = 0x03, .can_suspend = true } },
+      NODE(.kernel = WG_SIM_LINUX_6_12,
+           .gpus = { { WG_SIM_STRIX_HALO, .bus = 0xc4, .busy = 0.05 },
+                     { WG_SIM_NAVI31, .bus = 0x03, .can_suspend = true } }),
       WG_SIM_PROCESSES(desktop) },
     { "virtual-function", "A guest with a share of an Instinct: no sensors and no registers",
-      .gpus = { { WG_SIM_GC_9_4_4, .virtual_function = true, .ptl = WG_SIM_PTL_ENABLED } },
+      NODE(.gpus = { { WG_SIM_GC_9_4_4, .virtual_function = true, .ptl = WG_SIM_PTL_ENABLED } }),
       WG_SIM_PROCESSES(two_jobs) },
     { "cloud-guest", "A guest with a whole MI300X: sensors, but no registers",
-      .gpus = { { MI300X, .virtual_function = true, .whole_gpu = true } },
+      NODE(.gpus = { { MI300X, .virtual_function = true, .whole_gpu = true } }),
       WG_SIM_PROCESSES(two_jobs) },
     { "mi250x", "An MI250X: two GPUs, of which the first reports the power of both",
-      .gpus = { { WG_SIM_MI250X, .busy = 0.9 }, { WG_SIM_MI250X, .busy = 0.4 } },
+      NODE(.gpus = { { WG_SIM_MI250X, .busy = 0.9 }, { WG_SIM_MI250X, .busy = 0.4 } }),
       WG_SIM_PROCESSES(one_job_a_partition) },
     { "mi300a", "An MI300A, whose jobs use the host's memory as their VRAM",
-      .gpus = { { WG_SIM_MI300A, .busy = 0.7 } }, WG_SIM_PROCESSES(two_jobs) },
+      NODE(.gpus = { { WG_SIM_MI300A, .busy = 0.7 } }), WG_SIM_PROCESSES(two_jobs) },
     { "mixed", "A gfx8 card beside an Instinct, on a kernel where that makes mqds fatal",
-      .kernel = WG_SIM_LINUX_6_12,
-      .gpus = { { MI210, .bus = 0x83 }, { WG_SIM_POLARIS10, .bus = 0x03, .busy = 0.5 } },
+      NODE(.kernel = WG_SIM_LINUX_6_12,
+           .gpus = { { MI210, .bus = 0x83 }, { WG_SIM_POLARIS10, .bus = 0x03, .busy = 0.5 } }),
       WG_SIM_PROCESSES(one_job_a_partition) },
     { "gaudi", "A Gaudi2 and a Gaudi, each with a job",
-      .gpus = { { WG_SIM_GAUDI2, .busy = 0.8, .busy_swing = 0.15, .error_every_ms = 15000,
-                  .throttled = { 4000, 7000, 30000 } },
-                { WG_SIM_GAUDI, .busy = 0.5, .reset = { 45000, 6000, 60000 } } },
+      NODE(.gpus = { { WG_SIM_GAUDI2, .busy = 0.8, .busy_swing = 0.15, .error_every_ms = 15000,
+                       .throttled = { 4000, 7000, 30000 } },
+                     { WG_SIM_GAUDI, .busy = 0.5, .reset = { 45000, 6000, 60000 } } }),
       WG_SIM_PROCESSES(gaudi_jobs) },
     { "cpx", "Eight GPUs in CPX mode: 64 partitions, each with a process",
-      .gpus = EIGHT(MI300X, .partitions = 8), WG_SIM_PROCESSES(one_job_on_64) },
+      NODE(.gpus = EIGHT(MI300X, .partitions = 8)), WG_SIM_PROCESSES(one_job_on_64) },
     { "spx", "Eight GPUs with two processes each",
-      .gpus = EIGHT(MI300X), WG_SIM_PROCESSES(two_jobs_a_gpu) },
-    { "spx-idle", "Eight GPUs and no process", .gpus = EIGHT(WG_SIM_MI300X) },
-    { "cpx-idle", "64 partitions and no process", .gpus = EIGHT(WG_SIM_MI300X, .partitions = 8) },
+      NODE(.gpus = EIGHT(MI300X)), WG_SIM_PROCESSES(two_jobs_a_gpu) },
+    { "spx-idle", "Eight GPUs and no process", NODE(.gpus = EIGHT(WG_SIM_MI300X)) },
+    { "cpx-idle", "64 partitions and no process",
+      NODE(.gpus = EIGHT(WG_SIM_MI300X, .partitions = 8)) },
     { "spx-crowded", "160 jobs on eight GPUs: more than have series of their own",
-      .gpus = EIGHT(MI300X), WG_SIM_PROCESSES(crowd) },
+      NODE(.gpus = EIGHT(MI300X)), WG_SIM_PROCESSES(crowd) },
     { "cpx-crowded", "160 jobs on 64 partitions",
-      .gpus = EIGHT(MI300X, .partitions = 8), WG_SIM_PROCESSES(crowd) },
+      NODE(.gpus = EIGHT(MI300X, .partitions = 8)), WG_SIM_PROCESSES(crowd) },
     { "crowded", "1,000 jobs with 5,000 queues on 64 partitions",
-      .gpus = EIGHT(MI300X, .partitions = 8), WG_SIM_PROCESSES(thousand) },
+      NODE(.gpus = EIGHT(MI300X, .partitions = 8)), WG_SIM_PROCESSES(thousand) },
     { "hostile-names", "Names with markup, quotes, newlines, escapes and invalid UTF-8",
-      .gpus = { { MI300X } }, WG_SIM_PROCESSES(hostile),
-      .events = { { WG_SIM_LOG_VM_FAULT, .pid = 6001, .at_ms = 1000, .every_ms = 10000 },
-                  { WG_SIM_LOG_VM_FAULT, .pid = 6003, .at_ms = 1500, .every_ms = 10000 } } },
+      NODE(.gpus = { { MI300X } },
+           .events = { { WG_SIM_LOG_VM_FAULT, .pid = 6001, .at_ms = 1000, .every_ms = 10000 },
+                       { WG_SIM_LOG_VM_FAULT, .pid = 6003, .at_ms = 1500, .every_ms = 10000 } }),
+      WG_SIM_PROCESSES(hostile) },
     { "churn", "Processes come and go fast; pids, queue ids and doorbells are used again",
-      .gpus = { { MI300X } }, WG_SIM_PROCESSES(churning) },
+      NODE(.gpus = { { MI300X } }), WG_SIM_PROCESSES(churning) },
     { "hot-plug", "From 10 s on, a second GPU is there for 20 s of every 40",
-      .gpus = { { MI210 }, { MI210, .life = { 10000, 20000, 40000 }, .hot_plugged = true } },
+      NODE(.gpus = { { MI210 }, { MI210, .life = { 10000, 20000, 40000 }, .hot_plugged = true } }),
       WG_SIM_PROCESSES(around_plugging) },
     { "driver-reload", "The driver is unloaded for the last 5 s of every 30",
-      .gpus = { { MI300X, .life = { 0, 25000, 30000 } }, { MI300X, .life = { 0, 25000, 30000 } } },
+      NODE(.gpus = { { MI300X, .life = { 0, 25000, 30000 } },
+                     { MI300X, .life = { 0, 25000, 30000 } } }),
       WG_SIM_PROCESSES(around_reload) },
-    { "empty", "A machine without a GPU" },
+    { "empty", "A machine without a GPU", NODE(0) },
 };
 /* clang-format on */
 
 const struct wg_sim_scenario *wg_sim_scenario_at(size_t index)
 {
+    static struct wg_sim_scenario joined[WG_ARRAY_LEN(scenarios)];
+
     if (index == 0)
         return &wg_sim_demo;
-    return index <= WG_ARRAY_LEN(scenarios) ? &scenarios[index - 1] : NULL;
+    if (index > WG_ARRAY_LEN(scenarios))
+        return NULL;
+
+    const struct named_scenario *named = &scenarios[index - 1];
+    struct wg_sim_scenario *scenario = &joined[index - 1];
+    if (!scenario->name) {
+        *scenario = *named->node;
+        scenario->name = named->name;
+        scenario->summary = named->summary;
+        scenario->processes = named->processes;
+        scenario->process_count = named->process_count;
+    }
+    return scenario;
 }
 
 const struct wg_sim_scenario *wg_sim_scenario_find(const char *name)

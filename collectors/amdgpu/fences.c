@@ -9,11 +9,6 @@
 #define FENCE_FILE "amdgpu_fence_info"
 #define FENCE_FILE_LIMIT (WG_MAX_KERNEL_RINGS * 512)
 
-struct fences_state {
-    struct wg_fences fences;
-    struct wg_buffer text;
-};
-
 static void explain_failure(struct wg_run *run, int error, const char *directory)
 {
     if (error == -ENOENT)
@@ -27,7 +22,8 @@ static void explain_failure(struct wg_run *run, int error, const char *directory
 
 static void collect(struct wg_context *context, void *opaque)
 {
-    struct fences_state *state = opaque;
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    struct wg_fences *fences = opaque;
     struct wg_run *run = &context->run;
     const char *directory = context->gpu->device.debugfs;
 
@@ -38,18 +34,18 @@ static void collect(struct wg_context *context, void *opaque)
     if (!wg_admit(context, WG_SOURCE_UNGUARDED))
         return;
 
-    int error = wg_read_all(context->io, directory, FENCE_FILE, FENCE_FILE_LIMIT, &state->text);
+    int error = wg_read_all(context->io, directory, FENCE_FILE, FENCE_FILE_LIMIT, &text);
     if (!wg_confirm_steady(context))
         return;
     if (error >= 0)
-        error = wg_fences_update(&state->fences, wg_buffer_span(&state->text), context->now_ns);
+        error = wg_fences_update(fences, wg_buffer_span(&text), context->now_ns);
     if (error < 0) {
         explain_failure(run, error, directory);
         return;
     }
 
     for (enum wg_ring_engine engine = 0; engine < WG_RING_ENGINE_COUNT; engine++) {
-        const struct wg_engine_jobs *jobs = &state->fences.engines[engine];
+        const struct wg_engine_jobs *jobs = &fences->engines[engine];
         const char *name = wg_ring_engine_name(engine);
 
         if (jobs->rings == 0)
@@ -62,20 +58,11 @@ static void collect(struct wg_context *context, void *opaque)
     }
 }
 
-static void release(struct wg_io *io, void *opaque)
-{
-    struct fences_state *state = opaque;
-
-    (void)io;
-    wg_buffer_free(&state->text);
-}
-
 const struct wg_task wg_fences_task = {
     .collector = WG_COLLECTOR_FENCES,
     .thread = WG_THREAD_GPU,
     .vendor = WG_VENDOR_AMD,
     .period = WG_PERIOD_SENSORS,
-    .state_size = sizeof(struct fences_state),
+    .state_size = sizeof(struct wg_fences),
     .collect = collect,
-    .release = release,
 };

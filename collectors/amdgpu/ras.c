@@ -39,7 +39,6 @@ struct ras {
     struct wg_backoff no_directory;
     bool had_directory;
     struct wg_attribute replays, events, counts[WG_ARRAY_LEN(blocks)];
-    struct wg_buffer bad_pages;
 };
 
 /* Which of the files that we know are there. No other is ever opened. */
@@ -96,16 +95,16 @@ static void collect_block(struct wg_context *context, struct wg_poll *poll,
         wg_device_add_errors(context, WG_READING_ECC_ERRORS, counts[i], block, severities[i]);
 }
 
-static void collect_bad_pages(struct wg_context *context, struct wg_poll *poll,
-                              struct wg_buffer *text)
+static void collect_bad_pages(struct wg_context *context, struct wg_poll *poll)
 {
     static const char name[] = "ras/gpu_vram_bad_pages";
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
     const char *directory = context->gpu->device.directory;
     uint64_t counts[WG_BAD_PAGE_STATE_COUNT];
 
-    int error = wg_read_all(context->io, directory, name, BAD_PAGES_LIMIT, text);
+    int error = wg_read_all(context->io, directory, name, BAD_PAGES_LIMIT, &text);
     if (error == 0)
-        error = wg_ras_parse_bad_pages(wg_buffer_span(text), counts);
+        error = wg_ras_parse_bad_pages(wg_buffer_span(&text), counts);
     if (error != 0) {
         wg_poll_fail(poll, error, directory, name);
         return;
@@ -152,7 +151,7 @@ static void collect_directory(struct wg_context *context, struct wg_poll *poll, 
 
     /* These two first: they come from memory, and still answer after a fatal error. */
     if (listing.bad_pages)
-        collect_bad_pages(context, poll, &ras->bad_pages);
+        collect_bad_pages(context, poll);
     if (listing.events || ras->events.offered)
         collect_events(context, poll, &ras->events);
 
@@ -199,14 +198,6 @@ static void collect(struct wg_context *context, void *state)
         wg_device_end(context, &poll);
 }
 
-static void release(struct wg_io *io, void *state)
-{
-    struct ras *ras = state;
-
-    (void)io;
-    wg_buffer_free(&ras->bad_pages);
-}
-
 const struct wg_task wg_ras_task = {
     .collector = WG_COLLECTOR_RAS,
     .thread = WG_THREAD_GPU,
@@ -214,5 +205,4 @@ const struct wg_task wg_ras_task = {
     .period = WG_PERIOD_SLOW,
     .state_size = sizeof(struct ras),
     .collect = collect,
-    .release = release,
 };

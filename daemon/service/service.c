@@ -1,5 +1,6 @@
 #include "daemon/service/service.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
@@ -19,6 +20,7 @@
 #define TICK_ACCURACY_US UINT64_C(50000)
 #define IDLE_TICK_US (5 * TICK_US)
 #define STATUS_SIZE 160
+#define LARGE_BLOCK_BYTES (16 << 10)
 
 struct service {
     struct wg_listeners listeners;
@@ -166,6 +168,16 @@ static void block_signals(void)
     signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would hide the sampler's end */
 }
 
+/* Tables with room for 64 GPUs then cost only the pages in use, and a buffer that grows leaves no
+ * earlier copies behind in the heap. With spare room at its top, the heap would take them. */
+static void map_large_blocks_apart(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+    mallopt(M_TOP_PAD, 0);
+#endif
+}
+
 static int build_loop(struct service *service)
 {
     int r = sd_event_new(&service->loop);
@@ -210,6 +222,7 @@ static int start(struct service *service, struct wg_io *io,
                  const struct wg_service_options *options)
 {
     block_signals();
+    map_large_blocks_apart();
 
     /* Both processes change, or the server could not end the sampler. */
     int r = options->user ? wg_account_become(options->user) : 0;

@@ -4,3 +4,4 @@ target_link_libraries(bench_tree PRIVATE wg_daemon wg_sim)
 
 add_library(bench_banks MODULE banks.c)
 target_include_directories(bench_banks PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(bench_banks PRIVATE -ftls-model=initial-exec)
