@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* No power of two, or a page and its terminator would get two pages. */
+#define FIRST_CAPACITY ((size_t)80)
+
 void wg_buffer_free(struct wg_buffer *buffer)
 {
     free(buffer->data);
@@ -16,6 +19,16 @@ void wg_buffer_clear(struct wg_buffer *buffer)
     buffer->failed = false;
 }
 
+/* Doubling from one start keeps the sizes few: malloc holds on to freed blocks of each size. */
+static size_t grown_capacity(const struct wg_buffer *buffer, size_t size)
+{
+    size_t capacity = WG_MAX(buffer->capacity, FIRST_CAPACITY);
+
+    while (capacity <= buffer->size + size)
+        capacity *= 2;
+    return capacity;
+}
+
 char *wg_buffer_room(struct wg_buffer *buffer, size_t size)
 {
     if (buffer->failed)
@@ -24,8 +37,8 @@ char *wg_buffer_room(struct wg_buffer *buffer, size_t size)
         return buffer->data + buffer->size;
 
     /* Not wg_reserve: zeroing would make the spare pages resident. */
-    size_t capacity = WG_MAX(buffer->size + size + 1, buffer->capacity * 2);
-    char *data = size < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
+    size_t capacity = size < SIZE_MAX / 4 ? grown_capacity(buffer, size) : 0;
+    char *data = capacity > 0 ? realloc(buffer->data, capacity) : NULL;
     if (!data) {
         buffer->failed = true;
         return NULL;

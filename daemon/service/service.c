@@ -169,12 +169,13 @@ static void block_signals(void)
 }
 
 /* Tables with room for 64 GPUs then cost only the pages in use, and a buffer that grows leaves no
- * earlier copies behind in the heap. With spare room at its top, the heap would take them. */
+ * earlier copies behind in the heap. The heap must have no spare room, or it takes them. */
 static void map_large_blocks_apart(void)
 {
 #ifdef M_MMAP_THRESHOLD
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
     mallopt(M_TOP_PAD, 0);
+    malloc_trim(0);
 #endif
 }
 
