@@ -192,9 +192,11 @@ def measure_crowd(root, processes, longest_period):
     with wavegauge(root) as daemon:
         time.sleep(SETTLING_SECONDS)
         scrapes = []
+        cpu_before, before = cpu_seconds(daemon), time.monotonic()
         for _ in range(7):
             time.sleep(2)
             scrapes.append(daemon.metrics())
+        percent = 100 * (cpu_seconds(daemon) - cpu_before) / (time.monotonic() - before)
         mib = memory_mib(daemon)
 
     assert total(scrapes[-1], "wavegauge_hqd_slots_occupied") >= 160, "the registers were not read"
@@ -203,8 +205,8 @@ def measure_crowd(root, processes, longest_period):
     report(f"{processes:,} processes on 64 partitions: period of the scan",
            periods["process"], " s", at_most=longest_period)
     report("The same: of the slots", periods["hqd"], " s", at_most=longest_period)
-    note("The same: of the waves; memory; dropped runs",
-         f"{spread(periods['waves'], ' s')}; {mib:.1f} MiB; "
+    note("The same: of the waves; CPU with a scrape every 2 s; memory; dropped runs",
+         f"{spread(periods['waves'], ' s')}; {percent:.2f}%; {mib:.1f} MiB; "
          f"{total(scrapes[-1], 'wavegauge_collector_dropped_runs_total'):g}")
 
 
