@@ -27,8 +27,8 @@ struct wg_role {
     struct wg_alarm alarm;
     atomic_uint steps_asked, steps_answered; /* beyond those that its own periods bring */
     atomic_bool host_waits;
-    _Atomic double needed_cores,
-        spent_cores; /* before and after its stretch; waves at their least */
+    _Atomic double needed_cores; /* unstretched, but with the waves at their slowest */
+    _Atomic double spent_cores;  /* the same, stretched */
 
     /* For the worker that fills it. */
     struct wg_ring_end ring;

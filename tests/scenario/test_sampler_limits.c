@@ -1,5 +1,5 @@
-/* The sampler where the machine is mean with descriptors, or the driver's answers are outsized or
- * wrong for a while. */
+/* The sampler where the machine is crowded or mean with descriptors, or the driver's answers are
+ * outsized or wrong for a while. */
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -103,6 +103,35 @@ static void test_wave_registers_wait_for_proof_that_there_is_no_occupancy_file(v
     wg_rig_free(rig);
 }
 
+/* Only a thorough look finds memory on a partition where its process has no queue. */
+static void test_every_process_of_a_crowd_has_its_turn_at_a_thorough_look(void **state)
+{
+    enum {
+        COPIES = 600,
+        ALLOCATED_MS = 10000,
+        LONGEST_WAIT_MS = 60000
+    };
+    static const struct wg_sim_process crowd[] = {
+        { .pid = 1000,
+          .copies = COPIES,
+          .work = { { WG_SIM_MEMORY, .vram_bytes = WG_SIM_MIB, .life = { ALLOCATED_MS } } } },
+    };
+    struct wg_sim_scenario node = { "crowd", WG_SIM_PROCESSES(crowd) };
+    struct wg_config config = wg_config_default();
+
+    (void)state;
+    for (size_t i = 0; i < 8; i++)
+        node.gpus[i] = (struct wg_sim_gpu){ WG_SIM_MI300X, .partitions = 8 };
+    config.process_limit = COPIES;
+    struct wg_rig *rig = wg_rig_new(&node, &config);
+
+    wg_rig_scrape_at(rig, ALLOCATED_MS + 5000);
+    assert_in_range(wg_scrape_count(&rig->scrape, "process_vram_bytes"), 1, COPIES / 4);
+    wg_rig_scrape_at(rig, ALLOCATED_MS + LONGEST_WAIT_MS + 1000);
+    assert_int_equal(wg_scrape_count(&rig->scrape, "process_vram_bytes"), COPIES);
+    wg_rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +139,7 @@ int main(void)
         cmocka_unit_test(test_an_endless_file_is_refused_just_past_its_limit),
         cmocka_unit_test(test_a_failed_address_check_is_made_again),
         cmocka_unit_test(test_wave_registers_wait_for_proof_that_there_is_no_occupancy_file),
+        cmocka_unit_test(test_every_process_of_a_crowd_has_its_turn_at_a_thorough_look),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
