@@ -92,7 +92,8 @@ def test_harvested_xccs(node, start_judge):
     """Where the driver does not say which are harvested, the slots come from hqds."""
     judge = start_judge("--sample.waves=500ms", "--sample.slow=3s")
     node.start(1, **WORK)
-    if node.kernel.version < (7, 3):
+    marks = node.guest.run("cat /sys/bus/pci/drivers/amdgpu/*/ip_discovery/die/0/GC/*/harvest")
+    if any(int(mark, 16) for mark in marks.split()):
         judge.agree(*iq_facts(node, 0))
     else:
         judge.agree(absent("iq_wait_setting", {}))
@@ -112,8 +113,9 @@ def test_harvested_xccs(node, start_judge):
 @pytest.mark.last
 def test_lockdown(node, start_judge):
     """As under Secure Boot: amdgpu_regs2 cannot be opened, so the slots come from hqds."""
-    node.guest.run("mount -t securityfs none /sys/kernel/security &&"
-                   " echo integrity >/sys/kernel/security/lockdown")
+    node.guest.run("test -e /sys/kernel/security/lockdown ||"
+                   " mount -t securityfs none /sys/kernel/security")
+    node.guest.run("echo integrity >/sys/kernel/security/lockdown")
     judge = start_judge("--sample.waves=500ms", "--sample.slow=3s")
     node.start(1, **WORK)
     assert "wavegauge_iq_wait_setting" not in judge.agree().names
