@@ -71,8 +71,7 @@ static void add_gauges(struct wg_run *run, const struct wg_gauges *gauges)
 
 /* One more firmware message for each partition, so only for a GPU whose own table has no XCCs. */
 static void collect_partition_tables(struct wg_context *context, struct wg_poll *poll,
-                                     struct sensors *sensors, bool restarted,
-                                     char room[WG_ATTRIBUTE_ROOM])
+                                     struct sensors *sensors, bool restarted)
 {
     const struct wg_device *device = &context->gpu->device;
     bool admitted = false;
@@ -81,6 +80,7 @@ static void collect_partition_tables(struct wg_context *context, struct wg_poll 
         const struct wg_record_partition *partition = &device->partitions[i];
         struct wg_attribute *attribute = &sensors->partition_tables[i];
         struct wg_table_sample sample = { .restarted = restarted };
+        char room[WG_ATTRIBUTE_ROOM];
         char directory[48];
 
         if (poll->halted || !wg_backoff_is_due(&attribute->absence, poll->now_ns))
@@ -139,7 +139,7 @@ static void collect(struct wg_context *context, void *state)
         wg_table_add_readings(context, &sensors->history, &sample, &gauges);
     }
     if (!has_table || !wg_table_add_xccs(context, &sensors->history, &sample, 0))
-        collect_partition_tables(context, &poll, sensors, sample.restarted, room);
+        collect_partition_tables(context, &poll, sensors, sample.restarted);
 
     wg_device_end(context, &poll);
 }

@@ -209,12 +209,10 @@ int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_ht
         describe_access(&site, "loaded");
 
     struct wg_http *http = calloc(1, sizeof(*http));
-    if (http) {
-        http->site = site;
-        http->watch = watch;
-    } else {
+    if (http)
+        *http = (struct wg_http){ .site = site, .watch = watch };
+    else
         wg_access_unref(site.access);
-    }
 
     int r = http ? start(http) : -ENOMEM;
     if (r < 0) {
