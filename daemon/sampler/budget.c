@@ -47,17 +47,21 @@ void wg_budget_note_cost(struct wg_scheduled_task *scheduled, uint64_t cpu_ns)
                               (double)WG_MIN(scheduled->runs, COST_MEMORY_RUNS);
 }
 
-static struct load measure_load(const struct wg_worker *worker)
+static struct load measure_load(struct wg_worker *worker)
 {
     struct load load = { 0 };
 
-    for (size_t i = 0; i < worker->task_count; i++) {
-        const struct wg_scheduled_task *scheduled = &worker->tasks[i];
-        double *part = is_waves(scheduled) ? &load.waves : &load.others;
+    WG_EACH_TASK(worker, scheduled) {
+        if (scheduled->runs == 0)
+            continue;
 
-        if (scheduled->runs > 0)
-            *(is_fixed(scheduled) ? &load.fixed : part) +=
-                scheduled->cost_ns / (double)scheduled->period_ns;
+        double cores = scheduled->cost_ns / (double)scheduled->period_ns;
+        if (is_fixed(scheduled))
+            load.fixed += cores;
+        else if (is_waves(scheduled))
+            load.waves += cores;
+        else
+            load.others += cores;
     }
     return load;
 }
