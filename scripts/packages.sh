@@ -8,7 +8,8 @@ declare -A PACKAGES=(
              protobuf-c-compiler"
     [test]="libcmocka-dev libfuse3-dev fuse3 git xz-utils python3-cryptography python3-jsonschema
             python3-psutil python3-pytest python3-yaml systemd-journal-remote
-            jq tmux openapi-specification protobuf-compiler python3-grpcio python3-protobuf"
+            iproute2 jq tmux openapi-specification protobuf-compiler python3-grpcio
+            python3-protobuf"
     [browser]="chromium chromium-driver python3-selenium"
     [lint]="clang-format clang-tidy flake8 git groff-base mypy shellcheck systemd"
     [node]="npm"
