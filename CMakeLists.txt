@@ -43,6 +43,8 @@ foreach(package libsystemd libdrm jansson libmicrohttpd gnutls yaml-0.1 libcrypt
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
+find_file(WG_UTHASH uthash.h REQUIRED)
+
 # Older versions of libdeflate have no file for pkg-config.
 pkg_check_modules(libdeflate IMPORTED_TARGET libdeflate)
 if(NOT libdeflate_FOUND)

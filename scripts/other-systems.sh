@@ -2,7 +2,8 @@
 # What a build needs where there is no apt. Nobody has tried these names on a real system.
 
 RPM_COMMON="gcc make cmake gzip systemd-devel libdrm-devel libmicrohttpd-devel libdeflate-devel
-            libyaml-devel libxcrypt-devel libcurl-devel ncurses-devel libnghttp2-devel"
+            libyaml-devel libxcrypt-devel libcurl-devel ncurses-devel libnghttp2-devel
+            uthash-devel"
 
 declare -A RPM_PACKAGES=(
     [dnf build]="$RPM_COMMON pkgconf-pkg-config gnutls-devel jansson-devel
