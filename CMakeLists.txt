@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18...3.25)
-project(wavegauge VERSION 0.2.0 DESCRIPTION "GPU scheduler telemetry for Prometheus" LANGUAGES C)
+project(wavegauge VERSION 0.3.0 DESCRIPTION "GPU scheduler telemetry for Prometheus" LANGUAGES C)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(WG_DEMO "Include the simulator, for --demo" ON)

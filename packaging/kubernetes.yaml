@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: wavegauge
     app.kubernetes.io/instance: "wavegauge"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   # Each pod speaks of its own node, so one address for all would mislead.
   clusterIP: None
@@ -27,7 +27,7 @@ metadata:
   labels:
     app.kubernetes.io/name: wavegauge
     app.kubernetes.io/instance: "wavegauge"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     matchLabels:
@@ -40,7 +40,7 @@ spec:
       labels:
         app.kubernetes.io/name: wavegauge
         app.kubernetes.io/instance: "wavegauge"
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
       annotations:
         kubectl.kubernetes.io/default-container: wavegauge
     spec:
@@ -56,7 +56,7 @@ spec:
         operator: Exists
       containers:
         - name: wavegauge
-          image: "wavegauge:0.2.0"
+          image: "wavegauge:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - --web.listen-address=:10075
@@ -96,7 +96,7 @@ spec:
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
         - name: bridge
-          image: "wavegauge:0.2.0"
+          image: "wavegauge:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - kubelet

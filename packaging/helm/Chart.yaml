@@ -2,6 +2,6 @@ apiVersion: v2
 name: wavegauge
 description: GPU scheduler telemetry for Prometheus
 type: application
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0
 keywords: [amd, gpu, prometheus]
