@@ -30,7 +30,8 @@ def tidy(files, options, flags):
 
 
 def main():
-    sources = sorted(DRIVER_DIR.rglob("*.c"))
+    # Linux 6.1 has no headers of Gaudi's firmware.
+    sources = sorted(set(DRIVER_DIR.rglob("*.c")) - {DRIVER_DIR / "fakegaudi/fakegaudi.c"})
     modules = [source for source in sources if source.with_name("Kbuild").exists()]
     programs = [source for source in sources if source not in modules]
     runtime = f"-isystem{downloads.amd_runtime()}/include"
