@@ -12,12 +12,13 @@ static void free_trace(struct wg_trace **trace)
     wg_trace_free(*trace);
 }
 
-static int finish_scrubbed(struct wg_io *recorder, struct wg_trace **ret)
+static int finish_scrubbed(struct wg_io *recorder, const struct wg_config *config,
+                           struct wg_trace **ret)
 {
     WG_CLEANUP(free_trace) struct wg_trace *raw = NULL;
 
     int error = wg_recorder_finish(recorder, &raw);
-    return error < 0 ? error : wg_trace_scrub(raw, ret);
+    return error < 0 ? error : wg_trace_scrub(raw, config->allocations_path, ret);
 }
 
 /* Runs the ordinary collectors, so that the gates decide what is read. NULL on failure. */
@@ -35,7 +36,7 @@ static struct wg_trace *record(const struct wg_invocation *invocation, size_t *r
 
         *ret_gpus = wg_model_summarize(wg_one_shot_model(one_shot)).gpus;
         wg_one_shot_free(one_shot);
-        error = finish_scrubbed(recorder, &trace);
+        error = finish_scrubbed(recorder, invocation->config, &trace);
     }
     if (error < 0)
         wg_log(WG_LOG_ERROR, "cannot record: %s", wg_error_text(error));

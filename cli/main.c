@@ -4,9 +4,7 @@
 #include "cli/defaults_file.h"
 #include "cli/options.h"
 #include "cli/usage/programs.h"
-#include "hw/allocations/directory.h"
 #include "hw/io/capture/capture.h"
-#include "hw/io/graft.h"
 #include "wavegauge/sim.h"
 #include "wavegauge/text.h"
 
@@ -34,22 +32,34 @@ static int open_root(const char *root, struct wg_io **ret)
 
 static int open_node(const struct wg_service_options *options, struct wg_io **ret)
 {
+    struct wg_io *machine;
+
     if (!options->scenario)
         return open_root(options->root ? options->root : "/", ret);
 
-    int r = wg_sim_open(options->scenario, ret);
+    int r = wg_io_live_new("/", &machine);
+    if (r == 0)
+        r = wg_sim_open(options->scenario, machine, ret);
     if (r < 0)
         wg_log(WG_LOG_ERROR, "cannot start the simulator: %s", wg_error_text(r));
     return r;
 }
 
-static int graft_allocations(const char *directory, struct wg_io **io)
+/* The io table would look for a relative path below --path.rootfs. */
+static int make_absolute(const char **path)
 {
-    int r = directory ? wg_io_graft(io, WG_ALLOCATION_DIRECTORY, directory) : 0;
+    char *absolute;
 
-    if (r < 0)
-        wg_log(WG_LOG_ERROR, "cannot use --path.allocations %s: %s", directory, wg_error_text(r));
-    return r;
+    if (!*path || **path == '/')
+        return 0;
+
+    WG_CLEANUP(wg_freep) char *directory = get_current_dir_name();
+    if (!directory || asprintf(&absolute, "%s/%s", directory, *path) < 0) {
+        wg_log(WG_LOG_ERROR, "cannot use %s: %s", *path, wg_error_text(-errno));
+        return -EINVAL;
+    }
+    *path = absolute;
+    return 0;
 }
 
 /* Returns only on failure. The other program learns the command from its own name. */
@@ -91,7 +101,7 @@ int main(int argc, char **argv)
 
     wg_log_setup(options.line.log_level);
     if (open_node(&options.service, &io) < 0 ||
-        graft_allocations(options.service.config.allocations_path, &io) < 0)
+        make_absolute(&options.service.config.allocations_path) < 0)
         return EXIT_FAILURE;
 
     return options.command->run(&(struct wg_invocation){

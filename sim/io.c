@@ -9,6 +9,9 @@
 
 #define VIRTUAL_WALL_NS (UINT64_C(1800000000) * WG_SECOND)
 
+/* The real machine's handles are passed on with this offset. */
+#define FIRST_MACHINE_HANDLE WG_SIM_MAX_HANDLES
+
 struct wg_sim_handle {
     struct wg_sim_trail trail;
     uint64_t inode;
@@ -21,6 +24,12 @@ struct wg_sim_handle {
 static struct wg_sim *sim_of(struct wg_io *io)
 {
     return (struct wg_sim *)io;
+}
+
+/* Returns NULL for a path of the simulated node. */
+static struct wg_io *machine_for(struct wg_io *io, const char *path)
+{
+    return path[0] == '/' ? sim_of(io)->machine : NULL;
 }
 
 static uint64_t system_clock_ns(clockid_t clock)
@@ -69,6 +78,12 @@ static int sim_open(struct wg_io *io, const char *path)
     struct wg_sim *sim = sim_of(io);
     struct wg_sim_place place;
 
+    if (machine_for(io, path)) {
+        int real = sim->machine->ops->open(sim->machine, path);
+
+        return real < 0 ? real : FIRST_MACHINE_HANDLE + real;
+    }
+
     WG_CLEANUP(wg_freep) struct wg_sim_handle *handle = calloc(1, sizeof(*handle));
     if (!handle)
         return -ENOMEM;
@@ -95,6 +110,10 @@ static int sim_open(struct wg_io *io, const char *path)
 
 static void sim_close(struct wg_io *io, int number)
 {
+    struct wg_io *machine = sim_of(io)->machine;
+
+    if (machine && number >= FIRST_MACHINE_HANDLE)
+        machine->ops->close(machine, number - FIRST_MACHINE_HANDLE);
     if (number < 0 || number >= WG_SIM_MAX_HANDLES)
         return;
 
@@ -135,8 +154,12 @@ static int revisit(struct wg_io *io, int number, struct wg_sim_handle **ret_hand
 
 static ssize_t sim_pread(struct wg_io *io, int number, void *ret, size_t size, uint64_t offset)
 {
+    struct wg_io *machine = sim_of(io)->machine;
     struct wg_sim_handle *handle;
     struct wg_sim_place place;
+
+    if (machine && number >= FIRST_MACHINE_HANDLE)
+        return machine->ops->pread(machine, number - FIRST_MACHINE_HANDLE, ret, size, offset);
 
     int r = revisit(io, number, &handle, &place);
     if (r < 0)
@@ -192,15 +215,23 @@ static int sim_drm_query(struct wg_io *io, int number, const struct wg_io_drm_qu
 
 static int sim_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
 {
+    struct wg_io *machine = machine_for(io, path);
     struct wg_sim_place place;
-    int r = wg_sim_tree_find(sim_of(io), path, true, &place, NULL);
 
+    if (machine)
+        return machine->ops->list(machine, path, visit, context);
+
+    int r = wg_sim_tree_find(sim_of(io), path, true, &place, NULL);
     return r < 0 ? r : wg_sim_tree_list(&place, visit, context);
 }
 
 static int sim_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
 {
+    struct wg_io *machine = machine_for(io, path);
     struct wg_sim_place place;
+
+    if (machine)
+        return machine->ops->stat(machine, path, ret);
 
     int r = wg_sim_tree_find(sim_of(io), path, true, &place, NULL);
     if (r < 0)
@@ -265,6 +296,7 @@ static void sim_free(struct wg_io *io)
         if (atomic_load(&sim_of(io)->handles[number]))
             sim_close(io, number);
     wg_sim_world_release(sim_of(io));
+    wg_io_free(sim_of(io)->machine);
     free(io);
 }
 
@@ -311,14 +343,17 @@ struct wg_io *wg_sim_io(struct wg_sim *sim)
     return &sim->io;
 }
 
-int wg_sim_open(const char *scenario, struct wg_io **ret)
+int wg_sim_open(const char *scenario, struct wg_io *machine, struct wg_io **ret)
 {
     const struct wg_sim_scenario *found = wg_sim_scenario_find(scenario);
     struct wg_sim *sim;
 
     int r = found ? wg_sim_new(found, WG_SIM_REAL_TIME, &sim) : -ENOENT;
-    if (r < 0)
+    if (r < 0) {
+        wg_io_free(machine);
         return r;
+    }
+    sim->machine = machine;
     *ret = &sim->io;
     return 0;
 }

@@ -63,6 +63,7 @@ struct wg_sim_log_cursor {
 
 struct wg_sim {
     struct wg_io io;
+    struct wg_io *machine; /* serves absolute paths; may be NULL */
     struct wg_sim_scenario plan;
     struct wg_sim_device devices[WG_SIM_MAX_GPUS];
     size_t device_count;

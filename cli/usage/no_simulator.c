@@ -3,10 +3,11 @@
 
 #include "wavegauge/sim.h"
 
-int wg_sim_open(const char *scenario, struct wg_io **ret)
+int wg_sim_open(const char *scenario, struct wg_io *machine, struct wg_io **ret)
 {
     (void)scenario;
     (void)ret;
+    wg_io_free(machine);
     return -ENOENT;
 }
 

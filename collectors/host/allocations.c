@@ -163,6 +163,7 @@ static void collect(struct wg_context *context, void *opaque)
 {
     struct state *state = opaque;
     const char *directory = directory_of(context);
+    state->directory.path = wg_allocation_path(context->config->allocations_path);
     int r = wg_allocation_directory_read(context->io, &state->directory);
 
     state->incarnation = context->view->incarnation;

@@ -85,7 +85,8 @@ static int describe(int error, struct wg_problem *problem)
 }
 
 /* -EINVAL is a verdict on the file, and any other error may pass. */
-static int load(struct wg_io *io, struct wg_allocation_entry *entry, struct wg_problem *problem)
+static int load(struct wg_io *io, const char *path, struct wg_allocation_entry *entry,
+                struct wg_problem *problem)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
     struct wg_allocation_file file;
@@ -95,7 +96,7 @@ static int load(struct wg_io *io, struct wg_allocation_entry *entry, struct wg_p
     if (entry->status.others_may_write)
         return wg_problem_set(problem, "others than root and the daemon's user may write to it");
 
-    int r = wg_read_all(io, WG_ALLOCATION_DIRECTORY, entry->name, WG_LARGEST_ALLOCATION, &text);
+    int r = wg_read_all(io, path, NULL, WG_LARGEST_ALLOCATION, &text);
     if (r < 0)
         return describe(r, problem);
 
@@ -119,13 +120,13 @@ static int set_problem(struct wg_allocation_entry *entry, const char *text)
     return text && !entry->problem ? -ENOMEM : 0;
 }
 
-static int refresh(struct wg_io *io, struct wg_allocation_entry *entry)
+static int refresh(struct wg_io *io, const char *directory, struct wg_allocation_entry *entry)
 {
     struct wg_problem problem;
     struct wg_io_stat status;
     char path[WG_PATH_SIZE];
 
-    int r = wg_text_format(path, sizeof(path), WG_ALLOCATION_DIRECTORY "/%s", entry->name)
+    int r = wg_text_format(path, sizeof(path), "%s/%s", directory, entry->name)
                 ? io->ops->stat(io, path, &status)
                 : -ENAMETOOLONG;
     if (r == 0 && entry->settled && is_unchanged(&entry->status, &status))
@@ -133,7 +134,7 @@ static int refresh(struct wg_io *io, struct wg_allocation_entry *entry)
 
     if (r == 0) {
         entry->status = status;
-        r = load(io, entry, &problem);
+        r = load(io, path, entry, &problem);
     } else {
         describe(r, &problem);
     }
@@ -165,12 +166,12 @@ static int list_entries(struct wg_io *io, struct wg_allocation_directory *direct
     for (size_t i = 0; i < directory->entries.count; i++)
         ((struct wg_allocation_entry *)directory->entries.items[i])->listed = false;
 
-    int r = io->ops->stat(io, WG_ALLOCATION_DIRECTORY, &status);
+    int r = io->ops->stat(io, directory->path, &status);
     if (r < 0)
         return r;
     if (status.others_may_write)
         return -EPERM;
-    return io->ops->list(io, WG_ALLOCATION_DIRECTORY, note_entry, directory);
+    return io->ops->list(io, directory->path, note_entry, directory);
 }
 
 int wg_allocation_directory_read(struct wg_io *io, struct wg_allocation_directory *directory)
@@ -182,7 +183,7 @@ int wg_allocation_directory_read(struct wg_io *io, struct wg_allocation_director
         struct wg_allocation_entry *entry = entries->items[i];
 
         if (r == 0 && entry->listed)
-            r = refresh(io, entry);
+            r = refresh(io, directory->path, entry);
         if (r == 0 && entry->listed)
             r = check_conditions(io, entry);
         if (!entry->listed)

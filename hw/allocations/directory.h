@@ -5,7 +5,7 @@
 #include "wavegauge/io.h"
 #include "wavegauge/list.h"
 
-/* --path.allocations grafts another directory in at this place. */
+/* The default, below the root. */
 #define WG_ALLOCATION_DIRECTORY "run/wavegauge/allocations"
 
 #define WG_LARGEST_ALLOCATION ((size_t)64 << 10)
@@ -22,11 +22,18 @@ struct wg_allocation_entry {
     char name[];
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, except for `path`. */
 struct wg_allocation_directory {
+    const char *path;       /* borrowed */
     struct wg_list entries; /* by name */
     bool overfull;          /* further files were left unread */
 };
+
+/* Returns the directory's path for the io table. `chosen` is --path.allocations, or NULL. */
+static inline const char *wg_allocation_path(const char *chosen)
+{
+    return chosen ? chosen : WG_ALLOCATION_DIRECTORY;
+}
 
 /* Fails only for the directory as a whole: with -EPERM if others may write to it. */
 int wg_allocation_directory_read(struct wg_io *io, struct wg_allocation_directory *directory);

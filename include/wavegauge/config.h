@@ -33,7 +33,7 @@ struct wg_config {
     size_t workload_limit;
     bool in_pod;                  /* changes the advice */
     size_t expected_gpus;         /* fewer is a finding */
-    const char *allocations_path; /* as the operator gave it, or NULL for the usual place */
+    const char *allocations_path; /* absolute, or NULL for the default */
 };
 
 struct wg_config wg_config_default(void);

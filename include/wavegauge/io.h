@@ -1,7 +1,8 @@
 /* The io table: all that the readers know of the outside. It has no way to write.
  *
- * Paths are relative to the root and have no leading slash: "sys/class/kfd/kfd/proc". Calls return
- * 0 or a count, or a negative errno. Any thread may call, but a handle belongs to one thread. */
+ * Paths are relative to the root: "sys/class/kfd/kfd/proc". A path with a leading slash names a
+ * file of this machine, whatever the root is. Calls return 0 or a count, or a negative errno. Any
+ * thread may call, but a handle belongs to one thread. */
 #pragma once
 
 #include <errno.h>

@@ -46,6 +46,12 @@ def test_doctor_names_every_bad_file_and_the_rest_count(directory):
     assert [row["workload_id"] for row in allocated(*options(directory))] == ["6"]
 
 
+def test_a_relative_directory_is_not_below_the_root(directory, monkeypatch):
+    write(directory, 1)
+    monkeypatch.chdir(directory.parent)
+    assert [row["workload_id"] for row in allocated(*options(directory.name))] == ["1"]
+
+
 def test_another_users_file_is_refused(directory):
     if os.geteuid() != 0:
         unavailable("only root can give a file away")

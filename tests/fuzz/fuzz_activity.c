@@ -240,7 +240,9 @@ static void run_trace(struct wg_span input)
         entry->exists = entry->opened = entry->has_content = true;
         wg_buffer_add(&entry->content, content.data, content.size);
     }
-    WG_FUZZ_REQUIRE(wg_trace_scrub(trace, &scrubbed) == 0);
+    WG_FUZZ_REQUIRE(wg_trace_add(trace, "var/log/pods"));
+    wg_trace_sort(trace);
+    WG_FUZZ_REQUIRE(wg_trace_scrub(trace, NULL, &scrubbed) == 0);
     wg_trace_free(scrubbed);
     wg_trace_free(trace);
 }

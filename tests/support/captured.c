@@ -14,7 +14,7 @@ struct wg_io *wg_captured_replay(struct wg_io *recorder, struct wg_fixture *fixt
     char root[WG_PATH_SIZE];
 
     assert_int_equal(wg_recorder_finish(recorder, &raw), 0);
-    assert_int_equal(wg_trace_scrub(raw, &scrubbed), 0);
+    assert_int_equal(wg_trace_scrub(raw, NULL, &scrubbed), 0);
     wg_io_free(recorder);
     wg_trace_free(raw);
 

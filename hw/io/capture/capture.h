@@ -22,8 +22,10 @@ int wg_recorder_new(struct wg_io *inner, struct wg_io **ret);
 /* Ends the recording and hands it over. A thread that is stuck may go on using the recorder. */
 int wg_recorder_finish(struct wg_io *recorder, struct wg_trace **ret);
 
-/* A copy without identifying names, ids and addresses, and without unrelated processes. */
-int wg_trace_scrub(const struct wg_trace *trace, struct wg_trace **ret);
+/* Makes a copy without identifying names, ids and addresses, and without unrelated processes. The
+ * files of --path.allocations, which may be NULL, move to the default directory. */
+int wg_trace_scrub(const struct wg_trace *trace, const char *allocations_path,
+                   struct wg_trace **ret);
 
 /* Makes the directory if it is missing, and returns a descriptor of it. -ENOTEMPTY if it is not
  * empty. */

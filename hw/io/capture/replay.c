@@ -176,7 +176,7 @@ static int replay_stat(struct wg_io *io, const char *path, struct wg_io_stat *re
         ret->size = facts->size;
 
     /* Who unpacked a capture says nothing about the node. */
-    if (error == 0)
+    if (error == 0 && path[0] != '/')
         ret->others_may_write = false;
     return error;
 }

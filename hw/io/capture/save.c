@@ -46,10 +46,18 @@ int wg_capture_open_directory(const char *path)
     return fd < 0 ? -errno : fd;
 }
 
-/* What was reached through a link is saved as if it lay there. */
-static enum shape shape_of(const struct wg_trace *trace, const struct wg_trace_entry *entry)
+static bool has_children(const struct wg_trace_entry *entry)
 {
-    if (entry->listed || wg_trace_has_children(trace, entry->path))
+    for (const struct wg_trace_entry *each = entry; (each = wg_trace_next_below(entry, each));)
+        if (each->exists)
+            return true;
+    return false;
+}
+
+/* What was reached through a link is saved as if it lay there. */
+static enum shape shape_of(const struct wg_trace_entry *entry)
+{
+    if (entry->listed || has_children(entry))
         return SHAPE_DIRECTORY;
     if (entry->opened)
         return SHAPE_FILE;
@@ -166,10 +174,9 @@ static int write_manifest(const struct wg_trace *trace, json_t *paths, int direc
     return write_file(directory_fd, WG_CAPTURE_MANIFEST, (struct wg_span){ text, length + 1 });
 }
 
-static int save_entry(const struct wg_trace *trace, const struct wg_trace_entry *entry,
-                      json_t *paths, struct way *way)
+static int save_entry(const struct wg_trace_entry *entry, json_t *paths, struct way *way)
 {
-    enum shape shape = shape_of(trace, entry);
+    enum shape shape = shape_of(entry);
     json_auto_t *facts = json_object();
 
     if (!facts || !describe(entry, shape, facts) ||
@@ -186,9 +193,10 @@ int wg_trace_save(const struct wg_trace *trace, int directory_fd,
     const char *path = WG_CAPTURE_UNFINISHED;
     int error = write_file(directory_fd, path, wg_span_of(""));
 
-    for (size_t i = 0; i < trace->count && error == 0; i++) {
-        path = trace->entries[i]->path;
-        error = save_entry(trace, trace->entries[i], paths, &way);
+    for (const struct wg_trace_entry *each = trace->entries; each && error == 0;
+         each = each->hh.next) {
+        path = each->path;
+        error = save_entry(each, paths, &way);
     }
     climb_to(&way, 0);
     if (error == 0) {

@@ -33,9 +33,9 @@ unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, stru
 }
 
 struct wg_trace_entry *wg_scrubber_copy(struct wg_scrubber *scrubber,
-                                        const struct wg_trace_entry *entry)
+                                        const struct wg_trace_entry *entry, const char *path)
 {
-    struct wg_trace_entry *copy = wg_trace_add(scrubber->to, entry->path);
+    struct wg_trace_entry *copy = wg_trace_add(scrubber->to, path);
     if (!copy)
         return NULL;
 
@@ -122,7 +122,7 @@ static const struct {
 
 static void copy_hardware_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry *entry)
 {
-    struct wg_trace_entry *copy = wg_scrubber_copy(scrubber, entry);
+    struct wg_trace_entry *copy = wg_scrubber_copy(scrubber, entry, entry->path);
     if (!copy || entry->content.size == 0)
         return;
 
@@ -150,7 +150,8 @@ static bool is_about_hardware(const char *path)
            wg_span_equals(rest, "proc/sys/kernel/osrelease");
 }
 
-int wg_trace_scrub(const struct wg_trace *trace, struct wg_trace **ret)
+int wg_trace_scrub(const struct wg_trace *trace, const char *allocations_path,
+                   struct wg_trace **ret)
 {
     json_auto_t *stand_ins = json_object();
     struct wg_scrubber scrubber = { .from = trace, .stand_ins = stand_ins };
@@ -161,16 +162,15 @@ int wg_trace_scrub(const struct wg_trace *trace, struct wg_trace **ret)
     struct wg_trace *clean = scrubber.to;
     clean->log_error = trace->log_error;
     clean->failed = json_object_update(clean->device_names, trace->device_names) < 0;
-    for (size_t i = 0; i < trace->count; i++) {
-        if (is_about_hardware(trace->entries[i]->path))
-            copy_hardware_entry(&scrubber, trace->entries[i]);
-    }
+    for (const struct wg_trace_entry *each = trace->entries; each; each = each->hh.next)
+        if (is_about_hardware(each->path))
+            copy_hardware_entry(&scrubber, each);
     wg_scrub_processes(&scrubber);
-    wg_scrub_allocations(&scrubber);
+    wg_scrub_allocations(&scrubber, allocations_path);
     wg_trace_sort(clean);
 
-    for (size_t i = 0; i < clean->count; i++)
-        clean->failed |= clean->entries[i]->content.failed;
+    for (const struct wg_trace_entry *each = clean->entries; each; each = each->hh.next)
+        clean->failed |= each->content.failed;
     if (clean->failed) {
         wg_trace_free(clean);
         return -ENOMEM;

@@ -16,13 +16,13 @@ struct wg_scrubber {
  * names and serials are few enough to try them all. */
 unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, struct wg_span value);
 
-/* Copies an entry without its content, and returns the copy or NULL. */
+/* Copies an entry to `path`, without its content. Returns the copy, or NULL if memory ran out. */
 struct wg_trace_entry *wg_scrubber_copy(struct wg_scrubber *scrubber,
-                                        const struct wg_trace_entry *entry);
+                                        const struct wg_trace_entry *entry, const char *path);
 
 /* Writes proc and var/log anew, for the processes that use a GPU. */
 void wg_scrub_processes(struct wg_scrubber *scrubber);
-void wg_scrub_allocations(struct wg_scrubber *scrubber);
+void wg_scrub_allocations(struct wg_scrubber *scrubber, const char *allocations_path);
 
 /* One workload has one stand-in, in the form that its kind's ids have. */
 void wg_scrub_workload_id(struct wg_scrubber *scrubber, enum wg_workload_kind kind, const char *id,

@@ -132,19 +132,15 @@ static void copy_file(struct wg_scrubber *scrubber, const struct wg_trace_entry 
         write_file(scrubber, &file, &copy->content);
 }
 
-void wg_scrub_allocations(struct wg_scrubber *scrubber)
+void wg_scrub_allocations(struct wg_scrubber *scrubber, const char *allocations_path)
 {
-    const struct wg_trace *from = scrubber->from;
-    const struct wg_trace_entry *directory = wg_trace_find(from, WG_ALLOCATION_DIRECTORY);
+    const struct wg_trace_entry *directory =
+        wg_trace_find(scrubber->from, wg_allocation_path(allocations_path));
 
     if (directory)
-        wg_scrubber_copy(scrubber, directory);
-    for (size_t i = wg_trace_position(from, WG_ALLOCATION_DIRECTORY "/"); i < from->count; i++) {
-        struct wg_span name = wg_span_of(from->entries[i]->path);
-
-        if (!wg_span_skip(&name, WG_ALLOCATION_DIRECTORY "/"))
-            return;
-        if (from->entries[i]->exists && wg_is_allocation_name(name.data))
-            copy_file(scrubber, from->entries[i]);
-    }
+        wg_scrubber_copy(scrubber, directory, WG_ALLOCATION_DIRECTORY);
+    for (const struct wg_trace_entry *each = directory;
+         (each = wg_trace_next_below(directory, each));)
+        if (each->exists && wg_is_allocation_name(strrchr(each->path, '/') + 1))
+            copy_file(scrubber, each);
 }

@@ -13,14 +13,13 @@
 
 #define FIRST_UID 60000
 #define BEYOND_ANY_PID (1U << 22)
-#define PODS "var/log/pods/"
-#define CONTAINERS "var/log/containers/"
+#define PODS "var/log/pods"
+#define CONTAINERS "var/log/containers"
 
 /* The run of entries below proc/PID. */
 struct process {
     uint32_t pid;
-    size_t first;
-    size_t end;
+    const struct wg_trace_entry *first, *end;
 };
 
 static uint32_t scrub_uid(struct wg_scrubber *scrubber, uint32_t uid)
@@ -65,20 +64,18 @@ static void write_status(struct wg_scrubber *scrubber, struct wg_span text, stru
 
 static void write_pod_directory(struct wg_scrubber *scrubber, const char *uid, const char *stand_in)
 {
-    const struct wg_trace *from = scrubber->from;
+    const struct wg_trace_entry *pods = wg_trace_find(scrubber->from, PODS);
 
-    for (size_t i = wg_trace_position(from, PODS); i < from->count; i++) {
-        struct wg_span name = wg_span_of(from->entries[i]->path);
+    for (const struct wg_trace_entry *each = pods; (each = wg_trace_next_below(pods, each));) {
+        struct wg_span name = wg_span_of(each->path + strlen(PODS "/"));
         struct wg_pod_directory pod;
         char path[WG_PATH_SIZE];
 
-        if (!wg_span_skip(&name, PODS))
-            return;
         if (!wg_pod_directory_parse(name, &pod) || !wg_span_equals(pod.uid, uid))
             continue;
 
         unsigned namespace = wg_scrubber_number(scrubber, "namespace", pod.namespace);
-        wg_text_format(path, sizeof(path), PODS "namespace%u_pod%u_%s", namespace,
+        wg_text_format(path, sizeof(path), PODS "/namespace%u_pod%u_%s", namespace,
                        wg_scrubber_number(scrubber, "pod name", pod.name), stand_in);
         struct wg_trace_entry *entry = wg_trace_add(scrubber->to, path);
         if (entry)
@@ -88,20 +85,18 @@ static void write_pod_directory(struct wg_scrubber *scrubber, const char *uid, c
 
 static void write_container(struct wg_scrubber *scrubber, const char *id, struct wg_buffer *ret)
 {
-    const struct wg_trace *from = scrubber->from;
+    const struct wg_trace_entry *links = wg_trace_find(scrubber->from, CONTAINERS);
     unsigned number = wg_scrubber_number(scrubber, "container id", wg_span_of(id));
 
     wg_buffer_printf(ret, "/%064u", number);
-    for (size_t i = wg_trace_position(from, CONTAINERS); i < from->count; i++) {
-        struct wg_span link = wg_span_of(from->entries[i]->path), name;
+    for (const struct wg_trace_entry *each = links; (each = wg_trace_next_below(links, each));) {
+        struct wg_span link = wg_span_of(each->path + strlen(CONTAINERS "/")), name;
         char path[WG_PATH_SIZE];
 
-        if (!wg_span_skip(&link, CONTAINERS))
-            return;
         if (!wg_container_link_parse(link, id, &name))
             continue;
 
-        wg_text_format(path, sizeof(path), CONTAINERS "pod_namespace_container%u-%064u.log",
+        wg_text_format(path, sizeof(path), CONTAINERS "/pod_namespace_container%u-%064u.log",
                        wg_scrubber_number(scrubber, "container", name), number);
         struct wg_trace_entry *entry = wg_trace_add(scrubber->to, path);
         if (entry)
@@ -247,9 +242,8 @@ static bool uses_a_gpu(const struct wg_trace *trace, const struct process *proce
     if (in_kfd && in_kfd->exists)
         return true;
 
-    for (size_t i = process->first; i < process->end; i++) {
-        const struct wg_trace_entry *entry = trace->entries[i];
-
+    for (const struct wg_trace_entry *entry = process->first; entry != process->end;
+         entry = entry->hh.next) {
         if (strstr(entry->path, "/fdinfo/") && is_amdgpu_client(entry))
             return true;
         if (entry->target && wg_node_parse(entry->target).kind == WG_NODE_GAUDI)
@@ -269,7 +263,7 @@ static void copy_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry
     struct wg_span name;
     uint32_t pid;
 
-    struct wg_trace_entry *copy = wg_scrubber_copy(scrubber, entry);
+    struct wg_trace_entry *copy = wg_scrubber_copy(scrubber, entry, entry->path);
     if (!copy || !split_path(entry->path, &pid, &name))
         return;
 
@@ -295,13 +289,12 @@ struct census {
     size_t kept;
 };
 
-static void count_process(const struct wg_trace *trace, const struct process *process,
-                          struct census *census)
+static void count_process(const struct process *process, struct census *census)
 {
     bool refused = false;
 
-    for (size_t i = process->first; i < process->end; i++) {
-        const struct wg_trace_entry *entry = trace->entries[i];
+    for (const struct wg_trace_entry *entry = process->first; entry != process->end;
+         entry = entry->hh.next) {
         struct wg_proc_stat stat;
 
         if (entry->content.size > 0 && strcmp(strrchr(entry->path, '/'), "/stat") == 0 &&
@@ -343,26 +336,26 @@ void wg_scrub_processes(struct wg_scrubber *scrubber)
     struct census census = { 0 };
 
     if (proc)
-        wg_scrubber_copy(scrubber, proc);
+        wg_scrubber_copy(scrubber, proc, proc->path);
 
-    for (size_t i = 0; i < from->count;) {
-        struct process process = { .first = i++ };
+    for (const struct wg_trace_entry *next = from->entries; next;) {
+        struct process process = { .first = next };
         struct wg_span name;
         uint32_t pid;
 
-        if (!split_path(from->entries[process.first]->path, &process.pid, &name))
+        next = next->hh.next;
+        if (!split_path(process.first->path, &process.pid, &name))
             continue;
-        while (i < from->count && split_path(from->entries[i]->path, &pid, &name) &&
-               pid == process.pid)
-            i++;
-        process.end = i;
+        while (next && split_path(next->path, &pid, &name) && pid == process.pid)
+            next = next->hh.next;
+        process.end = next;
 
-        count_process(from, &process, &census);
+        count_process(&process, &census);
         if (!uses_a_gpu(from, &process))
             continue;
         census.kept++;
-        for (size_t k = process.first; k < process.end; k++)
-            copy_entry(scrubber, from->entries[k]);
+        for (const struct wg_trace_entry *each = process.first; each != next; each = each->hh.next)
+            copy_entry(scrubber, each);
     }
     stand_in_for_refusals(scrubber, &census);
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <jansson.h>
+#include <uthash.h>
 
 #include "hw/io/capture/capture.h"
 #include "hw/io/capture/questions.h"
 #include "wavegauge/buffer.h"
 
 struct wg_trace_entry {
-    char *path;
     int errors[WG_OPERATION_COUNT]; /* negative, or 0 */
     bool exists;
     bool opened;
@@ -18,14 +18,12 @@ struct wg_trace_entry {
     uint64_t size;   /* as stat gave it, or WG_UNKNOWN */
     char *target;    /* of a link, or NULL */
     json_t *replies; /* of a device, by question: hexadecimal bytes, or an errno; or NULL */
+    UT_hash_handle hh;
+    char path[];
 };
 
 struct wg_trace {
-    struct wg_trace_entry **entries; /* by path, once sorted */
-    size_t count;
-    size_t capacity;
-    struct wg_trace_entry **table; /* the same, by open addressing */
-    size_t table_size;
+    struct wg_trace_entry *entries; /* a uthash table, by path */
 
     json_t *users;        /* names by decimal uid */
     json_t *device_names; /* by wg_question_device_name */
@@ -42,14 +40,13 @@ struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *p
 /* Finds or makes it. NULL sets `failed`. */
 struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path);
 
-/* Call after the last addition, and before either of the next two. */
+/* Puts the entries in the order of their paths. Call it after the last addition. */
 void wg_trace_sort(struct wg_trace *trace);
 
-/* The index of the first entry that does not sort before `path`. */
-size_t wg_trace_position(const struct wg_trace *trace, const char *path);
-
-/* Whether something is known to exist below this path. */
-bool wg_trace_has_children(const struct wg_trace *trace, const char *path);
+/* Walks a sorted trace: returns the entry after `last` that lies below `directory`, or NULL. For
+ * the first, pass the directory as `last` too. A NULL directory is empty. */
+const struct wg_trace_entry *wg_trace_next_below(const struct wg_trace_entry *directory,
+                                                 const struct wg_trace_entry *last);
 
 /* Takes over `value`, which may be NULL because memory ran out. */
 void wg_trace_set(struct wg_trace *trace, json_t *object, const char *key, json_t *value);
