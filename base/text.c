@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <uthash.h>
+
 #include "wavegauge/span.h"
 
 bool wg_text_copy(char *ret, size_t size, const char *text)
@@ -60,6 +62,15 @@ void wg_text_clean_line(char *text)
     wg_text_clean(text);
     while ((text = strchr(text, '\n')))
         *text = '?';
+}
+
+uint64_t wg_text_hash(const char *text)
+{
+    size_t length = strlen(text);
+    unsigned hash;
+
+    HASH_VALUE(text, length, hash);
+    return (uint64_t)(length + 1) << 32 | hash;
 }
 
 const char *wg_error_text(int error)

@@ -46,7 +46,7 @@ static struct wg_trace *record(const struct wg_invocation *invocation, size_t *r
 static int capture_into(const struct wg_invocation *invocation, int directory_fd)
 {
     const char *directory = invocation->argument;
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
     size_t gpus = 0;
 
     WG_CLEANUP(free_trace) struct wg_trace *trace = record(invocation, &gpus);

@@ -11,7 +11,7 @@
 /* The live back end, which replays if the root is a capture. */
 static int open_root(const char *root, struct wg_io **ret)
 {
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
     struct wg_io *io;
 
     int error = wg_io_live_new(root, &io);

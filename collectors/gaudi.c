@@ -252,6 +252,7 @@ static void explain_closed_node(struct wg_context *context, const struct gaudi_s
 static bool add_readings(struct wg_context *context, struct gaudi_state *state)
 {
     const struct wg_device *device = &context->gpu->device;
+    struct wg_failure failure = { 0 };
     struct wg_gaudi_info info;
     enum wg_gaudi_state now;
 
@@ -267,15 +268,15 @@ static bool add_readings(struct wg_context *context, struct gaudi_state *state)
 
     bool operational = now == WG_GAUDI_OPERATIONAL;
     int error = wg_gaudi_info_read(context->io, &state->location, device->device_id, operational,
-                                   &state->refused_ops, &info);
+                                   &state->refused_ops, &failure, &info);
     if (error < 0) {
         explain_closed_node(context, state, error);
         return operational && add_sysfs_values(context, state);
     }
 
-    if (info.error < 0)
-        wg_run_explain(&context->run, WG_CAUSE_READ_FAILED, "a query on /%s: %s",
-                       state->location.control_node, wg_error_text(info.error));
+    if (failure.error < 0)
+        wg_run_explain(&context->run, WG_CAUSE_READ_FAILED, "a query on /%s: %s", failure.path,
+                       wg_error_text(failure.error));
     wg_text_copy(state->card_name, sizeof(state->card_name), info.card_name);
     add_info(&context->run, &info);
     add_throttles(&context->run, state, &info);

@@ -21,17 +21,17 @@ struct identity {
 static unsigned count_xccs(struct wg_context *context, struct wg_attribute *attribute)
 {
     struct wg_poll poll = wg_device_begin(context);
-    char room[WG_ATTRIBUTE_ROOM];
+    struct wg_file_content content;
     struct wg_metrics table;
     unsigned count = 0;
 
     if (wg_admit_quietly(context, WG_SOURCE_SENSORS) != WG_CAUSE_NONE)
         return 0;
 
-    struct wg_span bytes = wg_attribute_read(attribute, &poll, context->gpu->device.directory,
-                                             "gpu_metrics", WG_CONTENT_BINARY, room);
+    int r = wg_attribute_read(attribute, &poll, context->gpu->device.directory, "gpu_metrics",
+                              WG_CONTENT_BINARY, &content);
     wg_file_close(context->io, &attribute->file);
-    if (wg_metrics_open(WG_METRICS_GPU, bytes, &table) < 0)
+    if (r < 0 || wg_metrics_open(WG_METRICS_GPU, content.text, &table) < 0)
         return 0;
 
     for (size_t i = 0; i < wg_metrics_count(&table, WG_FIELD_CURRENT_GFXCLK); i++)

@@ -24,13 +24,13 @@ struct pool {
 };
 
 static uint64_t read_size(struct wg_attribute *attribute, struct wg_poll *poll,
-                          const char *directory, const char *name, enum wg_content content)
+                          const char *directory, const char *name, enum wg_content kind)
 {
-    char room[WG_ATTRIBUTE_ROOM];
-    struct wg_span text = wg_attribute_read(attribute, poll, directory, name, content, room);
+    struct wg_file_content content;
     uint64_t bytes = WG_UNKNOWN;
 
-    if (text.size > 0 && wg_parse_u64(text, &bytes) < 0)
+    if (wg_attribute_read(attribute, poll, directory, name, kind, &content) == 0 &&
+        wg_parse_u64(content.text, &bytes) < 0)
         wg_poll_fail(poll, -EBADMSG, directory, name);
     return bytes < IMPOSSIBLE_BYTES ? bytes : WG_UNKNOWN;
 }

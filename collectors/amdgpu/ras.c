@@ -72,16 +72,14 @@ static void collect_block(struct wg_context *context, struct wg_poll *poll,
 {
     const char *directory = context->gpu->device.directory;
     uint64_t counts[WG_RAS_SEVERITY_COUNT];
-    char room[WG_ATTRIBUTE_ROOM];
+    struct wg_file_content content;
     char name[32];
 
     wg_text_format(name, sizeof(name), is_aca ? "ras/aca_%s" : "ras/%s_err_count", block);
-    struct wg_span text =
-        wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_RARE_TEXT, room);
-    if (text.size == 0)
+    if (wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_RARE_TEXT, &content) < 0)
         return;
 
-    int error = wg_ras_parse_counts(text, counts);
+    int error = wg_ras_parse_counts(content.text, counts);
     if (error == -EBUSY) {
         wg_run_explain(&context->run, WG_CAUSE_RESETTING, "/%s/%s: the driver cannot ask the GPU",
                        directory, name);
@@ -119,14 +117,12 @@ static void collect_events(struct wg_context *context, struct wg_poll *poll,
     static const char name[] = "ras/event_state";
     const char *directory = context->gpu->device.directory;
     uint64_t counts[WG_RAS_EVENT_COUNT];
-    char room[WG_ATTRIBUTE_ROOM];
+    struct wg_file_content content;
 
-    struct wg_span text =
-        wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_RARE_TEXT, room);
-    if (text.size == 0)
+    if (wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_RARE_TEXT, &content) < 0)
         return;
 
-    if (wg_ras_parse_events(text, counts) < 0) {
+    if (wg_ras_parse_events(content.text, counts) < 0) {
         wg_poll_fail(poll, -EBADMSG, directory, name);
         return;
     }
@@ -167,18 +163,17 @@ static void collect_replays(struct wg_context *context, struct wg_poll *poll,
 {
     const struct wg_device *device = &context->gpu->device;
     unsigned quirks = wg_chip_quirks(wg_chip_target(device));
-    char room[WG_ATTRIBUTE_ROOM];
+    struct wg_file_content content;
     uint64_t count;
 
     if (quirks & WG_QUIRK_REPLAYS_IN_TABLE)
         return;
 
-    struct wg_span text = wg_attribute_read(attribute, poll, device->directory, WG_REPLAY_FILE,
-                                            WG_CONTENT_RARE_TEXT, room);
-    if (text.size == 0)
+    if (wg_attribute_read(attribute, poll, device->directory, WG_REPLAY_FILE, WG_CONTENT_RARE_TEXT,
+                          &content) < 0)
         return;
 
-    if (wg_parse_u64(text, &count) < 0)
+    if (wg_parse_u64(content.text, &count) < 0)
         wg_poll_fail(poll, -EBADMSG, device->directory, WG_REPLAY_FILE);
     else if (count > 0 || !(quirks & WG_QUIRK_IDLE_REPLAY_COUNT))
         wg_device_add_errors(context, WG_READING_PCIE_ERRORS, count, "replay", NULL);

@@ -31,21 +31,19 @@ struct sensors {
 /* A refused table leaves `ret` as it was, and is the run's cause. */
 static bool read_table(struct wg_context *context, struct wg_poll *poll,
                        struct wg_attribute *attribute, const char *directory,
-                       enum wg_metrics_file file, char room[WG_ATTRIBUTE_ROOM],
+                       enum wg_metrics_file file, struct wg_file_content *content,
                        struct wg_table_sample *ret)
 {
     const char *name = file == WG_METRICS_GPU ? "gpu_metrics" : "xcp/xcp_metrics";
-    struct wg_span bytes =
-        wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_BINARY, room);
 
-    if (bytes.size == 0)
+    if (wg_attribute_read(attribute, poll, directory, name, WG_CONTENT_BINARY, content) < 0)
         return false;
 
-    int error = wg_metrics_open(file, bytes, &ret->table);
+    int error = wg_metrics_open(file, content->text, &ret->table);
     if (error < 0) {
         char refusal[96];
 
-        wg_metrics_describe_refusal(bytes, error, refusal, sizeof(refusal));
+        wg_metrics_describe_refusal(content->text, error, refusal, sizeof(refusal));
         wg_run_explain(&context->run, WG_CAUSE_MALFORMED, "/%s/%s: %s", directory, name, refusal);
         return false;
     }
@@ -80,7 +78,7 @@ static void collect_partition_tables(struct wg_context *context, struct wg_poll 
         const struct wg_record_partition *partition = &device->partitions[i];
         struct wg_attribute *attribute = &sensors->partition_tables[i];
         struct wg_table_sample sample = { .restarted = restarted };
-        char room[WG_ATTRIBUTE_ROOM];
+        struct wg_file_content content;
         char directory[48];
 
         if (poll->halted || !wg_backoff_is_due(&attribute->absence, poll->now_ns))
@@ -91,7 +89,7 @@ static void collect_partition_tables(struct wg_context *context, struct wg_poll 
 
         wg_text_format(directory, sizeof(directory), "sys/class/drm/renderD%u/device",
                        partition->render_minor);
-        if (read_table(context, poll, attribute, directory, WG_METRICS_XCP, room, &sample))
+        if (read_table(context, poll, attribute, directory, WG_METRICS_XCP, &content, &sample))
             wg_table_add_xccs(context, &sensors->history, &sample,
                               (size_t)partition->partition * partition->xccs);
     }
@@ -124,10 +122,10 @@ static void collect(struct wg_context *context, void *state)
     struct wg_poll poll = wg_device_begin(context);
     struct wg_table_sample sample = { .quirks = wg_chip_quirks(wg_chip_target(device)) };
     struct wg_gauges gauges;
-    char room[WG_ATTRIBUTE_ROOM];
+    struct wg_file_content content;
 
     bool has_table = read_table(context, &poll, &sensors->table, device->directory, WG_METRICS_GPU,
-                                room, &sample);
+                                &content, &sample);
     wg_gauges_from_table(&sample.table, sample.quirks, &gauges);
     wg_sensor_files_fill(&sensors->files, &poll, device->directory,
                          context->config->period_ns[WG_PERIOD_SLOW], &gauges);

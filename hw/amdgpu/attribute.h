@@ -1,12 +1,7 @@
 /* A polled sysfs attribute that a GPU may not have. */
 #pragma once
 
-#include "wavegauge/failure.h"
 #include "wavegauge/file.h"
-
-/* An attribute is at most a page, to which an archived one is padded. One byte more shows that it
- * ended. */
-#define WG_ATTRIBUTE_ROOM 4097
 
 /* When to look again for something that was not there. The driver adds files throughout its probe,
  * so the wait starts at nothing, and then grows to ten minutes. All zeroes is due. */
@@ -41,7 +36,8 @@ struct wg_poll {
     bool halted;
 };
 
-void wg_poll_fail(struct wg_poll *poll, int error, const char *directory, const char *name);
+/* Notes the error, and returns it. */
+int wg_poll_fail(struct wg_poll *poll, int error, const char *directory, const char *name);
 
 enum wg_content {
     WG_CONTENT_TEXT,      /* trimmed */
@@ -49,15 +45,15 @@ enum wg_content {
     WG_CONTENT_BINARY,
 };
 
-/* Returns the content, in `room`. It is empty after a failure, which goes to `poll`, and for an
- * attribute that is unimplemented, or has always been missing or blank, which is no failure. */
-struct wg_span wg_attribute_read(struct wg_attribute *attribute, struct wg_poll *poll,
-                                 const char *directory, const char *name, enum wg_content content,
-                                 char room[WG_ATTRIBUTE_ROOM]);
+/* Returns 0 and content that is not empty, or a negative errno. It notes real failures in `poll`
+ * itself. It notes neither -ECANCELED, for a halted poll, nor -EOPNOTSUPP, for an attribute that
+ * is unimplemented or has always been missing or blank. */
+int wg_attribute_read(struct wg_attribute *attribute, struct wg_poll *poll, const char *directory,
+                      const char *name, enum wg_content content, struct wg_file_content *ret);
 
-/* The same, for a file that is read too seldom to remember anything about it. */
-struct wg_span wg_attribute_read_once(struct wg_poll *poll, const char *directory, const char *name,
-                                      char room[WG_ATTRIBUTE_ROOM]);
+/* Does the same for a file that is read too seldom to remember anything about it. */
+int wg_attribute_read_once(struct wg_poll *poll, const char *directory, const char *name,
+                           struct wg_file_content *ret);
 
 /* Whether the last read found that the GPU does not offer it. */
 static inline bool wg_attribute_is_absent(const struct wg_attribute *attribute)

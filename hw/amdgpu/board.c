@@ -24,12 +24,12 @@ const char *wg_firmware_component(size_t index)
 static bool read_label(struct wg_poll *poll, const char *directory, const char *name, char *ret,
                        size_t size)
 {
-    char room[WG_ATTRIBUTE_ROOM];
-    struct wg_span text = wg_attribute_read_once(poll, directory, name, room);
+    struct wg_file_content content;
 
-    if (text.size > 0)
-        wg_span_copy(text, ret, size);
-    return text.size > 0;
+    if (wg_attribute_read_once(poll, directory, name, &content) < 0)
+        return false;
+    wg_span_copy(content.text, ret, size);
+    return true;
 }
 
 static void read_model(struct wg_record_identity *identity, struct wg_poll *poll,
@@ -52,16 +52,15 @@ static void read_model(struct wg_record_identity *identity, struct wg_poll *poll
 static void read_firmware(struct wg_board *board, struct wg_poll *poll, const char *directory)
 {
     for (size_t i = 0; i < WG_FIRMWARE_COUNT; i++) {
-        char room[WG_ATTRIBUTE_ROOM];
+        struct wg_file_content content;
         char name[48];
         uint64_t version;
 
         wg_text_format(name, sizeof(name), "fw_version/%s_fw_version", components[i]);
-        struct wg_span text = wg_attribute_read_once(poll, directory, name, room);
-        if (text.size == 0)
+        if (wg_attribute_read_once(poll, directory, name, &content) < 0)
             continue;
 
-        if (wg_parse_hex(text, &version) == 0 && version <= UINT32_MAX)
+        if (wg_parse_hex(content.text, &version) == 0 && version <= UINT32_MAX)
             board->firmware[i] = (uint32_t)version;
         else
             wg_poll_fail(poll, -EBADMSG, directory, name);

@@ -161,15 +161,13 @@ static double read_source(const struct source *source, struct wg_sensor_file *fi
     if (poll->now_ns < file->due_ns)
         return file->value;
 
-    char room[WG_ATTRIBUTE_ROOM];
-    enum wg_content content = source->interval == EACH_RUN ? WG_CONTENT_TEXT : WG_CONTENT_RARE_TEXT;
-    struct wg_span text =
-        wg_attribute_read(&file->attribute, poll, directory, source->name, content, room);
+    enum wg_content kind = source->interval == EACH_RUN ? WG_CONTENT_TEXT : WG_CONTENT_RARE_TEXT;
+    struct wg_file_content content;
     double value = NAN;
 
-    if (text.size == 0)
+    if (wg_attribute_read(&file->attribute, poll, directory, source->name, kind, &content) < 0)
         return NAN;
-    if (parse(source, text, &value) < 0) {
+    if (parse(source, content.text, &value) < 0) {
         wg_poll_fail(poll, -EBADMSG, directory, source->name);
         return NAN;
     }

@@ -68,6 +68,7 @@ struct session {
     unsigned long request;
     uint32_t *refused_ops;
     struct wg_gaudi_info *info;
+    int error; /* of the first query that failed */
 };
 
 static const struct chip *find_chip(uint16_t device_id)
@@ -108,8 +109,8 @@ static bool ask(struct session *session, enum op op, void *ret, size_t size)
         return false;
     }
     /* EBUSY means that it is not operational just now. After a time-out, more would only wait. */
-    if (error != -EBUSY && session->info->error == 0)
-        session->info->error = error;
+    if (error != -EBUSY && session->error == 0)
+        session->error = error;
     session->info->firmware_answers = false;
     return false;
 }
@@ -239,7 +240,7 @@ static void read_firmware(struct session *session, struct wg_gaudi_info *info)
 
 int wg_gaudi_info_read(struct wg_io *io, const struct wg_gaudi_location *location,
                        uint16_t device_id, bool operational, uint32_t *refused_ops,
-                       struct wg_gaudi_info *ret)
+                       struct wg_failure *failure, struct wg_gaudi_info *ret)
 {
     struct session session = {
         .io = io,
@@ -253,7 +254,6 @@ int wg_gaudi_info_read(struct wg_io *io, const struct wg_gaudi_location *locatio
 
     memset(ret, 0xff, sizeof(*ret)); /* WG_UNKNOWN in every number */
     ret->card_name[0] = '\0';
-    ret->error = 0;
     ret->firmware_answers = operational;
 
     read_engines(&session, ret);
@@ -264,5 +264,7 @@ int wg_gaudi_info_read(struct wg_io *io, const struct wg_gaudi_location *locatio
     read_throttles(&session, ret);
 
     io->ops->close(io, session.handle);
+    if (session.error < 0)
+        wg_failure_note(failure, session.error, location->control_node, NULL);
     return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hw/gaudi/locate.h"
+#include "wavegauge/failure.h"
 
 #define WG_GAUDI_INFO_MISC 0xc0184801UL  /* Linux 6.1 */
 #define WG_GAUDI_INFO_ACCEL 0xc0186440UL /* 6.12 and 7.3 */
@@ -49,16 +50,16 @@ struct wg_gaudi_info {
     } throttles[WG_GAUDI_THROTTLE_CAUSES];
 
     char card_name[17];    /* or empty */
-    int error;             /* of the first query that failed, or 0 */
     bool firmware_answers; /* it was asked, and no message failed */
 };
 
 /* "goya", "gaudi" or "gaudi2" by PCI id; empty for any other. */
 const char *wg_gaudi_architecture(uint16_t device_id);
 
-/* Opens the control node, asks and closes: whoever holds it when the device is removed is killed.
- * Firmware and registers are asked only if the device is `operational`. `refused_ops` starts as 0
- * and remembers what the driver does not know. Fails only if the node cannot be opened. */
+/* Opens the control node, asks, and closes it, because the driver kills whoever holds the node when
+ * the device is removed. Asks firmware and registers only if the device is `operational`.
+ * `refused_ops` starts as 0 and remembers what the driver does not know. Fails only if the node
+ * cannot be opened; a failed query goes to `failure`. */
 int wg_gaudi_info_read(struct wg_io *io, const struct wg_gaudi_location *location,
                        uint16_t device_id, bool operational, uint32_t *refused_ops,
-                       struct wg_gaudi_info *ret);
+                       struct wg_failure *failure, struct wg_gaudi_info *ret);

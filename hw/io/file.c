@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "wavegauge/log.h"
+#include "wavegauge/text.h"
+
 #define ATTRIBUTE_SIZE 4096
 
 /* A page each: 8 MiB of kernel memory at most. Files that are polled slowly get 3/4 of them. */
@@ -26,6 +29,18 @@ static int join(const char *directory, const char *name, char ret[WG_PATH_SIZE])
         memcpy(ret + head, name, tail + 1);
     }
     return 0;
+}
+
+void wg_failure_note(struct wg_failure *failure, int error, const char *directory, const char *name)
+{
+    struct wg_failure fresh = { error };
+
+    wg_text_format(fresh.path, sizeof(fresh.path), "%s%s%s", directory, name && *name ? "/" : "",
+                   name ? name : "");
+    if (failure->error == 0)
+        *failure = fresh;
+    else
+        wg_log(WG_LOG_DEBUG, "a further failure: /%s: %s", fresh.path, wg_error_text(error));
 }
 
 int wg_open(struct wg_io *io, const char *directory, const char *name)
@@ -118,13 +133,6 @@ ssize_t wg_read_bytes(struct wg_io *io, struct wg_file *kept, const char *direct
     return count > 0 && (size_t)count >= size ? -EFBIG : count;
 }
 
-/* An archived attribute is padded to a whole page, so even a short one needs that much room. */
-struct attribute {
-    struct wg_span text;
-    bool cut;
-    char bytes[ATTRIBUTE_SIZE + 1];
-};
-
 bool wg_attribute_is_cut(struct wg_span bytes)
 {
     while (bytes.size > 0 && bytes.data[bytes.size - 1] == '\0')
@@ -133,23 +141,17 @@ bool wg_attribute_is_cut(struct wg_span bytes)
 }
 
 static int read_attribute(struct wg_io *io, struct wg_file *kept, const char *directory,
-                          const char *name, struct attribute *ret)
+                          const char *name, bool has_newline, struct wg_file_content *ret)
 {
     ssize_t count = wg_read_bytes(io, kept, directory, name, ret->bytes, sizeof(ret->bytes));
-
     if (count < 0)
         return (int)count;
-    ret->cut = wg_attribute_is_cut((struct wg_span){ ret->bytes, (size_t)count });
-    ret->text = wg_span_trim((struct wg_span){ ret->bytes, (size_t)count });
-    return ret->text.size > 0 ? 0 : -ENODATA;
-}
 
-static int read_whole_attribute(struct wg_io *io, struct wg_file *kept, const char *directory,
-                                const char *name, struct attribute *ret)
-{
-    int r = read_attribute(io, kept, directory, name, ret);
-
-    return r == 0 && ret->cut ? -EBADMSG : r;
+    struct wg_span bytes = { ret->bytes, (size_t)count };
+    ret->text = wg_span_trim(bytes);
+    if (ret->text.size == 0)
+        return -ENODATA;
+    return has_newline && wg_attribute_is_cut(bytes) ? -EBADMSG : 0;
 }
 
 static int copy_text(struct wg_span text, char *ret, size_t size)
@@ -165,8 +167,8 @@ static int copy_text(struct wg_span text, char *ret, size_t size)
 int wg_read_text(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                  char *ret, size_t size)
 {
-    struct attribute attribute;
-    int r = read_whole_attribute(io, kept, directory, name, &attribute);
+    struct wg_file_content attribute;
+    int r = read_attribute(io, kept, directory, name, true, &attribute);
 
     return r < 0 ? r : copy_text(attribute.text, ret, size);
 }
@@ -174,8 +176,8 @@ int wg_read_text(struct wg_io *io, struct wg_file *kept, const char *directory, 
 int wg_read_bare_text(struct wg_io *io, const char *directory, const char *name, char *ret,
                       size_t size)
 {
-    struct attribute attribute;
-    int r = read_attribute(io, NULL, directory, name, &attribute);
+    struct wg_file_content attribute;
+    int r = read_attribute(io, NULL, directory, name, false, &attribute);
 
     return r < 0 ? r : copy_text(attribute.text, ret, size);
 }
@@ -183,8 +185,8 @@ int wg_read_bare_text(struct wg_io *io, const char *directory, const char *name,
 int wg_read_u64(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                 uint64_t *ret)
 {
-    struct attribute attribute;
-    int r = read_whole_attribute(io, kept, directory, name, &attribute);
+    struct wg_file_content attribute;
+    int r = read_attribute(io, kept, directory, name, true, &attribute);
 
     return r < 0 ? r : wg_parse_u64(attribute.text, ret);
 }
@@ -192,8 +194,8 @@ int wg_read_u64(struct wg_io *io, struct wg_file *kept, const char *directory, c
 int wg_read_i64(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                 int64_t *ret)
 {
-    struct attribute attribute;
-    int r = read_whole_attribute(io, kept, directory, name, &attribute);
+    struct wg_file_content attribute;
+    int r = read_attribute(io, kept, directory, name, true, &attribute);
 
     return r < 0 ? r : wg_parse_i64(attribute.text, ret);
 }
@@ -201,8 +203,8 @@ int wg_read_i64(struct wg_io *io, struct wg_file *kept, const char *directory, c
 int wg_read_hex(struct wg_io *io, struct wg_file *kept, const char *directory, const char *name,
                 uint64_t *ret)
 {
-    struct attribute attribute;
-    int r = read_whole_attribute(io, kept, directory, name, &attribute);
+    struct wg_file_content attribute;
+    int r = read_attribute(io, kept, directory, name, true, &attribute);
 
     return r < 0 ? r : wg_parse_hex(attribute.text, ret);
 }

@@ -197,8 +197,8 @@ static uint64_t read_vram_size(struct scan *scan, const struct wg_device *device
     return wg_kfd_parse_vram_size(wg_buffer_span(&scan->text));
 }
 
-static bool add_partition(struct scan *scan, const char *directory,
-                          const struct wg_kfd_properties *node, uint32_t gpu_id)
+static int add_partition(struct scan *scan, const char *directory,
+                         const struct wg_kfd_properties *node, uint32_t gpu_id)
 {
     size_t number = 0;
     struct wg_device *device = find_owner(scan, node, &number);
@@ -207,7 +207,7 @@ static bool add_partition(struct scan *scan, const char *directory,
     if (!device || number >= WG_MAX_PARTITIONS ||
         (device->partition_count > 0 &&
          device->partitions[device->partition_count - 1].partition >= number))
-        return false;
+        return -EAGAIN;
 
     if (device->partition_count == 0) {
         device->index = scan->next_index++;
@@ -222,16 +222,16 @@ static bool add_partition(struct scan *scan, const char *directory,
     partition->partition = (uint8_t)number;
     partition->memory_bytes = read_vram_size(scan, device, directory);
     scan->previous = device;
-    return true;
+    return 0;
 }
 
-static bool fail(struct scan *scan, int error, const char *directory, const char *name)
+static int fail(struct scan *scan, int error, const char *directory, const char *name)
 {
     wg_failure_note(scan->failure, error, directory, name);
-    return false;
+    return error;
 }
 
-static bool read_node(struct scan *scan, const char *directory)
+static int read_node(struct scan *scan, const char *directory)
 {
     struct wg_kfd_properties node;
     uint64_t gpu_id;
@@ -242,28 +242,28 @@ static bool read_node(struct scan *scan, const char *directory)
     if (r < 0)
         return fail(scan, r, directory, "properties");
     if (node.simd_count == 0)
-        return true; /* a CPU */
+        return 0; /* a CPU */
 
     r = wg_read_u64(scan->io, NULL, directory, "gpu_id", &gpu_id);
     if (r < 0 || gpu_id > UINT32_MAX)
         return fail(scan, r < 0 ? r : -ERANGE, directory, "gpu_id");
 
     /* A node shows before its id is filled in. */
-    return gpu_id != 0 && add_partition(scan, directory, &node, (uint32_t)gpu_id);
+    return gpu_id == 0 ? -EAGAIN : add_partition(scan, directory, &node, (uint32_t)gpu_id);
 }
 
-bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,
-                          struct wg_failure *failure)
+int wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,
+                         struct wg_failure *failure)
 {
     struct scan scan = {
         .io = io, .failure = failure, .devices = devices, .device_count = device_count
     };
     char families[WG_MAX_GPUS][24] = { 0 };
-    bool complete = true;
+    int error = 0;
 
     int r = wg_list(io, WG_KFD_TOPOLOGY, "nodes", list_node, &scan);
     if (r < 0)
-        return r == -ENOENT || fail(&scan, r, WG_KFD_TOPOLOGY, "nodes");
+        return r == -ENOENT ? 0 : fail(&scan, r, WG_KFD_TOPOLOGY, "nodes");
 
     for (size_t node = 0; node < MOST_NODES; node++) {
         char directory[64];
@@ -272,7 +272,8 @@ bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t de
         if (!scan.listed[node])
             continue;
         wg_text_format(directory, sizeof(directory), WG_KFD_TOPOLOGY "/nodes/%zu", node);
-        complete &= read_node(&scan, directory);
+        r = read_node(&scan, directory);
+        error = error < 0 ? error : r;
 
         /* Only a few old chips need their name, so a failure leaves it empty. */
         if (scan.next_index > index)
@@ -283,5 +284,5 @@ bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t de
     for (size_t i = 0; i < device_count; i++)
         if (devices[i].partition_count > 0)
             wg_kfd_read_scheduling(io, &devices[i], families[devices[i].index], failure);
-    return complete;
+    return error;
 }

@@ -23,10 +23,11 @@ int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret);
 /* From the properties of a memory bank: its size if it is VRAM. Otherwise, or if malformed, 0. */
 uint64_t wg_kfd_parse_vram_size(struct wg_span text);
 
-/* Gives each node to its device. Returns false if a node could not be read or was still being
- * built; the first failure is noted. A machine without KFD has no nodes, and is complete. */
-bool wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,
-                          struct wg_failure *failure);
+/* Gives each node to its device. Returns 0, -EAGAIN while the driver is still building a node, or
+ * the error of a node that could not be read. A machine without KFD has no nodes, which is no
+ * error. */
+int wg_kfd_read_topology(struct wg_io *io, struct wg_device *devices, size_t device_count,
+                         struct wg_failure *failure);
 
 /* Sets the scheduler, VMIDs and isolation of a device's partitions from the driver's settings.
  * `family` is the content of a node's name file. */

@@ -34,11 +34,7 @@ static bool is_pci_address(const char *name)
 
 static int add_to_fingerprint(void *context, const struct wg_io_entry *entry)
 {
-    uint64_t hash = entry->inode;
-
-    for (const char *at = entry->name; *at; at++)
-        hash = hash * 131 + (unsigned char)*at;
-    *(uint64_t *)context += wg_mix(hash);
+    *(uint64_t *)context += wg_mix(wg_mix(entry->inode) + wg_text_hash(entry->name));
     return 0;
 }
 
@@ -256,7 +252,8 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
     qsort(discovery->devices, discovery->count, sizeof(*discovery->devices), compare_devices);
     for (size_t i = 0; i < discovery->count; i++)
         discovery->complete &= describe_device(io, &discovery->devices[i]);
-    discovery->complete &= wg_kfd_read_topology(io, discovery->devices, discovery->count, failure);
+    discovery->complete &=
+        wg_kfd_read_topology(io, discovery->devices, discovery->count, failure) == 0;
 
     for (size_t i = 0; i < discovery->count; i++)
         if (discovery->devices[i].vendor == WG_VENDOR_AMD)

@@ -1,5 +1,6 @@
-/* How the readers report an error. One that stops at it returns a negative errno. One that goes on
- * to other files also notes it here, so that its caller can name the file. */
+/* Every function in hw/ that can fail returns a negative errno. A reader that goes on to other
+ * files after an error also notes the file here, so that its caller can name it. The caller owns
+ * the struct. */
 #pragma once
 
 #include <errno.h>

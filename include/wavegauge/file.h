@@ -5,7 +5,7 @@
 #pragma once
 
 #include "wavegauge/buffer.h"
-#include "wavegauge/io.h"
+#include "wavegauge/failure.h"
 
 /* Keeps a polled sysfs attribute open between reads. All zeroes is closed; NULL means open, read
  * and close. Never keep a device node or a debugfs file: they pin the driver. An open attribute
@@ -23,6 +23,13 @@ void wg_file_close(struct wg_io *io, struct wg_file *file);
 /* One pread of an attribute of at most a page. Returns its size, which is less than `size`. */
 ssize_t wg_read_bytes(struct wg_io *io, struct wg_file *kept, const char *directory,
                       const char *name, void *ret, size_t size);
+
+/* An attribute is at most a page, and an archive pads it to one. One more byte shows that it has
+ * ended. */
+struct wg_file_content {
+    struct wg_span text; /* points into `bytes` */
+    char bytes[4096 + 1];
+};
 
 /* The kernel ends an attribute with a newline. Without one, 750 may be all that is left of 7500. */
 bool wg_attribute_is_cut(struct wg_span bytes);

@@ -16,6 +16,9 @@ void wg_text_clean(char *text);
 /* The same, and newlines become '?' too: for logs and terminals. */
 void wg_text_clean_line(char *text);
 
+/* Returns a hash that is never 0. */
+uint64_t wg_text_hash(const char *text);
+
 /* Describes a negative errno. Safe in any thread. */
 const char *wg_error_text(int error);
 

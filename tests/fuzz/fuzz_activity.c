@@ -126,7 +126,8 @@ static void run_gaudi(struct wg_span input)
     for (int pass = 0; pass < 2 && wg_gaudi_locate(io, "0000:07:00.0", &location) == 0; pass++) {
         (void)wg_gaudi_status_read(io, &location, &status);
         (void)wg_gaudi_temperatures_update(&temperatures, io, "gaudi");
-        if (wg_gaudi_info_read(io, &location, pass ? 0x1000 : 0x1020, true, &refused, &info) == 0)
+        if (wg_gaudi_info_read(io, &location, pass ? 0x1000 : 0x1020, true, &refused,
+                               &(struct wg_failure){ 0 }, &info) == 0)
             WG_FUZZ_REQUIRE(strnlen(info.card_name, sizeof(info.card_name)) <
                             sizeof(info.card_name));
     }
@@ -182,23 +183,17 @@ static void run_passwd(struct wg_span input)
 
 static void run_manifest(struct wg_span input)
 {
-    struct wg_capture_problem problem = { "" };
-    struct wg_manifest manifest;
+    struct wg_problem problem = { "" };
+    json_auto_t *manifest = NULL;
+    const char *path, *question;
+    json_t *facts, *reply;
 
-    if (wg_manifest_parse(input, &manifest, &problem) < 0) {
+    if (wg_manifest_parse(input, &manifest, &problem) < 0)
         WG_FUZZ_REQUIRE(problem.text[0]);
-        return;
-    }
 
-    const struct wg_path_facts *paths = manifest.paths.rows;
-    for (size_t i = 0; i < manifest.paths.count; i++) {
-        const struct wg_answer *replies = paths[i].replies.rows;
-
-        WG_FUZZ_REQUIRE(wg_manifest_path(&manifest, paths[i].path) == &paths[i]);
-        for (size_t j = 0; j < paths[i].replies.count; j++)
-            WG_FUZZ_REQUIRE(replies[j].error || replies[j].bytes.data[replies[j].bytes.size] == 0);
-    }
-    wg_manifest_release(&manifest);
+    json_object_foreach(json_object_get(manifest, "paths"), path, facts)
+        json_object_foreach(json_object_get(facts, "replies"), question, reply)
+            WG_FUZZ_REQUIRE(json_is_string(reply) || json_integer_value(reply) > 0);
 }
 
 /* Scrubbing only ever turns digits into zeroes. */

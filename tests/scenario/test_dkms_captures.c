@@ -138,7 +138,7 @@ static void check_scrape(const struct wg_scrape *scrape, const struct capture *c
 static struct wg_io *open_capture(struct wg_fixture *fixture, const struct capture *capture)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer rls = { 0 };
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
     struct wg_io *io = NULL;
     char root[WG_PATH_SIZE];
 

@@ -8,7 +8,7 @@
 struct wg_io *wg_captured_replay(struct wg_io *recorder, struct wg_fixture *fixture,
                                  const char *directory)
 {
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
     struct wg_trace *raw = NULL, *scrubbed = NULL;
     struct wg_io *replay = NULL;
     char root[WG_PATH_SIZE];

@@ -5,6 +5,7 @@
 
 #include "cli/clients/kubelet/clock.h"
 #include "wavegauge/log.h"
+#include "wavegauge/text.h"
 
 #define MEMORY_NS (600 * WG_SECOND)
 
@@ -12,11 +13,8 @@ static bool is_news(struct wg_complaints *complaints, const char *text)
 {
     const size_t count = WG_ARRAY_LEN(complaints->recent);
     uint64_t now_ns = wg_monotonic_ns();
-    uint64_t hash = 0;
+    uint64_t hash = wg_text_hash(text);
     size_t vacant = count;
-
-    for (; *text; text++)
-        hash = wg_mix(hash + (unsigned char)*text);
 
     for (size_t i = 0; i < count; i++) {
         if (complaints->recent[i].until_ns <= now_ns) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "wavegauge/io.h"
+#include "wavegauge/problem.h"
 
 #define WG_CAPTURE_MANIFEST "wavegauge-capture.json"
 #define WG_CAPTURE_UNFINISHED "wavegauge-capture.unfinished" /* there while it is written */
@@ -10,11 +11,6 @@
 #define WG_CAPTURE_VERSION 1
 
 struct wg_trace;
-
-/* Says what went wrong, for the user. */
-struct wg_capture_problem {
-    char text[512];
-};
 
 /* A back end that notes all that passes through it. It only borrows `inner`. */
 int wg_recorder_new(struct wg_io *inner, struct wg_io **ret);
@@ -32,8 +28,7 @@ int wg_trace_scrub(const struct wg_trace *trace, const char *allocations_path,
 int wg_capture_open_directory(const char *path);
 
 /* Writes the tree and, last of all, the manifest. */
-int wg_trace_save(const struct wg_trace *trace, int directory_fd,
-                  struct wg_capture_problem *ret_problem);
+int wg_trace_save(const struct wg_trace *trace, int directory_fd, struct wg_problem *ret_problem);
 
 /* Accepts NULL. */
 void wg_trace_free(struct wg_trace *trace);
@@ -41,4 +36,4 @@ void wg_trace_free(struct wg_trace *trace);
 /* `*io` is the live back end on `root`. If there is a manifest, replaces it with a back end that
  * replays the capture and owns the old one. An unfinished capture is refused. On failure `*io`
  * stays as it was. */
-int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem);
+int wg_replay_attach(struct wg_io **io, const char *root, struct wg_problem *ret_problem);

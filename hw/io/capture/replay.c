@@ -4,11 +4,11 @@
 #include <fts.h>
 #include <glob.h>
 #include <limits.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "hw/io/capture/manifest.h"
+#include "hw/io/capture/questions.h"
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
@@ -22,13 +22,13 @@
 struct recorded_file {
     /* Taken with an acquire, which pairs with the release in replay_close: the last holder's use
      * of `bank` comes before the next one's. */
-    _Atomic(const struct wg_path_facts *) facts;
+    _Atomic(const json_t *) facts;
     struct wg_bank bank;
 };
 
 struct replay {
     struct wg_io_wrapper wrapper;
-    struct wg_manifest manifest;
+    json_t *manifest; /* never changes, so any thread may read it */
     struct recorded_file files[HANDLE_COUNT];
 };
 
@@ -49,9 +49,21 @@ static struct recorded_file *file_of(struct wg_io *io, int handle)
 }
 
 /* Relaxed: only the handle's own thread asks, and that thread stored it. */
-static const struct wg_path_facts *facts_of(struct recorded_file *file)
+static const json_t *facts_of(struct recorded_file *file)
 {
     return atomic_load_explicit(&file->facts, memory_order_relaxed);
+}
+
+/* Returns NULL for what the manifest lacks. */
+static const json_t *look_up(struct wg_io *io, const char *section, const char *key)
+{
+    return json_object_get(json_object_get(replay_of(io)->manifest, section), key);
+}
+
+/* Returns 0 unless the operation failed when it was recorded. */
+static int recorded_error(const json_t *facts, enum wg_operation operation)
+{
+    return -(int)json_integer_value(json_object_get(facts, wg_operation_name(operation)));
 }
 
 /* A directory that was not looked into is saved as a file. */
@@ -63,15 +75,15 @@ static int from_tree(int result)
 static int replay_open(struct wg_io *io, const char *path)
 {
     struct replay *replay = replay_of(io);
-    const struct wg_path_facts *facts = wg_manifest_path(&replay->manifest, path);
+    const json_t *facts = look_up(io, "paths", path);
 
-    if (facts && facts->errors[WG_OPERATION_OPEN] < 0)
-        return facts->errors[WG_OPERATION_OPEN];
-    if (!facts || (!facts->is_device && facts->errors[WG_OPERATION_READ] == 0))
+    if (recorded_error(facts, WG_OPERATION_OPEN) < 0)
+        return recorded_error(facts, WG_OPERATION_OPEN);
+    if (!json_object_get(facts, "replies") && recorded_error(facts, WG_OPERATION_READ) == 0)
         return wg_path_is_device(path) ? -ENOENT : from_tree(tree(io)->ops->open(tree(io), path));
 
     for (int i = 0; i < HANDLE_COUNT; i++) {
-        const struct wg_path_facts *vacant = NULL;
+        const json_t *vacant = NULL;
 
         if (atomic_compare_exchange_strong_explicit(&replay->files[i].facts, &vacant, facts,
                                                     memory_order_acquire, memory_order_relaxed)) {
@@ -95,16 +107,21 @@ static void replay_close(struct wg_io *io, int handle)
 /* A reply shorter than what is asked for would leave zeroes that nobody read from a device. */
 static int answer(struct recorded_file *file, const char *question, void *ret, size_t size)
 {
-    const struct wg_answer *found = wg_manifest_answer(&facts_of(file)->replies, question);
+    const json_t *reply = json_object_get(json_object_get(facts_of(file), "replies"), question);
 
-    if (!found)
+    if (!reply)
         return WG_NOT_RECORDED;
-    if (found->error < 0)
-        return found->error;
-    if (found->bytes.size < size)
+    if (json_is_integer(reply))
+        return -(int)json_integer_value(reply);
+    if (json_string_length(reply) / 2 < size)
         return -EIO;
-    if (size > 0)
-        memcpy(ret, found->bytes.data, size);
+
+    for (size_t i = 0; i < size; i++) {
+        uint64_t byte = 0;
+
+        wg_parse_hex((struct wg_span){ json_string_value(reply) + 2 * i, 2 }, &byte);
+        ((uint8_t *)ret)[i] = (uint8_t)byte;
+    }
     return 0;
 }
 
@@ -115,8 +132,8 @@ static ssize_t replay_pread(struct wg_io *io, int handle, void *ret, size_t size
 
     if (!file)
         return tree(io)->ops->pread(tree(io), handle, ret, size, offset);
-    if (!facts_of(file)->is_device)
-        return facts_of(file)->errors[WG_OPERATION_READ];
+    if (!json_object_get(facts_of(file), "replies"))
+        return recorded_error(facts_of(file), WG_OPERATION_READ);
     if (size % sizeof(uint32_t) != 0)
         return -EINVAL;
 
@@ -157,25 +174,22 @@ static int replay_drm_query(struct wg_io *io, int handle, const struct wg_io_drm
 
 static int replay_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
 {
-    const struct wg_path_facts *facts = wg_manifest_path(&replay_of(io)->manifest, path);
+    int error = recorded_error(look_up(io, "paths", path), WG_OPERATION_LIST);
 
-    if (facts && facts->errors[WG_OPERATION_LIST] < 0)
-        return facts->errors[WG_OPERATION_LIST];
-    return from_tree(tree(io)->ops->list(tree(io), path, visit, context));
+    return error < 0 ? error : from_tree(tree(io)->ops->list(tree(io), path, visit, context));
 }
 
 static int replay_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
 {
-    const struct wg_path_facts *facts = wg_manifest_path(&replay_of(io)->manifest, path);
+    const json_t *facts = look_up(io, "paths", path), *size = json_object_get(facts, "size");
 
-    if (facts && facts->errors[WG_OPERATION_STAT] < 0)
-        return facts->errors[WG_OPERATION_STAT];
+    int error = recorded_error(facts, WG_OPERATION_STAT);
+    if (error == 0)
+        error = from_tree(tree(io)->ops->stat(tree(io), path, ret));
+    if (error == 0 && size)
+        ret->size = (uint64_t)json_integer_value(size);
 
-    int error = from_tree(tree(io)->ops->stat(tree(io), path, ret));
-    if (error == 0 && facts && facts->size != WG_UNKNOWN)
-        ret->size = facts->size;
-
-    /* Who unpacked a capture says nothing about the node. */
+    /* The owner of an unpacked capture says nothing about the node. */
     if (error == 0 && path[0] != '/')
         ret->others_may_write = false;
     return error;
@@ -183,28 +197,28 @@ static int replay_stat(struct wg_io *io, const char *path, struct wg_io_stat *re
 
 static int replay_readlink(struct wg_io *io, const char *path, char *ret, size_t size)
 {
-    const struct wg_path_facts *facts = wg_manifest_path(&replay_of(io)->manifest, path);
+    const json_t *facts = look_up(io, "paths", path);
+    const char *target = json_string_value(json_object_get(facts, "target"));
 
-    if (facts && facts->errors[WG_OPERATION_READLINK] < 0)
-        return facts->errors[WG_OPERATION_READLINK];
-    if (!facts || !facts->target)
+    int error = recorded_error(facts, WG_OPERATION_READLINK);
+    if (error < 0)
+        return error;
+    if (!target)
         return -ENOENT;
-    return wg_text_copy(ret, size, facts->target) ? 0 : -ENAMETOOLONG;
+    return wg_text_copy(ret, size, target) ? 0 : -ENAMETOOLONG;
 }
 
 static int replay_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
 {
     (void)ret;
-    return replay_of(io)->manifest.log_error;
+    return -(int)json_integer_value(json_object_get(replay_of(io)->manifest, "kernel_log"));
 }
 
-static int copy_name(const struct wg_table *names, const char *question, char *ret, size_t size)
+static int copy_name(const json_t *name, char *ret, size_t size)
 {
-    const struct wg_answer *found = wg_manifest_answer(names, question);
-
-    if (!found)
+    if (!name)
         return -ENOENT;
-    wg_span_copy(found->bytes, ret, size);
+    wg_text_copy(ret, size, json_string_value(name));
     return 0;
 }
 
@@ -213,7 +227,7 @@ static int replay_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t si
     struct wg_question question;
 
     wg_question_user(uid, &question);
-    return copy_name(&replay_of(io)->manifest.users, question.text, ret, size);
+    return copy_name(look_up(io, "users", question.text), ret, size);
 }
 
 static int replay_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
@@ -222,25 +236,26 @@ static int replay_device_name(struct wg_io *io, uint16_t vendor, uint16_t device
     struct wg_question question;
 
     wg_question_device_name(vendor, device, revision, &question);
-    return copy_name(&replay_of(io)->manifest.device_names, question.text, ret, size);
+    return copy_name(look_up(io, "device_names", question.text), ret, size);
 }
 
 static void replay_free(struct wg_io *io)
 {
     wg_io_free(tree(io));
-    wg_manifest_release(&replay_of(io)->manifest);
+    json_decref(replay_of(io)->manifest);
     free(io);
 }
 
 /* A capture comes from a stranger. A link or a device node in it could lead to this machine's own
  * files, some of which reset a GPU when they are read. */
-static int check_tree(const char *root, struct wg_capture_problem *ret_problem)
+static int check_tree(const char *root, struct wg_problem *ret_problem)
 {
     char *const roots[] = { (char *)root, NULL };
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-    int error = walk ? 0 : -errno;
+    int error = 0;
 
-    wg_text_copy(ret_problem->text, sizeof(ret_problem->text), wg_error_text(error));
+    if (!walk)
+        return wg_problem_set(ret_problem, "%s", wg_error_text(-errno));
     for (const FTSENT *entry; error == 0 && (entry = fts_read(walk));) {
         if (entry->fts_info == FTS_F || entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
             continue;
@@ -250,32 +265,26 @@ static int check_tree(const char *root, struct wg_capture_problem *ret_problem)
         if (entry->fts_info == FTS_DEFAULT && S_ISFIFO(entry->fts_statp->st_mode) &&
             entry->fts_level > 1)
             continue;
-        error = entry->fts_errno ? -entry->fts_errno : -EBADMSG;
-        wg_text_format(ret_problem->text, sizeof(ret_problem->text), "%s: %s", entry->fts_path,
-                       entry->fts_errno ? wg_error_text(error)
-                                        : "a capture holds only directories and plain files");
+        error =
+            wg_problem_set(ret_problem, "%s: %s", entry->fts_path,
+                           entry->fts_errno ? wg_error_text(-entry->fts_errno)
+                                            : "a capture holds only directories and plain files");
     }
-    if (walk)
-        fts_close(walk);
+    fts_close(walk);
     return error;
 }
 
-static int load_manifest(struct wg_io *io, struct wg_manifest *ret,
-                         struct wg_capture_problem *ret_problem)
+static int load_manifest(struct wg_io *io, json_t **ret, struct wg_problem *ret_problem)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
 
     int error = wg_read_all(io, "", WG_CAPTURE_MANIFEST, MANIFEST_LIMIT, &text);
     if (error < 0)
-        wg_text_copy(problem.text, sizeof(problem.text), wg_error_text(error));
-    else
-        error = wg_manifest_parse(wg_buffer_span(&text), ret, &problem);
-
-    if (error < 0)
-        wg_text_format(ret_problem->text, sizeof(ret_problem->text), WG_CAPTURE_MANIFEST ": %s",
-                       problem.text);
-    return error;
+        return wg_problem_set(ret_problem, WG_CAPTURE_MANIFEST ": %s", wg_error_text(error));
+    if (wg_manifest_parse(wg_buffer_span(&text), ret, &problem) < 0)
+        return wg_problem_set(ret_problem, WG_CAPTURE_MANIFEST ": %s", problem.text);
+    return 0;
 }
 
 /* Where the kernel has a link from a driver to its device, a capture has an empty file. */
@@ -291,39 +300,30 @@ static bool has_placeholders(const char *root)
            lstat(found.gl_pathv[0], &status) == 0 && S_ISREG(status.st_mode);
 }
 
-int wg_replay_attach(struct wg_io **io, const char *root, struct wg_capture_problem *ret_problem)
+int wg_replay_attach(struct wg_io **io, const char *root, struct wg_problem *ret_problem)
 {
     bool has_manifest = wg_exists(*io, "", WG_CAPTURE_MANIFEST) == 0;
     bool has_live_proc = wg_exists(*io, "proc", "self") == 0;
 
     if (wg_exists(*io, "", WG_CAPTURE_UNFINISHED) == 0 ||
-        (!has_manifest && !has_live_proc && has_placeholders(root))) {
-        wg_text_copy(ret_problem->text, sizeof(ret_problem->text),
-                     WG_CAPTURE_MANIFEST " is missing or unfinished, as after a full disk; "
-                                         "take the capture again");
-        return -EBADMSG;
-    }
+        (!has_manifest && !has_live_proc && has_placeholders(root)))
+        return wg_problem_set(
+            ret_problem, WG_CAPTURE_MANIFEST
+            " is missing or unfinished, as after a full disk; take the capture again");
     if (!has_manifest)
         return 0;
 
-    int error = check_tree(root, ret_problem);
-    if (error < 0)
-        return error;
-
     WG_CLEANUP(wg_freep) struct replay *replay = calloc(1, sizeof(*replay));
-    if (!replay) {
-        wg_text_copy(ret_problem->text, sizeof(ret_problem->text), wg_error_text(-ENOMEM));
-        return -ENOMEM;
-    }
+    if (!replay)
+        return wg_problem_set(ret_problem, "out of memory");
+    if (check_tree(root, ret_problem) < 0 || load_manifest(*io, &replay->manifest, ret_problem) < 0)
+        return -EINVAL;
 
-    error = load_manifest(*io, &replay->manifest, ret_problem);
-    if (error < 0)
-        return error;
-    malloc_trim(0); /* the parsed JSON was several times the size of what is kept */
-
+    const char *backend = json_string_value(json_object_get(replay->manifest, "backend"));
     struct wg_io_ops *ops = &replay->wrapper.ops;
+
     wg_io_wrapper_init(&replay->wrapper, *io);
-    if (replay->manifest.simulated)
+    if (backend && strcmp(backend, "simulated") == 0)
         ops->backend = "simulated"; /* made-up figures must not pass for real ones */
     ops->open = replay_open;
     ops->close = replay_close;

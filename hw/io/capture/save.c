@@ -185,8 +185,7 @@ static int save_entry(const struct wg_trace_entry *entry, json_t *paths, struct 
     return shape == SHAPE_NONE ? 0 : write_entry(way, entry, shape);
 }
 
-int wg_trace_save(const struct wg_trace *trace, int directory_fd,
-                  struct wg_capture_problem *ret_problem)
+int wg_trace_save(const struct wg_trace *trace, int directory_fd, struct wg_problem *ret_problem)
 {
     json_auto_t *paths = json_object();
     struct way way = { .fds = { directory_fd } };
@@ -206,8 +205,5 @@ int wg_trace_save(const struct wg_trace *trace, int directory_fd,
     if (error == 0 && unlinkat(directory_fd, WG_CAPTURE_UNFINISHED, 0) < 0)
         error = -errno;
 
-    if (error < 0)
-        wg_text_format(ret_problem->text, sizeof(ret_problem->text), "%s: %s", path,
-                       wg_error_text(error));
-    return error;
+    return error < 0 ? wg_problem_set(ret_problem, "%s: %s", path, wg_error_text(error)) : 0;
 }

@@ -15,7 +15,7 @@
 
 static void expect_refusal(struct wg_fixture *fixture, const char *words)
 {
-    struct wg_capture_problem problem = { "" };
+    struct wg_problem problem = { "" };
     struct wg_io *live = fixture->io;
 
     if (wg_replay_attach(&fixture->io, fixture->root, &problem) >= 0 ||
@@ -85,7 +85,7 @@ static void test_a_capture_that_was_cut_short_is_refused(void **state)
 static void test_a_root_without_a_manifest_stays_live(void **state)
 {
     struct wg_fixture *fixture = *state;
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
     struct wg_io *live = fixture->io;
 
     wg_fixture_link(fixture, "sys/link", "elsewhere");
@@ -98,7 +98,7 @@ static void test_a_root_without_a_manifest_stays_live(void **state)
 static void test_a_replay_repeats_errors_and_invents_no_answer(void **state)
 {
     struct wg_fixture *fixture = *state;
-    struct wg_capture_problem problem;
+    struct wg_problem problem;
     struct wg_io_log_line line;
     uint64_t value = 0;
     char text[32];
