@@ -6,10 +6,10 @@ RPM_COMMON="gcc make cmake gzip systemd-devel libdrm-devel libmicrohttpd-devel l
             uthash-devel"
 
 declare -A RPM_PACKAGES=(
-    [dnf build]="$RPM_COMMON pkgconf-pkg-config gnutls-devel jansson-devel
+    [dnf build]="$RPM_COMMON pkgconf-pkg-config gnutls-devel jansson-devel sqlite-devel
                  protobuf-c-devel protobuf-c-compiler"
     [dnf package]="file rpm-build"
-    [zypper build]="$RPM_COMMON pkg-config libgnutls-devel libjansson-devel
+    [zypper build]="$RPM_COMMON pkg-config libgnutls-devel libjansson-devel sqlite3-devel
                     libprotobuf-c-devel protobuf-c"
     [zypper package]="file rpm-build"
 )

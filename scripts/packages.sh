@@ -5,7 +5,7 @@ declare -A PACKAGES=(
     [build]="gcc libc6-dev cmake ninja-build pkgconf libcrypt-dev libdeflate-dev libdrm-dev
              libgnutls28-dev libjansson-dev libmicrohttpd-dev libsystemd-dev libyaml-dev
              libcurl4-gnutls-dev libncurses-dev libnghttp2-dev libprotobuf-c-dev
-             protobuf-c-compiler uthash-dev"
+             protobuf-c-compiler libsqlite3-dev uthash-dev"
     [test]="libcmocka-dev libfuse3-dev fuse3 git xz-utils python3-cryptography python3-jsonschema
             python3-psutil python3-pytest python3-yaml systemd-journal-remote
             iproute2 jq tmux openapi-specification protobuf-compiler python3-grpcio
