@@ -1,5 +1,6 @@
 """How the client commands reach the daemon, and what they say when they cannot."""
 
+import gzip
 import os
 import pathlib
 import re
@@ -188,6 +189,30 @@ def test_without_a_url_it_tries_the_socket_and_then_the_port():
                 "sh", "-ec", script, WAVEGAUGE).stdout.splitlines()
     assert "no daemon is listening on /run/wavegauge/api.sock or http://127.0.0.1:10075" in lines[0]
     assert [line[:10] for line in lines[1:]] == ["OK: 2 GPUs", "OK: 8 GPUs"]
+
+
+def test_root_believes_a_users_port_only_when_told_to():
+    """The namespaces are the test's own, and so are the default socket and port."""
+    script = """
+        mount -t tmpfs none /run; ip link set lo up
+        "$0" --demo.scenario=gaudi --web.listen-address=127.0.0.1:10075 --user=4321 &
+        for _ in $(seq 600); do "$0" check --url=127.0.0.1 | grep ^OK && break; sleep 0.1; done
+        "$0" check || echo $?"""
+    if os.geteuid() != 0:
+        unavailable("namespaces need root")
+    named, unnamed, status = run("unshare", "--mount", "--net", "--pid", "--kill-child",
+                                 "--mount-proc", "sh", "-ec", script, WAVEGAUGE).stdout.splitlines()
+    assert named.startswith("OK: 2 GPUs")
+    assert re.match("UNKNOWN: .*any user could be behind http://127.0.0.1:10075", unnamed)
+    assert status == "3"
+
+
+@pytest.mark.parametrize("item", [b"{},", b"[],", b"0,", b'"",', b" "])
+def test_a_small_reply_that_unpacks_to_a_huge_one_is_refused_before_it_is_parsed(item):
+    body = gzip.compress(b'{"findings": [' + item * ((65 if item == b" " else 30) * 2 ** 20
+                                                     // len(item)) + b"0]}", 1)
+    with StandIn(b"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + body, None) as server:
+        assert_one_line("too large", "--url", server.url)
 
 
 def test_the_programs_find_each_other_in_a_moved_tree_and_the_demo_ends(tmp_path):

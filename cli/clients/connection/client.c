@@ -43,7 +43,7 @@ static int use_demo(struct wg_client *client, const char *scenario, struct wg_pr
 
     /* If it never gets ready, the first request tells why. */
     for (int i = 0; i < DEMO_POLLS; i++) {
-        wg_transfer_run(&client->transfer, &client->first, "/-/ready", DEMO_TIMEOUT_NS);
+        wg_transfer_run(&client->transfer, &client->first, WG_GET, "/-/ready", DEMO_TIMEOUT_NS);
         if (client->transfer.status != HTTP_NOT_READY)
             break;
         usleep(DEMO_POLL_US);
@@ -67,7 +67,11 @@ static int set_up(struct wg_client *client, const struct wg_client_options *opti
         return add_endpoint(client, options->url, &client->first, problem);
     if (add_endpoint(client, WG_CLIENT_DEFAULT_SOCKET, &client->first, problem) < 0)
         return -EINVAL;
-    return add_endpoint(client, "127.0.0.1", &client->fallback, problem);
+    r = add_endpoint(client, "127.0.0.1", &client->fallback, problem);
+
+    /* While the daemon is down, any user can bind its port and answer in its place. */
+    client->fallback.must_be_roots = geteuid() == 0;
+    return r;
 }
 
 int wg_client_new(const struct wg_client_options *options, struct wg_client **ret,
@@ -101,7 +105,7 @@ static int ask(struct wg_client *client, const struct wg_endpoint *endpoint, con
                json_t **ret, struct wg_problem *problem)
 {
     client->used = endpoint;
-    wg_transfer_run(&client->transfer, endpoint, target, client->timeout_ns);
+    wg_transfer_run(&client->transfer, endpoint, WG_GET, target, client->timeout_ns);
     return wg_reply_read(&client->transfer, endpoint, ret, problem);
 }
 
@@ -147,6 +151,14 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
     if (client->transfer.result == CURLE_COULDNT_CONNECT && client->fallback.name[0])
         return ask_fallback(client, target.data, ret, ret_problem);
     return r;
+}
+
+int wg_client_post(struct wg_client *client, const char *path, json_t **ret,
+                   struct wg_problem *ret_problem)
+{
+    client->used = &client->first;
+    wg_transfer_run(&client->transfer, client->used, WG_POST, path, client->timeout_ns);
+    return wg_reply_read(&client->transfer, client->used, ret, ret_problem);
 }
 
 const char *wg_client_address(const struct wg_client *client)

@@ -30,6 +30,11 @@ void wg_client_freep(struct wg_client **client);
 int wg_client_get(struct wg_client *client, const char *path, const char *const *query,
                   json_t **ret, struct wg_problem *ret_problem);
 
+/* Like wg_client_get, but a POST without a body, and it never falls back to the port. The caller
+ * escapes the path. */
+int wg_client_post(struct wg_client *client, const char *path, json_t **ret,
+                   struct wg_problem *ret_problem);
+
 /* Where the last request went, without any password. */
 const char *wg_client_address(const struct wg_client *client);
 

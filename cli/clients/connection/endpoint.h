@@ -12,6 +12,7 @@ struct wg_endpoint {
     char host_header[WG_URL_SIZE]; /* the whole line, or empty */
     const char *socket;            /* NULL unless it is a socket file; points into the text */
     bool uses_tls;
+    bool must_be_roots; /* a reply counts only if a process of root's sent it */
 };
 
 /* Takes a URL, unix:PATH, or HOST[:PORT], which means the daemon's default port and, if

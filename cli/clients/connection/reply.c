@@ -37,9 +37,6 @@ static int explain_failure(const struct wg_transfer *transfer, const struct wg_e
 
     switch (transfer->result) {
     case CURLE_COULDNT_CONNECT:
-        if (endpoint->socket && transfer->os_error == EACCES)
-            return wg_problem_set(
-                problem, "only root may open %s, since the daemon's port is restricted", name);
         return wg_problem_set(problem, "cannot connect to %s: %s", name,
                               transfer->os_error ? wg_error_text(-(int)transfer->os_error)
                                                  : detail);
@@ -121,6 +118,11 @@ int wg_reply_read(const struct wg_transfer *transfer, const struct wg_endpoint *
         explain_failure(transfer, endpoint, ret_problem);
         return transfer->result == CURLE_ABORTED_BY_CALLBACK ? -ECANCELED : -EINVAL;
     }
+    if (endpoint->must_be_roots && transfer->server_uid != 0)
+        return wg_problem_set(ret_problem,
+                              "the daemon's socket does not answer, and any user could be behind "
+                              "%s; if you trust it, name it with --url",
+                              name);
     if (transfer->status == HTTP_UNAUTHORIZED) {
         bool tried = has(transfer, WG_CREDENTIAL_USER) || has(transfer, WG_CREDENTIAL_TOKEN) ||
                      strchr(endpoint->base, '@');

@@ -4,18 +4,30 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "wavegauge/socket_peer.h"
 #include "wavegauge/text.h"
 
 #define LARGEST_REPLY_BYTES ((size_t)64 * 1024 * 1024)
+#define LARGEST_TREE_BYTES ((size_t)256 * 1024 * 1024)
 #define MOST_REDIRECTS 10L
 #define WAIT_MS 30
 
+/* A small body can unpack and parse to gigabytes, so each value is charged roughly what jansson
+ * will allocate for it. */
 static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
-    struct wg_buffer *body = context;
+    static const uint16_t cost[UINT8_MAX + 1] = {
+        ['{'] = 256, ['['] = 128, [':'] = 96, [','] = 48
+    };
+    struct wg_transfer *transfer = context;
+    struct wg_buffer *body = &transfer->body;
 
+    for (size_t i = 0; i < size * count; i++)
+        transfer->parsed_bytes += cost[(uint8_t)data[i]];
     wg_buffer_add(body, data, size * count);
-    return body->failed || body->size > LARGEST_REPLY_BYTES ? 0 : size * count;
+
+    bool fits = body->size <= LARGEST_REPLY_BYTES && transfer->parsed_bytes <= LARGEST_TREE_BYTES;
+    return fits && !body->failed ? size * count : 0;
 }
 
 /* With GnuTLS, libcurl takes certificates only by a file's name. */
@@ -68,9 +80,8 @@ int wg_transfer_open(struct wg_transfer *transfer, const struct wg_http_config *
 
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "wavegauge/" WG_VERSION);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer->body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->detail);
-    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, (long)config->follow_redirects);
     curl_easy_setopt(easy, CURLOPT_MAXREDIRS, MOST_REDIRECTS);
     curl_easy_setopt(easy, CURLOPT_USERNAME, config->credentials[WG_CREDENTIAL_USER].text);
     curl_easy_setopt(easy, CURLOPT_PASSWORD, config->credentials[WG_CREDENTIAL_PASSWORD].text);
@@ -129,7 +140,7 @@ static CURLcode wait_for_end(struct wg_transfer *transfer)
 }
 
 void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
-                     const char *target, uint64_t timeout_ns)
+                     enum wg_method method, const char *target, uint64_t timeout_ns)
 {
     struct curl_slist connect_to = { (char *)endpoint->connect_to };
     struct curl_slist with_host = { (char *)endpoint->host_header, transfer->config->headers };
@@ -138,6 +149,10 @@ void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *end
 
     wg_buffer_printf(&url, "%s%s", endpoint->base, target);
     curl_easy_setopt(easy, CURLOPT_URL, url.failed ? NULL : url.data);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, "");
+    curl_easy_setopt(easy, method == WG_POST ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION,
+                     (long)(transfer->config->follow_redirects && !endpoint->must_be_roots));
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket);
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to.data[0] ? &connect_to : NULL);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, with_host.data[0] ? &with_host : with_host.next);
@@ -146,12 +161,18 @@ void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *end
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / WG_MILLISECOND));
 
     wg_buffer_clear(&transfer->body);
+    transfer->parsed_bytes = 0;
     transfer->detail[0] = '\0';
     transfer->result = curl_multi_add_handle(transfer->multi, easy) == CURLM_OK
                            ? wait_for_end(transfer)
                            : CURLE_FAILED_INIT;
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &transfer->status);
     curl_easy_getinfo(easy, CURLINFO_OS_ERRNO, &transfer->os_error);
+
+    curl_socket_t fd = CURL_SOCKET_BAD;
+    transfer->server_uid = UINT32_MAX;
+    if (endpoint->must_be_roots && curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &fd) == CURLE_OK)
+        wg_socket_peer_uid(fd, &transfer->server_uid);
     curl_multi_remove_handle(transfer->multi, easy);
 
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, NULL);

@@ -1,8 +1,13 @@
-/* One GET after another through libcurl, on a connection that is kept. */
+/* Makes one HTTP request after another through libcurl, on a connection that it keeps open. */
 #pragma once
 
 #include "cli/clients/connection/endpoint.h"
 #include "cli/clients/connection/http_config.h"
+
+enum wg_method {
+    WG_GET,
+    WG_POST,
+};
 
 struct wg_transfer {
     CURLM *multi;
@@ -13,12 +18,14 @@ struct wg_transfer {
     bool (*go_on)(void *context); /* or NULL */
     void *context;
 
-    /* Of the last request. */
+    /* The outcome of the last request. */
     CURLcode result;
     long status;
     long os_error;
     char detail[CURL_ERROR_SIZE];
     struct wg_buffer body;
+    size_t parsed_bytes; /* an estimate of what the body takes as a tree of JSON values */
+    uint32_t server_uid; /* UINT32_MAX unless the endpoint must be root's, and its owner is known */
 };
 
 /* Borrows the configuration. Call wg_transfer_close whatever the outcome. */
@@ -27,6 +34,6 @@ int wg_transfer_open(struct wg_transfer *transfer, const struct wg_http_config *
 /* Accepts one that is all zeroes. */
 void wg_transfer_close(struct wg_transfer *transfer);
 
-/* `target` is a path with its query. The outcome is left in the transfer. */
+/* `target` is a path with its query. A POST has no body. The outcome is left in the transfer. */
 void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
-                     const char *target, uint64_t timeout_ns);
+                     enum wg_method method, const char *target, uint64_t timeout_ns);
