@@ -2,9 +2,14 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "wavegauge/log.h"
+#include "wavegauge/settings.h"
+#include "wavegauge/text.h"
+
+#define FLAG "--defaults-file="
+#define VARIABLE "WAVEGAUGE_OPTIONS"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Takes the value from the start of `rest`. Returns whether a comment follows it. */
@@ -26,7 +31,7 @@ static bool take_value(struct wg_span rest, struct wg_span *ret)
     return at < rest.size && rest.data[at] == '#';
 }
 
-/* As systemd splits a variable: at white space that is not between quotes. */
+/* Splits a value as systemd does, at white space that is not between quotes. */
 static void add_words(struct wg_span value, struct wg_buffer *ret)
 {
     bool in_word = false;
@@ -50,7 +55,7 @@ static void add_words(struct wg_span value, struct wg_buffer *ret)
     wg_buffer_add(ret, "", in_word);
 }
 
-bool wg_defaults_file_reread(struct wg_span text, struct wg_buffer *ret)
+bool wg_defaults_file_parse(struct wg_span text, struct wg_buffer *ret)
 {
     const char *end = text.data + text.size;
     struct wg_span value = { 0 };
@@ -62,7 +67,7 @@ bool wg_defaults_file_reread(struct wg_span text, struct wg_buffer *ret)
         line = wg_span_trim(line);
         skipped |= wg_span_skip(&line, "export");
         line = wg_span_trim(line);
-        if (!wg_span_skip(&line, "WAVEGAUGE_OPTIONS"))
+        if (!wg_span_skip(&line, VARIABLE))
             continue;
 
         line = wg_span_trim(line);
@@ -72,51 +77,81 @@ bool wg_defaults_file_reread(struct wg_span text, struct wg_buffer *ret)
         const char *start = wg_span_trim(line).data;
         misread = take_value((struct wg_span){ start, (size_t)(end - start) }, &value) || skipped;
     }
-    if (misread)
+    if (value.size > 0)
         add_words(value, ret);
     return misread;
 }
 
-/* A file that cannot be read leaves systemd's reading of it to stand. */
-static bool reread_file(const char *path, struct wg_buffer *ret)
+/* Returns how many of the first `count` arguments are the words of the variable's value. */
+static int count_expanded(const char *value, char *const *arguments, int count)
 {
-    WG_CLEANUP(wg_freep) char *text = NULL;
-    size_t room = 0;
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer words = { 0 };
+    int matched = 0;
 
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-
-    ssize_t size = getdelim(&text, &room, '\0', file);
-    (void)fclose(file);
-    return size > 0 && wg_defaults_file_reread(wg_span_of(text), ret);
+    add_words(wg_span_of(value), &words);
+    for (size_t at = 0; at < words.size && matched < count; at += strlen(words.data + at) + 1) {
+        if (strcmp(words.data + at, arguments[matched]) != 0)
+            break;
+        matched++;
+    }
+    return matched;
 }
 
-int wg_defaults_file_apply(int *argc, char ***argv)
+/* Appends the options that replace the flag. Returns how many later arguments they replace too. */
+static int read_options(const char *path, char *const *later, int count, struct wg_buffer *ret,
+                        struct wg_problem *problem)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    const char *from_systemd = getenv(VARIABLE);
+
+    /* systemd reads the file as root, so it may succeed where we fail. */
+    int r = wg_settings_read_file(path, &text);
+    if (r < 0 && from_systemd)
+        return 0;
+    if (r == -ENOENT) {
+        wg_log(WG_LOG_WARN, "%s does not exist, so it gives no options", path);
+        return 0;
+    }
+    if (r < 0)
+        return wg_problem_set(problem, "cannot read %s: %s", path, wg_error_text(r));
+    if (memchr(text.data, '\0', text.size))
+        return wg_problem_set(problem, "%s has a NUL byte; save the file as UTF-8", path);
+
+    bool misread = wg_defaults_file_parse(wg_buffer_span(&text), ret);
+    if (from_systemd && !misread)
+        ret->size = 0;
+    return from_systemd && misread ? count_expanded(from_systemd, later, count) : 0;
+}
+
+int wg_defaults_file_apply(int *argc, char ***argv, struct wg_problem *ret_problem)
 {
     static struct wg_buffer words;
-    static char **replaced;
+    static char **arguments;
     char **given = *argv;
     int at = 1;
 
-    while (at < *argc && strncmp(given[at], WG_DEFAULTS_FLAG, strlen(WG_DEFAULTS_FLAG)) != 0)
+    while (at < *argc && strncmp(given[at], FLAG, strlen(FLAG)) != 0)
         at++;
     if (at >= *argc)
         return 0;
 
-    if (!reread_file(given[at] + strlen(WG_DEFAULTS_FLAG), &words)) {
-        for (int i = at + 1; i < *argc; i++)
-            wg_buffer_add(&words, given[i], strlen(given[i]) + 1);
-    }
+    wg_buffer_clear(&words);
+    int replaced =
+        read_options(given[at] + strlen(FLAG), given + at + 1, *argc - at - 1, &words, ret_problem);
+    if (replaced < 0)
+        return replaced;
+    for (int i = at + 1 + replaced; i < *argc; i++)
+        wg_buffer_add(&words, given[i], strlen(given[i]) + 1);
 
-    replaced = calloc((size_t)at + words.size + 1, sizeof(*replaced));
-    if (!replaced || words.failed)
-        return -ENOMEM;
+    free(arguments);
+    arguments = calloc((size_t)at + words.size + 1, sizeof(*arguments));
+    if (!arguments || words.failed)
+        return wg_problem_set(ret_problem, "out of memory");
 
-    memcpy(replaced, given, (size_t)at * sizeof(*replaced));
+    memcpy(arguments, given, (size_t)at * sizeof(*arguments));
     for (size_t used = 0; used < words.size; used += strlen(words.data + used) + 1)
-        replaced[at++] = words.data + used;
+        arguments[at++] = words.data + used;
     *argc = at;
-    *argv = replaced;
+    *argv = arguments;
     return 0;
 }

@@ -84,10 +84,8 @@ int main(int argc, char **argv)
     static struct wg_io *io;
     struct wg_problem problem;
 
-    if (wg_defaults_file_apply(&argc, &argv) < 0) {
-        wg_log(WG_LOG_ERROR, "cannot read the defaults file: out of memory");
-        return EXIT_FAILURE;
-    }
+    if (wg_defaults_file_apply(&argc, &argv, &problem) < 0)
+        return wg_command_line_refuse(wg_usages, &problem);
     if (wg_options_parse(argc, argv, &options, &problem) < 0)
         return wg_command_line_refuse(options.line.usage, &problem);
     if (!options.command)

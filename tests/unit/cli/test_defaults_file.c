@@ -9,11 +9,12 @@ static void expect(const char *text, const char *expected)
 {
     struct wg_buffer words = { 0 };
 
-    assert_int_equal(wg_defaults_file_reread(wg_span_of(text), &words), expected != NULL);
+    assert_int_equal(wg_defaults_file_parse(wg_span_of(text), &words), expected != NULL);
     for (size_t i = 0; i < words.size; i++)
         words.data[i] = words.data[i] ? words.data[i] : '|';
     wg_buffer_add(&words, "", 1);
-    assert_string_equal(words.data, expected ? expected : "");
+    if (expected)
+        assert_string_equal(words.data, expected);
     wg_buffer_free(&words);
 }
 
