@@ -213,6 +213,10 @@ static void apply_choices(struct parser *parser)
         else if (parser->no_default_collectors)
             enabled[collector] = collector == WG_COLLECTOR_TOPOLOGY;
     }
+
+    /* Without their owners, all processes would be one unknown workload. */
+    if (parser->collectors[WG_COLLECTOR_OWNERS] == UNSAID)
+        enabled[WG_COLLECTOR_OWNERS] |= enabled[WG_COLLECTOR_PROCESS];
 }
 
 static int check_combination(const struct wg_service_options *service, struct wg_problem *problem)

@@ -108,8 +108,12 @@ static void test_named_collectors_outlast_disable_defaults_in_any_order(void **s
         bool named = each == WG_COLLECTOR_WAVES || each == WG_COLLECTOR_PROCESS;
 
         assert_int_equal(options.service.config.enabled[each],
-                         named || each == WG_COLLECTOR_TOPOLOGY);
+                         named || each == WG_COLLECTOR_TOPOLOGY || each == WG_COLLECTOR_OWNERS);
     }
+    assert_false(accepted("--no-collector.owners --collector.disable-defaults --collector.process")
+                     .service.config.enabled[WG_COLLECTOR_OWNERS]);
+    assert_false(
+        accepted("--collector.disable-defaults").service.config.enabled[WG_COLLECTOR_OWNERS]);
     assert_false(accepted("--no-collector.hqd").service.config.enabled[WG_COLLECTOR_HQD]);
 }
 
