@@ -192,6 +192,18 @@ def test_a_wrong_option_is_named_and_not_retried(service):
         "journalctl", "--identifier=wavegauge").stdout, "the message")
 
 
+def test_the_sandbox_shows_where_user_names_come_from_and_no_password(service):
+    sources = ["/var/run/nscd/socket", "/var/run/nslcd/socket", "/var/run/samba/winbindd/pipe",
+               "/var/lib/sss/pipes/nss", "/var/yp/binding/domain.2", "/var/lib/extrausers/passwd",
+               "/var/lib/misc/passwd.db", "/var/db/passwd.db"]
+    secrets = ["/var/lib/extrausers/shadow", "/var/lib/misc/shadow.db"]
+    for file in sources + secrets:
+        service.container.write(file.replace("/var/run/", "/run/"), "made up\n")
+
+    outcomes = fails_in_the_sandbox(service, *(f"cat {file}" for file in sources + secrets))
+    assert [file for file, failure in zip(sources + secrets, outcomes) if failure] == secrets
+
+
 def test_the_sandbox_hides_secrets_and_admits_only_the_right_devices(service):
     container = service.container
     secrets = ["/home/alice/notes", "/root/notes", "/etc/ssh/host_key", "/etc/munge/munge.key",
