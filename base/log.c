@@ -1,10 +1,13 @@
 #include "wavegauge/log.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SD_JOURNAL_SUPPRESS_LOCATION
@@ -14,6 +17,9 @@
 #include "wavegauge/text.h"
 
 #define MOST_FIELDS 8
+#define MOST_QUEUED_BYTES ((size_t)2 * 1024 * 1024)
+#define FLUSH_SECONDS 2
+#define MESSAGE_KEY "MESSAGE="
 
 static const struct {
     const char *prefix;
@@ -27,6 +33,16 @@ static const struct {
 
 static enum wg_log_level most_detailed = WG_LOG_INFO;
 static bool use_journal;
+
+/* The entries that wait for the writer thread. An entry is a byte with its level, its journal
+ * fields as terminated strings with MESSAGE first, and an empty string. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct wg_buffer entries;
+    size_t dropped;
+    bool has_writer, is_writing;
+} queue = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
 
 static bool stderr_is_journal(void)
 {
@@ -47,36 +63,87 @@ void wg_log_setup(enum wg_log_level level)
     use_journal = stderr_is_journal();
 }
 
-static bool send_to_journal(enum wg_log_level level, const struct wg_log_field *fields,
-                            const char *message)
+static void add_entry(struct wg_buffer *entries, enum wg_log_level level,
+                      const struct wg_log_field *fields, const char *message)
 {
-    char priority[4];
-    wg_text_format(priority, sizeof(priority), "%d", levels[level].priority);
+    wg_buffer_printf(entries, "%c" MESSAGE_KEY "%s%c", level, message, 0);
+    wg_buffer_printf(entries, "PRIORITY=%d%cSYSLOG_IDENTIFIER=wavegauge%c", levels[level].priority,
+                     0, 0);
+    for (size_t i = 0; fields && i < MOST_FIELDS && fields[i].name; i++)
+        if (fields[i].value && fields[i].value[0])
+            wg_buffer_printf(entries, "%s=%s%c", fields[i].name, fields[i].value, 0);
+    wg_buffer_add(entries, "", 1);
+}
 
-    struct wg_log_field all[3 + MOST_FIELDS] = {
-        { "MESSAGE", message },
-        { "PRIORITY", priority },
-        { "SYSLOG_IDENTIFIER", "wavegauge" },
-    };
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    struct iovec parts[WG_ARRAY_LEN(all)];
-    size_t count = 3;
+/* This blocks for as long as nobody reads the log. It holds no lock of stdio, which exit() needs.
+ */
+static void write_entries(const struct wg_buffer *entries)
+{
+    for (size_t at = 0; at < entries->size && !entries->failed; at++) {
+        const char *prefix = levels[(uint8_t)entries->data[at++]].prefix;
+        const char *message = entries->data + at + strlen(MESSAGE_KEY);
+        struct iovec fields[3 + MOST_FIELDS];
+        int count = 0;
 
-    for (; fields && fields->name && count < WG_ARRAY_LEN(all); fields++)
-        if (fields->value && fields->value[0])
-            all[count++] = *fields;
-    for (size_t i = 0; i < count; i++) {
-        size_t start = text.size;
-
-        wg_buffer_printf(&text, "%s=%s", all[i].name, all[i].value);
-        parts[i].iov_len = text.size - start;
+        for (; entries->data[at]; at += fields[count++].iov_len + 1)
+            fields[count] = (struct iovec){ entries->data + at, strlen(entries->data + at) };
+        if (!use_journal || sd_journal_sendv(fields, count) < 0)
+            dprintf(STDERR_FILENO, "wavegauge: %s%s\n", prefix, message);
     }
-    if (text.failed)
-        return false;
+}
 
-    for (size_t i = 0, start = 0; i < count; start += parts[i++].iov_len)
-        parts[i].iov_base = text.data + start;
-    return sd_journal_sendv(parts, (int)count) >= 0;
+static void *run_writer(void *unused)
+{
+    pthread_mutex_lock(&queue.lock);
+    for (;;) {
+        while (queue.entries.size == 0 && !queue.entries.failed)
+            pthread_cond_wait(&queue.changed, &queue.lock);
+
+        struct wg_buffer batch = queue.entries;
+        char note[80];
+
+        wg_text_format(note, sizeof(note), "%zu lines were dropped while nobody read the log",
+                       queue.dropped);
+        if (queue.dropped > 0)
+            add_entry(&batch, WG_LOG_WARN, NULL, note);
+        queue.entries = (struct wg_buffer){ 0 };
+        queue.dropped = 0;
+        queue.is_writing = true;
+        pthread_mutex_unlock(&queue.lock);
+
+        write_entries(&batch);
+        wg_buffer_free(&batch);
+
+        pthread_mutex_lock(&queue.lock);
+        queue.is_writing = false;
+        pthread_cond_broadcast(&queue.changed);
+    }
+    return unused;
+}
+
+int wg_log_start_writer(void)
+{
+    pthread_t thread;
+
+    int r = -pthread_create(&thread, NULL, run_writer, NULL);
+    if (r == 0)
+        pthread_detach(thread);
+    queue.has_writer = r == 0;
+    return r;
+}
+
+void wg_log_flush(void)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FLUSH_SECONDS;
+
+    pthread_mutex_lock(&queue.lock);
+    while (queue.is_writing || queue.entries.size > 0)
+        if (pthread_cond_timedwait(&queue.changed, &queue.lock, &deadline) == ETIMEDOUT)
+            break;
+    pthread_mutex_unlock(&queue.lock);
 }
 
 WG_PRINTF(3, 0)
@@ -90,8 +157,21 @@ static void log_message(enum wg_log_level level, const struct wg_log_field *fiel
 
     (void)vsnprintf(message, sizeof(message), format, arguments);
     wg_text_clean_line(message);
-    if (!use_journal || !send_to_journal(level, fields, message))
-        (void)fprintf(stderr, "wavegauge: %s%s\n", levels[level].prefix, message);
+    if (!queue.has_writer) {
+        WG_CLEANUP(wg_buffer_free) struct wg_buffer entry = { 0 };
+
+        add_entry(&entry, level, fields, message);
+        write_entries(&entry);
+        return;
+    }
+
+    pthread_mutex_lock(&queue.lock);
+    if (queue.entries.size < MOST_QUEUED_BYTES)
+        add_entry(&queue.entries, level, fields, message);
+    else
+        queue.dropped++;
+    pthread_cond_broadcast(&queue.changed);
+    pthread_mutex_unlock(&queue.lock);
 }
 
 void wg_log(enum wg_log_level level, const char *format, ...)

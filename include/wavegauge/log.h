@@ -14,6 +14,14 @@ enum wg_log_level {
 /* Call before any thread starts. Until then, messages up to WG_LOG_INFO go to standard error. */
 void wg_log_setup(enum wg_log_level level);
 
+/* From now on a thread writes the log, so that a reader who stalls blocks no caller. Up to 2 MiB of
+ * lines wait for it; further lines are dropped and counted. Call it once, after any fork, and
+ * before another thread logs. */
+int wg_log_start_writer(void);
+
+/* Waits up to 2 s for the writer thread to catch up. Call it before the process exits. */
+void wg_log_flush(void);
+
 void wg_log(enum wg_log_level level, const char *format, ...) WG_PRINTF(2, 3);
 
 /* Adds the journal fields WAVEGAUGE_GPU and WAVEGAUGE_COLLECTOR. Either may be NULL. */
