@@ -145,30 +145,7 @@ int wg_settings_refuse_unimplemented(struct wg_settings_reader *reader,
     return wg_settings_refuse(reader, entry, "wavegauge does not implement this key; remove it");
 }
 
-/* libyaml does not name these, and an editor does not show them. It notices some a line late. */
-static int refuse_stray_character(struct wg_span text, size_t last_line, struct wg_problem *problem)
-{
-    struct wg_span whole;
-    struct wg_span line; /* without its comment */
-
-    for (size_t number = 1; number <= last_line && wg_span_next_line(&text, &whole); number++) {
-        if (number + 1 < last_line || !wg_span_next_field(&whole, '#', &line))
-            continue;
-        if (memmem(line.data, line.size, "\xc2\xa0", 2))
-            return wg_problem_set(problem, "line %zu: a no-break space; type a plain one", number);
-
-        while (wg_span_skip(&line, " "))
-            continue;
-        if (wg_span_skip(&line, "\t"))
-            return wg_problem_set(problem, "line %zu: a tab; YAML is indented with spaces", number);
-        if (wg_span_skip(&line, "```"))
-            return wg_problem_set(problem, "line %zu: a Markdown fence; remove it", number);
-    }
-    return 0;
-}
-
-static int load_document(yaml_parser_t *parser, struct wg_span text, yaml_document_t *ret,
-                         struct wg_problem *problem)
+static int load_document(yaml_parser_t *parser, yaml_document_t *ret, struct wg_problem *problem)
 {
     if (yaml_parser_load(parser, ret))
         return 0;
@@ -177,20 +154,17 @@ static int load_document(yaml_parser_t *parser, struct wg_span text, yaml_docume
     if (parser->error == YAML_READER_ERROR)
         return wg_problem_set(problem, "byte %zu: %s; save the file as UTF-8",
                               parser->problem_offset + 1, cause);
-
-    size_t line = parser->problem_mark.line + 1;
-    if (refuse_stray_character(text, line, problem) < 0)
-        return -EINVAL;
-    return wg_problem_set(problem, "line %zu: not valid YAML: %s", line, cause);
+    return wg_problem_set(problem, "line %zu, column %zu: not valid YAML: %s",
+                          parser->problem_mark.line + 1, parser->problem_mark.column + 1, cause);
 }
 
 /* Settings after a "---" would otherwise be ignored without a word. */
-static int expect_end(yaml_parser_t *parser, struct wg_span text, struct wg_problem *problem)
+static int expect_end(yaml_parser_t *parser, struct wg_problem *problem)
 {
     for (;;) {
         yaml_document_t next;
 
-        if (load_document(parser, text, &next, problem) < 0)
+        if (load_document(parser, &next, problem) < 0)
             return -EINVAL;
 
         const yaml_node_t *root = yaml_document_get_root_node(&next);
@@ -216,9 +190,9 @@ int wg_settings_parse(struct wg_settings_reader *reader, struct wg_span text,
     yaml_parser_set_input_string(&parser, (const unsigned char *)(text.data ? text.data : ""),
                                  text.size);
 
-    int r = load_document(&parser, text, reader->document, reader->problem);
+    int r = load_document(&parser, reader->document, reader->problem);
     if (r == 0)
-        r = expect_end(&parser, text, reader->problem);
+        r = expect_end(&parser, reader->problem);
     yaml_parser_delete(&parser);
     if (r < 0)
         return r;
