@@ -168,7 +168,7 @@ const char *wg_client_address(const struct wg_client *client)
 
 int wg_client_refuse_reply(const struct wg_client *client, struct wg_problem *ret_problem)
 {
-    return wg_problem_set(ret_problem, "the reply of %s is not that of wavegauge 0.2 or later",
+    return wg_problem_set(ret_problem, "the reply of %s is not that of wavegauge",
                           client->used->name);
 }
 
