@@ -1,9 +1,8 @@
 #include "cli/output.h"
 
 #include <errno.h>
-#include <stdio.h>
 
-#include "wavegauge/log.h"
+#include "cli/usage/command_line.h"
 #include "wavegauge/text.h"
 
 struct wg_one_shot *wg_command_one_shot(struct wg_io *io, const struct wg_config *config)
@@ -22,9 +21,6 @@ int wg_command_print(const struct wg_buffer *text)
         wg_log(WG_LOG_ERROR, "cannot prepare the output: %s", wg_error_text(-ENOMEM));
         return EXIT_FAILURE;
     }
-    if (fwrite(text->data, 1, text->size, stdout) != text->size || fflush(stdout) != 0) {
-        wg_log(WG_LOG_ERROR, "cannot write to standard output: %s", wg_error_text(-errno));
-        return EXIT_FAILURE;
-    }
-    return EXIT_SUCCESS;
+    fwrite(text->data, 1, text->size, stdout);
+    return wg_finish_output();
 }

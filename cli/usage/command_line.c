@@ -1,7 +1,6 @@
 #include "cli/usage/command_line.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 
 #include "wavegauge/span.h"
@@ -9,10 +8,6 @@
 
 #define NAME_COLUMN 16
 #define FLAG_COLUMN 33
-
-/* What getopt_long returns, when its short options start with "-:". */
-#define GOT_OPERAND 1
-#define GOT_NO_VALUE ':'
 
 const struct wg_usage wg_usages[] = {
 #define COMMAND(id, ...) { __VA_ARGS__ },
@@ -78,7 +73,7 @@ static struct wg_span name_in(const char *word)
     return (struct wg_span){ word, strcspn(word, "=") };
 }
 
-/* By the whole name. An abbreviation, which getopt_long accepts, would break with the next flag. */
+/* Only the whole name matches. getopt_long accepts abbreviations, which a new flag can break. */
 static struct known_flag find_flag(const struct wg_flag_table *tables, const char *word)
 {
     struct wg_span name = name_in(strcmp(word, "-h") == 0 ? "--help" : word);
@@ -116,25 +111,8 @@ const struct wg_usage *wg_command_line_find(int argc, char *const *argv,
     return wg_usages;
 }
 
-static int add_options(const struct wg_flag_table *tables, struct option **options,
-                       size_t *capacity, size_t *count)
-{
-    for (const struct wg_flag_table *table = tables; table->flags; table++) {
-        for (const struct wg_flag *flag = table->flags; flag->name; flag++) {
-            if (wg_reserve(options, capacity, *count + 2, sizeof(**options)) < 0)
-                return -ENOMEM;
-            (*options)[(*count)++] = (struct option){
-                .name = flag->name + strlen("--"),
-                .has_arg = flag->implied ? optional_argument
-                           : flag->value ? required_argument
-                                         : no_argument,
-            };
-        }
-    }
-    return 0;
-}
-
-static int take_flag(struct reader *reader, int got, const char *word)
+/* `next` is the following word, or NULL. Returns 1 if that word was the value, and otherwise 0. */
+static int take_flag(struct reader *reader, const char *word, const char *next)
 {
     struct known_flag known = find_flag(reader->tables, word);
     if (!known.flag)
@@ -144,21 +122,22 @@ static int take_flag(struct reader *reader, int got, const char *word)
     if (!flag)
         return wg_problem_set(reader->problem, "unknown flag %.*s", (int)name_in(word).size, word);
 
-    bool attached = strchr(word, '=');
-    if (!flag->value && attached)
+    const char *equals = strchr(word, '=');
+    bool takes_next = flag->value && !flag->implied && !equals;
+    if (!flag->value && equals)
         return wg_problem_set(reader->problem, "%s takes no value", flag->name);
-    bool is_implied = flag->implied && !attached;
-    if (flag->value && !is_implied &&
-        (got == GOT_NO_VALUE || (!attached && strncmp(optarg, "--", 2) == 0)))
+    if (takes_next && (!next || strncmp(next, "--", 2) == 0))
         return wg_problem_set(reader->problem, "%s needs a value: %s", flag->name, flag->expected);
 
-    const char *value = is_implied ? flag->implied : flag->value ? optarg : "";
+    const char *value = flag->implied ? flag->implied : "";
+    if (equals || takes_next)
+        value = equals ? equals + 1 : next;
     if (!flag->set((char *)known.table->settings + flag->field, value))
         return wg_problem_set(reader->problem, "%s: expected %s, not '%s'", flag->name,
                               flag->expected, value);
     if (known.table->standing == WG_FLAGS_FOREIGN)
         reader->foreign_flag = flag->name;
-    return 0;
+    return takes_next;
 }
 
 static int take_operand(struct reader *reader, const char *word)
@@ -178,26 +157,20 @@ static int take_operand(struct reader *reader, const char *word)
     return 0;
 }
 
-static int take_words(struct reader *reader, int argc, char *const *argv,
-                      const struct option *options)
+static int take_words(struct reader *reader, int argc, char *const *argv)
 {
+    bool only_operands = false;
     int r = 0;
 
-    optind = 0; /* starts anew */
-    while (r == 0) {
-        const char *word = argv[WG_MAX(optind, 1)];
-        int got = getopt_long(argc, argv, "-:h", options, NULL);
-
-        if (got == -1)
-            break;
-        if (got == GOT_OPERAND && word[0] != '-')
-            r = take_operand(reader, word);
+    for (int i = 1; r >= 0 && i < argc; i += 1 + r) {
+        r = 0;
+        if (only_operands || argv[i][0] != '-')
+            r = take_operand(reader, argv[i]);
+        else if (strcmp(argv[i], "--") == 0)
+            only_operands = true;
         else
-            r = take_flag(reader, got, word);
+            r = take_flag(reader, argv[i], i + 1 < argc ? argv[i + 1] : NULL);
     }
-
-    for (int i = optind; r == 0 && i < argc; i++)
-        r = take_operand(reader, argv[i]);
     return r;
 }
 
@@ -225,14 +198,8 @@ int wg_command_line_read(int argc, char *const *argv, const struct wg_usage *usa
         .tables = tables,
         .problem = ret_problem,
     };
-    WG_CLEANUP(wg_freep) struct option *options = NULL;
-    size_t capacity = 0;
-    size_t count = 0;
 
-    if (add_options(tables, &options, &capacity, &count) < 0 ||
-        add_options(reader.common, &options, &capacity, &count) < 0)
-        return wg_problem_set(ret_problem, "%s", wg_error_text(-ENOMEM));
-    if (take_words(&reader, argc, argv, options) < 0 || check_complete(&reader) < 0)
+    if (take_words(&reader, argc, argv) < 0 || check_complete(&reader) < 0)
         return -EINVAL;
 
     *ret = reader.line;
