@@ -166,10 +166,12 @@ void wg_allocation_release(struct wg_allocation_file *file)
 void wg_allocation_to_record(const struct wg_allocation_file *file,
                              struct wg_record_allocation *ret)
 {
+    json_int_t uid = json_integer_value(json_object_get(file->root, "uid"));
     char *at = ret->names;
 
     memset(ret, 0, sizeof(*ret));
     ret->workload_kind = (uint8_t)file->kind;
+    ret->uid = uid > 0 && uid < WG_NO_UID ? (uint32_t)uid : 0;
     for (size_t i = 0; i < WG_JOB_NAME_COUNT; i++) {
         size_t left = (size_t)(ret->names + sizeof(ret->names) - at);
 

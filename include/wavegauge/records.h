@@ -189,6 +189,7 @@ enum wg_job_name {
 
 /* One allocation file, and whom the grants after it are for. */
 struct wg_record_allocation {
+    uint32_t uid;                  /* the job's user, or 0 if the file does not say */
     uint8_t workload_kind;         /* enum wg_workload_kind */
     uint8_t refused;               /* the file has gone bad, and this is whose it was */
     char names[WG_JOB_NAMES_SIZE]; /* by enum wg_job_name: each terminated */

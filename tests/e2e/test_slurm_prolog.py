@@ -135,3 +135,19 @@ def test_it_neither_fails_nor_waits(node):
     assert "name" not in node.allocation()
     (node.root / "answer").touch()
     assert node.allocation("name").items() >= {"name": "late", "array_id": "40_2"}.items()
+
+
+@pytest.mark.parametrize("file, line, is_private", [
+    ("slurm.conf", "PrivateData=jobs", True),
+    ("slurm.conf", "privatedata=usage,JOBS,users\r", True),
+    ("conf.d/site.conf", "ClusterName=a PrivateData=jobs # why", True),
+    ("slurm.conf", "#PrivateData=jobs", False),
+    ("slurm.conf", "PrivateData=cloud # not jobs", False),
+])
+def test_jobs_that_slurm_hides_are_hidden_here_too(node, file, line, is_private):
+    (node.root / "conf.d").mkdir()
+    (node.root / file).write_text(line + "\n")
+    node.start(SLURM_JOB_UID="1234")
+    assert node.allocation()["uid"] == 1234
+    assert (node.directory / "private").exists() == is_private
+    assert node.file.stat().st_mode & 0o777 == (0o640 if is_private else 0o644)
