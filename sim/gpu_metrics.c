@@ -159,6 +159,13 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
     if (device->is_second_die)
         counters.joules = 0;
 
+    /* Here the driver passes on the firmware's PCIe generation. */
+    uint64_t slow_speed = 25;
+    if (device->plan.chip == WG_SIM_NAVI31 && wg_sim_kernel_at(place) == WG_SIM_LINUX_6_1) {
+        slow_speed = 1;
+        full_speed = 4;
+    }
+
     /* A guest cannot read the links' state, which most drivers then give as down. */
     bool sees_links = !device->plan.virtual_function;
 
@@ -179,7 +186,8 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
         [HOT_TICKS] = (uint32_t)wg_sim_device_ailed_ms(device, WG_SIM_HEAT_THROTTLED, place->now),
         [THROTTLE_BITS] = sensors.throttled,
         [PCIE_LANES] = wg_sim_device_ails(device, WG_SIM_NARROW_PCIE, place->now) ? 8 : 16,
-        [PCIE_SPEED] = wg_sim_device_ails(device, WG_SIM_SLOW_PCIE, place->now) ? 25 : full_speed,
+        [PCIE_SPEED] =
+            wg_sim_device_ails(device, WG_SIM_SLOW_PCIE, place->now) ? slow_speed : full_speed,
         [XGMI_LANES] = 16,
         [XGMI_SPEED] = 32,
         [BUSY_SUM] = accumulates ? (uint64_t)(counters.busy_seconds * 1e5) : UNSUPPORTED,

@@ -39,7 +39,7 @@ static const struct {
     [VOLTAGE] = { 1, 1000, 0, 60, false },
     [FAN_SPEED] = { 1, 1, 0, 30000, true },
     [LANES] = { 1, 1, 0, 32, false },
-    [PCIE_RATE] = { 1e8, 1, 0, 256e9, false },
+    [PCIE_RATE] = { 1e8, 1, 2.5e9, 256e9, false },
     [DATA_RATE] = { 1e9, 1, 0, 1e15, false },
 };
 
@@ -121,6 +121,16 @@ static void apply_apu_doubts(const struct wg_metrics *table, unsigned quirks,
     }
 }
 
+/* On Navi 3x, Linux 6.1 gives the link's generation where every other table has tenths of a GT/s.
+ * No link is slower than 2.5 GT/s, so the two cannot be confused. */
+static double pcie_rate(const struct wg_metrics *table, double as_tenths)
+{
+    static const double generations[] = { NAN, 2.5e9, 5e9, 8e9, 16e9, 32e9, 64e9 };
+    uint64_t raw = wg_metrics_get(table, WG_FIELD_PCIE_LINK_SPEED, 0);
+
+    return raw < WG_ARRAY_LEN(generations) ? generations[raw] : as_tenths;
+}
+
 void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struct wg_gauges *ret)
 {
     for (size_t gauge = 0; gauge < WG_GAUGE_COUNT; gauge++) {
@@ -138,6 +148,7 @@ void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struc
         ret->hbm_temperatures[i] =
             mean(table, quirks, TEMPERATURE, WG_FIELD_TEMPERATURE_HBM, i, i + 1);
 
+    ret->values[WG_GAUGE_PCIE_RATE] = pcie_rate(table, ret->values[WG_GAUGE_PCIE_RATE]);
     if (table->format == 1 && (quirks & WG_QUIRK_TARGET_CLOCK) &&
         wg_metrics_get(table, WG_FIELD_AVERAGE_GFXCLK, 0) == 0)
         ret->values[WG_GAUGE_GRAPHICS_CLOCK] = 0;
