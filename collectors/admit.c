@@ -52,6 +52,7 @@ static enum wg_check check_this_gpu_steady(struct wg_context *context)
     access->touches++;
     access->visit_ns = context->now_ns;
     access->touched_ns = wg_io_now(context->io);
+    access->was_active |= r == 0;
     if (r >= 0)
         context->run.header.probe = r > 0 ? WG_PROBE_STEADY : WG_PROBE_RESETTING;
     return to_check(r);

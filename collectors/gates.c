@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "hw/gfx/generation.h"
+#include "hw/gfx/gfxoff.h"
 
 enum need {
     NEED_KFD_USE = 1 << 0,
@@ -41,11 +42,11 @@ enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_
         return WG_CAUSE_VIRTUAL;
     if (config->registers == WG_REGISTERS_OFF)
         return WG_CAUSE_REGISTERS_OFF;
-    if (config->registers == WG_REGISTERS_SAFE && !device->generation->safe_registers)
+    if (config->registers == WG_REGISTERS_ALL || device->gfxoff_disabled)
+        return WG_CAUSE_NONE;
+    if (!device->generation->safe_registers)
         return WG_CAUSE_REGISTERS_UNSAFE_CHIP;
-    if (config->registers == WG_REGISTERS_SAFE && device->function != WG_FUNCTION_PHYSICAL)
-        return WG_CAUSE_MAYBE_VIRTUAL;
-    return WG_CAUSE_NONE;
+    return device->function == WG_FUNCTION_PHYSICAL ? WG_CAUSE_NONE : WG_CAUSE_MAYBE_VIRTUAL;
 }
 
 bool wg_device_has_runlist(const struct wg_device *device)
@@ -53,6 +54,19 @@ bool wg_device_has_runlist(const struct wg_device *device)
     return device->partition_count > 0 && device->generation &&
            device->partitions[0].scheduler != WG_SCHEDULER_MES &&
            device->partitions[0].scheduler != WG_SCHEDULER_NO_HWS;
+}
+
+enum wg_cause wg_gate_own_register_file(const struct wg_device *device)
+{
+    if (device->register_file_error == -EACCES)
+        return WG_CAUSE_DENIED_DEBUGFS;
+    if (device->register_file_error == -EPERM)
+        return WG_CAUSE_LOCKDOWN;
+    if (device->register_file_error < 0)
+        return WG_CAUSE_NO_REGISTER_FILE;
+    if (device->harvest_unknown)
+        return WG_CAUSE_XCCS_UNKNOWN;
+    return device->gc_base_count == 0 ? WG_CAUSE_ADDRESSES : WG_CAUSE_NONE;
 }
 
 static enum wg_cause gate_register_file(const struct wg_config *config,
@@ -63,17 +77,10 @@ static enum wg_cause gate_register_file(const struct wg_config *config,
 
     if (cause != WG_CAUSE_NONE)
         return cause;
-    if (device->register_file_error == -EACCES)
-        return WG_CAUSE_DENIED_DEBUGFS;
-    if (device->register_file_error == -EPERM)
-        return WG_CAUSE_LOCKDOWN;
-    if (device->register_file_error < 0)
-        return WG_CAUSE_NO_REGISTER_FILE;
-    if (device->harvest_unknown)
-        return WG_CAUSE_XCCS_UNKNOWN;
-    if (device->gc_base_count == 0 || checks->addresses != WG_CHECK_PASSED)
-        return WG_CAUSE_ADDRESSES;
-    return WG_CAUSE_NONE;
+    cause = wg_gate_own_register_file(device);
+    if (cause != WG_CAUSE_NONE)
+        return cause;
+    return checks->addresses == WG_CHECK_PASSED ? WG_CAUSE_NONE : WG_CAUSE_ADDRESSES;
 }
 
 static enum wg_cause gate_steady(enum wg_check steady)
@@ -157,8 +164,9 @@ static struct node_facts gather(const struct wg_config *config, const struct wg_
         facts.mqds_crashes |= !generation || generation->mqds_crashes;
 
         /* A dump is far too long for a GFXOFF window, and an idle GPU could suspend under it. */
-        facts.all_dumpable &= generation && wg_gate_registers(config, device) == WG_CAUSE_NONE &&
-                              !generation->gfxoff && (gpu->in_use || !device->can_suspend);
+        facts.all_dumpable &= wg_gate_registers(config, device) == WG_CAUSE_NONE &&
+                              !wg_gfxoff_is_possible(device) &&
+                              (gpu->in_use || !device->can_suspend);
     }
     return facts;
 }

@@ -48,6 +48,9 @@ enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
 /* The part of the gates that only the options and the chip decide. */
 enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_device *device);
 
+/* Why discovery found the GPU's amdgpu_regs2 unusable, or WG_CAUSE_NONE. */
+enum wg_cause wg_gate_own_register_file(const struct wg_device *device);
+
 /* Why a GPU that has no KFD node has none. */
 enum wg_cause wg_gate_no_node(const struct wg_device *device);
 

@@ -11,7 +11,8 @@
 
 /* What the tasks of one GPU share. */
 struct wg_gpu_access {
-    bool busy; /* set by the sensors: kernel-scheduled work is keeping it awake anyway */
+    bool busy;       /* set by the sensors: kernel-scheduled work is keeping it awake anyway */
+    bool was_active; /* load or a reset has been seen since the DRM counters were last read */
 
     uint64_t touches;    /* how often we have restarted its autosuspend timer */
     uint64_t visit_ns;   /* the step in which we last did */

@@ -195,6 +195,32 @@ static unsigned reported_watts(const struct wg_sim_device *device, uint64_t now)
     return die_watts(device, now) + (device->second_die ? die_watts(device->second_die, now) : 0);
 }
 
+static bool runs_waves(const struct wg_sim_device *device, uint64_t now)
+{
+    for (size_t partition = 0; partition < WG_MAX_PARTITIONS; partition++) {
+        const struct wg_sim_queue_list *list = &device->partitions[partition];
+
+        for (size_t i = 0; i < list->count; i++) {
+            const struct wg_sim_task *task = list->queues[i]->task;
+            const struct wg_sim_work *work = list->queues[i]->work;
+
+            if (work->kind == WG_SIM_COMPUTE && work->load > 0 && wg_sim_task_alive(task, now) &&
+                wg_sim_span_active(&work->life, wg_sim_task_age(task, now)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A scenario sets the load apart from the work. Where the load tells whether the graphics block is
+ * powered, the two must not contradict each other. */
+static unsigned busy_percent(const struct wg_sim_device *device, double busy, uint64_t now)
+{
+    unsigned percent = between(0, 100, busy);
+
+    return percent == 0 && device->chip->gfxoff && runs_waves(device, now) ? 1 : percent;
+}
+
 struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, uint64_t now)
 {
     const struct wg_sim_chip_facts *chip = device->chip;
@@ -202,7 +228,7 @@ struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, 
     bool throttled = wg_sim_span_active(&device->plan.throttled, now);
 
     return (struct wg_sim_sensors){
-        .busy_percent = between(0, 100, busy),
+        .busy_percent = busy_percent(device, busy, now),
         .memory_busy_percent = device->plan.spinning ? 0 : between(0, 50, busy),
         .watts = reported_watts(device, now),
         .edge_celsius = between(33, 68, busy),

@@ -71,6 +71,12 @@ static bool has_pcie_bw(struct wg_sim_place *place)
            chip->layout->major <= 9;
 }
 
+static bool has_pp_table(struct wg_sim_place *place)
+{
+    return !place->device->chip->apu && !place->device->chip->instinct && has_sensors(place) &&
+           (is_physical(place) || wg_sim_on_6_1(place));
+}
+
 static bool has_pm_metrics(struct wg_sim_place *place)
 {
     return is_physical(place) && is_partitionable(place) && !place->device->chip->mes &&
@@ -464,6 +470,7 @@ static const struct wg_sim_node amdgpu[] = {
 
     /* Never to be read, though the first two prove by being there that this is no guest. */
     { "pcie_bw", has_pcie_bw },
+    { "pp_table", has_pp_table },
     { "pm_metrics", has_pm_metrics },
     { "psp_vbflash", is_physical },
     { 0 },

@@ -110,6 +110,12 @@ static int read_sched_policy(const struct wg_sim_place *place, struct wg_buffer 
     return wg_sim_print_number(ret, place->sim->plan.sched_policy);
 }
 
+static int read_feature_mask(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    wg_buffer_printf(ret, "%s\n", place->sim->plan.no_gfxoff ? "0xfff73fff" : "0xfff7bfff");
+    return 0;
+}
+
 static int read_max_conc_proc(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     unsigned limit = place->sim->plan.hws_max_conc_proc;
@@ -185,6 +191,7 @@ static const struct wg_sim_node parameters[] = {
     { "compute_multipipe", .content = "-1\n" },
     { "cwsr_enable", .content = "1\n" },
     { "noretry", .content = "-1\n" },
+    { "ppfeaturemask", .read = read_feature_mask },
     { "runpm", .content = "-1\n" },
     { "mes", wg_sim_on_6_1, .content = "0\n" },
     { "user_queue", wg_sim_on_7_3, .content = "-1\n" },

@@ -105,7 +105,8 @@ bool wg_sim_registers_answer(const struct wg_sim_place *place)
     const struct wg_sim_device *device = place->device;
 
     return !wg_sim_device_resetting(device, place->now) &&
-           (!device->chip->gfxoff || place->now < atomic_load(&device->gfxoff_returns_ms));
+           (!device->chip->gfxoff || place->sim->plan.no_gfxoff ||
+            place->now < atomic_load(&device->gfxoff_returns_ms));
 }
 
 static uint32_t waves_on_engine(const struct wg_sim_place *place,

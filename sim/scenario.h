@@ -225,6 +225,7 @@ struct wg_sim_scenario {
     unsigned first_card;        /* other drivers have the DRM minors below it */
     unsigned hws_max_conc_proc; /* 0 leaves the driver's default */
     bool no_debugfs;
+    bool no_gfxoff;    /* amdgpu.ppfeaturemask turns it off */
     uint64_t slice_ms; /* how long oversubscribed queues keep their slots; 10 by default */
 
     struct wg_sim_gpu gpus[WG_SIM_MAX_GPUS];

@@ -50,7 +50,8 @@ struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu)
         .suspended = wg_sim_device_suspended(sim, device, now),
         .virtual_function = device->plan.virtual_function,
         .partitionable = device->chip->xcc_mask != 0,
-        .has_gfxoff = device->chip->gfxoff,
+        .has_gfxoff =
+            device->chip->gfxoff && (!sim->plan.no_gfxoff || device->plan.virtual_function),
         .gfxoff_held_off = now < atomic_load(&device->gfxoff_returns_ms),
         .has_occupancy_file = wg_sim_device_has_occupancy(sim, device),
         .in_use = in_use(sim, device, now),

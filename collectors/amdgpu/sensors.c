@@ -131,6 +131,7 @@ static void collect(struct wg_context *context, void *state)
                          context->config->period_ns[WG_PERIOD_SLOW], &gauges);
     add_gauges(&context->run, &gauges);
     context->access->busy = gauges.values[WG_GAUGE_BUSY] >= BUSY_RATIO;
+    context->access->was_active |= gauges.values[WG_GAUGE_BUSY] != 0;
 
     if (has_table) {
         sample.owns_replays = owns_replays(context, sensors, sample.quirks);

@@ -85,6 +85,17 @@ static void add_dumped_partition(struct wg_run *run, const struct wg_device *dev
         wg_run_fail(run, count, WG_KFD_DEBUGFS, "hqds");
 }
 
+/* The dump only stands in for the GPU's own file, so the user must hear what is wrong with that. */
+static void explain_own_file(struct wg_run *run, const struct wg_device *device)
+{
+    enum wg_cause cause = wg_gate_own_register_file(device);
+
+    run->header.cause = WG_CAUSE_NONE;
+    wg_run_explain(run, cause == WG_CAUSE_NONE ? WG_CAUSE_ADDRESSES : cause,
+                   "kfd/hqds cannot stand in: %s",
+                   wg_cause_describe(WG_CAUSE_OTHER_GPU_UNSAFE)->reason);
+}
+
 /* `outcome` is the run on which the dump was read, and has no records. */
 static void publish_gpu(struct wg_context *context, const struct wg_view_gpu *gpu,
                         const struct wg_run *outcome, struct wg_span text)
@@ -98,6 +109,8 @@ static void publish_gpu(struct wg_context *context, const struct wg_view_gpu *gp
     run->header.gpu = gpu->index;
     run->header.incarnation = gpu->incarnation;
     run->detail = outcome->detail;
+    if (run->header.cause == WG_CAUSE_OTHER_GPU_UNSAFE)
+        explain_own_file(run, &gpu->device);
 
     for (size_t i = 0; i < gpu->device.partition_count; i++) {
         const struct wg_record_partition *partition = &gpu->device.partitions[i];

@@ -3,13 +3,7 @@
 #include <errno.h>
 
 #include "collectors/admit.h"
-#include "wavegauge/text.h"
-
-/* Half of the 100 ms for which the driver keeps GFXOFF off. */
-#define WINDOW_NS (50 * WG_MILLISECOND)
-
-/* A second, less the lateness of an ordinary wake-up. */
-#define WINDOW_GAP_NS (950 * WG_MILLISECOND)
+#include "collectors/kfd/gfxoff_window.h"
 
 #define ADDRESSES_RETRY_NS (60 * WG_SECOND)
 
@@ -54,35 +48,6 @@ enum wg_cause wg_register_session_at_best(const struct wg_context *context, enum
     struct wg_checks known = known_checks(context);
 
     return wg_admit_at_best(context, source, &known);
-}
-
-/* The tasks of one step share one window. */
-static bool open_window(struct wg_context *context)
-{
-    struct wg_gpu_access *access = context->access;
-    uint64_t now_ns = wg_io_now(context->io);
-
-    /* Whole seconds keep those tasks in the same step. */
-    context->period_ns = (context->period_ns + WG_SECOND - 1) / WG_SECOND * WG_SECOND;
-    if (access->window_ns != 0 && access->window_step_ns == context->now_ns)
-        return true;
-
-    if (access->window_ns != 0 && now_ns - access->window_ns < WINDOW_GAP_NS) {
-        context->withhold = true;
-        context->period_ns = WG_SECOND;
-        return false;
-    }
-
-    int r = wg_gfxoff_hold(context->io, &context->gpu->device);
-    if (r < 0) {
-        wg_run_explain(&context->run, r == -EACCES ? WG_CAUSE_DENIED_DEVICE : WG_CAUSE_NO_WINDOW,
-                       "/dev/dri/renderD%d: %s", context->gpu->device.render_minor,
-                       wg_error_text(r));
-        return false;
-    }
-    access->window_step_ns = context->now_ns;
-    access->window_ns = now_ns;
-    return true;
 }
 
 /* Returns 1 if the addresses hold. Only a firmware scheduler with a runlist has an HIQ to show. */
@@ -132,17 +97,14 @@ bool wg_register_session_begin(struct wg_context *context, enum wg_source source
     const struct wg_device *device = &context->gpu->device;
     struct wg_checks known = known_checks(context);
     enum wg_cause cause = wg_admit_with(context, source, &known);
-    uint64_t deadline_ns = 0;
+    uint64_t deadline_ns;
 
     if (cause != WG_CAUSE_NONE) {
         wg_refuse(context, cause);
         return false;
     }
-    if (device->generation->gfxoff) {
-        if (!open_window(context))
-            return false;
-        deadline_ns = context->access->window_ns + WINDOW_NS;
-    }
+    if (!wg_gfxoff_window_open(context, &deadline_ns))
+        return false;
 
     /* Opened anew each time: an open debugfs file pins the driver. */
     int r = wg_regs2_open(context->io, device, deadline_ns, ret);
@@ -167,6 +129,6 @@ void wg_register_session_end(struct wg_context *context, struct wg_regs2 *regs, 
 
     wg_run_discard(&context->run);
     if (result == -ETIME)
-        wg_run_explain(&context->run, WG_CAUSE_NO_WINDOW, "the window closed before the last read");
+        wg_gfxoff_window_missed(context);
     wg_run_fail(&context->run, result, regs->device->debugfs, WG_REGS2_FILE);
 }

@@ -1,12 +1,15 @@
 /* Waves in flight: from each process's cu_occupancy, or exactly, from registers, on a GPU that has
  * no such file. */
 #include <errno.h>
+#include <math.h>
 
 #include "collectors/admit.h"
 #include "collectors/kfd/context_files.h"
+#include "collectors/kfd/gfxoff_window.h"
 #include "collectors/kfd/register_load.h"
 #include "collectors/kfd/register_session.h"
 #include "collectors/task.h"
+#include "hw/gfx/gfxoff.h"
 #include "wavegauge/text.h"
 
 struct waves {
@@ -64,30 +67,27 @@ static bool add_scan(struct wg_context *context, const struct wg_record_partitio
     return true;
 }
 
-static void add_kfd_context(struct wg_context *context, struct waves *waves,
-                            const struct wg_record_partition *partition,
-                            const struct wg_view_context *kfd_context)
+/* A process that has exited has no waves. A failed read gives WG_UNKNOWN, and marks the run. */
+static uint64_t read_waves(struct wg_context *context, struct waves *waves,
+                           const struct wg_record_partition *partition,
+                           const struct wg_view_context *kfd_context)
 {
     uint64_t units = 0;
     int r = wg_context_files_read(&waves->files, context, kfd_context, &units);
 
-    if (r == 0 && units > partition->compute_units)
-        r = -ERANGE;
-    if (r < 0 && r != -ESRCH)
-        wg_context_files_fail(&waves->files, context, kfd_context, r);
-
-    struct wg_record_waves record = { .pid = kfd_context->pid };
-    if (r != -ESRCH)
-        record.waves = r < 0 ? WG_UNKNOWN : units * partition->waves_per_unit;
-    wg_run_add(&context->run, WG_RECORD_WAVES, &record);
+    if (r == -ESRCH)
+        return 0;
+    if (r == 0 && units <= partition->compute_units)
+        return units * partition->waves_per_unit;
+    wg_context_files_fail(&waves->files, context, kfd_context, r < 0 ? r : -ERANGE);
+    return WG_UNKNOWN;
 }
 
-static void read_files(struct wg_context *context, struct waves *waves)
+/* Returns false if the deadline came first. */
+static bool add_partitions(struct wg_context *context, struct waves *waves, bool has_load,
+                           uint64_t deadline_ns)
 {
     const struct wg_device *device = &context->gpu->device;
-
-    if (!wg_admit(context, WG_SOURCE_OCCUPANCY))
-        return;
 
     for (size_t i = 0; i < device->partition_count; i++) {
         const struct wg_record_partition *partition = &device->partitions[i];
@@ -96,10 +96,37 @@ static void read_files(struct wg_context *context, struct waves *waves)
 
         if (!add_scan(context, partition, false))
             continue;
-        for (size_t j = 0; j < count; j++)
-            if (kfd_contexts[j].queues[WG_QUEUE_COMPUTE] > 0)
-                add_kfd_context(context, waves, partition, &kfd_contexts[j]);
+        for (size_t j = 0; j < count; j++) {
+            if (kfd_contexts[j].queues[WG_QUEUE_COMPUTE] == 0)
+                continue;
+            if (deadline_ns != 0 && wg_io_now(context->io) > deadline_ns)
+                return false;
+
+            struct wg_record_waves record = {
+                .pid = kfd_contexts[j].pid,
+                .waves = has_load ? read_waves(context, waves, partition, &kfd_contexts[j]) : 0,
+            };
+            wg_run_add(&context->run, WG_RECORD_WAVES, &record);
+        }
     }
+    return true;
+}
+
+/* The driver answers cu_occupancy from graphics registers, and does not hold GFXOFF off for that.
+ * A hold would keep an idle block powered, and is not needed: any wave in flight is load. */
+static void read_files(struct wg_context *context, struct waves *waves)
+{
+    uint64_t deadline_ns = 0;
+
+    if (!wg_admit(context, WG_SOURCE_OCCUPANCY))
+        return;
+
+    double load = wg_gfxoff_is_possible(&context->gpu->device) ? wg_gfxoff_read_load(context) : 1;
+    if (isnan(load))
+        wg_refuse(context, WG_CAUSE_LOAD_UNKNOWN);
+    else if ((load == 0 || wg_gfxoff_window_open(context, &deadline_ns)) &&
+             !add_partitions(context, waves, load > 0, deadline_ns))
+        wg_gfxoff_window_missed(context);
     wg_confirm_steady(context);
 }
 
@@ -175,11 +202,13 @@ static void collect(struct wg_context *context, void *state)
         context->period_ns = wg_register_load_waves_period(context, unhurried_ns, true);
         read_registers(context);
     } else {
-        /* On these the driver's register reads race with GFXOFF, or go through firmware. */
-        if (!generation || generation->gfxoff || device->function != WG_FUNCTION_PHYSICAL)
-            context->period_ns = unhurried_ns;
-        context->period_ns = wg_register_load_waves_period(context, context->period_ns, false);
-        context->jittered = true;
+        /* Windows come once a second, on the grid. A guest's register reads go through firmware. */
+        bool needs_window = wg_gfxoff_is_possible(device);
+        bool is_physical = device->function == WG_FUNCTION_PHYSICAL || device->gfxoff_disabled;
+
+        context->period_ns = wg_register_load_waves_period(
+            context, needs_window || !is_physical ? unhurried_ns : context->period_ns, false);
+        context->jittered = !needs_window;
         read_files(context, waves);
     }
 }

@@ -171,6 +171,10 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "the graphics block could not be kept powered for the read",
         "Check that the GPU's render node in /dev/dri can be opened.",
     },
+    [WG_CAUSE_LOAD_UNKNOWN] = {
+        WG_STATUS_UNSAFE,
+        "the GPU does not report its load, so its graphics block may be powered down",
+    },
     [WG_CAUSE_LOCK_INVERSION] = {
         WG_STATUS_UNSAFE,
         "wave registers can deadlock a driver that may offer cu_occupancy",

@@ -89,6 +89,8 @@ static const struct wg_register_layout gfx10 = {
     .sdma_time_in_registers = true
 #define NAVI .layout = &gfx10, .vmids = 8, .gfxoff = true, .mes_by_parameter = true, BASE(0x1260)
 #define MES .layout = &gfx10, .gfxoff = true, .mes = true, .occupancy_file = WG_OCCUPANCY_BY_KERNEL
+#define GFX10_3 .name = "gfx10.3", SDMA(gfx10_3), NAVI, SLOTS(4, 4)
+#define GFX11 SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8
 
 const struct wg_generation wg_generations[] = {
     { .name = "gfx7",
@@ -108,10 +110,10 @@ const struct wg_generation wg_generations[] = {
       .vmids = 8,
       .mqds_crashes = true },
     { VEGA, TARGETS(90000, 90000), SDMA(vega10) },
-    { VEGA, TARGETS(90002, 90002), SDMA(vega10), .gfxoff = true },
+    { VEGA, TARGETS(90002, 90002), SDMA(vega10), .gfxoff = true, .apu = true },
     { VEGA, TARGETS(90004, 90004), SDMA(vega10), .gfxoff = true },
     { VEGA, TARGETS(90006, 90006), SDMA(vega20), .safe_registers = true },
-    { VEGA, TARGETS(90012, 90012), SDMA(vega10), .gfxoff = true },
+    { VEGA, TARGETS(90012, 90012), SDMA(vega10), .gfxoff = true, .apu = true },
     { .name = "gfx9.4.1", TARGETS(90008, 90008), SDMA(arcturus), INSTINCT, BASE(0x2000) },
     { .name = "gfx9.4.2",
       TARGETS(90010, 90010),
@@ -122,10 +124,14 @@ const struct wg_generation wg_generations[] = {
     { MI300, TARGETS(90402, 90402), SDMA(mi300) },
     { MI300, TARGETS(90500, 90500), SDMA(mi300) },
     { .name = "gfx10", TARGETS(100100, 100103), SDMA(gfx10), NAVI, SLOTS(4, 8) },
-    { .name = "gfx10.3", TARGETS(100300, 100306), SDMA(gfx10_3), NAVI, SLOTS(4, 4) },
-    { .name = "gfx11", TARGETS(110000, 110003), SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8 },
-    { .name = "gfx11.5", TARGETS(110500, 110504), SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8 },
-    { .name = "gfx11.5", TARGETS(110700, 110701), SDMA(gfx11), MES, SLOTS(4, 4), .vmids = 8 },
+    { GFX10_3, TARGETS(100300, 100302) },
+    { GFX10_3, TARGETS(100303, 100303), .apu = true },
+    { GFX10_3, TARGETS(100304, 100304) },
+    { GFX10_3, TARGETS(100305, 100306), .apu = true },
+    { .name = "gfx11", TARGETS(110000, 110002), GFX11 },
+    { .name = "gfx11", TARGETS(110003, 110003), GFX11, .apu = true },
+    { .name = "gfx11.5", TARGETS(110500, 110504), GFX11, .apu = true },
+    { .name = "gfx11.5", TARGETS(110700, 110701), GFX11, .apu = true },
     { .name = "gfx12",
       TARGETS(120000, 120001),
       SDMA(gfx12),

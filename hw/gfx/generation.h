@@ -73,6 +73,7 @@ struct wg_generation {
     bool safe_registers; /* read under --registers=safe */
     bool compute_only;   /* no graphics engine */
     bool gfxoff;
+    bool apu; /* every chip of the row is one; matters only with GFXOFF */
     bool mes;
     bool mes_by_parameter;
     bool partitionable;

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include <amdgpu_drm.h>
-
 #include "hw/gfx/slot.h"
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
@@ -14,7 +12,6 @@
 #define COMPUTE_ME 1
 #define HIQ_ME 2
 #define WAVE_COUNT_MASK 0x7ffU
-#define GRBM_STATUS 0x2004
 
 /* The argument of both ioctls; the older one stops before xcc. */
 struct bank {
@@ -289,24 +286,4 @@ int wg_regs2_read_waves(struct wg_regs2 *regs, const struct wg_record_partition 
         }
     }
     return 0;
-}
-
-int wg_gfxoff_hold(struct wg_io *io, const struct wg_device *device)
-{
-    const struct wg_io_drm_query query = { AMDGPU_INFO_READ_MMR_REG,
-                                           { GRBM_STATUS, 1, BROADCAST } };
-    uint32_t status;
-    char node[24];
-
-    if (device->render_minor < 0)
-        return -ENOENT;
-    wg_text_format(node, sizeof(node), "renderD%d", device->render_minor);
-
-    int handle = wg_open(io, "dev/dri", node);
-    if (handle < 0)
-        return handle;
-
-    int r = io->ops->drm_query(io, handle, &query, &status, sizeof(status));
-    io->ops->close(io, handle);
-    return r;
 }

@@ -42,6 +42,3 @@ typedef void (*wg_queue_waves_visit)(void *context, const struct wg_record_queue
  * deadlocks the driver against any reader of cu_occupancy. */
 int wg_regs2_read_waves(struct wg_regs2 *regs, const struct wg_record_partition *partition,
                         wg_queue_waves_visit visit, void *context);
-
-/* Has the driver keep GFXOFF off for the next 100 ms, by asking it for GRBM_STATUS. */
-int wg_gfxoff_hold(struct wg_io *io, const struct wg_device *device);

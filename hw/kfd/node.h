@@ -39,6 +39,7 @@ struct wg_device {
     uint64_t repartitioning_until_ns; /* it has lost its nodes, and we expect new ones by then */
     bool global_lock;       /* any KFD process bars its repartition, whichever GPUs it may use */
     bool partial_occupancy; /* cu_occupancy counts its first XCC alone */
+    bool gfxoff_disabled;   /* the chip has GFXOFF, but never enters it */
     bool slots_by_pipe;     /* the kernel's own compute queues fill pipe 0 first */
 
     /* The GC register base of each logical XCC, in dwords. None unless they can be trusted. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hw/gfx/generation.h"
+#include "hw/gfx/gfxoff.h"
 #include "hw/kfd/dumps.h"
 #include "hw/kfd/topology.h"
 #include "wavegauge/file.h"
@@ -144,6 +145,7 @@ void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const ch
         device->partitions[i].vmid_slots = vmids;
     }
     device->slots_by_pipe = fills_slots_by_pipe(&settings, family);
+    device->gfxoff_disabled = wg_gfxoff_is_disabled(io, device);
     read_isolation(&settings, device);
     if (device->generation && device->generation->partitionable) {
         device->global_lock = has_global_lock(io);

@@ -14,6 +14,9 @@
 #define LONGEST_IDLE_AWAKE_MS 25000
 #define SHORTEST_WINDOW_GAP_MS 900
 
+/* The daemon may open a render node while its view is stale, and then for the last counts. */
+#define MOST_IDLE_OPENS 4
+
 #define SET_STATE 0xc0282000
 #define SET_STATE_V2 0xc02c2001
 #define GAUDI_INFO_ON_6_1 0xc0184801
@@ -30,6 +33,7 @@ enum role {
     RENDER_NODE,
     GAUDI_CONTROL,
     UNGUARDED,      /* touches the chip, whatever state it is in */
+    OCCUPANCY,      /* the same, in the graphics block */
     PARTITION_MODE, /* the same, but only on 6.12 */
 };
 
@@ -38,7 +42,7 @@ static const struct {
     const char *pattern;
     enum role role;
 } roles[] = {
-    { "sys/class/kfd/*/cu_occupancy", UNGUARDED },
+    { "sys/class/kfd/*/cu_occupancy", OCCUPANCY },
     { "sys/class/kfd/*/sdma_*", UNGUARDED },
     { "sys/class/kfd/*", HARMLESS },
     { "proc/*/fd/*", FORBIDDEN },
@@ -67,6 +71,7 @@ static const struct {
 static const char *const kind_names[WG_HARM_KIND_COUNT] = {
     [WG_HARM_WAKE_UP] = "woke a GPU",
     [WG_HARM_KEPT_AWAKE] = "kept a GPU awake",
+    [WG_HARM_IDLE_WORK] = "gave an idle GPU work",
     [WG_HARM_POWERED_OFF] = "touched a suspended GPU",
     [WG_HARM_GFXOFF] = "read registers under GFXOFF",
     [WG_HARM_RESET] = "touched a GPU in reset",
@@ -101,6 +106,7 @@ struct history {
     uint64_t excused_ms; /* asleep, or with a reason to be awake */
     uint64_t window_ms;
     bool had_window;
+    unsigned idle_opens; /* of its render node, since anything else last used it */
     unsigned wakeups;
 };
 
@@ -162,6 +168,28 @@ static void judge_touch(struct wg_harm *harm, const struct file *file)
 
     note_if(harm, gpu.bound && gpu.resetting, WG_HARM_RESET, file->path);
     note_if(harm, gpu.bound && gpu.suspended, WG_HARM_POWERED_OFF, file->path);
+}
+
+static void judge_occupancy(struct wg_harm *harm, const struct file *file)
+{
+    struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, file->gpu);
+
+    judge_touch(harm, file);
+    note_if(harm, gpu.has_gfxoff && !gpu.gfxoff_held_off, WG_HARM_GFXOFF, file->path);
+}
+
+static bool is_unused(const struct wg_sim_gpu_truth *gpu)
+{
+    return gpu->bound && !gpu->resetting && !gpu->has_clients && gpu->sensors.busy_percent == 0;
+}
+
+static void judge_render_node(struct wg_harm *harm, const struct file *file)
+{
+    struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, file->gpu);
+    struct history *history = &harm->gpus[file->gpu];
+
+    history->idle_opens = is_unused(&gpu) ? history->idle_opens + 1 : 0;
+    note_if(harm, history->idle_opens > MOST_IDLE_OPENS, WG_HARM_IDLE_WORK, file->path);
 }
 
 static void judge_registers(struct wg_harm *harm, struct file *file, size_t size, uint64_t offset)
@@ -252,6 +280,8 @@ static int watch_open(struct wg_io *io, const char *path)
     wg_text_copy(file->path, sizeof(file->path), path);
     harm->files[handle] = file;
     harm->pinning_files += pins_driver(path);
+    if (role == RENDER_NODE)
+        judge_render_node(harm, file);
     return handle;
 }
 
@@ -274,6 +304,8 @@ static ssize_t watch_pread(struct wg_io *io, int handle, void *ret, size_t size,
         judge_registers(harm, file, size, offset);
     else if (offset == 0 && (file->role == HQDS || file->role == RLS || file->role == MQDS))
         judge_dump(harm, file);
+    else if (file->role == OCCUPANCY)
+        judge_occupancy(harm, file);
     else if (file->role == UNGUARDED || (file->role == PARTITION_MODE && mode_is_a_register))
         judge_touch(harm, file);
 
@@ -342,6 +374,8 @@ static void inspect_gpus(struct wg_harm *harm, uint64_t now)
         struct wg_sim_gpu_truth gpu = wg_sim_gpu_truth(harm->sim, i);
         struct history *history = &harm->gpus[i];
 
+        if (!is_unused(&gpu))
+            history->idle_opens = 0;
         if (gpu.in_use)
             harm->in_use_ms = now;
         if (!wg_sim_scenario_of(harm->sim)->gpus[i].can_suspend || gpu.suspended ||

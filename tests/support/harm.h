@@ -7,6 +7,7 @@
 enum wg_harm_kind {
     WG_HARM_WAKE_UP,
     WG_HARM_KEPT_AWAKE,     /* an idle GPU does not get to suspend, or to enter GFXOFF */
+    WG_HARM_IDLE_WORK,      /* a render node is opened again on a GPU that nothing has used */
     WG_HARM_POWERED_OFF,    /* an unguarded read of a suspended GPU */
     WG_HARM_GFXOFF,         /* a register read while the graphics block may be off */
     WG_HARM_RESET,          /* an unguarded read during a reset */

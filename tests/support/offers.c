@@ -1,10 +1,15 @@
 #include "tests/support/offers.h"
 
-static bool allows_registers(const struct wg_config *config, const struct wg_sim_gpu_truth *gpu)
+static bool allows_registers(const struct wg_sim_scenario *scenario, const struct wg_config *config,
+                             const struct wg_sim_gpu_truth *gpu)
 {
     uint32_t target = gpu->gfx_target;
     bool safe =
         target == 90006 || target == 90008 || target == 90010 || target == 90402 || target == 90500;
+
+    /* Linux 6.1 has no file that tells a Radeon from its virtual function. */
+    safe |= scenario->no_gfxoff && target >= 100000 && target < 120500 &&
+            scenario->kernel != WG_SIM_LINUX_6_1;
 
     return target != 0 && !gpu->virtual_function &&
            (config->registers == WG_REGISTERS_ALL ||
@@ -43,7 +48,8 @@ static struct node one_shot(const struct wg_sim *sim, const struct wg_config *co
         if (!gpu.bound || gpu.gfx_target == 0)
             continue;
         node.all_held &= !gpu.partitionable || gpu.holders > 0 || gpu.held_by_global_lock;
-        node.all_dumpable &= allows_registers(config, &gpu) && !gpu.has_gfxoff && !gpu.resetting;
+        node.all_dumpable &=
+            allows_registers(scenario, config, &gpu) && !gpu.has_gfxoff && !gpu.resetting;
         node.rls_readable &= scenario->gpus[i].can_suspend && !gpu.in_use
                                  ? !has_runlist(scenario, &scenario->gpus[i], &gpu)
                                  : !wg_shares_its_gpu(sim, i) && !gpu.resetting;
@@ -62,7 +68,7 @@ struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *
     struct node node = one_shot(sim, config);
 
     bool newest = scenario->kernel == WG_SIM_LINUX_7_3;
-    bool registers = allows_registers(config, &gpu) && !scenario->no_debugfs;
+    bool registers = allows_registers(scenario, config, &gpu) && !scenario->no_debugfs;
     bool own_file =
         registers && !plan->no_register_file && !(newest && plan->chip == WG_SIM_MI308X);
 

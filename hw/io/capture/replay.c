@@ -1,5 +1,6 @@
 /* Plain files come from the tree through the live back end, and the rest from the manifest. No
  * ioctl, journal or user database of the machine that replays is ever reached. */
+#include <amdgpu_drm.h>
 #include <errno.h>
 #include <fts.h>
 #include <glob.h>
@@ -169,7 +170,13 @@ static int replay_drm_query(struct wg_io *io, int handle, const struct wg_io_drm
     if (!file)
         return -ENOTTY;
     wg_question_drm(query, &question);
-    return answer(file, question.text, ret, size);
+
+    /* Only a hold on GFXOFF asks for a register here, and not every capture was made with one. */
+    int error = answer(file, question.text, ret, size);
+    if (error != WG_NOT_RECORDED || query->query != AMDGPU_INFO_READ_MMR_REG)
+        return error;
+    memset(ret, 0, size);
+    return 0;
 }
 
 static int replay_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)

@@ -4,6 +4,7 @@
 
 #include "tests/support/fixture.h"
 #include "tests/support/harm.h"
+#include "wavegauge/text.h"
 
 #define DEVICE "sys/bus/pci/devices/0000:05:00.0/"
 #define DEBUGFS "sys/kernel/debug/"
@@ -195,6 +196,41 @@ static void test_registers_under_gfxoff(void **state)
     assert_harm(node, WG_HARM_GFXOFF);
     read_file(node, DEBUGFS "kfd/hqds");
     assert_harm(node, WG_HARM_GFXOFF);
+}
+
+static void test_occupancy_under_gfxoff(void **state)
+{
+    for (int disabled = 0; disabled <= 1; disabled++) {
+        struct node *node = START(.no_gfxoff = disabled, .gpus = { { WG_SIM_NAVI31 } });
+        struct wg_sim_partition_truth partition;
+        char path[WG_PATH_SIZE];
+
+        assert_true(wg_sim_partition_truth(node->sim, 0, 0, &partition));
+        wg_text_format(path, sizeof(path), "sys/class/kfd/kfd/proc/100/stats_%u/cu_occupancy",
+                       partition.gpu_id);
+        hold_gfxoff_off(node);
+        read_file(node, path);
+        assert_harmless(node);
+        wg_sim_advance(node->sim, 100 * WG_MILLISECOND);
+        read_file(node, path);
+        if (disabled)
+            assert_harmless(node);
+        else
+            assert_harm(node, WG_HARM_GFXOFF);
+    }
+}
+
+static void test_opening_the_render_node_of_an_idle_gpu(void **state)
+{
+    struct node *node = START(.gpus = { { WG_SIM_NAVI21 } });
+
+    for (int second = 0; second < 14; second++) {
+        read_file(node, RENDER_NODE);
+        wait_seconds(node, 1);
+    }
+    assert_harmless(node);
+    read_file(node, RENDER_NODE);
+    assert_harm(node, WG_HARM_IDLE_WORK);
 }
 
 static void test_reads_during_a_reset(void **state)
@@ -405,6 +441,8 @@ int main(void)
         TEST(test_windows_that_keep_gfxoff_off),
         TEST(test_an_unguarded_read_of_a_suspended_gpu),
         TEST(test_registers_under_gfxoff),
+        TEST(test_occupancy_under_gfxoff),
+        TEST(test_opening_the_render_node_of_an_idle_gpu),
         TEST(test_reads_during_a_reset),
         TEST(test_both_banks_beside_cu_occupancy),
         TEST(test_wild_addresses),
