@@ -39,7 +39,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package libsystemd libdrm jansson libmicrohttpd gnutls yaml-0.1 libcrypt sqlite3)
+foreach(package libsystemd libdrm jansson libmicrohttpd gnutls yaml-0.1 libcrypt sqlite3 libelf)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 

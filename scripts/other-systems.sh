@@ -7,10 +7,10 @@ RPM_COMMON="gcc make cmake gzip systemd-devel libdrm-devel libmicrohttpd-devel l
 
 declare -A RPM_PACKAGES=(
     [dnf build]="$RPM_COMMON pkgconf-pkg-config gnutls-devel jansson-devel sqlite-devel
-                 protobuf-c-devel protobuf-c-compiler"
+                 protobuf-c-devel protobuf-c-compiler elfutils-libelf-devel libstdc++-static"
     [dnf package]="file rpm-build"
     [zypper build]="$RPM_COMMON pkg-config libgnutls-devel libjansson-devel sqlite3-devel
-                    libprotobuf-c-devel protobuf-c"
+                    libprotobuf-c-devel protobuf-c libelf-devel libstdc++-devel"
     [zypper package]="file rpm-build"
 )
 

@@ -2,10 +2,10 @@
 # The Debian 12 packages that the scripts need, by purpose, and how they get here.
 
 declare -A PACKAGES=(
-    [build]="gcc libc6-dev cmake ninja-build pkgconf libcrypt-dev libdeflate-dev libdrm-dev
+    [build]="gcc g++ libc6-dev cmake ninja-build pkgconf libcrypt-dev libdeflate-dev libdrm-dev
              libgnutls28-dev libjansson-dev libmicrohttpd-dev libsystemd-dev libyaml-dev
              libcurl4-gnutls-dev libncurses-dev libnghttp2-dev libprotobuf-c-dev
-             protobuf-c-compiler libsqlite3-dev uthash-dev"
+             protobuf-c-compiler libelf-dev libsqlite3-dev uthash-dev"
     [test]="libcmocka-dev libfuse3-dev fuse3 git xz-utils python3-cryptography python3-jsonschema
             python3-psutil python3-pytest python3-yaml systemd-journal-remote
             iproute2 jq tmux openapi-specification protobuf-compiler python3-grpcio
@@ -17,7 +17,7 @@ declare -A PACKAGES=(
     [package]="dpkg-dev file rpm"
     [tarball]="binutils file jq patchelf"
     [driver]="cpio debian-archive-keyring libelf1 make patchelf qemu-system-x86 systemd"
-    [kernel]="bc bison flex libelf-dev xz-utils"
+    [kernel]="bc bison flex xz-utils"
     [image]="binutils jq xz-utils"
     [kubernetes]="iproute2 mmdebstrap openssl python3-grpcio skopeo"
     [system]="lintian mmdebstrap systemd-container"

@@ -52,10 +52,13 @@ int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret)
     struct wg_span word;
     uint64_t flags = 0;
     uint64_t start_ticks;
+    char state = 0;
 
     for (int field = FIELD_STATE; field <= FIELD_START_TIME; field++) {
         if (!wg_span_next_word(&rest, &word))
             return -EBADMSG;
+        if (field == FIELD_STATE)
+            state = word.data[0];
         if (field == FIELD_FLAGS && wg_parse_u64(word, &flags) < 0)
             return -EBADMSG;
     }
@@ -63,7 +66,9 @@ int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret)
     if (wg_parse_u64(word, &start_ticks) < 0 || !wg_span_next_word(&rest, &word))
         return -EBADMSG;
 
-    *ret = (struct wg_proc_stat){ .start_ticks = start_ticks, .kernel_thread = flags & PF_KTHREAD };
+    *ret = (struct wg_proc_stat){ .state = state,
+                                  .start_ticks = start_ticks,
+                                  .kernel_thread = flags & PF_KTHREAD };
     wg_span_copy((struct wg_span){ first + 1, (size_t)(last - first - 1) }, ret->comm,
                  sizeof(ret->comm));
     return 0;

@@ -7,6 +7,7 @@
 
 struct wg_proc_stat {
     char comm[16];
+    char state; /* the letter that ps shows */
     uint64_t start_ticks;
     bool kernel_thread;
 };

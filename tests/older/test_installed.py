@@ -67,7 +67,8 @@ def test_tls_and_passwords_work_at_both_ends(demo):
 def test_it_runs_on_its_own_libraries_and_the_hosts_journal(demo):
     mapped = set(re.findall(r"(/\S+)/lib([a-z]+)\S*\.so", about(demo, demo.pid, "maps")))
     own = {name for directory, name in mapped if directory.endswith("/usr/local/lib/wavegauge")}
-    assert own >= {"microhttpd", "gnutls", "jansson", "yaml", "deflate", "drm", "crypt", "sqlite"}
+    assert own >= {"microhttpd", "gnutls", "jansson", "yaml", "deflate", "drm", "crypt", "sqlite",
+                   "elf"}
     assert {name for _, name in mapped} - own >= {"systemd", "c"}
 
 

@@ -1,0 +1,39 @@
+/* What the files of the AQL reader share. */
+#pragma once
+
+#include "hw/aql/aql.h"
+#include "hw/aql/layout.h"
+#include "hw/proc/memory.h"
+
+struct wg_aql_range {
+    uint64_t start, end;
+};
+
+struct wg_aql_known_name;
+
+struct wg_aql {
+    struct wg_memory memory;
+    uint64_t patience_ns;
+
+    struct wg_aql_queue *queues;
+    size_t queue_count;
+
+    /* The last search saw the runtime's library here, and its variables in the second range. */
+    struct wg_aql_range runtime, runtime_data;
+    uint64_t r_debug; /* the head of the loader's list of code objects, or 0 until it is needed */
+    struct wg_aql_known_name *names;
+};
+
+/* Opens the memory, and starts the time of one call of aql.h. */
+int wg_aql_begin(struct wg_aql *aql);
+
+/* Reads and checks the amd_queue_t at queue->address. */
+int wg_aql_read_queue(struct wg_aql *aql, const struct wg_aql_queue *queue,
+                      struct wg_amd_queue *ret);
+
+static inline bool wg_amd_signal_is_doorbell(const struct wg_amd_signal *signal)
+{
+    return signal->kind == WG_AMD_DOORBELL_SIGNAL || signal->kind == WG_AMD_LEGACY_DOORBELL_SIGNAL;
+}
+
+void wg_aql_forget_names(struct wg_aql *aql);
