@@ -1,26 +1,52 @@
-/* The kernel log: the lines that a scenario's events and resets leave, in order of time. */
+/* The kernel log of one boot: the lines that a scenario's events, resets and rebinds leave, in
+ * order of time. */
 #include <string.h>
 
 #include "sim/world.h"
+#include "wavegauge/span.h"
 #include "wavegauge/text.h"
 
 #define NEVER UINT64_MAX
 
-/* The scenario's events come first, then the beginnings and the ends of each GPU's resets. */
+/* A MES that has timed out this often for this long is dead. */
+#define DEAD_MES_GAP_MS 30000
+#define DEAD_MES_MS 60000
+
+/* What each GPU logs without an event in the scenario. */
+static const enum wg_sim_message own_messages[] = {
+    WG_SIM_LOG_UNBOUND,
+    WG_SIM_LOG_BOUND,
+    WG_SIM_LOG_RESET,
+    WG_SIM_LOG_RESET_SUCCEEDED,
+};
+
+static size_t count_own_sources(const struct wg_sim *sim)
+{
+    return WG_ARRAY_LEN(own_messages) * sim->device_count;
+}
+
+static size_t count_sources(const struct wg_sim *sim)
+{
+    return count_own_sources(sim) + WG_SIM_MAX_EVENTS;
+}
+
+/* The GPUs' own messages come first, so that an event at the time of a bind follows that bind. */
 static struct wg_sim_event source_at(const struct wg_sim *sim, size_t index)
 {
-    if (index < WG_SIM_MAX_EVENTS)
-        return sim->plan.events[index];
+    if (index >= count_own_sources(sim))
+        return sim->plan.events[index - count_own_sources(sim)];
 
-    const struct wg_sim_device *device = &sim->devices[(index - WG_SIM_MAX_EVENTS) / 2];
-    bool is_end = (index - WG_SIM_MAX_EVENTS) % 2;
-    enum wg_sim_message message = is_end ? WG_SIM_LOG_RESET_SUCCEEDED : WG_SIM_LOG_RESET;
-    const struct wg_sim_span *reset = &device->plan.reset;
+    const struct wg_sim_device *device = &sim->devices[index / WG_ARRAY_LEN(own_messages)];
+    enum wg_sim_message message = own_messages[index % WG_ARRAY_LEN(own_messages)];
+    bool is_end = message == WG_SIM_LOG_UNBOUND || message == WG_SIM_LOG_RESET_SUCCEEDED;
+    const struct wg_sim_span *span =
+        message >= WG_SIM_LOG_BOUND ? &device->plan.life : &device->plan.reset;
+
     return (struct wg_sim_event){
-        .message = reset->for_ms && wg_sim_is_amd(device) ? message : WG_SIM_NO_MESSAGE,
+        .message = span->for_ms && wg_sim_is_amd(device) ? message : WG_SIM_NO_MESSAGE,
         .gpu = device->index,
-        .at_ms = reset->from_ms + (is_end ? reset->for_ms : 0),
-        .every_ms = reset->every_ms,
+        .at_ms = span->from_ms + (is_end ? span->for_ms : 0),
+        .every_ms = span->every_ms,
     };
 }
 
@@ -32,12 +58,126 @@ static uint64_t first_time_from(const struct wg_sim_event *event, uint64_t from)
         return event->at_ms;
     if (!event->every_ms)
         return NEVER;
-    return event->at_ms +
-           (from - event->at_ms + event->every_ms - 1) / event->every_ms * event->every_ms;
+
+    uint64_t at = event->at_ms +
+                  (from - event->at_ms + event->every_ms - 1) / event->every_ms * event->every_ms;
+    return event->until_ms && at >= event->until_ms ? NEVER : at;
+}
+
+/* Moves the cursor on to the next event. Returns false if that has not happened yet. */
+static bool advance(const struct wg_sim *sim, struct wg_sim_log_cursor *cursor)
+{
+    uint64_t first_ms = NEVER;
+    size_t first_source = 0;
+
+    for (size_t i = 0; i < count_sources(sim); i++) {
+        struct wg_sim_event event = source_at(sim, i);
+        uint64_t at = first_time_from(&event, cursor->at_ms + (i < cursor->next_source));
+
+        if (at < first_ms) {
+            first_ms = at;
+            first_source = i;
+        }
+    }
+    if (first_ms > wg_sim_now(sim))
+        return false;
+
+    cursor->at_ms = first_ms;
+    cursor->next_source = first_source + 1;
+    cursor->line = 0;
+    return true;
+}
+
+/* What each message logs. A kernel without an entry has the wording of the next newer one.
+ *
+ * $G is the prefix that names the GPU, and $K is KFD's prefix, which in 6.1 does not. $A is the
+ * GPU's address and $I the process's PASID. A line with $P, the process, is left out if the event
+ * names none. */
+/* clang-format off */
+static const char *const wordings[][WG_SIM_KERNEL_COUNT] = {
+    [WG_SIM_LOG_VM_FAULT] = {
+        "$G[gfxhub0] no-retry page fault (src_id:0 ring:24 vmid:8 pasid:$I)\n$G Process $P",
+        "$G[gfxhub0] no-retry page fault (src_id:0 ring:24 vmid:8 pasid:$I)\n$G for process $P)" },
+    [WG_SIM_LOG_RING_TIMEOUT] = {
+        "$Gring sdma0 timeout, signaled seq=4012, emitted seq=4014\n$G Process $P",
+        "$Gring sdma0 timeout, signaled seq=4012, emitted seq=4014\n"
+        "$GProcess information: process $P",
+        "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring sdma0 timeout, signaled seq=4012, "
+        "emitted seq=4014\n"
+        "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* Process information: process $P" },
+    [WG_SIM_LOG_PREEMPTION_FAILURE] = {
+        "$KThe cp might be in an unrecoverable state due to an unsuccessful queues preemption" },
+    [WG_SIM_LOG_OVERSUBSCRIPTION] = {
+        "$KRunlist is getting oversubscribed due to too many queues. Expect reduced ROCm "
+        "performance.",
+        "$KRunlist is getting oversubscribed. Expect reduced ROCm performance." },
+    [WG_SIM_LOG_SDMA_EXHAUSTED] = { "$KNo more SDMA queue to allocate" },
+    [WG_SIM_LOG_RESET] = { "$GGPU reset begin!. Source:  1", "$GGPU reset begin!" },
+    [WG_SIM_LOG_RESET_SUCCEEDED] = { "$GGPU reset(1) succeeded!" },
+    [WG_SIM_LOG_RESET_FAILED] = { "$GGPU reset(1) failed with error -62", "$GGPU reset(1) failed" },
+    [WG_SIM_LOG_LOST] = { "$Gdevice lost from bus!" },
+    [WG_SIM_LOG_FATAL_ERROR] = {
+        "$G{1} Uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+        "$G{1}uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+        "$Guncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!" },
+    [WG_SIM_LOG_MES_TIMEOUT] = {
+        "$GMES(0) failed to respond to msg=MISC (WAIT_REG_MEM)\n$Gfailed to reg_write_reg_wait",
+        "$GMES failed to respond to msg=MISC (WAIT_REG_MEM)\n$Gfailed to reg_write_reg_wait",
+        "[drm:mes_v11_0_submit_pkt_and_poll_completion.constprop.0 [amdgpu]] *ERROR* MES failed to "
+        "response msg=14" },
+    [WG_SIM_LOG_RECOVERY_DISABLED] = {
+        "$Kfailed to remove hardware queue from MES, doorbell=0x1002\n"
+        "$KMES might be in unrecoverable state, issue a GPU reset\n$GGPU recovery disabled." },
+    [WG_SIM_LOG_SMU_TIMEOUT] = {
+        "$GSMU: No response msg_reg: 12 resp_reg: 0\n$GFailed to export SMU metrics table!",
+        "$GSMU: I'm not done with your previous command: SMN_C2PMSG_66:0x00000012 "
+        "SMN_C2PMSG_82:0x00000005\n$GFailed to export SMU metrics table!" },
+    [WG_SIM_LOG_RESUME_FAILED] = {
+        "$Gamdgpu_device_ip_resume failed (-62).\n"
+        "amdgpu $A: PM: failed to resume async: error -62" },
+    [WG_SIM_LOG_PCIE_FAILED] = {
+        "$GPCI error: detected callback!!\n$Gpci_channel_io_perm_failure: state(3)!!\n"
+        "pcieport 0000:00:03.0: AER: device recovery failed",
+        "amdgpu $A: PCIe Bus Error: severity=Uncorrectable (Fatal), type=Inaccessible, "
+        "(Unregistered Agent ID)\n[drm] PCI error: detected callback, state(2)!!\n"
+        "pcieport 0000:00:03.0: AER: device recovery failed" },
+    [WG_SIM_LOG_PROBE_FAILED] = {
+        "$GFatal error during GPU init\namdgpu $A: probe with driver amdgpu failed with error -12",
+        NULL,
+        "$GFatal error during GPU init\namdgpu: probe of $A failed with error -12" },
+    [WG_SIM_LOG_BAD_PAGE_LIMIT] = { "$GSaved bad pages 144 reaches threshold value 128" },
+    [WG_SIM_LOG_POISON_CONSUMED] = {
+        "$G{3}poison is consumed by client 10, kick off gpu reset flow",
+        NULL,
+        "$GRAS poison consumption, unmap queue flow succeeded: client id 10" },
+    [WG_SIM_LOG_TASK_BLOCKED] = {
+        "INFO: task python3:4100 blocked for more than 122 seconds.\nCall Trace:\n <TASK>\n"
+        " dma_fence_wait_timeout+0xb6/0x180\n svm_range_map_to_gpus+0x183/0x3b0 [amdgpu]\n"
+        " </TASK>" },
+    [WG_SIM_LOG_IOMMU_FAULT] = {
+        "amdgpu $A: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x0014 address=0xe010000000 "
+        "flags=0x0020]" },
+    [WG_SIM_LOG_BOUND] = {
+        "[drm] Initialized amdgpu 3.64.0 for $A on minor 0",
+        NULL,
+        "[drm] Initialized amdgpu 3.49.0 20150101 for $A on minor 0" },
+    [WG_SIM_LOG_UNBOUND] = { "$Gfinishing device.", "$Gamdgpu: finishing device." },
+};
+/* clang-format on */
+
+static const char *wording_of(const struct wg_sim *sim, const struct wg_sim_event *event)
+{
+    size_t kernel = sim->plan.kernel;
+
+    if (event->message == WG_SIM_LOG_TEXT)
+        return event->text;
+    while (!wordings[event->message][kernel])
+        kernel--;
+    return wordings[event->message][kernel];
 }
 
 struct culprit {
-    const char *comm;
+    const char *comm; /* NULL if the event names no process */
     uint32_t pid;
     uint32_t pasid;
 };
@@ -54,112 +194,119 @@ static struct culprit find_culprit(const struct wg_sim *sim, const struct wg_sim
                 return (struct culprit){ task->plan.comm, event->pid,
                                          wg_sim_task_pasid(sim, task, work, at) };
     }
-    return (struct culprit){ .comm = "" };
+    return (struct culprit){ 0 };
 }
 
-/* Writes one line of an event, without the device's name. False if the event has no more. */
-static bool write_line(const struct wg_sim *sim, const struct wg_sim_event *event, uint64_t at,
-                       unsigned line, char *ret, size_t size)
+/* Returns false if the line is left out. */
+static bool fill_in(const struct wg_sim *sim, const struct wg_sim_event *event,
+                    struct wg_span wording, char *ret, size_t size)
 {
-    struct culprit who = find_culprit(sim, event, at);
-    bool newest = sim->plan.kernel == WG_SIM_LINUX_7_3;
-    bool fault = event->message == WG_SIM_LOG_VM_FAULT;
+    struct culprit who = find_culprit(sim, event, sim->log.at_ms);
+    const char *pci = sim->devices[event->gpu].pci;
 
-    if (line == 1 && who.pid && (fault || event->message == WG_SIM_LOG_RING_TIMEOUT)) {
-        const char *lead = fault ? " for process" : "Process information: process";
+    ret[0] = '\0';
+    for (size_t i = 0, used = 0; i < wording.size; i++, used += strlen(ret + used)) {
+        int field = wording.data[i] == '$' ? wording.data[++i] : 0;
 
-        return wg_text_format(ret, size, "%s %.15s pid %u thread %.15s pid %u%s",
-                              newest ? " Process" : lead, who.comm, who.pid, who.comm, who.pid,
-                              fault && !newest ? ")" : "");
+        if (field == 'K' && sim->plan.kernel == WG_SIM_LINUX_6_1)
+            wg_text_copy(ret + used, size - used, "amdgpu: ");
+        else if (field == 'G' || field == 'K')
+            wg_text_format(ret + used, size - used, "amdgpu %s: %s", pci,
+                           sim->plan.kernel == WG_SIM_LINUX_7_3 ? "" : "amdgpu: ");
+        else if (field == 'A')
+            wg_text_copy(ret + used, size - used, pci);
+        else if (field == 'I')
+            wg_text_format(ret + used, size - used, "%u", who.pasid);
+        else if (field == 'P' && who.comm)
+            wg_text_format(ret + used, size - used, "%.15s pid %u thread %.15s pid %u", who.comm,
+                           who.pid, who.comm, who.pid);
+        else if (field == 'P')
+            return false;
+        else
+            wg_text_format(ret + used, size - used, "%c", wording.data[i]);
     }
-    if (line > 0)
-        return false;
+    return true;
+}
 
-    switch (event->message) {
-    case WG_SIM_LOG_VM_FAULT:
-        return wg_text_format(ret, size,
-                              "[gfxhub0] no-retry page fault (src_id:0 ring:24 vmid:8 pasid:%u)",
-                              who.pasid);
-    case WG_SIM_LOG_RING_TIMEOUT:
-        return wg_text_copy(ret, size, "ring sdma0 timeout, signaled seq=4012, emitted seq=4014");
-    case WG_SIM_LOG_PREEMPTION_FAILURE:
-        return wg_text_copy(ret, size,
-                            "The cp might be in an unrecoverable state due to an unsuccessful "
-                            "queues preemption");
-    case WG_SIM_LOG_OVERSUBSCRIPTION:
-        return wg_text_format(ret, size,
-                              "Runlist is getting oversubscribed%s. Expect reduced ROCm "
-                              "performance.",
-                              newest ? " due to too many queues" : "");
-    case WG_SIM_LOG_SDMA_EXHAUSTED:
-        return wg_text_copy(ret, size, "No more SDMA queue to allocate");
-    case WG_SIM_LOG_RESET_SUCCEEDED:
-        return wg_text_copy(ret, size, "GPU reset(1) succeeded!");
-    case WG_SIM_LOG_RESET_FAILED:
-        return wg_text_format(ret, size, "GPU reset(1) failed%s", newest ? " with error -62" : "");
-    case WG_SIM_LOG_LOST:
-        return wg_text_copy(ret, size, "device lost from bus!");
-    case WG_SIM_LOG_FATAL_ERROR:
-        return wg_text_format(ret, size,
-                              "%suncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
-                              newest ? "{1}" : "");
-    default:
-        return wg_text_copy(ret, size,
-                            newest ? "GPU reset begin!. Source:  1" : "GPU reset begin!");
+/* Returns false if the cursor's event has no more lines. */
+static bool write_next_line(struct wg_sim *sim, struct wg_io_log_line *ret)
+{
+    struct wg_sim_log_cursor *cursor = &sim->log;
+    struct wg_sim_event event = source_at(sim, cursor->next_source - 1);
+    struct wg_span rest = wg_span_of(wording_of(sim, &event)), wording;
+
+    ret->wall_ns = sim->start_wall_ns + cursor->at_ms * WG_MILLISECOND;
+    ret->is_old = cursor->at_ms < cursor->opened_ms;
+    for (unsigned line = 0; wg_span_next_line(&rest, &wording); line++) {
+        if (line >= cursor->line && fill_in(sim, &event, wording, ret->text, sizeof(ret->text))) {
+            cursor->line = line + 1;
+            return true;
+        }
     }
-}
-
-static void write_prefix(const struct wg_sim *sim, const struct wg_sim_event *event, char *ret,
-                         size_t size)
-{
-    enum wg_sim_message message = event->message;
-    bool oldest = sim->plan.kernel == WG_SIM_LINUX_6_1;
-
-    /* In 6.1 only faults and resets name their GPU. */
-    if (oldest && message == WG_SIM_LOG_RING_TIMEOUT)
-        wg_text_copy(ret, size, "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ");
-    else if (oldest && message != WG_SIM_LOG_VM_FAULT && message < WG_SIM_LOG_RESET)
-        wg_text_copy(ret, size, "amdgpu: ");
-    else
-        wg_text_format(ret, size, "amdgpu %s: %s", sim->devices[event->gpu].pci,
-                       sim->plan.kernel == WG_SIM_LINUX_7_3 ? "" : "amdgpu: ");
-}
-
-static bool write_message(struct wg_sim *sim, struct wg_io_log_line *ret)
-{
-    struct wg_sim_event event = source_at(sim, sim->log.source);
-
-    write_prefix(sim, &event, ret->text, sizeof(ret->text));
-    size_t used = strlen(ret->text);
-    ret->wall_ns = sim->start_wall_ns + sim->log.at_ms * WG_MILLISECOND;
-    return write_line(sim, &event, sim->log.at_ms, sim->log.line++, ret->text + used,
-                      sizeof(ret->text) - used);
+    return false;
 }
 
 int wg_sim_next_log_line(struct wg_sim *sim, struct wg_io_log_line *ret)
 {
-    struct wg_sim_log_cursor *cursor = &sim->log;
-    size_t sources = WG_SIM_MAX_EVENTS + 2 * sim->device_count;
-    uint64_t now = wg_sim_now(sim);
+    if (!sim->log.started)
+        sim->log = (struct wg_sim_log_cursor){ .started = true, .opened_ms = wg_sim_now(sim) };
 
-    if (!cursor->started)
-        *cursor = (struct wg_sim_log_cursor){ .started = true, .at_ms = now, .source = sources };
-    if (cursor->source < sources && write_message(sim, ret))
-        return 1;
+    while (sim->log.next_source == 0 || !write_next_line(sim, ret))
+        if (!advance(sim, &sim->log))
+            return 0;
+    return 1;
+}
 
-    struct wg_sim_log_cursor next = { .started = true, .at_ms = NEVER };
-    for (size_t i = 0; i < sources; i++) {
-        struct wg_sim_event event = source_at(sim, i);
-        uint64_t at = first_time_from(&event, cursor->at_ms + (i <= cursor->source));
+void wg_sim_reopen_log(struct wg_sim *sim)
+{
+    sim->log.started = false;
+}
 
-        if (at < next.at_ms) {
-            next.at_ms = at;
-            next.source = i;
+bool wg_sim_log_condemns(const struct wg_sim *sim, unsigned gpu)
+{
+    struct wg_sim_log_cursor cursor = { 0 };
+    bool needs_reset = false, needs_rebind = false, retired = false, was_retired = false;
+    uint64_t mes_since_ms = NEVER, mes_last_ms = 0;
+
+    while (advance(sim, &cursor)) {
+        struct wg_sim_event event = source_at(sim, cursor.next_source - 1);
+
+        switch (event.gpu == gpu ? event.message : WG_SIM_NO_MESSAGE) {
+        case WG_SIM_LOG_MES_TIMEOUT:
+            if (mes_since_ms == NEVER || cursor.at_ms - mes_last_ms > DEAD_MES_GAP_MS)
+                mes_since_ms = cursor.at_ms;
+            mes_last_ms = cursor.at_ms;
+            needs_reset |= mes_last_ms - mes_since_ms >= DEAD_MES_MS;
+            break;
+        case WG_SIM_LOG_RESET_FAILED:
+        case WG_SIM_LOG_LOST:
+        case WG_SIM_LOG_RECOVERY_DISABLED:
+        case WG_SIM_LOG_RESUME_FAILED:
+        case WG_SIM_LOG_PCIE_FAILED:
+            needs_reset = true;
+            break;
+        case WG_SIM_LOG_FATAL_ERROR:
+            needs_rebind = true;
+            break;
+        case WG_SIM_LOG_BAD_PAGE_LIMIT:
+            retired = true;
+            break;
+        case WG_SIM_LOG_UNBOUND:
+            /* The driver repeats the line in its next probe, if the board is still past the limit.
+             */
+            was_retired |= retired;
+            retired = false;
+            break;
+        case WG_SIM_LOG_BOUND:
+            needs_rebind = was_retired = false;
+            __attribute__((fallthrough));
+        case WG_SIM_LOG_RESET_SUCCEEDED:
+            needs_reset = false;
+            mes_since_ms = NEVER;
+            break;
+        default:
+            break;
         }
     }
-    if (next.at_ms > now)
-        return 0;
-
-    *cursor = next;
-    return write_message(sim, ret);
+    return needs_reset || needs_rebind || retired || was_retired;
 }

@@ -6,7 +6,7 @@
 
 #define WG_SIM_MAX_GPUS 16
 #define WG_SIM_MAX_WORK 8
-#define WG_SIM_MAX_EVENTS 8
+#define WG_SIM_MAX_EVENTS 32
 
 #define WG_SIM_MIB (UINT64_C(1) << 20)
 #define WG_SIM_GIB (UINT64_C(1) << 30)
@@ -205,6 +205,19 @@ enum wg_sim_message {
     WG_SIM_LOG_RESET_FAILED,
     WG_SIM_LOG_LOST,
     WG_SIM_LOG_FATAL_ERROR,
+    WG_SIM_LOG_MES_TIMEOUT,       /* a dead MES logs this every few seconds */
+    WG_SIM_LOG_RECOVERY_DISABLED, /* with the hang that called for a reset */
+    WG_SIM_LOG_SMU_TIMEOUT,       /* its firmware is dead if it also ails with WG_SIM_DEAD */
+    WG_SIM_LOG_RESUME_FAILED,
+    WG_SIM_LOG_PCIE_FAILED,
+    WG_SIM_LOG_PROBE_FAILED,
+    WG_SIM_LOG_BAD_PAGE_LIMIT,
+    WG_SIM_LOG_POISON_CONSUMED,
+    WG_SIM_LOG_TASK_BLOCKED,
+    WG_SIM_LOG_IOMMU_FAULT,
+    WG_SIM_LOG_BOUND, /* a GPU's `life` logs this and the next by itself */
+    WG_SIM_LOG_UNBOUND,
+    WG_SIM_LOG_TEXT, /* the event's own `text` */
 };
 
 struct wg_sim_event {
@@ -213,6 +226,8 @@ struct wg_sim_event {
     uint32_t pid; /* the process that the message names, if it names one */
     uint64_t at_ms;
     uint64_t every_ms;
+    uint64_t until_ms; /* when it stops repeating; 0 for never */
+    const char *text;  /* whole lines, with newlines between them */
 };
 
 struct wg_sim_scenario {

@@ -38,6 +38,14 @@ void wg_sim_spend_cpu(struct wg_sim *sim, uint64_t ns);
 /* In virtual time: go to any moment, to ask what was true then. */
 void wg_sim_seek(struct wg_sim *sim, uint64_t elapsed_ns);
 
+/* The next reader of the kernel log starts at the boot again, as a restarted daemon does. A
+ * scenario is one boot, and the io table never shows the lines of another. */
+void wg_sim_reopen_log(struct wg_sim *sim);
+
+/* Whether the kernel has by now logged a fault that makes the GPU unfit for work, and that no later
+ * reset or rebind has mended. */
+bool wg_sim_log_condemns(const struct wg_sim *sim, unsigned gpu);
+
 size_t wg_sim_open_handles(const struct wg_sim *sim);
 int wg_sim_gpu_of_handle(const struct wg_sim *sim, int handle); /* -1 if its file is no GPU's */
 const struct wg_sim_scenario *wg_sim_scenario_of(const struct wg_sim *sim);

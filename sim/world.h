@@ -56,8 +56,9 @@ struct wg_sim_device {
 /* The last line of the kernel log that was handed out. */
 struct wg_sim_log_cursor {
     bool started;
+    uint64_t opened_ms; /* the lines before this time are old */
     uint64_t at_ms;
-    size_t source;
+    size_t next_source; /* 1 more than that of the line, or 0 before the first */
     unsigned line;
 };
 

@@ -171,7 +171,7 @@ static void explain_failure(struct wg_run *run, int error)
 /* Returns whether lines may still be waiting. */
 static bool read_lines(struct wg_context *context, struct events_state *state)
 {
-    struct wg_io_log_line logged;
+    struct wg_io_log_line logged = { 0 };
 
     for (int lines = 0;
          lines < MOST_LINES_PER_RUN && state->count + MOST_EVENTS_PER_LINE <= MOST_EVENTS_WAITING;
@@ -182,7 +182,8 @@ static bool read_lines(struct wg_context *context, struct events_state *state)
             explain_failure(&context->run, result);
         if (result <= 0)
             return false;
-        take_line(state, context->view, &logged);
+        if (!logged.is_old)
+            take_line(state, context->view, &logged);
     }
     return true;
 }

@@ -21,6 +21,7 @@ static const struct {
     /* amdgpu_ras.c. Only the GPU at fault logs this; the rest of its hive log "[Hardware Error]".
      */
     { "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)", WG_EVENT_FATAL_ERROR },
+    { "Uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)", WG_EVENT_FATAL_ERROR },
 
     /* gmc_v9_0.c and later; then gmc_v6_0.c to gmc_v8_0.c. */
     { "[* page fault (", WG_EVENT_VM_FAULT },

@@ -42,6 +42,7 @@ struct wg_io_drm_query {
 
 struct wg_io_log_line {
     uint64_t wall_ns;
+    bool is_old; /* it was logged before the first call */
     char text[1024];
 };
 
@@ -73,8 +74,8 @@ struct wg_io_ops {
     /* Writes a terminated string and returns 0. */
     int (*readlink)(struct wg_io *io, const char *path, char *ret, size_t size);
 
-    /* Returns 1 with the next kernel message, or 0 if none waits. Messages from before the first
-     * call are never returned. -EOPNOTSUPP without a journal. For one thread only. */
+    /* Returns 1 with the next kernel message, or 0 if none waits. It begins with the oldest message
+     * of this boot. Returns -EOPNOTSUPP without a log. Only one thread may call it. */
     int (*next_log_line)(struct wg_io *io, struct wg_io_log_line *ret);
 
     /* -ENOENT if there is no such name. The first can block on a directory service. */

@@ -80,6 +80,7 @@ static bool read_entry(struct wg_journal *journal, struct wg_io_log_line *ret)
     struct wg_span message = { data, size };
     wg_span_skip(&message, "MESSAGE=");
     wg_span_copy(message, ret->text, sizeof(ret->text));
+    ret->is_old = false;
     ret->wall_ns = journal->last_wall_us * WG_MICROSECOND;
     return true;
 }

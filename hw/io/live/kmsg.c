@@ -111,6 +111,7 @@ int wg_kmsg_next(struct wg_kmsg *kmsg, uint64_t wall_ns, struct wg_io_log_line *
             wg_span_take_u64(&line, &since_boot_us) < 0 || !wg_span_skip_past(&line, ";"))
             continue;
         unescape(line, ret->text, sizeof(ret->text));
+        ret->is_old = false;
         ret->wall_ns = to_wall_ns(kmsg, since_boot_us * WG_MICROSECOND, wall_ns);
         break;
     }
