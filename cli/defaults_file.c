@@ -117,6 +117,11 @@ static int read_options(const char *path, char *const *later, int count, struct 
     if (memchr(text.data, '\0', text.size))
         return wg_problem_set(problem, "%s has a NUL byte; save the file as UTF-8", path);
 
+    /* systemd ends a line at a carriage return too. */
+    for (size_t i = 0; i + 1 < text.size; i++)
+        if (text.data[i] == '\r' && text.data[i + 1] != '\n')
+            text.data[i] = '\n';
+
     bool misread = wg_defaults_file_parse(wg_buffer_span(&text), ret);
     if (from_systemd && !misread)
         ret->size = 0;

@@ -22,6 +22,7 @@ def dump(path, variable, *later):
     (f'WAVEGAUGE_OPTIONS="{FIRST} {SECOND}" # why', None),
     (f'WAVEGAUGE_OPTIONS="{FIRST} {SECOND}" # why', f"{FIRST} {SECOND}# why"),
     (f'export WAVEGAUGE_OPTIONS="{FIRST} {SECOND}"', None),
+    (f'# why\rWAVEGAUGE_OPTIONS="{FIRST} {SECOND}"\r', None),
     (f'WAVEGAUGE_OPTIONS=--old\nexport WAVEGAUGE_OPTIONS="{FIRST} {SECOND}"', "--old"),
     ('WAVEGAUGE_OPTIONS="--overridden-by-a-drop-in"', f"{FIRST} {SECOND}"),
 ])
