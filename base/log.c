@@ -75,8 +75,7 @@ static void add_entry(struct wg_buffer *entries, enum wg_log_level level,
     wg_buffer_add(entries, "", 1);
 }
 
-/* This blocks for as long as nobody reads the log. It holds no lock of stdio, which exit() needs.
- */
+/* This blocks for as long as nobody reads the log. */
 static void write_entries(const struct wg_buffer *entries)
 {
     for (size_t at = 0; at < entries->size && !entries->failed; at++) {
@@ -87,8 +86,14 @@ static void write_entries(const struct wg_buffer *entries)
 
         for (; entries->data[at]; at += fields[count++].iov_len + 1)
             fields[count] = (struct iovec){ entries->data + at, strlen(entries->data + at) };
-        if (!use_journal || sd_journal_sendv(fields, count) < 0)
+        if (use_journal && sd_journal_sendv(fields, count) >= 0)
+            continue;
+
+        /* A writer thread that is blocked must not hold stderr's lock, which exit() takes. */
+        if (queue.has_writer)
             dprintf(STDERR_FILENO, "wavegauge: %s%s\n", prefix, message);
+        else
+            (void)fprintf(stderr, "wavegauge: %s%s\n", prefix, message);
     }
 }
 
@@ -125,11 +130,13 @@ int wg_log_start_writer(void)
 {
     pthread_t thread;
 
-    int r = -pthread_create(&thread, NULL, run_writer, NULL);
-    if (r == 0)
-        pthread_detach(thread);
-    queue.has_writer = r == 0;
-    return r;
+    queue.has_writer = true;
+    int error = pthread_create(&thread, NULL, run_writer, NULL);
+    if (error == 0)
+        return -pthread_detach(thread);
+
+    queue.has_writer = false;
+    return -error;
 }
 
 void wg_log_flush(void)
