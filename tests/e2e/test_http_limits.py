@@ -29,7 +29,7 @@ def connect():
 
 
 @pytest.mark.parametrize("request_bytes, status", [
-    (b"GET /" + b"a" * 17000 + b" HTTP/1.1\r\n\r\n", 414),
+    (b"GET /" + b"a" * 17000 + b" HTTP/1.1\r\nHost: test\r\n\r\n", 414),
     (b"GET / HTTP/1.1\r\nHost: test\r\nX: " + b"a" * 17000 + b"\r\n\r\n", 431),
     (b"GET / HTTP/1.1\r\nHost: test\r\nCookie: a=" + b"a" * 16000 + b"\r\n\r\n", 200),
     (b"GET / HTTP/1.1\r\nHost: test\r\nCookie: " + (b"a=" + b"b" * 96 + b"; ") * 150
