@@ -31,7 +31,7 @@ static const struct {
     [WG_LOG_DEBUG] = { "debug: ", LOG_DEBUG },
 };
 
-static enum wg_log_level most_detailed = WG_LOG_INFO;
+static enum wg_log_level max_level = WG_LOG_INFO;
 static bool use_journal;
 
 /* The entries that wait for the writer thread. An entry is a byte with its level, its journal
@@ -59,7 +59,7 @@ static bool stderr_is_journal(void)
 
 void wg_log_setup(enum wg_log_level level)
 {
-    most_detailed = level;
+    max_level = level;
     use_journal = stderr_is_journal();
 }
 
@@ -159,7 +159,7 @@ static void log_message(enum wg_log_level level, const struct wg_log_field *fiel
 {
     char message[1024];
 
-    if (level > most_detailed)
+    if (level > max_level)
         return;
 
     (void)vsnprintf(message, sizeof(message), format, arguments);

@@ -18,7 +18,7 @@ void wg_settings_free_secret(struct wg_buffer *buffer)
 /* These files are the operator's, not the node's, so they do not go through the io table. */
 int wg_settings_read_file(const char *path, struct wg_buffer *ret)
 {
-    /* All the room at once, so that growing leaves no copy of a key behind. */
+    /* The buffer never grows after this, so it leaves no copy of a secret in freed memory. */
     char *room = wg_buffer_room(ret, MAX_FILE_BYTES + 1);
     if (!room)
         return -ENOMEM;

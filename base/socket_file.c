@@ -18,7 +18,7 @@ static int new_socket(const char *path, struct sockaddr_un *ret)
     return fd < 0 ? -errno : fd;
 }
 
-static int give_up(int fd)
+static int close_with_errno(int fd)
 {
     int error = -errno;
 
@@ -32,7 +32,7 @@ int wg_socket_file_connect(const char *path)
 
     int fd = new_socket(path, &address);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
-        return give_up(fd);
+        return close_with_errno(fd);
     return fd;
 }
 
@@ -59,10 +59,10 @@ int wg_socket_file_listen(const char *path)
     if (is_abandoned(path))
         unlink(path);
 
-    /* The file is born with the socket's mode, so it is never open to others by accident. */
+    /* The file is created with the socket's mode, so it is never open to others by accident. */
     if (fchmod(fd, S_IRUSR | S_IWUSR) < 0 ||
         bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-        return give_up(fd);
+        return close_with_errno(fd);
     return fd;
 }
 

@@ -12,7 +12,7 @@ struct report {
     size_t gaudis;
 };
 
-/* Empty for null. */
+/* Returns an empty string for null. */
 static const char *text_of(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -138,7 +138,7 @@ static void add_findings(struct report *report, const json_t *snapshot)
         wg_text_format(words, sizeof(words), "%s [%s]", text_of(finding, "summary"), name);
         add_row(report, text_of(finding, "level"), text_of(finding, "subject"), words);
 
-        /* For what we cannot see, the collectors' lines have given the step. */
+        /* For a monitoring finding, the collectors' lines above already give the remedy. */
         if (strcmp(text_of(finding, "subject"), "monitoring") != 0 &&
             strcmp(text_of(json_array_get(findings, i + 1), "finding"), name) != 0)
             add_row(report, "", "what to do:", text_of(finding, "advice"));

@@ -1,4 +1,4 @@
-/* The text that doctor prints. */
+/* Writes the text that `wavegauge doctor` prints. */
 #pragma once
 
 #include <jansson.h>

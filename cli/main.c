@@ -8,7 +8,7 @@
 #include "wavegauge/sim.h"
 #include "wavegauge/text.h"
 
-/* The live back end, which replays if the root is a capture. */
+/* Opens the live back end, or a replay if the root is a capture. */
 static int open_root(const char *root, struct wg_io **ret)
 {
     struct wg_problem problem;
@@ -63,7 +63,7 @@ static int make_absolute(const char **path)
 }
 
 /* Returns only on failure. The other program learns the command from its own name. */
-static int become_client(const struct wg_usage *usage, char **argv)
+static int exec_client(const struct wg_usage *usage, char **argv)
 {
     char path[PATH_MAX] = "wavegauge-client";
 
@@ -89,7 +89,7 @@ int main(int argc, char **argv)
     if (wg_options_parse(argc, argv, &options, &problem) < 0)
         return wg_command_line_refuse(options.line.usage, &problem);
     if (!options.command)
-        return become_client(options.line.usage, argv);
+        return exec_client(options.line.usage, argv);
     if (options.line.help) {
         wg_options_print_help(&options);
         return wg_finish_output();

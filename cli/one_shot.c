@@ -10,10 +10,10 @@ struct wg_one_shot {
     struct wg_sampler *sampler;
     struct wg_receiver *receiver;
     const struct wg_model *model;
-    bool left_a_thread;
+    bool has_stuck_thread;
 };
 
-static void drain(void *context)
+static void poll_receiver(void *context)
 {
     struct wg_one_shot *one_shot = context;
 
@@ -34,10 +34,10 @@ int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg
         r = wg_sampler_new(io, config, one_shot->rings, &one_shot->sampler);
     }
     if (r == 0)
-        r = wg_sampler_one_shot(one_shot->sampler, drain, one_shot);
+        r = wg_sampler_one_shot(one_shot->sampler, poll_receiver, one_shot);
 
-    one_shot->left_a_thread = r == -ETIMEDOUT;
-    if (r < 0 && !one_shot->left_a_thread) {
+    one_shot->has_stuck_thread = r == -ETIMEDOUT;
+    if (r < 0 && !one_shot->has_stuck_thread) {
         wg_one_shot_free(one_shot);
         return r;
     }
@@ -56,7 +56,7 @@ void wg_one_shot_free(struct wg_one_shot *one_shot)
         return;
 
     wg_receiver_free(one_shot->receiver);
-    if (!one_shot->left_a_thread) {
+    if (!one_shot->has_stuck_thread) {
         wg_sampler_free(one_shot->sampler);
         wg_rings_free(one_shot->rings);
     }

@@ -15,7 +15,7 @@ static const struct wg_command *const commands[] = {
 };
 
 enum choice {
-    UNSAID,
+    NOT_GIVEN,
     TURNED_ON,
     TURNED_OFF,
 };
@@ -176,8 +176,8 @@ static const struct wg_flag collector_flags[] = {
     { 0 },
 };
 
-static enum wg_flag_standing listed_from(enum wg_command_reach reach,
-                                         const struct wg_command *command)
+static enum wg_flag_treatment listed_from(enum wg_command_reach reach,
+                                          const struct wg_command *command)
 {
     return command->reach >= reach ? WG_FLAGS_LISTED : WG_FLAGS_TOLERATED;
 }
@@ -208,14 +208,14 @@ static void apply_choices(struct parser *parser)
     bool *enabled = parser->service.config.enabled;
 
     for (enum wg_collector collector = 0; collector < WG_COLLECTOR_COUNT; collector++) {
-        if (parser->collectors[collector] != UNSAID)
+        if (parser->collectors[collector] != NOT_GIVEN)
             enabled[collector] = parser->collectors[collector] == TURNED_ON;
         else if (parser->no_default_collectors)
             enabled[collector] = collector == WG_COLLECTOR_TOPOLOGY;
     }
 
     /* Without their owners, all processes would be one unknown workload. */
-    if (parser->collectors[WG_COLLECTOR_OWNERS] == UNSAID)
+    if (parser->collectors[WG_COLLECTOR_OWNERS] == NOT_GIVEN)
         enabled[WG_COLLECTOR_OWNERS] |= enabled[WG_COLLECTOR_PROCESS];
 }
 

@@ -1,4 +1,4 @@
-/* What the commands share. Each function that fails has logged why. */
+/* Helpers for the commands that print and exit. Each function logs the cause of its failure. */
 #pragma once
 
 #include "cli/commands.h"

@@ -135,7 +135,7 @@ static int take_flag(struct reader *reader, const char *word, const char *next)
     if (!flag->set((char *)known.table->settings + flag->field, value))
         return wg_problem_set(reader->problem, "%s: expected %s, not '%s'", flag->name,
                               flag->expected, value);
-    if (known.table->standing == WG_FLAGS_FOREIGN)
+    if (known.table->treatment == WG_FLAGS_FOREIGN)
         reader->foreign_flag = flag->name;
     return takes_next;
 }
@@ -257,7 +257,7 @@ void wg_command_line_print_help(const struct wg_command_line *line,
     }
 
     for (const struct wg_flag_table *table = tables; table->flags; table++) {
-        if (table->standing == WG_FLAGS_LISTED)
+        if (table->treatment == WG_FLAGS_LISTED)
             print_flags(table->flags);
     }
     print_flags(common_flags);

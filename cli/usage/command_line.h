@@ -14,27 +14,26 @@ struct wg_usage {
     const char *name;
     const char *argument; /* the name of its one argument, or NULL */
     const char *summary;
-    int failure_status; /* unless 0, it stands for both 1 and 2 when the command cannot start */
+    int failure_status; /* if not 0, the exit status when the command cannot start */
 };
 
-enum wg_flag_standing {
+enum wg_flag_treatment {
     WG_FLAGS_LISTED,
     WG_FLAGS_TOLERATED, /* accepted, but of no use to this command */
     WG_FLAGS_FOREIGN,   /* another command's: refused by name */
 };
 
-/* An array of these ends with an entry without flags. Of two flags of one name, the first counts.
- */
+/* An array of these ends with an empty entry. If two flags have the same name, the first wins. */
 struct wg_flag_table {
     const struct wg_flag *flags;
     void *settings;
-    enum wg_flag_standing standing;
+    enum wg_flag_treatment treatment;
 };
 
-/* What every command has. The strings point into argv. */
+/* The parts of a command line that all commands share. The strings point into argv. */
 struct wg_command_line {
     const struct wg_usage *usage;
-    bool names_command; /* false if the command is the default, left unsaid */
+    bool names_command; /* false if no command was given */
     const char *argument;
     bool help;
     bool version;
@@ -46,8 +45,8 @@ extern const struct wg_usage wg_usages[];
 /* NULL if there is no such command. */
 const struct wg_usage *wg_usage_named(const char *name);
 
-/* The first word that names a command, and is not the value of one of these flags. Else the
- * default command. */
+/* Returns the command that the first suitable word names, or else the default command. The values
+ * of these flags are skipped. */
 const struct wg_usage *wg_command_line_find(int argc, char *const *argv,
                                             const struct wg_flag_table *tables);
 
@@ -56,11 +55,11 @@ int wg_command_line_read(int argc, char *const *argv, const struct wg_usage *usa
                          const struct wg_flag_table *tables, struct wg_command_line *ret,
                          struct wg_problem *ret_problem);
 
-/* Prints the usage and the listed flags; the commands too, if the line names none. */
+/* Prints the usage and the listed flags. Without a command, it lists the commands too. */
 void wg_command_line_print_help(const struct wg_command_line *line,
                                 const struct wg_flag_table *tables);
 
-/* One line of a list below the flags. */
+/* Prints one line of a list below the flags. */
 void wg_help_print_name(const char *name, const char *summary);
 
 /* Each returns the exit status. */

@@ -1,11 +1,10 @@
-/* --demo and --demo.scenario: all that the commands know of the simulator, which a build may lack.
- */
+/* The flags --demo and --demo.scenario. They also work in a build without the simulator. */
 #pragma once
 
 #include "cli/usage/flags.h"
 #include "wavegauge/problem.h"
 
-/* Their settings are one `const char *`: the scenario's name, left alone without either flag. */
+/* These flags set one `const char *` to the scenario's name. */
 extern const struct wg_flag wg_demo_flags[];
 
 /* Refuses a scenario if this build has no simulator. Accepts NULL. */

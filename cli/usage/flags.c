@@ -40,7 +40,7 @@ bool wg_flag_set_count(void *field, const char *value)
     return true;
 }
 
-/* As in Prometheus: whole numbers with units, the largest unit first, such as 1m30s. */
+/* A duration is written as in Prometheus: whole numbers with units, largest first, as in 1m30s. */
 bool wg_flag_set_period(void *field, const char *value)
 {
     static const struct {

@@ -8,7 +8,7 @@
 
 static const struct {
     const char *name;
-    const char *installed_in; /* seen from the other's directory */
+    const char *installed_in; /* relative to the other program's directory */
 } programs[] = {
     [WG_PROGRAM_MAIN] = { "wavegauge", WG_CLIENT_TO_MAIN },
     [WG_PROGRAM_CLIENT] = { "wavegauge-client", WG_MAIN_TO_CLIENT },

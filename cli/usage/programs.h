@@ -8,6 +8,6 @@ enum wg_program {
     WG_PROGRAM_CLIENT,
 };
 
-/* Beside this program, as in a build tree, or else where it would be installed. Returns 0 or a
- * negative errno; the file may be missing. */
+/* Looks beside this program, as in a build tree, and then gives the installed path, which may not
+ * exist. Returns 0 or a negative errno. */
 int wg_program_path(enum wg_program program, char ret[PATH_MAX]);

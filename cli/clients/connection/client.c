@@ -21,7 +21,7 @@ struct wg_client {
     uint64_t timeout_ns;
 
     struct wg_endpoint first;
-    struct wg_endpoint fallback; /* for when `first` takes no connection; it may have no name */
+    struct wg_endpoint fallback; /* tried if `first` refuses to connect; unnamed if there is none */
     const struct wg_endpoint *used;
 };
 
@@ -41,7 +41,7 @@ static int use_demo(struct wg_client *client, const char *scenario, struct wg_pr
         return -EINVAL;
     wg_text_format(client->first.name, WG_URL_SIZE, "scenario %s", scenario);
 
-    /* If it never gets ready, the first request tells why. */
+    /* If the demo never becomes ready, the first real request reports the cause. */
     for (int i = 0; i < DEMO_POLLS; i++) {
         wg_transfer_run(&client->transfer, &client->first, WG_GET, "/-/ready", DEMO_TIMEOUT_NS);
         if (client->transfer.status != HTTP_NOT_READY)
@@ -101,23 +101,23 @@ void wg_client_freep(struct wg_client **client)
     free(WG_STEAL(*client));
 }
 
-static int ask(struct wg_client *client, const struct wg_endpoint *endpoint, const char *target,
-               json_t **ret, struct wg_problem *problem)
+static int get_from(struct wg_client *client, const struct wg_endpoint *endpoint,
+                    const char *target, json_t **ret, struct wg_problem *problem)
 {
     client->used = endpoint;
     wg_transfer_run(&client->transfer, endpoint, WG_GET, target, client->timeout_ns);
     return wg_reply_read(&client->transfer, endpoint, ret, problem);
 }
 
-/* Says what matters of both failures. */
-static int ask_fallback(struct wg_client *client, const char *target, json_t **ret,
-                        struct wg_problem *problem)
+/* If the fallback fails too, the problem tells of whichever failure the user can act on. */
+static int get_from_fallback(struct wg_client *client, const char *target, json_t **ret,
+                             struct wg_problem *problem)
 {
     bool was_denied = client->transfer.os_error == EACCES;
     struct wg_problem first = *problem;
     struct wg_problem second;
 
-    int r = ask(client, &client->fallback, target, ret, &second);
+    int r = get_from(client, &client->fallback, target, ret, &second);
     if (r == 0)
         return 0;
 
@@ -147,9 +147,9 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
     if (target.failed)
         return wg_problem_set(ret_problem, "out of memory");
 
-    int r = ask(client, &client->first, target.data, ret, ret_problem);
+    int r = get_from(client, &client->first, target.data, ret, ret_problem);
     if (client->transfer.result == CURLE_COULDNT_CONNECT && client->fallback.name[0])
-        return ask_fallback(client, target.data, ret, ret_problem);
+        return get_from_fallback(client, target.data, ret, ret_problem);
     return r;
 }
 

@@ -13,7 +13,7 @@ struct wg_client;
 struct wg_client_options {
     const char *url;         /* NULL tries the local socket, and then the port on this machine */
     const char *config_file; /* or NULL */
-    const char *scenario;    /* unless NULL, it starts a daemon of its own on this simulated node */
+    const char *scenario;    /* or NULL; the client starts its own daemon on this simulated node */
     uint64_t timeout_ns;     /* for each request; 0 means 4 s */
 };
 
@@ -35,10 +35,10 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
 int wg_client_post(struct wg_client *client, const char *path, json_t **ret,
                    struct wg_problem *ret_problem);
 
-/* Where the last request went, without any password. */
+/* Returns the address of the last request, without any password. */
 const char *wg_client_address(const struct wg_client *client);
 
-/* For a reply that lacks what the caller needs. Returns -EINVAL. */
+/* Describes a reply that lacks what the caller needs, and returns -EINVAL. */
 int wg_client_refuse_reply(const struct wg_client *client, struct wg_problem *ret_problem);
 
 /* `go_on` is called many times a second while a request waits. False cancels the request. */

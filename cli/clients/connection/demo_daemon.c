@@ -34,7 +34,7 @@ static int listen_on_loopback(unsigned *ret_port)
 }
 
 /* Hands the socket over as systemd would. Returns only on failure. */
-static void become_daemon(const char *program, const char *scenario, int fd, pid_t client)
+static void exec_daemon(const char *program, const char *scenario, int fd, pid_t client)
 {
     char pid[16];
 
@@ -71,7 +71,7 @@ int wg_demo_daemon_start(const char *scenario, struct wg_demo_daemon *ret)
 
     pid_t child = fork();
     if (child == 0) {
-        become_daemon(program, scenario, fd, client);
+        exec_daemon(program, scenario, fd, client);
         _exit(EXIT_FAILURE);
     }
 

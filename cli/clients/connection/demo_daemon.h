@@ -1,4 +1,4 @@
-/* A daemon of the client's own, on a simulated node. It ends with the client, however that ends. */
+/* Starts a daemon on a simulated node for --demo. It exits with the client, even on a crash. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@ struct wg_demo_daemon {
     char url[32];
 };
 
-/* Returns 0 or a negative errno. It may be asked at once, since its port is open already. */
+/* Returns 0 or a negative errno. The daemon's port is already open when this returns. */
 int wg_demo_daemon_start(const char *scenario, struct wg_demo_daemon *ret);
 
 void wg_demo_daemon_stop(const struct wg_demo_daemon *daemon);

@@ -1,4 +1,4 @@
-/* A place to send requests to, from what an operator typed. */
+/* Turns an address that an operator typed into what libcurl needs to send requests there. */
 #pragma once
 
 #include "wavegauge/problem.h"

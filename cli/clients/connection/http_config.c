@@ -19,7 +19,7 @@ static bool has(const struct wg_http_config *config, enum wg_credential credenti
     return config->credentials[credential].text || config->credentials[credential].file;
 }
 
-/* As Prometheus does, it drops the white space around the file's text. */
+/* Like Prometheus, this drops the white space around the file's text. */
 static int read_trimmed(const struct wg_http_config *config, const char *key, const char *file,
                         struct wg_buffer *content, const char **ret, struct wg_problem *problem)
 {
@@ -49,7 +49,7 @@ static int add_header(struct wg_http_config *config, const char *name, const cha
     return 0;
 }
 
-/* While the mapping of one header is read. */
+/* The context in which the mapping of one header is read. */
 struct header {
     struct wg_http_config *config;
     const char *name;

@@ -1,4 +1,4 @@
-/* --http.config.file, in the format of promtool. */
+/* Reads --http.config.file, which has promtool's format. The configuration owns all its strings. */
 #pragma once
 
 #include <curl/curl.h>
@@ -15,7 +15,7 @@ enum wg_credential {
     WG_CREDENTIAL_COUNT,
 };
 
-/* Given in one way or the other. Once loaded, `text` is NULL only if it was given in neither. */
+/* A credential is given as text or as a file. After loading, `text` is NULL only if absent. */
 struct wg_http_credential {
     const char *text;
     const char *file;
@@ -29,7 +29,7 @@ struct wg_http_config {
 
     struct wg_http_credential credentials[WG_CREDENTIAL_COUNT];
     const char *token_type;
-    struct curl_slist *headers; /* with the token's */
+    struct curl_slist *headers; /* including the token's Authorization header */
 
     bool has_tls;
     const char *server_name;

@@ -74,7 +74,7 @@ static int explain_failure(const struct wg_transfer *transfer, const struct wg_e
     }
 }
 
-/* Once and for all strings, so that no command can forget one. jansson bounds the depth. */
+/* Every string is cleaned here, so that no command can forget one. jansson bounds the depth. */
 static bool clean_strings(json_t *value) /* NOLINT(misc-no-recursion) */
 {
     bool cleaned = true;
@@ -94,7 +94,7 @@ static bool clean_strings(json_t *value) /* NOLINT(misc-no-recursion) */
     return cleaned;
 }
 
-/* NULL unless it is an object. */
+/* Returns NULL unless the body is a JSON object. */
 static json_t *parse(const struct wg_buffer *body)
 {
     json_error_t error;

@@ -1,4 +1,4 @@
-/* From a finished transfer to its JSON, or to the reason why there is none. */
+/* Turns a finished transfer into JSON, or into a message that says why there is none. */
 #pragma once
 
 #include <jansson.h>

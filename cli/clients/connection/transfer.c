@@ -90,8 +90,8 @@ int wg_transfer_open(struct wg_transfer *transfer, const struct wg_http_config *
         curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT,
-                     1L); /* or a silent name server outlasts the timeout */
+    /* Without this, a silent name server outlasts the timeout. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #else
     curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
@@ -112,7 +112,7 @@ void wg_transfer_close(struct wg_transfer *transfer)
     }
 }
 
-/* As in Prometheus, http_proxy counts only on request: clusters set it for the way out. */
+/* As in Prometheus, http_proxy applies only on request, since clusters set it for the Internet. */
 static const char *proxy_for(const struct wg_http_config *config,
                              const struct wg_endpoint *endpoint)
 {

@@ -13,7 +13,7 @@ struct wg_transfer {
     CURLM *multi;
     CURL *easy;
     const struct wg_http_config *config;
-    int pem_fds[WG_CREDENTIAL_COUNT]; /* -1 for those that have none */
+    int pem_fds[WG_CREDENTIAL_COUNT]; /* -1 where no PEM text was given */
 
     bool (*go_on)(void *context); /* or NULL */
     void *context;
@@ -31,7 +31,7 @@ struct wg_transfer {
 /* Borrows the configuration. Call wg_transfer_close whatever the outcome. */
 int wg_transfer_open(struct wg_transfer *transfer, const struct wg_http_config *config);
 
-/* Accepts one that is all zeroes. */
+/* Accepts a transfer that is all zeroes. */
 void wg_transfer_close(struct wg_transfer *transfer);
 
 /* `target` is a path with its query. A POST has no body. The outcome is left in the transfer. */
