@@ -8,6 +8,11 @@
  * the hungriest of those then stays below this. */
 #define LEAST_WATTS 0.3
 
+/* No XGMI lane comes near 1,024 Gbit/s. Before March 2026, an MI350's driver passed the firmware's
+ * number on with its ten bits of fraction. */
+#define Q10 1024
+#define LEAST_Q10_XGMI_RATE (Q10 * 1e9)
+
 enum quantity {
     RATIO,
     TEMPERATURE,
@@ -143,6 +148,9 @@ void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struc
         ret->values[gauge] = value;
         ret->doubtful[gauge] = NAN;
     }
+
+    if (ret->values[WG_GAUGE_XGMI_RATE] >= LEAST_Q10_XGMI_RATE)
+        ret->values[WG_GAUGE_XGMI_RATE] /= Q10;
 
     for (size_t i = 0; i < WG_MAX_HBM_STACKS; i++)
         ret->hbm_temperatures[i] =

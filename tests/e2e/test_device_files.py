@@ -219,6 +219,12 @@ def test_links_of_an_instinct(card):
         "other_end_recovery": 9}
 
 
+@pytest.mark.parametrize("raw, rate", [(32, 32e9), (38, 38e9), (38912, 38e9), (32768, 32e9)])
+def test_an_xgmi_speed_with_or_without_ten_bits_of_fraction(card, raw, rate):
+    dump = card({"gpu_metrics": make_table("1.8", xgmi_link_speed=raw)}, **MI300)
+    assert dump.gpu("xgmi_transfers_per_second") == rate
+
+
 @pytest.mark.parametrize("core, count, served", [
     ((9, 4, 2), 0, 0), ((9, 4, 2), 2 * (2**32 - 1), None), ((10, 3, 0), 0, None),
     ((10, 3, 0), 4, 4)])
