@@ -252,7 +252,11 @@ static int read_count(struct wg_kfd_scan *scan, const struct wg_kfd_context *con
 
     wg_text_format(name, sizeof(name), "%s%u%s", prefix, gpu_id, suffix);
     int r = wg_read_u64(scan->io, kept, context->directory, name, ret);
-    if (r == 0 && *ret >= LARGEST_COUNT)
+
+    /* On an MI300A, drivers before October 2025 subtract memory that they never added. */
+    if (r == 0 && *ret > INT64_MAX && strcmp(prefix, "vram_") == 0)
+        *ret = WG_UNKNOWN;
+    else if (r == 0 && *ret >= LARGEST_COUNT)
         r = -ERANGE;
     if (r == 0)
         return 0;

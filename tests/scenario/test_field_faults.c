@@ -63,6 +63,20 @@ static void test_a_sentinel_is_not_served_as_data(void **state)
     wg_rig_free(rig);
 }
 
+static void test_vram_that_the_driver_counts_below_zero_costs_only_itself(void **state)
+{
+    struct wg_rig *rig = wg_rig_new(&two_gpus, NULL);
+
+    (void)state;
+    spoil(rig, "*/proc/100/vram_*", WG_FAULT_REPLACED, "18446744073707454464\n");
+    wg_rig_scrape_at(rig, 15000);
+    wg_assert_absent(rig, "process_vram_bytes");
+    wg_assert_value(rig, 2, "process_queues pid=100 type=compute");
+    wg_assert_value(rig, 1, "collector_up collector=process");
+    assert_int_equal(count(rig, "finding level=warning"), 0);
+    wg_rig_free(rig);
+}
+
 static void test_an_empty_file_is_not_a_zero(void **state)
 {
     const struct wg_sim_gpu card = { WG_SIM_POLARIS10, .busy = 0.5 };
@@ -406,6 +420,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_sentinel_is_not_served_as_data),
+        cmocka_unit_test(test_vram_that_the_driver_counts_below_zero_costs_only_itself),
         cmocka_unit_test(test_an_empty_file_is_not_a_zero),
         cmocka_unit_test(test_a_failure_is_not_latched),
         cmocka_unit_test(test_a_failed_look_for_an_absent_file_is_not_latched),
