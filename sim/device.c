@@ -75,7 +75,7 @@ unsigned wg_sim_device_mode(const struct wg_sim_device *device, uint64_t now)
 unsigned wg_sim_device_nodes(const struct wg_sim_device *device, uint64_t now)
 {
     if (!wg_sim_is_amd(device) || !wg_sim_device_bound(device, now) ||
-        wg_sim_span_active(&device->plan.repartition, now))
+        wg_sim_span_active(&device->plan.repartition, now) || device->plan.no_kfd_node)
         return 0;
     return WG_MAX(1, wg_sim_device_mode(device, now) - device->plan.last_node_missing);
 }
@@ -88,9 +88,14 @@ uint32_t wg_sim_device_gpu_id(const struct wg_sim_device *device, unsigned parti
     return key * 40503 % 65521;
 }
 
+unsigned wg_sim_device_board(const struct wg_sim_device *device)
+{
+    return device->plan.board * WG_SIM_MAX_GPUS + device->index + 1;
+}
+
 uint64_t wg_sim_device_unique_id(const struct wg_sim_device *device)
 {
-    return device->chip->unique_id ? wg_mix(device->index + 1) : 0;
+    return device->chip->unique_id ? wg_mix(wg_sim_device_board(device)) : 0;
 }
 
 uint32_t wg_sim_device_xcc_base(const struct wg_sim_device *device, unsigned xcc)
@@ -145,6 +150,8 @@ uint64_t wg_sim_device_vram_used(const struct wg_sim *sim, const struct wg_sim_d
 {
     uint64_t used = wg_sim_is_amd(device) ? 284 * WG_SIM_MIB : 0;
 
+    if (wg_sim_device_ails(device, WG_SIM_LEAKED_VRAM, now))
+        used += device->chip->vram_gib * WG_SIM_GIB / 6;
     for (const struct wg_sim_task *task = sim->tasks; task < sim->tasks + sim->task_count; task++) {
         for (unsigned i = 0; task->gpu_mask >> device->index & 1 && i < task->work_count; i++) {
             const struct wg_sim_work *work = &task->plan.work[i];

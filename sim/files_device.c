@@ -119,6 +119,15 @@ static int read_vendor(const struct wg_sim_place *place, struct wg_buffer *ret)
     return print_line(ret, wg_sim_is_amd(place->device) ? "0x1002" : "0x1da3");
 }
 
+static int read_class(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    const struct wg_sim_device *device = place->device;
+
+    if (!wg_sim_is_amd(device) || device->chip->xcc_mask)
+        return print_line(ret, "0x120000");
+    return print_line(ret, device->chip->instinct ? "0x038000" : "0x030000");
+}
+
 static int read_device_id(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     const struct wg_sim_device *device = place->device;
@@ -146,10 +155,17 @@ static int read_resources(const struct wg_sim_place *place, struct wg_buffer *re
     return 0;
 }
 
+static bool has_driver(struct wg_sim_place *place)
+{
+    return wg_sim_is_bound(place) || place->device->plan.passed_through;
+}
+
 static int link_to_driver(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
+    const char *ours = wg_sim_is_amd(place->device) ? "amdgpu" : "habanalabs";
+
     wg_buffer_printf(ret, "../../drivers/%s",
-                     wg_sim_is_amd(place->device) ? "amdgpu" : "habanalabs");
+                     wg_sim_device_bound(place->device, place->now) ? ours : "vfio-pci");
     return 0;
 }
 
@@ -199,7 +215,7 @@ static int read_product_name(const struct wg_sim_place *place, struct wg_buffer 
 
 static int read_serial_number(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    wg_buffer_printf(ret, "SIM%09u\n", place->device->index + 1);
+    wg_buffer_printf(ret, "SIM%09u\n", wg_sim_device_board(place->device));
     return 0;
 }
 
@@ -488,10 +504,11 @@ const struct wg_sim_node wg_sim_pci_device[] = {
     { .exists = is_amdgpu, .children = amdgpu },
     { .exists = is_gaudi, .children = wg_sim_gaudi_device },
     { "vendor", .read = read_vendor },
+    { "class", .read = read_class },
     { "device", .read = read_device_id },
     { "revision", .content = "0x00\n" },
     { "resource", .read = read_resources },
-    { "driver", wg_sim_is_bound, .is_link = true, .read = link_to_driver },
+    { "driver", has_driver, .is_link = true, .read = link_to_driver },
     { "current_link_speed", .read = read_link_speed, .access = WG_SIM_FROM_PCI },
     { "max_link_speed", .read = read_link_speed, .access = WG_SIM_FROM_PCI },
     { "current_link_width", .content = "16\n", .access = WG_SIM_FROM_PCI },

@@ -87,6 +87,7 @@ enum wg_sim_ailment {
     WG_SIM_NARROW_PCIE,    /* 8 lanes */
     WG_SIM_REPLAY_STORM,   /* 600 a minute */
     WG_SIM_LOW_POWER_CAP,  /* 60% */
+    WG_SIM_LEAKED_VRAM,    /* a sixth of it is in use, by no process */
 };
 
 /* GPUs are probed, and so numbered by KFD, in the order in which the scenario lists them. */
@@ -96,6 +97,9 @@ struct wg_sim_gpu {
 
     struct wg_sim_span life; /* while the driver is bound */
     bool hot_plugged;        /* outside its life the PCI device is gone too */
+    bool passed_through;     /* outside its life vfio-pci has it */
+    unsigned board;          /* each number is another board in the same slot */
+    bool no_kfd_node;
     struct wg_sim_span reset;
 
     unsigned partitions;

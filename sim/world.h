@@ -125,6 +125,7 @@ void wg_sim_device_wake(const struct wg_sim *sim, struct wg_sim_device *device, 
 unsigned wg_sim_device_mode(const struct wg_sim_device *device, uint64_t now);
 unsigned wg_sim_device_nodes(const struct wg_sim_device *device, uint64_t now);
 uint32_t wg_sim_device_gpu_id(const struct wg_sim_device *device, unsigned partition, uint64_t now);
+unsigned wg_sim_device_board(const struct wg_sim_device *device); /* its serial number */
 uint64_t wg_sim_device_unique_id(const struct wg_sim_device *device);
 uint32_t wg_sim_device_xcc_base(const struct wg_sim_device *device, unsigned xcc);
 uint64_t wg_sim_device_register_bytes(const struct wg_sim_device *device);
