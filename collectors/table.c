@@ -9,18 +9,19 @@ static const struct {
 };
 
 /* The three that read registers stand together, so that they fit in one GFXOFF window. The sensors
- * come before the DRM queries, whose gate asks whether the GPU is busy. */
+ * come before the DRM queries, whose gate asks whether the GPU is busy. A job can block the SDMA
+ * files, so they come after the GPU's own. */
 const struct wg_task *const wg_tasks[] = {
     &wg_topology_task,    &wg_process_task,
     &wg_runlist_task,     &wg_hqds_task,
     &wg_waves_task,       &wg_hqd_task,
-    &wg_iq_task,          &wg_sdma_task,
-    &wg_ptl_task,         &wg_identity_task,
-    &wg_memory_task,      &wg_sensors_task,
-    &wg_drm_task,         &wg_ras_task,
-    &wg_events_task,      &wg_owners_task,
-    &wg_users_task,       &wg_fdinfo_task,
-    &wg_fences_task,      &wg_gaudi_task,
+    &wg_iq_task,          &wg_ptl_task,
+    &wg_identity_task,    &wg_memory_task,
+    &wg_sensors_task,     &wg_drm_task,
+    &wg_ras_task,         &wg_events_task,
+    &wg_owners_task,      &wg_users_task,
+    &wg_fdinfo_task,      &wg_fences_task,
+    &wg_sdma_task,        &wg_gaudi_task,
     &wg_allocations_task, NULL,
 };
 

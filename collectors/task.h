@@ -45,6 +45,10 @@ struct wg_context {
     /* The first file of this run that gave WG_BLOCKED. The sampler makes it the run's cause. */
     struct wg_failure blocked;
 
+    /* A task on a GPU's thread sets this around a read that waits for a job or a disk. If the read
+     * blocks, the thread is replaced, and the file gives WG_BLOCKED without failing the run. */
+    bool reads_outside_gpu;
+
     /* Another thread has taken this one's place. The task's reads fail and its run is not
      * published. It must leave alone whatever it shares with other threads. */
     bool abandoned;

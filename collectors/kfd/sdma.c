@@ -60,7 +60,11 @@ static void add_process(struct wg_context *context, struct sdma *sdma,
 
     for (; kfd_context < end; kfd_context++) {
         uint64_t busy_us = 0;
+
+        /* The driver reads the job's memory to answer, and a fault there can wait for ever. */
+        context->reads_outside_gpu = true;
         int r = wg_context_files_read(files, context, kfd_context, &busy_us);
+        context->reads_outside_gpu = false;
 
         if (r == 0 && busy_us > LONGEST_US)
             r = -ERANGE;
@@ -68,7 +72,10 @@ static void add_process(struct wg_context *context, struct sdma *sdma,
         /* An old capture holds the file only for processes that showed an SDMA queue. */
         if (r == -ESRCH || (r == -ENOENT && !kfd_context->had_sdma))
             return;
-        if (r < 0)
+        if (r == WG_BLOCKED)
+            wg_run_explain(&context->run, WG_CAUSE_NONE, "the SDMA time of pid %u does not come",
+                           kfd_context->pid);
+        else if (r < 0)
             wg_context_files_fail(files, context, kfd_context, r);
         if (r == 0 && is_doubtful(sdma, context->gpu->device.generation, busy_us) &&
             kfd_context->had_sdma) {

@@ -35,6 +35,10 @@ static bool enter(struct wg_guard *guard, uint64_t hash)
     if (guard->context->abandoned)
         return false;
 
+    /* A GPU that holds up its own thread is waited for, because that is how its hang is found. */
+    if (guard->context->gpu && !guard->context->reads_outside_gpu)
+        return true;
+
     /* Publishes all that the worker has written, to whoever abandons it in this call. */
     atomic_store_explicit(&guard->call_hash, hash, memory_order_relaxed);
     atomic_store_explicit(&guard->call, ++guard->calls, memory_order_release);
@@ -44,7 +48,8 @@ static bool enter(struct wg_guard *guard, uint64_t hash)
 /* Passes the call's result on. `path` may be NULL. */
 static ssize_t note(struct wg_guard *guard, const char *path, ssize_t result)
 {
-    if (result == WG_BLOCKED && guard->context->blocked.error == 0)
+    if (result == WG_BLOCKED && guard->context->blocked.error == 0 &&
+        !guard->context->reads_outside_gpu)
         wg_failure_note(&guard->context->blocked, WG_BLOCKED, path ? path : "", NULL);
     return result;
 }
@@ -62,7 +67,11 @@ static ssize_t leave(struct wg_guard *guard, const char *path, ssize_t result)
 
 static int enter_path(struct wg_guard *guard, const char *path, uint64_t hash)
 {
-    if (find_blocked(guard->blocked, hash) < WG_MOST_BLOCKED_FILES)
+    /* If no further thread may be left behind, a read that blocked would make the GPU look hung. */
+    bool is_too_risky = guard->context->reads_outside_gpu &&
+                        find_blocked(guard->blocked, 0) >= WG_MOST_BLOCKED_FILES_OF_A_GPU;
+
+    if (is_too_risky || find_blocked(guard->blocked, hash) < WG_MOST_BLOCKED_FILES)
         return (int)note(guard, path, WG_BLOCKED);
     return enter(guard, hash) ? 0 : -ECANCELED;
 }
@@ -146,6 +155,21 @@ static int guard_readlink(struct wg_io *io, const char *path, char *ret, size_t 
     return r < 0 ? r : (int)leave(guard, path, INNER(guard, readlink, path, ret, size));
 }
 
+/* The names are in files on a disk. */
+static int guard_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
+                             char *ret, size_t size)
+{
+    static const char path[] = "the names of devices";
+    struct wg_guard *guard = (struct wg_guard *)io;
+
+    guard->context->reads_outside_gpu = true;
+    int r = enter_path(guard, path, hash_of(path));
+    if (r == 0)
+        r = (int)leave(guard, path, INNER(guard, device_name, vendor, device, revision, ret, size));
+    guard->context->reads_outside_gpu = false;
+    return r;
+}
+
 void wg_guard_init(struct wg_guard *guard, struct wg_io *inner, struct wg_blocked_files *blocked,
                    struct wg_handle_paths *paths, struct wg_context *context)
 {
@@ -159,6 +183,7 @@ void wg_guard_init(struct wg_guard *guard, struct wg_io *inner, struct wg_blocke
     ops->list = guard_list;
     ops->stat = guard_stat;
     ops->readlink = guard_readlink;
+    ops->device_name = guard_device_name;
     guard->blocked = blocked;
     guard->paths = paths;
     guard->context = context;

@@ -7,6 +7,9 @@
 /* Each pins a thread. With all of them taken, the next blocked call is waited for. */
 #define WG_MOST_BLOCKED_FILES 16
 
+/* One job can block a file on every GPU, and the unit allows 128 threads in all. */
+#define WG_MOST_BLOCKED_FILES_OF_A_GPU 4
+
 /* The files in which abandoned workers still wait: a hash of each path, or 0. */
 struct wg_blocked_files {
     _Atomic uint64_t hashes[WG_MOST_BLOCKED_FILES];

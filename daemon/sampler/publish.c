@@ -91,7 +91,7 @@ void wg_publish_end(struct wg_worker *worker)
 {
     struct wg_context *context = &worker->context;
 
-    /* A GPU's thread is never replaced, so only a capture says this: the GPU had hung here. */
+    /* A GPU's own files are waited for, so only a capture says this: the GPU had hung here. */
     worker->halted = context->gpu && context->blocked.error != 0;
     if (worker->halted) {
         wg_channel_give_up(worker->role->channel);

@@ -8,6 +8,7 @@
 #include "daemon/model/model.h"
 #include "daemon/sampler/sampler.h"
 #include "daemon/service/receiver.h"
+#include "tests/support/findings.h"
 #include "tests/support/truth.h"
 #include "wavegauge/text.h"
 #include "wavegauge/threads.h"
@@ -267,6 +268,62 @@ static void test_a_read_that_returns_late_is_dropped(void **state)
     wg_rig_free(rig);
 }
 
+static void stay_well_until(struct wg_rig *rig, uint64_t end_ms)
+{
+    for (uint64_t ms = wg_rig_now_ms(rig) + 900; ms < end_ms; ms += 900) {
+        wg_rig_run_until(rig, ms);
+        wg_assert_verdict(rig, "ok");
+    }
+    wg_rig_scrape(rig);
+    wg_assert_value(rig, 1, "gpu_healthy gpu=" WG_GPU0);
+    wg_assert_between(rig, 1, INFINITY, "gpu_power_watts gpu=" WG_GPU0);
+}
+
+static void test_jobs_that_block_their_sdma_files_cost_only_those_values(void **state)
+{
+    (void)state;
+    for (unsigned copies = 1; copies <= 20; copies += 19) {
+        const struct wg_sim_process jobs[] = {
+            { .pid = 4100, .copies = copies, .work = { { WG_SIM_SDMA, .load = 0.01 } } },
+            { .pid = 4200, .work = { { WG_SIM_SDMA, .load = 0.2 } } },
+        };
+        struct wg_sim_scenario node = { .gpus = { { WG_SIM_MI210 } }, WG_SIM_PROCESSES(jobs) };
+
+        if (copies > 1)
+            node.gpus[0].chip = WG_SIM_MI355X;
+        struct wg_rig *rig = wg_rig_new(&node, NULL);
+        wg_rig_start_threads(rig);
+        wg_rig_run_until(rig, BLOCK_MS);
+        block(rig, "*/41[0-9][0-9]/sdma_*");
+        stay_well_until(rig, 150000);
+        wg_assert_absent(rig, "process_sdma_seconds_total pid=4100");
+        if (copies == 1)
+            wg_assert_between(rig, 20, INFINITY, "process_sdma_seconds_total pid=4200");
+
+        unblock(rig);
+        stay_well_until(rig, 160000);
+        wg_assert_between(rig, 0, INFINITY, "process_sdma_seconds_total pid=4100");
+        assert_int_equal(wg_lockstep_live_threads(rig->lockstep), 1 + WG_THREAD_GPU + 1);
+        wg_rig_free(rig);
+    }
+}
+
+static void test_a_disk_that_hangs_costs_only_the_models_name(void **state)
+{
+    struct wg_rig *rig =
+        wg_rig_new(&(struct wg_sim_scenario){ .gpus = { { WG_SIM_NAVI21 } } }, NULL);
+
+    (void)state;
+    wg_rig_start_threads(rig);
+    block(rig, "names");
+    wg_rig_run_until(rig, BLOCK_MS);
+    assert_int_equal(wg_lockstep_live_threads(rig->lockstep), 1 + WG_THREAD_GPU + 2);
+    stay_well_until(rig, 150000);
+    unblock(rig);
+    wg_rig_run_until(rig, 151000);
+    wg_rig_free(rig);
+}
+
 static uint64_t pass_ended_ms;
 
 static void drain(void *rig)
@@ -337,6 +394,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_blocked_source_costs_only_what_depends_on_it),
         cmocka_unit_test(test_a_read_that_returns_late_is_dropped),
+        cmocka_unit_test(test_jobs_that_block_their_sdma_files_cost_only_those_values),
+        cmocka_unit_test(test_a_disk_that_hangs_costs_only_the_models_name),
         cmocka_unit_test(test_a_single_pass_ends_in_time_and_keeps_the_rest),
     };
 

@@ -230,6 +230,16 @@ static int spoil_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t siz
     return r < 0 ? r : inner->ops->user_name(inner, uid, ret, size);
 }
 
+static int spoil_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
+                             char *ret, size_t size)
+{
+    struct wg_faults *faults = (struct wg_faults *)io;
+    struct wg_io *inner = faults->wrapper.inner;
+    int r = suffer(faults, find_service(faults, "names"), "names");
+
+    return r < 0 ? r : inner->ops->device_name(inner, vendor, device, revision, ret, size);
+}
+
 static void spoil_free(struct wg_io *io)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
@@ -259,6 +269,7 @@ struct wg_faults *wg_faults_new(struct wg_io *inner, struct wg_sim *sim)
     faults->wrapper.ops.stat = spoil_stat;
     faults->wrapper.ops.next_log_line = spoil_next_log_line;
     faults->wrapper.ops.user_name = spoil_user_name;
+    faults->wrapper.ops.device_name = spoil_device_name;
     faults->wrapper.ops.free = spoil_free;
     return faults;
 }

@@ -17,7 +17,8 @@ enum wg_fault_kind {
 };
 
 struct wg_fault {
-    /* For fnmatch with FNM_EXTMATCH, where '*' matches slashes too. Or "journal", or "users". */
+    /* For fnmatch with FNM_EXTMATCH, where '*' matches slashes too. Or one of "journal", "users"
+     * and "names", which are those of devices. */
     const char *pattern;
     enum wg_fault_kind kind;
     int error; /* a positive errno */
