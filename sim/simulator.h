@@ -47,6 +47,9 @@ void wg_sim_reopen_log(struct wg_sim *sim);
 bool wg_sim_log_condemns(const struct wg_sim *sim, unsigned gpu);
 
 size_t wg_sim_open_handles(const struct wg_sim *sim);
+
+/* How many reads of a process's memory have touched VRAM. */
+unsigned wg_sim_vram_reads(const struct wg_sim *sim);
 int wg_sim_gpu_of_handle(const struct wg_sim *sim, int handle); /* -1 if its file is no GPU's */
 const struct wg_sim_scenario *wg_sim_scenario_of(const struct wg_sim *sim);
 

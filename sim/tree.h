@@ -152,6 +152,10 @@ extern const struct wg_sim_node wg_sim_gaudi_nodes[];
 extern const struct wg_sim_node wg_sim_gaudi_debugfs[];
 extern const struct wg_sim_special wg_sim_register_file;
 extern const struct wg_sim_special wg_sim_render_node;
+extern const struct wg_sim_special wg_sim_pagemap_file;
+extern const struct wg_sim_special wg_sim_mem_file;
+
+int wg_sim_read_maps(const struct wg_sim_place *place, struct wg_buffer *ret);
 
 unsigned wg_sim_metrics_revision(const struct wg_sim_place *place); /* 0 without a table */
 int wg_sim_read_gpu_metrics(const struct wg_sim_place *place, struct wg_buffer *ret);

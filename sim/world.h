@@ -78,6 +78,7 @@ struct wg_sim {
     _Atomic uint64_t virtual_cpu_ns;
 
     struct wg_sim_log_cursor log;
+    atomic_uint vram_reads;
     atomic_uint next_handle;
     struct wg_sim_handle *_Atomic handles[WG_SIM_MAX_HANDLES];
 };

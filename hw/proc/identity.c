@@ -98,16 +98,21 @@ static uint32_t read_uid(struct wg_io *io, uint32_t pid)
     return wg_proc_status_uid(text);
 }
 
+void wg_identity_read_workload(struct wg_io *io, uint32_t pid, struct wg_record_process *ret)
+{
+    memset(ret, 0, sizeof(*ret));
+    ret->pid = pid;
+    ret->uid = read_uid(io, pid);
+    read_workload(io, ret);
+}
+
 void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *ret)
 {
     struct wg_proc_stat stat;
 
-    memset(ret, 0, sizeof(*ret));
-    ret->pid = pid;
-    ret->uid = read_uid(io, pid);
+    wg_identity_read_workload(io, pid, ret);
     if (wg_proc_stat_read(io, pid, &stat) == 0) {
         ret->start_ticks = stat.start_ticks;
         wg_text_copy(ret->comm, sizeof(ret->comm), stat.comm);
     }
-    read_workload(io, ret);
 }
