@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 
 struct wg_one_shot {
     struct wg_rings *rings;

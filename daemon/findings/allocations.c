@@ -1,51 +1,52 @@
 /* Workload findings that compare what a job does with what it was given. */
-#include "daemon/findings/case.h"
+#include "daemon/findings/check.h"
 
 #define IDLE_SECONDS 300
 
-static bool are_allocations_known(const struct wg_case *it)
+static bool are_allocations_known(const struct wg_check *check)
 {
-    return wg_is_fresh(it->model, &it->model->allocations);
+    return wg_is_fresh(check->model, &check->model->allocations);
 }
 
-enum wg_answer wg_test_outlived_job(struct wg_case *it)
+enum wg_answer wg_check_outlived_job(struct wg_check *check)
 {
-    const struct wg_allocation *allocation = it->place.workload->allocation;
-    double processes = it->pair->processes;
+    const struct wg_allocation *allocation = check->place.workload->allocation;
+    double processes = check->pair->processes;
 
     if (!allocation || !allocation->has_ended)
         return WG_NO;
-    if (!are_allocations_known(it) || isnan(processes))
+    if (!are_allocations_known(check) || isnan(processes))
         return WG_CANNOT_TELL;
 
-    it->badness = it->pair->usage.vram_bytes;
-    return wg_yes_it(it, "has ended, and has left %.0f process%s behind", processes,
-                     processes == 1 ? "" : "es");
+    check->badness = check->pair->usage.vram_bytes;
+    return wg_raise(check, "has ended, and has left %.0f process%s behind", processes,
+                    processes == 1 ? "" : "es");
 }
 
-/* Only a job that has a file can be judged, and only by a file that was understood in full. */
-enum wg_answer wg_test_trespassing(struct wg_case *it)
+/* Only a job that has a file can be judged, and only by a file that was understood
+ * in full. */
+enum wg_answer wg_check_trespassing(struct wg_check *check)
 {
-    const struct wg_allocation *allocation = it->place.workload->allocation;
+    const struct wg_allocation *allocation = check->place.workload->allocation;
 
-    if (!allocation || !allocation->is_open || it->pair->is_allocated)
+    if (!allocation || !allocation->is_open || check->pair->is_allocated)
         return WG_NO;
-    if (!are_allocations_known(it) || allocation->is_partial || isnan(it->pair->processes))
+    if (!are_allocations_known(check) || allocation->is_partial || isnan(check->pair->processes))
         return WG_CANNOT_TELL;
 
-    it->badness = it->pair->usage.vram_bytes;
-    return wg_yes_it(it, "uses a device that it was not given");
+    check->badness = check->pair->usage.vram_bytes;
+    return wg_raise(check, "uses a device that it was not given");
 }
 
-enum wg_answer wg_test_idle_allocation(struct wg_case *it)
+enum wg_answer wg_check_idle_allocation(struct wg_check *check)
 {
-    double seconds = it->pair->rest.seconds;
+    double seconds = check->pair->rest.seconds;
 
-    if (isnan(it->pair->usage.idle_seconds))
+    if (isnan(check->pair->usage.idle_seconds))
         return WG_CANNOT_TELL;
     if (seconds < IDLE_SECONDS)
         return WG_NO;
 
-    it->badness = it->age_seconds = seconds;
-    return wg_yes_it(it, "has been allocated and idle for %.0f min", floor(seconds / 60));
+    check->badness = check->age_seconds = seconds;
+    return wg_raise(check, "has been allocated and idle for %.0f min", floor(seconds / 60));
 }

@@ -25,7 +25,7 @@ struct wg_finding {
     uint64_t since_ns, since_wall_ns;
 
     bool raised; /* it has held for long enough to be shown */
-    bool holds_from_the_start;
+    bool present_at_start;
     double activity;
     uint64_t first_yes_ns, last_yes_ns;
     uint64_t round; /* the last in which it was kept */

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/findings/case.h"
-#include "daemon/findings/record.h"
+#include "daemon/findings/check.h"
+#include "daemon/findings/timeline.h"
 #include "daemon/findings/verdict.h"
 #include "daemon/model/workload_lists.h"
 
@@ -14,7 +14,7 @@
 
 struct wg_findings {
     struct wg_list all; /* by row and place, raised or not */
-    struct wg_list culprits;
+    struct wg_list workloads;
     struct wg_trends *trends[WG_MAX_GPUS];
     uint64_t round;
     bool is_silent, was_ready;
@@ -31,57 +31,58 @@ void wg_findings_free(struct wg_findings *findings)
     if (!findings)
         return;
     wg_list_free(&findings->all, wg_finding_free);
-    wg_list_free(&findings->culprits, NULL);
+    wg_list_free(&findings->workloads, NULL);
     for (size_t i = 0; i < WG_MAX_GPUS; i++)
         free(findings->trends[i]);
     free(findings);
 }
 
 /* A hardware finding names the jobs that it may have hurt, and a workload's names the workload. */
-static void choose_workloads(struct wg_case *it, const struct wg_finding_row *row)
+static void choose_workloads(struct wg_check *check, const struct wg_finding_row *row)
 {
-    if (it->place.workload)
-        wg_list_append(it->culprits, it->place.workload);
-    else if (row->subject == WG_SUBJECT_HARDWARE && it->place.gpu)
-        wg_rank_workloads(it->model, &it->place, NULL, 0, it->culprits);
+    if (check->place.workload)
+        wg_list_append(check->workloads, check->place.workload);
+    else if (row->subject == WG_SUBJECT_HARDWARE && check->place.gpu)
+        wg_rank_workloads(check->model, &check->place, NULL, 0, check->workloads);
 }
 
 static void take_yes(struct wg_findings *findings, struct wg_model *model,
-                     const struct wg_finding_row *row, struct wg_case *it)
+                     const struct wg_finding_row *row, struct wg_check *check)
 {
     size_t index;
-    struct wg_finding *finding = wg_finding_at(&findings->all, row, &it->place, &index);
+    struct wg_finding *finding = wg_finding_at(&findings->all, row, &check->place, &index);
 
-    if (finding && it->activity != finding->activity && !isnan(it->activity + finding->activity))
+    if (finding && check->activity != finding->activity &&
+        !isnan(check->activity + finding->activity))
         return;
     if (!finding) {
-        uint64_t age_ns = WG_MIN((uint64_t)(it->age_seconds * WG_SECOND), model->now_ns);
+        uint64_t age_ns = WG_MIN((uint64_t)(check->age_seconds * WG_SECOND), model->now_ns);
 
-        finding = wg_finding_add(&findings->all, index, row, &it->place);
+        finding = wg_finding_add(&findings->all, index, row, &check->place);
         if (!finding)
             return;
         finding->first_yes_ns = model->now_ns;
         finding->since_ns = model->now_ns - age_ns;
         finding->since_wall_ns = model->wall_ns - age_ns;
-        finding->holds_from_the_start = !findings->was_ready;
+        finding->present_at_start = !findings->was_ready;
     }
 
     finding->round = findings->round;
     finding->last_yes_ns = model->now_ns;
-    finding->activity = it->activity;
-    finding->badness = isnan(it->badness) ? 0 : it->badness;
-    memcpy(finding->summary, it->summary, sizeof(finding->summary));
-    choose_workloads(it, row);
-    wg_workloads_hold(&finding->workloads, it->culprits, SIZE_MAX);
+    finding->activity = check->activity;
+    finding->badness = isnan(check->badness) ? 0 : check->badness;
+    memcpy(finding->summary, check->summary, sizeof(finding->summary));
+    choose_workloads(check, row);
+    wg_workloads_hold(&finding->workloads, check->workloads, SIZE_MAX);
 
     /* One look cannot show that the hardware's state holds, nor that a job is idle or hung. */
-    bool has_held = it->at_once || model->now_ns - finding->first_yes_ns >= row->hold_ns ||
-                    (model->has_no_past && !it->place.workload);
+    bool has_held = check->at_once || model->now_ns - finding->first_yes_ns >= row->hold_ns ||
+                    (model->one_shot && !check->place.workload);
     if (!finding->raised && has_held) {
         finding->raised = true;
-        wg_record_beginning(model, finding);
+        wg_timeline_begin(model, finding);
     }
-    wg_record_course(model, finding);
+    wg_timeline_update(model, finding);
 }
 
 static void take_doubt(struct wg_findings *findings, struct wg_model *model,
@@ -92,11 +93,11 @@ static void take_doubt(struct wg_findings *findings, struct wg_model *model,
     if (!finding)
         return;
     if ((finding->raised && row->flags & WG_LASTING) ||
-        (!findings->is_silent && !model->has_no_past &&
+        (!findings->is_silent && !model->one_shot &&
          model->now_ns - finding->last_yes_ns <= BLINK_NS)) {
         finding->round = findings->round;
     } else if (finding->raised) {
-        wg_record_end(model, finding, true);
+        wg_timeline_end(model, finding, true);
         finding->raised = false;
     }
 }
@@ -108,23 +109,23 @@ static void ask(struct wg_findings *findings, struct wg_model *model,
     static const struct wg_trends nothing_known;
     const struct wg_trends *trends = place.gpu ? findings->trends[place.gpu->record.gpu] : NULL;
     enum wg_answer answer = WG_CANNOT_TELL;
-    struct wg_case it = {
+    struct wg_check check = {
         .model = model,
         .findings = &findings->all,
         .place = place,
         .pair = pair,
         .trends = trends ? trends : &nothing_known,
         .activity = NAN,
-        .culprits = &findings->culprits,
+        .workloads = &findings->workloads,
     };
 
-    findings->culprits.count = 0;
+    findings->workloads.count = 0;
     if ((!findings->is_silent || row->flags & WG_EVEN_IF_SILENT) &&
         (!place.gpu || place.gpu->present || row->flags & WG_EVEN_IF_GONE))
-        answer = row->test(&it);
+        answer = row->check(&check);
 
     if (answer == WG_YES)
-        take_yes(findings, model, row, &it);
+        take_yes(findings, model, row, &check);
     else if (answer == WG_CANNOT_TELL)
         take_doubt(findings, model, row, &place);
 }
@@ -165,7 +166,7 @@ static void drop_what_has_ended(struct wg_findings *findings, struct wg_model *m
         if (finding->row != row || finding->round == findings->round)
             continue;
         if (finding->raised)
-            wg_record_end(model, finding, false);
+            wg_timeline_end(model, finding, false);
         wg_finding_free(WG_STEAL(findings->all.items[i]));
         dropped = true;
     }
@@ -209,5 +210,5 @@ void wg_findings_update(struct wg_findings *findings, struct wg_model *model)
     findings->was_ready = model->ready;
 
     serve(findings, model);
-    wg_verdict_pass(model, &findings->all);
+    wg_verdict_update(model, &findings->all);
 }

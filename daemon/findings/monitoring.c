@@ -1,12 +1,12 @@
 /* Monitoring findings: where we cannot see. */
-#include "daemon/findings/case.h"
+#include "daemon/findings/check.h"
 
 /* The first heartbeat may take this long before its absence is a fault. */
 #define PATIENCE_NS (10 * WG_SECOND)
 
-static const struct wg_collector_state *states_of(const struct wg_case *it)
+static const struct wg_collector_state *states_of(const struct wg_check *check)
 {
-    return it->place.gpu ? it->place.gpu->collector_states : it->model->collector_states;
+    return check->place.gpu ? check->place.gpu->collector_states : check->model->collector_states;
 }
 
 static enum wg_status status_of(const struct wg_collector_state *state)
@@ -46,22 +46,22 @@ static bool is_shut_out(const struct wg_collector_state *state)
 
 /* Lists the collectors of the place that give nothing, and returns the reason of the likeliest to
  * have held up the rest, or NULL. */
-static const char *find_blind(struct wg_case *it, bool of_hardware, char *ret, size_t size)
+static const char *find_blind(struct wg_check *check, bool of_hardware, char *ret, size_t size)
 {
-    const struct wg_gpu *gpu = it->place.gpu;
+    const struct wg_gpu *gpu = check->place.gpu;
     const char *reason = NULL;
 
     /* Its own finding says more. */
     if (gpu && (wg_gpu_is_dead(gpu) || gpu->state == WG_GPU_RESETTING))
         return NULL;
 
-    for (const struct wg_collector_state *state = states_of(it);
-         state < states_of(it) + WG_COLLECTOR_COUNT; state++) {
+    for (const struct wg_collector_state *state = states_of(check);
+         state < states_of(check) + WG_COLLECTOR_COUNT; state++) {
         bool is_stuck = status_of(state) == WG_STATUS_STUCK;
 
         /* Whichever read is stuck, a GPU's readings are no longer served. */
         bool hides_hardware = watches_hardware(state->collector) || (gpu && gpu->stuck);
-        if (!has_status(it->model, state) || hides_hardware != of_hardware ||
+        if (!has_status(check->model, state) || hides_hardware != of_hardware ||
             !(state->up == 0 ||
               (of_hardware && watches_hardware(state->collector) && is_shut_out(state))))
             continue;
@@ -71,8 +71,8 @@ static const char *find_blind(struct wg_case *it, bool of_hardware, char *ret, s
             reason = reason_of(state);
 
         /* Only an error may be gone by the next run. */
-        it->at_once |= is_stuck || status_of(state) == WG_STATUS_DENIED ||
-                       (of_hardware && status_of(state) != WG_STATUS_ERROR);
+        check->at_once |= is_stuck || status_of(state) == WG_STATUS_DENIED ||
+                          (of_hardware && status_of(state) != WG_STATUS_ERROR);
     }
     return reason;
 }
@@ -87,26 +87,26 @@ static bool lacks_sensors(const struct wg_model *model, const struct wg_gpu *gpu
              !wg_has_had(gpu, WG_READING_BUSY)));
 }
 
-enum wg_answer wg_test_hardware_unseen(struct wg_case *it)
+enum wg_answer wg_check_hardware_unseen(struct wg_check *check)
 {
     char collectors[WG_NAME_SIZE] = "";
-    const char *reason = find_blind(it, true, collectors, sizeof(collectors));
-    const struct wg_gpu *gpu = it->place.gpu;
+    const char *reason = find_blind(check, true, collectors, sizeof(collectors));
+    const struct wg_gpu *gpu = check->place.gpu;
 
     /* So looks one that died before we started: whatever counts ECC errors has sensors too. */
-    if (!reason && gpu && gpu->up == 1 && wg_counts_ecc(gpu) && lacks_sensors(it->model, gpu))
-        return wg_yes_it(it, "cannot be judged: its sensors give nothing");
+    if (!reason && gpu && gpu->up == 1 && wg_counts_ecc(gpu) && lacks_sensors(check->model, gpu))
+        return wg_raise(check, "cannot be judged: its sensors give nothing");
     if (reason && !gpu)
-        return wg_yes(it, "the list of GPUs cannot be read in full: %s", reason);
-    return reason ? wg_yes_it(it, "cannot be judged: %s (%s)", reason, collectors) : WG_NO;
+        return wg_raise_unprefixed(check, "the list of GPUs cannot be read in full: %s", reason);
+    return reason ? wg_raise(check, "cannot be judged: %s (%s)", reason, collectors) : WG_NO;
 }
 
-enum wg_answer wg_test_collector_down(struct wg_case *it)
+enum wg_answer wg_check_collector_down(struct wg_check *check)
 {
     char collectors[WG_NAME_SIZE] = "";
-    const char *reason = find_blind(it, false, collectors, sizeof(collectors));
+    const char *reason = find_blind(check, false, collectors, sizeof(collectors));
 
-    return reason ? wg_yes_it(it, "has no data from %s: %s", collectors, reason) : WG_NO;
+    return reason ? wg_raise(check, "has no data from %s: %s", collectors, reason) : WG_NO;
 }
 
 /* Adds the collectors that the pod's specification keeps from working, and keeps the cause of one
@@ -125,9 +125,9 @@ static void find_kept_out(const struct wg_model *model, const struct wg_collecto
     }
 }
 
-enum wg_answer wg_test_pod_lacks_access(struct wg_case *it)
+enum wg_answer wg_check_pod_lacks_access(struct wg_check *check)
 {
-    const struct wg_model *model = it->model;
+    const struct wg_model *model = check->model;
     bool is_hit[WG_COLLECTOR_COUNT] = { false };
     enum wg_cause worst = WG_CAUSE_NONE;
     char collectors[WG_NAME_SIZE] = "";
@@ -148,48 +148,48 @@ enum wg_answer wg_test_pod_lacks_access(struct wg_case *it)
     for (enum wg_collector each = 0; each < WG_COLLECTOR_COUNT; each++)
         if (is_hit[each])
             wg_add_word(collectors, sizeof(collectors), wg_collector_name(each));
-    return wg_yes(it, "the pod lacks a mount or a right for %s: %s", collectors,
-                  wg_cause_describe(worst)->reason);
+    return wg_raise_unprefixed(check, "the pod lacks a mount or a right for %s: %s", collectors,
+                               wg_cause_describe(worst)->reason);
 }
 
-enum wg_answer wg_test_sampler_silent(struct wg_case *it)
+enum wg_answer wg_check_sampler_silent(struct wg_check *check)
 {
     const struct wg_collector_state *heartbeat =
-        &it->model->collector_states[WG_COLLECTOR_TOPOLOGY];
-    uint64_t silence_ns =
-        it->model->now_ns - (heartbeat->reporting ? heartbeat->window.end_ns : heartbeat->good_ns);
+        &check->model->collector_states[WG_COLLECTOR_TOPOLOGY];
+    uint64_t silence_ns = check->model->now_ns -
+                          (heartbeat->reporting ? heartbeat->window.end_ns : heartbeat->good_ns);
 
-    if (!wg_is_sampler_silent(it->model) || (!heartbeat->reporting && silence_ns < PATIENCE_NS))
+    if (!wg_is_sampler_silent(check->model) || (!heartbeat->reporting && silence_ns < PATIENCE_NS))
         return WG_NO;
-    it->age_seconds = wg_seconds(silence_ns);
-    return wg_yes(it, "the sampler has been silent for %.0f s", it->age_seconds);
+    check->age_seconds = wg_seconds(silence_ns);
+    return wg_raise_unprefixed(check, "the sampler has been silent for %.0f s", check->age_seconds);
 }
 
 /* A restart must not make a drained node look well for the time that its fault has to hold. */
-enum wg_answer wg_test_starting(struct wg_case *it)
+enum wg_answer wg_check_starting(struct wg_check *check)
 {
-    bool undecided = !it->model->ready && !it->model->has_no_past;
+    bool undecided = !check->model->ready && !check->model->one_shot;
 
-    for (size_t i = 0; i < it->findings->count; i++) {
-        const struct wg_finding *other = it->findings->items[i];
+    for (size_t i = 0; i < check->findings->count; i++) {
+        const struct wg_finding *other = check->findings->items[i];
 
         if (other->row == &wg_finding_rows[WG_FINDING_sampler_silent] &&
-            wg_is_sampler_silent(it->model))
+            wg_is_sampler_silent(check->model))
             return WG_NO;
         undecided |=
-            other->row->level == WG_LEVEL_CRITICAL && other->holds_from_the_start && !other->raised;
+            other->row->level == WG_LEVEL_CRITICAL && other->present_at_start && !other->raised;
     }
-    return undecided ? wg_yes(it, "wavegauge has only just started") : WG_NO;
+    return undecided ? wg_raise_unprefixed(check, "wavegauge has only just started") : WG_NO;
 }
 
-static bool has_unfollowed_queues(const struct wg_case *it)
+static bool has_unfollowed_queues(const struct wg_check *check)
 {
-    const struct wg_list *pairs = &it->model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    const struct wg_list *pairs = &check->model->served[WG_ENTITY_PARTITION_WORKLOAD];
 
     for (size_t i = 0; i < pairs->count; i++) {
         const struct wg_partition_workload *pair = pairs->items[i];
 
-        if (pair->partition->gpu == it->place.gpu && pair->usage.queues[WG_QUEUE_COMPUTE] > 0 &&
+        if (pair->partition->gpu == check->place.gpu && pair->usage.queues[WG_QUEUE_COMPUTE] > 0 &&
             isnan(pair->usage.backlog_packets))
             return true;
     }
@@ -197,32 +197,33 @@ static bool has_unfollowed_queues(const struct wg_case *it)
 }
 
 /* NULL if nothing is known to stand in the way. */
-static const char *why_queues_are_unseen(const struct wg_case *it)
+static const char *why_queues_are_unseen(const struct wg_check *check)
 {
-    const struct wg_collector_state *slots = &it->place.gpu->collector_states[WG_COLLECTOR_HQD];
-    const bool *enabled = it->model->config->enabled;
+    const struct wg_collector_state *slots = &check->place.gpu->collector_states[WG_COLLECTOR_HQD];
+    const bool *enabled = check->model->config->enabled;
 
-    if (it->place.gpu->record.vendor != WG_VENDOR_AMD)
+    if (check->place.gpu->record.vendor != WG_VENDOR_AMD)
         return "its driver shows no queues";
     if (!enabled[WG_COLLECTOR_HQD] || !enabled[WG_COLLECTOR_PROCESS])
         return "a collector is turned off";
-    if (!it->model->processes_known)
+    if (!check->model->processes_known)
         return "the processes cannot be listed";
     if (slots->reporting && (slots->up != 1 || status_of(slots) == WG_STATUS_UNSAFE))
         return reason_of(slots);
     return NULL;
 }
 
-enum wg_answer wg_test_hangs_unseen(struct wg_case *it)
+enum wg_answer wg_check_hangs_unseen(struct wg_check *check)
 {
-    if (it->place.gpu->up != 1)
+    if (check->place.gpu->up != 1)
         return WG_NO;
 
-    const char *reason = why_queues_are_unseen(it);
-    it->at_once = reason != NULL;
-    if (!reason && has_unfollowed_queues(it))
+    const char *reason = why_queues_are_unseen(check);
+    check->at_once = reason != NULL;
+    if (!reason && has_unfollowed_queues(check))
         reason = "its queues cannot be tied to their processes";
-    return reason ? wg_yes(it, "hangs cannot be seen on %s: %s", it->place.gpu->record.pci, reason)
+    return reason ? wg_raise_unprefixed(check, "hangs cannot be seen on %s: %s",
+                                        check->place.gpu->record.pci, reason)
                   : WG_NO;
 }
 
@@ -238,70 +239,73 @@ static bool needs_descriptors(const struct wg_model *model)
     return false;
 }
 
-enum wg_answer wg_test_owners_unknown(struct wg_case *it)
+enum wg_answer wg_check_owners_unknown(struct wg_check *check)
 {
-    const struct wg_model *model = it->model;
+    const struct wg_model *model = check->model;
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
     const struct wg_list *processes = &model->served[WG_ENTITY_PARTITION_PROCESS];
     bool has_descriptors =
         model->config->enabled[WG_COLLECTOR_FDINFO] && (!fdinfo->reporting || fdinfo->up == 1);
     size_t unknown = 0;
 
-    it->at_once = true;
+    check->at_once = true;
     if (!model->processes_known && model->gpu_count > 0)
-        return wg_yes(it, "the GPUs' processes cannot be listed");
+        return wg_raise_unprefixed(check, "the GPUs' processes cannot be listed");
     if (!has_descriptors && needs_descriptors(model))
-        return wg_yes(it, "graphics, video and Gaudi processes cannot be listed");
+        return wg_raise_unprefixed(check, "graphics, video and Gaudi processes cannot be listed");
 
-    it->at_once = false;
+    check->at_once = false;
     for (size_t i = 0; i < processes->count; i++)
         unknown += ((const struct wg_partition_process *)processes->items[i])->workload->kind ==
                    WG_WORKLOAD_UNKNOWN;
-    return unknown > 0 ? wg_yes(it, "the workload of %zu process%s cannot be named", unknown,
-                                unknown == 1 ? "" : "es")
+    return unknown > 0 ? wg_raise_unprefixed(check, "the workload of %zu process%s cannot be named",
+                                             unknown, unknown == 1 ? "" : "es")
                        : WG_NO;
 }
 
-static bool is_not_offered(const struct wg_case *it, enum wg_collector collector)
+static bool is_not_offered(const struct wg_check *check, enum wg_collector collector)
 {
-    const struct wg_collector_state *state = &states_of(it)[collector];
+    const struct wg_collector_state *state = &states_of(check)[collector];
 
-    return has_status(it->model, state) &&
+    return has_status(check->model, state) &&
            (status_of(state) == WG_STATUS_UNSUPPORTED || state->cause == WG_CAUSE_NO_RESET_PROBE);
 }
 
-enum wg_answer wg_test_not_offered(struct wg_case *it)
+enum wg_answer wg_check_not_offered(struct wg_check *check)
 {
-    const struct wg_gpu *gpu = it->place.gpu;
+    const struct wg_gpu *gpu = check->place.gpu;
     char lacks[WG_NAME_SIZE] = "";
 
     if (!gpu)
-        return is_not_offered(it, WG_COLLECTOR_EVENTS)
-                   ? wg_yes(it, "there is no kernel log, so faults and lost GPUs may go unseen")
+        return is_not_offered(check, WG_COLLECTOR_EVENTS)
+                   ? wg_raise_unprefixed(
+                         check, "there is no kernel log, so faults and lost GPUs may go unseen")
                    : WG_NO;
 
     const struct wg_collector_state *ras = &gpu->collector_states[WG_COLLECTOR_RAS];
-    if (lacks_sensors(it->model, gpu))
+    if (lacks_sensors(check->model, gpu))
         wg_add_word(lacks, sizeof(lacks), "sensors");
-    if (is_not_offered(it, WG_COLLECTOR_RAS) ||
-        (has_status(it->model, ras) && ras->cause == WG_CAUSE_NONE && !wg_counts_ecc(gpu)))
+    if (is_not_offered(check, WG_COLLECTOR_RAS) ||
+        (has_status(check->model, ras) && ras->cause == WG_CAUSE_NONE && !wg_counts_ecc(gpu)))
         wg_add_word(lacks, sizeof(lacks), "ECC counts");
-    return lacks[0] ? wg_yes_it(it, "does not offer: %s", lacks) : WG_NO;
+    return lacks[0] ? wg_raise(check, "does not offer: %s", lacks) : WG_NO;
 }
 
-enum wg_answer wg_test_collector_off(struct wg_case *it)
+enum wg_answer wg_check_collector_off(struct wg_check *check)
 {
     char collectors[WG_SUMMARY_SIZE] = "";
 
     for (enum wg_collector each = 0; each < WG_COLLECTOR_COUNT; each++)
-        if (!it->model->config->enabled[each] && each != WG_COLLECTOR_TOPOLOGY)
+        if (!check->model->config->enabled[each] && each != WG_COLLECTOR_TOPOLOGY)
             wg_add_word(collectors, sizeof(collectors), wg_collector_name(each));
-    return collectors[0] ? wg_yes(it, "collectors that are turned off: %s", collectors) : WG_NO;
+    return collectors[0]
+               ? wg_raise_unprefixed(check, "collectors that are turned off: %s", collectors)
+               : WG_NO;
 }
 
-enum wg_answer wg_test_no_gpu(struct wg_case *it)
+enum wg_answer wg_check_no_gpu(struct wg_check *check)
 {
-    return it->model->gpu_count == 0
-               ? wg_yes(it, "no device is bound to the amdgpu or habanalabs driver")
+    return check->model->gpu_count == 0
+               ? wg_raise_unprefixed(check, "no device is bound to the amdgpu or habanalabs driver")
                : WG_NO;
 }

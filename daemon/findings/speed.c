@@ -1,7 +1,7 @@
 /* Hardware findings: what slows a GPU down. Heat, its links, and settings unlike its siblings'. */
 #include <string.h>
 
-#include "daemon/findings/case.h"
+#include "daemon/findings/check.h"
 #include "daemon/model/readings.h"
 
 #define MOST_REPLAYS_PER_MINUTE 8
@@ -29,9 +29,9 @@ static double next_series(const struct wg_gpu *gpu, enum wg_reading reading, siz
     return NAN;
 }
 
-enum wg_answer wg_test_overheated(struct wg_case *it)
+enum wg_answer wg_check_overheated(struct wg_check *check)
 {
-    const struct wg_gpu *gpu = it->place.gpu;
+    const struct wg_gpu *gpu = check->place.gpu;
     enum wg_answer answer = WG_CANNOT_TELL;
     const char *labels[WG_MAX_READING_LABELS];
     double limit;
@@ -40,10 +40,10 @@ enum wg_answer wg_test_overheated(struct wg_case *it)
          !isnan(limit = next_series(gpu, WG_READING_TEMPERATURE_LIMIT, &cursor, labels));) {
         double celsius = wg_reading_value(gpu, WG_READING_TEMPERATURE, labels[0]);
 
-        if (limit > 0 && celsius - limit > it->badness) {
-            it->badness = celsius - limit;
-            answer = wg_yes_it(it, "has its %s at %.0f C, over the limit of %.0f C", labels[0],
-                               celsius, limit);
+        if (limit > 0 && celsius - limit > check->badness) {
+            check->badness = celsius - limit;
+            answer = wg_raise(check, "has its %s at %.0f C, over the limit of %.0f C", labels[0],
+                              celsius, limit);
         } else if (answer == WG_CANNOT_TELL) {
             answer = wg_no_unless_absent(celsius);
         }
@@ -52,18 +52,18 @@ enum wg_answer wg_test_overheated(struct wg_case *it)
 }
 
 /* The share of the last minute, or where the chip counts no time, 1 or 0 for this moment. */
-static double throttled_share(const struct wg_case *it, size_t cause)
+static double throttled_share(const struct wg_check *check, size_t cause)
 {
-    double share = wg_rate_per_second(&it->trends->throttled[cause]);
+    double share = wg_rate_per_second(&check->trends->throttled[cause]);
 
-    return isnan(share) ? wg_reading_value(it->place.gpu, WG_READING_THROTTLED,
+    return isnan(share) ? wg_reading_value(check->place.gpu, WG_READING_THROTTLED,
                                            wg_throttle_causes_watched[cause])
                         : share;
 }
 
-enum wg_answer wg_test_throttled(struct wg_case *it)
+enum wg_answer wg_check_throttled(struct wg_check *check)
 {
-    const struct wg_gpu *gpu = it->place.gpu;
+    const struct wg_gpu *gpu = check->place.gpu;
     char causes[WG_NAME_SIZE] = "";
 
     if (!wg_is_under_load(gpu))
@@ -74,17 +74,17 @@ enum wg_answer wg_test_throttled(struct wg_case *it)
                   wg_reading_value(gpu, WG_READING_CLOCK_MAX, "graphics") / 2;
     for (size_t i = 0; i < (crawls ? WG_THROTTLE_CAUSES_WATCHED : WG_THROTTLE_CAUSES_OF_HEAT);
          i++) {
-        double share = throttled_share(it, i);
+        double share = throttled_share(check, i);
 
         if (share > THROTTLED_SHARE) {
             wg_add_word(causes, sizeof(causes), wg_throttle_causes_watched[i]);
-            it->badness = fmax(it->badness, share);
+            check->badness = fmax(check->badness, share);
         }
     }
-    return causes[0] ? wg_yes_it(it, "is throttled under load (%s)", causes) : WG_NO;
+    return causes[0] ? wg_raise(check, "is throttled under load (%s)", causes) : WG_NO;
 }
 
-enum wg_answer wg_test_xgmi_link_down(struct wg_case *it)
+enum wg_answer wg_check_xgmi_link_down(struct wg_check *check)
 {
     const char *labels[WG_MAX_READING_LABELS];
     char links[WG_NAME_SIZE] = "";
@@ -92,35 +92,35 @@ enum wg_answer wg_test_xgmi_link_down(struct wg_case *it)
     double up;
 
     for (size_t cursor = 0;
-         !isnan(up = next_series(it->place.gpu, WG_READING_XGMI_LINK_UP, &cursor, labels));) {
+         !isnan(up = next_series(check->place.gpu, WG_READING_XGMI_LINK_UP, &cursor, labels));) {
         known = true;
         if (up == 0) {
             wg_add_word(links, sizeof(links), labels[0]);
-            it->badness++;
+            check->badness++;
         }
     }
     if (!links[0])
         return known ? WG_NO : WG_CANNOT_TELL;
-    return wg_yes_it(it, "has XGMI link%s %s down", wg_plural(it->badness), links);
+    return wg_raise(check, "has XGMI link%s %s down", wg_plural(check->badness), links);
 }
 
 /* The card's own maximum says nothing of the slot, which may well be of an older generation. */
-static bool is_link_slow(const struct wg_case *it, double rate)
+static bool is_link_slow(const struct wg_check *check, double rate)
 {
     const struct wg_gpu *sibling;
 
     if (rate <= FIRST_GENERATION_RATE)
-        return rate < wg_reading_value(it->place.gpu, WG_READING_PCIE_MAX_RATE, "");
+        return rate < wg_reading_value(check->place.gpu, WG_READING_PCIE_MAX_RATE, "");
     for (size_t cursor = 0;
-         wg_counts_ecc(it->place.gpu) && (sibling = wg_next_sibling(it, &cursor));)
+         wg_counts_ecc(check->place.gpu) && (sibling = wg_next_sibling(check, &cursor));)
         if (rate < wg_reading_value(sibling, WG_READING_PCIE_RATE, ""))
             return true;
     return false;
 }
 
-enum wg_answer wg_test_pcie_degraded(struct wg_case *it)
+enum wg_answer wg_check_pcie_degraded(struct wg_check *check)
 {
-    const struct wg_gpu *gpu = it->place.gpu;
+    const struct wg_gpu *gpu = check->place.gpu;
 
     /* An idle link slows down to save power. */
     if (!wg_is_under_load(gpu))
@@ -129,34 +129,34 @@ enum wg_answer wg_test_pcie_degraded(struct wg_case *it)
     /* A desktop's slots are often narrower than the card. */
     double lanes = wg_reading_value(gpu, WG_READING_PCIE_LANES, "");
     double full_lanes = wg_counts_ecc(gpu) ? wg_reading_value(gpu, WG_READING_PCIE_MAX_LANES, "")
-                                           : it->trends->most_lanes;
+                                           : check->trends->most_lanes;
     double rate = wg_reading_value(gpu, WG_READING_PCIE_RATE, "");
 
     if (lanes < full_lanes)
-        return wg_yes_it(it, "is busy on %.0f of %.0f PCIe lanes", lanes, full_lanes);
-    if (is_link_slow(it, rate))
-        return wg_yes_it(it, "is busy on a PCIe link of only %g GT/s", rate / 1e9);
+        return wg_raise(check, "is busy on %.0f of %.0f PCIe lanes", lanes, full_lanes);
+    if (is_link_slow(check, rate))
+        return wg_raise(check, "is busy on a PCIe link of only %g GT/s", rate / 1e9);
     return WG_NO;
 }
 
-enum wg_answer wg_test_pcie_replays(struct wg_case *it)
+enum wg_answer wg_check_pcie_replays(struct wg_check *check)
 {
-    double per_minute = it->badness = 60 * wg_rate_per_second(&it->trends->replays);
+    double per_minute = check->badness = 60 * wg_rate_per_second(&check->trends->replays);
 
     if (!(round(per_minute) > MOST_REPLAYS_PER_MINUTE))
         return wg_no_unless_absent(per_minute);
-    return wg_yes_it(it, "replays %.0f PCIe packets a minute", per_minute);
+    return wg_raise(check, "replays %.0f PCIe packets a minute", per_minute);
 }
 
-enum wg_answer wg_test_power_cap_differs(struct wg_case *it)
+enum wg_answer wg_check_power_cap_differs(struct wg_check *check)
 {
-    double cap = wg_reading_value(it->place.gpu, WG_READING_POWER_CAP, ""), usual = 0;
+    double cap = wg_reading_value(check->place.gpu, WG_READING_POWER_CAP, ""), usual = 0;
     size_t alike = 0, unlike = 0;
     const struct wg_gpu *sibling;
 
     if (!(cap > 0))
         return WG_CANNOT_TELL;
-    for (size_t cursor = 0; (sibling = wg_next_sibling(it, &cursor));) {
+    for (size_t cursor = 0; (sibling = wg_next_sibling(check, &cursor));) {
         double other = wg_reading_value(sibling, WG_READING_POWER_CAP, "");
 
         if (!(other > 0))
@@ -172,8 +172,8 @@ enum wg_answer wg_test_power_cap_differs(struct wg_case *it)
     /* In a tie, the slower ones are named. */
     if (alike > unlike || (alike == unlike && cap > usual))
         return WG_NO;
-    it->badness = usual - cap;
-    return wg_yes_it(it, "has a power cap of %.0f W, beside %.0f W on its siblings", cap, usual);
+    check->badness = usual - cap;
+    return wg_raise(check, "has a power cap of %.0f W, beside %.0f W on its siblings", cap, usual);
 }
 
 struct limiter {
@@ -190,15 +190,15 @@ static struct limiter limiter_of(const struct wg_gpu *gpu)
     return limiter;
 }
 
-enum wg_answer wg_test_ptl_differs(struct wg_case *it)
+enum wg_answer wg_check_ptl_differs(struct wg_check *check)
 {
-    struct limiter ours = limiter_of(it->place.gpu);
+    struct limiter ours = limiter_of(check->place.gpu);
     size_t alike = 0, all = 0;
     const struct wg_gpu *sibling;
 
     if (isnan(ours.enabled))
         return WG_CANNOT_TELL;
-    for (size_t cursor = 0; (sibling = wg_next_sibling(it, &cursor));) {
+    for (size_t cursor = 0; (sibling = wg_next_sibling(check, &cursor));) {
         struct limiter theirs = limiter_of(sibling);
 
         all += !isnan(theirs.enabled);
@@ -210,7 +210,7 @@ enum wg_answer wg_test_ptl_differs(struct wg_case *it)
     if (2 * alike > all)
         return WG_NO;
     if (ours.enabled == 0)
-        return wg_yes_it(it, "has its Peak Tops Limiter off, unlike its siblings");
-    return wg_yes_it(it, "has its Peak Tops Limiter on (%s, %s), unlike its siblings",
-                     ours.formats[0], ours.formats[1]);
+        return wg_raise(check, "has its Peak Tops Limiter off, unlike its siblings");
+    return wg_raise(check, "has its Peak Tops Limiter on (%s, %s), unlike its siblings",
+                    ours.formats[0], ours.formats[1]);
 }

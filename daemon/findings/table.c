@@ -16,7 +16,7 @@
 const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT] = {
 #define FINDING(name, subject, level, places, seconds, flags, advice)                              \
     { #name,  WG_SUBJECT_##subject, WG_LEVEL_##level, places, (seconds)*WG_SECOND, flags,          \
-      advice, wg_test_##name },
+      advice, wg_check_##name },
 #include "daemon/findings/findings.def"
 };
 

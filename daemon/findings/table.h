@@ -46,7 +46,7 @@ enum wg_answer {
     WG_CANNOT_TELL,
 };
 
-struct wg_case;
+struct wg_check;
 
 struct wg_finding_row {
     const char *name;
@@ -56,7 +56,7 @@ struct wg_finding_row {
     uint64_t hold_ns;
     unsigned flags;
     const char *advice;
-    enum wg_answer (*test)(struct wg_case *it);
+    enum wg_answer (*check)(struct wg_check *check);
 };
 
 extern const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT];
@@ -64,6 +64,6 @@ extern const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT];
 const char *wg_level_name(enum wg_level level);
 const char *wg_subject_name(enum wg_subject subject);
 
-#define FINDING(name, ...) enum wg_answer wg_test_##name(struct wg_case *it);
+#define FINDING(name, ...) enum wg_answer wg_check_##name(struct wg_check *check);
 #include "daemon/findings/findings.def"
 #undef FINDING

@@ -41,7 +41,7 @@ double wg_sum_since_load(const struct wg_gpu *gpu, enum wg_reading reading, cons
         if (isnan(wg_series_value(series, true)) ||
             strcmp(labels[labels[1][0] ? 1 : 0], label) != 0)
             continue;
-        wg_count(&sum, series->counter.raw);
+        wg_add_to_sum(&sum, series->counter.raw);
         if (ret_read_ns)
             *ret_read_ns = series->state->window.end_ns;
     }

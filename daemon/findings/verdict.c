@@ -47,7 +47,7 @@ static double health_of(const struct wg_model *model, const struct wg_gpu *gpu,
     return known ? 1 : NAN;
 }
 
-void wg_verdict_pass(struct wg_model *model, const struct wg_list *findings)
+void wg_verdict_update(struct wg_model *model, const struct wg_list *findings)
 {
     static const char *const names[] = { "ok", "warning", "unknown", "critical" };
     enum verdict worst = OK;

@@ -8,8 +8,8 @@
 #include "daemon/export/api.h"
 #include "daemon/http/negotiate.h"
 #include "daemon/page/page.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/reports/reports.h"
-#include "daemon/service/receiver.h"
 #include "wavegauge/text.h"
 
 #define JSON "application/json"

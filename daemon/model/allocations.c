@@ -55,7 +55,7 @@ static struct wg_workload *take_allocation(const struct wg_incoming_run *incomin
         allocation->is_open = true;
         allocation->has_ended = false;
         allocation->began_ns = incoming->window.end_ns;
-        allocation->born_watched = model->allocations_watched;
+        allocation->started_after_daemon = model->allocations_watched;
         workload->references++;
     }
     return workload;

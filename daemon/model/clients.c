@@ -3,8 +3,8 @@
 
 #include "daemon/model/common_records.h"
 #include "daemon/model/incoming.h"
+#include "daemon/model/kfd_pids.h"
 #include "daemon/model/partition_processes.h"
-#include "daemon/model/roster.h"
 
 struct client {
     uint64_t id;
@@ -25,8 +25,8 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
     struct client *client = wg_list_find(clients, &record->client_id, compare_id, &index);
 
     /* The driver numbers its clients as they come. */
-    bool born_watched = model->has_no_past ||
-                        (model->clients_run > 0 && record->client_id > model->newest_client_id);
+    bool started_after_daemon =
+        model->one_shot || (model->clients_run > 0 && record->client_id > model->newest_client_id);
 
     if (!client)
         client = wg_list_insert_new(clients, index, sizeof(*client));
@@ -40,8 +40,9 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
         if (record->engine_ns[i] == 0)
             wg_counter_follow(&client->engines[i], 0, WG_FALL_NEVER, model->now_ns);
         else if (record->engine_ns[i] != WG_UNKNOWN)
-            wg_credit_part(process, WG_USED(engine_seconds) + i, &client->engines[i],
-                           wg_seconds(record->engine_ns[i]), born_watched, model->now_ns);
+            wg_usage_follow_part(process, WG_USED(engine_seconds) + i, &client->engines[i],
+                                 wg_seconds(record->engine_ns[i]), started_after_daemon,
+                                 model->now_ns);
     }
 }
 

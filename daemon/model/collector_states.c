@@ -55,7 +55,7 @@ void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
     bool is_error = status == WG_STATUS_ERROR || status == WG_STATUS_STUCK;
     state->failing =
         (is_error || status == WG_STATUS_DENIED) && header->probe != WG_PROBE_RESETTING;
-    state->resting = status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP ||
+    state->skipped = status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP ||
                      header->cause == WG_CAUSE_RESETTING || header->probe == WG_PROBE_RESETTING;
     state->error_count += is_error;
     if (status == WG_STATUS_OK || status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP)
@@ -103,11 +103,11 @@ void wg_collector_states_check_time(const struct wg_model *model,
 /* The long period of a GPU with nothing to read must not hide that of one at work. */
 static void note_period(struct wg_collector_totals *totals, const struct wg_collector_state *state)
 {
-    if (!state->resting && !totals->at_work) {
+    if (!state->skipped && !totals->at_work) {
         totals->at_work = true;
         totals->period_seconds = NAN;
     }
-    if (!state->resting || !totals->at_work)
+    if (!state->skipped || !totals->at_work)
         totals->period_seconds = fmax(totals->period_seconds, wg_seconds(state->period_ns));
 }
 

@@ -16,12 +16,12 @@ void wg_collector_states_settle(struct wg_model *model);
 
 /* Whether a collector of the partition's GPU reads nothing and yet misses nothing, so that its
  * counters stay. It also finds a GPU idle when its queues could not be listed. */
-static inline bool wg_collector_rests(const struct wg_model *model,
+static inline bool wg_collector_skips(const struct wg_model *model,
                                       const struct wg_partition *partition,
                                       enum wg_collector collector)
 {
     const struct wg_collector_state *state = &partition->gpu->collector_states[collector];
 
-    return state->current && state->resting && wg_is_fresh(model, &partition->scan) &&
+    return state->current && state->skipped && wg_is_fresh(model, &partition->scan) &&
            !partition->queues_unknown;
 }

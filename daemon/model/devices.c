@@ -7,11 +7,11 @@
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
 #include "daemon/model/gpu_life.h"
+#include "daemon/model/oversubscription.h"
 #include "daemon/model/partition_memory.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/process_usage.h"
 #include "daemon/model/readings.h"
-#include "daemon/model/runlists.h"
 #include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 
@@ -48,7 +48,7 @@ static void close_partition(struct wg_model *model, struct wg_partition *partiti
     wg_samples_release(&partition->sdma_slots);
     wg_samples_release(&partition->doorbells);
     partition->scan = partition->runlist = partition->waves = (struct wg_window){ 0 };
-    wg_judge(model, partition, model->now_ns);
+    wg_oversubscription_follow(model, partition, model->now_ns);
     partition->exists = partition->counts_packets = false;
 
     /* The next partition of this number may be an eighth of this one. */
@@ -167,14 +167,14 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
 
     partition->wave_resolution = positive_or_absent(partition->resolution, sampled);
     partition->waves_in_flight = sampled ? partition->unowned_waves : NAN;
-    wg_verdict_settle(model, partition);
+    wg_oversubscription_settle(model, partition);
     wg_slots_settle(model, partition);
     wg_sdma_slots_settle(model, partition);
     wg_partition_processes_settle(model, partition);
     wg_partition_memory_settle(model, partition);
 
     bool integrates = !isnan(partition->waves_in_flight) ||
-                      wg_collector_rests(model, partition, WG_COLLECTOR_WAVES);
+                      wg_collector_skips(model, partition, WG_COLLECTOR_WAVES);
     partition->wave_seconds = wg_counter_value(&partition->counters.waves, integrates);
     partition->wave_sampled_seconds = wg_counter_value(&partition->counters.sampled, integrates);
     partition->evicted_seconds =

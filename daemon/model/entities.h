@@ -30,7 +30,7 @@ struct wg_model {
     uint64_t now_ns, wall_ns;
     bool ready;
     bool gpus_listed;     /* the topology has been read, so a further GPU is a new one */
-    bool has_no_past;     /* one look, as by `dump`: nothing went before, so sums are whole */
+    bool one_shot;        /* one look, as by `dump`: nothing went before, so sums are whole */
     bool processes_known; /* those that are served are all that there are */
 
     uint32_t incarnation;
@@ -39,8 +39,8 @@ struct wg_model {
     struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
     struct wg_collector_totals collectors[WG_COLLECTOR_COUNT];
 
-    struct wg_list roster; /* KFD's processes, by pid */
-    uint64_t roster_lives, roster_scans;
+    struct wg_list kfd_pids; /* KFD's processes, by pid */
+    uint64_t kfd_pid_serial, complete_scans;
 
     /* The latest run of fdinfo that could tell which clients there are. */
     uint64_t clients_run, clients_ns;

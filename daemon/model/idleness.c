@@ -64,7 +64,7 @@ static bool would_see_work(const struct wg_model *model, const struct wg_partiti
 {
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
     bool sees_clients =
-        wg_is_fresh(model, &fdinfo->window) && (fdinfo->cause == WG_CAUSE_NONE || fdinfo->resting);
+        wg_is_fresh(model, &fdinfo->window) && (fdinfo->cause == WG_CAUSE_NONE || fdinfo->skipped);
 
     if (partition->gpu->up != 1)
         return false;

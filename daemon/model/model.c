@@ -9,9 +9,9 @@
 #include "daemon/model/devices.h"
 #include "daemon/model/events.h"
 #include "daemon/model/kernel_events.h"
+#include "daemon/model/oversubscription.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/readings.h"
-#include "daemon/model/runlists.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
 #include "daemon/model/waves.h"
@@ -55,7 +55,7 @@ void wg_model_free(struct wg_model *model)
     wg_list_free(&model->partition_workloads, wg_partition_workload_free);
     wg_list_free(&model->workloads, wg_workload_free);
     wg_list_free(&model->users, free);
-    wg_list_free(&model->roster, free);
+    wg_list_free(&model->kfd_pids, free);
     wg_readings_release(&model->readings);
     wg_collector_states_release(model->collector_states);
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
@@ -108,7 +108,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
                                     : model->collector_states)[header->collector];
     incoming.window = (struct wg_window){ header->start_ns, header->end_ns,
                                           header->end_ns + 2 * header->period_ns +
-                                              (model->has_no_past ? ONE_LOOK_NS : GRACE_NS) };
+                                              (model->one_shot ? ONE_LOOK_NS : GRACE_NS) };
     wg_collector_state_begin_run(&incoming);
     wg_event_counters_start(&incoming);
     if (incoming.gpu &&

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "daemon/model/roster.h"
+#include "daemon/model/kfd_pids.h"
 #include "daemon/model/workloads.h"
 
 static int compare_pid(const void *pid, const void *process)
@@ -96,11 +96,11 @@ static bool is_dead(const struct wg_model *model, const struct wg_partition_proc
 {
     if (process->partition_workload || process->in_kfd)
         return false;
-    if (process->kfd_life == 0)
+    if (process->kfd_serial == 0)
         return model->clients_ns > process->mentioned_ns + WG_REMEMBER_NS;
 
-    const struct wg_life *life = wg_roster_find(model, process->pid);
-    return (!life || life->serial != process->kfd_life) &&
+    const struct wg_kfd_pid *life = wg_kfd_pids_find(model, process->pid);
+    return (!life || life->serial != process->kfd_serial) &&
            model->now_ns > process->mentioned_ns + WG_REMEMBER_NS;
 }
 
@@ -179,15 +179,16 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     size_t index;
     struct wg_partition_process *process = wg_list_find(list, &identity->pid, compare_pid, &index);
 
-    const struct wg_life *life = from_kfd ? wg_roster_find(model, identity->pid) : NULL;
+    const struct wg_kfd_pid *life = from_kfd ? wg_kfd_pids_find(model, identity->pid) : NULL;
     bool can_tell = process && process->start_ticks != 0 && identity->start_ticks != 0;
 
     /* A slow thread may still speak of the pid's last owner. */
     if (can_tell && identity->start_ticks < process->start_ticks)
         return NULL;
 
-    if (can_tell ? identity->start_ticks != process->start_ticks
-                 : process && life && process->kfd_life != 0 && process->kfd_life != life->serial) {
+    if (can_tell
+            ? identity->start_ticks != process->start_ticks
+            : process && life && process->kfd_serial != 0 && process->kfd_serial != life->serial) {
         /* Its queues count in the partition's totals until the next scan of KFD ends it. */
         if (!from_kfd && process->in_kfd && wg_is_fresh(model, &partition->scan))
             return NULL;
@@ -211,8 +212,8 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
         process->first_seen_ns = model->now_ns;
     }
     if (life) {
-        process->kfd_life = life->serial;
-        process->born_watched = life->born_watched;
+        process->kfd_serial = life->serial;
+        process->started_after_daemon = life->started_after_daemon;
     }
 
     /* Two collectors read these at different times, and must not take turns at changing them. */
@@ -223,7 +224,7 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     return process;
 }
 
-void wg_credit(struct wg_partition_process *process, size_t used, double amount, uint64_t now_ns)
+void wg_usage_add(struct wg_partition_process *process, size_t used, double amount, uint64_t now_ns)
 {
     wg_counter_add(&process->counters[used], amount, now_ns);
     wg_counter_add(&process->partition_workload->counters[used], amount, now_ns);
@@ -231,31 +232,32 @@ void wg_credit(struct wg_partition_process *process, size_t used, double amount,
 
 /* A sum that took in an elder's past would fall to a high value when the daemon restarts, and
  * Prometheus would count that value again. */
-static double news_in(double growth, bool is_first, bool born_watched)
+static double news_in(double growth, bool is_first, bool started_after_daemon)
 {
-    return is_first && !born_watched ? 0 : growth;
+    return is_first && !started_after_daemon ? 0 : growth;
 }
 
-double wg_credit_count(struct wg_partition_process *process, size_t used, double raw,
+double wg_usage_follow(struct wg_partition_process *process, size_t used, double raw,
                        enum wg_fall fall, uint64_t now_ns)
 {
     struct wg_counter *own = &process->counters[used];
     bool is_first = !own->known;
     double news =
-        news_in(wg_counter_follow(own, raw, fall, now_ns), is_first, process->born_watched);
+        news_in(wg_counter_follow(own, raw, fall, now_ns), is_first, process->started_after_daemon);
 
     if (!own->failed)
         wg_counter_add(&process->partition_workload->counters[used], news, now_ns);
     return news;
 }
 
-void wg_credit_part(struct wg_partition_process *process, size_t used, struct wg_counter *part,
-                    double raw, bool born_watched, uint64_t now_ns)
+void wg_usage_follow_part(struct wg_partition_process *process, size_t used,
+                          struct wg_counter *part, double raw, bool started_after_daemon,
+                          uint64_t now_ns)
 {
     bool is_first = !part->known;
     double growth = wg_counter_follow(part, raw, WG_FALL_NEVER, now_ns);
 
     wg_counter_add(&process->counters[used], growth, now_ns);
     wg_counter_add(&process->partition_workload->counters[used],
-                   news_in(growth, is_first, born_watched), now_ns);
+                   news_in(growth, is_first, started_after_daemon), now_ns);
 }

@@ -23,13 +23,15 @@ bool wg_partition_process_has_queue(const struct wg_partition_process *process);
 /* These count for a process that has joined, and for its workload. `used` is a WG_USED(). */
 
 /* Adds an amount that we have measured ourselves. */
-void wg_credit(struct wg_partition_process *process, size_t used, double amount, uint64_t now_ns);
+void wg_usage_add(struct wg_partition_process *process, size_t used, double amount,
+                  uint64_t now_ns);
 
 /* Takes in the driver's count for the whole process, or NAN. Returns what the workload got. */
-double wg_credit_count(struct wg_partition_process *process, size_t used, double raw,
+double wg_usage_follow(struct wg_partition_process *process, size_t used, double raw,
                        enum wg_fall fall, uint64_t now_ns);
 
 /* The same for one of its parts, such as a queue or a client, whose highest count stands. What the
  * part had at its first read goes to the workload only if it was born while we watched. */
-void wg_credit_part(struct wg_partition_process *process, size_t used, struct wg_counter *part,
-                    double raw, bool born_watched, uint64_t now_ns);
+void wg_usage_follow_part(struct wg_partition_process *process, size_t used,
+                          struct wg_counter *part, double raw, bool started_after_daemon,
+                          uint64_t now_ns);

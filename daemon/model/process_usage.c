@@ -98,21 +98,21 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
         return true;
 
     if (used == WG_USED(wave_seconds))
-        return !may_compute || wg_collector_rests(model, partition, WG_COLLECTOR_WAVES) ||
+        return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_WAVES) ||
                !isnan(process->usage.waves_in_flight) ||
                (!isnan(partition->wave_resolution) && awaits_owner(model, process, used));
     if (used == WG_USED(dispatched_packets))
-        return !may_compute || wg_collector_rests(model, partition, WG_COLLECTOR_HQD) ||
+        return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_HQD) ||
                !isnan(process->usage.backlog_packets) ||
                (!isnan(partition->slots_occupied) && awaits_owner(model, process, used));
     if (used == WG_USED(sdma_command_bytes))
         return !wg_partition_process_copies(process) ||
-               wg_collector_rests(model, partition, WG_COLLECTOR_HQD) ||
+               wg_collector_skips(model, partition, WG_COLLECTOR_HQD) ||
                !isnan(process->usage.sdma_backlog_bytes) || process->usage.evicted == 1 ||
                (!isnan(partition->sdma_slots_occupied) && awaits_owner(model, process, used));
     if (used == WG_USED(sdma_seconds))
         return sdma->current && !counter->failed &&
-               (counter->read_ns >= sdma->window.start_ns || sdma->resting ||
+               (counter->read_ns >= sdma->window.start_ns || sdma->skipped ||
                 (!sdma->failing && wg_cause_describe(sdma->cause)->status != WG_STATUS_UNSAFE));
     return !counter->failed;
 }
@@ -124,7 +124,7 @@ static void settle_counters(const struct wg_model *model, struct wg_partition_pr
 
     /* A client with no compute queue has no waves, even if it came after the latest sample. */
     if (process->usage.waves_in_flight == 0 && !process->counters[WG_USED(wave_seconds)].known)
-        wg_credit(process, WG_USED(wave_seconds), 0, model->now_ns);
+        wg_usage_add(process, WG_USED(wave_seconds), 0, model->now_ns);
 
     for (size_t used = 0; used < WG_USAGE_COUNTERS; used++) {
         bool watched = is_watched(model, process, used, is_client) &&

@@ -5,9 +5,9 @@
 
 #include "daemon/model/common_records.h"
 #include "daemon/model/incoming.h"
+#include "daemon/model/kfd_pids.h"
+#include "daemon/model/oversubscription.h"
 #include "daemon/model/partition_processes.h"
-#include "daemon/model/roster.h"
-#include "daemon/model/runlists.h"
 #include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/waves.h"
@@ -40,10 +40,10 @@ static void take_process(struct wg_incoming_run *incoming, const struct wg_recor
     /* These are sums over its contexts, of which one may go. */
     uint64_t now_ns = incoming->window.end_ns;
     double evicted_seconds =
-        wg_credit_count(process, WG_USED(evicted_seconds), in_units(record->evicted_ms, 1000),
+        wg_usage_follow(process, WG_USED(evicted_seconds), in_units(record->evicted_ms, 1000),
                         WG_FALL_LOSS, now_ns);
     wg_counter_add(&partition->counters.evicted, evicted_seconds, now_ns);
-    wg_credit_count(process, WG_USED(page_faults), in_units(record->page_faults, 1), WG_FALL_LOSS,
+    wg_usage_follow(process, WG_USED(page_faults), in_units(record->page_faults, 1), WG_FALL_LOSS,
                     now_ns);
 }
 
@@ -116,21 +116,21 @@ void wg_apply_processes(struct wg_incoming_run *incoming)
     uint8_t scanned[WG_MAX_GPUS] = { 0 };
     struct wg_partition *partition;
     struct wg_record record;
-    bool is_sound = false;
+    bool is_complete = false;
 
     while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_PROCESS) {
             identity = record.process;
-            wg_roster_name(incoming->model, &identity);
+            wg_kfd_pids_note(incoming->model, &identity);
         } else if (record.type == WG_RECORD_PARTITION_PROCESS) {
             take_process(incoming, &identity, &record.partition_process);
         } else if (record.type == WG_RECORD_SCAN && wg_incoming_gpu(incoming, record.scan.gpu)) {
             scanned[record.scan.gpu] |= 1U << record.scan.partition;
-            is_sound = true;
+            is_complete = true;
         }
     }
-    if (is_sound)
-        wg_roster_end_scan(incoming->model);
+    if (is_complete)
+        wg_kfd_pids_end_scan(incoming->model);
 
     /* After a failed scan the processes are kept unseen, so that their counters can carry on. */
     for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));) {
@@ -138,7 +138,7 @@ void wg_apply_processes(struct wg_incoming_run *incoming)
             finish_scan(incoming, partition);
         else
             partition->scan = (struct wg_window){ 0 };
-        wg_judge(incoming->model, partition, incoming->window.end_ns);
+        wg_oversubscription_follow(incoming->model, partition, incoming->window.end_ns);
     }
 }
 
@@ -158,7 +158,7 @@ void wg_apply_sdma(struct wg_incoming_run *incoming)
             continue;
 
         /* The driver's sum dips when it misses a queue, and its return is no new work. */
-        wg_credit_count(process, WG_USED(sdma_seconds), in_units(record.sdma.busy_us, 1e6),
+        wg_usage_follow(process, WG_USED(sdma_seconds), in_units(record.sdma.busy_us, 1e6),
                         WG_FALL_NEVER, incoming->window.end_ns);
     }
 }

@@ -19,7 +19,7 @@ static inline double wg_series_value(const struct wg_reading_series *series, boo
 
     if (is_counter)
         return wg_counter_value(&series->counter,
-                                state->current && (in_last_run || state->resting));
+                                state->current && (in_last_run || state->skipped));
     return in_last_run && state->current ? series->counter.raw : NAN;
 }
 

@@ -79,9 +79,9 @@ static void follow_queue(struct wg_partition_process *process,
     if (went_back)
         queue->bytes = (struct wg_counter){ 0 };
     queue->seen_ns = seen_ns;
-    wg_credit_part(process, WG_USED(sdma_command_bytes), &queue->bytes,
-                   (double)slot->consumed_bytes, process->born_watched || went_back,
-                   process->partition->scan.end_ns);
+    wg_usage_follow_part(process, WG_USED(sdma_command_bytes), &queue->bytes,
+                         (double)slot->consumed_bytes, process->started_after_daemon || went_back,
+                         process->partition->scan.end_ns);
 }
 
 /* For when all of a process's queues have just been seen. */

@@ -157,8 +157,9 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
             return;
         if (went_back)
             progress->packets = (struct wg_counter){ 0 };
-        wg_credit_part(process, WG_USED(dispatched_packets), &progress->packets, packets,
-                       process->born_watched || went_back, process->partition->scan.end_ns);
+        wg_usage_follow_part(process, WG_USED(dispatched_packets), &progress->packets, packets,
+                             process->started_after_daemon || went_back,
+                             process->partition->scan.end_ns);
     }
 
     bool moved = slot->read_pointer != progress->read_pointer ||
@@ -274,7 +275,7 @@ void wg_join_slots(struct wg_partition *partition)
         if (process->named)
             forget_destroyed_queues(process, read);
         if (partition->counts_packets)
-            wg_credit(process, WG_USED(dispatched_packets), 0, partition->scan.end_ns);
+            wg_usage_add(process, WG_USED(dispatched_packets), 0, partition->scan.end_ns);
     }
 }
 

@@ -125,7 +125,7 @@ void wg_sum_add(struct wg_partition_workload *partition_workload, const struct w
 
     /* A process that has come since the latest sample is no part of it. */
     if (!isnan(part->waves_in_flight))
-        wg_count(&sum->waves_in_flight, part->waves_in_flight);
+        wg_add_to_sum(&sum->waves_in_flight, part->waves_in_flight);
     partition_workload->waves_failed |= waves_failed;
 
     sum->evicted = fmax(sum->evicted, part->evicted);

@@ -46,13 +46,13 @@ static int select_reports(const struct wg_reports *reports, const struct wg_repo
     if (!ret->scratch)
         return -ENOMEM;
 
-    for (size_t i = 0; i < reports->drafts.count; i++) {
-        const struct wg_draft *draft = reports->drafts.items[i];
+    for (size_t i = 0; i < reports->open.count; i++) {
+        const struct wg_open_report *open = reports->open.items[i];
 
-        if (!is_named(filter, draft->workload->kind, draft->workload->id,
-                      wg_workload_job_name(draft->workload, WG_JOB_ARRAY_ID)))
+        if (!is_named(filter, open->workload->kind, open->workload->id,
+                      wg_workload_job_name(open->workload, WG_JOB_ARRAY_ID)))
             continue;
-        WG_CLEANUP(wg_freep) struct wg_report *report = wg_draft_report(draft, ret->scratch);
+        WG_CLEANUP(wg_freep) struct wg_report *report = wg_open_report_pack(open, ret->scratch);
         if (!report || !wg_list_append(&ret->packed, report) ||
             !wg_list_append(&ret->reports, WG_STEAL(report)))
             return -ENOMEM;

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/findings/case.h"
+#include "daemon/findings/check.h"
 #include "daemon/model/workloads.h"
 #include "daemon/reports/publish.h"
 #include "daemon/reports/state.h"
@@ -23,29 +23,30 @@ void wg_reports_free(struct wg_reports *reports)
 {
     if (!reports)
         return;
-    wg_list_free(&reports->drafts, wg_draft_free);
+    wg_list_free(&reports->open, wg_open_report_free);
     wg_list_free(&reports->present, NULL);
     wg_archive_release(&reports->archive);
     wg_meters_release(&reports->meters);
     free(reports);
 }
 
-static int compare_with_draft(const void *workload, const void *draft)
+static int compare_with_report(const void *workload, const void *open)
 {
-    return wg_workload_compare(workload, ((const struct wg_draft *)draft)->workload);
+    return wg_workload_compare(workload, ((const struct wg_open_report *)open)->workload);
 }
 
-static struct wg_draft *get_draft(struct wg_reports *reports, struct wg_workload *workload)
+static struct wg_open_report *get_report(struct wg_reports *reports, struct wg_workload *workload)
 {
     size_t index;
-    struct wg_draft *draft = wg_list_find(&reports->drafts, workload, compare_with_draft, &index);
+    struct wg_open_report *open =
+        wg_list_find(&reports->open, workload, compare_with_report, &index);
 
-    if (draft)
-        return draft;
-    draft = wg_draft_new(workload);
-    if (draft && !wg_list_insert(&reports->drafts, index, draft))
-        wg_draft_free(WG_STEAL(draft));
-    return draft;
+    if (open)
+        return open;
+    open = wg_open_report_new(workload);
+    if (open && !wg_list_insert(&reports->open, index, open))
+        wg_open_report_free(WG_STEAL(open));
+    return open;
 }
 
 /* With those that have just left, whose counters may have grown a last time. */
@@ -73,25 +74,25 @@ static void follow_pairs(struct wg_reports *reports, bool saw_all)
         .seconds = wg_seconds(model->now_ns - reports->last_poll_ns),
     };
 
-    for (size_t i = 0; i < reports->drafts.count; i++) {
-        struct wg_draft *draft = reports->drafts.items[i];
+    for (size_t i = 0; i < reports->open.count; i++) {
+        struct wg_open_report *open = reports->open.items[i];
 
-        draft->missed |= draft->present && !saw_all;
-        draft->present = false;
+        open->missed |= open->present && !saw_all;
+        open->present = false;
     }
 
     find_present(reports);
     wg_meters_read(&reports->meters, model, reports->pairs_seen, step.seconds);
     for (size_t i = 0; i < reports->present.count; i++) {
         const struct wg_partition_workload *pair = reports->present.items[i];
-        struct wg_draft *draft = get_draft(reports, pair->workload);
+        struct wg_open_report *open = get_report(reports, pair->workload);
 
-        if (!draft)
+        if (!open)
             continue;
         step.meters = reports->meters.gpus[pair->partition->gpu->record.gpu];
         step.pair_is_new = pair->serial >= reports->pairs_seen;
-        draft->missed |= !saw_all;
-        wg_draft_follow(draft, pair, step);
+        open->missed |= !saw_all;
+        wg_open_report_follow(open, pair, step);
     }
 }
 
@@ -103,43 +104,42 @@ static void note_findings(const struct wg_reports *reports)
         const struct wg_finding *finding = findings->items[i];
 
         for (size_t named = 0; named < finding->workloads.count; named++) {
-            struct wg_draft *draft = wg_list_find(&reports->drafts, finding->workloads.items[named],
-                                                  compare_with_draft, NULL);
+            struct wg_open_report *open = wg_list_find(
+                &reports->open, finding->workloads.items[named], compare_with_report, NULL);
 
-            if (draft && draft->present)
-                wg_draft_note_finding(draft, finding, reports->model->now_ns);
+            if (open && open->present)
+                wg_open_report_note_finding(open, finding, reports->model->now_ns);
         }
     }
 }
 
 /* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
-static bool is_over(const struct wg_draft *draft, uint64_t now_ns)
+static bool is_over(const struct wg_open_report *open, uint64_t now_ns)
 {
-    return !draft->present &&
-           (draft->has_allocation || now_ns > draft->present_ns + WG_AFTERLIFE_NS);
+    return !open->present && (open->has_allocation || now_ns > open->present_ns + WG_AFTERLIFE_NS);
 }
 
-static void close_drafts(struct wg_reports *reports, bool all)
+static void close_reports(struct wg_reports *reports, bool all)
 {
     WG_CLEANUP(wg_freep) struct wg_report_content *scratch = NULL;
 
-    for (size_t i = 0; i < reports->drafts.count; i++) {
-        struct wg_draft *draft = reports->drafts.items[i];
+    for (size_t i = 0; i < reports->open.count; i++) {
+        struct wg_open_report *open = reports->open.items[i];
 
-        if (!all && !is_over(draft, reports->model->now_ns))
+        if (!all && !is_over(open, reports->model->now_ns))
             continue;
         scratch = scratch ? scratch : malloc(sizeof(*scratch));
-        draft->missed |= draft->present;
+        open->missed |= open->present;
 
-        struct wg_report *report = scratch ? wg_draft_report(draft, scratch) : NULL;
+        struct wg_report *report = scratch ? wg_open_report_pack(open, scratch) : NULL;
         if (report) {
             wg_report_unpack(report, scratch);
             wg_report_log(reports->model, scratch);
             wg_archive_add(&reports->archive, report);
         }
-        wg_draft_free(WG_STEAL(reports->drafts.items[i]));
+        wg_open_report_free(WG_STEAL(reports->open.items[i]));
     }
-    wg_list_compact(&reports->drafts);
+    wg_list_compact(&reports->open);
 }
 
 void wg_reports_update(struct wg_reports *reports)
@@ -155,7 +155,7 @@ void wg_reports_update(struct wg_reports *reports)
 
     /* A workload that cannot be seen need not have ended. */
     if (can_see)
-        close_drafts(reports, false);
+        close_reports(reports, false);
     reports->could_see = can_see;
     reports->last_poll_ns = model->now_ns;
     reports->pairs_seen = model->partition_workloads_made;
@@ -163,5 +163,5 @@ void wg_reports_update(struct wg_reports *reports)
 
 void wg_reports_close_all(struct wg_reports *reports)
 {
-    close_drafts(reports, true);
+    close_reports(reports, true);
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "daemon/reports/archive.h"
-#include "daemon/reports/draft.h"
+#include "daemon/reports/open_report.h"
 
 struct wg_reports {
     const struct wg_model *model;
-    struct wg_list drafts; /* by workload */
+    struct wg_list open; /* by workload */
     struct wg_archive archive;
     struct wg_meters meters;
 

@@ -7,10 +7,10 @@
 #include <systemd/sd-event.h>
 
 #include "daemon/model/model.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/service/account.h"
 #include "daemon/service/local_socket.h"
 #include "daemon/service/privileges.h"
-#include "daemon/service/receiver.h"
 #include "daemon/service/sampler_process.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"

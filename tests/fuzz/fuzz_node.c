@@ -2,8 +2,8 @@
  * on a simulated node of which the input replaces some files. */
 #include <string.h>
 
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/replies.h"
 #include "wavegauge/file.h"

@@ -6,7 +6,7 @@
 #include "daemon/http/passwords.h"
 #include "daemon/http/routes.h"
 #include "daemon/http/web_config.h"
-#include "daemon/service/receiver.h"
+#include "daemon/receiver/receiver.h"
 #include "tests/fuzz/fuzz.h"
 #include "wavegauge/text.h"
 

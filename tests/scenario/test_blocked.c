@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "daemon/model/model.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 #include "tests/support/findings.h"
 #include "tests/support/truth.h"
 #include "wavegauge/text.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "daemon/export/exposition.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 #include "hw/io/capture/capture.h"
 #include "tests/support/fixture.h"
 #include "tests/support/scrape.h"

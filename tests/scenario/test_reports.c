@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "daemon/model/entities.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/reports/archive.h"
 #include "daemon/reports/reports.h"
-#include "daemon/service/receiver.h"
 #include "sim/scenarios.h"
 #include "tests/support/restart.h"
 #include "wavegauge/log.h"

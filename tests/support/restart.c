@@ -1,7 +1,7 @@
 #include "tests/support/restart.h"
 
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 
 void wg_rig_restart(struct wg_rig *rig, uint64_t down_ms)
 {

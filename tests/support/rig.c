@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "daemon/export/exposition.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 #include "wavegauge/text.h"
 
 struct wg_rig *wg_rig_new(const struct wg_sim_scenario *scenario, const struct wg_config *config)

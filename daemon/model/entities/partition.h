@@ -38,8 +38,8 @@ struct wg_partition {
     uint64_t queues_changed_ns;
 
     struct wg_window runlist;
-    struct wg_record_runlist verdict;
-    struct wg_window judged; /* when it was last found oversubscribed or not */
+    struct wg_record_runlist runlist_record;
+    struct wg_window oversubscription_read; /* when it was last found oversubscribed or not */
     bool was_oversubscribed;
     uint64_t episode; /* the number of its latest event, plus one */
 

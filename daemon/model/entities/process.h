@@ -50,10 +50,10 @@ struct wg_partition_process {
     struct wg_record_partition_process kfd; /* zeroes unless in_kfd */
     bool in_kfd;
     uint64_t kfd_run;
-    uint64_t kfd_life; /* its serial in the roster, or 0 if KFD has never named it */
+    uint64_t kfd_serial; /* its serial in the roster, or 0 if KFD has never named it */
 
     struct wg_counter counters[WG_USAGE_COUNTERS];
-    bool born_watched; /* so all that it has done is news to the sums */
+    bool started_after_daemon; /* so all that it has done is news to the sums */
     uint64_t first_seen_ns;
 
     uint64_t client_run; /* the run of fdinfo that named it */

@@ -12,7 +12,7 @@ struct wg_allocation {
     bool is_open;                         /* the file is there */
     bool has_ended;                       /* it is known to have been removed */
     bool is_partial;                      /* it may have been given more than we know of */
-    bool born_watched;                    /* the file came while we watched */
+    bool started_after_daemon;            /* the file came while we watched */
     uint64_t run;                         /* the latest that named it */
     char packed[WG_JOB_NAMES_SIZE];
 };

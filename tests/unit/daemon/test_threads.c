@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "daemon/model/entities.h"
+#include "daemon/receiver/receiver.h"
 #include "daemon/sampler/sampler.h"
-#include "daemon/service/receiver.h"
 #include "sim/simulator.h"
 #include "tests/support/fixture.h"
 

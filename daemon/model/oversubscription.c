@@ -1,5 +1,5 @@
 /* Oversubscription: the driver's verdict while it holds, and otherwise our estimate. */
-#include "daemon/model/runlists.h"
+#include "daemon/model/oversubscription.h"
 
 #include "daemon/model/common_records.h"
 #include "daemon/model/events.h"
@@ -7,10 +7,10 @@
 #include "daemon/model/partition_processes.h"
 
 /* Long enough for a runlist that was being rebuilt to be read again. */
-#define VERDICT_WAIT_NS (1500 * WG_MILLISECOND)
+#define RUNLIST_WAIT_NS (1500 * WG_MILLISECOND)
 
 /* Whether the runlist is about to say what the last change of queues has done. */
-static bool awaits_verdict(const struct wg_model *model, const struct wg_partition *partition,
+static bool awaits_runlist(const struct wg_model *model, const struct wg_partition *partition,
                            uint64_t at_ns)
 {
     enum wg_cause cause = model->collector_states[WG_COLLECTOR_RUNLIST].cause;
@@ -19,18 +19,18 @@ static bool awaits_verdict(const struct wg_model *model, const struct wg_partiti
     return model->config->enabled[WG_COLLECTOR_RUNLIST] &&
            (scheduler == WG_SCHEDULER_HWS || scheduler == WG_SCHEDULER_HWS_NO_OVERSUBSCRIPTION) &&
            (cause == WG_CAUSE_NONE || cause == WG_CAUSE_NOT_IN_USE) &&
-           at_ns < partition->queues_changed_ns + VERDICT_WAIT_NS;
+           at_ns < partition->queues_changed_ns + RUNLIST_WAIT_NS;
 }
 
-static void take_verdict(const struct wg_record_runlist *verdict, double ret[WG_OVER_COUNT])
+static void take_runlist(const struct wg_record_runlist *runlist, double ret[WG_OVER_COUNT])
 {
     for (size_t i = 0; i < WG_OVER_COUNT; i++)
-        ret[i] = verdict->oversubscribed[i] != 0;
-    if (verdict->xnack_unknown)
+        ret[i] = runlist->oversubscribed[i] != 0;
+    if (runlist->xnack_unknown)
         ret[WG_OVER_XNACK] = NAN;
 
     /* No file gives the driver's limit on processes, so ours may be what is wrong. */
-    ret[verdict->oversubscribed[WG_OVER_UNKNOWN] ? WG_OVER_PROCESSES : WG_OVER_UNKNOWN] = NAN;
+    ret[runlist->oversubscribed[WG_OVER_UNKNOWN] ? WG_OVER_PROCESSES : WG_OVER_UNKNOWN] = NAN;
 }
 
 /* Returns whether it is exact, or NAN if nothing is known. */
@@ -46,7 +46,7 @@ static double find_causes(const struct wg_model *model, const struct wg_partitio
 
     if (wg_window_holds(&partition->runlist, at_ns) &&
         partition->runlist.start_ns >= partition->queues_changed_ns) {
-        take_verdict(&partition->verdict, ret);
+        take_runlist(&partition->runlist_record, ret);
         return 1;
     }
 
@@ -60,12 +60,13 @@ static double find_causes(const struct wg_model *model, const struct wg_partitio
 
     /* The count includes inactive queues, so it begins no episode that the driver may deny. */
     if (ret[WG_OVER_QUEUES] > 0 && !partition->was_oversubscribed &&
-        awaits_verdict(model, partition, at_ns))
+        awaits_runlist(model, partition, at_ns))
         ret[WG_OVER_QUEUES] = NAN;
     return isnan(ret[WG_OVER_QUEUES]) && isnan(ret[WG_OVER_PROCESSES]) ? NAN : 0;
 }
 
-void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t at_ns)
+void wg_oversubscription_follow(struct wg_model *model, struct wg_partition *partition,
+                                uint64_t at_ns)
 {
     double causes[WG_OVER_COUNT];
     bool known = !isnan(find_causes(model, partition, at_ns, causes)), oversubscribed = false;
@@ -76,7 +77,7 @@ void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t a
     if (known)
         wg_counter_add(&partition->counters.oversubscribed,
                        partition->was_oversubscribed
-                           ? wg_seconds(wg_covered_ns(&partition->judged, at_ns))
+                           ? wg_seconds(wg_covered_ns(&partition->oversubscription_read, at_ns))
                            : 0,
                        at_ns);
     if (oversubscribed && !partition->was_oversubscribed)
@@ -85,11 +86,12 @@ void wg_judge(struct wg_model *model, struct wg_partition *partition, uint64_t a
         wg_episode_end(model, partition, at_ns);
 
     partition->was_oversubscribed = oversubscribed;
-    partition->judged = (struct wg_window){ at_ns, WG_MAX(at_ns, partition->judged.end_ns),
-                                            partition->scan.expires_ns };
+    partition->oversubscription_read =
+        (struct wg_window){ at_ns, WG_MAX(at_ns, partition->oversubscription_read.end_ns),
+                            partition->scan.expires_ns };
 }
 
-void wg_verdict_settle(const struct wg_model *model, struct wg_partition *partition)
+void wg_oversubscription_settle(const struct wg_model *model, struct wg_partition *partition)
 {
     partition->oversubscribed_exact =
         find_causes(model, partition, model->now_ns, partition->oversubscribed);
@@ -133,7 +135,7 @@ void wg_apply_runlist(struct wg_incoming_run *incoming)
                 partition ? wg_samples_begin(&partition->doorbells, &incoming->window) : NULL;
         } else if (partition && record.type == WG_RECORD_RUNLIST) {
             partition->runlist = incoming->window;
-            partition->verdict = record.runlist;
+            partition->runlist_record = record.runlist;
         } else if (partition && record.type == WG_RECORD_EVICTED) {
             take_evicted(incoming, partition, &record.evicted);
         } else if (partition && record.type == WG_RECORD_DOORBELL) {
@@ -142,5 +144,5 @@ void wg_apply_runlist(struct wg_incoming_run *incoming)
     }
 
     for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));)
-        wg_judge(incoming->model, partition, incoming->window.end_ns);
+        wg_oversubscription_follow(incoming->model, partition, incoming->window.end_ns);
 }

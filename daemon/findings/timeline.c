@@ -1,4 +1,4 @@
-#include "daemon/findings/record.h"
+#include "daemon/findings/timeline.h"
 
 #include "daemon/model/events.h"
 #include "wavegauge/log.h"
@@ -8,7 +8,7 @@
 static enum wg_log_level log_level_of(const struct wg_model *model,
                                       const struct wg_finding_row *row)
 {
-    if (model->has_no_past || row->level == WG_LEVEL_INFO ||
+    if (model->one_shot || row->level == WG_LEVEL_INFO ||
         row->flags & (WG_NO_EVENT | WG_LOGGED_ELSEWHERE))
         return WG_LOG_DEBUG;
     if (row->subject == WG_SUBJECT_WORKLOAD)
@@ -38,10 +38,10 @@ static void add_event(struct wg_model *model, struct wg_finding *finding)
 
     finding->event =
         wg_event_begin(model, "finding", place->gpu, place->partition, finding->since_ns);
-    wg_record_course(model, finding);
+    wg_timeline_update(model, finding);
 }
 
-void wg_record_beginning(struct wg_model *model, struct wg_finding *finding)
+void wg_timeline_begin(struct wg_model *model, struct wg_finding *finding)
 {
     const struct wg_finding_row *row = finding->row;
 
@@ -52,7 +52,7 @@ void wg_record_beginning(struct wg_model *model, struct wg_finding *finding)
                  finding->summary, row->advice);
 }
 
-void wg_record_course(struct wg_model *model, struct wg_finding *finding)
+void wg_timeline_update(struct wg_model *model, struct wg_finding *finding)
 {
     const struct wg_finding_row *row = finding->row;
     struct wg_event *event = ongoing_event_of(model, finding);
@@ -69,7 +69,7 @@ void wg_record_course(struct wg_model *model, struct wg_finding *finding)
     }
 }
 
-void wg_record_end(struct wg_model *model, struct wg_finding *finding, bool out_of_sight)
+void wg_timeline_end(struct wg_model *model, struct wg_finding *finding, bool out_of_sight)
 {
     uint64_t end_ns = out_of_sight ? finding->last_yes_ns : model->now_ns;
 

@@ -11,7 +11,7 @@ struct wg_tally {
     double gap_seconds, longest_gap_seconds;
 };
 
-struct wg_stay {
+struct wg_partition_totals {
     const struct wg_partition *partition;
     uint64_t pair_serial;
     double counted[WG_USAGE_COUNTERS]; /* the pair's totals at the last poll */
@@ -41,17 +41,17 @@ struct wg_step {
     bool pair_is_new;         /* so all that it has counted is news */
 };
 
-void wg_stay_begin(struct wg_stay *stay, const struct wg_partition *partition);
+void wg_totals_begin(struct wg_partition_totals *totals, const struct wg_partition *partition);
 
 /* For a pair that was on its partition at any time during the step. */
-void wg_stay_follow(struct wg_stay *stay, const struct wg_partition_workload *pair,
-                    const struct wg_step *step);
+void wg_totals_follow(struct wg_partition_totals *totals, const struct wg_partition_workload *pair,
+                      const struct wg_step *step);
 
-void wg_stay_note_stall(struct wg_stay *stay, uint64_t since_ns, uint64_t now_ns);
+void wg_totals_note_stall(struct wg_partition_totals *totals, uint64_t since_ns, uint64_t now_ns);
 
 /* Whether it came and went between two polls, or a source was missing for a while. */
-bool wg_stay_has_gap(const struct wg_stay *stay);
+bool wg_totals_has_gap(const struct wg_partition_totals *totals);
 
 /* Without an allocation, the time with a process stands in for the time allocated. */
-void wg_stay_sum_up(const struct wg_stay *stay, bool has_allocation,
-                    struct wg_report_partition *ret);
+void wg_totals_sum_up(const struct wg_partition_totals *totals, bool has_allocation,
+                      struct wg_report_partition *ret);

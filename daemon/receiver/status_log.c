@@ -1,4 +1,4 @@
-#include "daemon/service/reporter.h"
+#include "daemon/receiver/status_log.h"
 
 #include "daemon/model/names.h"
 #include "wavegauge/log.h"
@@ -28,11 +28,11 @@ static void say(enum wg_log_level level, const struct wg_collector_state *state,
                  text);
 }
 
-static void explain(const struct wg_reporter *reporter, enum wg_log_level level,
+static void explain(const struct wg_status_log *status_log, enum wg_log_level level,
                     const struct wg_collector_state *state)
 {
     const struct wg_cause_info *cause = wg_cause_describe(state->cause);
-    const char *remedy = wg_cause_remedy(state->cause, reporter->in_pod);
+    const char *remedy = wg_cause_remedy(state->cause, status_log->in_pod);
     char text[768];
 
     wg_text_format(text, sizeof(text), "%s: %s%s%s%s.%s%s", wg_status_name(cause->status),
@@ -41,55 +41,55 @@ static void explain(const struct wg_reporter *reporter, enum wg_log_level level,
     say(level, state, text);
 }
 
-static void report_problem(const struct wg_reporter *reporter,
-                           struct wg_reported_collector_state *reported,
+static void report_problem(const struct wg_status_log *status_log,
+                           struct wg_logged_collector *logged,
                            const struct wg_collector_state *state, uint64_t now_ns)
 {
-    if (reported->ongoing == state->cause && reported->ongoing_was_logged)
+    if (logged->ongoing == state->cause && logged->ongoing_was_logged)
         return;
 
     uint64_t problem = hash_of(state);
-    uint64_t gap_ns = problem == reported->problem ? SAME_PROBLEM_GAP_NS : OTHER_PROBLEM_GAP_NS;
+    uint64_t gap_ns = problem == logged->problem ? SAME_PROBLEM_GAP_NS : OTHER_PROBLEM_GAP_NS;
 
-    reported->ongoing = state->cause;
-    reported->ongoing_was_logged =
-        reported->problem == 0 || now_ns - reported->problem_ns >= gap_ns;
-    if (reported->ongoing_was_logged) {
-        explain(reporter, state->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, state);
-        reported->problem = problem;
-        reported->problem_ns = now_ns;
+    logged->ongoing = state->cause;
+    logged->ongoing_was_logged = logged->problem == 0 || now_ns - logged->problem_ns >= gap_ns;
+    if (logged->ongoing_was_logged) {
+        explain(status_log, state->cause == WG_CAUSE_STUCK ? WG_LOG_ERROR : WG_LOG_WARN, state);
+        logged->problem = problem;
+        logged->problem_ns = now_ns;
     }
 }
 
-void wg_report_collector_state(struct wg_reporter *reporter, const struct wg_collector_state *state,
-                               uint64_t now_ns)
+void wg_status_log_collector(struct wg_status_log *status_log,
+                             const struct wg_collector_state *state, uint64_t now_ns)
 {
-    struct wg_reported_collector_state *reported =
-        &reporter->collector_states[state->gpu ? 1 + state->gpu->record.gpu : 0][state->collector];
+    struct wg_logged_collector *logged =
+        &status_log
+             ->collector_states[state->gpu ? 1 + state->gpu->record.gpu : 0][state->collector];
     const struct wg_cause_info *cause = wg_cause_describe(state->cause);
     uint64_t bit = UINT64_C(1) << state->cause;
 
     if (cause->status == WG_STATUS_DENIED || cause->status == WG_STATUS_ERROR ||
         cause->status == WG_STATUS_STUCK) {
-        report_problem(reporter, reported, state, now_ns);
+        report_problem(status_log, logged, state, now_ns);
         return;
     }
 
-    if (reported->ongoing != WG_CAUSE_NONE && state->cause == WG_CAUSE_NONE) {
-        if (reported->ongoing_was_logged)
+    if (logged->ongoing != WG_CAUSE_NONE && state->cause == WG_CAUSE_NONE) {
+        if (logged->ongoing_was_logged)
             say(WG_LOG_INFO, state, "works again");
-        reported->ongoing = WG_CAUSE_NONE;
+        logged->ongoing = WG_CAUSE_NONE;
     }
 
-    if (reported->causes_explained & bit || (state->cause == WG_CAUSE_NONE && !state->detail))
+    if (logged->causes_explained & bit || (state->cause == WG_CAUSE_NONE && !state->detail))
         return;
-    reported->causes_explained |= bit;
+    logged->causes_explained |= bit;
 
     /* A reset is told once for its GPU, and not for each collector. */
     if (state->cause == WG_CAUSE_NONE)
         say(WG_LOG_INFO, state, state->detail);
     else
-        explain(reporter,
+        explain(status_log,
                 cause->remedy && state->cause != WG_CAUSE_RESETTING ? WG_LOG_INFO : WG_LOG_DEBUG,
                 state);
 }
@@ -99,21 +99,21 @@ static bool is_up(unsigned state)
     return state == WG_GPU_ACTIVE || state == WG_GPU_SUSPENDED;
 }
 
-void wg_report_gpus(struct wg_reporter *reporter, const struct wg_model *model)
+void wg_status_log_gpus(struct wg_status_log *status_log, const struct wg_model *model)
 {
     for (size_t i = 0; i < model->gpus_by_address.count; i++) {
         const struct wg_gpu *gpu = model->gpus_by_address.items[i];
-        uint8_t *reported = &reporter->gpu_states[gpu->record.gpu];
+        uint8_t *logged = &status_log->gpu_states[gpu->record.gpu];
 
-        if (isnan(gpu->state) || gpu->state == *reported)
+        if (isnan(gpu->state) || gpu->state == *logged)
             continue;
 
         uint8_t state = (uint8_t)gpu->state;
-        wg_log_about(!is_up(state)      ? WG_LOG_WARN
-                     : is_up(*reported) ? WG_LOG_DEBUG
-                                        : WG_LOG_INFO,
+        wg_log_about(!is_up(state)    ? WG_LOG_WARN
+                     : is_up(*logged) ? WG_LOG_DEBUG
+                                      : WG_LOG_INFO,
                      gpu->record.pci, NULL, "GPU %s is %s", gpu->record.pci,
                      wg_gpu_state_names[state]);
-        *reported = state;
+        *logged = state;
     }
 }

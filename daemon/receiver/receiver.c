@@ -1,12 +1,12 @@
-#include "daemon/service/receiver.h"
+#include "daemon/receiver/receiver.h"
 
 #include <errno.h>
 
 #include "daemon/export/output.h"
 #include "daemon/findings/findings.h"
+#include "daemon/receiver/status_log.h"
 #include "daemon/reports/reports.h"
 #include "daemon/ring/channels.h"
-#include "daemon/service/reporter.h"
 
 /* So that not even a sampler gone mad can keep one poll going. */
 #define MOST_RUNS_IN_A_POLL 100000
@@ -30,7 +30,7 @@ struct wg_receiver {
     uint64_t footprint_due_ns;
 
     struct channel_reader channels[WG_CHANNEL_COUNT];
-    struct wg_reporter reporter;
+    struct wg_status_log status_log;
 };
 
 int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
@@ -51,7 +51,7 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
     }
 
     receiver->io = io;
-    receiver->reporter.in_pod = config->in_pod;
+    receiver->status_log.in_pod = config->in_pod;
     receiver->rings = rings;
     receiver->start_wall_ns = io->ops->clock_ns(io, WG_CLOCK_WALL);
     for (size_t i = 0; i < WG_CHANNEL_COUNT; i++)
@@ -87,7 +87,7 @@ void wg_receiver_finish(struct wg_receiver *receiver)
 
 void wg_receiver_look_once(struct wg_receiver *receiver)
 {
-    receiver->model->has_no_past = true;
+    receiver->model->one_shot = true;
 }
 
 static size_t count_channels(const struct wg_model *model)
@@ -132,7 +132,7 @@ static void take_runs(struct wg_receiver *receiver)
         const struct wg_collector_state *state =
             wg_model_apply(model, wg_buffer_span(&receiver->run));
         if (state)
-            wg_report_collector_state(&receiver->reporter, state, model->now_ns);
+            wg_status_log_collector(&receiver->status_log, state, model->now_ns);
         if (first == &receiver->channels[WG_CHANNEL_HOST])
             known_channels = count_channels(model);
         look_ahead(first, model->now_ns);
@@ -155,7 +155,7 @@ static void watch_channels(struct wg_receiver *receiver)
 
         receiver->channels[i].stuck = stuck;
         if (news)
-            wg_report_collector_state(&receiver->reporter, news, model->now_ns);
+            wg_status_log_collector(&receiver->status_log, news, model->now_ns);
         for (size_t collector = 0; collector < WG_COLLECTOR_COUNT; collector++)
             model->collectors[collector].dropped_runs +=
                 (double)wg_channel_drops(channel, collector);
@@ -226,9 +226,9 @@ const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver)
 
     wg_model_settle(model);
     wg_findings_update(receiver->findings, model);
-    if (!model->has_no_past)
+    if (!model->one_shot)
         wg_reports_update(receiver->reports);
     wg_output_update(model);
-    wg_report_gpus(&receiver->reporter, model);
+    wg_status_log_gpus(&receiver->status_log, model);
     return model;
 }

@@ -1,4 +1,4 @@
-#include "daemon/findings/case.h"
+#include "daemon/findings/check.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,41 +13,41 @@
 
 /* Clients join summaries with semicolons, and a name from outside may have been cut anywhere. */
 WG_PRINTF(2, 0)
-static void add_to_summary(struct wg_case *it, const char *format, va_list arguments)
+static void add_to_summary(struct wg_check *check, const char *format, va_list arguments)
 {
-    size_t used = strlen(it->summary);
+    size_t used = strlen(check->summary);
 
-    (void)vsnprintf(it->summary + used, sizeof(it->summary) - used, format, arguments);
-    wg_text_clean_line(it->summary);
-    for (char *at = it->summary; (at = strchr(at, ';'));)
+    (void)vsnprintf(check->summary + used, sizeof(check->summary) - used, format, arguments);
+    wg_text_clean_line(check->summary);
+    for (char *at = check->summary; (at = strchr(at, ';'));)
         *at = ',';
 }
 
-enum wg_answer wg_yes(struct wg_case *it, const char *format, ...)
+enum wg_answer wg_raise_unprefixed(struct wg_check *check, const char *format, ...)
 {
     va_list arguments;
 
-    it->summary[0] = '\0';
+    check->summary[0] = '\0';
     va_start(arguments, format);
-    add_to_summary(it, format, arguments);
+    add_to_summary(check, format, arguments);
     va_end(arguments);
     return WG_YES;
 }
 
-enum wg_answer wg_yes_it(struct wg_case *it, const char *format, ...)
+enum wg_answer wg_raise(struct wg_check *check, const char *format, ...)
 {
     char location[WG_NAME_SIZE], workload[WG_NAME_SIZE];
     va_list arguments;
 
-    wg_name_location(&it->place, location);
-    if (it->place.workload) {
-        wg_name_workload(it->place.workload, workload);
-        wg_text_format(it->summary, sizeof(it->summary), "%s on %s ", workload, location);
+    wg_name_location(&check->place, location);
+    if (check->place.workload) {
+        wg_name_workload(check->place.workload, workload);
+        wg_text_format(check->summary, sizeof(check->summary), "%s on %s ", workload, location);
     } else {
-        wg_text_format(it->summary, sizeof(it->summary), "%s ", location);
+        wg_text_format(check->summary, sizeof(check->summary), "%s ", location);
     }
     va_start(arguments, format);
-    add_to_summary(it, format, arguments);
+    add_to_summary(check, format, arguments);
     va_end(arguments);
     return WG_YES;
 }
@@ -139,10 +139,10 @@ bool wg_is_under_load(const struct wg_gpu *gpu)
     return wg_reading_value(gpu, WG_READING_BUSY, "") > LOAD_RATIO;
 }
 
-const struct wg_gpu *wg_next_sibling(const struct wg_case *it, size_t *cursor)
+const struct wg_gpu *wg_next_sibling(const struct wg_check *check, size_t *cursor)
 {
-    const struct wg_list *gpus = &it->model->gpus_by_address;
-    const struct wg_gpu *gpu = it->place.gpu;
+    const struct wg_list *gpus = &check->model->gpus_by_address;
+    const struct wg_gpu *gpu = check->place.gpu;
 
     while (*cursor < gpus->count) {
         const struct wg_gpu *other = gpus->items[(*cursor)++];

@@ -3,10 +3,10 @@
 
 #include "daemon/findings/finding.h"
 
-void wg_record_beginning(struct wg_model *model, struct wg_finding *finding);
+void wg_timeline_begin(struct wg_model *model, struct wg_finding *finding);
 
 /* Brings its event up to date with its summary and its workloads. */
-void wg_record_course(struct wg_model *model, struct wg_finding *finding);
+void wg_timeline_update(struct wg_model *model, struct wg_finding *finding);
 
 /* `out_of_sight` says that it was not seen to end. */
-void wg_record_end(struct wg_model *model, struct wg_finding *finding, bool out_of_sight);
+void wg_timeline_end(struct wg_model *model, struct wg_finding *finding, bool out_of_sight);

@@ -6,7 +6,7 @@
 
 #define WG_NAME_SIZE 96
 
-struct wg_case {
+struct wg_check {
     const struct wg_model *model;
     const struct wg_list *findings; /* so far; the rows before this one have had their turn */
     struct wg_place place;
@@ -19,14 +19,14 @@ struct wg_case {
     bool at_once;       /* it need not hold first */
     double activity;    /* a total that must stand still, or the finding starts anew */
     char summary[WG_SUMMARY_SIZE];
-    struct wg_list *culprits; /* in place of all the workloads that are there */
+    struct wg_list *workloads; /* in place of all the workloads that are there */
 };
 
 /* Sets the summary and says yes. */
-enum wg_answer wg_yes(struct wg_case *it, const char *format, ...) WG_PRINTF(2, 3);
+enum wg_answer wg_raise_unprefixed(struct wg_check *check, const char *format, ...) WG_PRINTF(2, 3);
 
 /* The same, with the place's name and a space in front: a GPU, a partition, or a workload. */
-enum wg_answer wg_yes_it(struct wg_case *it, const char *format, ...) WG_PRINTF(2, 3);
+enum wg_answer wg_raise(struct wg_check *check, const char *format, ...) WG_PRINTF(2, 3);
 
 /* No, or that it cannot be told if the value is absent. */
 static inline enum wg_answer wg_no_unless_absent(double value)
@@ -56,7 +56,7 @@ void wg_rank_workloads(const struct wg_model *model, const struct wg_place *plac
 bool wg_is_under_load(const struct wg_gpu *gpu);
 
 /* The other GPUs of the same model that are up, and this one: each from `*cursor`, at first 0. */
-const struct wg_gpu *wg_next_sibling(const struct wg_case *it, size_t *cursor);
+const struct wg_gpu *wg_next_sibling(const struct wg_check *check, size_t *cursor);
 
 /* Whether it has given this reading, even if that is not current. */
 static inline bool wg_has_had(const struct wg_gpu *gpu, enum wg_reading reading)
