@@ -1,1 +1,1 @@
-wg_add_layer(wg_base PkgConfig::libsystemd PkgConfig::yaml-0.1 Threads::Threads m)
+wg_add_layer(wg_base PkgConfig::libsystemd PkgConfig::jansson PkgConfig::yaml-0.1 Threads::Threads m)

@@ -34,7 +34,7 @@ static struct wg_trace *record(const struct wg_invocation *invocation, size_t *r
         if (!one_shot)
             return NULL;
 
-        *ret_gpus = wg_model_summarize(wg_one_shot_model(one_shot)).gpus;
+        *ret_gpus = wg_one_shot_output(one_shot)->model->served[WG_ENTITY_GPU].count;
         wg_one_shot_free(one_shot);
         error = finish_scrubbed(recorder, invocation->config, &trace);
     }

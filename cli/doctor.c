@@ -4,11 +4,11 @@
 #include "wavegauge/log.h"
 
 /* NULL if memory ran out. */
-static json_t *take_snapshot(const struct wg_model *model)
+static json_t *take_snapshot(const struct wg_output *output)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer document = { 0 };
 
-    if (wg_api_write(model, WG_API_SNAPSHOT, NULL, &document) < 0)
+    if (wg_api_write(output, WG_API_SNAPSHOT, NULL, &document) < 0)
         return NULL;
 
     /* A counter may be larger than jansson's integers. */
@@ -23,7 +23,7 @@ static int run(const struct wg_invocation *invocation)
     if (!one_shot)
         return EXIT_FAILURE;
 
-    json_auto_t *snapshot = take_snapshot(wg_one_shot_model(one_shot));
+    json_auto_t *snapshot = take_snapshot(wg_one_shot_output(one_shot));
     wg_one_shot_free(one_shot);
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };

@@ -32,9 +32,9 @@ static int run(const struct wg_invocation *invocation)
         return EXIT_FAILURE;
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    const struct wg_model *model = wg_one_shot_model(one_shot);
-    int error = as_json ? wg_api_write(model, WG_API_SNAPSHOT, NULL, &text)
-                        : wg_exposition_write(model, WG_EXPOSITION_TEXT, &text);
+    const struct wg_output *output = wg_one_shot_output(one_shot);
+    int error = as_json ? wg_api_write(output, WG_API_SNAPSHOT, NULL, &text)
+                        : wg_exposition_write(output, WG_EXPOSITION_TEXT, &text);
 
     wg_one_shot_free(one_shot);
     text.failed |= error < 0;

@@ -9,7 +9,7 @@ struct wg_one_shot {
     struct wg_rings *rings;
     struct wg_sampler *sampler;
     struct wg_receiver *receiver;
-    const struct wg_model *model;
+    const struct wg_output *output;
     bool has_stuck_thread;
 };
 
@@ -17,7 +17,7 @@ static void poll_receiver(void *context)
 {
     struct wg_one_shot *one_shot = context;
 
-    one_shot->model = wg_receiver_poll(one_shot->receiver);
+    one_shot->output = wg_receiver_poll(one_shot->receiver);
 }
 
 int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg_one_shot **ret)
@@ -45,9 +45,9 @@ int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg
     return 0;
 }
 
-const struct wg_model *wg_one_shot_model(const struct wg_one_shot *one_shot)
+const struct wg_output *wg_one_shot_output(const struct wg_one_shot *one_shot)
 {
-    return one_shot->model;
+    return one_shot->output;
 }
 
 void wg_one_shot_free(struct wg_one_shot *one_shot)

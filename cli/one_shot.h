@@ -1,7 +1,7 @@
 /* One pass of every collector in this process, for the commands that print and exit. */
 #pragma once
 
-#include "daemon/model/model.h"
+#include "daemon/export/output.h"
 #include "wavegauge/io.h"
 
 struct wg_one_shot;
@@ -10,7 +10,7 @@ struct wg_one_shot;
  * and `config`, so they must last until the process exits. */
 int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg_one_shot **ret);
 
-const struct wg_model *wg_one_shot_model(const struct wg_one_shot *one_shot);
+const struct wg_output *wg_one_shot_output(const struct wg_one_shot *one_shot);
 
 /* Accepts NULL. */
 void wg_one_shot_free(struct wg_one_shot *one_shot);

@@ -346,6 +346,7 @@ components:
         workloads: {$ref: "#/components/schemas/Owners"}
         since_timestamp_seconds: {type: number}
         summary: {type: string, maxLength: 199, description: "One line that stands alone, with the evidence."}
+        action: {type: string, enum: [none, tell_owner, watch, reset, reboot, replace, fix_monitoring]}
         advice: {type: string, description: The first step.}
 
     Report:
@@ -626,6 +627,12 @@ components:
             allocated: {$ref: "#/components/schemas/Flag"}
             allocated_seconds_total: {$ref: "#/components/schemas/Amount"}
             idle_seconds_total: {$ref: "#/components/schemas/Amount"}
+            state:
+              type: string
+              nullable: true
+              enum: [working, waiting, stalled, evicted, idle, unknown, null]
+              description: What it is doing there, as findings.md explains. Null once it has left.
+            state_seconds_total: {$ref: "#/components/schemas/Amounts"}  # by state
             containers:
               type: array
               description: Those of a pod that were given the partition.

@@ -161,6 +161,7 @@ struct wg_sim_process_truth {
     uint64_t sdma_us;
     uint64_t evicted_ms;
     uint64_t page_faults;
+    unsigned mapped_queues;   /* of its compute queues */
     uint64_t backlog_packets; /* of its mapped queues */
     uint64_t consumed_packets;
     bool evicted;

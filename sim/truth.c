@@ -246,6 +246,7 @@ bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu
          slot++) {
         if (!slot->queue || slot->queue->task != task)
             continue;
+        truth.mapped_queues++;
         truth.waves += wg_sim_slot_waves(&schedule, slot);
         if (!slot->queue->work->pm4)
             truth.backlog_packets += wg_sim_queue_backlog(slot->queue, now);

@@ -6,23 +6,17 @@
 
 #include "daemon/export/entity_json.h"
 #include "daemon/export/findings_json.h"
+#include "daemon/findings/timeline.h"
 #include "daemon/model/names.h"
 #include "daemon/model/slots.h"
 
-#define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
-
 struct writer {
+    const struct wg_output *output;
     const struct wg_model *model;
     const struct wg_gpu *only; /* or NULL for all */
     const char *workload_id;   /* likewise */
     struct wg_buffer *out;
 };
-
-static int add_bytes(const char *bytes, size_t size, void *out)
-{
-    wg_buffer_add(out, bytes, size);
-    return 0;
-}
 
 static void add_separator(struct writer *writer)
 {
@@ -32,18 +26,10 @@ static void add_separator(struct writer *writer)
         wg_buffer_add_text(writer->out, ",");
 }
 
-/* Takes over the reference. */
-static void add_value(struct writer *writer, json_t *value)
-{
-    if (!value || json_dump_callback(value, add_bytes, writer->out, DUMP_FLAGS) < 0)
-        writer->out->failed = true;
-    json_decref(value);
-}
-
 static void add_item(struct writer *writer, json_t *value)
 {
     add_separator(writer);
-    add_value(writer, value);
+    wg_json_write(value, writer->out);
 }
 
 static void add_key(struct writer *writer, const char *key)
@@ -68,7 +54,8 @@ static bool is_wanted(const struct writer *writer, const struct wg_gpu *gpu)
 /* `workload` may be NULL. */
 static bool is_wanted_workload(const struct writer *writer, const struct wg_workload *workload)
 {
-    return !writer->workload_id || (workload && strcmp(workload->id, writer->workload_id) == 0);
+    return !writer->workload_id ||
+           (workload && wg_workload_is_called(workload, writer->workload_id));
 }
 
 static bool has_wanted_workload(const struct writer *writer, const struct wg_list *workloads)
@@ -121,14 +108,14 @@ static json_t *collectors_json(const struct wg_model *model, const struct wg_gpu
         if (state->gpu != gpu)
             continue;
         json_t *object = wg_json_entity(WG_ENTITY_COLLECTOR_STATE, state);
-        object = wg_json_with(object, "reason", wg_json_text(cause->reason));
-        object = wg_json_with(object, "detail", wg_json_text(state->detail));
-        array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_text(remedy)));
+        object = wg_json_with(object, "reason", wg_json_new_text(cause->reason));
+        object = wg_json_with(object, "detail", wg_json_new_text(state->detail));
+        array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_new_text(remedy)));
     }
     return array;
 }
 
-static json_t *gpu_json(const struct wg_model *model, const struct wg_gpu *gpu)
+static json_t *gpu_json(const struct wg_output *output, const struct wg_gpu *gpu)
 {
     json_t *partitions = json_array();
 
@@ -139,8 +126,12 @@ static json_t *gpu_json(const struct wg_model *model, const struct wg_gpu *gpu)
             partitions = wg_json_plus(partitions, wg_json_entity(WG_ENTITY_PARTITION, partition));
     }
 
-    json_t *object = wg_json_with(wg_json_entity(WG_ENTITY_GPU, gpu), "partitions", partitions);
-    return wg_json_with(object, "collectors", collectors_json(model, gpu));
+    const struct wg_json_member members[] = {
+        { "healthy", wg_json_new_number(output->findings->health[gpu->record.gpu].healthy) },
+        { "partitions", partitions },
+        { "collectors", collectors_json(output->model, gpu) },
+    };
+    return wg_json_with_all(wg_json_entity(WG_ENTITY_GPU, gpu), members, WG_ARRAY_LEN(members));
 }
 
 static void add_gpus(struct writer *writer)
@@ -150,7 +141,7 @@ static void add_gpus(struct writer *writer)
     for (size_t i = 0; i < gpus->count; i++)
         if (is_wanted(writer, gpus->items[i]) &&
             hosts_wanted_workload(writer, gpus->items[i], NULL))
-            add_item(writer, gpu_json(writer->model, gpus->items[i]));
+            add_item(writer, gpu_json(writer->output, gpus->items[i]));
 }
 
 /* All of them: the series limit is for Prometheus's sake. */
@@ -168,42 +159,42 @@ static void add_processes(struct writer *writer)
     }
 }
 
-static json_t *workload_json(const struct wg_partition_workload *pair)
+static json_t *workload_json(const struct wg_activity *activity)
 {
+    const struct wg_partition_workload *pair = activity->pair;
     json_t *containers = json_array();
 
     for (size_t i = 0; i < pair->containers.count; i++) {
         const struct wg_container *container = pair->containers.items[i];
 
-        containers = wg_json_plus(containers, wg_json_text(container->name));
+        containers = wg_json_plus(containers, wg_json_new_text(container->name));
     }
-    return wg_json_with(wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, pair), "containers",
+    return wg_json_with(wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, activity), "containers",
                         containers);
 }
 
 static void add_workloads(struct writer *writer)
 {
-    const struct wg_list *partition_workloads =
-        &writer->model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    const struct wg_list *activities = &writer->output->activities->all;
 
-    for (size_t i = 0; i < partition_workloads->count; i++) {
-        const struct wg_partition_workload *partition_workload = partition_workloads->items[i];
+    for (size_t i = 0; i < activities->count; i++) {
+        const struct wg_activity *activity = activities->items[i];
 
-        if (is_wanted(writer, partition_workload->partition->gpu) &&
-            is_wanted_workload(writer, partition_workload->workload))
-            add_item(writer, workload_json(partition_workload));
+        if (is_wanted(writer, activity->partition->gpu) &&
+            is_wanted_workload(writer, activity->workload))
+            add_item(writer, workload_json(activity));
     }
 }
 
 static json_t *place_json(const struct wg_partition *partition)
 {
-    return json_pack("{s:o,s:i}", "gpu", wg_json_text(partition->gpu->record.pci), "gpu_partition",
-                     partition->record.partition);
+    return json_pack("{s:o,s:i}", "gpu", wg_json_new_text(partition->gpu->record.pci),
+                     "gpu_partition", partition->record.partition);
 }
 
 static json_t *number_if(bool known, double value)
 {
-    return wg_json_number(known ? value : NAN);
+    return wg_json_new_number(known ? value : NAN);
 }
 
 static json_t *slot_json(const struct wg_model *model, const struct wg_partition *partition,
@@ -214,34 +205,28 @@ static json_t *slot_json(const struct wg_model *model, const struct wg_partition
         wg_slot_owner(model, partition, slot, &no_progress_seconds);
     const struct wg_workload *workload = owner ? owner->workload : NULL;
     bool whole = !slot->torn;
-    const struct {
-        const char *key;
-        json_t *value;
-    } members[] = {
+    const struct wg_json_member members[] = {
         { "pipe", json_integer(slot->pipe) },
         { "queue", json_integer(slot->queue) },
         { "vmid", number_if(whole, slot->vmid) },
         { "doorbell", number_if(whole, slot->doorbell) },
-        { "format", wg_json_text(!whole      ? NULL
-                                 : slot->aql ? "aql"
-                                             : "pm4") },
+        { "format", wg_json_new_text(!whole      ? NULL
+                                     : slot->aql ? "aql"
+                                                 : "pm4") },
         { "ring_bytes", number_if(whole, (double)slot->ring_dwords * sizeof(uint32_t)) },
         { "backlog_bytes", number_if(whole, (double)slot->backlog_dwords * sizeof(uint32_t)) },
-        { "backlog_packets",
-          number_if(whole && slot->aql, floor((double)slot->backlog_dwords / WG_PACKET_DWORDS)) },
+        { "backlog_packets", number_if(whole && slot->aql, wg_slot_backlog_packets(slot)) },
         { "waiting", number_if(whole, slot->waiting != 0) },
-        { "no_progress_seconds", wg_json_number(no_progress_seconds) },
+        { "no_progress_seconds", wg_json_new_number(no_progress_seconds) },
         { "pid", owner ? json_integer(owner->pid) : json_null() },
         { "pasid", owner ? number_if(owner->pasid != 0, owner->pasid) : json_null() },
-        { "comm", wg_json_text(owner ? owner->comm : NULL) },
-        { "workload_kind", wg_json_text(workload ? wg_workload_kind_names[workload->kind] : NULL) },
-        { "workload_id", wg_json_text(workload ? workload->id : NULL) },
+        { "comm", wg_json_new_text(owner ? owner->comm : NULL) },
+        { "workload_kind",
+          wg_json_new_text(workload ? wg_workload_kind_names[workload->kind] : NULL) },
+        { "workload_id", wg_json_new_text(workload ? workload->id : NULL) },
     };
-    json_t *object = place_json(partition);
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(members); i++)
-        object = wg_json_with(object, members[i].key, members[i].value);
-    return object;
+    return wg_json_with_all(place_json(partition), members, WG_ARRAY_LEN(members));
 }
 
 static void add_queues(struct writer *writer)
@@ -272,8 +257,8 @@ static json_t *history_json(const struct wg_model *model, const struct wg_partit
     uint64_t end_wall_ms = (model->wall_ns - model->now_ns % WG_SECOND) / WG_MILLISECOND;
     json_t *object = place_json(partition);
 
-    object =
-        wg_json_with(object, "end_timestamp_seconds", wg_json_number((double)end_wall_ms / 1000));
+    object = wg_json_with(object, "end_timestamp_seconds",
+                          wg_json_new_number((double)end_wall_ms / 1000));
     object = wg_json_with(object, "step_seconds", json_integer(1));
     for (size_t track = 0; track < WG_TRACK_COUNT; track++) {
         json_t *means = json_array(), *maxima = json_array();
@@ -283,8 +268,8 @@ static json_t *history_json(const struct wg_model *model, const struct wg_partit
 
             if (age <= end)
                 wg_history_get(&partition->history, track, end - age, &mean, &maximum);
-            means = wg_json_plus(means, wg_json_number(mean));
-            maxima = wg_json_plus(maxima, wg_json_number(maximum));
+            means = wg_json_plus(means, wg_json_new_number(mean));
+            maxima = wg_json_plus(maxima, wg_json_new_number(maximum));
         }
         object = wg_json_with(wg_json_with(object, keys[track][0], means), keys[track][1], maxima);
     }
@@ -301,27 +286,14 @@ static void add_history(struct writer *writer)
             add_item(writer, history_json(writer->model, partition));
 }
 
-/* The kernel's lines can arrive a second or two after an episode that began later. */
-static int newest_first(const void *first, const void *second)
-{
-    const struct wg_event *a = *(const struct wg_event *const *)first;
-    const struct wg_event *b = *(const struct wg_event *const *)second;
-
-    return WG_ORDER(b->record.wall_ns, a->record.wall_ns);
-}
-
 static void add_events(struct writer *writer)
 {
     const struct wg_model *model = writer->model;
-    size_t count = (size_t)WG_MIN(model->event_count, WG_MOST_EVENTS);
-    const void *events[WG_MOST_EVENTS];
+    WG_CLEANUP(wg_freep) struct wg_event *events = calloc(WG_TIMELINE_ROOM, sizeof(*events));
+    size_t count = events ? wg_timeline_list(writer->output->findings, events) : 0;
 
-    for (size_t i = 0; i < count; i++)
-        events[i] = model->events[(model->event_count - 1 - i) % WG_MOST_EVENTS];
-    qsort(events, count, sizeof(events[0]), newest_first);
-
-    for (size_t i = 0; i < count; i++) {
-        const struct wg_event *event = events[i];
+    writer->out->failed |= !events;
+    for (const struct wg_event *event = events; count > 0; event++, count--) {
         const struct wg_gpu *gpu =
             event->record.gpu == WG_NO_GPU ? NULL : model->gpus[event->record.gpu];
 
@@ -333,7 +305,7 @@ static void add_events(struct writer *writer)
 /* No filter hides that we are blind, since a short list would then pass for good news. */
 static void add_findings(struct writer *writer)
 {
-    const struct wg_list *findings = &writer->model->served[WG_ENTITY_FINDING];
+    const struct wg_list *findings = &writer->output->findings->raised;
 
     for (size_t i = 0; i < findings->count; i++) {
         const struct wg_finding *finding = findings->items[i];
@@ -348,9 +320,9 @@ static void add_findings(struct writer *writer)
 static void add_verdict(struct writer *writer)
 {
     add_key(writer, "verdict");
-    add_value(writer, json_string(writer->model->verdict));
+    wg_json_write(json_string(writer->output->findings->verdict), writer->out);
     add_key(writer, "gpus_present");
-    add_value(writer, wg_json_number(writer->model->gpus_present));
+    wg_json_write(wg_json_new_number(writer->model->gpus_present), writer->out);
 }
 
 static void add_snapshot_heading(struct writer *writer)
@@ -358,15 +330,15 @@ static void add_snapshot_heading(struct writer *writer)
     const struct wg_model *model = writer->model;
 
     add_key(writer, "version");
-    add_value(writer, json_string(WG_VERSION));
+    wg_json_write(json_string(WG_VERSION), writer->out);
     add_key(writer, "backend");
-    add_value(writer, json_string(model->backend));
+    wg_json_write(json_string(model->backend), writer->out);
     add_key(writer, "timestamp_seconds");
-    add_value(writer, wg_json_number(wg_seconds(model->wall_ns)));
+    wg_json_write(wg_json_new_number(wg_seconds(model->wall_ns)), writer->out);
     add_key(writer, "driver_info");
-    add_value(writer, wg_json_metric(&wg_reading_metrics[WG_READING_DRIVER_INFO], model));
+    wg_json_write(wg_json_metric(&wg_reading_metrics[WG_READING_DRIVER_INFO], model), writer->out);
     add_key(writer, "collectors");
-    add_value(writer, collectors_json(model, NULL));
+    wg_json_write(collectors_json(model, NULL), writer->out);
 }
 
 static void add_document(struct writer *writer, enum wg_api_document document)
@@ -397,12 +369,13 @@ static void add_document(struct writer *writer, enum wg_api_document document)
     wg_buffer_add_text(writer->out, "}");
 }
 
-int wg_api_write(const struct wg_model *model, enum wg_api_document document,
+int wg_api_write(const struct wg_output *output, enum wg_api_document document,
                  const struct wg_api_filter *filter, struct wg_buffer *ret)
 {
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
+    const struct wg_list *gpus = &output->model->served[WG_ENTITY_GPU];
     const char *gpu = filter ? filter->gpu : NULL;
-    struct writer writer = { .model = model,
+    struct writer writer = { .output = output,
+                             .model = output->model,
                              .workload_id = filter ? filter->workload_id : NULL,
                              .out = ret };
 
@@ -413,7 +386,7 @@ int wg_api_write(const struct wg_model *model, enum wg_api_document document,
         return -ENOENT;
 
     if (document == WG_API_GPU)
-        add_value(&writer, gpu_json(model, writer.only));
+        wg_json_write(gpu_json(output, writer.only), ret);
     else
         add_document(&writer, document);
     wg_buffer_add_text(ret, "\n");

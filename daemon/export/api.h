@@ -1,7 +1,7 @@
 /* The model as JSON. docs/api.md describes each document. */
 #pragma once
 
-#include "daemon/model/model.h"
+#include "daemon/export/output.h"
 #include "wavegauge/buffer.h"
 
 enum wg_api_document {
@@ -18,11 +18,11 @@ enum wg_api_document {
 
 /* Narrows a document. Either may be NULL. */
 struct wg_api_filter {
-    const char *gpu; /* a PCI address */
-    const char *workload_id;
+    const char *gpu;         /* a PCI address */
+    const char *workload_id; /* It may be any of the names of job_names.h. */
 };
 
 /* Appends one document and a newline. `filter` may be NULL.
  * Returns 0, -ENOENT if there is no such GPU, or -ENOMEM. */
-int wg_api_write(const struct wg_model *model, enum wg_api_document document,
+int wg_api_write(const struct wg_output *output, enum wg_api_document document,
                  const struct wg_api_filter *filter, struct wg_buffer *ret);

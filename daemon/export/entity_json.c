@@ -4,39 +4,6 @@
 
 #include "daemon/export/series.h"
 
-json_t *wg_json_number(double value)
-{
-    if (!isfinite(value))
-        return json_null();
-    if (fabs(value) < 1e18 && value == (double)(json_int_t)value)
-        return json_integer((json_int_t)value);
-    return json_real(value);
-}
-
-json_t *wg_json_text(const char *text)
-{
-    json_t *string = text && text[0] ? json_string(text) : NULL;
-
-    return string ? string : json_null();
-}
-
-json_t *wg_json_with(json_t *object, const char *key, json_t *value)
-{
-    /* jansson drops the value itself when it fails. */
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-json_t *wg_json_plus(json_t *array, json_t *value)
-{
-    if (json_array_append_new(array, value) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
 /* The name, without what the object that holds it already says. */
 static const char *key_of(const struct wg_metric *metric)
 {
@@ -66,7 +33,7 @@ static json_t *with_nested(json_t *object, const char *outer, const char *inner,
 {
     json_t *nested = json_incref(json_object_get(object, outer));
 
-    nested = wg_json_with(nested ? nested : json_object(), inner, wg_json_number(value));
+    nested = wg_json_with(nested ? nested : json_object(), inner, wg_json_new_number(value));
     return wg_json_with(object, outer, nested);
 }
 
@@ -75,7 +42,7 @@ static json_t *labels_json(const struct wg_metric *metric, const char *const *va
     json_t *object = json_object();
 
     for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++)
-        object = wg_json_with(object, metric->labels[i], wg_json_text(values[i]));
+        object = wg_json_with(object, metric->labels[i], wg_json_new_text(values[i]));
     return object;
 }
 
@@ -93,13 +60,13 @@ json_t *wg_json_metric(const struct wg_metric *metric, const void *entity)
         wg_series_label_values(&series, values);
         if (metric->shape == WG_SHAPE_INFO) {
             result = wg_json_plus(result, labels_json(metric, values));
-        } else if (metric->shape == WG_SHAPE_STATE || !metric->labels[0]) {
+        } else if (metric->shape != WG_SHAPE_VALUE || !metric->labels[0]) {
             json_decref(result);
-            return metric->labels[0] ? wg_json_text(values[0]) : wg_json_number(value);
+            return metric->labels[0] ? wg_json_new_text(values[0]) : wg_json_new_number(value);
         } else if (metric->labels[1]) {
             result = with_nested(result, values[0], values[1], value);
         } else {
-            result = wg_json_with(result, values[0], wg_json_number(value));
+            result = wg_json_with(result, values[0], wg_json_new_number(value));
         }
     }
     return metric->shape == WG_SHAPE_INFO ? result : null_if_empty(result);
@@ -115,9 +82,9 @@ static json_t *with_labels(json_t *object, enum wg_entity_kind kind, const void 
         const char *value = labels.values[i];
         bool is_number = value && (set->numbers >> i & 1);
 
-        object =
-            wg_json_with(object, set->names[i],
-                         is_number ? json_integer(strtoll(value, NULL, 10)) : wg_json_text(value));
+        object = wg_json_with(object, set->names[i],
+                              is_number ? json_integer(strtoll(value, NULL, 10))
+                                        : wg_json_new_text(value));
     }
     return object;
 }

@@ -83,41 +83,39 @@ static void prepare_last_labels(struct family *family)
     }
 }
 
-static void add_entity(struct family *family, const struct wg_entity *entity)
+static void add_entity(struct family *family, const struct wg_exported *exported)
 {
     const struct wg_metric *metric = family->metric;
     size_t identifying = wg_label_sets[metric->entity].identifying;
     size_t label_count = identifying + metric->extra_labels, skipped = metric->skipped_labels;
 
-    for (struct wg_series_cursor series = wg_series_of(metric, entity); wg_series_next(&series);) {
+    for (struct wg_series_cursor series = wg_series_of(metric, exported->entity);
+         wg_series_next(&series);) {
         size_t index = series.index;
 
         if (series.readings)
-            add_series(family, wg_label_text(&series.readings->entity, index, index + 1), no_label,
+            add_series(family, wg_label_text(exported->reading_labels, index, index + 1), no_label,
                        series.value);
         else if (skipped > 0)
-            add_series(family, wg_label_text(entity, 0, identifying),
-                       wg_label_text(entity, identifying + skipped, label_count + skipped),
-                       series.value);
+            add_series(
+                family, wg_label_text(exported->labels, 0, identifying),
+                wg_label_text(exported->labels, identifying + skipped, label_count + skipped),
+                series.value);
         else
-            add_series(family, wg_label_text(entity, 0, label_count),
+            add_series(family, wg_label_text(exported->labels, 0, label_count),
                        metric->values ? family->last_labels[index] : no_label, series.value);
     }
 }
 
-int wg_exposition_write(const struct wg_model *model, enum wg_exposition format,
+int wg_exposition_write(const struct wg_output *output, enum wg_exposition format,
                         struct wg_buffer *ret)
 {
-    const struct wg_output *output = model->output;
     struct family family = { .out = ret, .format = format };
-
-    if (!output)
-        return -ENOMEM;
 
     for (const struct wg_metric_group *group = wg_metric_groups; group->title; group++) {
         for (size_t row = 0; row < group->count; row++) {
             const struct wg_metric *metric = &group->rows[row];
-            const struct wg_list *entities = &output->served[metric->entity];
+            const struct wg_list *entities = &output->exported[metric->entity];
 
             family.metric = metric;
             family.name = wg_span_of(metric->name);

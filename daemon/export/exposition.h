@@ -1,7 +1,7 @@
 /* The model as Prometheus text. */
 #pragma once
 
-#include "daemon/model/model.h"
+#include "daemon/export/output.h"
 #include "wavegauge/buffer.h"
 
 enum wg_exposition {
@@ -10,5 +10,5 @@ enum wg_exposition {
 };
 
 /* Appends to `ret` what the last wg_output_update chose. Returns 0 or -ENOMEM. */
-int wg_exposition_write(const struct wg_model *model, enum wg_exposition format,
+int wg_exposition_write(const struct wg_output *output, enum wg_exposition format,
                         struct wg_buffer *ret);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/export/metrics.h"
-#include "daemon/model/readings.h"
+#include "daemon/export/series.h"
 
 struct writer {
     struct wg_buffer text, starts;
@@ -44,7 +43,7 @@ static uint32_t begin_piece(struct writer *writer)
     return start;
 }
 
-static bool finish(struct writer *writer, struct wg_entity *entity)
+static struct wg_label_text *finish(struct writer *writer, uint64_t version)
 {
     struct wg_label_text *labels = NULL;
 
@@ -52,23 +51,19 @@ static bool finish(struct writer *writer, struct wg_entity *entity)
     wg_buffer_add(&writer->text, "", 1);
     if (!writer->text.failed && !writer->starts.failed)
         labels = malloc(sizeof(*labels) + writer->starts.size + writer->text.size);
-    if (labels)
+    if (labels) {
+        labels->version = version;
         labels->text = memcpy(mempcpy(labels->starts, writer->starts.data, writer->starts.size),
                               writer->text.data, writer->text.size);
+    }
 
     wg_buffer_free(&writer->text);
     wg_buffer_free(&writer->starts);
-    free(entity->notes[WG_NOTE_LABELS]);
-    entity->notes[WG_NOTE_LABELS] = labels;
-    entity->unchanged = labels != NULL;
-    return entity->unchanged;
+    return labels;
 }
 
-bool wg_label_text_prepare(enum wg_entity_kind kind, struct wg_entity *entity)
+static struct wg_label_text *write_labels(enum wg_entity_kind kind, const struct wg_entity *entity)
 {
-    if (entity->unchanged)
-        return true;
-
     struct writer writer = { 0 };
     struct wg_label_values labels;
 
@@ -77,14 +72,13 @@ bool wg_label_text_prepare(enum wg_entity_kind kind, struct wg_entity *entity)
         begin_piece(&writer);
         add_label(&writer.text, 0, wg_label_sets[kind].names[i], labels.values[i]);
     }
-    return finish(&writer, entity);
+    return finish(&writer, entity->version);
 }
 
-bool wg_label_text_prepare_readings(struct wg_readings *readings, const struct wg_gpu *gpu)
+/* `gpu` is NULL for the host's readings. */
+static struct wg_label_text *write_reading_labels(const struct wg_readings *readings,
+                                                  const struct wg_gpu *gpu)
 {
-    if (readings->entity.unchanged)
-        return true;
-
     struct writer writer = { 0 };
 
     for (size_t reading = 0; reading < WG_READING_COUNT; reading++) {
@@ -100,5 +94,23 @@ bool wg_label_text_prepare_readings(struct wg_readings *readings, const struct w
                 add_label(&writer.text, start, names[j], values[j][0] ? values[j] : NULL);
         }
     }
-    return finish(&writer, &readings->entity);
+    return finish(&writer, readings->version);
+}
+
+bool wg_label_text_update(enum wg_entity_kind kind, struct wg_exported *exported)
+{
+    const struct wg_entity *entity = exported->entity;
+    const struct wg_readings *readings = wg_readings_of(kind, entity);
+
+    if (!exported->labels || exported->labels->version != entity->version) {
+        free(exported->labels);
+        exported->labels = write_labels(kind, entity);
+    }
+    if (readings &&
+        (!exported->reading_labels || exported->reading_labels->version != readings->version)) {
+        free(exported->reading_labels);
+        exported->reading_labels =
+            write_reading_labels(readings, kind == WG_ENTITY_GPU ? exported->entity : NULL);
+    }
+    return exported->labels && (!readings || exported->reading_labels);
 }

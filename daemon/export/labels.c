@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/findings/finding.h"
+#include "daemon/findings/findings.h"
 #include "daemon/model/names.h"
 #include "wavegauge/text.h"
 
@@ -32,6 +32,7 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_COLLECTOR_STATE] = { { "collector", "gpu", "status" }, 2 },
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
     [WG_ENTITY_FINDING] = { { "finding", "subject", "level", PARTITION, WORKLOAD }, 7 },
+    [WG_ENTITY_GPU_HEALTH] = { { "gpu" }, 1 },
 };
 
 struct writer {
@@ -80,8 +81,10 @@ static void put_workload(struct writer *writer, const struct wg_workload *worklo
         put_user(writer, workload->user, workload->uid);
         put(writer, workload->pod_namespace);
         put(writer, workload->pod_name);
-        for (enum wg_job_name name = WG_JOB_NAME; name <= WG_JOB_ARRAY_ID; name++)
-            put(writer, wg_workload_job_name(workload, name));
+        put(writer, workload->job_name);
+        put(writer, workload->account);
+        put(writer, workload->queue);
+        put(writer, workload->array_id);
     }
 }
 
@@ -151,10 +154,10 @@ static void describe_workload(struct writer *writer, const void *workload)
 
 static void describe_partition_workload(struct writer *writer, const void *entity)
 {
-    const struct wg_partition_workload *partition_workload = entity;
+    const struct wg_activity *activity = entity;
 
-    put_place(writer, partition_workload->partition);
-    put_workload(writer, partition_workload->workload, true);
+    put_place(writer, activity->partition);
+    put_workload(writer, activity->workload, true);
 }
 
 static void describe_container(struct writer *writer, const void *entity)
@@ -198,6 +201,11 @@ static void describe_finding(struct writer *writer, const void *entity)
     put_even_empty(writer, place->workload ? place->workload->id : NULL);
 }
 
+static void describe_health(struct writer *writer, const void *health)
+{
+    put(writer, ((const struct wg_gpu_health *)health)->gpu->record.pci);
+}
+
 void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret)
 {
     static void (*const describers[WG_ENTITY_KIND_COUNT])(struct writer *, const void *) = {
@@ -211,6 +219,7 @@ void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_
         [WG_ENTITY_COLLECTOR_STATE] = describe_collector_state,
         [WG_ENTITY_COLLECTOR] = describe_collector,
         [WG_ENTITY_FINDING] = describe_finding,
+        [WG_ENTITY_GPU_HEALTH] = describe_health,
     };
 
     if (describers[kind])

@@ -2,284 +2,246 @@
 
 #include <string.h>
 
-#include "daemon/export/label_text.h"
 #include "daemon/model/workloads.h"
 
-/* What we note of a workload on a partition. */
+/* What we remember of one activity. */
 struct account {
-    bool has_series;
-    bool spilled; /* some of its growth has gone to `other`, so its series must leave that out */
-    double counted[WG_USAGE_COUNTERS]; /* its counters at the last poll */
-    double own[WG_USAGE_COUNTERS];     /* what they have grown by while it had series */
+    const struct wg_activity *activity;
+    bool is_old, has_series;
+    double counted[WG_VALUE_COUNT]; /* These are its counters at the last poll. */
+    double spilled[WG_VALUE_COUNT]; /* This much went to `other`, so its own series leave it out. */
 };
 
+/* The sum of the activities beyond the limit on one partition. */
 struct other_sum {
-    struct wg_partition_workload sum;
-    bool known[WG_USAGE_COUNTERS]; /* a part has it at this poll */
+    struct wg_activity activity;
+    uint64_t occupied_ns;
+    double totals[WG_VALUE_COUNT];
+    bool known[WG_VALUE_COUNT], incomplete[WG_VALUE_COUNT]; /* Both describe this poll's parts. */
 };
 
-static double *counters_of(struct wg_partition_workload *pair)
+struct wg_limits {
+    struct wg_side_table accounts_by_id;
+    struct wg_list accounts; /* They are in the order of the activities. */
+    struct wg_list other_sums;
+    struct wg_list copies; /* They are of the activities that are served less what they spilled. */
+    struct wg_list chosen;
+    struct wg_workload other;
+};
+
+static bool is_live(const struct account *account)
 {
-    return wg_usage_values(&pair->usage) + WG_USAGE_GAUGES;
+    return wg_partition_workload_is_live(account->activity->pair);
 }
 
-/* The model drops a process's notes when it leaves the partition. */
-void wg_limit_processes(const struct wg_model *model, struct wg_output *output)
+static struct account *first_to_end(const struct wg_list *accounts)
 {
-    const struct wg_list *processes = &model->served[WG_ENTITY_PARTITION_PROCESS];
-    struct wg_list *served = &output->served[WG_ENTITY_PARTITION_PROCESS];
-    size_t limit = model->config->process_limit, taken = 0;
+    struct account *first = NULL;
 
-    for (size_t i = 0; i < processes->count; i++)
-        taken += ((struct wg_entity *)processes->items[i])->notes[WG_NOTE_LABELS] != NULL;
+    for (size_t i = 0; i < accounts->count; i++) {
+        struct account *account = accounts->items[i];
 
-    for (size_t i = 0; i < processes->count; i++) {
-        struct wg_entity *process = processes->items[i];
-        bool had_series = process->notes[WG_NOTE_LABELS] != NULL;
-
-        if (had_series ? served->count < limit : taken < limit) {
-            wg_list_append(served, process);
-            taken += !had_series;
-        } else {
-            wg_entity_release(process);
-        }
-    }
-
-    output->omitted_processes =
-        model->processes_known ? (double)(processes->count - served->count) : NAN;
-}
-
-static struct account *account_of(struct wg_partition_workload *pair)
-{
-    void **note = &pair->entity.notes[WG_NOTE_LIMIT];
-
-    if (!*note)
-        *note = calloc(1, sizeof(struct account));
-    return *note;
-}
-
-static bool has_series(const struct wg_partition_workload *pair)
-{
-    const struct account *account = pair->entity.notes[WG_NOTE_LIMIT];
-
-    return account && account->has_series;
-}
-
-static struct wg_partition_workload *first_to_end(const struct wg_list *pairs)
-{
-    struct wg_partition_workload *first = NULL;
-
-    for (size_t i = 0; i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
-
-        if (has_series(pair) && !wg_partition_workload_is_live(pair) &&
-            (!first || pair->occupied_ns < first->occupied_ns))
-            first = pair;
+        if (account->has_series && !is_live(account) &&
+            (!first || account->activity->pair->occupied_ns < first->activity->pair->occupied_ns))
+            first = account;
     }
     return first;
 }
 
 /* One that came and went between two polls waits too, but only for a free place. */
-static struct wg_partition_workload *first_to_wait(const struct wg_list *pairs, bool place_is_free)
+static struct account *first_to_wait(const struct wg_list *accounts, bool place_is_free)
 {
-    struct wg_partition_workload *first = NULL;
+    struct account *first = NULL;
 
-    for (size_t i = 0; i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
-        bool is_new = !pair->entity.notes[WG_NOTE_LIMIT];
+    for (size_t i = 0; i < accounts->count; i++) {
+        struct account *account = accounts->items[i];
 
-        if (!has_series(pair) &&
-            (wg_partition_workload_is_live(pair) || (is_new && place_is_free)) &&
-            (!first || pair->serial < first->serial))
-            first = pair;
+        if (!account->has_series && (is_live(account) || (!account->is_old && place_is_free)) &&
+            (!first || account->activity->pair->serial < first->activity->pair->serial))
+            first = account;
     }
     return first;
 }
 
-/* In order of arrival. With no place free, a live pair takes that of one that has ended. */
-static void hand_out_series(const struct wg_list *pairs, size_t limit)
+/* Series go in order of arrival. With no place free, a live pair takes that of an ended one. */
+static void hand_out_series(const struct wg_list *accounts, size_t limit)
 {
-    struct wg_partition_workload *next;
+    struct account *next;
     size_t taken = 0;
 
-    for (size_t i = 0; i < pairs->count; i++)
-        taken += has_series(pairs->items[i]);
+    for (size_t i = 0; i < accounts->count; i++)
+        taken += ((const struct account *)accounts->items[i])->has_series;
 
-    while ((next = first_to_wait(pairs, taken < limit))) {
-        struct wg_partition_workload *ended = taken < limit ? NULL : first_to_end(pairs);
-        struct account *account = taken < limit || ended ? account_of(next) : NULL;
+    while ((next = first_to_wait(accounts, taken < limit))) {
+        struct account *ended = taken < limit ? NULL : first_to_end(accounts);
 
-        if (!account)
-            return;
-        account->has_series = true;
         if (ended)
-            ((struct account *)ended->entity.notes[WG_NOTE_LIMIT])->has_series = false;
-        else
-            taken++;
+            ended->has_series = false;
+        else if (taken++ >= limit)
+            return;
+        next->has_series = true;
     }
 }
 
 static int compare_partition(const void *partition, const void *other)
 {
     const struct wg_record_partition *a = &((const struct wg_partition *)partition)->record;
-    const struct wg_record_partition *b = &((const struct other_sum *)other)->sum.partition->record;
+    const struct wg_record_partition *b = &((const struct wg_activity *)other)->partition->record;
 
     return a->gpu != b->gpu ? WG_ORDER(a->gpu, b->gpu) : WG_ORDER(a->partition, b->partition);
 }
 
-static struct other_sum *other_on(struct wg_output *output, struct wg_partition *partition)
+static void begin_sum(struct other_sum *other)
 {
+    memset(other->known, 0, sizeof(other->known));
+    wg_usage_sum_begin(other->activity.values, other->incomplete);
+    other->activity.processes = 0;
+    other->activity.allocated = other->activity.state = NAN;
+}
+
+/* One that has ended and given up its series is no reason for `other` to appear. */
+static struct other_sum *other_for(struct wg_limits *limits, const struct account *account)
+{
+    const struct wg_activity *activity = account->activity;
     size_t index;
     struct other_sum *other =
-        wg_list_find(&output->other_sums, partition, compare_partition, &index);
+        wg_list_find(&limits->other_sums, activity->partition, compare_partition, &index);
 
-    if (other)
+    if (account->is_old && !is_live(account))
         return other;
-
-    if (!output->other) {
-        output->other = malloc(sizeof(*output->other));
-        if (!output->other)
-            return NULL;
-        *output->other = (struct wg_workload){
-            .info = 1, .job_info = NAN, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
-        };
+    if (!other && (other = wg_list_insert_new(&limits->other_sums, index, sizeof(*other)))) {
+        wg_entity_identify(&other->activity.entity);
+        other->activity.partition = activity->partition;
+        other->activity.workload = &limits->other;
+        begin_sum(other);
     }
-
-    other = wg_list_insert_new(&output->other_sums, index, sizeof(*other));
-    if (other) {
-        other->sum.partition = partition;
-        other->sum.workload = output->other;
-        wg_sum_begin(&other->sum);
-    }
+    if (other)
+        other->occupied_ns = WG_MAX(other->occupied_ns, activity->pair->occupied_ns);
     return other;
 }
 
-/* Growth goes to `other`, if there is one, and otherwise stays in the pair's own series. */
-static void count_growth(struct wg_partition_workload *pair, struct account *account,
-                         struct other_sum *other)
+static void add_to_other(struct other_sum *other, struct account *account)
 {
-    const double *values = counters_of(pair);
+    const struct wg_activity *activity = account->activity;
 
-    for (size_t i = 0; i < WG_USAGE_COUNTERS; i++) {
-        double growth = values[i] - account->counted[i];
+    other->activity.allocated = fmax(other->activity.allocated, activity->allocated);
+    if (activity->pair->members > 0) {
+        other->activity.processes += activity->processes;
+        wg_usage_sum_add(other->activity.values, other->incomplete, activity->values);
+    }
 
-        if (other)
-            other->sum.unwatched[i] |= pair->unwatched[i];
-        if (isnan(growth))
+    for (size_t i = 0; i < WG_VALUE_COUNT; i++) {
+        double growth = activity->values[i] - account->counted[i];
+
+        other->incomplete[i] |= i < WG_USAGE_COUNT && activity->pair->incomplete[i];
+        if (!wg_value_is_counter(i) || isnan(growth))
             continue;
+        other->totals[i] += growth;
+        other->known[i] = true;
+        account->spilled[i] += growth;
+    }
+}
 
-        if (other) {
-            wg_counter_add(&other->sum.counters[i], growth, pair->counters[i].read_ns);
-            other->known[i] = true;
-            account->spilled |= growth > 0;
-        } else {
-            account->own[i] = account->spilled ? account->own[i] + growth : values[i];
+static void choose_own(struct wg_limits *limits, const struct account *account)
+{
+    struct wg_activity *copy = NULL;
+
+    for (size_t i = 0; i < WG_VALUE_COUNT; i++) {
+        if (account->spilled[i] == 0)
+            continue;
+        if (!copy) {
+            copy = wg_list_insert_new(&limits->copies, limits->copies.count, sizeof(*copy));
+            if (!copy)
+                return;
+            *copy = *account->activity;
         }
-        account->counted[i] = values[i];
+        copy->values[i] -= WG_MIN(account->spilled[i], copy->values[i]);
     }
+    wg_list_append(&limits->chosen, copy ? copy : (void *)account->activity);
 }
 
-static void add_to_other(struct wg_output *output, struct wg_partition_workload *pair)
+static void choose_other(struct wg_limits *limits, struct other_sum *other)
 {
-    bool is_live = wg_partition_workload_is_live(pair);
-    bool is_new = !pair->entity.notes[WG_NOTE_LIMIT];
-    struct account *account = account_of(pair);
+    for (size_t i = 0; i < WG_VALUE_COUNT; i++)
+        if (wg_value_is_counter(i))
+            other->activity.values[i] = other->known[i] ? other->totals[i] : NAN;
+    wg_usage_sum_finish(other->activity.values, other->incomplete);
+    wg_list_append(&limits->chosen, &other->activity);
+}
 
-    /* One that has ended and given up its series is no reason for `other` to appear. */
-    struct other_sum *other = is_live || is_new ? other_on(output, pair->partition)
-                                                : wg_list_find(&output->other_sums, pair->partition,
-                                                               compare_partition, NULL);
-    if (!account || !other)
+static struct wg_limits *new_limits(void)
+{
+    struct wg_limits *limits = calloc(1, sizeof(*limits));
+
+    if (limits) {
+        limits->accounts_by_id.item_size = sizeof(struct account);
+        limits->other = (struct wg_workload){
+            .info = 1, .job_info = NAN, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
+        };
+        wg_entity_identify(&limits->other.entity);
+    }
+    return limits;
+}
+
+static void open_accounts(struct wg_limits *limits, const struct wg_list *activities)
+{
+    limits->accounts.count = 0;
+    for (size_t i = 0; i < activities->count; i++) {
+        struct account *account = wg_side_get(&limits->accounts_by_id, activities->items[i]);
+
+        if (account && wg_list_append(&limits->accounts, account))
+            account->activity = activities->items[i];
+    }
+    wg_side_sweep(&limits->accounts_by_id);
+}
+
+static void follow_account(struct wg_limits *limits, struct account *account)
+{
+    struct other_sum *other = account->has_series ? NULL : other_for(limits, account);
+
+    if (other)
+        add_to_other(other, account);
+    if (account->has_series)
+        choose_own(limits, account);
+    for (size_t i = 0; i < WG_VALUE_COUNT; i++)
+        account->counted[i] = fmax(account->counted[i], account->activity->values[i]);
+    account->is_old = true;
+}
+
+const struct wg_list *wg_limits_apply(struct wg_limits **kept, const struct wg_model *model,
+                                      const struct wg_activities *activities)
+{
+    struct wg_limits *limits = *kept = *kept ? *kept : new_limits();
+    if (!limits)
+        return NULL;
+
+    limits->chosen.count = 0;
+    wg_list_free(&limits->copies, free);
+    for (size_t i = 0; i < limits->other_sums.count; i++)
+        begin_sum(limits->other_sums.items[i]);
+
+    open_accounts(limits, &activities->all);
+    hand_out_series(&limits->accounts, model->config->workload_limit);
+    for (size_t i = 0; i < limits->accounts.count; i++)
+        follow_account(limits, limits->accounts.items[i]);
+
+    for (size_t i = 0; i < limits->other_sums.count; i++) {
+        struct other_sum *other = limits->other_sums.items[i];
+
+        if (model->now_ns <= other->occupied_ns + WG_RETENTION_NS)
+            choose_other(limits, other);
+    }
+    return &limits->chosen;
+}
+
+void wg_limits_free(struct wg_limits *limits)
+{
+    if (!limits)
         return;
-
-    if (is_live || is_new)
-        other->sum.occupied_ns = WG_MAX(other->sum.occupied_ns, pair->occupied_ns);
-    other->sum.allocated = fmax(other->sum.allocated, pair->allocated);
-    if (pair->members > 0)
-        wg_sum_add(&other->sum, &pair->usage, pair->processes, pair->waves_failed);
-    count_growth(pair, account, other);
-}
-
-static void serve_pair(struct wg_output *output, struct wg_partition_workload *pair)
-{
-    struct wg_list *workloads = &output->served[WG_ENTITY_WORKLOAD];
-    size_t index;
-
-    wg_list_append(&output->served[WG_ENTITY_PARTITION_WORKLOAD], pair);
-    if (!wg_list_find(workloads, pair->workload, wg_workload_compare, &index))
-        wg_list_insert(workloads, index, pair->workload);
-}
-
-static void serve_own(struct wg_output *output, struct wg_partition_workload *pair)
-{
-    struct account *account = pair->entity.notes[WG_NOTE_LIMIT];
-
-    count_growth(pair, account, NULL);
-    if (!account->spilled) {
-        serve_pair(output, pair);
-        return;
-    }
-
-    /* The copy borrows the pair's label text, so that must be ready first. */
-    struct wg_partition_workload *copy =
-        wg_label_text_prepare(WG_ENTITY_PARTITION_WORKLOAD, &pair->entity)
-            ? wg_list_insert_new(&output->copies, output->copies.count, sizeof(*copy))
-            : NULL;
-    if (!copy)
-        return;
-
-    *copy = *pair;
-    for (size_t i = 0; i < WG_USAGE_COUNTERS; i++)
-        if (!isnan(counters_of(copy)[i]))
-            counters_of(copy)[i] = account->own[i];
-    serve_pair(output, copy);
-}
-
-static void serve_other(struct wg_output *output, struct other_sum *other)
-{
-    struct wg_partition_workload *sum = &other->sum;
-
-    wg_sum_finish(sum);
-    for (size_t i = 0; i < WG_USAGE_COUNTERS; i++)
-        counters_of(sum)[i] =
-            wg_counter_value(&sum->counters[i], other->known[i] && !sum->unwatched[i]);
-    serve_pair(output, sum);
-}
-
-void wg_limit_workloads(const struct wg_model *model, struct wg_output *output)
-{
-    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
-
-    for (size_t i = 0; i < output->other_sums.count; i++) {
-        struct other_sum *other = output->other_sums.items[i];
-
-        wg_sum_begin(&other->sum);
-        memset(other->known, 0, sizeof(other->known));
-    }
-
-    wg_list_free(&output->copies, free);
-    hand_out_series(pairs, model->config->workload_limit);
-    for (size_t i = 0; i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
-
-        if (has_series(pair))
-            serve_own(output, pair);
-        else
-            add_to_other(output, pair);
-    }
-
-    for (size_t i = 0; i < output->other_sums.count; i++) {
-        struct other_sum *other = output->other_sums.items[i];
-
-        if (model->now_ns <= other->sum.occupied_ns + WG_AFTERLIFE_NS)
-            serve_other(output, other);
-    }
-}
-
-void wg_limits_release(struct wg_output *output)
-{
-    wg_list_free(&output->copies, free);
-    wg_list_free(&output->other_sums, wg_entity_free);
-    if (output->other)
-        wg_entity_free(output->other);
+    wg_side_release(&limits->accounts_by_id);
+    wg_list_free(&limits->accounts, NULL);
+    wg_list_free(&limits->other_sums, free);
+    wg_list_free(&limits->copies, free);
+    wg_list_free(&limits->chosen, NULL);
+    free(limits);
 }

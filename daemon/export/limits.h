@@ -1,11 +1,15 @@
-/* The series limits. What is live keeps the series that it has. */
+/* The limit on the series of workloads. An activity that is live keeps the series that it has, and
+ * those beyond the limit are summed up on each partition as the workload `other`. */
 #pragma once
 
-#include "daemon/export/output.h"
+#include "daemon/activity/activity.h"
 
-/* These fill the output's lists: of processes; and of workloads, and their pairs with partitions.
- */
-void wg_limit_processes(const struct wg_model *model, struct wg_output *output);
-void wg_limit_workloads(const struct wg_model *model, struct wg_output *output);
+struct wg_limits;
 
-void wg_limits_release(struct wg_output *output);
+/* Returns the activities that have series, or NULL if memory ran out. `*kept` is NULL at first,
+ * and owns them until the next call. The sums of `other` have no pair. */
+const struct wg_list *wg_limits_apply(struct wg_limits **kept, const struct wg_model *model,
+                                      const struct wg_activities *activities);
+
+/* Accepts NULL. */
+void wg_limits_free(struct wg_limits *limits);

@@ -1,7 +1,6 @@
 #include "daemon/export/metrics.h"
 
 #include "daemon/export/output.h"
-#include "daemon/findings/finding.h"
 #include "daemon/model/names.h"
 
 #define FIELD(kind, type, field) .entity = WG_ENTITY_##kind, .offset = offsetof(struct type, field)
@@ -9,7 +8,7 @@
 #define GPU(field) FIELD(GPU, wg_gpu, field)
 #define PARTITION(field) FIELD(PARTITION, wg_partition, field)
 #define PARTITION_PROCESS(field) FIELD(PARTITION_PROCESS, wg_partition_process, field)
-#define PARTITION_WORKLOAD(field) FIELD(PARTITION_WORKLOAD, wg_partition_workload, field)
+#define PARTITION_WORKLOAD(field) FIELD(PARTITION_WORKLOAD, wg_activity, field)
 #define COLLECTOR_STATE(field) FIELD(COLLECTOR_STATE, wg_collector_state, field)
 #define COLLECTOR(field) FIELD(COLLECTOR, wg_collector_totals, field)
 
@@ -17,12 +16,20 @@
 #define BY(label, names) .labels = { label }, .values = (names)
 #define INFO(label_count) .shape = WG_SHAPE_INFO, .extra_labels = (label_count)
 
+/* These spell out the shapes of usage.def. */
+#define ONE(is_process) .shape = WG_SHAPE_VALUE
+#define WITH_PASID(is_process) .extra_labels = (is_process)
+#define BY_QUEUE_TYPE(is_process) BY("type", wg_queue_type_names)
+#define BY_ENGINE(is_process) BY("engine", wg_engine_names)
+#define INTERNAL(id, rule)
+
 static const struct wg_metric findings[] = {
     { "wavegauge_finding",
       "1 while a finding holds. It has the labels of its place, and no others.",
       FIELD(FINDING, wg_finding, info), INFO(0) },
     { "wavegauge_gpu_healthy",
-      "0 with a critical hardware finding. Absent while that cannot be told.", GPU(healthy) },
+      "0 with a critical hardware finding. Absent while that cannot be told.",
+      FIELD(GPU_HEALTH, wg_gpu_health, healthy) },
 };
 
 static const struct wg_metric scheduler[] = {
@@ -81,43 +88,11 @@ static const struct wg_metric processes[] = {
       PARTITION_PROCESS(info), INFO(3) },
     { "wavegauge_process_task_info", "Its Slurm step and task, or its container in a pod.",
       PARTITION_PROCESS(task_info), INFO(3), .skipped_labels = 3 },
-    { "wavegauge_process_waves_in_flight",
-      "Waves in the latest sample, rounded up to wavegauge_wave_resolution.",
-      PARTITION_PROCESS(usage.waves_in_flight), .extra_labels = 1 },
-    { "wavegauge_process_wave_seconds_total", "The integral of its sampled waves.",
-      PARTITION_PROCESS(usage.wave_seconds), COUNTER },
-    { "wavegauge_process_queues", "Its queues, idle or not.", PARTITION_PROCESS(usage.queues),
-      BY("type", wg_queue_type_names) },
-    { "wavegauge_process_vram_bytes", "Device memory that it holds.",
-      PARTITION_PROCESS(usage.vram_bytes) },
-    { "wavegauge_process_gtt_bytes", "System memory that it holds for the GPU, from fdinfo.",
-      PARTITION_PROCESS(usage.gtt_bytes) },
-    { "wavegauge_process_sdma_seconds_total",
-      "Copy engine time, as the driver reports it. Some firmware leaves it at 0.",
-      PARTITION_PROCESS(usage.sdma_seconds), COUNTER },
-    { "wavegauge_process_page_faults_total", "Recoverable GPU page faults.",
-      PARTITION_PROCESS(usage.page_faults), COUNTER },
-    { "wavegauge_process_evicted_seconds_total",
-      "Time that its queues were evicted, added when they are restored.",
-      PARTITION_PROCESS(usage.evicted_seconds), COUNTER },
-    { "wavegauge_process_evicted", "1 while its queues are missing from a complete runlist.",
-      PARTITION_PROCESS(usage.evicted) },
-    { "wavegauge_process_backlog_packets", "Unread AQL packets in its mapped queues.",
-      PARTITION_PROCESS(usage.backlog_packets) },
-    { "wavegauge_process_dispatched_packets_total",
-      "AQL packets consumed, up to when each queue was last seen in a slot.",
-      PARTITION_PROCESS(usage.dispatched_packets), COUNTER },
-    { "wavegauge_process_no_progress_seconds",
-      "The longest that a queue with a backlog has not moved: a hang, or one long kernel.",
-      PARTITION_PROCESS(usage.no_progress_seconds) },
-    { "wavegauge_process_sdma_backlog_bytes",
-      "Unread commands in its SDMA rings; absent while one is not mapped.",
-      PARTITION_PROCESS(usage.sdma_backlog_bytes) },
-    { "wavegauge_process_sdma_command_bytes_total",
-      "Commands consumed from its SDMA rings, not the data that they moved.",
-      PARTITION_PROCESS(usage.sdma_command_bytes), COUNTER },
-    { "wavegauge_process_engine_seconds_total", "Time of kernel-scheduled work, once it has any.",
-      PARTITION_PROCESS(usage.engine_seconds), COUNTER, BY("engine", wg_engine_names) },
+#define USAGE(id, rule, shape, name, help, workload_help)                                          \
+    { "wavegauge_process_" name, help, PARTITION_PROCESS(usage[WG_USAGE_##id]), shape(true),       \
+      .counter = WG_RULE_IS_COUNTER(WG_RULE_##rule) },
+#include "daemon/model/usage.def"
+#undef USAGE
     { "wavegauge_omitted_processes", "Pairs of process and partition beyond the series limit.",
       FIELD(OUTPUT, wg_output, omitted_processes) },
 };
@@ -132,47 +107,22 @@ static const struct wg_metric workloads[] = {
       "1 while it has been given the partition, with or without a process.",
       PARTITION_WORKLOAD(allocated) },
     { "wavegauge_workload_allocated_seconds_total", "Time for which it was given the partition.",
-      PARTITION_WORKLOAD(usage.allocated_seconds), COUNTER },
+      PARTITION_WORKLOAD(values[WG_USAGE_ALLOCATED_SECONDS]), COUNTER },
     { "wavegauge_workload_idle_seconds_total",
       "The part of the allocated time that is known to be without work.",
-      PARTITION_WORKLOAD(usage.idle_seconds), COUNTER },
+      PARTITION_WORKLOAD(values[WG_VALUE_IDLE_SECONDS]), COUNTER },
     { "wavegauge_container_allocated", "1 while a pod's container has been given the partition.",
       FIELD(CONTAINER, wg_container, allocated) },
     { "wavegauge_workload_processes", "Its processes with a queue or memory on the partition.",
       PARTITION_WORKLOAD(processes) },
-    { "wavegauge_workload_waves_in_flight", "Its processes' waves in the latest sample.",
-      PARTITION_WORKLOAD(usage.waves_in_flight) },
-    { "wavegauge_workload_wave_seconds_total", "The integral of its sampled waves.",
-      PARTITION_WORKLOAD(usage.wave_seconds), COUNTER },
-    { "wavegauge_workload_queues", "Its queues, idle or not.", PARTITION_WORKLOAD(usage.queues),
-      BY("type", wg_queue_type_names) },
-    { "wavegauge_workload_vram_bytes", "Device memory that it holds.",
-      PARTITION_WORKLOAD(usage.vram_bytes) },
-    { "wavegauge_workload_gtt_bytes", "System memory that it holds for the GPU, from fdinfo.",
-      PARTITION_WORKLOAD(usage.gtt_bytes) },
-    { "wavegauge_workload_sdma_seconds_total", "Its processes' copy engine time.",
-      PARTITION_WORKLOAD(usage.sdma_seconds), COUNTER },
-    { "wavegauge_workload_page_faults_total", "Its processes' recoverable GPU page faults.",
-      PARTITION_WORKLOAD(usage.page_faults), COUNTER },
-    { "wavegauge_workload_evicted_seconds_total", "Its processes' eviction time, summed.",
-      PARTITION_WORKLOAD(usage.evicted_seconds), COUNTER },
-    { "wavegauge_workload_evicted", "1 while one of its processes is evicted.",
-      PARTITION_WORKLOAD(usage.evicted) },
-    { "wavegauge_workload_backlog_packets", "Unread AQL packets in its mapped queues.",
-      PARTITION_WORKLOAD(usage.backlog_packets) },
-    { "wavegauge_workload_dispatched_packets_total", "AQL packets consumed from its queues.",
-      PARTITION_WORKLOAD(usage.dispatched_packets), COUNTER },
-    { "wavegauge_workload_no_progress_seconds",
-      "The longest that one of its queues with a backlog has not moved.",
-      PARTITION_WORKLOAD(usage.no_progress_seconds) },
-    { "wavegauge_workload_sdma_backlog_bytes",
-      "Unread commands in its SDMA rings; absent while one is not mapped.",
-      PARTITION_WORKLOAD(usage.sdma_backlog_bytes) },
-    { "wavegauge_workload_sdma_command_bytes_total",
-      "Commands consumed from its SDMA rings, not the data that they moved.",
-      PARTITION_WORKLOAD(usage.sdma_command_bytes), COUNTER },
-    { "wavegauge_workload_engine_seconds_total", "Time of its kernel-scheduled work.",
-      PARTITION_WORKLOAD(usage.engine_seconds), COUNTER, BY("engine", wg_engine_names) },
+    { "wavegauge_workload_state", "1 for what it is doing there now. Other states have no series.",
+      PARTITION_WORKLOAD(state), .shape = WG_SHAPE_PRESENT_STATE, BY("state", wg_state_names) },
+    { "wavegauge_workload_state_seconds_total", "Wall time in each state that it has been in.",
+      PARTITION_WORKLOAD(values[WG_VALUE_STATE_SECONDS]), COUNTER, BY("state", wg_state_names) },
+#define USAGE(id, rule, shape, name, process_help, help)                                           \
+    { "wavegauge_workload_" name, help, PARTITION_WORKLOAD(values[WG_USAGE_##id]), shape(false),   \
+      .counter = WG_RULE_IS_COUNTER(WG_RULE_##rule) },
+#include "daemon/model/usage.def"
 };
 
 static const struct wg_metric devices[] = {

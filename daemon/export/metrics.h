@@ -11,8 +11,9 @@
 
 enum wg_shape {
     WG_SHAPE_VALUE,
-    WG_SHAPE_INFO,  /* always 1: the labels say it */
-    WG_SHAPE_STATE, /* one series for each state, of which one is 1 */
+    WG_SHAPE_INFO,          /* always 1: the labels say it */
+    WG_SHAPE_STATE,         /* one series for each state, of which one is 1 */
+    WG_SHAPE_PRESENT_STATE, /* Only the series that is 1 is served. */
 };
 
 struct wg_metric {

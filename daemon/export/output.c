@@ -2,95 +2,114 @@
 
 #include "daemon/export/label_text.h"
 #include "daemon/export/limits.h"
-#include "daemon/findings/finding.h"
+#include "daemon/model/workload_copies.h"
 
-static void free_output(void *item)
+static void release_exported(void *item)
 {
-    struct wg_output *output = item;
-
-    for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
-        wg_list_free(&output->served[i], NULL);
-    wg_limits_release(output);
-    wg_entity_free(output);
+    free(((struct wg_exported *)item)->labels);
+    free(((struct wg_exported *)item)->reading_labels);
 }
 
-static bool prepare(enum wg_entity_kind kind, void *entity)
+static void export(struct wg_output *output, enum wg_entity_kind kind, const void *entity)
 {
-    if (kind == WG_ENTITY_GPU &&
-        !wg_label_text_prepare_readings(&((struct wg_gpu *)entity)->readings, entity))
-        return false;
-    if (kind == WG_ENTITY_NODE &&
-        !wg_label_text_prepare_readings(&((struct wg_model *)entity)->readings, NULL))
-        return false;
-    return wg_label_text_prepare(kind, entity);
+    struct wg_exported *exported = wg_side_get(&output->exported_by_id, entity);
+
+    if (!exported)
+        return;
+    exported->entity = entity;
+    if (wg_label_text_update(kind, exported))
+        wg_list_append(&output->exported[kind], exported);
+}
+
+/* A process keeps its series for as long as it stays on the partition. */
+static void export_processes(struct wg_output *output)
+{
+    const struct wg_list *processes = &output->model->served[WG_ENTITY_PARTITION_PROCESS];
+    const struct wg_list *exported = &output->exported[WG_ENTITY_PARTITION_PROCESS];
+    size_t limit = output->model->config->process_limit, taken = 0;
+
+    for (size_t i = 0; i < processes->count; i++)
+        taken += wg_side_find(&output->exported_by_id, processes->items[i]) != NULL;
+
+    for (size_t i = 0; i < processes->count; i++) {
+        bool had_series = wg_side_find(&output->exported_by_id, processes->items[i]) != NULL;
+
+        if (had_series ? exported->count < limit : taken < limit) {
+            export(output, WG_ENTITY_PARTITION_PROCESS, processes->items[i]);
+            taken += !had_series;
+        }
+    }
+    output->omitted_processes =
+        output->model->processes_known ? (double)(processes->count - exported->count) : NAN;
+}
+
+/* A workload and its containers have series if one of its activities has. */
+static void export_workloads(struct wg_output *output)
+{
+    const struct wg_list *activities =
+        wg_limits_apply(&output->limits, output->model, output->activities);
+    struct wg_list workloads = { 0 };
+
+    for (size_t i = 0; activities && i < activities->count; i++) {
+        const struct wg_activity *activity = activities->items[i];
+        size_t index;
+
+        export(output, WG_ENTITY_PARTITION_WORKLOAD, activity);
+        for (size_t j = 0; activity->pair && j < activity->pair->containers.count; j++)
+            export(output, WG_ENTITY_CONTAINER, activity->pair->containers.items[j]);
+        if (!wg_list_find(&workloads, activity->workload, wg_workload_compare, &index))
+            wg_list_insert(&workloads, index, (void *)activity->workload);
+    }
+    for (size_t i = 0; i < workloads.count; i++)
+        export(output, WG_ENTITY_WORKLOAD, workloads.items[i]);
+    wg_list_free(&workloads, NULL);
 }
 
 /* The worst come first. Only the findings of workloads can be many. */
-static void limit_findings(const struct wg_model *model, struct wg_list *ret)
+static void export_findings(struct wg_output *output)
 {
-    const struct wg_list *findings = &model->served[WG_ENTITY_FINDING];
+    const struct wg_list *findings = &output->findings->raised;
+    const struct wg_list *gpus = &output->model->served[WG_ENTITY_GPU];
     size_t of_workloads = 0;
 
     for (size_t i = 0; i < findings->count; i++) {
-        struct wg_finding *finding = findings->items[i];
+        const struct wg_finding *finding = findings->items[i];
 
-        if (!finding->place.workload || of_workloads++ < model->config->workload_limit)
-            wg_list_append(ret, finding);
+        if (!finding->place.workload || of_workloads++ < output->model->config->workload_limit)
+            export(output, WG_ENTITY_FINDING, finding);
     }
+    for (size_t i = 0; i < gpus->count; i++)
+        export(output, WG_ENTITY_GPU_HEALTH,
+               &output->findings->health[((const struct wg_gpu *)gpus->items[i])->record.gpu]);
 }
 
-/* Those of the pairs that have series. */
-static void choose_containers(struct wg_output *output)
+void wg_output_update(struct wg_output *output)
 {
-    const struct wg_list *pairs = &output->served[WG_ENTITY_PARTITION_WORKLOAD];
+    static const enum wg_entity_kind unlimited[] = {
+        WG_ENTITY_NODE,      WG_ENTITY_GPU, WG_ENTITY_PARTITION, WG_ENTITY_COLLECTOR_STATE,
+        WG_ENTITY_COLLECTOR,
+    };
 
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
-
-        for (size_t j = 0; j < pair->containers.count; j++)
-            wg_list_append(&output->served[WG_ENTITY_CONTAINER], pair->containers.items[j]);
-    }
-}
-
-static void choose(const struct wg_model *model, struct wg_output *output, enum wg_entity_kind kind)
-{
-    if (kind == WG_ENTITY_PARTITION_PROCESS)
-        wg_limit_processes(model, output);
-    else if (kind == WG_ENTITY_PARTITION_WORKLOAD)
-        wg_limit_workloads(model, output);
-    else if (kind == WG_ENTITY_CONTAINER)
-        choose_containers(output);
-    else if (kind == WG_ENTITY_FINDING)
-        limit_findings(model, &output->served[kind]);
-    else if (kind == WG_ENTITY_OUTPUT)
-        wg_list_append(&output->served[kind], output);
-    else if (kind != WG_ENTITY_WORKLOAD)
-        for (size_t i = 0; i < model->served[kind].count; i++)
-            wg_list_append(&output->served[kind], model->served[kind].items[i]);
-}
-
-void wg_output_update(struct wg_model *model)
-{
-    if (!model->output) {
-        model->output = calloc(1, sizeof(struct wg_output));
-        model->free_output = free_output;
-    }
-
-    struct wg_output *output = model->output;
-    if (!output)
-        return;
-
+    wg_entity_identify(&output->entity);
+    output->exported_by_id.item_size = sizeof(struct wg_exported);
+    output->exported_by_id.release = release_exported;
     for (size_t kind = 0; kind < WG_ENTITY_KIND_COUNT; kind++)
-        output->served[kind].count = 0;
-    for (enum wg_entity_kind kind = 0; kind < WG_ENTITY_KIND_COUNT; kind++)
-        choose(model, output, kind);
+        output->exported[kind].count = 0;
 
-    for (enum wg_entity_kind kind = 0; kind < WG_ENTITY_KIND_COUNT; kind++) {
-        struct wg_list *served = &output->served[kind];
+    for (size_t i = 0; i < WG_ARRAY_LEN(unlimited); i++)
+        for (size_t j = 0; j < output->model->served[unlimited[i]].count; j++)
+            export(output, unlimited[i], output->model->served[unlimited[i]].items[j]);
+    export_processes(output);
+    export_workloads(output);
+    export_findings(output);
+    export(output, WG_ENTITY_OUTPUT, output);
+    wg_side_sweep(&output->exported_by_id);
+}
 
-        for (size_t i = 0; i < served->count; i++)
-            if (!prepare(kind, served->items[i]))
-                served->items[i] = NULL;
-        wg_list_compact(served);
-    }
+void wg_output_release(struct wg_output *output)
+{
+    for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
+        wg_list_free(&output->exported[i], NULL);
+    wg_side_release(&output->exported_by_id);
+    wg_limits_free(output->limits);
 }

@@ -1,25 +1,35 @@
-/* What of the model has series in the Prometheus text. The JSON has no limits. */
+/* What is served at this moment. The JSON shows all that the earlier stages hold, and the
+ * Prometheus text shows the part that is within the series limits. It only reads those stages. */
 #pragma once
 
-#include "daemon/model/entities.h"
+#include "daemon/activity/activity.h"
+#include "daemon/findings/findings.h"
 
-/* What we keep with each entity of the model. */
-enum wg_note {
-    WG_NOTE_LABELS,
-    WG_NOTE_LIMIT,
+struct wg_label_text;
+struct wg_reports;
+
+/* An entity that has series, with its labels ready as text. */
+struct wg_exported {
+    const void *entity;
+    struct wg_label_text *labels, *reading_labels;
 };
 
+/* Set the earlier stages, which it borrows, and leave the rest all zeroes. */
 struct wg_output {
     struct wg_entity entity;
     double omitted_processes;
 
-    struct wg_list served[WG_ENTITY_KIND_COUNT]; /* each with its label text ready */
+    const struct wg_model *model;
+    const struct wg_activities *activities;
+    const struct wg_findings *findings;
+    const struct wg_reports *reports;
 
-    /* The workloads beyond the limit, as one, and its sum on each partition that has had any. */
-    struct wg_workload *other;
-    struct wg_list other_sums;
-    struct wg_list copies; /* of pairs that are served less what `other` has counted for them */
+    struct wg_list exported[WG_ENTITY_KIND_COUNT];
+    struct wg_side_table exported_by_id; /* It owns the items of those lists. */
+    struct wg_limits *limits;
 };
 
-/* Call it after each wg_model_settle. If memory runs out, series are missing. */
-void wg_output_update(struct wg_model *model);
+/* Call it after the earlier stages have had their turn. If memory runs out, series are missing. */
+void wg_output_update(struct wg_output *output);
+
+void wg_output_release(struct wg_output *output);

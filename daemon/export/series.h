@@ -15,6 +15,14 @@ struct wg_series_cursor {
     size_t next, end;
 };
 
+/* Returns NULL for a kind of entity that has no readings. */
+static inline const struct wg_readings *wg_readings_of(enum wg_entity_kind kind, const void *entity)
+{
+    if (kind == WG_ENTITY_GPU)
+        return &((const struct wg_gpu *)entity)->readings;
+    return kind == WG_ENTITY_NODE ? &((const struct wg_model *)entity)->readings : NULL;
+}
+
 /* Stands before the first. */
 static inline struct wg_series_cursor wg_series_of(const struct wg_metric *metric,
                                                    const void *entity)
@@ -22,9 +30,7 @@ static inline struct wg_series_cursor wg_series_of(const struct wg_metric *metri
     struct wg_series_cursor series = { .metric = metric };
 
     if (metric->is_reading) {
-        series.readings = metric->entity == WG_ENTITY_GPU
-                              ? &((const struct wg_gpu *)entity)->readings
-                              : &((const struct wg_model *)entity)->readings;
+        series.readings = wg_readings_of(metric->entity, entity);
         series.next = series.readings->starts[metric - wg_reading_metrics];
         series.end = series.readings->starts[metric - wg_reading_metrics + 1];
         return series;
@@ -46,6 +52,8 @@ static inline bool wg_series_next(struct wg_series_cursor *series)
 
         if (metric->is_reading)
             series->value = wg_series_value(&series->readings->series[index], metric->counter);
+        else if (metric->shape == WG_SHAPE_PRESENT_STATE)
+            series->value = *series->field == (double)index ? 1 : NAN;
         else if (metric->shape != WG_SHAPE_STATE)
             series->value = series->field[index];
         else

@@ -6,7 +6,7 @@
 
 #include "daemon/model/names.h"
 #include "daemon/model/readings.h"
-#include "daemon/model/workload_lists.h"
+#include "daemon/model/workload_copies.h"
 #include "wavegauge/text.h"
 
 #define LOAD_RATIO 0.5
@@ -49,6 +49,18 @@ enum wg_answer wg_raise(struct wg_check *check, const char *format, ...)
     va_start(arguments, format);
     add_to_summary(check, format, arguments);
     va_end(arguments);
+    return WG_YES;
+}
+
+enum wg_answer wg_has_been_in_state(struct wg_check *check, enum wg_state state, double seconds)
+{
+    const struct wg_activity *activity = check->activity;
+
+    if (activity->state == WG_STATE_UNKNOWN)
+        return WG_CANNOT_TELL;
+    if (activity->state != state || activity->held_seconds < seconds)
+        return WG_NO;
+    check->badness = check->age_seconds = activity->held_seconds;
     return WG_YES;
 }
 
@@ -105,32 +117,34 @@ static bool is_at(const struct wg_partition_workload *pair, const struct wg_plac
            wg_partition_workload_is_live(pair);
 }
 
-void wg_rank_workloads(const struct wg_model *model, const struct wg_place *place,
-                       double (*weigh)(const struct wg_partition_workload *pair), double least,
-                       struct wg_list *ret)
+void wg_name_in_finding(struct wg_check *check, const struct wg_workload *workload)
 {
-    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    if (!wg_workloads_have(check->workloads, workload))
+        wg_list_append(check->workloads, (void *)workload);
+}
+
+void wg_rank_workloads(struct wg_check *check,
+                       double (*weigh)(const struct wg_partition_workload *pair), double least)
+{
+    const struct wg_list *pairs = &check->model->served[WG_ENTITY_PARTITION_WORKLOAD];
     struct wg_list ranked = { 0 };
 
     if (!weigh)
         weigh = weigh_alike;
     for (size_t i = 0; i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
+        const struct wg_partition_workload *pair = pairs->items[i];
         size_t index = ranked.count;
 
-        if (!is_at(pair, place) || !(weigh(pair) >= least))
+        if (!is_at(pair, &check->place) || !(weigh(pair) >= least))
             continue;
         while (index > 0 && weigh(ranked.items[index - 1]) < weigh(pair))
             index--;
-        wg_list_insert(&ranked, index, pair);
+        wg_list_insert(&ranked, index, pairs->items[i]);
     }
 
-    for (size_t i = 0; i < ranked.count; i++) {
-        struct wg_workload *workload = ((struct wg_partition_workload *)ranked.items[i])->workload;
-
-        if (!wg_workloads_have(ret, workload))
-            wg_list_append(ret, workload);
-    }
+    for (size_t i = 0; i < ranked.count; i++)
+        wg_name_in_finding(check,
+                           ((const struct wg_partition_workload *)ranked.items[i])->workload);
     wg_list_free(&ranked, NULL);
 }
 
@@ -153,9 +167,4 @@ const struct wg_gpu *wg_next_sibling(const struct wg_check *check, size_t *curso
             return other;
     }
     return NULL;
-}
-
-bool wg_is_sampler_silent(const struct wg_model *model)
-{
-    return !wg_is_fresh(model, &model->collector_states[WG_COLLECTOR_TOPOLOGY].window);
 }

@@ -1,8 +1,10 @@
-/* The question that a finding's test is asked, and what it needs to answer. */
+/* What a finding's check is given, and the helpers with which it answers. */
 #pragma once
 
+#include "daemon/activity/activity.h"
 #include "daemon/findings/finding.h"
 #include "daemon/findings/trends.h"
+#include "daemon/model/readings.h"
 
 #define WG_NAME_SIZE 96
 
@@ -10,14 +12,13 @@ struct wg_check {
     const struct wg_model *model;
     const struct wg_list *findings; /* so far; the rows before this one have had their turn */
     struct wg_place place;
-    struct wg_partition_workload *pair; /* at a workload's place */
+    const struct wg_activity *activity; /* It is NULL unless the place is a workload's. */
     const struct wg_trends *trends;     /* the GPU's */
 
     /* What a yes may add. */
     double badness;     /* orders the findings of one row */
     double age_seconds; /* for how long it has been so, if that is known */
     bool at_once;       /* it need not hold first */
-    double activity;    /* a total that must stand still, or the finding starts anew */
     char summary[WG_SUMMARY_SIZE];
     struct wg_list *workloads; /* in place of all the workloads that are there */
 };
@@ -34,6 +35,9 @@ static inline enum wg_answer wg_no_unless_absent(double value)
     return isnan(value) ? WG_CANNOT_TELL : WG_NO;
 }
 
+/* Whether the workload has been in this state for so long. A yes sets the age and the badness. */
+enum wg_answer wg_has_been_in_state(struct wg_check *check, enum wg_state state, double seconds);
+
 static inline const char *wg_plural(double count)
 {
     return count == 1 ? "" : "s";
@@ -47,28 +51,21 @@ void wg_name_location(const struct wg_place *place, char ret[WG_NAME_SIZE]);
 /* Adds to a list of words with commas. */
 void wg_add_word(char *list, size_t size, const char *word);
 
-/* Appends the workloads at the place to `ret`, those with the most first, and none with less than
- * `least`. `weigh` may be NULL. */
-void wg_rank_workloads(const struct wg_model *model, const struct wg_place *place,
-                       double (*weigh)(const struct wg_partition_workload *pair), double least,
-                       struct wg_list *ret);
+/* Adds a workload to those that the finding names, unless it is among them. */
+void wg_name_in_finding(struct wg_check *check, const struct wg_workload *workload);
+
+/* Names the workloads at the place: the heaviest first, and none that weighs less than `least`.
+ * `weigh` may be NULL. */
+void wg_rank_workloads(struct wg_check *check,
+                       double (*weigh)(const struct wg_partition_workload *pair), double least);
 
 bool wg_is_under_load(const struct wg_gpu *gpu);
 
 /* The other GPUs of the same model that are up, and this one: each from `*cursor`, at first 0. */
 const struct wg_gpu *wg_next_sibling(const struct wg_check *check, size_t *cursor);
 
-/* Whether it has given this reading, even if that is not current. */
-static inline bool wg_has_had(const struct wg_gpu *gpu, enum wg_reading reading)
-{
-    return gpu->readings.starts[reading + 1] > gpu->readings.starts[reading];
-}
-
 /* As a server's GPU does. */
 static inline bool wg_counts_ecc(const struct wg_gpu *gpu)
 {
     return wg_has_had(gpu, WG_READING_ECC_ERRORS);
 }
-
-/* Whether the sampler's heartbeat is overdue. */
-bool wg_is_sampler_silent(const struct wg_model *model);

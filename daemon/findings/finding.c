@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/model/workload_lists.h"
-#include "daemon/model/workloads.h"
+#include "daemon/model/workload_copies.h"
 
 static int compare_places(const struct wg_place *a, const struct wg_place *b)
 {
@@ -39,15 +38,21 @@ struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg
 struct wg_finding *wg_finding_add(struct wg_list *findings, size_t index,
                                   const struct wg_finding_row *row, const struct wg_place *place)
 {
-    struct wg_finding *finding = wg_list_insert_new(findings, index, sizeof(*finding));
+    WG_CLEANUP(wg_freep) struct wg_workload *copy = NULL;
 
+    if (place->workload)
+        wg_workload_update_copy(&copy, place->workload);
+
+    struct wg_finding *finding =
+        place->workload && !copy ? NULL : wg_list_insert_new(findings, index, sizeof(*finding));
     if (!finding)
         return NULL;
+
+    wg_entity_identify(&finding->entity);
     finding->info = 1;
     finding->row = row;
     finding->place = *place;
-    if (place->workload)
-        place->workload->references++;
+    finding->place.workload = finding->place_workload = WG_STEAL(copy);
     return finding;
 }
 
@@ -55,10 +60,9 @@ void wg_finding_free(void *item)
 {
     struct wg_finding *finding = item;
 
-    if (finding->place.workload)
-        finding->place.workload->references--;
-    wg_workloads_let_go(&finding->workloads);
-    wg_entity_free(finding);
+    free(finding->place_workload);
+    wg_list_free(&finding->workloads, free);
+    free(finding);
 }
 
 int wg_finding_compare_badness(const void *first, const void *second)

@@ -8,9 +8,9 @@
 
 /* A member is NULL where the place is wider than that. */
 struct wg_place {
-    struct wg_gpu *gpu;
-    struct wg_partition *partition;
-    struct wg_workload *workload;
+    const struct wg_gpu *gpu;
+    const struct wg_partition *partition;
+    const struct wg_workload *workload;
 };
 
 struct wg_finding {
@@ -19,14 +19,15 @@ struct wg_finding {
 
     const struct wg_finding_row *row;
     struct wg_place place;
-    struct wg_list workloads; /* the likeliest culprit first; each is held, as is the place's */
+    struct wg_list workloads; /* The likeliest cause comes first. The finding owns these copies. */
+    struct wg_workload *place_workload; /* The finding owns this copy, to which `place` points. */
     char summary[WG_SUMMARY_SIZE];
     double badness;
     uint64_t since_ns, since_wall_ns;
 
     bool raised; /* it has held for long enough to be shown */
     bool present_at_start;
-    double activity;
+    bool is_out_of_sight; /* It could no longer be told, and is kept in case it goes on. */
     uint64_t first_yes_ns, last_yes_ns;
     uint64_t round; /* the last in which it was kept */
     uint64_t event; /* its number, or 0 */

@@ -1,63 +1,49 @@
-/* Asks each row's test about each of its places, and follows what they find from round to round. */
+/* Asks each row's check about each of its places, and follows what they find from round to round.
+ */
 #include "daemon/findings/findings.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "daemon/findings/check.h"
 #include "daemon/findings/timeline.h"
 #include "daemon/findings/verdict.h"
-#include "daemon/model/workload_lists.h"
+#include "daemon/model/events.h"
+#include "daemon/model/workload_copies.h"
 
 /* A reading that is missed once or twice neither ends a finding nor restarts its time. */
 #define BLINK_NS (10 * WG_SECOND)
 
-struct wg_findings {
-    struct wg_list all; /* by row and place, raised or not */
-    struct wg_list workloads;
-    struct wg_trends *trends[WG_MAX_GPUS];
-    uint64_t round;
-    bool is_silent, was_ready;
-};
-
-int wg_findings_new(struct wg_findings **ret)
+void wg_findings_release(struct wg_findings *findings)
 {
-    *ret = calloc(1, sizeof(**ret));
-    return *ret ? 0 : -ENOMEM;
-}
-
-void wg_findings_free(struct wg_findings *findings)
-{
-    if (!findings)
-        return;
     wg_list_free(&findings->all, wg_finding_free);
-    wg_list_free(&findings->workloads, NULL);
+    wg_list_free(&findings->raised, NULL);
+    wg_list_free(&findings->scratch_workloads, NULL);
+    wg_event_log_release(&findings->events);
     for (size_t i = 0; i < WG_MAX_GPUS; i++)
         free(findings->trends[i]);
-    free(findings);
 }
 
 /* A hardware finding names the jobs that it may have hurt, and a workload's names the workload. */
 static void choose_workloads(struct wg_check *check, const struct wg_finding_row *row)
 {
     if (check->place.workload)
-        wg_list_append(check->workloads, check->place.workload);
+        wg_name_in_finding(check, check->place.workload);
     else if (row->subject == WG_SUBJECT_HARDWARE && check->place.gpu)
-        wg_rank_workloads(check->model, &check->place, NULL, 0, check->workloads);
+        wg_rank_workloads(check, NULL, 0);
 }
 
-static void take_yes(struct wg_findings *findings, struct wg_model *model,
-                     const struct wg_finding_row *row, struct wg_check *check)
+static void take_yes(struct wg_findings *findings, const struct wg_finding_row *row,
+                     struct wg_check *check)
 {
+    const struct wg_model *model = findings->model;
+    uint64_t age_ns = WG_MIN((uint64_t)(check->age_seconds * WG_SECOND), model->now_ns);
     size_t index;
     struct wg_finding *finding = wg_finding_at(&findings->all, row, &check->place, &index);
 
-    if (finding && check->activity != finding->activity &&
-        !isnan(check->activity + finding->activity))
+    /* After a gap, it is the same finding only if its condition has held since before the gap. */
+    if (finding && finding->is_out_of_sight && model->now_ns - age_ns > finding->last_yes_ns)
         return;
     if (!finding) {
-        uint64_t age_ns = WG_MIN((uint64_t)(check->age_seconds * WG_SECOND), model->now_ns);
-
         finding = wg_finding_add(&findings->all, index, row, &check->place);
         if (!finding)
             return;
@@ -69,94 +55,102 @@ static void take_yes(struct wg_findings *findings, struct wg_model *model,
 
     finding->round = findings->round;
     finding->last_yes_ns = model->now_ns;
-    finding->activity = check->activity;
+    finding->is_out_of_sight = false;
     finding->badness = isnan(check->badness) ? 0 : check->badness;
     memcpy(finding->summary, check->summary, sizeof(finding->summary));
     choose_workloads(check, row);
-    wg_workloads_hold(&finding->workloads, check->workloads, SIZE_MAX);
+    wg_workload_copies_put_first(&finding->workloads, check->workloads, check->workloads->count);
 
     /* One look cannot show that the hardware's state holds, nor that a job is idle or hung. */
     bool has_held = check->at_once || model->now_ns - finding->first_yes_ns >= row->hold_ns ||
                     (model->one_shot && !check->place.workload);
     if (!finding->raised && has_held) {
         finding->raised = true;
-        wg_timeline_begin(model, finding);
+        wg_timeline_begin(findings, finding);
     }
-    wg_timeline_update(model, finding);
+    wg_timeline_update(findings, finding);
 }
 
-static void take_doubt(struct wg_findings *findings, struct wg_model *model,
-                       const struct wg_finding_row *row, const struct wg_place *place)
+static void take_doubt(struct wg_findings *findings, const struct wg_finding_row *row,
+                       const struct wg_place *place)
 {
+    const struct wg_model *model = findings->model;
     struct wg_finding *finding = wg_finding_at(&findings->all, row, place, NULL);
 
     if (!finding)
         return;
+
+    bool may_blink = !model->one_shot && !wg_is_sampler_silent(model);
     if ((finding->raised && row->flags & WG_LASTING) ||
-        (!findings->is_silent && !model->one_shot &&
-         model->now_ns - finding->last_yes_ns <= BLINK_NS)) {
+        (may_blink && model->now_ns - finding->last_yes_ns <= BLINK_NS)) {
         finding->round = findings->round;
-    } else if (finding->raised) {
-        wg_timeline_end(model, finding, true);
-        finding->raised = false;
+        return;
     }
+
+    if (finding->raised)
+        wg_timeline_end(findings, finding, true);
+    finding->raised = false;
+
+    /* A workload's state can outlast a gap, and then its finding takes up the same event again. */
+    finding->is_out_of_sight = true;
+    if (place->workload)
+        finding->round = findings->round;
 }
 
-static void ask(struct wg_findings *findings, struct wg_model *model,
-                const struct wg_finding_row *row, struct wg_place place,
-                struct wg_partition_workload *pair)
+static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
+                struct wg_place place, const struct wg_activity *activity)
 {
     static const struct wg_trends nothing_known;
     const struct wg_trends *trends = place.gpu ? findings->trends[place.gpu->record.gpu] : NULL;
     enum wg_answer answer = WG_CANNOT_TELL;
     struct wg_check check = {
-        .model = model,
+        .model = findings->model,
         .findings = &findings->all,
         .place = place,
-        .pair = pair,
+        .activity = activity,
         .trends = trends ? trends : &nothing_known,
-        .activity = NAN,
-        .workloads = &findings->workloads,
+        .workloads = &findings->scratch_workloads,
     };
 
-    findings->workloads.count = 0;
-    if ((!findings->is_silent || row->flags & WG_EVEN_IF_SILENT) &&
+    check.workloads->count = 0;
+    if ((!wg_is_sampler_silent(findings->model) || row->flags & WG_EVEN_IF_SILENT) &&
         (!place.gpu || place.gpu->present || row->flags & WG_EVEN_IF_GONE))
         answer = row->check(&check);
 
     if (answer == WG_YES)
-        take_yes(findings, model, row, &check);
+        take_yes(findings, row, &check);
     else if (answer == WG_CANNOT_TELL)
-        take_doubt(findings, model, row, &place);
+        take_doubt(findings, row, &place);
 }
 
-static void ask_everywhere(struct wg_findings *findings, struct wg_model *model,
-                           const struct wg_finding_row *row)
+static void ask_everywhere(struct wg_findings *findings, const struct wg_finding_row *row)
 {
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
-    const struct wg_list *partitions = &model->served[WG_ENTITY_PARTITION];
-    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    const struct wg_list *gpus = &findings->model->served[WG_ENTITY_GPU];
+    const struct wg_list *partitions = &findings->model->served[WG_ENTITY_PARTITION];
+    const struct wg_list *activities = &findings->activities->all;
 
     if (row->places & WG_AT_NODE)
-        ask(findings, model, row, (struct wg_place){ 0 }, NULL);
+        ask(findings, row, (struct wg_place){ 0 }, NULL);
     for (size_t i = 0; row->places & WG_AT_GPU && i < gpus->count; i++)
-        ask(findings, model, row, (struct wg_place){ gpus->items[i] }, NULL);
+        ask(findings, row, (struct wg_place){ gpus->items[i] }, NULL);
     for (size_t i = 0; row->places & WG_AT_PARTITION && i < partitions->count; i++) {
-        struct wg_partition *partition = partitions->items[i];
+        const struct wg_partition *partition = partitions->items[i];
 
-        ask(findings, model, row, (struct wg_place){ partition->gpu, partition }, NULL);
+        ask(findings, row, (struct wg_place){ partition->gpu, partition }, NULL);
     }
-    for (size_t i = 0; row->places & (WG_AT_WORKLOAD | WG_AT_ALLOCATION) && i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
+    for (size_t i = 0; row->places & (WG_AT_WORKLOAD | WG_AT_ALLOCATION) && i < activities->count;
+         i++) {
+        const struct wg_activity *activity = activities->items[i];
+        const struct wg_partition_workload *pair = activity->pair;
 
         if (row->places & WG_AT_WORKLOAD ? pair->members > 0 : pair->is_allocated)
-            ask(findings, model, row,
-                (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload }, pair);
+            ask(findings, row,
+                (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload },
+                activity);
     }
 }
 
-static void drop_what_has_ended(struct wg_findings *findings, struct wg_model *model,
-                                const struct wg_finding_row *row)
+static void drop_what_has_ended(struct wg_findings *findings, const struct wg_finding_row *row)
 {
     bool dropped = false;
 
@@ -166,7 +160,7 @@ static void drop_what_has_ended(struct wg_findings *findings, struct wg_model *m
         if (finding->row != row || finding->round == findings->round)
             continue;
         if (finding->raised)
-            wg_timeline_end(model, finding, false);
+            wg_timeline_end(findings, finding, false);
         wg_finding_free(WG_STEAL(findings->all.items[i]));
         dropped = true;
     }
@@ -184,31 +178,33 @@ static void follow_trends(struct wg_findings *findings, const struct wg_model *m
     }
 }
 
-static void serve(const struct wg_findings *findings, struct wg_model *model)
+static void list_raised(struct wg_findings *findings)
 {
-    struct wg_list *served = &model->served[WG_ENTITY_FINDING];
+    struct wg_list *raised = &findings->raised;
 
-    served->count = 0;
+    raised->count = 0;
     for (size_t i = 0; i < findings->all.count; i++)
         if (((const struct wg_finding *)findings->all.items[i])->raised)
-            wg_list_append(served, findings->all.items[i]);
-    if (served->count > 1)
-        qsort(served->items, served->count, sizeof(*served->items), wg_finding_compare_badness);
+            wg_list_append(raised, findings->all.items[i]);
+    if (raised->count > 1)
+        qsort(raised->items, raised->count, sizeof(*raised->items), wg_finding_compare_badness);
 }
 
-void wg_findings_update(struct wg_findings *findings, struct wg_model *model)
+void wg_findings_update(struct wg_findings *findings, const struct wg_model *model,
+                        const struct wg_activities *activities)
 {
+    findings->model = model;
+    findings->activities = activities;
     findings->round++;
-    findings->is_silent = wg_is_sampler_silent(model);
     follow_trends(findings, model);
 
     for (const struct wg_finding_row *row = wg_finding_rows;
          row < wg_finding_rows + WG_FINDING_COUNT; row++) {
-        ask_everywhere(findings, model, row);
-        drop_what_has_ended(findings, model, row);
+        ask_everywhere(findings, row);
+        drop_what_has_ended(findings, row);
     }
     findings->was_ready = model->ready;
 
-    serve(findings, model);
-    wg_verdict_update(model, &findings->all);
+    list_raised(findings);
+    wg_verdict_update(findings);
 }

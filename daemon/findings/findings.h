@@ -1,15 +1,37 @@
-/* Judges the model, by the table in findings.def. Every view shows this judgement and adds none. */
+/* Judges the model and the activities, by the table in findings.def. Every view shows this
+ * judgement and adds none. It only reads the stages before it, and owns all that is below. */
 #pragma once
 
-#include "daemon/model/model.h"
+#include "daemon/activity/activity.h"
+#include "daemon/findings/finding.h"
+#include "daemon/findings/trends.h"
 
-struct wg_findings;
+/* Whether one GPU may take work. */
+struct wg_gpu_health {
+    struct wg_entity entity;
+    double healthy; /* It is 1, 0, or NAN while that cannot be told. */
+    const struct wg_gpu *gpu;
+};
 
-int wg_findings_new(struct wg_findings **ret);
+/* All zeroes is a valid start. */
+struct wg_findings {
+    const char *verdict;                      /* It is the node's, in one word. */
+    struct wg_list raised;                    /* The worst finding comes first. */
+    struct wg_gpu_health health[WG_MAX_GPUS]; /* They are by GPU index. */
 
-/* Accepts NULL. Call it before the model is freed. */
-void wg_findings_free(struct wg_findings *findings);
+    /* The rest is for daemon/findings alone. */
+    const struct wg_model *model;
+    const struct wg_activities *activities;
+    struct wg_list all; /* They are sorted by row and place, whether raised or not. */
+    struct wg_list scratch_workloads;
+    struct wg_event_log events;
+    struct wg_trends *trends[WG_MAX_GPUS];
+    uint64_t round;
+    bool was_ready;
+};
 
-/* Call it after each wg_model_settle. It gives the model its findings, its verdict and each GPU's
- * health, and adds to its events. It logs what begins or ends. */
-void wg_findings_update(struct wg_findings *findings, struct wg_model *model);
+/* Call it after each wg_activities_update. It logs what begins or ends. */
+void wg_findings_update(struct wg_findings *findings, const struct wg_model *model,
+                        const struct wg_activities *activities);
+
+void wg_findings_release(struct wg_findings *findings);

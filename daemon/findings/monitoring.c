@@ -93,7 +93,8 @@ enum wg_answer wg_check_hardware_unseen(struct wg_check *check)
     const char *reason = find_blind(check, true, collectors, sizeof(collectors));
     const struct wg_gpu *gpu = check->place.gpu;
 
-    /* So looks one that died before we started: whatever counts ECC errors has sensors too. */
+    /* Every GPU with ECC counters has sensors. If they are empty, the GPU probably died before the
+     * daemon started. */
     if (!reason && gpu && gpu->up == 1 && wg_counts_ecc(gpu) && lacks_sensors(check->model, gpu))
         return wg_raise(check, "cannot be judged: its sensors give nothing");
     if (reason && !gpu)
@@ -189,8 +190,9 @@ static bool has_unfollowed_queues(const struct wg_check *check)
     for (size_t i = 0; i < pairs->count; i++) {
         const struct wg_partition_workload *pair = pairs->items[i];
 
-        if (pair->partition->gpu == check->place.gpu && pair->usage.queues[WG_QUEUE_COMPUTE] > 0 &&
-            isnan(pair->usage.backlog_packets))
+        if (pair->partition->gpu == check->place.gpu &&
+            pair->usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE] > 0 &&
+            isnan(pair->usage[WG_USAGE_HAS_BACKLOG]) && pair->usage[WG_USAGE_EVICTED] != 1)
             return true;
     }
     return false;

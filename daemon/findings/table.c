@@ -14,9 +14,16 @@
 #define LOGGED_ELSEWHERE WG_LOGGED_ELSEWHERE
 
 const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT] = {
-#define FINDING(name, subject, level, places, seconds, flags, advice)                              \
-    { #name,  WG_SUBJECT_##subject, WG_LEVEL_##level, places, (seconds)*WG_SECOND, flags,          \
-      advice, wg_check_##name },
+#define FINDING(name, subject, level, action, places, seconds, flags, advice)                      \
+    { #name,                                                                                       \
+      WG_SUBJECT_##subject,                                                                        \
+      WG_LEVEL_##level,                                                                            \
+      WG_ACTION_##action,                                                                          \
+      places,                                                                                      \
+      (seconds)*WG_SECOND,                                                                         \
+      flags,                                                                                       \
+      advice,                                                                                      \
+      wg_check_##name },
 #include "daemon/findings/findings.def"
 };
 
@@ -32,4 +39,12 @@ const char *wg_subject_name(enum wg_subject subject)
     static const char *const names[] = { "hardware", "monitoring", "workload" };
 
     return names[subject];
+}
+
+const char *wg_action_name(enum wg_action action)
+{
+    static const char *const names[] = { "none",   "tell_owner", "watch",         "reset",
+                                         "reboot", "replace",    "fix_monitoring" };
+
+    return names[action];
 }

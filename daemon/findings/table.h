@@ -23,6 +23,17 @@ enum wg_subject {
     WG_SUBJECT_WORKLOAD,
 };
 
+/* What an operator, or a program, should do about a finding. */
+enum wg_action {
+    WG_ACTION_NONE,
+    WG_ACTION_TELL_OWNER,
+    WG_ACTION_WATCH,
+    WG_ACTION_RESET,
+    WG_ACTION_REBOOT,
+    WG_ACTION_REPLACE,
+    WG_ACTION_FIX_MONITORING,
+};
+
 enum wg_finding_place {
     WG_AT_NODE = 1 << 0,
     WG_AT_GPU = 1 << 1,
@@ -32,8 +43,8 @@ enum wg_finding_place {
 };
 
 enum wg_finding_flag {
-    WG_LASTING = 1 << 0,        /* it stays for as long as its test cannot tell */
-    WG_EVEN_IF_GONE = 1 << 1,   /* its test is asked about a GPU that the driver no longer has */
+    WG_LASTING = 1 << 0,        /* it stays for as long as its check cannot tell */
+    WG_EVEN_IF_GONE = 1 << 1,   /* its check is asked about a GPU that the driver no longer has */
     WG_EVEN_IF_SILENT = 1 << 2, /* and while the sampler is silent */
     WG_NO_EVENT = 1 << 3,
     WG_HAS_EPISODE = 1 << 4, /* its event is the partition's episode of oversubscription */
@@ -52,6 +63,7 @@ struct wg_finding_row {
     const char *name;
     enum wg_subject subject;
     enum wg_level level;
+    enum wg_action action;
     unsigned places;
     uint64_t hold_ns;
     unsigned flags;
@@ -63,6 +75,7 @@ extern const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT];
 
 const char *wg_level_name(enum wg_level level);
 const char *wg_subject_name(enum wg_subject subject);
+const char *wg_action_name(enum wg_action action);
 
 #define FINDING(name, ...) enum wg_answer wg_check_##name(struct wg_check *check);
 #include "daemon/findings/findings.def"

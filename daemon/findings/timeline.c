@@ -1,6 +1,7 @@
 #include "daemon/findings/timeline.h"
 
 #include "daemon/model/events.h"
+#include "daemon/model/workload_copies.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
@@ -21,65 +22,132 @@ static const char *address_of(const struct wg_finding *finding)
     return finding->place.gpu ? finding->place.gpu->record.pci : NULL;
 }
 
-/* A mere estimate of oversubscription may have no episode, and then gets an event of its own. */
-static struct wg_event *ongoing_event_of(const struct wg_model *model,
+/* Returns the model's ongoing episode of oversubscription that the finding is about, or NULL. A
+ * mere estimate may have none. */
+static const struct wg_event *episode_of(const struct wg_model *model,
                                          const struct wg_finding *finding)
 {
-    bool borrows = finding->event == 0 && finding->row->flags & WG_HAS_EPISODE;
-    struct wg_event *event =
-        wg_event_find(model, borrows ? finding->place.partition->episode : finding->event);
+    const struct wg_event *episode =
+        finding->row->flags & WG_HAS_EPISODE
+            ? wg_event_find(&model->events, finding->place.partition->episode)
+            : NULL;
 
-    return event && event->ongoing ? event : NULL;
+    return episode && episode->ongoing ? episode : NULL;
 }
 
-static void add_event(struct wg_model *model, struct wg_finding *finding)
+/* Returns the number of our event that stands for this one of the model, or 0. */
+static uint64_t find_describing(const struct wg_findings *findings, uint64_t described)
+{
+    const struct wg_event *event;
+
+    for (uint64_t number = findings->events.count;
+         (event = wg_event_find(&findings->events, number)); number--)
+        if (event->describes == described)
+            return number;
+    return 0;
+}
+
+static void add_event(struct wg_findings *findings, struct wg_finding *finding)
 {
     const struct wg_place *place = &finding->place;
+    const struct wg_event *episode = episode_of(findings->model, finding);
 
-    finding->event =
-        wg_event_begin(model, "finding", place->gpu, place->partition, finding->since_ns);
-    wg_timeline_update(model, finding);
+    finding->event = episode ? find_describing(findings, place->partition->episode) : 0;
+    if (finding->event == 0)
+        finding->event =
+            wg_event_add(&findings->events, findings->model, episode ? episode->kind : "finding",
+                         place->gpu, place->partition, finding->since_ns);
+
+    struct wg_event *event = wg_event_find(&findings->events, finding->event);
+    if (event)
+        event->describes = episode ? place->partition->episode : 0;
 }
 
-void wg_timeline_begin(struct wg_model *model, struct wg_finding *finding)
+void wg_timeline_begin(struct wg_findings *findings, struct wg_finding *finding)
 {
     const struct wg_finding_row *row = finding->row;
 
-    if (!(row->flags & WG_NO_EVENT) && !ongoing_event_of(model, finding))
-        add_event(model, finding);
-    wg_log_about(log_level_of(model, row), address_of(finding), NULL, "%s (%s, %s): %s. %s",
-                 row->name, wg_subject_name(row->subject), wg_level_name(row->level),
-                 finding->summary, row->advice);
+    if (!(row->flags & WG_NO_EVENT) && !wg_event_find(&findings->events, finding->event))
+        add_event(findings, finding);
+    wg_log_about(log_level_of(findings->model, row), address_of(finding), NULL,
+                 "%s (%s, %s): %s. %s", row->name, wg_subject_name(row->subject),
+                 wg_level_name(row->level), finding->summary, row->advice);
 }
 
-void wg_timeline_update(struct wg_model *model, struct wg_finding *finding)
+void wg_timeline_update(struct wg_findings *findings, struct wg_finding *finding)
 {
     const struct wg_finding_row *row = finding->row;
-    struct wg_event *event = ongoing_event_of(model, finding);
+    struct wg_event *event = wg_event_find(&findings->events, finding->event);
 
+    /* Even an episode that is too short for a finding gets its cause and its workloads. */
+    if (episode_of(findings->model, finding) &&
+        (!event ||
+         (event->describes != 0 && event->describes != finding->place.partition->episode))) {
+        add_event(findings, finding);
+        event = wg_event_find(&findings->events, finding->event);
+    }
     if (!event)
         return;
 
     wg_text_copy(event->record.message, sizeof(event->record.message), finding->summary);
-    wg_event_name_first(event, &finding->workloads);
+    wg_workload_copies_put_first(&event->workloads, &finding->workloads, WG_MOST_EVENT_WORKLOADS);
     if (finding->raised) {
         event->finding = row->name;
         event->subject = wg_subject_name(row->subject);
         event->level = wg_level_name(row->level);
+        event->ongoing = true;
+        event->end_ns = 0;
     }
 }
 
-void wg_timeline_end(struct wg_model *model, struct wg_finding *finding, bool out_of_sight)
+void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, bool out_of_sight)
 {
-    uint64_t end_ns = out_of_sight ? finding->last_yes_ns : model->now_ns;
+    uint64_t end_ns = out_of_sight ? finding->last_yes_ns : findings->model->now_ns;
 
     /* Later events may have pushed its own out of the list. */
-    if (finding->event != 0 && !wg_event_find(model, finding->event))
-        add_event(model, finding);
-    wg_event_end(model, finding->event, end_ns);
+    if (finding->event != 0 && !wg_event_find(&findings->events, finding->event)) {
+        add_event(findings, finding);
+        wg_timeline_update(findings, finding);
+    }
+    wg_event_end(&findings->events, finding->event, end_ns);
 
-    wg_log_about(WG_MAX(log_level_of(model, finding->row), WG_LOG_INFO), address_of(finding), NULL,
-                 "%s %s after %.0f s: %s", finding->row->name,
+    wg_log_about(WG_MAX(log_level_of(findings->model, finding->row), WG_LOG_INFO),
+                 address_of(finding), NULL, "%s %s after %.0f s: %s", finding->row->name,
                  out_of_sight ? "can no longer be told" : "has ended",
                  wg_seconds(end_ns - finding->since_ns), finding->summary);
+}
+
+/* The kernel's lines can arrive a second or two after an episode that began later. */
+static int newest_first(const void *first, const void *second)
+{
+    const struct wg_event *a = first, *b = second;
+
+    return WG_ORDER(b->record.wall_ns, a->record.wall_ns);
+}
+
+size_t wg_timeline_list(const struct wg_findings *findings, struct wg_event ret[WG_TIMELINE_ROOM])
+{
+    const struct wg_event_log *models = &findings->model->events;
+    const struct wg_event *event;
+    size_t count = 0;
+
+    for (uint64_t number = findings->events.count;
+         (event = wg_event_find(&findings->events, number)); number--)
+        if (event->describes == 0)
+            ret[count++] = *event;
+
+    for (uint64_t number = models->count; (event = wg_event_find(models, number)); number--) {
+        const struct wg_event *ours =
+            wg_event_find(&findings->events, find_describing(findings, number));
+        struct wg_event *listed = &ret[count++];
+
+        /* The model knows an episode's times better than any poll. */
+        *listed = ours ? *ours : *event;
+        listed->record.wall_ns = event->record.wall_ns;
+        listed->start_ns = event->start_ns;
+        listed->end_ns = event->end_ns;
+        listed->ongoing = event->ongoing;
+    }
+    qsort(ret, count, sizeof(*ret), newest_first);
+    return WG_MIN(count, WG_MOST_EVENTS);
 }

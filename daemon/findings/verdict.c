@@ -47,22 +47,23 @@ static double health_of(const struct wg_model *model, const struct wg_gpu *gpu,
     return known ? 1 : NAN;
 }
 
-void wg_verdict_update(struct wg_model *model, const struct wg_list *findings)
+void wg_verdict_update(struct wg_findings *findings)
 {
     static const char *const names[] = { "ok", "warning", "unknown", "critical" };
+    const struct wg_model *model = findings->model;
     enum verdict worst = OK;
 
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct wg_finding *finding = findings->items[i];
-
-        if (finding->raised)
-            worst = WG_MAX(worst, verdict_of(finding->row));
-    }
-    model->verdict = names[worst];
+    for (size_t i = 0; i < findings->raised.count; i++)
+        worst =
+            WG_MAX(worst, verdict_of(((const struct wg_finding *)findings->raised.items[i])->row));
+    findings->verdict = names[worst];
 
     for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        struct wg_gpu *gpu = model->gpus_by_address.items[i];
+        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
+        struct wg_gpu_health *health = &findings->health[gpu->record.gpu];
 
-        gpu->healthy = health_of(model, gpu, findings);
+        wg_entity_identify(&health->entity);
+        health->gpu = gpu;
+        health->healthy = health_of(model, gpu, &findings->all);
     }
 }

@@ -2,126 +2,57 @@
 #include "daemon/findings/check.h"
 #include "daemon/model/events.h"
 #include "daemon/model/names.h"
-#include "daemon/model/readings.h"
-#include "daemon/model/workload_lists.h"
 #include "wavegauge/text.h"
 
 #define NO_PROGRESS_SECONDS 10
-#define SUSPECT_SECONDS 30
-#define IDLE_MEMORY_RATIO 0.05
-#define LOW_POWER_RATIO 0.6
-#define RECENT_COMPLAINT_SECONDS 900
+#define IDLE_HOLDER_SECONDS 60
 #define RECENT_FAULT_SECONDS 300
 #define EVICTED_SHARE 0.1
 #define GIB (1 << 30)
 
-static bool was_logged_within(const struct wg_check *check, enum wg_event_kind kind, double seconds)
-{
-    return wg_seconds(check->model->wall_ns) - check->place.gpu->last_event_seconds[kind] < seconds;
-}
-
-/* A backlog that stands still is also what one long kernel looks like. */
-static const char *find_sign_of_a_hang(const struct wg_check *check)
-{
-    const struct wg_gpu *gpu = check->place.gpu;
-
-    if (check->pair->usage.waves_in_flight == 0)
-        return "and runs no wave";
-    if (was_logged_within(check, WG_EVENT_RING_TIMEOUT, RECENT_COMPLAINT_SECONDS) ||
-        was_logged_within(check, WG_EVENT_PREEMPTION_FAILURE, RECENT_COMPLAINT_SECONDS))
-        return "and the driver has complained";
-
-    /* The second die of an MI250 reports no power. */
-    bool draws_power = wg_reading_value(gpu, WG_READING_POWER, "") >=
-                       LOW_POWER_RATIO * wg_reading_value(gpu, WG_READING_POWER_CAP, "");
-    if (wg_reading_value(gpu, WG_READING_MEMORY_BUSY, "") < IDLE_MEMORY_RATIO && !draws_power)
-        return "and the GPU moves no memory";
-    return NULL;
-}
-
-static double zero_if_absent(double value)
-{
-    return isnan(value) ? 0 : value;
-}
-
 enum wg_answer wg_check_stalled(struct wg_check *check)
 {
-    const struct wg_usage *usage = &check->pair->usage;
+    enum wg_answer answer = wg_has_been_in_state(check, WG_STATE_STALLED, 0);
 
-    if (!(usage->no_progress_seconds >= SUSPECT_SECONDS) || usage->evicted == 1)
-        return wg_no_unless_absent(usage->no_progress_seconds);
-
-    const char *sign = find_sign_of_a_hang(check);
-    if (!sign)
-        return WG_NO;
-    check->badness = check->age_seconds = usage->no_progress_seconds;
-    check->activity = usage->dispatched_packets;
-    return wg_raise(check, "has made no progress for %.0f s, %s", usage->no_progress_seconds, sign);
+    return answer != WG_YES ? answer
+                            : wg_raise(check, "has made no progress for %.0f s, and %s",
+                                       check->age_seconds, check->activity->hang_sign);
 }
 
 enum wg_answer wg_check_no_progress(struct wg_check *check)
 {
-    const struct wg_usage *usage = &check->pair->usage;
+    enum wg_answer answer = wg_has_been_in_state(check, WG_STATE_WAITING, NO_PROGRESS_SECONDS);
 
-    if (!(usage->no_progress_seconds >= NO_PROGRESS_SECONDS) || usage->evicted == 1)
-        return wg_no_unless_absent(usage->no_progress_seconds);
-
-    const struct wg_finding *stall =
-        wg_finding_at(check->findings, &wg_finding_rows[WG_FINDING_stalled], &check->place, NULL);
-    if (stall && stall->raised)
-        return WG_NO;
-    check->badness = check->age_seconds = usage->no_progress_seconds;
-    return wg_raise(check, "has a queue that has not moved for %.0f s", usage->no_progress_seconds);
+    return answer != WG_YES
+               ? answer
+               : wg_raise(check, "has work that has not moved for %.0f s", check->age_seconds);
 }
 
-/* Of each of its processes, over the last minute. The driver adds the time when it restores them.
- */
-static double follow_evicted_share(struct wg_check *check)
-{
-    struct wg_partition_workload *pair = check->pair;
-    void **note = &pair->entity.notes[WG_NOTE_OF_FINDINGS];
-
-    if (!*note && pair->usage.evicted_seconds > 0)
-        *note = calloc(1, sizeof(struct wg_rate));
-    if (!*note)
-        return NAN;
-    wg_rate_follow(*note, pair->usage.evicted_seconds, check->model->now_ns);
-    return wg_rate_per_second(*note) / pair->processes;
-}
-
+/* Brief evictions are normal, so it takes a share of the last minute. */
 enum wg_answer wg_check_evicted(struct wg_check *check)
 {
-    double share = follow_evicted_share(check);
+    double share = check->activity->evicted_share;
+    enum wg_answer answer = wg_has_been_in_state(check, WG_STATE_EVICTED, 0);
 
-    if (share > EVICTED_SHARE) {
-        check->badness = fmin(share, 1);
-        check->at_once = true;
-        return wg_raise(check, "is evicted %.0f%% of the time", 100 * check->badness);
-    }
-    check->badness = 1;
-    return check->pair->usage.evicted == 1
+    if (share <= EVICTED_SHARE)
+        return answer == WG_YES ? WG_NO : answer;
+    check->badness = share;
+    return answer == WG_YES
                ? wg_raise(check, "is evicted: its queues are off the GPU")
-               : wg_no_unless_absent(check->pair->usage.evicted);
+               : wg_raise(check, "was evicted for %.0f%% of the last minute", 100 * share);
 }
 
 enum wg_answer wg_check_idle_holder(struct wg_check *check)
 {
-    const struct wg_usage *usage = &check->pair->usage;
+    double vram_bytes = check->activity->values[WG_USAGE_VRAM_BYTES];
+    enum wg_answer answer = wg_has_been_in_state(check, WG_STATE_IDLE, IDLE_HOLDER_SECONDS);
 
-    if (!(usage->vram_bytes > GIB) || usage->backlog_packets > 0)
-        return wg_no_unless_absent(usage->vram_bytes);
-
-    /* Idleness must be seen, in its waves or in the whole GPU's load. Missing data is not it. */
-    if (usage->waves_in_flight != 0 && wg_reading_value(check->place.gpu, WG_READING_BUSY, "") != 0)
-        return wg_no_unless_absent(usage->waves_in_flight);
-
-    check->activity = zero_if_absent(usage->wave_seconds) +
-                      zero_if_absent(usage->dispatched_packets) +
-                      zero_if_absent(usage->sdma_seconds);
-    for (size_t i = 0; i < WG_ENGINE_COUNT; i++)
-        check->activity += zero_if_absent(usage->engine_seconds[i]);
-    check->badness = usage->vram_bytes;
-    return wg_raise(check, "holds %.0f GiB and runs nothing", usage->vram_bytes / GIB);
+    if (answer != WG_YES)
+        return answer;
+    if (!(vram_bytes > GIB))
+        return wg_no_unless_absent(vram_bytes);
+    check->badness = vram_bytes;
+    return wg_raise(check, "holds %.0f GiB and runs nothing", vram_bytes / GIB);
 }
 
 /* Ends a summary that is about a place with the first of the workloads. */
@@ -143,7 +74,7 @@ static const char *blame(const struct wg_check *check, char ret[WG_SUMMARY_SIZE]
 
 static double compute_queues_of(const struct wg_partition_workload *pair)
 {
-    return pair->usage.queues[WG_QUEUE_COMPUTE];
+    return pair->usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE];
 }
 
 static double processes_of(const struct wg_partition_workload *pair)
@@ -193,8 +124,7 @@ enum wg_answer wg_check_oversubscribed(struct wg_check *check)
 
     bool by_processes = partition->oversubscribed[WG_OVER_PROCESSES] == 1 &&
                         partition->oversubscribed[WG_OVER_QUEUES] != 1;
-    wg_rank_workloads(check->model, &check->place, by_processes ? processes_of : compute_queues_of,
-                      1, check->workloads);
+    wg_rank_workloads(check, by_processes ? processes_of : compute_queues_of, 1);
     check->badness =
         fmax(partition->queues[WG_QUEUE_COMPUTE] / partition->queue_slots[WG_QUEUE_COMPUTE],
              partition->processes / partition->vmid_slots);
@@ -205,8 +135,8 @@ enum wg_answer wg_check_oversubscribed(struct wg_check *check)
 
 static double copy_queues_of(const struct wg_partition_workload *pair)
 {
-    return pair->usage.queues[WG_QUEUE_SDMA] +
-           zero_if_absent(pair->usage.queues[WG_QUEUE_SDMA_XGMI]);
+    return pair->usage[WG_USAGE_QUEUES + WG_QUEUE_SDMA] +
+           fmax(pair->usage[WG_USAGE_QUEUES + WG_QUEUE_SDMA_XGMI], 0);
 }
 
 enum wg_answer wg_check_sdma_exhausted(struct wg_check *check)
@@ -216,7 +146,7 @@ enum wg_answer wg_check_sdma_exhausted(struct wg_check *check)
 
     for (enum wg_queue_type type = WG_QUEUE_SDMA; type <= WG_QUEUE_SDMA_XGMI; type++) {
         if (partition->queues[type] >= partition->queue_slots[type]) {
-            wg_rank_workloads(check->model, &check->place, copy_queues_of, 1, check->workloads);
+            wg_rank_workloads(check, copy_queues_of, 1);
             return wg_raise(check, "has all %.0f of its %s slots in use%s",
                             partition->queue_slots[type], wg_queue_type_names[type],
                             blame(check, words));
@@ -227,21 +157,19 @@ enum wg_answer wg_check_sdma_exhausted(struct wg_check *check)
 
 enum wg_answer wg_check_faulting(struct wg_check *check)
 {
+    const struct wg_model *model = check->model;
     const struct wg_event *event;
     char words[WG_SUMMARY_SIZE];
 
-    if (!was_logged_within(check, WG_EVENT_VM_FAULT, RECENT_FAULT_SECONDS))
+    if (!(wg_seconds(model->wall_ns) - check->place.gpu->last_event_seconds[WG_EVENT_VM_FAULT] <
+          RECENT_FAULT_SECONDS))
         return WG_NO;
 
-    for (uint64_t number = check->model->event_count; (event = wg_event_find(check->model, number));
-         number--) {
-        struct wg_workload *culprit = event->workloads.count > 0 ? event->workloads.items[0] : NULL;
-
-        if (culprit && !event->ours && event->record.kind == WG_EVENT_VM_FAULT &&
+    for (uint64_t number = model->events.count; (event = wg_event_find(&model->events, number));
+         number--)
+        if (event->workloads.count > 0 && !event->ours && event->record.kind == WG_EVENT_VM_FAULT &&
             event->record.gpu == check->place.gpu->record.gpu &&
-            wg_seconds(check->model->now_ns - event->start_ns) < RECENT_FAULT_SECONDS &&
-            !wg_workloads_have(check->workloads, culprit))
-            wg_list_append(check->workloads, culprit);
-    }
+            wg_seconds(model->now_ns - event->start_ns) < RECENT_FAULT_SECONDS)
+            wg_name_in_finding(check, event->workloads.items[0]);
     return wg_raise(check, "had a GPU page fault in the last 5 minutes%s", blame(check, words));
 }

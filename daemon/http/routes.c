@@ -19,8 +19,7 @@
 
 /* What a route is asked. */
 struct question {
-    const struct wg_model *model;
-    const struct wg_reports *reports;
+    const struct wg_output *output;
     struct wg_api_filter filter;
     const char *rest; /* of the path, after the route's */
 };
@@ -41,7 +40,8 @@ void wg_reply_error(struct wg_reply *reply, unsigned status, const char *message
     wg_buffer_printf(&reply->body, "{\"error\":\"%s\"}\n", message);
 }
 
-static void answer_metrics(const struct wg_model *model, const char *accept, struct wg_reply *reply)
+static void answer_metrics(const struct wg_output *output, const char *accept,
+                           struct wg_reply *reply)
 {
     static const char *const content_types[] = {
         [WG_EXPOSITION_TEXT] = "text/plain; version=0.0.4; charset=utf-8",
@@ -50,7 +50,7 @@ static void answer_metrics(const struct wg_model *model, const char *accept, str
     enum wg_exposition format = wg_negotiate_format(accept);
 
     reply->content_type = content_types[format];
-    if (wg_exposition_write(model, format, &reply->body) < 0)
+    if (wg_exposition_write(output, format, &reply->body) < 0)
         wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
 }
 
@@ -82,7 +82,7 @@ static void answer_document(const struct route *route, const struct question *qu
         question->filter.workload_id,
     };
 
-    finish_json(wg_api_write(question->model, route->document, &filter, &reply->body), NO_SUCH_GPU,
+    finish_json(wg_api_write(question->output, route->document, &filter, &reply->body), NO_SUCH_GPU,
                 reply);
 }
 
@@ -94,8 +94,8 @@ static void answer_jobs(const struct route *route, const struct question *questi
                                              .id = question->filter.workload_id };
 
     (void)route;
-    finish_json(wg_reports_write_list(question->reports, &filter, &reply->body), NO_SUCH_GPU,
-                reply);
+    finish_json(wg_reports_write_list(question->output->reports, &filter, &reply->body),
+                NO_SUCH_GPU, reply);
 }
 
 static void answer_job(const struct route *route, const struct question *question,
@@ -108,7 +108,7 @@ static void answer_job(const struct route *route, const struct question *questio
     (void)route;
     if (slash &&
         wg_text_format(kind, sizeof(kind), "%.*s", (int)(slash - question->rest), question->rest))
-        r = wg_reports_write_latest(question->reports,
+        r = wg_reports_write_latest(question->output->reports,
                                     &(struct wg_report_filter){ .kind = kind, .id = slash + 1 },
                                     &reply->body);
     finish_json(r, "no such job; /api/v1/jobs lists them by kind and id", reply);
@@ -127,16 +127,16 @@ static void answer_healthy(const struct route *route, const struct question *que
                            struct wg_reply *reply)
 {
     (void)route;
-    answer_probe(wg_model_summarize(question->model).healthy, "the sampler is not reporting",
-                 reply);
+    answer_probe(wg_model_summarize(question->output->model).healthy,
+                 "the sampler is not reporting", reply);
 }
 
 static void answer_ready(const struct route *route, const struct question *question,
                          struct wg_reply *reply)
 {
     (void)route;
-    answer_probe(wg_model_summarize(question->model).ready, "some collectors have not run yet",
-                 reply);
+    answer_probe(wg_model_summarize(question->output->model).ready,
+                 "some collectors have not run yet", reply);
 }
 
 static const struct route routes[] = {
@@ -207,7 +207,6 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
     } else if (route) {
         const struct question question = {
             wg_receiver_poll(receiver),
-            wg_receiver_reports(receiver),
             { unless_empty(request->gpu), unless_empty(request->workload_id) },
             request->path + strlen(route->path),
         };

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "daemon/model/common_records.h"
-#include "daemon/model/idleness.h"
 #include "daemon/model/workloads.h"
 
 static void take_names(struct wg_workload *workload, const struct wg_record_allocation *record)
@@ -16,12 +15,16 @@ static void take_names(struct wg_workload *workload, const struct wg_record_allo
         return;
     memcpy(allocation->packed, record->names, sizeof(allocation->packed));
     wg_strings_unpack(allocation->packed, sizeof(allocation->packed), names, WG_JOB_NAME_COUNT);
-    memcpy(allocation->names, names, sizeof(names));
+    workload->job_name = names[WG_JOB_NAME];
+    workload->account = names[WG_JOB_ACCOUNT];
+    workload->queue = names[WG_JOB_QUEUE];
+    workload->array_id = names[WG_JOB_ARRAY_ID];
 
     const char *user = names[WG_JOB_USER];
+    allocation->names_user = user[0] != 0;
     if (user[0] || workload->uid == WG_NO_UID)
         workload->user = user[0] ? user : NULL;
-    workload->entity.unchanged = false;
+    workload->entity.version++;
 }
 
 /* Returns whom the grants that follow are for, or NULL. */
@@ -109,25 +112,18 @@ static void follow_pair(const struct wg_incoming_run *incoming, struct wg_partit
     bool was_allocated = pair->is_allocated;
 
     pair->is_allocated = pair->granted_run == run;
-    if (!was_allocated && !pair->is_allocated) {
-        if (pair->members > 0)
-            wg_idleness_count(incoming->model, pair, seconds);
+    if (!was_allocated && !pair->is_allocated)
         return;
-    }
 
     /* On average it began or ended halfway between two listings. */
     if (was_allocated != pair->is_allocated)
         seconds /= 2;
-    if (!was_allocated)
-        pair->rest.seconds = pair->rest.uncounted_seconds = 0;
     pair->occupied_ns = incoming->model->now_ns;
-    wg_counter_add(&pair->counters[WG_USED(allocated_seconds)], seconds, end_ns);
-    wg_counter_add(&pair->counters[WG_USED(idle_seconds)],
-                   wg_idleness_count(incoming->model, pair, seconds), end_ns);
+    wg_counter_add(&pair->counters[WG_USAGE_ALLOCATED_SECONDS], seconds, end_ns);
 
     for (size_t i = 0; i < pair->containers.count; i++)
         if (((const struct wg_container *)pair->containers.items[i])->granted_run != run)
-            wg_entity_free(WG_STEAL(pair->containers.items[i]));
+            free(WG_STEAL(pair->containers.items[i]));
     wg_list_compact(&pair->containers);
 }
 
@@ -144,7 +140,7 @@ static void close_missing(const struct wg_incoming_run *incoming, bool list_is_w
         allocation->is_open = false;
         allocation->has_ended = list_is_whole;
         allocation->ended_ns = incoming->window.end_ns;
-        workload->references--;
+        wg_workload_unref(workload);
     }
 }
 
@@ -174,7 +170,6 @@ void wg_apply_allocations(struct wg_incoming_run *incoming)
     }
 
     double seconds = wg_seconds(wg_covered_ns(&model->allocations, incoming->window.end_ns));
-    wg_idleness_look(model);
     for (size_t i = 0; i < model->partition_workloads.count; i++)
         follow_pair(incoming, model->partition_workloads.items[i], seconds);
     close_missing(incoming, list_is_whole);

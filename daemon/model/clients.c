@@ -40,7 +40,7 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
         if (record->engine_ns[i] == 0)
             wg_counter_follow(&client->engines[i], 0, WG_FALL_NEVER, model->now_ns);
         else if (record->engine_ns[i] != WG_UNKNOWN)
-            wg_usage_follow_part(process, WG_USED(engine_seconds) + i, &client->engines[i],
+            wg_usage_follow_part(process, WG_USAGE_ENGINE_SECONDS + i, &client->engines[i],
                                  wg_seconds(record->engine_ns[i]), started_after_daemon,
                                  model->now_ns);
     }

@@ -15,10 +15,8 @@ void wg_collector_states_init(struct wg_collector_state *collector_states, struc
 
 void wg_collector_states_release(struct wg_collector_state *collector_states)
 {
-    for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
-        wg_entity_release(&collector_states[i].entity);
+    for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
         free(collector_states[i].detail);
-    }
 }
 
 static enum wg_status status_of(const struct wg_collector_state *state)
@@ -28,7 +26,7 @@ static enum wg_status status_of(const struct wg_collector_state *state)
 
 static void set_cause(struct wg_collector_state *state, enum wg_cause cause)
 {
-    state->entity.unchanged &= wg_cause_describe(cause)->status == status_of(state);
+    state->entity.version += wg_cause_describe(cause)->status != status_of(state);
     state->cause = cause;
     free(WG_STEAL(state->detail));
 }

@@ -11,7 +11,7 @@ static void take_label(struct wg_gpu *gpu, char *label, const char *value, size_
 {
     if (value[0] && strcmp(label, value) != 0) {
         memcpy(label, value, size);
-        gpu->entity.unchanged = false;
+        gpu->entity.version++;
     }
 }
 

@@ -8,7 +8,6 @@
 #include "daemon/model/common_records.h"
 #include "daemon/model/gpu_life.h"
 #include "daemon/model/oversubscription.h"
-#include "daemon/model/partition_memory.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/process_usage.h"
 #include "daemon/model/readings.h"
@@ -66,7 +65,7 @@ static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
         gpu->collector_states[i].window = (struct wg_window){ 0 };
     }
     gpu->identity.compute_partition[0] = gpu->identity.memory_partition[0] = '\0';
-    gpu->entity.unchanged = false;
+    gpu->entity.version++;
     gpu->resetting_until_ns = 0;
     wg_readings_may_start_anew(&gpu->readings);
 }
@@ -82,8 +81,8 @@ static struct wg_gpu *take_gpu(struct wg_model *model, const struct wg_record_gp
 
     if (gpu->record.incarnation != record->incarnation)
         end_incarnation(model, gpu);
-    gpu->entity.unchanged &= gpu->record.index == record->index &&
-                             strcmp(gpu->record.architecture, record->architecture) == 0;
+    gpu->entity.version += gpu->record.index != record->index ||
+                           strcmp(gpu->record.architecture, record->architecture) != 0;
     gpu->record = *record;
     gpu->present = true;
     return gpu;
@@ -100,7 +99,7 @@ static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition 
         partition->gpu = gpu;
     }
 
-    partition->entity.unchanged &= memcmp(&partition->record, record, sizeof(*record)) == 0;
+    partition->entity.version += memcmp(&partition->record, record, sizeof(*record)) != 0;
     partition->record = *record;
     partition->exists = true;
 }
@@ -142,6 +141,53 @@ static double positive_or_absent(double value, bool known)
     return known && value > 0 ? value : NAN;
 }
 
+static bool is_whole_gpu(const struct wg_partition *partition)
+{
+    for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
+        const struct wg_partition *other = partition->gpu->partitions[i];
+
+        if (other && other != partition && other->exists)
+            return false;
+    }
+    return true;
+}
+
+static double held_by_processes(const struct wg_model *model, const struct wg_partition *partition)
+{
+    double bytes = wg_is_fresh(model, &partition->scan) ? 0 : NAN;
+
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        const struct wg_partition_process *process = partition->process_list.items[i];
+
+        if (process->partition_workload)
+            bytes += process->usage[WG_USAGE_VRAM_BYTES];
+    }
+    return bytes;
+}
+
+/* The driver tells the use of VRAM only for a whole GPU. It does give each partition a share,
+ * against which it counts what the processes allocate there. */
+static void settle_memory(const struct wg_model *model, struct wg_partition *partition)
+{
+    const struct wg_gpu *gpu = partition->gpu;
+    double gpu_bytes = wg_reading_value(gpu, WG_READING_MEMORY_SIZE, "vram");
+    double gpu_used_bytes = wg_reading_value(gpu, WG_READING_MEMORY_USED, "vram");
+
+    /* An MI300A has no pool of its own, and so only its share even while it is whole. */
+    const struct wg_collector_state *pools = &gpu->collector_states[WG_COLLECTOR_MEMORY];
+    bool has_no_pool =
+        pools->current && !pools->failing && isnan(gpu_bytes) && isnan(gpu_used_bytes);
+
+    partition->memory_size_bytes = partition->memory_used_bytes = NAN;
+    if (is_whole_gpu(partition) && !has_no_pool) {
+        partition->memory_size_bytes = gpu_bytes;
+        partition->memory_used_bytes = gpu_used_bytes;
+    } else if (!isnan(partition->info) && partition->record.memory_bytes > 0) {
+        partition->memory_size_bytes = (double)partition->record.memory_bytes;
+        partition->memory_used_bytes = held_by_processes(model, partition);
+    }
+}
+
 static void settle_partition(struct wg_model *model, struct wg_partition *partition)
 {
     const struct wg_record_partition *record = &partition->record;
@@ -171,7 +217,7 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     wg_slots_settle(model, partition);
     wg_sdma_slots_settle(model, partition);
     wg_partition_processes_settle(model, partition);
-    wg_partition_memory_settle(model, partition);
+    settle_memory(model, partition);
 
     bool integrates = !isnan(partition->waves_in_flight) ||
                       wg_collector_skips(model, partition, WG_COLLECTOR_WAVES);
@@ -199,7 +245,7 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
     enum wg_gpu_state state = state_of(model, gpu);
 
     wg_gpu_life_follow_probe(model, gpu);
-    gpu->info = gpu->state = gpu->up = gpu->healthy = NAN;
+    gpu->info = gpu->state = gpu->up = NAN;
     if (!isnan(model->gpu_count)) {
         model->gpu_count += gpu->present;
         model->gpus_present += state != WG_GPU_LOST;
@@ -237,9 +283,9 @@ void wg_gpu_free(void *item)
         wg_samples_release(&partition->slots);
         wg_samples_release(&partition->sdma_slots);
         wg_samples_release(&partition->doorbells);
-        wg_entity_free(partition);
+        free(partition);
     }
     wg_readings_release(&gpu->readings);
     wg_collector_states_release(gpu->collector_states);
-    wg_entity_free(gpu);
+    free(gpu);
 }

@@ -10,7 +10,6 @@
 #include "daemon/model/entities/partition.h"
 #include "daemon/model/entities/process.h"
 #include "daemon/model/entities/workload.h"
-#include "daemon/model/sum.h"
 
 struct wg_model {
     struct wg_entity entity;
@@ -18,8 +17,6 @@ struct wg_model {
     double cpu_seconds, resident_bytes, open_fds, start_seconds;
     double node_events[WG_EVENT_KIND_COUNT];
     double gpus_present; /* those of gpu_count that have not left the bus */
-    const char
-        *verdict; /* daemon/findings sets it, and each GPU's health, and serves the findings */
     struct wg_readings readings;
 
     /* What there is to show at this moment, in order and without limit. */
@@ -55,12 +52,7 @@ struct wg_model {
     uint64_t partition_workloads_made;
 
     struct wg_counter event_counters[WG_EVENT_KIND_COUNT]; /* of those that name no GPU */
-    struct wg_event *events[WG_MOST_EVENTS];
-    uint64_t event_count;
-
-    /* What the output keeps between polls. It goes when the model goes. */
-    void *output;
-    void (*free_output)(void *output);
+    struct wg_event_log events;
 };
 
 /* Its partitions that KFD has. */
@@ -79,8 +71,15 @@ static inline bool wg_is_fresh(const struct wg_model *model, const struct wg_win
     return wg_window_holds(window, model->now_ns);
 }
 
+/* Whether the sampler's heartbeat is overdue. */
+static inline bool wg_is_sampler_silent(const struct wg_model *model)
+{
+    return !wg_is_fresh(model, &model->collector_states[WG_COLLECTOR_TOPOLOGY].window);
+}
+
 /* Lists an entity among those that are served. */
 static inline void wg_serve(struct wg_model *model, enum wg_entity_kind kind, void *entity)
 {
+    wg_entity_identify(entity);
     wg_list_append(&model->served[kind], entity);
 }

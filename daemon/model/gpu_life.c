@@ -2,7 +2,7 @@
 
 #include "daemon/model/events.h"
 #include "daemon/model/names.h"
-#include "daemon/model/workload_lists.h"
+#include "daemon/model/workload_copies.h"
 
 /* The driver's word on a reset that the probe has seen comes within this time of its end. */
 #define LATE_WORD_NS (15 * WG_SECOND)
@@ -23,8 +23,8 @@ void wg_gpu_name_workloads(const struct wg_gpu *gpu, bool all, struct wg_event *
                                       process->partition_workload;
 
             if (all ? process->partition_workload != NULL : is_named)
-                wg_workloads_hold_one(&event->workloads, process->workload,
-                                      WG_MOST_EVENT_WORKLOADS);
+                wg_workload_copies_append(&event->workloads, process->workload,
+                                          WG_MOST_EVENT_WORKLOADS);
         }
     }
 }
@@ -33,24 +33,24 @@ static void add_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns
 {
     gpu->life.reset_ns = at_ns;
     gpu->life.reset_event =
-        wg_event_begin(model, wg_event_kind_names[WG_EVENT_RESET], gpu, NULL, at_ns);
+        wg_event_add(&model->events, model, wg_event_kind_names[WG_EVENT_RESET], gpu, NULL, at_ns);
 
-    struct wg_event *event = wg_event_find(model, gpu->life.reset_event);
+    struct wg_event *event = wg_event_find(&model->events, gpu->life.reset_event);
     if (event)
         wg_gpu_name_workloads(gpu, true, event);
 }
 
 static void end_if_ongoing(struct wg_model *model, uint64_t number, uint64_t at_ns)
 {
-    const struct wg_event *event = wg_event_find(model, number);
+    const struct wg_event *event = wg_event_find(&model->events, number);
 
     if (event && event->ongoing)
-        wg_event_end(model, number, at_ns);
+        wg_event_end(&model->events, number, at_ns);
 }
 
 uint64_t wg_gpu_life_begin_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
 {
-    struct wg_event *seen = wg_event_find(model, gpu->life.reset_event);
+    struct wg_event *seen = wg_event_find(&model->events, gpu->life.reset_event);
 
     /* One reset may end and the next begin between two probes. */
     if (model->now_ns < gpu->life.overruled_until_ns)
@@ -68,14 +68,14 @@ uint64_t wg_gpu_life_begin_reset(struct wg_model *model, struct wg_gpu *gpu, uin
     /* A Gaudi's resets are learnt from a count, once they are over. */
     if (gpu->record.vendor != WG_VENDOR_AMD && !gpu->life.was_resetting &&
         model->now_ns >= gpu->resetting_until_ns)
-        wg_event_end(model, gpu->life.reset_event, at_ns);
+        wg_event_end(&model->events, gpu->life.reset_event, at_ns);
     return gpu->life.reset_event;
 }
 
 void wg_gpu_life_end_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
                            bool succeeded)
 {
-    wg_event_end(model, gpu->life.reset_event, at_ns);
+    wg_event_end(&model->events, gpu->life.reset_event, at_ns);
     gpu->life.reset_failed = !succeeded;
     if (succeeded) {
         gpu->life.left_the_bus = false;
@@ -87,7 +87,7 @@ void wg_gpu_life_end_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t 
 void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
 {
     struct wg_gpu_life *life = &gpu->life;
-    const struct wg_event *event = wg_event_find(model, life->reset_event);
+    const struct wg_event *event = wg_event_find(&model->events, life->reset_event);
     bool resetting = model->now_ns < gpu->resetting_until_ns;
     bool ongoing = event && event->ongoing;
 
@@ -96,14 +96,14 @@ void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
         return;
 
     if (resetting && !life->was_resetting && !wg_gpu_is_dead(gpu) &&
-        !wg_event_resume(model, life->reset_event, model->now_ns)) {
+        !wg_event_resume(&model->events, life->reset_event, model->now_ns)) {
         add_reset(model, gpu, model->now_ns);
-        wg_event_describe(model, life->reset_event,
+        wg_event_describe(&model->events, life->reset_event,
                           "the driver refuses reads, as it does during a reset");
     } else if (!resetting && ongoing && life->was_resetting) {
-        wg_event_end(model, life->reset_event, model->now_ns);
+        wg_event_end(&model->events, life->reset_event, model->now_ns);
     } else if (!resetting && ongoing && model->now_ns > event->start_ns + LONGEST_RESET_NS) {
-        wg_event_end(model, life->reset_event, event->start_ns);
+        wg_event_end(&model->events, life->reset_event, event->start_ns);
     }
     life->was_resetting = resetting;
 }
@@ -111,11 +111,11 @@ void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
 static void note_arrival(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
                          const char *message)
 {
-    uint64_t event = wg_event_begin(model, "gpu_added", gpu, NULL, at_ns);
+    uint64_t event = wg_event_add(&model->events, model, "gpu_added", gpu, NULL, at_ns);
 
-    wg_event_describe(model, event, "%s", message);
-    wg_event_end(model, event, at_ns);
-    wg_event_end(model, gpu->life.absence_event, at_ns);
+    wg_event_describe(&model->events, event, "%s", message);
+    wg_event_end(&model->events, event, at_ns);
+    wg_event_end(&model->events, gpu->life.absence_event, at_ns);
     gpu->life = (struct wg_gpu_life){ .reset_ns = gpu->life.reset_ns };
 }
 
@@ -123,8 +123,8 @@ static void note_departure(struct wg_model *model, struct wg_gpu *gpu, uint64_t 
 {
     end_if_ongoing(model, gpu->life.reset_event, at_ns);
     end_if_ongoing(model, gpu->life.repartition_event, at_ns);
-    gpu->life.absence_event = wg_event_begin(model, "gpu_removed", gpu, NULL, at_ns);
-    wg_event_describe(model, gpu->life.absence_event, "the driver no longer has it");
+    gpu->life.absence_event = wg_event_add(&model->events, model, "gpu_removed", gpu, NULL, at_ns);
+    wg_event_describe(&model->events, gpu->life.absence_event, "the driver no longer has it");
 }
 
 /* It has no KFD node at all between the two halves, which we may or may not see. */
@@ -133,20 +133,21 @@ static void note_repartition(struct wg_model *model, struct wg_gpu *gpu, uint64_
 {
     struct wg_gpu_life *life = &gpu->life;
 
-    if (!wg_event_resume(model, life->repartition_event, at_ns)) {
+    if (!wg_event_resume(&model->events, life->repartition_event, at_ns)) {
         if (life->nodes == 0)
             return;
         life->nodes_before = life->nodes;
-        life->repartition_event = wg_event_begin(model, "repartition", gpu, NULL, at_ns);
+        life->repartition_event =
+            wg_event_add(&model->events, model, "repartition", gpu, NULL, at_ns);
     }
 
     if (nodes == 0) {
-        wg_event_describe(model, life->repartition_event, "its partitions have gone");
+        wg_event_describe(&model->events, life->repartition_event, "its partitions have gone");
         return;
     }
-    wg_event_describe(model, life->repartition_event, "from %u to %u partition%s",
+    wg_event_describe(&model->events, life->repartition_event, "from %u to %u partition%s",
                       life->nodes_before, nodes, nodes == 1 ? "" : "s");
-    wg_event_end(model, life->repartition_event, at_ns);
+    wg_event_end(&model->events, life->repartition_event, at_ns);
 }
 
 void wg_gpu_life_follow_topology(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)

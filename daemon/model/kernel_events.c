@@ -42,10 +42,10 @@ static void list_event(struct wg_model *model, struct wg_gpu *gpu,
                        const struct wg_record_event *record, uint64_t at_ns)
 {
     bool lasts = gpu && record->kind == WG_EVENT_RESET;
-    uint64_t number =
-        lasts ? wg_gpu_life_begin_reset(model, gpu, at_ns)
-              : wg_event_begin(model, wg_event_kind_names[record->kind], gpu, NULL, at_ns);
-    struct wg_event *event = wg_event_find(model, number);
+    uint64_t number = lasts ? wg_gpu_life_begin_reset(model, gpu, at_ns)
+                            : wg_event_add(&model->events, model, wg_event_kind_names[record->kind],
+                                           gpu, NULL, at_ns);
+    struct wg_event *event = wg_event_find(&model->events, number);
 
     if (!event)
         return;

@@ -25,6 +25,8 @@
 
 #define HEARTBEAT_NS (10 * WG_SECOND)
 
+_Atomic uint64_t wg_last_entity_id;
+
 int wg_model_new(const struct wg_config *config, const char *backend, struct wg_model **ret)
 {
     struct wg_model *model = calloc(1, sizeof(*model));
@@ -34,7 +36,6 @@ int wg_model_new(const struct wg_config *config, const char *backend, struct wg_
     model->config = config;
     model->backend = backend;
     model->build_info = 1;
-    model->verdict = "unknown";
     model->cpu_seconds = model->resident_bytes = model->open_fds = model->start_seconds = NAN;
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
         model->collectors[i].collector = (enum wg_collector)i;
@@ -48,9 +49,7 @@ void wg_model_free(struct wg_model *model)
     if (!model)
         return;
 
-    if (model->output)
-        model->free_output(model->output);
-    wg_events_release(model);
+    wg_event_log_release(&model->events);
     wg_list_free(&model->gpus_by_address, wg_gpu_free);
     wg_list_free(&model->partition_workloads, wg_partition_workload_free);
     wg_list_free(&model->workloads, wg_workload_free);
@@ -60,9 +59,7 @@ void wg_model_free(struct wg_model *model)
     wg_collector_states_release(model->collector_states);
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
         wg_list_free(&model->served[i], NULL);
-    for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
-        wg_entity_release(&model->collectors[i].entity);
-    wg_entity_free(model);
+    free(model);
 }
 
 void wg_model_set_time(struct wg_model *model, uint64_t now_ns, uint64_t wall_ns)

@@ -1,6 +1,6 @@
 #include "daemon/model/names.h"
 
-#include "daemon/model/entities.h"
+#include "wavegauge/job_names.h"
 
 const char *const wg_gpu_state_names[] = {
     "active", "suspended", "resetting", "unresponsive", "lost", NULL,
@@ -26,3 +26,17 @@ NAMES_ALL(wg_oversubscription_names, WG_OVER_COUNT);
 NAMES_ALL(wg_engine_names, WG_ENGINE_COUNT);
 NAMES_ALL(wg_event_kind_names, WG_EVENT_KIND_COUNT);
 NAMES_ALL(wg_workload_kind_names, WG_WORKLOAD_KIND_COUNT);
+
+bool wg_workload_is_called(const struct wg_workload *workload, const char *name)
+{
+    const struct wg_job_names names = {
+        wg_workload_kind_names[workload->kind],
+        workload->id,
+        workload->array_id,
+        workload->job_name,
+        workload->pod_namespace,
+        workload->pod_name,
+    };
+
+    return wg_job_is_called(&names, name);
+}

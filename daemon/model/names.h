@@ -1,5 +1,7 @@
-/* The word for each value of an enumeration. */
+/* The word for each value of an enumeration, and the names of a workload. */
 #pragma once
+
+#include "daemon/model/entities.h"
 
 /* A record's index into one of these gives its name. Each ends with a NULL. */
 extern const char *const wg_gpu_state_names[];
@@ -8,3 +10,6 @@ extern const char *const wg_oversubscription_names[];
 extern const char *const wg_engine_names[];
 extern const char *const wg_event_kind_names[];
 extern const char *const wg_workload_kind_names[];
+
+/* Whether a user who gives this name means the workload. */
+bool wg_workload_is_called(const struct wg_workload *workload, const char *name);

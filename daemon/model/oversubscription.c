@@ -3,7 +3,7 @@
 
 #include "daemon/model/common_records.h"
 #include "daemon/model/events.h"
-#include "daemon/model/incoming.h"
+#include "daemon/model/names.h"
 #include "daemon/model/partition_processes.h"
 
 /* Long enough for a runlist that was being rebuilt to be read again. */
@@ -65,6 +65,19 @@ static double find_causes(const struct wg_model *model, const struct wg_partitio
     return isnan(ret[WG_OVER_QUEUES]) && isnan(ret[WG_OVER_PROCESSES]) ? NAN : 0;
 }
 
+/* The finding `oversubscribed` gives the episode a cause and workloads, unless it is over by then.
+ */
+static void begin_episode(struct wg_model *model, struct wg_partition *partition, uint64_t at_ns)
+{
+    if (wg_event_resume(&model->events, partition->episode, at_ns))
+        return;
+
+    partition->episode =
+        wg_event_add(&model->events, model, wg_event_kind_names[WG_EVENT_OVERSUBSCRIPTION],
+                     partition->gpu, partition, at_ns);
+    wg_event_describe(&model->events, partition->episode, "queues took turns for a moment");
+}
+
 void wg_oversubscription_follow(struct wg_model *model, struct wg_partition *partition,
                                 uint64_t at_ns)
 {
@@ -81,9 +94,9 @@ void wg_oversubscription_follow(struct wg_model *model, struct wg_partition *par
                            : 0,
                        at_ns);
     if (oversubscribed && !partition->was_oversubscribed)
-        wg_episode_begin(model, partition, at_ns);
+        begin_episode(model, partition, at_ns);
     if (!oversubscribed && partition->was_oversubscribed)
-        wg_episode_end(model, partition, at_ns);
+        wg_event_end(&model->events, partition->episode, at_ns);
 
     partition->was_oversubscribed = oversubscribed;
     partition->oversubscription_read =

@@ -1,6 +1,7 @@
 /* A process on a partition: its life and its place in a workload. */
 #include "daemon/model/partition_processes.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/model/kfd_pids.h"
@@ -41,6 +42,7 @@ bool wg_partition_process_holds_kfd(const struct wg_partition_process *process)
 static void leave_partition_workload(struct wg_model *model, struct wg_partition_process *process)
 {
     if (process->partition_workload) {
+        assert(process->partition_workload->members > 0);
         process->partition_workload->members--;
         process->partition_workload->occupied_ns = model->now_ns;
     }
@@ -64,14 +66,16 @@ void wg_partition_process_leave(struct wg_model *model, struct wg_partition_proc
 {
     leave_partition_workload(model, process);
     process->listed = false;
-    wg_entity_release(&process->entity);
+
+    /* If it comes back, it is a new process to the later stages. */
+    process->entity = (struct wg_entity){ 0 };
 }
 
 void wg_partition_process_free(void *process)
 {
     free(((struct wg_partition_process *)process)->progress);
     free(((struct wg_partition_process *)process)->sdma_queues.items);
-    wg_entity_free(process);
+    free(process);
 }
 
 static void forget(struct wg_model *model, struct wg_partition_process *process)
@@ -79,7 +83,7 @@ static void forget(struct wg_model *model, struct wg_partition_process *process)
     struct wg_workload *workload = process->workload;
 
     wg_partition_process_leave(model, process);
-    workload->references--;
+    wg_workload_unref(workload);
     wg_partition_process_free(process);
 }
 
@@ -118,7 +122,7 @@ void wg_partition_process_set_pasid(struct wg_partition_process *process, uint32
 {
     if (pasid != 0 && pasid != process->pasid) {
         process->pasid = pasid;
-        process->entity.unchanged = false;
+        process->entity.version++;
     }
 }
 
@@ -127,7 +131,7 @@ static void take_name(struct wg_partition_process *process, char *name, size_t s
 {
     if (strncmp(name, text, size - 1) != 0) {
         wg_text_copy(name, size, text);
-        process->entity.unchanged = false;
+        process->entity.version++;
     }
 }
 
@@ -145,10 +149,10 @@ static void take_task(struct wg_partition_process *process,
 static void take_identity(struct wg_partition_process *process,
                           const struct wg_record_process *identity, struct wg_workload *workload)
 {
-    process->entity.unchanged &= process->workload == workload && process->uid == identity->uid &&
-                                 strcmp(process->comm, identity->comm) == 0;
+    process->entity.version += process->workload != workload || process->uid != identity->uid ||
+                               strcmp(process->comm, identity->comm) != 0;
     if (process->workload)
-        process->workload->references--;
+        wg_workload_unref(process->workload);
     workload->references++;
     process->workload = workload;
     process->uid = identity->uid;
@@ -207,8 +211,9 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
             return NULL;
         process->partition = partition;
         process->pid = identity->pid;
-        wg_usage_clear(&process->usage, WG_USAGE_VALUES);
-        process->joined_backlog_packets = NAN;
+        for (size_t i = 0; i < WG_USAGE_COUNT; i++)
+            process->usage[i] = NAN;
+        process->mapped_backlog_packets = NAN;
         process->first_seen_ns = model->now_ns;
     }
     if (life) {
@@ -224,33 +229,34 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     return process;
 }
 
-void wg_usage_add(struct wg_partition_process *process, size_t used, double amount, uint64_t now_ns)
+void wg_usage_add(struct wg_partition_process *process, enum wg_usage_index used, double amount,
+                  uint64_t now_ns)
 {
     wg_counter_add(&process->counters[used], amount, now_ns);
     wg_counter_add(&process->partition_workload->counters[used], amount, now_ns);
 }
 
-/* A sum that took in an elder's past would fall to a high value when the daemon restarts, and
- * Prometheus would count that value again. */
-static double news_in(double growth, bool is_first, bool started_after_daemon)
+/* Skip what a process used before the daemon started, or Prometheus counts it twice after a
+ * restart. */
+static double countable(double growth, bool is_first, bool started_after_daemon)
 {
     return is_first && !started_after_daemon ? 0 : growth;
 }
 
-double wg_usage_follow(struct wg_partition_process *process, size_t used, double raw,
+double wg_usage_follow(struct wg_partition_process *process, enum wg_usage_index used, double raw,
                        enum wg_fall fall, uint64_t now_ns)
 {
     struct wg_counter *own = &process->counters[used];
     bool is_first = !own->known;
-    double news =
-        news_in(wg_counter_follow(own, raw, fall, now_ns), is_first, process->started_after_daemon);
+    double counted = countable(wg_counter_follow(own, raw, fall, now_ns), is_first,
+                               process->started_after_daemon);
 
     if (!own->failed)
-        wg_counter_add(&process->partition_workload->counters[used], news, now_ns);
-    return news;
+        wg_counter_add(&process->partition_workload->counters[used], counted, now_ns);
+    return counted;
 }
 
-void wg_usage_follow_part(struct wg_partition_process *process, size_t used,
+void wg_usage_follow_part(struct wg_partition_process *process, enum wg_usage_index used,
                           struct wg_counter *part, double raw, bool started_after_daemon,
                           uint64_t now_ns)
 {
@@ -259,5 +265,5 @@ void wg_usage_follow_part(struct wg_partition_process *process, size_t used,
 
     wg_counter_add(&process->counters[used], growth, now_ns);
     wg_counter_add(&process->partition_workload->counters[used],
-                   news_in(growth, is_first, started_after_daemon), now_ns);
+                   countable(growth, is_first, started_after_daemon), now_ns);
 }

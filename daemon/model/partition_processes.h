@@ -20,18 +20,18 @@ void wg_partition_process_free(void *process);
 bool wg_partition_process_holds_kfd(const struct wg_partition_process *process);
 bool wg_partition_process_has_queue(const struct wg_partition_process *process);
 
-/* These count for a process that has joined, and for its workload. `used` is a WG_USED(). */
+/* These count for a process that has joined, and for its workload. */
 
 /* Adds an amount that we have measured ourselves. */
-void wg_usage_add(struct wg_partition_process *process, size_t used, double amount,
+void wg_usage_add(struct wg_partition_process *process, enum wg_usage_index used, double amount,
                   uint64_t now_ns);
 
 /* Takes in the driver's count for the whole process, or NAN. Returns what the workload got. */
-double wg_usage_follow(struct wg_partition_process *process, size_t used, double raw,
+double wg_usage_follow(struct wg_partition_process *process, enum wg_usage_index used, double raw,
                        enum wg_fall fall, uint64_t now_ns);
 
 /* The same for one of its parts, such as a queue or a client, whose highest count stands. What the
  * part had at its first read goes to the workload only if it was born while we watched. */
-void wg_usage_follow_part(struct wg_partition_process *process, size_t used,
+void wg_usage_follow_part(struct wg_partition_process *process, enum wg_usage_index used,
                           struct wg_counter *part, double raw, bool started_after_daemon,
                           uint64_t now_ns);

@@ -40,11 +40,24 @@ static double evicted_of(const struct wg_model *model, const struct wg_partition
     return process->evicted;
 }
 
+/* Whether we know which of the partition's slots are the process's. */
+static bool are_slots_known(const struct wg_model *model,
+                            const struct wg_partition_process *process)
+{
+    const struct wg_partition *partition = process->partition;
+
+    if (isnan(partition->slots_occupied) || process->kfd.queues_unknown)
+        return false;
+    return process->kfd.queues[WG_QUEUE_COMPUTE] == 0 ||
+           (wg_is_fresh(model, &partition->slots.confirmed.window) &&
+            !isnan(process->mapped_backlog_packets));
+}
+
 /* Returns whether its waves could not be read. */
 static bool settle_scheduling(const struct wg_model *model, struct wg_partition_process *process)
 {
     const struct wg_partition *partition = process->partition;
-    struct wg_usage *usage = &process->usage;
+    double *usage = process->usage;
     bool known = wg_is_fresh(model, &partition->scan) && !process->kfd.queues_unknown;
     bool computes = process->kfd.queues[WG_QUEUE_COMPUTE] > 0;
     bool sampled = process->wave_sample == partition->wave_samples;
@@ -53,27 +66,26 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
         bool offered = i == WG_QUEUE_COMPUTE || partition->record.queue_slots[i] > 0 ||
                        partition->queue_counts[i] > 0;
 
-        usage->queues[i] = known && offered ? (double)process->kfd.queues[i] : NAN;
+        usage[WG_USAGE_QUEUES + i] = known && offered ? (double)process->kfd.queues[i] : NAN;
     }
-    usage->evicted = known ? evicted_of(model, process) : NAN;
-    usage->sdma_backlog_bytes = known ? wg_partition_process_sdma_backlog(model, process) : NAN;
+    usage[WG_USAGE_EVICTED] = known ? evicted_of(model, process) : NAN;
+    usage[WG_USAGE_SDMA_BACKLOG_BYTES] =
+        known ? wg_partition_process_sdma_backlog(model, process) : NAN;
 
-    usage->backlog_packets = usage->no_progress_seconds = usage->waves_in_flight = NAN;
-    if (known && !isnan(partition->slots_occupied) &&
-        (!computes || wg_is_fresh(model, &partition->slots.confirmed.window))) {
-        usage->backlog_packets = computes ? process->joined_backlog_packets : 0;
-        if (!isnan(usage->backlog_packets))
-            usage->no_progress_seconds = computes ? wg_partition_process_no_progress(process) : 0;
-    }
+    usage[WG_USAGE_BACKLOG_PACKETS] = usage[WG_USAGE_NO_PROGRESS_SECONDS] = NAN;
+    usage[WG_USAGE_HAS_BACKLOG] = usage[WG_USAGE_PROGRESS_AGE_SECONDS] = NAN;
+    if (known && are_slots_known(model, process))
+        wg_progress_settle(model, process);
 
+    usage[WG_USAGE_WAVES] = NAN;
     if (!known || isnan(partition->wave_resolution))
         return false;
-    usage->waves_in_flight = !computes ? 0 : sampled ? process->sampled_waves : NAN;
+    usage[WG_USAGE_WAVES] = !computes ? 0 : sampled ? process->sampled_waves : NAN;
     return computes && sampled && isnan(process->sampled_waves);
 }
 
 static bool awaits_owner(const struct wg_model *model, const struct wg_partition_process *process,
-                         size_t used)
+                         enum wg_usage_index used)
 {
     return !process->kfd.queues_unknown &&
            model->now_ns <=
@@ -82,35 +94,37 @@ static bool awaits_owner(const struct wg_model *model, const struct wg_partition
 
 /* Whether the counter would move if the process used more. */
 static bool is_watched(const struct wg_model *model, const struct wg_partition_process *process,
-                       size_t used, bool is_client)
+                       enum wg_usage_index used, bool is_client)
 {
     const struct wg_partition *partition = process->partition;
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
     const struct wg_collector_state *sdma = &partition->gpu->collector_states[WG_COLLECTOR_SDMA];
     const struct wg_counter *counter = &process->counters[used];
+    enum wg_usage_rule source = wg_usage_rules[used];
     bool may_compute = process->kfd.queues[WG_QUEUE_COMPUTE] > 0 || process->kfd.queues_unknown;
 
-    if (used >= WG_USED(engine_seconds))
+    if (source == WG_RULE_COUNTED_FROM_CLIENTS)
         return is_client || !counter->known || (fdinfo->current && !fdinfo->failing);
     if (!wg_is_fresh(model, &partition->scan))
         return false;
     if (!process->in_kfd)
         return true;
 
-    if (used == WG_USED(wave_seconds))
+    if (source == WG_RULE_COUNTED_FROM_WAVES)
         return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_WAVES) ||
-               !isnan(process->usage.waves_in_flight) ||
+               !isnan(process->usage[WG_USAGE_WAVES]) ||
                (!isnan(partition->wave_resolution) && awaits_owner(model, process, used));
-    if (used == WG_USED(dispatched_packets))
+    if (source == WG_RULE_COUNTED_FROM_SLOTS)
         return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_HQD) ||
-               !isnan(process->usage.backlog_packets) ||
+               are_slots_known(model, process) ||
                (!isnan(partition->slots_occupied) && awaits_owner(model, process, used));
-    if (used == WG_USED(sdma_command_bytes))
+    if (source == WG_RULE_COUNTED_FROM_SDMA_SLOTS)
         return !wg_partition_process_copies(process) ||
                wg_collector_skips(model, partition, WG_COLLECTOR_HQD) ||
-               !isnan(process->usage.sdma_backlog_bytes) || process->usage.evicted == 1 ||
+               !isnan(process->usage[WG_USAGE_SDMA_BACKLOG_BYTES]) ||
+               process->usage[WG_USAGE_EVICTED] == 1 ||
                (!isnan(partition->sdma_slots_occupied) && awaits_owner(model, process, used));
-    if (used == WG_USED(sdma_seconds))
+    if (source == WG_RULE_COUNTED_FROM_SDMA_TIME)
         return sdma->current && !counter->failed &&
                (counter->read_ns >= sdma->window.start_ns || sdma->skipped ||
                 (!sdma->failing && wg_cause_describe(sdma->cause)->status != WG_STATUS_UNSAFE));
@@ -120,18 +134,19 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
 static void settle_counters(const struct wg_model *model, struct wg_partition_process *process,
                             bool is_client, bool waves_failed)
 {
-    double *values = wg_usage_values(&process->usage) + WG_USAGE_GAUGES;
-
     /* A client with no compute queue has no waves, even if it came after the latest sample. */
-    if (process->usage.waves_in_flight == 0 && !process->counters[WG_USED(wave_seconds)].known)
-        wg_usage_add(process, WG_USED(wave_seconds), 0, model->now_ns);
+    if (process->usage[WG_USAGE_WAVES] == 0 && !process->counters[WG_USAGE_WAVE_SECONDS].known)
+        wg_usage_add(process, WG_USAGE_WAVE_SECONDS, 0, model->now_ns);
 
-    for (size_t used = 0; used < WG_USAGE_COUNTERS; used++) {
+    for (size_t used = 0; used < WG_USAGE_COUNT; used++) {
+        if (!wg_usage_is_counter(used))
+            continue;
+
         bool watched = is_watched(model, process, used, is_client) &&
-                       !(used == WG_USED(wave_seconds) && waves_failed);
+                       !(used == WG_USAGE_WAVE_SECONDS && waves_failed);
 
-        values[used] = wg_counter_value(&process->counters[used], watched);
-        process->partition_workload->unwatched[used] |= !watched;
+        process->usage[used] = wg_counter_value(&process->counters[used], watched);
+        process->partition_workload->incomplete[used] |= !watched;
     }
 }
 
@@ -139,7 +154,7 @@ static void settle_process(struct wg_model *model, struct wg_partition_process *
                            bool is_client)
 {
     struct wg_partition *partition = process->partition;
-    struct wg_usage *usage = &process->usage;
+    double *usage = process->usage;
     bool in_kfd = process->in_kfd && wg_is_fresh(model, &partition->scan);
 
     bool waves_failed = settle_scheduling(model, process);
@@ -149,15 +164,16 @@ static void settle_process(struct wg_model *model, struct wg_partition_process *
     if (!process->listed)
         return;
 
-    usage->vram_bytes = vram_of(process, in_kfd, is_client);
-    usage->gtt_bytes = is_client ? process->client_gtt_bytes : NAN;
+    usage[WG_USAGE_VRAM_BYTES] = vram_of(process, in_kfd, is_client);
+    usage[WG_USAGE_GTT_BYTES] = is_client ? process->client_gtt_bytes : NAN;
     process->info = 1;
     process->task_info = process->step[0] || process->container[0] ? 1 : NAN;
     wg_user_update(model, process->uid, &process->user, &process->entity);
 
-    wg_partition_workload_add(process->partition_workload, process, waves_failed);
-    if (waves_failed || !isnan(usage->waves_in_flight))
-        partition->waves_in_flight += usage->waves_in_flight;
+    wg_partition_workload_add(process);
+    process->partition_workload->incomplete[WG_USAGE_WAVES] |= waves_failed;
+    if (waves_failed || !isnan(usage[WG_USAGE_WAVES]))
+        partition->waves_in_flight += usage[WG_USAGE_WAVES];
 
     process->listed = model->config->enabled[WG_COLLECTOR_PROCESS];
     if (process->listed)

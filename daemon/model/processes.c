@@ -17,6 +17,19 @@ static double in_units(uint64_t raw, double raw_per_unit)
     return raw == WG_UNKNOWN ? NAN : (double)raw / raw_per_unit;
 }
 
+/* The driver adds an eviction's time when it restores the queues. */
+static void count_eviction(struct wg_partition_process *process, double seconds, uint64_t now_ns)
+{
+    struct wg_partition_workload *pair = process->partition_workload;
+    double beyond_longest = fmax(seconds - pair->longest_eviction_seconds, 0);
+
+    wg_counter_add(&process->partition->counters.evicted, seconds, now_ns);
+    wg_counter_add(&pair->counters[WG_USAGE_EVICTED_WALL_SECONDS], beyond_longest, now_ns);
+    pair->longest_eviction_seconds += beyond_longest;
+    if (seconds > 0)
+        process->evicted = false;
+}
+
 static void take_process(struct wg_incoming_run *incoming, const struct wg_record_process *identity,
                          const struct wg_record_partition_process *record)
 {
@@ -40,10 +53,10 @@ static void take_process(struct wg_incoming_run *incoming, const struct wg_recor
     /* These are sums over its contexts, of which one may go. */
     uint64_t now_ns = incoming->window.end_ns;
     double evicted_seconds =
-        wg_usage_follow(process, WG_USED(evicted_seconds), in_units(record->evicted_ms, 1000),
+        wg_usage_follow(process, WG_USAGE_EVICTED_SECONDS, in_units(record->evicted_ms, 1000),
                         WG_FALL_LOSS, now_ns);
-    wg_counter_add(&partition->counters.evicted, evicted_seconds, now_ns);
-    wg_usage_follow(process, WG_USED(page_faults), in_units(record->page_faults, 1), WG_FALL_LOSS,
+    count_eviction(process, evicted_seconds, now_ns);
+    wg_usage_follow(process, WG_USAGE_PAGE_FAULTS, in_units(record->page_faults, 1), WG_FALL_LOSS,
                     now_ns);
 }
 
@@ -113,10 +126,14 @@ static void finish_scan(const struct wg_incoming_run *incoming, struct wg_partit
 void wg_apply_processes(struct wg_incoming_run *incoming)
 {
     struct wg_record_process identity = { .uid = WG_NO_UID };
+    const struct wg_list *pairs = &incoming->model->partition_workloads;
     uint8_t scanned[WG_MAX_GPUS] = { 0 };
     struct wg_partition *partition;
     struct wg_record record;
     bool is_complete = false;
+
+    for (size_t i = 0; i < pairs->count; i++)
+        ((struct wg_partition_workload *)pairs->items[i])->longest_eviction_seconds = 0;
 
     while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_PROCESS) {
@@ -158,7 +175,7 @@ void wg_apply_sdma(struct wg_incoming_run *incoming)
             continue;
 
         /* The driver's sum dips when it misses a queue, and its return is no new work. */
-        wg_usage_follow(process, WG_USED(sdma_seconds), in_units(record.sdma.busy_us, 1e6),
+        wg_usage_follow(process, WG_USAGE_SDMA_SECONDS, in_units(record.sdma.busy_us, 1e6),
                         WG_FALL_NEVER, incoming->window.end_ns);
     }
 }

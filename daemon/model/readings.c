@@ -67,7 +67,7 @@ static bool tidy(struct wg_readings *readings, const struct wg_collector_state *
         readings->starts[reading + 1] = (uint16_t)kept;
     }
     wg_buffer_free(&old);
-    readings->entity.unchanged = false;
+    readings->version++;
     return true;
 }
 
@@ -146,7 +146,6 @@ void wg_readings_may_start_anew(struct wg_readings *readings)
 
 void wg_readings_release(struct wg_readings *readings)
 {
-    wg_entity_release(&readings->entity);
     free(readings->series);
     wg_buffer_free(&readings->strings);
 }

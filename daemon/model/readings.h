@@ -11,6 +11,12 @@ void wg_readings_may_start_anew(struct wg_readings *readings);
 /* What is served of the first series whose first label is this, or NAN. "" is for no label. */
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
 
+/* Whether the GPU has given this reading, even if that is not current. */
+static inline bool wg_has_had(const struct wg_gpu *gpu, enum wg_reading reading)
+{
+    return gpu->readings.starts[reading + 1] > gpu->readings.starts[reading];
+}
+
 /* What is served of a series, or NAN. */
 static inline double wg_series_value(const struct wg_reading_series *series, bool is_counter)
 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/model/window.h"
+#include "daemon/model/entity.h"
 #include "wavegauge/buffer.h"
 
 /* An array of records that waits for a later scan of the processes. Only that scan can show that

@@ -79,7 +79,7 @@ static void follow_queue(struct wg_partition_process *process,
     if (went_back)
         queue->bytes = (struct wg_counter){ 0 };
     queue->seen_ns = seen_ns;
-    wg_usage_follow_part(process, WG_USED(sdma_command_bytes), &queue->bytes,
+    wg_usage_follow_part(process, WG_USAGE_SDMA_COMMAND_BYTES, &queue->bytes,
                          (double)slot->consumed_bytes, process->started_after_daemon || went_back,
                          process->partition->scan.end_ns);
 }

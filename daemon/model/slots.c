@@ -157,7 +157,7 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
             return;
         if (went_back)
             progress->packets = (struct wg_counter){ 0 };
-        wg_usage_follow_part(process, WG_USED(dispatched_packets), &progress->packets, packets,
+        wg_usage_follow_part(process, WG_USAGE_DISPATCHED_PACKETS, &progress->packets, packets,
                              process->started_after_daemon || went_back,
                              process->partition->scan.end_ns);
     }
@@ -168,6 +168,8 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
         progress->stalled_since_ns = 0;
     else if (moved || progress->stalled_since_ns == 0)
         progress->stalled_since_ns = seen_ns;
+    if (moved && progress->seen_ns != 0)
+        wg_usage_add(process, WG_USAGE_QUEUE_MOVES, 1, seen_ns);
     progress->consumed_dwords = slot->consumed_dwords;
     progress->read_pointer = slot->read_pointer;
     progress->compared |= progress->seen_ns != 0 && progress->seen_ns < seen_ns;
@@ -198,7 +200,7 @@ static void mark_named(struct wg_partition *partition)
 
         process->named = false;
         process->named_queues = 0;
-        process->joined_backlog_packets = 0;
+        process->mapped_backlog_packets = 0;
     }
     for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
         const struct wg_record_doorbell *entry = &RECORDS(map, struct wg_record_doorbell)[i];
@@ -236,7 +238,7 @@ static void drop_partial_backlogs(const struct wg_partition *partition)
             slot->torn ? NULL : wg_doorbell_owner(partition, slot->doorbell, &sample->window);
 
         if (owner && has_unowned_sibling(partition, slot))
-            owner->joined_backlog_packets = NAN;
+            owner->mapped_backlog_packets = NAN;
     }
 }
 
@@ -258,7 +260,7 @@ void wg_join_slots(struct wg_partition *partition)
             continue;
         partition->counts_packets |= slot->consumed_dwords != WG_UNKNOWN;
         if (slot->aql)
-            owner->joined_backlog_packets += floor((double)slot->backlog_dwords / WG_PACKET_DWORDS);
+            owner->mapped_backlog_packets += wg_slot_backlog_packets(slot);
         follow_queue(owner, slot, read->end_ns);
     }
     if (!all_owned)
@@ -269,13 +271,13 @@ void wg_join_slots(struct wg_partition *partition)
 
         if (!process->partition_workload || read->expires_ns == 0 || !was_settled(process, read) ||
             !(process->named || all_owned)) {
-            process->joined_backlog_packets = NAN;
+            process->mapped_backlog_packets = NAN;
             continue;
         }
         if (process->named)
             forget_destroyed_queues(process, read);
         if (partition->counts_packets)
-            wg_usage_add(process, WG_USED(dispatched_packets), 0, partition->scan.end_ns);
+            wg_usage_add(process, WG_USAGE_DISPATCHED_PACKETS, 0, partition->scan.end_ns);
     }
 }
 
@@ -289,22 +291,49 @@ static double stalled_seconds(const struct wg_progress *progress)
     return wg_seconds(progress->seen_ns - WG_MIN(progress->stalled_since_ns, progress->seen_ns));
 }
 
-double wg_partition_process_no_progress(const struct wg_partition_process *process)
+/* A queue that has no slot keeps its backlog, so only a process whose queues were all seen can be
+ * said to have none. */
+void wg_progress_settle(const struct wg_model *model, struct wg_partition_process *process)
 {
     uint64_t read_ns = process->partition->slots.confirmed.window.end_ns;
-    double longest = 0;
-    bool all_known = true;
+    uint64_t oldest_ns =
+        wg_partition_process_has_queue(process) && read_ns ? read_ns : model->now_ns;
+    size_t queues = process->kfd.queues[WG_QUEUE_COMPUTE], mapped = 0, seen = 0, compared = 0;
+    bool has_backlog = false, all_known = true;
+    double *usage = process->usage, longest = 0;
 
-    for (size_t i = 0; i < process->progress_count; i++) {
+    for (size_t i = 0; queues > 0 && i < process->progress_count; i++) {
         const struct wg_progress *progress = &process->progress[i];
 
         if (progress->seen_ns < process->kfd.queues_changed_ns ||
             progress->seen_ns + UNSEEN_NS < read_ns)
             continue;
+        seen++;
+        mapped += progress->seen_ns == read_ns;
+        compared += progress->compared;
+        oldest_ns = WG_MIN(oldest_ns, progress->seen_ns);
+        has_backlog |= progress->stalled_since_ns != 0;
         longest = fmax(longest, stalled_seconds(progress));
         all_known &= !isnan(stalled_seconds(progress));
     }
-    return all_known || longest > 0 ? longest : NAN;
+
+    /* A process that has a slot is not evicted. If another slot is free, its other queues are
+     * inactive or have no work. */
+    const struct wg_partition *partition = process->partition;
+    bool rest_are_idle = mapped > 0 && !partition->was_oversubscribed &&
+                         RECORD_COUNT(&partition->slots.confirmed, struct wg_record_slot) <
+                             partition->record.queue_slots[WG_QUEUE_COMPUTE];
+    bool saw_all_work = seen >= queues || rest_are_idle;
+
+    if (mapped >= queues || rest_are_idle || process->mapped_backlog_packets > 0)
+        usage[WG_USAGE_BACKLOG_PACKETS] = queues > 0 ? process->mapped_backlog_packets : 0;
+    if (has_backlog || saw_all_work)
+        usage[WG_USAGE_HAS_BACKLOG] = has_backlog;
+    if (compared >= queues || (rest_are_idle && compared == seen))
+        usage[WG_USAGE_PROGRESS_AGE_SECONDS] =
+            wg_seconds(model->now_ns - WG_MIN(oldest_ns, model->now_ns));
+    if (longest > 0 || (all_known && saw_all_work))
+        usage[WG_USAGE_NO_PROGRESS_SECONDS] = longest;
 }
 
 static bool has_owners(const struct wg_model *model, const struct wg_partition *partition)

@@ -5,7 +5,10 @@
 void wg_apply_slots(struct wg_incoming_run *incoming);
 void wg_join_slots(struct wg_partition *partition);
 void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition);
-double wg_partition_process_no_progress(const struct wg_partition_process *process);
+
+/* Sets the backlog and the progress of a process whose slots are known. */
+void wg_progress_settle(const struct wg_model *model, struct wg_partition_process *process);
+
 struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partition,
                                                uint32_t doorbell, const struct wg_window *read);
 
@@ -25,3 +28,9 @@ const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
                                                  double *ret_no_progress_seconds);
 
 #define WG_PACKET_DWORDS 16
+
+/* The read pointer can stand inside a packet, such as a barrier that waits. That one counts too. */
+static inline double wg_slot_backlog_packets(const struct wg_record_slot *slot)
+{
+    return ceil((double)slot->backlog_dwords / WG_PACKET_DWORDS);
+}

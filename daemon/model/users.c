@@ -40,7 +40,7 @@ void wg_user_update(struct wg_model *model, uint32_t uid, const char **name,
 
     if (user)
         user->used_ns = model->now_ns;
-    entity->unchanged &= *name == current && !(user && user->renamed);
+    entity->version += *name != current || (user && user->renamed);
     *name = current;
 }
 

@@ -43,7 +43,7 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
         if (isnan(waves))
             continue;
 
-        wg_usage_add(process, WG_USED(wave_seconds), (earlier + waves) / 2 * seconds, read->end_ns);
+        wg_usage_add(process, WG_USAGE_WAVE_SECONDS, (earlier + waves) / 2 * seconds, read->end_ns);
         process->integrated_waves = waves;
         process->integrated_ns = read->end_ns;
     }

@@ -1,16 +1,11 @@
 /* Workloads, and what they use of each partition: the sums over their processes. */
 #include "daemon/model/workloads.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/model/users.h"
-
-int wg_workload_compare(const void *first, const void *second)
-{
-    const struct wg_workload *a = first, *b = second;
-
-    return a->kind != b->kind ? WG_ORDER(a->kind, b->kind) : strcmp(a->id, b->id);
-}
+#include "daemon/model/workload_copies.h"
 
 static int compare_partition_workloads(const void *first, const void *second)
 {
@@ -40,10 +35,13 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
             wg_list_insert_new(&model->workloads, index, sizeof(*workload) + strlen(id) + 2 + room);
         if (!workload)
             return NULL;
+        workload->info = 1;
         workload->kind = kind;
         workload->uid = WG_NO_UID;
         workload->id = workload->strings;
         workload->pod_namespace = workload->pod_name = stpcpy(workload->strings, id);
+        workload->job_name = workload->account = workload->queue = workload->array_id = "";
+        wg_entity_identify(&workload->entity);
     }
 
     if (room > 0 && pod_name[0] && !workload->pod_name[0]) {
@@ -54,7 +52,7 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
         wg_strings_unpack(names, room, unpacked, 2);
         workload->pod_namespace = unpacked[0];
         workload->pod_name = unpacked[1];
-        workload->entity.unchanged = false;
+        workload->entity.version++;
     }
     return workload;
 }
@@ -65,172 +63,114 @@ struct wg_partition_workload *wg_partition_workload_get(struct wg_model *model,
 {
     struct wg_partition_workload key = { .partition = partition, .workload = workload };
     size_t index;
-    struct wg_partition_workload *partition_workload =
+    struct wg_partition_workload *pair =
         wg_list_find(&model->partition_workloads, &key, compare_partition_workloads, &index);
 
-    if (partition_workload)
-        return partition_workload;
+    if (pair)
+        return pair;
 
-    partition_workload =
-        wg_list_insert_new(&model->partition_workloads, index, sizeof(*partition_workload));
-    if (partition_workload) {
-        *partition_workload = key;
-        wg_usage_clear(&partition_workload->usage, WG_USAGE_VALUES);
-        partition_workload->occupied_ns = model->now_ns;
-        partition_workload->serial = model->partition_workloads_made++;
-        partition_workload->workload->references++;
+    pair = wg_list_insert_new(&model->partition_workloads, index, sizeof(*pair));
+    if (pair) {
+        *pair = key;
+        wg_usage_sum_begin(pair->usage, pair->incomplete);
+        pair->occupied_ns = model->now_ns;
+        pair->serial = model->partition_workloads_made++;
+        pair->workload->references++;
     }
-    return partition_workload;
+    return pair;
+}
+
+void wg_workload_unref(struct wg_workload *workload)
+{
+    assert(workload->references > 0);
+    workload->references--;
 }
 
 void wg_workload_free(void *item)
 {
     free(((struct wg_workload *)item)->allocation);
-    wg_entity_free(item);
+    free(item);
 }
 
 void wg_partition_workload_free(void *item)
 {
-    wg_list_free(&((struct wg_partition_workload *)item)->containers, wg_entity_free);
-    wg_entity_free(item);
-}
-
-void wg_sum_begin(struct wg_partition_workload *partition_workload)
-{
-    wg_usage_clear(&partition_workload->usage, WG_USAGE_GAUGES);
-    memset(partition_workload->unwatched, 0, sizeof(partition_workload->unwatched));
-    partition_workload->processes = 0;
-    partition_workload->allocated = NAN;
-    partition_workload->waves_failed = partition_workload->evicted_unknown =
-        partition_workload->progress_unknown = false;
-}
-
-void wg_sum_add(struct wg_partition_workload *partition_workload, const struct wg_usage *part,
-                double processes, bool waves_failed)
-{
-    struct wg_usage *sum = &partition_workload->usage;
-
-    /* One unknown part makes these unknown. */
-    if (partition_workload->processes == 0) {
-        sum->vram_bytes = sum->gtt_bytes = sum->backlog_packets = sum->sdma_backlog_bytes = 0;
-        memset(sum->queues, 0, sizeof(sum->queues));
-    }
-    partition_workload->processes += processes;
-    sum->vram_bytes += part->vram_bytes;
-    sum->gtt_bytes += part->gtt_bytes;
-    sum->backlog_packets += part->backlog_packets;
-    sum->sdma_backlog_bytes += part->sdma_backlog_bytes;
-    for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++)
-        sum->queues[i] += part->queues[i];
-
-    /* A process that has come since the latest sample is no part of it. */
-    if (!isnan(part->waves_in_flight))
-        wg_add_to_sum(&sum->waves_in_flight, part->waves_in_flight);
-    partition_workload->waves_failed |= waves_failed;
-
-    sum->evicted = fmax(sum->evicted, part->evicted);
-    partition_workload->evicted_unknown |= isnan(part->evicted);
-    sum->no_progress_seconds = fmax(sum->no_progress_seconds, part->no_progress_seconds);
-    partition_workload->progress_unknown |= isnan(part->no_progress_seconds);
-}
-
-void wg_sum_finish(struct wg_partition_workload *partition_workload)
-{
-    struct wg_usage *usage = &partition_workload->usage;
-
-    /* A maximum of 0 says nothing while a part is unknown. */
-    if (partition_workload->evicted_unknown && usage->evicted == 0)
-        usage->evicted = NAN;
-    if (partition_workload->progress_unknown && usage->no_progress_seconds == 0)
-        usage->no_progress_seconds = NAN;
-    if (partition_workload->waves_failed)
-        usage->waves_in_flight = NAN;
+    wg_list_free(&((struct wg_partition_workload *)item)->containers, free);
+    free(item);
 }
 
 void wg_partition_workloads_begin(struct wg_model *model)
 {
-    for (size_t i = 0; i < model->partition_workloads.count; i++)
-        wg_sum_begin(model->partition_workloads.items[i]);
+    for (size_t i = 0; i < model->partition_workloads.count; i++) {
+        struct wg_partition_workload *pair = model->partition_workloads.items[i];
+
+        wg_usage_sum_begin(pair->usage, pair->incomplete);
+        pair->processes = 0;
+    }
 }
 
-void wg_partition_workload_add(struct wg_partition_workload *partition_workload,
-                               const struct wg_partition_process *process, bool waves_failed)
+void wg_partition_workload_add(const struct wg_partition_process *process)
 {
-    struct wg_workload *workload = partition_workload->workload;
+    struct wg_partition_workload *pair = process->partition_workload;
+    struct wg_workload *workload = pair->workload;
 
-    wg_sum_add(partition_workload, &process->usage, 1, waves_failed);
+    wg_usage_sum_add(pair->usage, pair->incomplete, process->usage);
+    pair->processes++;
+    assert(pair->processes <= (double)pair->members);
 
     /* A job's launcher may be root's, but the job is its user's. */
     bool has_one_user = workload->kind != WG_WORKLOAD_UNKNOWN;
     if (has_one_user && (workload->uid == WG_NO_UID || workload->uid == 0) &&
         process->uid != WG_NO_UID && process->uid != workload->uid) {
         workload->uid = process->uid;
-        workload->entity.unchanged = false;
+        workload->entity.version++;
     }
 }
 
-/* Even a workload with no member may have a new one that we cannot see. */
-static void settle_counters(const struct wg_model *model,
-                            struct wg_partition_workload *partition_workload)
+static void settle_partition_workload(struct wg_model *model, struct wg_partition_workload *pair)
 {
-    const struct wg_partition *partition = partition_workload->partition;
+    const struct wg_partition *partition = pair->partition;
     const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
-    double *values = wg_usage_values(&partition_workload->usage) + WG_USAGE_GAUGES;
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
-    bool sees_clients = fdinfo->current && (!fdinfo->failing || partition_workload->members > 0);
+    bool sees_allocations = wg_is_fresh(model, &model->allocations);
+    bool sees_clients = fdinfo->current && (!fdinfo->failing || pair->members > 0);
     bool sees_kfd = partition->exists && partition->record.gpu_id != 0
                         ? wg_is_fresh(model, &partition->scan)
                         : topology->current && !topology->failing;
 
-    for (size_t used = 0; used < WG_USAGE_COUNTERS; used++)
-        values[used] =
-            wg_counter_value(&partition_workload->counters[used],
-                             !partition_workload->unwatched[used] &&
-                                 (used >= WG_USED(engine_seconds) ? sees_clients : sees_kfd));
-    if (!sees_kfd && partition_workload->processes == 0)
-        partition_workload->processes = NAN;
-}
+    /* Even a workload with no member may have a new one that we cannot see. */
+    pair->incomplete[WG_USAGE_ALLOCATED_SECONDS] = !sees_allocations;
+    for (size_t i = 0; i < WG_USAGE_COUNT; i++) {
+        enum wg_usage_rule rule = wg_usage_rules[i];
 
-/* Its times need no process to be seen, except to tell that it is idle. */
-static void settle_allocation(const struct wg_model *model, struct wg_partition_workload *pair)
-{
-    bool listed = wg_is_fresh(model, &model->allocations);
+        if (WG_RULE_IS_COUNTER(rule))
+            pair->usage[i] = wg_counter_value(
+                &pair->counters[i], rule == WG_RULE_COUNTED_FROM_CLIENTS
+                                        ? sees_clients
+                                        : sees_kfd || rule == WG_RULE_COUNTED_FROM_ALLOCATIONS);
+    }
+    wg_usage_sum_finish(pair->usage, pair->incomplete);
+    if ((!sees_kfd && pair->processes == 0) || pair->processes < (double)pair->members)
+        pair->processes = NAN;
 
-    pair->allocated = listed && pair->is_allocated ? 1 : NAN;
-    pair->unwatched[WG_USED(allocated_seconds)] = pair->unwatched[WG_USED(idle_seconds)] = !listed;
-    pair->usage.allocated_seconds =
-        wg_counter_value(&pair->counters[WG_USED(allocated_seconds)], listed);
-    pair->usage.idle_seconds =
-        wg_counter_value(&pair->counters[WG_USED(idle_seconds)], listed && !isnan(pair->processes));
-
+    pair->allocated = sees_allocations && pair->is_allocated ? 1 : NAN;
     for (size_t i = 0; i < pair->containers.count; i++) {
         struct wg_container *container = pair->containers.items[i];
 
+        /* A container has its pod's name among its labels. */
         container->allocated = pair->allocated;
-        container->entity.unchanged &= pair->workload->entity.unchanged;
+        container->entity.version = pair->workload->entity.version;
+        wg_entity_identify(&container->entity);
     }
-}
 
-static void settle_partition_workload(struct wg_model *model,
-                                      struct wg_partition_workload *partition_workload)
-{
-    wg_sum_finish(partition_workload);
-    settle_counters(model, partition_workload);
-    if (partition_workload->processes < (double)partition_workload->members)
-        partition_workload->processes = NAN;
-    settle_allocation(model, partition_workload);
-
-    partition_workload->workload->has_partition_workload = true;
+    pair->workload->has_partition_workload = true;
     if (model->config->enabled[WG_COLLECTOR_PROCESS])
-        wg_serve(model, WG_ENTITY_PARTITION_WORKLOAD, partition_workload);
+        wg_serve(model, WG_ENTITY_PARTITION_WORKLOAD, pair);
 }
 
 static bool has_job_names(const struct wg_workload *workload)
 {
-    for (enum wg_job_name name = WG_JOB_NAME; name <= WG_JOB_ARRAY_ID; name++)
-        if (wg_workload_job_name(workload, name)[0])
-            return true;
-    return false;
+    return workload->job_name[0] || workload->account[0] || workload->queue[0] ||
+           workload->array_id[0];
 }
 
 static void settle_workloads(struct wg_model *model)
@@ -243,9 +183,8 @@ static void settle_workloads(struct wg_model *model)
             continue;
         }
 
-        if (!wg_workload_job_name(workload, WG_JOB_USER)[0])
+        if (!workload->allocation || !workload->allocation->names_user)
             wg_user_update(model, workload->uid, &workload->user, &workload->entity);
-        workload->info = 1;
         workload->job_info = has_job_names(workload) ? 1 : NAN;
         if (workload->has_partition_workload && model->config->enabled[WG_COLLECTOR_PROCESS])
             wg_serve(model, WG_ENTITY_WORKLOAD, workload);
@@ -257,15 +196,15 @@ static void settle_workloads(struct wg_model *model)
 void wg_partition_workloads_settle(struct wg_model *model)
 {
     for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        struct wg_partition_workload *partition_workload = model->partition_workloads.items[i];
+        struct wg_partition_workload *pair = model->partition_workloads.items[i];
 
-        if (wg_partition_workload_is_live(partition_workload))
-            partition_workload->occupied_ns = model->now_ns;
+        if (wg_partition_workload_is_live(pair))
+            pair->occupied_ns = model->now_ns;
 
-        if (model->now_ns <= partition_workload->occupied_ns + WG_AFTERLIFE_NS) {
-            settle_partition_workload(model, partition_workload);
+        if (model->now_ns <= pair->occupied_ns + WG_RETENTION_NS) {
+            settle_partition_workload(model, pair);
         } else {
-            partition_workload->workload->references--;
+            wg_workload_unref(pair->workload);
             wg_partition_workload_free(WG_STEAL(model->partition_workloads.items[i]));
         }
     }

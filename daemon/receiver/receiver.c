@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "daemon/export/output.h"
-#include "daemon/findings/findings.h"
 #include "daemon/receiver/status_log.h"
 #include "daemon/reports/reports.h"
 #include "daemon/ring/channels.h"
@@ -21,8 +19,10 @@ struct wg_receiver {
     struct wg_io *io;
     struct wg_rings *rings;
     struct wg_model *model;
-    struct wg_findings *findings;
+    struct wg_activities activities;
+    struct wg_findings findings;
     struct wg_reports *reports;
+    struct wg_output output;
     struct wg_buffer run;
 
     uint64_t start_wall_ns;
@@ -42,14 +42,16 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
 
     int r = wg_model_new(config, io->ops->backend, &receiver->model);
     if (r == 0)
-        r = wg_findings_new(&receiver->findings);
-    if (r == 0)
         r = wg_reports_new(receiver->model, &receiver->reports);
     if (r < 0) {
         wg_receiver_free(WG_STEAL(receiver));
         return r;
     }
 
+    receiver->output = (struct wg_output){ .model = receiver->model,
+                                           .activities = &receiver->activities,
+                                           .findings = &receiver->findings,
+                                           .reports = receiver->reports };
     receiver->io = io;
     receiver->status_log.in_pod = config->in_pod;
     receiver->rings = rings;
@@ -67,16 +69,13 @@ void wg_receiver_free(struct wg_receiver *receiver)
 {
     if (!receiver)
         return;
+    wg_output_release(&receiver->output);
     wg_reports_free(receiver->reports);
-    wg_findings_free(receiver->findings);
+    wg_findings_release(&receiver->findings);
+    wg_activities_release(&receiver->activities);
     wg_model_free(receiver->model);
     wg_buffer_free(&receiver->run);
     free(receiver);
-}
-
-const struct wg_reports *wg_receiver_reports(const struct wg_receiver *receiver)
-{
-    return receiver->reports;
 }
 
 void wg_receiver_finish(struct wg_receiver *receiver)
@@ -213,7 +212,7 @@ static void update_footprint(struct wg_receiver *receiver)
     model->open_fds = sum_if_known(receiver->footprint.open_fds, sampler.open_fds);
 }
 
-const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver)
+const struct wg_output *wg_receiver_poll(struct wg_receiver *receiver)
 {
     struct wg_io *io = receiver->io;
     struct wg_model *model = receiver->model;
@@ -225,10 +224,11 @@ const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver)
     model->ready = model->ready || is_ready(receiver);
 
     wg_model_settle(model);
-    wg_findings_update(receiver->findings, model);
+    wg_activities_update(&receiver->activities, model);
+    wg_findings_update(&receiver->findings, model, &receiver->activities);
     if (!model->one_shot)
-        wg_reports_update(receiver->reports);
-    wg_output_update(model);
+        wg_reports_update(receiver->reports, &receiver->activities, &receiver->findings);
+    wg_output_update(&receiver->output);
     wg_status_log_gpus(&receiver->status_log, model);
-    return model;
+    return &receiver->output;
 }

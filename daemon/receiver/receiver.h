@@ -1,13 +1,14 @@
-/* The receiving end of the rings: feeds the model, and logs what changes. For one thread. */
+/* The receiving end of the rings: it feeds the model, and runs the stages after it in order. It
+ * owns them all, and is for one thread. */
 #pragma once
 
+#include "daemon/export/output.h"
 #include "daemon/model/model.h"
 #include "wavegauge/config.h"
 #include "wavegauge/io.h"
 #include "wavegauge/rings.h"
 
 struct wg_receiver;
-struct wg_reports;
 
 /* Borrows all three. Of `io` it uses only the clocks and the back end's name. */
 int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
@@ -17,11 +18,8 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
 void wg_receiver_free(struct wg_receiver *receiver);
 
 /* Takes in the runs that wait and drops what has gone stale. Call it every few seconds, and before
- * each reply. The model is the receiver's, and stays as it is until the next call. */
-const struct wg_model *wg_receiver_poll(struct wg_receiver *receiver);
-
-/* As of the last poll. */
-const struct wg_reports *wg_receiver_reports(const struct wg_receiver *receiver);
+ * each reply. The output is the receiver's, and stays as it is until the next call. */
+const struct wg_output *wg_receiver_poll(struct wg_receiver *receiver);
 
 /* Logs the reports that have not been logged yet. Call it when the daemon stops. Accepts NULL. */
 void wg_receiver_finish(struct wg_receiver *receiver);

@@ -6,6 +6,7 @@
 #include "daemon/reports/publish.h"
 #include "daemon/reports/reports.h"
 #include "daemon/reports/state.h"
+#include "wavegauge/job_names.h"
 
 /* The reports that pass a filter, for one reply. */
 struct selection {
@@ -21,12 +22,19 @@ static void release_selection(struct selection *selection)
     free(selection->scratch);
 }
 
-static bool is_named(const struct wg_report_filter *filter, enum wg_workload_kind kind,
-                     const char *id, const char *array_id)
+static bool is_named(const struct wg_report_filter *filter, const struct wg_report *report)
 {
-    return (!filter->kind || strcmp(filter->kind, wg_workload_kind_names[kind]) == 0) &&
-           (!filter->id || strcmp(filter->id, id) == 0 ||
-            (array_id[0] && strcmp(filter->id, array_id) == 0));
+    const char *kind = wg_workload_kind_names[report->heading.kind], *names[WG_REPORT_NAMES];
+
+    wg_report_names(report, names);
+    const struct wg_job_names job = { kind,
+                                      names[WG_NAME_ID],
+                                      names[WG_NAME_ARRAY_ID],
+                                      names[WG_NAME_JOB],
+                                      names[WG_NAME_POD_NAMESPACE],
+                                      names[WG_NAME_POD] };
+    return (!filter->kind || strcmp(filter->kind, kind) == 0) &&
+           (!filter->id || wg_job_is_called(&job, filter->id));
 }
 
 static int latest_first(const void *first, const void *second)
@@ -49,8 +57,9 @@ static int select_reports(const struct wg_reports *reports, const struct wg_repo
     for (size_t i = 0; i < reports->open.count; i++) {
         const struct wg_open_report *open = reports->open.items[i];
 
-        if (!is_named(filter, open->workload->kind, open->workload->id,
-                      wg_workload_job_name(open->workload, WG_JOB_ARRAY_ID)))
+        if ((filter->kind &&
+             strcmp(filter->kind, wg_workload_kind_names[open->workload->kind]) != 0) ||
+            (filter->id && !wg_workload_is_called(open->workload, filter->id)))
             continue;
         WG_CLEANUP(wg_freep) struct wg_report *report = wg_open_report_pack(open, ret->scratch);
         if (!report || !wg_list_append(&ret->packed, report) ||
@@ -60,11 +69,8 @@ static int select_reports(const struct wg_reports *reports, const struct wg_repo
 
     for (size_t age = 0; age < reports->archive.count; age++) {
         struct wg_report *report = wg_archive_at(&reports->archive, age);
-        const char *names[WG_REPORT_NAMES];
 
-        wg_report_names(report, names);
-        if (is_named(filter, report->heading.kind, names[WG_NAME_ID], names[WG_NAME_ARRAY_ID]) &&
-            !wg_list_append(&ret->reports, report))
+        if (is_named(filter, report) && !wg_list_append(&ret->reports, report))
             return -ENOMEM;
     }
     if (ret->reports.count > 1)

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "daemon/findings/check.h"
 #include "daemon/model/readings.h"
 
 static double follow(struct wg_meter *meter, double total)

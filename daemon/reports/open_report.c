@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/model/workload_copies.h"
 #include "wavegauge/text.h"
 
 struct wg_open_report_finding {
@@ -10,14 +11,14 @@ struct wg_open_report_finding {
     uint64_t until_ns; /* 0 if it has never held */
 };
 
-struct wg_open_report *wg_open_report_new(struct wg_workload *workload)
+struct wg_open_report *wg_open_report_new(const struct wg_workload *workload)
 {
     struct wg_open_report *report = calloc(1, sizeof(*report));
 
-    if (report) {
-        report->workload = workload;
-        workload->references++;
-    }
+    if (report)
+        wg_workload_update_copy(&report->workload, workload);
+    if (report && !report->workload)
+        free(WG_STEAL(report));
     return report;
 }
 
@@ -25,7 +26,7 @@ void wg_open_report_free(void *item)
 {
     struct wg_open_report *report = item;
 
-    report->workload->references--;
+    free(report->workload);
     free(report->partitions);
     free(report->findings);
     free(report);
@@ -90,9 +91,9 @@ static void extend(struct wg_open_report *report, const struct wg_model *model, 
 }
 
 /* Returns for how much of the step it was open. */
-static double follow_allocation(struct wg_open_report *report, const struct wg_step *step)
+static double follow_allocation(struct wg_open_report *report,
+                                const struct wg_allocation *allocation, const struct wg_step *step)
 {
-    const struct wg_allocation *allocation = report->workload->allocation;
     uint64_t now_ns = step->model->now_ns;
 
     if (!allocation || !(allocation->is_open || allocation->ended_ns > step->last_poll_ns))
@@ -106,14 +107,16 @@ static double follow_allocation(struct wg_open_report *report, const struct wg_s
     return fmin(wg_seconds(now_ns - began_ns), step->seconds);
 }
 
-void wg_open_report_follow(struct wg_open_report *report, const struct wg_partition_workload *pair,
+void wg_open_report_follow(struct wg_open_report *report, const struct wg_activity *activity,
                            struct wg_step step)
 {
     const struct wg_model *model = step.model;
+    const struct wg_partition_workload *pair = activity->pair;
     struct wg_partition_totals *totals = find_totals(report, pair->partition);
 
     totals = totals ? totals : add_totals(report, pair->partition);
-    step.allocated_seconds = follow_allocation(report, &step);
+    step.allocated_seconds = follow_allocation(report, pair->workload->allocation, &step);
+    wg_workload_update_copy(&report->workload, pair->workload);
     if (totals && pair->members > 0) {
         bool stayed = totals->live_ns != 0 && totals->live_ns == step.last_poll_ns;
 
@@ -127,7 +130,7 @@ void wg_open_report_follow(struct wg_open_report *report, const struct wg_partit
 
     report->present |= wg_partition_workload_is_live(pair);
     if (totals && step.meters)
-        wg_totals_follow(totals, pair, &step);
+        wg_totals_follow(totals, activity, &step);
     else
         report->missed = true;
 }
@@ -151,11 +154,6 @@ void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_
     noted->until_ns = now_ns;
     if (finding->place.gpu)
         noted->gpus |= UINT64_C(1) << finding->place.gpu->record.gpu;
-
-    struct wg_partition_totals *totals =
-        id == WG_FINDING_stalled ? find_totals(report, finding->place.partition) : NULL;
-    if (totals)
-        wg_totals_note_stall(totals, since_ns, now_ns);
 }
 
 struct wg_report *wg_open_report_pack(const struct wg_open_report *report,
@@ -177,8 +175,8 @@ struct wg_report *wg_open_report_pack(const struct wg_open_report *report,
     };
     scratch->names[WG_NAME_ID] = workload->id;
     scratch->names[WG_NAME_USER] = workload->user ? workload->user : uid;
-    scratch->names[WG_NAME_JOB] = wg_workload_job_name(workload, WG_JOB_NAME);
-    scratch->names[WG_NAME_ARRAY_ID] = wg_workload_job_name(workload, WG_JOB_ARRAY_ID);
+    scratch->names[WG_NAME_JOB] = workload->job_name;
+    scratch->names[WG_NAME_ARRAY_ID] = workload->array_id;
     scratch->names[WG_NAME_POD_NAMESPACE] = workload->pod_namespace;
     scratch->names[WG_NAME_POD] = workload->pod_name;
 

@@ -5,7 +5,7 @@
 #include "daemon/reports/partition_totals.h"
 
 struct wg_open_report {
-    struct wg_workload *workload; /* held */
+    struct wg_workload *workload; /* The report owns this copy. */
     uint64_t start_ns, start_wall_ns, present_ns;
     bool present; /* at the latest poll */
     bool missed, has_allocation;
@@ -16,11 +16,11 @@ struct wg_open_report {
 };
 
 /* NULL if memory ran out. */
-struct wg_open_report *wg_open_report_new(struct wg_workload *workload);
+struct wg_open_report *wg_open_report_new(const struct wg_workload *workload);
 void wg_open_report_free(void *item);
 
 /* For a pair of its workload that was on its partition at any time since the last poll. */
-void wg_open_report_follow(struct wg_open_report *report, const struct wg_partition_workload *pair,
+void wg_open_report_follow(struct wg_open_report *report, const struct wg_activity *activity,
                            struct wg_step step);
 
 /* For a finding that names its workload. */

@@ -1,6 +1,7 @@
 /* The sums of one workload on one partition, from poll to poll. */
 #pragma once
 
+#include "daemon/activity/activity.h"
 #include "daemon/reports/meters.h"
 #include "daemon/reports/report.h"
 
@@ -14,23 +15,22 @@ struct wg_tally {
 struct wg_partition_totals {
     const struct wg_partition *partition;
     uint64_t pair_serial;
-    double counted[WG_USAGE_COUNTERS]; /* the pair's totals at the last poll */
-    uint64_t live_ns;                  /* the last poll at which it had a process */
+    double counted[WG_VALUE_COUNT]; /* These are the activity's counters at the last poll. */
+    double growth[WG_VALUE_COUNT];  /* They have grown by this much since the report began. */
 
-    double rested_seconds; /* likewise */
+    uint64_t live_ns;    /* The last poll at which the workload had a process. */
+    double live_seconds; /* The time for which it had one. */
+    double vram_peak_bytes, queues_peak, wave_capacity;
+    struct wg_tally energy, oversubscribed, throttled;
 
-    double live_seconds; /* with a process */
-    double vram_peak_bytes, queues_peak;
-    struct wg_tally allocated, idle_allocated, idle, waves, energy, oversubscribed, throttled,
-        stalled;
-    struct wg_tally evicted;     /* as the driver counts it, which is when an eviction ends */
-    double seen_evicted_seconds; /* so this has the one that the job did not survive */
-    double wave_capacity;
-    uint64_t stalled_until_ns;
+    /* These only tell for how long each source was seen. */
+    struct wg_tally allocations, waves, evictions, progress;
+    double overcounted_idle_seconds;
+    bool may_be_evicted; /* The driver would tell of it only afterwards. */
     bool shared, had_too_many_queues;
 };
 
-/* One poll, as a stay sees it. */
+/* One poll, as the totals see it. */
 struct wg_step {
     const struct wg_model *model;
     const struct wg_gpu_meters *meters;
@@ -44,10 +44,8 @@ struct wg_step {
 void wg_totals_begin(struct wg_partition_totals *totals, const struct wg_partition *partition);
 
 /* For a pair that was on its partition at any time during the step. */
-void wg_totals_follow(struct wg_partition_totals *totals, const struct wg_partition_workload *pair,
+void wg_totals_follow(struct wg_partition_totals *totals, const struct wg_activity *activity,
                       const struct wg_step *step);
-
-void wg_totals_note_stall(struct wg_partition_totals *totals, uint64_t since_ns, uint64_t now_ns);
 
 /* Whether it came and went between two polls, or a source was missing for a while. */
 bool wg_totals_has_gap(const struct wg_partition_totals *totals);

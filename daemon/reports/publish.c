@@ -1,8 +1,8 @@
 #include "daemon/reports/publish.h"
 
-#include "daemon/export/entity_json.h"
 #include "daemon/model/names.h"
 #include "wavegauge/hindrance.h"
+#include "wavegauge/json_build.h"
 #include "wavegauge/log.h"
 
 /* By this the journal finds every report. It must never change. */
@@ -37,7 +37,7 @@ static json_t *addresses_json(const struct wg_model *model, uint64_t gpus)
         const struct wg_gpu *gpu = model->gpus_by_address.items[i];
 
         if (gpus >> gpu->record.gpu & 1)
-            array = wg_json_plus(array, wg_json_text(gpu->record.pci));
+            array = wg_json_plus(array, wg_json_new_text(gpu->record.pci));
     }
     return array;
 }
@@ -56,7 +56,7 @@ static json_t *findings_json(const struct wg_model *model, const struct wg_repor
             json_pack("{ss ss ss so so ss}", "finding", row->name, "subject",
                       wg_subject_name(row->subject), "level", wg_level_name(row->level), "gpus",
                       addresses_json(model, report->findings[i].gpus), "duration_seconds",
-                      wg_json_number(report->findings[i].seconds), "advice", row->advice));
+                      wg_json_new_number(report->findings[i].seconds), "advice", row->advice));
     }
     return array;
 }
@@ -68,12 +68,12 @@ static json_t *partitions_json(const struct wg_model *model, const struct wg_rep
     for (size_t i = 0; i < report->partition_count; i++) {
         const struct wg_report_partition *row = &report->partitions[i];
         json_t *object =
-            json_pack("{so si}", "gpu", wg_json_text(model->gpus[row->gpu]->record.pci),
+            json_pack("{so si}", "gpu", wg_json_new_text(model->gpus[row->gpu]->record.pci),
                       "gpu_partition", row->partition);
 
         for (enum wg_figure figure = 0; figure < WG_FIGURE_COUNT; figure++)
-            object =
-                wg_json_with(object, wg_figure_key(figure), wg_json_number(row->figures[figure]));
+            object = wg_json_with(object, wg_figure_key(figure),
+                                  wg_json_new_number(row->figures[figure]));
         array = wg_json_plus(array, object);
     }
     return array;
@@ -83,13 +83,7 @@ static json_t *timestamp_json(uint64_t wall_ns)
 {
     uint64_t wall_ms = wall_ns / WG_MILLISECOND;
 
-    return wg_json_number(wall_ns != 0 ? (double)wall_ms / 1000 : NAN);
-}
-
-static int add_bytes(const char *bytes, size_t size, void *out)
-{
-    wg_buffer_add(out, bytes, size);
-    return 0;
+    return wg_json_new_number(wall_ns != 0 ? (double)wall_ms / 1000 : NAN);
 }
 
 void wg_report_write(const struct wg_model *model, const struct wg_report_content *report,
@@ -99,33 +93,25 @@ void wg_report_write(const struct wg_model *model, const struct wg_report_conten
     char summary[WG_HINDRANCE_SIZE];
 
     summarize(report, summary);
-    const struct {
-        const char *key;
-        json_t *value;
-    } members[] = {
+    const struct wg_json_member members[] = {
         { "workload_kind", json_string(wg_workload_kind_names[heading->kind]) },
-        { "workload_id", wg_json_text(report->names[WG_NAME_ID]) },
-        { "user", wg_json_text(report->names[WG_NAME_USER]) },
-        { "job_name", wg_json_text(report->names[WG_NAME_JOB]) },
-        { "array_id", wg_json_text(report->names[WG_NAME_ARRAY_ID]) },
-        { "pod_namespace", wg_json_text(report->names[WG_NAME_POD_NAMESPACE]) },
-        { "pod_name", wg_json_text(report->names[WG_NAME_POD]) },
+        { "workload_id", wg_json_new_text(report->names[WG_NAME_ID]) },
+        { "user", wg_json_new_text(report->names[WG_NAME_USER]) },
+        { "job_name", wg_json_new_text(report->names[WG_NAME_JOB]) },
+        { "array_id", wg_json_new_text(report->names[WG_NAME_ARRAY_ID]) },
+        { "pod_namespace", wg_json_new_text(report->names[WG_NAME_POD_NAMESPACE]) },
+        { "pod_name", wg_json_new_text(report->names[WG_NAME_POD]) },
         { "start_timestamp_seconds", timestamp_json(heading->start_wall_ns) },
         { "end_timestamp_seconds", timestamp_json(heading->end_wall_ns) },
-        { "duration_seconds", wg_json_number(round(heading->seconds * 10) / 10) },
+        { "duration_seconds", wg_json_new_number(round(heading->seconds * 10) / 10) },
         { "complete", json_boolean(heading->complete) },
         { "has_allocation", json_boolean(heading->has_allocation) },
         { "summary", json_string(summary) },
         { "findings", findings_json(model, report) },
         { "gpus", partitions_json(model, report) },
     };
-    json_auto_t *object = json_object();
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(members); i++)
-        object = wg_json_with(object, members[i].key, members[i].value);
-    if (!object ||
-        json_dump_callback(object, add_bytes, ret, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0)
-        ret->failed = true;
+    wg_json_write(wg_json_with_all(json_object(), members, WG_ARRAY_LEN(members)), ret);
 }
 
 void wg_report_log(const struct wg_model *model, const struct wg_report_content *report)

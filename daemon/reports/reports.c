@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/findings/check.h"
+#include "daemon/model/workload_copies.h"
 #include "daemon/model/workloads.h"
 #include "daemon/reports/publish.h"
 #include "daemon/reports/state.h"
@@ -24,7 +24,6 @@ void wg_reports_free(struct wg_reports *reports)
     if (!reports)
         return;
     wg_list_free(&reports->open, wg_open_report_free);
-    wg_list_free(&reports->present, NULL);
     wg_archive_release(&reports->archive);
     wg_meters_release(&reports->meters);
     free(reports);
@@ -35,7 +34,8 @@ static int compare_with_report(const void *workload, const void *open)
     return wg_workload_compare(workload, ((const struct wg_open_report *)open)->workload);
 }
 
-static struct wg_open_report *get_report(struct wg_reports *reports, struct wg_workload *workload)
+static struct wg_open_report *get_report(struct wg_reports *reports,
+                                         const struct wg_workload *workload)
 {
     size_t index;
     struct wg_open_report *open =
@@ -49,23 +49,17 @@ static struct wg_open_report *get_report(struct wg_reports *reports, struct wg_w
     return open;
 }
 
-/* With those that have just left, whose counters may have grown a last time. */
-static void find_present(struct wg_reports *reports)
+/* A pair that has just left counts too, because its counters may have grown a last time. */
+static bool was_present(const struct wg_reports *reports, const struct wg_partition_workload *pair)
 {
-    const struct wg_model *model = reports->model;
-    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    uint64_t now_ns = reports->model->now_ns;
 
-    reports->present.count = 0;
-    for (size_t i = 0; i < pairs->count; i++) {
-        struct wg_partition_workload *pair = pairs->items[i];
-
-        if (wg_partition_workload_is_live(pair) || pair->serial >= reports->pairs_seen ||
-            (pair->occupied_ns == model->now_ns && model->now_ns > reports->last_poll_ns))
-            wg_list_append(&reports->present, pair);
-    }
+    return wg_partition_workload_is_live(pair) || pair->serial >= reports->pairs_seen ||
+           (pair->occupied_ns == now_ns && now_ns > reports->last_poll_ns);
 }
 
-static void follow_pairs(struct wg_reports *reports, bool saw_all)
+static void follow_activities(struct wg_reports *reports, const struct wg_list *activities,
+                              bool saw_all)
 {
     const struct wg_model *model = reports->model;
     struct wg_step step = {
@@ -81,25 +75,24 @@ static void follow_pairs(struct wg_reports *reports, bool saw_all)
         open->present = false;
     }
 
-    find_present(reports);
     wg_meters_read(&reports->meters, model, reports->pairs_seen, step.seconds);
-    for (size_t i = 0; i < reports->present.count; i++) {
-        const struct wg_partition_workload *pair = reports->present.items[i];
-        struct wg_open_report *open = get_report(reports, pair->workload);
+    for (size_t i = 0; i < activities->count; i++) {
+        const struct wg_activity *activity = activities->items[i];
+        const struct wg_partition_workload *pair = activity->pair;
+        struct wg_open_report *open =
+            was_present(reports, pair) ? get_report(reports, pair->workload) : NULL;
 
         if (!open)
             continue;
         step.meters = reports->meters.gpus[pair->partition->gpu->record.gpu];
         step.pair_is_new = pair->serial >= reports->pairs_seen;
         open->missed |= !saw_all;
-        wg_open_report_follow(open, pair, step);
+        wg_open_report_follow(open, activity, step);
     }
 }
 
-static void note_findings(const struct wg_reports *reports)
+static void note_findings(const struct wg_reports *reports, const struct wg_list *findings)
 {
-    const struct wg_list *findings = &reports->model->served[WG_ENTITY_FINDING];
-
     for (size_t i = 0; i < findings->count; i++) {
         const struct wg_finding *finding = findings->items[i];
 
@@ -116,7 +109,7 @@ static void note_findings(const struct wg_reports *reports)
 /* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
 static bool is_over(const struct wg_open_report *open, uint64_t now_ns)
 {
-    return !open->present && (open->has_allocation || now_ns > open->present_ns + WG_AFTERLIFE_NS);
+    return !open->present && (open->has_allocation || now_ns > open->present_ns + WG_RETENTION_NS);
 }
 
 static void close_reports(struct wg_reports *reports, bool all)
@@ -142,16 +135,18 @@ static void close_reports(struct wg_reports *reports, bool all)
     wg_list_compact(&reports->open);
 }
 
-void wg_reports_update(struct wg_reports *reports)
+void wg_reports_update(struct wg_reports *reports, const struct wg_activities *activities,
+                       const struct wg_findings *findings)
 {
     const struct wg_model *model = reports->model;
     bool can_see = model->ready && model->processes_known && !wg_is_sampler_silent(model);
 
     if (reports->last_poll_ns == 0)
         reports->last_poll_ns = model->now_ns;
-    follow_pairs(reports, can_see && reports->could_see &&
-                              model->now_ns - reports->last_poll_ns <= LONGEST_STEP_NS);
-    note_findings(reports);
+    follow_activities(reports, &activities->all,
+                      can_see && reports->could_see &&
+                          model->now_ns - reports->last_poll_ns <= LONGEST_STEP_NS);
+    note_findings(reports, &findings->raised);
 
     /* A workload that cannot be seen need not have ended. */
     if (can_see)

@@ -1,7 +1,8 @@
-/* A report for each workload that is running or has lately ended. It only reads the model. */
+/* A report for each workload that is running or has lately ended. It only reads the earlier stages.
+ */
 #pragma once
 
-#include "daemon/model/model.h"
+#include "daemon/findings/findings.h"
 #include "wavegauge/buffer.h"
 
 struct wg_reports;
@@ -10,7 +11,7 @@ struct wg_reports;
 struct wg_report_filter {
     const char *gpu; /* a PCI address */
     const char *kind;
-    const char *id; /* a workload's id, or its array id */
+    const char *id; /* It may be any of the names of job_names.h. */
 };
 
 /* Borrows the model, which must outlive it. */
@@ -20,7 +21,8 @@ int wg_reports_new(const struct wg_model *model, struct wg_reports **ret);
 void wg_reports_free(struct wg_reports *reports);
 
 /* Call it after each wg_findings_update. It logs a report when that can no longer change. */
-void wg_reports_update(struct wg_reports *reports);
+void wg_reports_update(struct wg_reports *reports, const struct wg_activities *activities,
+                       const struct wg_findings *findings);
 
 /* For when the daemon stops: logs the rest, and of a running workload the part so far. */
 void wg_reports_close_all(struct wg_reports *reports);

@@ -10,7 +10,6 @@ struct wg_reports {
     struct wg_archive archive;
     struct wg_meters meters;
 
-    struct wg_list present; /* the pairs that were on their partition since the last poll */
     uint64_t last_poll_ns;
     uint64_t pairs_seen; /* the serial of the first pair that will be new */
     bool could_see;      /* at the last poll */

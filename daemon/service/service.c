@@ -100,7 +100,8 @@ static void reload(struct service *service)
 static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 {
     struct service *service = context;
-    struct wg_model_summary summary = wg_model_summarize(wg_receiver_poll(service->receiver));
+    struct wg_model_summary summary =
+        wg_model_summarize(wg_receiver_poll(service->receiver)->model);
 
     publish_status(service, &summary);
     watch_sampler(service, summary.healthy, due_us);

@@ -82,7 +82,7 @@ static int play(enum role role, uint64_t step_ms, uint64_t run_ms)
         WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
 
         wg_rig_run_until(rig, ms);
-        if (wg_exposition_write(wg_rig_model(rig), WG_EXPOSITION_OPENMETRICS, &text) < 0 ||
+        if (wg_exposition_write(wg_rig_poll(rig), WG_EXPOSITION_OPENMETRICS, &text) < 0 ||
             fwrite(text.data, 1, text.size, stdout) != text.size)
             status = EXIT_FAILURE;
     }

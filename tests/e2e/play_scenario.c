@@ -40,7 +40,7 @@ int main(int argc, char **argv)
         WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
 
         wg_rig_run_until(rig, (i * step_s + 2) * 1000);
-        if (wg_exposition_write(wg_rig_model(rig), WG_EXPOSITION_OPENMETRICS, &text) < 0 ||
+        if (wg_exposition_write(wg_rig_poll(rig), WG_EXPOSITION_OPENMETRICS, &text) < 0 ||
             fwrite(text.data, 1, text.size, stdout) != text.size)
             status = EXIT_FAILURE;
     }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "daemon/export/output.h"
+#include "daemon/model/model.h"
 #include "daemon/ring/channels.h"
 #include "daemon/sampler/sampler.h"
 #include "tests/fuzz/fuzz.h"
@@ -22,6 +23,15 @@ static uint64_t follow(uint64_t now_ns, struct wg_span run)
                        : WG_MIN(WG_MAX(now_ns, header.end_ns), now_ns + LONGEST_STEP_NS);
 }
 
+static void poll_stages(struct wg_model *model, struct wg_activities *activities,
+                        struct wg_findings *findings, struct wg_output *output)
+{
+    wg_model_settle(model);
+    wg_activities_update(activities, model);
+    wg_findings_update(findings, model, activities);
+    wg_output_update(output);
+}
+
 static void run_model(struct wg_span input)
 {
     struct wg_config config = wg_config_default();
@@ -31,22 +41,26 @@ static void run_model(struct wg_span input)
     /* Low enough for a short input to pass them. */
     config.process_limit = config.workload_limit = 2;
     WG_FUZZ_REQUIRE(wg_model_new(&config, "simulated", &model) == 0);
+    struct wg_activities activities = { 0 };
+    struct wg_findings findings = { 0 };
+    struct wg_output output = { .model = model, .activities = &activities, .findings = &findings };
     do {
         struct wg_span run = wg_fuzz_take(&input);
 
         now_ns = follow(now_ns, run);
         wg_model_set_time(model, now_ns, now_ns);
         wg_model_apply(model, run);
-        wg_model_settle(model);
-        wg_output_update(model);
+        poll_stages(model, &activities, &findings, &output);
     } while (input.size > 0);
-    wg_fuzz_check_replies(model);
+    wg_fuzz_check_replies(&output);
 
     /* Whatever has expired must go cleanly too. */
     wg_model_set_time(model, now_ns + LONGEST_STEP_NS, now_ns + LONGEST_STEP_NS);
-    wg_model_settle(model);
-    wg_output_update(model);
+    poll_stages(model, &activities, &findings, &output);
     (void)wg_model_summarize(model);
+    wg_output_release(&output);
+    wg_findings_release(&findings);
+    wg_activities_release(&activities);
     wg_model_free(model);
 }
 

@@ -52,11 +52,11 @@ static const char *check_sample(const char *line, json_t *seen)
     return end + 1;
 }
 
-static void check_text(const struct wg_model *model, struct wg_buffer *text)
+static void check_text(const struct wg_output *output, struct wg_buffer *text)
 {
     json_t *seen = json_object();
 
-    WG_FUZZ_REQUIRE(wg_exposition_write(model, WG_EXPOSITION_TEXT, text) == 0);
+    WG_FUZZ_REQUIRE(wg_exposition_write(output, WG_EXPOSITION_TEXT, text) == 0);
     wg_buffer_add(text, "", 1);
     WG_FUZZ_REQUIRE(strlen(text->data) == text->size - 1);
 
@@ -69,17 +69,17 @@ static void check_text(const struct wg_model *model, struct wg_buffer *text)
     json_decref(seen);
 }
 
-void wg_fuzz_check_replies(const struct wg_model *model)
+void wg_fuzz_check_replies(const struct wg_output *output)
 {
     /* The snapshot holds the other documents. */
     static const enum wg_api_document documents[] = { WG_API_SNAPSHOT, WG_API_HISTORY,
                                                       WG_API_EVENTS };
     struct wg_buffer text = { 0 };
 
-    check_text(model, &text);
+    check_text(output, &text);
     for (size_t i = 0; i < WG_ARRAY_LEN(documents); i++) {
         wg_buffer_clear(&text);
-        WG_FUZZ_REQUIRE(wg_api_write(model, documents[i], NULL, &text) == 0);
+        WG_FUZZ_REQUIRE(wg_api_write(output, documents[i], NULL, &text) == 0);
 
         json_t *json = json_loadb(text.data, text.size,
                                   JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);

@@ -142,6 +142,7 @@ static void record(void *context, const char *path)
 static bool is_about_the_daemon(const struct wg_series *series)
 {
     return strncmp(series->name, "collector_", strlen("collector_")) == 0 ||
+           wg_series_is_state_time(series) ||
            strcmp(wg_series_label(series, "subject"), "monitoring") == 0;
 }
 
@@ -195,7 +196,9 @@ static void check_nothing_is_wrong(const struct trial *trial, const struct wg_sc
 
     for (const struct wg_series *series = spoilt->series; series < spoilt->series + spoilt->count;
          series++) {
-        if (is_about_the_daemon(series) || strcmp(series->name, "oversubscribed_exact") == 0)
+        /* These two say what the remaining sources allow. */
+        if (is_about_the_daemon(series) || strcmp(series->name, "oversubscribed_exact") == 0 ||
+            strcmp(series->name, "workload_state") == 0)
             continue;
 
         /* A counter may have missed a little. */

@@ -145,7 +145,7 @@ static unsigned check_presence(const char *source, const char *must_go, const ch
          each++) {
         bool is_served = wg_scrape_twin(served, each) != NULL;
 
-        if (matches("*@(collector_|finding)*", each))
+        if (matches("*@(collector_|finding)*", each) || wg_series_is_state_time(each))
             continue;
         if (!is_served && !matches(may_go, each))
             wrong += complain(source, "this is missing", each);
@@ -170,8 +170,9 @@ static unsigned check_movement(const char *source, const struct wg_scrape health
         const struct wg_series *true_before = wg_scrape_twin(&healthy[0], now);
         const struct wg_series *true_now = wg_scrape_twin(&healthy[1], now);
 
-        if (before && true_before && true_now && !matches("*collector_*", now) &&
-            true_now->value != true_before->value && now->value == before->value)
+        if (before && true_before && true_now && !wg_series_is_state_time(now) &&
+            !matches("*collector_*", now) && true_now->value != true_before->value &&
+            now->value == before->value)
             wrong += complain(source, "this stands still", now);
     }
     return wrong;
@@ -183,7 +184,8 @@ static unsigned check_status(const struct blockage *blockage, struct wg_rig *rig
     if (wg_scrape_value(&rig->scrape, "collector_status %s status=stuck", blockage->status) == 1 &&
         wg_scrape_value(&rig->scrape, "collector_up %s", blockage->status) == 0 &&
         wg_scrape_value(&rig->scrape, "gpu_up gpu=" WG_GPU1) == 1 &&
-        wg_model_summarize(wg_rig_model(rig)).healthy && wg_rig_logged(rig, blockage->detail) > 0)
+        wg_model_summarize(wg_rig_poll(rig)->model).healthy &&
+        wg_rig_logged(rig, blockage->detail) > 0)
         return 0;
     print_error("with %s blocked, the status is wrong:\n%s", blockage->source, rig->log);
     return 1;
@@ -328,7 +330,7 @@ static uint64_t pass_ended_ms;
 
 static void drain(void *rig)
 {
-    wg_rig_model(rig);
+    wg_rig_poll(rig);
 }
 
 static void *take_one_shot(void *argument)

@@ -82,7 +82,7 @@ static struct dump take_dump(struct wg_io *io, const struct wg_config *config)
 
     assert_int_equal(wg_one_shot_take(io, config, &one_shot), 0);
     assert_int_equal(
-        wg_exposition_write(wg_one_shot_model(one_shot), WG_EXPOSITION_TEXT, &scrape.text), 0);
+        wg_exposition_write(wg_one_shot_output(one_shot), WG_EXPOSITION_TEXT, &scrape.text), 0);
     wg_one_shot_free(one_shot);
     wg_scrape_parse(&scrape);
 

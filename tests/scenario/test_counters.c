@@ -145,7 +145,7 @@ static void test_counters_go_when_the_sampler_is_silent(void **state)
     const struct wg_scrape *scrape = wg_rig_scrape(rig);
     for (const struct wg_series *series = scrape->series; series < scrape->series + scrape->count;
          series++)
-        if (wg_series_is_counter(series) &&
+        if (wg_series_is_counter(series) && !wg_series_is_state_time(series) &&
             strncmp(series->name, "collector_", strlen("collector_")) != 0)
             fail_msg("%s stands still", wg_series_describe(series));
     wg_rig_free(rig);
@@ -181,7 +181,7 @@ static void test_one_look_has_whole_sums_and_no_stall_time(void **state)
     wg_sim_seek(rig->sim, 180 * WG_SECOND);
     assert_int_equal(wg_one_shot_take(wg_sim_io(rig->sim), &rig->config, &look), 0);
     assert_int_equal(
-        wg_exposition_write(wg_one_shot_model(look), WG_EXPOSITION_TEXT, &rig->scrape.text), 0);
+        wg_exposition_write(wg_one_shot_output(look), WG_EXPOSITION_TEXT, &rig->scrape.text), 0);
     wg_one_shot_free(look);
     wg_scrape_parse(&rig->scrape);
 

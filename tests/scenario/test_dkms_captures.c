@@ -80,7 +80,7 @@ static void check_client(const struct wg_scrape *scrape, const struct capture *c
     bool evicted = client.pid == capture->evicted_pid;
     double running = evicted ? 0 : client.aql;
     double waves = capture->lacks_waves ? NAN : running * client.waves;
-    double backlog = capture->lacks_slots ? NAN : running * client.backlog;
+    double backlog = capture->lacks_slots || evicted ? NAN : running * client.backlog;
     double sdma_seconds = (client.sdma + client.xgmi) * (client.sdma_us / 1e6);
 
     assert_non_null(info);
@@ -183,11 +183,11 @@ static void serve_for_a_minute(struct wg_fixture *fixture, const struct capture 
             time.now_ns = WG_MAX(time.now_ns, due_ns);
         time.now_ns = until_ns;
 
-        const struct wg_model *model = wg_receiver_poll(receiver);
+        const struct wg_output *output = wg_receiver_poll(receiver);
         if (second % 3 != 0)
             continue;
         wg_buffer_clear(&scrape.text);
-        assert_int_equal(wg_exposition_write(model, WG_EXPOSITION_TEXT, &scrape.text), 0);
+        assert_int_equal(wg_exposition_write(output, WG_EXPOSITION_TEXT, &scrape.text), 0);
         wg_scrape_parse(&scrape);
         check_scrape(&scrape, capture, wg_buffer_span(&clients), second);
     }

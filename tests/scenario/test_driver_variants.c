@@ -357,7 +357,8 @@ static void test_an_inactive_queue_begins_no_oversubscription(void **state)
 
     json_t *document = wg_rig_json(rig, WG_API_EVENTS);
     assert_true(json_is_array(json_object_get(document, "events")));
-    assert_int_equal(json_array_size(json_object_get(document, "events")), 0);
+    WG_CLEANUP(wg_freep) char *events = json_dumps(document, 0);
+    assert_null(strstr(events, "oversubscri"));
     json_decref(document);
     wg_rig_free(rig);
 }

@@ -96,7 +96,7 @@ static void test_quiet(void **state)
     for (unsigned second = 2 * step_s; second <= length_s; second += step_s) {
         wg_rig_run_until(rig, second * UINT64_C(1000));
 
-        const struct wg_list *findings = &wg_rig_model(rig)->served[WG_ENTITY_FINDING];
+        const struct wg_list *findings = &wg_rig_poll(rig)->findings->raised;
         const struct wg_finding *worst = findings->count > 0 ? findings->items[0] : NULL;
         if (worst && worst->row->level != WG_LEVEL_INFO)
             fail_msg("%s at %u s: %s: %s", rig->name, second, worst->row->name, worst->summary);

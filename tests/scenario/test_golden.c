@@ -84,7 +84,7 @@ static void test_text_and_json_are_the_golden_ones(void **state)
         struct wg_buffer text = { 0 };
 
         wg_rig_run_until(rig, MOMENT_MS);
-        assert_int_equal(wg_exposition_write(wg_rig_model(rig), WG_EXPOSITION_TEXT, &text), 0);
+        assert_int_equal(wg_exposition_write(wg_rig_poll(rig), WG_EXPOSITION_TEXT, &text), 0);
         compare(scenarios[i], "prom", wg_buffer_span(&text));
 
         json_t *snapshot = wg_rig_json(rig, WG_API_SNAPSHOT);

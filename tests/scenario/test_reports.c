@@ -42,8 +42,7 @@ static json_t *list_of(struct wg_rig *rig, const char *id)
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
     const struct wg_report_filter filter = { .id = id };
 
-    wg_rig_model(rig);
-    assert_int_equal(wg_reports_write_list(wg_receiver_reports(rig->receiver), &filter, &text), 0);
+    assert_int_equal(wg_reports_write_list(wg_rig_poll(rig)->reports, &filter, &text), 0);
     json_auto_t *document = json_loadb(text.data, text.size, 0, NULL);
     assert_true(json_is_array(json_object_get(document, "jobs")));
     return json_incref(json_object_get(document, "jobs"));
@@ -132,7 +131,7 @@ static void test_figures_are_the_truth_within_the_stated_error(void **state)
     struct wg_rig *rig = new_rig(&node);
 
     (void)state;
-    double began = wg_seconds(wg_rig_model(rig)->wall_ns) + 20.3;
+    double began = wg_seconds(wg_rig_poll(rig)->model->wall_ns) + 20.3;
     wg_rig_run_until(rig, 240000);
     json_auto_t *report = report_of(rig, "7");
 

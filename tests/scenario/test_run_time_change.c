@@ -1,4 +1,5 @@
 /* GPUs and processes change under a running daemon, and none of it needs a restart. */
+#include "daemon/model/model.h"
 #include "tests/support/truth.h"
 
 #define JOB(id) "/system.slice/slurmstepd.scope/job_" #id "/step_0/user/task_0"
@@ -42,7 +43,7 @@ static void test_the_driver_is_reloaded(void **state)
     wg_rig_scrape_at(rig, 28000);
     wg_assert_value(rig, 0, "gpus");
     assert_int_equal(wg_sim_open_handles(rig->sim), 0);
-    assert_true(wg_model_summarize(wg_rig_model(rig)).healthy);
+    assert_true(wg_model_summarize(wg_rig_poll(rig)->model).healthy);
 
     wg_rig_scrape_at(rig, 35000);
     wg_assert_value(rig, 2, "gpus");

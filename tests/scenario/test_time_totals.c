@@ -88,7 +88,8 @@ static void test_an_eviction_shows_at_once_and_is_counted_when_it_ends(void **st
     wg_rig_scrape_at(rig, 24000);
     wg_assert_value(rig, 1, "process_evicted pid=4100");
     wg_assert_value(rig, 0, "process_evicted pid=4200");
-    wg_assert_value(rig, 0, "process_no_progress_seconds pid=4100");
+    wg_assert_absent(rig, "process_backlog_packets pid=4100");
+    wg_assert_value(rig, 1, "workload_state workload_id=4242 state=evicted");
     wg_assert_value(rig, 0, "evicted_seconds_total");
 
     wg_rig_scrape_at(rig, 75000);

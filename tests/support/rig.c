@@ -82,18 +82,18 @@ uint64_t wg_rig_now_ms(const struct wg_rig *rig)
     return wg_sim_elapsed_ns(rig->sim) / WG_MILLISECOND;
 }
 
-const struct wg_model *wg_rig_model(struct wg_rig *rig)
+const struct wg_output *wg_rig_poll(struct wg_rig *rig)
 {
     FILE *usual = stderr;
 
     /* The receiver is the only part that logs. */
     stderr = rig->log_stream;
-    const struct wg_model *model = wg_receiver_poll(rig->receiver);
+    const struct wg_output *output = wg_receiver_poll(rig->receiver);
     stderr = usual;
 
     assert_int_equal(fflush(rig->log_stream), 0);
     rig->polled_ns = wg_sim_elapsed_ns(rig->sim);
-    return model;
+    return output;
 }
 
 static void fail_on_harm(const struct wg_rig *rig)
@@ -137,7 +137,7 @@ void wg_rig_run_until(struct wg_rig *rig, uint64_t ms)
         if (rig->step_count == 1 || wg_rig_now_ms(rig) / 1000 != second)
             wg_harm_inspect(rig->harm);
         if (!rig->server_stalls && wg_sim_elapsed_ns(rig->sim) - rig->polled_ns >= WG_SECOND)
-            wg_rig_model(rig);
+            wg_rig_poll(rig);
     }
     wait_until(rig, ms * WG_MILLISECOND);
     wg_harm_inspect(rig->harm);
@@ -147,7 +147,7 @@ void wg_rig_run_until(struct wg_rig *rig, uint64_t ms)
 const struct wg_scrape *wg_rig_scrape(struct wg_rig *rig)
 {
     wg_buffer_clear(&rig->scrape.text);
-    assert_int_equal(wg_exposition_write(wg_rig_model(rig), WG_EXPOSITION_TEXT, &rig->scrape.text),
+    assert_int_equal(wg_exposition_write(wg_rig_poll(rig), WG_EXPOSITION_TEXT, &rig->scrape.text),
                      0);
     wg_scrape_parse(&rig->scrape);
     return &rig->scrape;
@@ -162,7 +162,7 @@ const struct wg_scrape *wg_rig_scrape_at(struct wg_rig *rig, uint64_t ms)
 json_t *wg_rig_json(struct wg_rig *rig, enum wg_api_document document)
 {
     struct wg_buffer text = { 0 };
-    int r = wg_api_write(wg_rig_model(rig), document, NULL, &text);
+    int r = wg_api_write(wg_rig_poll(rig), document, NULL, &text);
     json_t *json = r < 0 ? NULL : json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL);
 
     wg_buffer_free(&text);

@@ -63,7 +63,7 @@ uint64_t wg_rig_now_ms(const struct wg_rig *rig);
 void wg_rig_run_until(struct wg_rig *rig, uint64_t ms);
 
 /* Each serves this moment. The caller releases the JSON. */
-const struct wg_model *wg_rig_model(struct wg_rig *rig);
+const struct wg_output *wg_rig_poll(struct wg_rig *rig);
 const struct wg_scrape *wg_rig_scrape(struct wg_rig *rig);
 json_t *wg_rig_json(struct wg_rig *rig, enum wg_api_document document);
 

@@ -4,6 +4,8 @@
  * spaces between: "queues gpu=0000:05:00.0 type=compute". Selectors are printf formats. */
 #pragma once
 
+#include <string.h>
+
 #include "wavegauge/buffer.h"
 
 #define WG_SCRAPE_MAX_LABELS 12
@@ -43,6 +45,12 @@ const struct wg_series *wg_scrape_twin(const struct wg_scrape *scrape,
 
 /* Empty for a label that the series does not have. */
 const char *wg_series_label(const struct wg_series *series, const char *name);
+/* Time in a state is ours to count, and goes on under `unknown` while a source is away. */
+static inline bool wg_series_is_state_time(const struct wg_series *series)
+{
+    return strcmp(series->name, "workload_state_seconds_total") == 0;
+}
+
 bool wg_series_is_counter(const struct wg_series *series);
 
 /* For messages. The text lasts until the next call. */

@@ -284,7 +284,9 @@ static void describe_process(const struct subject *subject, struct facts *facts)
     add(facts, "process_waves_in_flight", by_owner ? truth.waves : truth.rounded_waves,
         waves_age_ms(subject),
         offered_or_zero(subject, offers->waves && (!by_owner || offers->owners)));
-    add(facts, "process_backlog_packets", (double)truth.backlog_packets,
+    add(facts, "process_backlog_packets",
+        known_if(truth.mapped_queues == truth.queues[0] || truth.backlog_packets > 0,
+                 (double)truth.backlog_packets),
         slot_age_ms(subject, TWO_SECONDS_MS), offered_or_zero(subject, offers->owners));
 
     struct wg_sim_sdma_truth sdma =

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/model/entity.h"
-#include "daemon/model/window.h"
 #include "wavegauge/config.h"
 #include "wavegauge/run.h"
 

@@ -8,12 +8,19 @@
 #define WG_MOST_EVENT_WORKLOADS 16
 
 struct wg_event {
-    struct wg_record_event record; /* its kind counts only in the kernel's */
+    struct wg_record_event record; /* Its `kind` means something only in the kernel's events. */
     const char *kind;
-    const char *finding, *subject, *level; /* NULL unless it is a finding's */
-    struct wg_list workloads;              /* each is held */
-    int partition;                         /* or -1 */
-    bool ours;                             /* wavegauge saw it, and it is no line of the kernel's */
+    const char *finding, *subject, *level; /* They are NULL unless this is a finding's event. */
+    struct wg_list workloads;              /* The event owns these copies. */
+    int partition;                         /* It is -1 for the whole GPU. */
+    bool ours;                             /* We saw it, and it is no line of the kernel's. */
     bool ongoing;
-    uint64_t start_ns, end_ns; /* the end is 0 for an instant, and while it lasts */
+    uint64_t start_ns, end_ns; /* The end is 0 for an instant, and while the event lasts. */
+    uint64_t describes;        /* A finding's event may stand for this event of the model. */
+};
+
+/* The latest events of one stage. All zeroes is an empty log. */
+struct wg_event_log {
+    struct wg_event *events[WG_MOST_EVENTS];
+    uint64_t count;
 };

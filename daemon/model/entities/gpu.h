@@ -16,7 +16,7 @@ struct wg_reading_series {
 /* Those of one GPU, or of the host. Most of a scrape is these, so they lie in the order in which
  * they are served. */
 struct wg_readings {
-    struct wg_entity entity; /* it changes when a series comes or goes */
+    uint64_t version; /* It changes when a series comes or goes. */
     struct wg_reading_series *series;
     size_t capacity;
     uint16_t starts[WG_READING_COUNT + 1]; /* of each reading's series */
@@ -48,7 +48,7 @@ struct wg_gpu_life {
 
 struct wg_gpu {
     struct wg_entity entity;
-    double info, up, healthy;
+    double info, up;
     double state; /* enum wg_gpu_state */
     double events[WG_EVENT_KIND_COUNT], last_event_seconds[WG_EVENT_KIND_COUNT];
     struct wg_readings readings;

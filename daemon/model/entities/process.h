@@ -1,8 +1,8 @@
 /* A process, as one partition knows it. */
 #pragma once
 
-#include "daemon/model/entities/usage.h"
-#include "daemon/model/entity.h"
+#include "daemon/model/usage.h"
+#include "wavegauge/counter.h"
 
 /* How far one queue has come. */
 struct wg_progress {
@@ -32,7 +32,7 @@ struct wg_sdma_queues {
 /* A process on one partition. */
 struct wg_partition_process {
     struct wg_entity entity;
-    struct wg_usage usage;
+    double usage[WG_USAGE_COUNT];
     double info, task_info;
 
     struct wg_partition *partition;
@@ -52,7 +52,7 @@ struct wg_partition_process {
     uint64_t kfd_run;
     uint64_t kfd_serial; /* its serial in the roster, or 0 if KFD has never named it */
 
-    struct wg_counter counters[WG_USAGE_COUNTERS];
+    struct wg_counter counters[WG_USAGE_COUNT];
     bool started_after_daemon; /* so all that it has done is news to the sums */
     uint64_t first_seen_ns;
 
@@ -67,9 +67,9 @@ struct wg_partition_process {
     uint64_t runlist_ns; /* the start of the read that said whether it is evicted */
     bool evicted;
 
-    uint32_t named_queues; /* by the confirmed doorbells */
-    bool named;            /* all of them are */
-    double joined_backlog_packets;
+    uint32_t named_queues;         /* by the confirmed doorbells */
+    bool named;                    /* all of them are */
+    double mapped_backlog_packets; /* It is NAN unless its slots are known to be its own. */
     struct wg_progress *progress;
     size_t progress_count, progress_capacity;
     struct wg_sdma_queues sdma_queues;

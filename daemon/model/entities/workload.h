@@ -1,19 +1,19 @@
 /* A job, pod, container, unit or user. */
 #pragma once
 
-#include "daemon/model/entities/usage.h"
-#include "daemon/model/entity.h"
+#include "daemon/model/usage.h"
+#include "wavegauge/counter.h"
 #include "wavegauge/list.h"
 
 /* What a workload's allocation file says, or last said. Times are those of the model's `now_ns`. */
 struct wg_allocation {
-    const char *names[WG_JOB_NAME_COUNT]; /* empty where the file has none */
-    uint64_t began_ns, ended_ns;          /* when the file was first seen, and first missed */
-    bool is_open;                         /* the file is there */
-    bool has_ended;                       /* it is known to have been removed */
-    bool is_partial;                      /* it may have been given more than we know of */
-    bool started_after_daemon;            /* the file came while we watched */
-    uint64_t run;                         /* the latest that named it */
+    uint64_t began_ns, ended_ns; /* These are when the file was first seen, and first missed. */
+    bool is_open;                /* The file is there. */
+    bool has_ended;              /* The file is known to have been removed. */
+    bool is_partial;             /* The workload may have been given more than we know of. */
+    bool started_after_daemon;
+    bool names_user;
+    uint64_t run; /* The latest run that named the file. */
     char packed[WG_JOB_NAMES_SIZE];
 };
 
@@ -22,21 +22,16 @@ struct wg_workload {
     double info, job_info;
 
     enum wg_workload_kind kind;
-    const char *id, *pod_namespace, *pod_name;
     uint32_t uid;
-    const char *user;                 /* or NULL */
-    struct wg_allocation *allocation; /* NULL if no file has ever named it */
+    const char *user; /* It is NULL while the name is unknown. The other names are then empty. */
+    const char *id, *pod_namespace, *pod_name, *job_name, *account, *queue, *array_id;
+    struct wg_allocation *allocation; /* It is NULL if no file has ever named the workload. */
+
+    /* Each process, pair and open allocation has one. The workload goes with the last. */
     size_t references;
     bool has_partition_workload;
     char strings[];
 };
-
-/* Empty without an allocation. */
-static inline const char *wg_workload_job_name(const struct wg_workload *workload,
-                                               enum wg_job_name name)
-{
-    return workload->allocation ? workload->allocation->names[name] : "";
-}
 
 /* A pod's container that has been given a partition. */
 struct wg_container {
@@ -48,36 +43,27 @@ struct wg_container {
     char name[WG_CONTAINER_NAME_SIZE];
 };
 
-/* A pair's time without work, whether it is allocated or only has a process. */
-struct wg_rest {
-    double total_seconds;
-    double seconds, uncounted_seconds; /* of the present spell */
-    double activity; /* a sum of its counters, at the latest listing of the allocations */
-    bool is_quiet;   /* since the listing before that */
-};
-
-/* A workload on one partition. */
+/* A workload on one partition, which the code calls a pair. */
 struct wg_partition_workload {
     struct wg_entity entity;
-    struct wg_usage usage;
+    double usage[WG_USAGE_COUNT];
     double processes, allocated;
 
     struct wg_partition *partition;
     struct wg_workload *workload;
-    uint64_t occupied_ns; /* when it was last live */
-    uint64_t serial;      /* in order of arrival */
+    uint64_t occupied_ns; /* When the pair was last live. */
+    uint64_t serial;      /* Pairs are numbered in order of arrival. */
     size_t members;
-    struct wg_counter counters[WG_USAGE_COUNTERS];
-    bool unwatched[WG_USAGE_COUNTERS];                    /* of a member, at this moment */
-    bool waves_failed, evicted_unknown, progress_unknown; /* of a member */
+    struct wg_counter counters[WG_USAGE_COUNT];
+    bool incomplete[WG_USAGE_COUNT]; /* A member's value is unknown at this moment. */
+    double longest_eviction_seconds; /* Of the evictions that the present scan has found ended. */
 
     bool is_allocated;
     uint64_t granted_run;
-    struct wg_list containers; /* by name */
-    struct wg_rest rest;
+    struct wg_list containers; /* They are sorted by name. */
 };
 
-/* One that is not live has ended there, and stays for a while with its counters. */
+/* A pair that is not live has ended, and stays for a while with its counters. */
 static inline bool wg_partition_workload_is_live(const struct wg_partition_workload *pair)
 {
     return pair->members > 0 || pair->is_allocated;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/export/exposition.h"
-#include "daemon/export/output.h"
+#include "daemon/model/model.h"
 #include "tests/support/fixture.h"
 #include "tests/support/scrape.h"
 #include "wavegauge/run.h"
@@ -14,6 +14,9 @@
 struct bench {
     struct wg_config config;
     struct wg_model *model;
+    struct wg_activities activities;
+    struct wg_findings findings;
+    struct wg_output output;
     struct wg_run run;
     struct wg_scrape scrape;
     uint64_t now_ns;
@@ -43,9 +46,12 @@ static void finish(struct bench *bench)
 {
     assert_non_null(wg_model_apply(bench->model, wg_run_finish(&bench->run)));
     wg_model_settle(bench->model);
-    wg_output_update(bench->model);
+    wg_activities_update(&bench->activities, bench->model);
+    wg_findings_update(&bench->findings, bench->model, &bench->activities);
+    wg_output_update(&bench->output);
     wg_buffer_clear(&bench->scrape.text);
-    assert_int_equal(wg_exposition_write(bench->model, WG_EXPOSITION_TEXT, &bench->scrape.text), 0);
+    assert_int_equal(wg_exposition_write(&bench->output, WG_EXPOSITION_TEXT, &bench->scrape.text),
+                     0);
     wg_scrape_parse(&bench->scrape);
 }
 
@@ -119,13 +125,20 @@ static int setup(void **state)
     struct bench *bench = *state = calloc(1, sizeof(*bench));
 
     bench->config = wg_config_default();
-    return wg_model_new(&bench->config, "simulated", &bench->model);
+    int r = wg_model_new(&bench->config, "simulated", &bench->model);
+    bench->output = (struct wg_output){ .model = bench->model,
+                                        .activities = &bench->activities,
+                                        .findings = &bench->findings };
+    return r;
 }
 
 static int teardown(void **state)
 {
     struct bench *bench = *state;
 
+    wg_output_release(&bench->output);
+    wg_findings_release(&bench->findings);
+    wg_activities_release(&bench->activities);
     wg_model_free(bench->model);
     wg_run_free(&bench->run);
     wg_scrape_free(&bench->scrape);

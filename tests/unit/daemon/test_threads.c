@@ -71,7 +71,7 @@ static void start(struct node *node, const char *scenario, uint64_t queues_perio
     assert_int_equal(wg_sampler_new(&node->wrapper.io, &node->config, rings, &sampler), 0);
     assert_int_equal(pthread_create(&host, NULL, sample, sampler), 0);
     pthread_detach(host);
-    node->model = wg_receiver_poll(node->receiver);
+    node->model = wg_receiver_poll(node->receiver)->model;
 }
 
 #define AWAIT(node, condition)                                                                     \

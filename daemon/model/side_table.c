@@ -1,0 +1,59 @@
+#include "daemon/model/side_table.h"
+
+#include <assert.h>
+
+struct entry {
+    uint64_t id;
+    bool is_in_use;
+    max_align_t item[];
+};
+
+static int compare_id(const void *id, const void *entry)
+{
+    return WG_ORDER(*(const uint64_t *)id, ((const struct entry *)entry)->id);
+}
+
+void *wg_side_find(const struct wg_side_table *table, const struct wg_entity *entity)
+{
+    struct entry *entry = wg_list_find(&table->entries, &entity->id, compare_id, NULL);
+
+    return entry ? entry->item : NULL;
+}
+
+void *wg_side_get(struct wg_side_table *table, const struct wg_entity *entity)
+{
+    size_t index;
+    struct entry *entry = wg_list_find(&table->entries, &entity->id, compare_id, &index);
+
+    assert(entity->id != 0);
+    if (!entry)
+        entry = wg_list_insert_new(&table->entries, index, sizeof(*entry) + table->item_size);
+    if (!entry)
+        return NULL;
+    entry->id = entity->id;
+    entry->is_in_use = true;
+    return entry->item;
+}
+
+void wg_side_sweep(struct wg_side_table *table)
+{
+    for (size_t i = 0; i < table->entries.count; i++) {
+        struct entry *entry = table->entries.items[i];
+
+        if (entry->is_in_use) {
+            entry->is_in_use = false;
+            continue;
+        }
+        if (table->release)
+            table->release(entry->item);
+        free(WG_STEAL(table->entries.items[i]));
+    }
+    wg_list_compact(&table->entries);
+}
+
+void wg_side_release(struct wg_side_table *table)
+{
+    for (size_t i = 0; table->release && i < table->entries.count; i++)
+        table->release(((struct entry *)table->entries.items[i])->item);
+    wg_list_free(&table->entries, free);
+}

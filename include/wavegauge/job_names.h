@@ -1,0 +1,13 @@
+/* The names by which a user may ask for a job. Every command and route accepts all of them. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A name that the job does not have is NULL or empty. */
+struct wg_job_names {
+    const char *kind, *id, *array_id, *job_name, *pod_namespace, *pod_name;
+};
+
+/* Whether `name` is the job's id, KIND/ID, array id, name, pod, NAMESPACE/POD, or the short id of
+ * its container. */
+bool wg_job_is_called(const struct wg_job_names *names, const char *name);
