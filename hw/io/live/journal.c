@@ -1,9 +1,12 @@
 #include "hw/io/live/journal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "wavegauge/span.h"
+#include "wavegauge/text.h"
 
 /* The library watches only the directories that it finds at the opening, and journald moves to the
  * persistent one when that appears. */
@@ -14,6 +17,36 @@ static uint64_t find_persistent_directory(int root_fd)
     return fstatat(root_fd, "var/log/journal", &status, 0) == 0 ? status.st_ino : 0;
 }
 
+/* A tree that was copied from a machine may lack the file. Its newest entry then names the boot. */
+static int find_boot(int root_fd, sd_journal *files, sd_id128_t *ret)
+{
+    int fd = openat(root_fd, "proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    char text[sizeof("01234567-89ab-cdef-0123-456789abcdef")] = "";
+    uint64_t unused;
+
+    if (fd >= 0) {
+        ssize_t size = read(fd, text, sizeof(text) - 1);
+
+        close(fd);
+        if (size > 0 && sd_id128_from_string(text, ret) >= 0)
+            return 0;
+    }
+    if (sd_journal_seek_tail(files) < 0 || sd_journal_previous(files) <= 0)
+        return -ENOENT;
+    return sd_journal_get_monotonic_usec(files, &unused, ret);
+}
+
+static int match_kernel_lines(sd_journal *files, sd_id128_t boot)
+{
+    char match[sizeof("_BOOT_ID=") + SD_ID128_STRING_MAX], id[SD_ID128_STRING_MAX];
+
+    wg_text_format(match, sizeof(match), "_BOOT_ID=%s", sd_id128_to_string(boot, id));
+    int r = sd_journal_add_match(files, match, 0);
+    return r < 0 ? r : sd_journal_add_match(files, "_TRANSPORT=kernel", 0);
+}
+
+/* Positions go by the time since the boot. The wall clock can be set back, and a cursor does not
+ * survive the move to the persistent journal, which numbers the entries anew. */
 static int seek_start(struct wg_journal *journal, sd_journal *files)
 {
     if (!journal->has_begun) {
@@ -22,13 +55,13 @@ static int seek_start(struct wg_journal *journal, sd_journal *files)
         if (r >= 0)
             r = sd_journal_previous(files);
         if (r > 0)
-            return sd_journal_get_realtime_usec(files, &journal->last_wall_us);
+            r = sd_journal_get_monotonic_usec(files, &journal->last_old_us, &journal->boot);
         if (r < 0)
             return r;
     }
-
-    /* By time and not by cursor: the move to the persistent journal numbers the entries anew. */
-    return sd_journal_seek_realtime_usec(files, journal->last_wall_us + 1);
+    return journal->last_us == 0
+               ? sd_journal_seek_head(files)
+               : sd_journal_seek_monotonic_usec(files, journal->boot, journal->last_us + 1);
 }
 
 int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours)
@@ -46,8 +79,10 @@ int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours)
 
     /* Asking for the descriptor starts the watch for rotated files. */
     r = sd_journal_get_fd(files);
+    if (r >= 0 && !journal->has_begun)
+        r = find_boot(root_fd, files, &journal->boot);
     if (r >= 0)
-        r = sd_journal_add_match(files, "_TRANSPORT=kernel", 0);
+        r = match_kernel_lines(files, journal->boot);
     if (r >= 0)
         r = seek_start(journal, files);
     if (r < 0)
@@ -72,16 +107,18 @@ static bool read_entry(struct wg_journal *journal, struct wg_io_log_line *ret)
 {
     const void *data;
     size_t size;
+    uint64_t wall_us;
 
     if (sd_journal_get_data(journal->files, "MESSAGE", &data, &size) < 0 ||
-        sd_journal_get_realtime_usec(journal->files, &journal->last_wall_us) < 0)
+        sd_journal_get_realtime_usec(journal->files, &wall_us) < 0 ||
+        sd_journal_get_monotonic_usec(journal->files, &journal->last_us, &journal->boot) < 0)
         return false;
 
     struct wg_span message = { data, size };
     wg_span_skip(&message, "MESSAGE=");
     wg_span_copy(message, ret->text, sizeof(ret->text));
-    ret->is_old = false;
-    ret->wall_ns = journal->last_wall_us * WG_MICROSECOND;
+    ret->is_old = journal->last_us <= journal->last_old_us;
+    ret->wall_ns = wall_us * WG_MICROSECOND;
     return true;
 }
 

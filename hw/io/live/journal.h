@@ -1,4 +1,4 @@
-/* The kernel's messages in the journal. */
+/* The kernel's messages of this boot, from the journal. */
 #pragma once
 
 #include <systemd/sd-journal.h>
@@ -12,12 +12,14 @@ struct wg_journal {
     bool root_is_ours;
     bool drained;
     bool has_begun;
-    uint64_t last_wall_us;     /* of the latest line, or 0 */
+    sd_id128_t boot;
+    uint64_t last_us;          /* the latest line's time since the boot, or 0 */
+    uint64_t last_old_us;      /* the same for the newest line at the first opening */
     uint64_t persistent_inode; /* of that directory at the opening, or 0 */
 };
 
-/* Begins after the newest line, or where it was when it was closed. -ENOENT if no file of it can be
- * read. Borrows `root_fd`. */
+/* Begins at the start of this boot, or where it was when it was closed. Returns -ENOENT if no file
+ * of it can be read. Borrows `root_fd`. */
 int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours);
 void wg_journal_close(struct wg_journal *journal);
 

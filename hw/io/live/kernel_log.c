@@ -7,10 +7,17 @@
 
 #define RETRY_NS (30 * WG_SECOND)
 
+static int open_kmsg(struct wg_live *live)
+{
+    uint64_t wall_ns = live->io.ops->clock_ns(&live->io, WG_CLOCK_WALL);
+
+    return wg_kmsg_open(live->root_fd, wall_ns - wg_io_now(&live->io), &live->kmsg);
+}
+
 static int open_log(struct wg_live *live)
 {
     bool journald_runs = wg_exists(&live->io, "run/systemd/journal", "socket") == 0;
-    int kmsg_error = journald_runs ? 0 : wg_kmsg_open(live->root_fd, &live->kmsg);
+    int kmsg_error = journald_runs ? 0 : open_kmsg(live);
 
     if (live->kmsg)
         return 0;
@@ -19,7 +26,7 @@ static int open_log(struct wg_live *live)
     if (r != -ENOENT)
         return r;
     if (journald_runs)
-        return wg_kmsg_open(live->root_fd, &live->kmsg) == 0 ? 0 : -EACCES;
+        return open_kmsg(live) == 0 ? 0 : -EACCES;
     return kmsg_error == -ENOENT ? -EOPNOTSUPP : kmsg_error;
 }
 

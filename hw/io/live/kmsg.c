@@ -18,12 +18,13 @@
 
 struct wg_kmsg {
     int fd;
+    bool was_drained; /* Until then its lines are old. */
     uint64_t boot_wall_ns;
     struct wg_span unread;
     char bytes[LONGEST_RECORD];
 };
 
-int wg_kmsg_open(int root_fd, struct wg_kmsg **ret)
+int wg_kmsg_open(int root_fd, uint64_t boot_wall_ns, struct wg_kmsg **ret)
 {
     WG_CLEANUP(wg_freep) struct wg_kmsg *kmsg = calloc(1, sizeof(*kmsg));
     if (!kmsg)
@@ -33,8 +34,7 @@ int wg_kmsg_open(int root_fd, struct wg_kmsg **ret)
     if (kmsg->fd < 0)
         return -errno;
 
-    /* This fails only on a pipe, which has no past. */
-    (void)lseek(kmsg->fd, 0, SEEK_END);
+    kmsg->boot_wall_ns = boot_wall_ns;
     kmsg->unread.data = kmsg->bytes;
     *ret = WG_STEAL(kmsg);
     return 0;
@@ -88,11 +88,10 @@ static void unescape(struct wg_span text, char *ret, size_t size)
     ret[used] = '\0';
 }
 
-/* The log's clock drifts, and stands still in a suspend. So it gives only the gaps between lines.
- */
+/* The log's clock drifts and stands still in a suspend, so each new line may correct it. */
 static uint64_t to_wall_ns(struct wg_kmsg *kmsg, uint64_t since_boot_ns, uint64_t now_ns)
 {
-    if (now_ns - (kmsg->boot_wall_ns + since_boot_ns) > LONGEST_WAIT_NS)
+    if (kmsg->was_drained && now_ns - (kmsg->boot_wall_ns + since_boot_ns) > LONGEST_WAIT_NS)
         kmsg->boot_wall_ns = now_ns - since_boot_ns;
     return kmsg->boot_wall_ns + since_boot_ns;
 }
@@ -111,9 +110,10 @@ int wg_kmsg_next(struct wg_kmsg *kmsg, uint64_t wall_ns, struct wg_io_log_line *
             wg_span_take_u64(&line, &since_boot_us) < 0 || !wg_span_skip_past(&line, ";"))
             continue;
         unescape(line, ret->text, sizeof(ret->text));
-        ret->is_old = false;
+        ret->is_old = !kmsg->was_drained;
         ret->wall_ns = to_wall_ns(kmsg, since_boot_us * WG_MICROSECOND, wall_ns);
         break;
     }
+    kmsg->was_drained |= r == 0;
     return r;
 }

@@ -5,8 +5,8 @@
 
 struct wg_kmsg;
 
-/* Begins after the newest line. */
-int wg_kmsg_open(int root_fd, struct wg_kmsg **ret);
+/* Begins at the oldest line that the kernel still has. */
+int wg_kmsg_open(int root_fd, uint64_t boot_wall_ns, struct wg_kmsg **ret);
 
 /* Accepts NULL. */
 void wg_kmsg_free(struct wg_kmsg *kmsg);
