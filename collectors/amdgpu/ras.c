@@ -1,4 +1,4 @@
-/* Error counts: ECC by block, retired pages, fatal and poison events, and PCIe replays. */
+/* Error counts: ECC by block, retired pages, fatal and poison events, and PCIe errors. */
 #include "hw/amdgpu/ras.h"
 
 #include <errno.h>
@@ -35,10 +35,19 @@ static const char *const event_kinds[WG_RAS_EVENT_COUNT] = {
     [WG_RAS_POISON_CONSUMPTION] = "poison_consumption",
 };
 
+static const struct {
+    const char *name;
+    const char *kind;
+} aer_files[] = {
+    { "aer_dev_correctable", "aer_correctable" },
+    { "aer_dev_nonfatal", "aer_nonfatal" },
+    { "aer_dev_fatal", "aer_fatal" },
+};
+
 struct ras {
     struct wg_backoff no_directory;
     bool had_directory;
-    struct wg_attribute replays, events, counts[WG_ARRAY_LEN(blocks)];
+    struct wg_attribute replays, events, counts[WG_ARRAY_LEN(blocks)], aer[WG_ARRAY_LEN(aer_files)];
 };
 
 /* Which of the files that we know are there. No other is ever opened. */
@@ -145,14 +154,14 @@ static void collect_directory(struct wg_context *context, struct wg_poll *poll, 
     else if (error < 0)
         wg_poll_fail(poll, error, directory, "ras");
 
-    /* These two first: they come from memory, and still answer after a fatal error. */
+    /* These two are read first, because they still answer after a fatal error. */
     if (listing.bad_pages)
         collect_bad_pages(context, poll);
     if (listing.events || ras->events.offered)
         collect_events(context, poll, &ras->events);
 
     for (size_t i = 0; i < WG_ARRAY_LEN(blocks); i++) {
-        /* One that has gone is a failure, or its counters would go without a reason. */
+        /* A file that has gone is read too, so that the run says why its counters are absent. */
         if (listing.aca[i] || listing.err_count[i] || ras->counts[i].offered)
             collect_block(context, poll, &ras->counts[i], blocks[i], listing.aca[i]);
     }
@@ -179,6 +188,24 @@ static void collect_replays(struct wg_context *context, struct wg_poll *poll,
         wg_device_add_errors(context, WG_READING_PCIE_ERRORS, count, "replay", NULL);
 }
 
+/* The PCI core counts these, and only where the firmware leaves AER to the kernel. */
+static void collect_aer(struct wg_context *context, struct wg_poll *poll, struct ras *ras)
+{
+    const char *directory = context->gpu->device.directory;
+    struct wg_file_content content;
+    uint64_t count;
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(aer_files); i++) {
+        if (wg_attribute_read(&ras->aer[i], poll, directory, aer_files[i].name,
+                              WG_CONTENT_RARE_TEXT, &content) < 0)
+            continue;
+        if (wg_aer_parse_total(content.text, &count) < 0)
+            wg_poll_fail(poll, -EBADMSG, directory, aer_files[i].name);
+        else
+            wg_device_add_errors(context, WG_READING_PCIE_ERRORS, count, aer_files[i].kind, NULL);
+    }
+}
+
 static void collect(struct wg_context *context, void *state)
 {
     struct ras *ras = state;
@@ -188,6 +215,7 @@ static void collect(struct wg_context *context, void *state)
 
     struct wg_poll poll = wg_device_begin(context);
     collect_replays(context, &poll, &ras->replays);
+    collect_aer(context, &poll, ras);
     collect_directory(context, &poll, ras);
     if (wg_confirm_steady(context))
         wg_device_end(context, &poll);

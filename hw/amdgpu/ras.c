@@ -99,3 +99,10 @@ int wg_ras_parse_bad_pages(struct wg_span text, uint64_t ret[WG_BAD_PAGE_STATE_C
     memcpy(ret, counts, sizeof(counts));
     return 0;
 }
+
+int wg_aer_parse_total(struct wg_span text, uint64_t *ret)
+{
+    if (!wg_span_skip_past(&text, "TOTAL_ERR_") || !wg_span_skip_past(&text, " "))
+        return -EBADMSG;
+    return wg_parse_u64(text, ret);
+}

@@ -1,4 +1,5 @@
-/* The text of the files in a GPU's ras/ directory. Each parser returns 0 or -EBADMSG. */
+/* The text of a GPU's error counts: the files in ras/, and PCIe AER's. Each parser returns 0 or
+ * -EBADMSG. */
 #pragma once
 
 #include "wavegauge/span.h"
@@ -33,3 +34,6 @@ enum wg_ras_event {
 
 /* event_state. An event without a line is WG_UNKNOWN. */
 int wg_ras_parse_events(struct wg_span text, uint64_t ret[WG_RAS_EVENT_COUNT]);
+
+/* aer_dev_correctable, aer_dev_nonfatal or aer_dev_fatal: the total over all kinds of error. */
+int wg_aer_parse_total(struct wg_span text, uint64_t *ret);
