@@ -12,6 +12,7 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
     [WG_CAUSE_NO_ALLOCATION] = { WG_STATUS_IDLE, "no file says that a job was given devices" },
     [WG_CAUSE_RESTING] = { WG_STATUS_IDLE, "the idle GPU is left alone so that it can suspend" },
     [WG_CAUSE_REPARTITIONING] = { WG_STATUS_IDLE, "the GPU is being repartitioned" },
+    [WG_CAUSE_LOG_BACKLOG] = { WG_STATUS_IDLE, "this boot's kernel log is still being read" },
     [WG_CAUSE_SUSPENDED] = { WG_STATUS_ASLEEP, "the GPU is suspended, and is never woken" },
 
     [WG_CAUSE_NOT_OFFERED] = { WG_STATUS_UNSUPPORTED, "this GPU or kernel does not offer it" },

@@ -29,6 +29,8 @@ const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
     [WG_RECORD_DOORBELL] = sizeof(struct wg_record_doorbell),
     [WG_RECORD_EVICTED] = sizeof(struct wg_record_evicted),
     [WG_RECORD_EVENT] = sizeof(struct wg_record_event),
+    [WG_RECORD_LOG_STATE] = sizeof(struct wg_record_log_state),
+    [WG_RECORD_LOG_LINE] = sizeof(struct wg_record_log_line),
     [WG_RECORD_ALLOCATION_LIST] = sizeof(struct wg_record_allocation_list),
     [WG_RECORD_ALLOCATION] = sizeof(struct wg_record_allocation),
     [WG_RECORD_GRANT] = sizeof(struct wg_record_grant),
@@ -115,6 +117,12 @@ static bool make_usable(struct wg_record *record)
     case WG_RECORD_SCAN:
     case WG_RECORD_SDMA_SCAN:
         return is_partition(record->scan.gpu, record->scan.partition);
+    case WG_RECORD_LOG_STATE:
+        CLEAN(record->log_state.pci);
+        return true;
+    case WG_RECORD_LOG_LINE:
+        CLEAN(record->log_line.text);
+        return true;
     case WG_RECORD_EVENT:
         CLEAN(record->event.comm);
         CLEAN(record->event.message);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "wavegauge/base.h"
+#include "wavegauge/log_records.h"
 
 #define WG_NO_GPU UINT8_MAX
 #define WG_NO_UID UINT32_MAX
@@ -50,6 +51,8 @@ enum wg_record_type {
     WG_RECORD_DOORBELL,
     WG_RECORD_EVICTED,
     WG_RECORD_EVENT,
+    WG_RECORD_LOG_STATE,
+    WG_RECORD_LOG_LINE,
     WG_RECORD_ALLOCATION_LIST,
     WG_RECORD_ALLOCATION,
     WG_RECORD_GRANT,

@@ -65,6 +65,8 @@ struct wg_record {
         struct wg_record_doorbell doorbell;
         struct wg_record_evicted evicted;
         struct wg_record_event event;
+        struct wg_record_log_state log_state;
+        struct wg_record_log_line log_line;
         struct wg_record_allocation_list allocation_list;
         struct wg_record_allocation allocation;
         struct wg_record_grant grant;

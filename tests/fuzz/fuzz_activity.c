@@ -5,7 +5,7 @@
 #include "hw/allocations/format.h"
 #include "hw/amdgpu/fdinfo.h"
 #include "hw/amdgpu/fences.h"
-#include "hw/amdgpu/kernel_log.h"
+#include "hw/amdgpu/log_history.h"
 #include "hw/gaudi/info.h"
 #include "hw/gaudi/memory.h"
 #include "hw/gaudi/sysfs.h"
@@ -109,9 +109,15 @@ static void run_fences(struct wg_span input)
 static void run_kernel_line(struct wg_span input)
 {
     struct wg_kernel_line line;
+    WG_CLEANUP(wg_log_history_release) struct wg_log_history history = { 0 };
+    struct wg_span rest = input, text;
 
-    if (wg_kernel_line_parse(input, &line))
-        WG_FUZZ_REQUIRE(line.kind < WG_EVENT_KIND_COUNT && lies_in(line.message, input));
+    for (uint64_t wall_ns = 0; wg_span_next_line(&rest, &text); wall_ns += 4 * WG_SECOND) {
+        if (wg_kernel_line_parse(text, &line)) {
+            WG_FUZZ_REQUIRE(line.kind < WG_LINE_KIND_COUNT && lies_in(line.message, input));
+            wg_log_history_add(&history, &line, wall_ns);
+        }
+    }
 }
 
 static void run_gaudi(struct wg_span input)
@@ -319,6 +325,8 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
         "amdgpu 0000:05:00.0: GPU reset(2) succeeded!",
         "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring sdma0 timeout, signaled seq=1",
         "amdgpu: XCC 3: Queue preemption failed for queue with doorbell_id: 80004000",
+        "INFO: task a:1 blocked for more than 1 seconds.\n f+0x1/0x2 [amdgpu]\n </TASK>",
+        "[drm] Initialized amdgpu 3.6.0 for 0000:05:00.0 on minor 0\namdgpu: MES failed to respond",
         "kfd kfd: amdgpu: Runlist is getting oversubscribed." } },
     { "gaudi", run_gaudi, { gaudi_files } },
     { "gaudi_memory", run_gaudi_memory, { gaudi_memory } },

@@ -192,6 +192,7 @@ static int next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
         return inner_of(io)->ops->next_log_line(inner_of(io), ret);
 
     ret->wall_ns = io->ops->clock_ns(io, WG_CLOCK_WALL);
+    ret->is_old = piece->content.size % 2;
     wg_span_copy(piece->content, ret->text, sizeof(ret->text));
     return piece->error ? piece->error : 1;
 }

@@ -16,6 +16,15 @@ static bool is_optional_errno(const json_t *value)
     return !value || (json_is_integer(value) && number >= 0 && number <= HIGHEST_ERRNO);
 }
 
+static bool are_log_lines(json_t *lines)
+{
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        if (json_unpack(json_array_get(lines, i), "[Is]", &(json_int_t){ 0 },
+                        &(const char *){ NULL }) < 0)
+            return false;
+    return !lines || json_is_array(lines);
+}
+
 /* The object may be missing. */
 static bool check_members(json_t *object, value_check check, const char **bad_key)
 {
@@ -69,6 +78,8 @@ static const char *find_bad_key(json_t *root)
 
     if (!is_optional_errno(json_object_get(root, "kernel_log")))
         return "kernel_log";
+    if (!are_log_lines(json_object_get(root, "kernel_lines")))
+        return "kernel_lines";
     for (size_t i = 0; i < WG_ARRAY_LEN(objects); i++) {
         const char *key = objects[i].key;
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "hw/amdgpu/log_history.h"
 #include "hw/io/capture/trace.h"
 #include "hw/proc/descriptors.h"
 #include "wavegauge/failure.h"
@@ -19,6 +20,7 @@ struct recorder {
     struct wg_io_wrapper wrapper;
     pthread_mutex_t lock;
     struct wg_trace *trace; /* NULL once finished */
+    struct wg_log_history log;
     struct open_file *files;
     size_t file_count;
     size_t file_capacity;
@@ -278,14 +280,27 @@ static int record_readlink(struct wg_io *io, const char *path, char *ret, size_t
     return result;
 }
 
-/* Lines are not kept: they are free text, and a replay has no moment at which they arrive. */
+/* Only the lines that decide a GPU's faults are kept, so a flood does not fill the capture. */
 static int record_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
 {
     int result = inner(io)->ops->next_log_line(inner(io), ret);
+    struct wg_kernel_line line;
+    char text[WG_LOG_LINE_SIZE];
 
     WG_CLEANUP(unlock) struct recorder *recorder = lock(io);
-    if (recorder->trace)
-        recorder->trace->log_error = WG_MIN(result, 0);
+    struct wg_trace *trace = recorder->trace;
+    if (!trace)
+        return result;
+
+    /* A recording that ends among the old lines must not pass for the whole log. */
+    trace->log_error = result > 0 && ret->is_old ? -ETIMEDOUT : WG_MIN(result, 0);
+    if (result > 0 && wg_kernel_line_parse(wg_span_of(ret->text), &line) &&
+        wg_log_history_add(&recorder->log, &line, ret->wall_ns)) {
+        wg_kernel_line_redact(&line, text, sizeof(text));
+        trace->failed |=
+            json_array_append_new(trace->log_lines,
+                                  json_pack("[Is]", (json_int_t)ret->wall_ns, text)) < 0;
+    }
     return result;
 }
 
@@ -329,6 +344,7 @@ static void free_recorder(struct wg_io *io)
     struct recorder *recorder = (struct recorder *)io;
 
     wg_trace_free(recorder->trace);
+    wg_log_history_release(&recorder->log);
     pthread_mutex_destroy(&recorder->lock);
     free(recorder->files);
     free(recorder);

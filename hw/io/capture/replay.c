@@ -30,6 +30,7 @@ struct recorded_file {
 struct replay {
     struct wg_io_wrapper wrapper;
     json_t *manifest; /* never changes, so any thread may read it */
+    size_t next_log_line;
     struct recorded_file files[HANDLE_COUNT];
 };
 
@@ -217,8 +218,18 @@ static int replay_readlink(struct wg_io *io, const char *path, char *ret, size_t
 
 static int replay_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
 {
-    (void)ret;
-    return -(int)json_integer_value(json_object_get(replay_of(io)->manifest, "kernel_log"));
+    struct replay *replay = replay_of(io);
+    const json_t *line =
+        json_array_get(json_object_get(replay->manifest, "kernel_lines"), replay->next_log_line);
+
+    if (!line)
+        return -(int)json_integer_value(json_object_get(replay->manifest, "kernel_log"));
+
+    replay->next_log_line++;
+    ret->wall_ns = (uint64_t)json_integer_value(json_array_get(line, 0));
+    ret->is_old = true;
+    wg_text_copy(ret->text, sizeof(ret->text), json_string_value(json_array_get(line, 1)));
+    return 1;
 }
 
 static int copy_name(const json_t *name, char *ret, size_t size)

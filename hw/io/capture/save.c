@@ -161,10 +161,10 @@ static bool describe(const struct wg_trace_entry *entry, enum shape shape, json_
 static int write_manifest(const struct wg_trace *trace, json_t *paths, int directory_fd)
 {
     json_auto_t *manifest =
-        json_pack("{s:s, s:i, s:s, s:s, s:i, s:O, s:O, s:O}", "format", WG_CAPTURE_FORMAT,
+        json_pack("{s:s, s:i, s:s, s:s, s:i, s:O, s:O, s:O, s:O}", "format", WG_CAPTURE_FORMAT,
                   "version", WG_CAPTURE_VERSION, "made_by", "wavegauge " WG_VERSION, "backend",
-                  trace->backend, "kernel_log", -trace->log_error, "users", trace->users,
-                  "device_names", trace->device_names, "paths", paths);
+                  trace->backend, "kernel_log", -trace->log_error, "kernel_lines", trace->log_lines,
+                  "users", trace->users, "device_names", trace->device_names, "paths", paths);
     WG_CLEANUP(wg_freep) char *text = json_dumps(manifest, JSON_INDENT(1) | JSON_SORT_KEYS);
     if (!text)
         return -ENOMEM;

@@ -161,7 +161,8 @@ int wg_trace_scrub(const struct wg_trace *trace, const char *allocations_path,
 
     struct wg_trace *clean = scrubber.to;
     clean->log_error = trace->log_error;
-    clean->failed = json_object_update(clean->device_names, trace->device_names) < 0;
+    clean->failed = json_object_update(clean->device_names, trace->device_names) < 0 ||
+                    json_array_extend(clean->log_lines, trace->log_lines) < 0;
     for (const struct wg_trace_entry *each = trace->entries; each; each = each->hh.next)
         if (is_about_hardware(each->path))
             copy_hardware_entry(&scrubber, each);

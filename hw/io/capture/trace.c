@@ -12,7 +12,8 @@ int wg_trace_new(const char *backend, struct wg_trace **ret)
     trace->backend = backend;
     trace->users = json_object();
     trace->device_names = json_object();
-    if (!trace->users || !trace->device_names) {
+    trace->log_lines = json_array();
+    if (!trace->users || !trace->device_names || !trace->log_lines) {
         wg_trace_free(trace);
         return -ENOMEM;
     }
@@ -34,6 +35,7 @@ void wg_trace_free(struct wg_trace *trace)
         wg_buffer_free(&entry->content);
         json_decref(entry->replies);
     }
+    json_decref(trace->log_lines);
     json_decref(trace->users);
     json_decref(trace->device_names);
     free(trace);

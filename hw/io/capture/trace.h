@@ -27,6 +27,7 @@ struct wg_trace {
 
     json_t *users;        /* names by decimal uid */
     json_t *device_names; /* by wg_question_device_name */
+    json_t *log_lines;    /* an array of [wall_ns, text], without the names of processes */
     int log_error;
     const char *backend;
     bool failed; /* memory ran out, and something is missing */

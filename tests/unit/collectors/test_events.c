@@ -20,6 +20,7 @@ static struct {
     const char *const *lines; /* up to a NULL */
     size_t repeats;
     uint64_t wall_ns;
+    bool is_old;
     int error;
 } journal;
 
@@ -31,6 +32,7 @@ static int next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
 
     wg_text_copy(ret->text, sizeof(ret->text), *journal.lines);
     ret->wall_ns = journal.wall_ns += WG_MILLISECOND;
+    ret->is_old = journal.is_old;
     if (journal.repeats > 0)
         journal.repeats--;
     else
@@ -38,9 +40,17 @@ static int next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
     return 1;
 }
 
+/* Each line takes a millisecond to read. */
+static uint64_t clock_ns(struct wg_io *io, enum wg_io_clock clock)
+{
+    (void)io;
+    (void)clock;
+    return journal.wall_ns;
+}
+
 static struct wg_solo *new_node(size_t gpus)
 {
-    static const struct wg_io_ops ops = { .next_log_line = next_log_line };
+    static const struct wg_io_ops ops = { .next_log_line = next_log_line, .clock_ns = clock_ns };
     static struct wg_io io = { &ops };
     struct wg_solo *solo = wg_solo_new(&wg_events_task, &io);
 
@@ -281,6 +291,65 @@ static void test_a_flood_is_counted_exactly_although_runs_are_lost(void **state)
     wg_solo_free(solo);
 }
 
+static void test_old_lines_are_no_events_and_nor_is_a_reset_that_spans_the_start(void **state)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer list = { 0 };
+    struct wg_solo *solo = new_node(2);
+
+    (void)state;
+    journal.is_old = true;
+    journal.lines = (const char *[]){ FIRST FAULT, SECOND "device lost from bus!",
+                                      FIRST "GPU reset begin!", NULL };
+    run_and_list(solo, &list);
+    journal.is_old = false;
+    journal.lines = (const char *[]){ FIRST "GPU reset(1) succeeded!", NULL };
+    run_and_list(solo, &list);
+    assert_string_equal(list.data, "recovered 0;");
+    wg_solo_free(solo);
+}
+
+static void test_no_fault_is_published_until_every_old_line_is_read(void **state)
+{
+    struct wg_solo *solo = new_node(1);
+    size_t runs = 0;
+
+    (void)state;
+    journal.is_old = true;
+    journal.lines =
+        (const char *[]){ FIRST "GPU reset(1) failed", FIRST "GPU reset(2) succeeded!", NULL };
+    journal.repeats = 50000;
+    for (wg_solo_run(solo); solo->cause == WG_CAUSE_LOG_BACKLOG; wg_solo_run(solo)) {
+        assert_int_equal(wg_solo_count(solo, WG_RECORD_LOG_STATE), 0);
+        solo->context.now_ns = journal.wall_ns;
+        runs++;
+    }
+    assert_in_range(runs, 2, 10);
+
+    const struct wg_record_log_state *gpu =
+        &wg_solo_record(solo, WG_RECORD_LOG_STATE, 1)->log_state;
+    assert_string_equal(gpu->pci, "0000:05:00.0");
+    assert_int_equal(gpu->since_wall_ns[WG_LOGGED_RESET_FAILED], 0);
+    assert_int_equal(gpu->reset_wall_ns, journal.wall_ns);
+    wg_solo_free(solo);
+}
+
+static void test_a_full_ring_loses_neither_a_death_nor_its_lines(void **state)
+{
+    struct wg_solo *solo = new_node(1);
+
+    (void)state;
+    journal.lines = (const char *[]){ FIRST "device lost from bus!", NULL };
+    for (int run = 0; run < 6; run++) {
+        solo->context.lost_a_run = run > 0 && run < 5;
+        wg_solo_run(solo);
+        assert_true(
+            wg_solo_record(solo, WG_RECORD_LOG_STATE, 1)->log_state.since_wall_ns[WG_LOGGED_LOST] !=
+            0);
+        assert_int_equal(wg_solo_count(solo, WG_RECORD_LOG_LINE), run < 5);
+    }
+    wg_solo_free(solo);
+}
+
 static void test_a_journal_that_cannot_be_read_says_why(void **state)
 {
     static const struct {
@@ -316,6 +385,9 @@ int main(void)
         cmocka_unit_test(test_a_name_raises_no_event_and_blames_nobody_else),
         cmocka_unit_test(test_a_fault_waits_one_run_for_its_process),
         cmocka_unit_test(test_a_flood_is_counted_exactly_although_runs_are_lost),
+        cmocka_unit_test(test_old_lines_are_no_events_and_nor_is_a_reset_that_spans_the_start),
+        cmocka_unit_test(test_no_fault_is_published_until_every_old_line_is_read),
+        cmocka_unit_test(test_a_full_ring_loses_neither_a_death_nor_its_lines),
         cmocka_unit_test(test_a_journal_that_cannot_be_read_says_why),
     };
 
