@@ -91,7 +91,7 @@ static void answer_jobs(const struct route *route, const struct question *questi
 {
     char address[WG_PCI_SIZE];
     const struct wg_report_filter filter = { .gpu = spell_address(question->filter.gpu, address),
-                                             .id = question->filter.workload_id };
+                                             .name = question->filter.workload_id };
 
     (void)route;
     finish_json(wg_reports_write_list(question->output->reports, &filter, &reply->body),
@@ -109,7 +109,7 @@ static void answer_job(const struct route *route, const struct question *questio
     if (slash &&
         wg_text_format(kind, sizeof(kind), "%.*s", (int)(slash - question->rest), question->rest))
         r = wg_reports_write_latest(question->output->reports,
-                                    &(struct wg_report_filter){ .kind = kind, .id = slash + 1 },
+                                    &(struct wg_report_filter){ .kind = kind, .name = slash + 1 },
                                     &reply->body);
     finish_json(r, "no such job; /api/v1/jobs lists them by kind and id", reply);
 }

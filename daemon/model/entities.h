@@ -50,6 +50,7 @@ struct wg_model {
     struct wg_list partition_workloads; /* by partition and workload */
     struct wg_list users;               /* by uid */
     uint64_t partition_workloads_made;
+    uint64_t retention_ns; /* A pair stays for this long after its workload has left. */
 
     struct wg_counter event_counters[WG_EVENT_KIND_COUNT]; /* of those that name no GPU */
     struct wg_event_log events;

@@ -1,7 +1,5 @@
 #include "daemon/model/names.h"
 
-#include "wavegauge/job_names.h"
-
 const char *const wg_gpu_state_names[] = {
     "active", "suspended", "resetting", "unresponsive", "lost", NULL,
 };
@@ -27,9 +25,9 @@ NAMES_ALL(wg_engine_names, WG_ENGINE_COUNT);
 NAMES_ALL(wg_event_kind_names, WG_EVENT_KIND_COUNT);
 NAMES_ALL(wg_workload_kind_names, WG_WORKLOAD_KIND_COUNT);
 
-bool wg_workload_is_called(const struct wg_workload *workload, const char *name)
+struct wg_job_names wg_workload_names(const struct wg_workload *workload)
 {
-    const struct wg_job_names names = {
+    return (struct wg_job_names){
         wg_workload_kind_names[workload->kind],
         workload->id,
         workload->array_id,
@@ -37,6 +35,11 @@ bool wg_workload_is_called(const struct wg_workload *workload, const char *name)
         workload->pod_namespace,
         workload->pod_name,
     };
+}
+
+bool wg_workload_is_called(const struct wg_workload *workload, const char *name)
+{
+    const struct wg_job_names names = wg_workload_names(workload);
 
     return wg_job_is_called(&names, name);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/model/entities.h"
+#include "wavegauge/job_names.h"
 
 /* A record's index into one of these gives its name. Each ends with a NULL. */
 extern const char *const wg_gpu_state_names[];
@@ -13,3 +14,6 @@ extern const char *const wg_workload_kind_names[];
 
 /* Whether a user who gives this name means the workload. */
 bool wg_workload_is_called(const struct wg_workload *workload, const char *name);
+
+/* The names point into the workload. */
+struct wg_job_names wg_workload_names(const struct wg_workload *workload);

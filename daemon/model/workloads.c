@@ -7,6 +7,9 @@
 #include "daemon/model/users.h"
 #include "daemon/model/workload_copies.h"
 
+/* Beyond this many pairs whose workloads have left, the retention is shortened. */
+#define MOST_RETAINED_PAIRS 2048
+
 static int compare_partition_workloads(const void *first, const void *second)
 {
     const struct wg_partition_workload *a = first, *b = second;
@@ -193,15 +196,33 @@ static void settle_workloads(struct wg_model *model)
     wg_list_compact(&model->workloads);
 }
 
+static size_t count_retained(const struct wg_model *model)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < model->partition_workloads.count; i++) {
+        const struct wg_partition_workload *pair = model->partition_workloads.items[i];
+
+        count += !wg_partition_workload_is_live(pair) &&
+                 model->now_ns <= pair->occupied_ns + model->retention_ns;
+    }
+    return count;
+}
+
 void wg_partition_workloads_settle(struct wg_model *model)
 {
+    model->retention_ns = WG_RETENTION_NS;
+    while (model->partition_workloads.count > MOST_RETAINED_PAIRS &&
+           model->retention_ns > WG_SECOND && count_retained(model) > MOST_RETAINED_PAIRS)
+        model->retention_ns /= 2;
+
     for (size_t i = 0; i < model->partition_workloads.count; i++) {
         struct wg_partition_workload *pair = model->partition_workloads.items[i];
 
         if (wg_partition_workload_is_live(pair))
             pair->occupied_ns = model->now_ns;
 
-        if (model->now_ns <= pair->occupied_ns + WG_RETENTION_NS) {
+        if (model->now_ns <= pair->occupied_ns + model->retention_ns) {
             settle_partition_workload(model, pair);
         } else {
             wg_workload_unref(pair->workload);

@@ -22,6 +22,7 @@ struct wg_receiver {
     struct wg_activities activities;
     struct wg_findings findings;
     struct wg_reports *reports;
+    struct wg_store *store;
     struct wg_output output;
     struct wg_buffer run;
 
@@ -42,7 +43,9 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
 
     int r = wg_model_new(config, io->ops->backend, &receiver->model);
     if (r == 0)
-        r = wg_reports_new(receiver->model, &receiver->reports);
+        r = wg_store_new(&receiver->store);
+    if (r == 0)
+        r = wg_reports_new(receiver->model, receiver->store, &receiver->reports);
     if (r < 0) {
         wg_receiver_free(WG_STEAL(receiver));
         return r;
@@ -72,6 +75,7 @@ void wg_receiver_free(struct wg_receiver *receiver)
     wg_output_release(&receiver->output);
     wg_reports_free(receiver->reports);
     wg_findings_release(&receiver->findings);
+    wg_store_free(receiver->store);
     wg_activities_release(&receiver->activities);
     wg_model_free(receiver->model);
     wg_buffer_free(&receiver->run);

@@ -3,125 +3,151 @@
 #include <string.h>
 
 #include "daemon/model/names.h"
+#include "daemon/model/workload_copies.h"
 #include "daemon/reports/publish.h"
 #include "daemon/reports/reports.h"
 #include "daemon/reports/state.h"
-#include "wavegauge/job_names.h"
 
-/* The reports that pass a filter, for one reply. */
-struct selection {
-    struct wg_list reports;
-    struct wg_list packed; /* those of them that were made for it */
-    struct wg_report_content *scratch;
+/* A list takes no further ended report once it is this long, so that any client can parse it. */
+#define MOST_LIST_BYTES ((size_t)8 << 20)
+
+struct listing {
+    const struct wg_report_filter *filter;
+    struct wg_buffer *text;
+    size_t most; /* This limits running and ended reports together. */
+    size_t running, ended;
 };
 
-static void release_selection(struct selection *selection)
+static size_t count_written(const struct listing *listing)
 {
-    wg_list_free(&selection->reports, NULL);
-    wg_list_free(&selection->packed, free);
-    free(selection->scratch);
+    return listing->running + listing->ended;
 }
 
-static bool is_named(const struct wg_report_filter *filter, const struct wg_report *report)
+static bool has_room(const struct listing *listing, bool is_running)
 {
-    const char *kind = wg_workload_kind_names[report->heading.kind], *names[WG_REPORT_NAMES];
-
-    wg_report_names(report, names);
-    const struct wg_job_names job = { kind,
-                                      names[WG_NAME_ID],
-                                      names[WG_NAME_ARRAY_ID],
-                                      names[WG_NAME_JOB],
-                                      names[WG_NAME_POD_NAMESPACE],
-                                      names[WG_NAME_POD] };
-    return (!filter->kind || strcmp(filter->kind, kind) == 0) &&
-           (!filter->id || wg_job_is_called(&job, filter->id));
+    return count_written(listing) < listing->most &&
+           (is_running ||
+            (listing->ended < WG_RECENT_REPORTS && listing->text->size < MOST_LIST_BYTES));
 }
 
+static void add_separator(struct listing *listing)
+{
+    wg_buffer_add_text(listing->text, count_written(listing) > 0 ? "," : "");
+}
+
+/* It goes by the monotonic clock, because the wall clock may have been set back. */
 static int latest_first(const void *first, const void *second)
 {
-    const struct wg_report_heading *a = &(*(const struct wg_report *const *)first)->heading;
-    const struct wg_report_heading *b = &(*(const struct wg_report *const *)second)->heading;
+    const struct wg_open_report *a = *(const struct wg_open_report *const *)first;
+    const struct wg_open_report *b = *(const struct wg_open_report *const *)second;
 
-    /* The end of one that runs is 0, which this makes the latest. */
-    return a->end_wall_ns != b->end_wall_ns ? WG_ORDER(b->end_wall_ns - 1, a->end_wall_ns - 1)
-                                            : WG_ORDER(b->start_wall_ns, a->start_wall_ns);
+    return WG_ORDER(b->present, a->present) ?: WG_ORDER(b->present_ns, a->present_ns)
+           ?: WG_ORDER(b->start_ns, a->start_ns) ?: wg_workload_compare(a->workload, b->workload);
 }
 
-static int select_reports(const struct wg_reports *reports, const struct wg_report_filter *filter,
-                          struct selection *ret)
+static bool was_on(const struct wg_open_report *report, const char *address)
 {
-    ret->scratch = malloc(sizeof(*ret->scratch));
-    if (!ret->scratch)
-        return -ENOMEM;
-
-    for (size_t i = 0; i < reports->open.count; i++) {
-        const struct wg_open_report *open = reports->open.items[i];
-
-        if ((filter->kind &&
-             strcmp(filter->kind, wg_workload_kind_names[open->workload->kind]) != 0) ||
-            (filter->id && !wg_workload_is_called(open->workload, filter->id)))
-            continue;
-        WG_CLEANUP(wg_freep) struct wg_report *report = wg_open_report_pack(open, ret->scratch);
-        if (!report || !wg_list_append(&ret->packed, report) ||
-            !wg_list_append(&ret->reports, WG_STEAL(report)))
-            return -ENOMEM;
-    }
-
-    for (size_t age = 0; age < reports->archive.count; age++) {
-        struct wg_report *report = wg_archive_at(&reports->archive, age);
-
-        if (is_named(filter, report) && !wg_list_append(&ret->reports, report))
-            return -ENOMEM;
-    }
-    if (ret->reports.count > 1)
-        qsort(ret->reports.items, ret->reports.count, sizeof(void *), latest_first);
-    return 0;
-}
-
-static const struct wg_gpu *find_gpu(const struct wg_model *model, const char *address)
-{
-    for (size_t i = 0; i < WG_MAX_GPUS; i++)
-        if (model->gpus[i] && strcmp(model->gpus[i]->record.pci, address) == 0)
-            return model->gpus[i];
-    return NULL;
-}
-
-static bool was_on(const struct wg_report_content *content, const struct wg_gpu *gpu)
-{
-    for (size_t i = 0; i < content->partition_count; i++)
-        if (content->partitions[i].gpu == gpu->record.gpu)
+    for (size_t i = 0; i < report->partition_count; i++)
+        if (strcmp(report->partitions[i].partition->gpu->record.pci, address) == 0)
             return true;
     return false;
 }
 
-/* Returns how many it wrote, with commas between them, or a negative errno. */
-static int write_reports(const struct wg_reports *reports, const struct wg_report_filter *filter,
-                         int most, struct wg_buffer *ret)
+static void release_list(struct wg_list *list)
 {
-    WG_CLEANUP(release_selection) struct selection selection = { 0 };
-    const struct wg_gpu *gpu = filter->gpu ? find_gpu(reports->model, filter->gpu) : NULL;
-    int written = 0;
+    wg_list_free(list, NULL);
+}
 
-    if (filter->gpu && !gpu)
-        return -ENOENT;
-    if (select_reports(reports, filter, &selection) < 0)
+static int write_open(const struct wg_reports *reports, struct listing *listing)
+{
+    WG_CLEANUP(wg_freep) struct wg_report_content *content = malloc(sizeof(*content));
+    WG_CLEANUP(release_list) struct wg_list chosen = { 0 };
+    const struct wg_report_filter *filter = listing->filter;
+
+    if (!content)
         return -ENOMEM;
+    for (size_t i = 0; i < reports->open.count; i++) {
+        struct wg_open_report *open = reports->open.items[i];
+        const struct wg_job_names names = wg_workload_names(open->workload);
 
-    for (size_t i = 0; i < selection.reports.count && written < most; i++) {
-        wg_report_unpack(selection.reports.items[i], selection.scratch);
-        if (gpu && !was_on(selection.scratch, gpu))
-            continue;
-        wg_buffer_add_text(ret, written++ > 0 ? "," : "");
-        wg_report_write(reports->model, selection.scratch, ret);
+        if (wg_report_filter_admits(filter, &names, open->workload->uid) &&
+            (!filter->gpu || was_on(open, filter->gpu)) && !wg_list_append(&chosen, open))
+            return -ENOMEM;
     }
-    return written;
+    if (chosen.count > 1)
+        qsort(chosen.items, chosen.count, sizeof(*chosen.items), latest_first);
+
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct wg_open_report *open = chosen.items[i];
+
+        if (!has_room(listing, open->present))
+            break;
+        wg_open_report_sum_up(open, content);
+        add_separator(listing);
+        wg_report_write(reports->model, content, listing->text);
+        ++*(open->present ? &listing->running : &listing->ended);
+    }
+    return 0;
+}
+
+/* A report whose checksum is wrong is left out. */
+static int write_stored(const struct wg_list *stored, struct listing *listing)
+{
+    for (size_t i = stored->count; i-- > 0 && has_room(listing, false);) {
+        size_t size_before = listing->text->size;
+
+        if (!wg_stored_report_matches(stored->items[i], listing->filter))
+            continue;
+        add_separator(listing);
+
+        int r = wg_stored_report_write(stored->items[i], listing->text);
+        if (r == -EBADMSG)
+            listing->text->size = size_before;
+        else if (r < 0)
+            return r;
+        listing->ended += r == 0;
+    }
+    return 0;
+}
+
+static bool has_gpu(const struct wg_model *model, const char *address)
+{
+    for (size_t i = 0; i < WG_MAX_GPUS; i++)
+        if (model->gpus[i] && strcmp(model->gpus[i]->record.pci, address) == 0)
+            return true;
+    return false;
+}
+
+/* Only a name that no recent report has is looked for on the disk, so an epilog never waits. */
+static int write_reports(const struct wg_reports *reports, struct listing *listing)
+{
+    const struct wg_report_filter *filter = listing->filter;
+    struct wg_list found = { 0 };
+
+    if (filter->gpu && !has_gpu(reports->model, filter->gpu))
+        return -ENOENT;
+
+    int r = write_open(reports, listing);
+    if (r == 0)
+        r = write_stored(wg_store_recent_reports(reports->store), listing);
+    if (r < 0 || (filter->name && count_written(listing) > 0))
+        return r;
+    if (wg_store_is_loading(reports->store))
+        return -EAGAIN;
+
+    if (filter->name)
+        r = wg_store_search(reports->store, filter, &found);
+    if (r == 0)
+        r = write_stored(&found, listing);
+    wg_list_free(&found, free);
+    return r;
 }
 
 int wg_reports_write_list(const struct wg_reports *reports, const struct wg_report_filter *filter,
                           struct wg_buffer *ret)
 {
     wg_buffer_add_text(ret, "{\"jobs\":[");
-    int r = write_reports(reports, filter, INT32_MAX, ret);
+    int r = write_reports(reports, &(struct listing){ filter, ret, SIZE_MAX });
     wg_buffer_add_text(ret, "]}\n");
     return r < 0 ? r : ret->failed ? -ENOMEM : 0;
 }
@@ -129,8 +155,9 @@ int wg_reports_write_list(const struct wg_reports *reports, const struct wg_repo
 int wg_reports_write_latest(const struct wg_reports *reports, const struct wg_report_filter *filter,
                             struct wg_buffer *ret)
 {
-    int r = write_reports(reports, filter, 1, ret);
+    struct listing listing = { filter, ret, 1 };
+    int r = write_reports(reports, &listing);
 
     wg_buffer_add_text(ret, "\n");
-    return r < 0 ? r : r == 0 ? -ENOENT : ret->failed ? -ENOMEM : 0;
+    return r < 0 ? r : count_written(&listing) == 0 ? -ENOENT : ret->failed ? -ENOMEM : 0;
 }

@@ -156,16 +156,15 @@ void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_
         noted->gpus |= UINT64_C(1) << finding->place.gpu->record.gpu;
 }
 
-struct wg_report *wg_open_report_pack(const struct wg_open_report *report,
-                                      struct wg_report_content *scratch)
+void wg_open_report_sum_up(const struct wg_open_report *report, struct wg_report_content *ret)
 {
     const struct wg_workload *workload = report->workload;
     uint64_t length_ns = report->present_ns - report->start_ns;
-    char uid[16] = "";
 
+    ret->uid_text[0] = '\0';
     if (workload->uid != WG_NO_UID)
-        wg_text_format(uid, sizeof(uid), "%u", workload->uid);
-    scratch->heading = (struct wg_report_heading){
+        wg_text_format(ret->uid_text, sizeof(ret->uid_text), "%u", workload->uid);
+    ret->heading = (struct wg_report_heading){
         .kind = workload->kind,
         .complete = !report->missed,
         .has_allocation = report->has_allocation,
@@ -173,26 +172,26 @@ struct wg_report *wg_open_report_pack(const struct wg_open_report *report,
         .end_wall_ns = report->present ? 0 : report->start_wall_ns + length_ns,
         .seconds = wg_seconds(length_ns),
     };
-    scratch->names[WG_NAME_ID] = workload->id;
-    scratch->names[WG_NAME_USER] = workload->user ? workload->user : uid;
-    scratch->names[WG_NAME_JOB] = workload->job_name;
-    scratch->names[WG_NAME_ARRAY_ID] = workload->array_id;
-    scratch->names[WG_NAME_POD_NAMESPACE] = workload->pod_namespace;
-    scratch->names[WG_NAME_POD] = workload->pod_name;
+    ret->names[WG_NAME_ID] = workload->id;
+    ret->names[WG_NAME_USER] = workload->user ? workload->user : ret->uid_text;
+    ret->names[WG_NAME_JOB] = workload->job_name;
+    ret->names[WG_NAME_ARRAY_ID] = workload->array_id;
+    ret->names[WG_NAME_POD_NAMESPACE] = workload->pod_namespace;
+    ret->names[WG_NAME_POD] = workload->pod_name;
 
     for (size_t i = 0; i < WG_FINDING_COUNT; i++) {
         const struct wg_open_report_finding *noted = report->findings ? &report->findings[i] : NULL;
 
-        scratch->findings[i] = noted && noted->until_ns != 0
-                                   ? (struct wg_report_finding){ noted->seconds, noted->gpus }
-                                   : (struct wg_report_finding){ NAN, 0 };
+        ret->findings[i] = noted && noted->until_ns != 0
+                               ? (struct wg_report_finding){ noted->seconds, noted->gpus }
+                               : (struct wg_report_finding){ NAN, 0 };
     }
 
-    scratch->partition_count = report->partition_count;
+    ret->partition_count = report->partition_count;
     for (size_t i = 0; i < report->partition_count; i++) {
-        wg_totals_sum_up(&report->partitions[i], report->has_allocation, &scratch->partitions[i]);
-        scratch->heading.complete &= !wg_totals_has_gap(&report->partitions[i]);
-        scratch->heading.had_too_many_queues |= report->partitions[i].had_too_many_queues;
+        wg_totals_sum_up(&report->partitions[i], report->has_allocation, &ret->partitions[i]);
+        ret->heading.complete &= !wg_totals_has_gap(&report->partitions[i]);
+        ret->heading.had_too_many_queues |= report->partitions[i].had_too_many_queues;
     }
-    return wg_report_pack(scratch);
+    wg_report_round(ret);
 }

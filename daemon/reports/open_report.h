@@ -27,6 +27,5 @@ void wg_open_report_follow(struct wg_open_report *report, const struct wg_activi
 void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding,
                                  uint64_t now_ns);
 
-/* The report as it stands. `scratch` is overwritten. NULL if memory ran out. */
-struct wg_report *wg_open_report_pack(const struct wg_open_report *report,
-                                      struct wg_report_content *scratch);
+/* Writes the report as it stands. Its names point into the open report. */
+void wg_open_report_sum_up(const struct wg_open_report *report, struct wg_report_content *ret);

@@ -29,6 +29,26 @@ const char *wg_figure_key(enum wg_figure figure)
     return figures[figure].key;
 }
 
+static double rounded(double value, double steps_per_unit)
+{
+    double steps = round(value * steps_per_unit);
+
+    return steps >= 0 && steps < LARGEST_NUMBER ? fabs(steps) / steps_per_unit : NAN;
+}
+
+void wg_report_round(struct wg_report_content *content)
+{
+    for (size_t i = 0; i < WG_FINDING_COUNT; i++)
+        content->findings[i].seconds = rounded(content->findings[i].seconds, TENTHS);
+
+    for (size_t i = 0; i < content->partition_count; i++) {
+        double *values = content->partitions[i].figures;
+
+        for (size_t figure = 0; figure < WG_FIGURE_COUNT; figure++)
+            values[figure] = rounded(values[figure], figures[figure].steps_per_unit);
+    }
+}
+
 static void put(struct wg_buffer *out, uint64_t number)
 {
     do {

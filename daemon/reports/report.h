@@ -50,6 +50,7 @@ struct wg_report_finding {
 struct wg_report_content {
     struct wg_report_heading heading;
     const char *names[WG_REPORT_NAMES]; /* empty if unknown */
+    char uid_text[16];                  /* It stands in for the name of a user who has none. */
     struct wg_report_finding findings[WG_FINDING_COUNT];
     size_t partition_count;
     struct wg_report_partition partitions[WG_MAX_GPUS * WG_MAX_PARTITIONS];
@@ -63,6 +64,9 @@ struct wg_report {
 
 /* The JSON key of a figure. */
 const char *wg_figure_key(enum wg_figure figure);
+
+/* Rounds each figure to the precision that it has, and makes one that makes no sense unknown. */
+void wg_report_round(struct wg_report_content *content);
 
 /* Rounds the figures. The caller frees the block. NULL if memory ran out. */
 struct wg_report *wg_report_pack(const struct wg_report_content *content);

@@ -1,7 +1,9 @@
 #include "daemon/reports/reports.h"
 
 #include <errno.h>
+#include <string.h>
 
+#include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
 #include "daemon/model/workloads.h"
 #include "daemon/reports/publish.h"
@@ -10,12 +12,13 @@
 /* A server that was held up for longer has not seen what happened meanwhile. */
 #define LONGEST_STEP_NS (15 * WG_SECOND)
 
-int wg_reports_new(const struct wg_model *model, struct wg_reports **ret)
+int wg_reports_new(const struct wg_model *model, struct wg_store *store, struct wg_reports **ret)
 {
     *ret = calloc(1, sizeof(**ret));
     if (!*ret)
         return -ENOMEM;
     (*ret)->model = model;
+    (*ret)->store = store;
     return 0;
 }
 
@@ -24,7 +27,6 @@ void wg_reports_free(struct wg_reports *reports)
     if (!reports)
         return;
     wg_list_free(&reports->open, wg_open_report_free);
-    wg_archive_release(&reports->archive);
     wg_meters_release(&reports->meters);
     free(reports);
 }
@@ -107,28 +109,52 @@ static void note_findings(const struct wg_reports *reports, const struct wg_list
 }
 
 /* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
-static bool is_over(const struct wg_open_report *open, uint64_t now_ns)
+static bool is_over(const struct wg_open_report *open, const struct wg_model *model)
 {
-    return !open->present && (open->has_allocation || now_ns > open->present_ns + WG_RETENTION_NS);
+    return !open->present &&
+           (open->has_allocation || model->now_ns > open->present_ns + model->retention_ns);
+}
+
+static void store_report(struct wg_reports *reports, const struct wg_open_report *open,
+                         const struct wg_report_content *content)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer json = { 0 }, gpus = { 0 };
+    const struct wg_job_names names = wg_workload_names(open->workload);
+
+    for (size_t i = 0; i < open->partition_count; i++) {
+        const struct wg_gpu *gpu = open->partitions[i].partition->gpu;
+
+        if (i == 0 || gpu != open->partitions[i - 1].partition->gpu)
+            wg_buffer_add(&gpus, gpu->record.pci, strlen(gpu->record.pci) + 1);
+    }
+    wg_report_write(reports->model, content, &json);
+    if (json.failed || gpus.failed)
+        return;
+
+    struct wg_stored_report *stored = wg_stored_report_new(
+        &names, open->workload->uid, wg_buffer_span(&gpus), wg_buffer_span(&json));
+    if (stored)
+        wg_store_add_report(reports->store, stored);
 }
 
 static void close_reports(struct wg_reports *reports, bool all)
 {
-    WG_CLEANUP(wg_freep) struct wg_report_content *scratch = NULL;
+    WG_CLEANUP(wg_freep) struct wg_report_content *content = NULL;
 
     for (size_t i = 0; i < reports->open.count; i++) {
         struct wg_open_report *open = reports->open.items[i];
 
-        if (!all && !is_over(open, reports->model->now_ns))
+        if (!all && !is_over(open, reports->model))
             continue;
-        scratch = scratch ? scratch : malloc(sizeof(*scratch));
-        open->missed |= open->present;
 
-        struct wg_report *report = scratch ? wg_open_report_pack(open, scratch) : NULL;
-        if (report) {
-            wg_report_unpack(report, scratch);
-            wg_report_log(reports->model, scratch);
-            wg_archive_add(&reports->archive, report);
+        /* A report that is cut short gets an end, or it would seem to run for ever. */
+        open->missed |= open->present;
+        open->present = false;
+        content = content ?: malloc(sizeof(*content));
+        if (content) {
+            wg_open_report_sum_up(open, content);
+            wg_report_log(reports->model, content);
+            store_report(reports, open, content);
         }
         wg_open_report_free(WG_STEAL(reports->open.items[i]));
     }

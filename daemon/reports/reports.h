@@ -3,32 +3,25 @@
 #pragma once
 
 #include "daemon/findings/findings.h"
-#include "wavegauge/buffer.h"
+#include "daemon/store/store.h"
 
 struct wg_reports;
 
-/* Narrows the reports. Each may be NULL. */
-struct wg_report_filter {
-    const char *gpu; /* a PCI address */
-    const char *kind;
-    const char *id; /* It may be any of the names of job_names.h. */
-};
-
-/* Borrows the model, which must outlive it. */
-int wg_reports_new(const struct wg_model *model, struct wg_reports **ret);
+/* Borrows the model and the store, which must outlive it. */
+int wg_reports_new(const struct wg_model *model, struct wg_store *store, struct wg_reports **ret);
 
 /* Accepts NULL. */
 void wg_reports_free(struct wg_reports *reports);
 
-/* Call it after each wg_findings_update. It logs a report when that can no longer change. */
+/* Call it after each wg_findings_update. It logs and stores each report that has become final. */
 void wg_reports_update(struct wg_reports *reports, const struct wg_activities *activities,
                        const struct wg_findings *findings);
 
-/* For when the daemon stops: logs the rest, and of a running workload the part so far. */
+/* For when the daemon stops: closes the rest, with the part so far of a running workload. */
 void wg_reports_close_all(struct wg_reports *reports);
 
-/* Appends {"jobs": [...]} and a newline: those that run, and then the latest to end first.
- * Returns 0, -ENOENT if there is no such GPU, or -ENOMEM. */
+/* Appends {"jobs": [...]} and a newline: those that run, and then the latest to close first.
+ * Returns 0, -ENOENT if there is no such GPU, -EAGAIN while the disk is being read, or -ENOMEM. */
 int wg_reports_write_list(const struct wg_reports *reports, const struct wg_report_filter *filter,
                           struct wg_buffer *ret);
 

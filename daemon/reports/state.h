@@ -1,13 +1,13 @@
 /* What reports.c keeps, and listing.c serves. */
 #pragma once
 
-#include "daemon/reports/archive.h"
 #include "daemon/reports/open_report.h"
+#include "daemon/store/store.h"
 
 struct wg_reports {
     const struct wg_model *model;
     struct wg_list open; /* by workload */
-    struct wg_archive archive;
+    struct wg_store *store;
     struct wg_meters meters;
 
     uint64_t last_poll_ns;

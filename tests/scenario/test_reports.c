@@ -40,7 +40,7 @@ static struct wg_rig *new_rig(const struct wg_sim_scenario *node)
 static json_t *list_of(struct wg_rig *rig, const char *id)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    const struct wg_report_filter filter = { .id = id };
+    const struct wg_report_filter filter = { .name = id };
 
     assert_int_equal(wg_reports_write_list(wg_rig_poll(rig)->reports, &filter, &text), 0);
     json_auto_t *document = json_loadb(text.data, text.size, 0, NULL);
@@ -413,6 +413,66 @@ static void test_the_archive_stays_within_two_mebibytes(void **state)
     assert_in_range(fill_archive(512, longest), 100, 999);
 }
 
+static void test_a_flood_of_wide_jobs_leaves_a_bounded_model_and_every_report(void **state)
+{
+    struct wg_sim_process jobs[] = {
+        { .pid = 5000, .first_job = 9000, .copies = 600, .stagger_ms = 50, .life = { 3000, 2500 } },
+    };
+    struct wg_sim_scenario node = { WG_SIM_PROCESSES(jobs) };
+
+    (void)state;
+    for (unsigned gpu = 0; gpu < 8; gpu++) {
+        node.gpus[gpu].chip = WG_SIM_MI300X;
+        jobs[0].work[gpu] = (struct wg_sim_work){ WG_SIM_MEMORY, gpu, .vram_bytes = WG_SIM_MIB };
+    }
+    struct wg_rig *rig = new_rig(&node);
+
+    wg_rig_run_until(rig, 40000);
+    json_auto_t *all = list_of(rig, NULL);
+    assert_int_equal(json_array_size(all), 600);
+    assert_in_range(wg_rig_poll(rig)->model->partition_workloads.count, 1, 2048);
+    assert_in_range(wg_rig_logged(rig, "report: slurm "), 600 - 2048 / 8, 599);
+    wg_rig_free(rig);
+}
+
+static const struct wg_io_ops *true_ops;
+
+static uint64_t clock_an_hour_behind(struct wg_io *io, enum wg_io_clock clock)
+{
+    return true_ops->clock_ns(io, clock) - (clock == WG_CLOCK_WALL ? 3600 * WG_SECOND : 0);
+}
+
+static void test_the_second_run_is_the_latest_though_the_clock_was_set_back(void **state)
+{
+    static const struct wg_sim_process runs[] = {
+        { JOB(100, 7), .life = { 5000, 10000 }, .work = { { BUSY(1, 0.1) } } },
+        { JOB(200, 7), .life = { 330000, 10000 }, .work = { { BUSY(2, 0.1) } } },
+    };
+    const struct wg_sim_scenario node = { .gpus = { { WG_SIM_MI300X } }, WG_SIM_PROCESSES(runs) };
+    struct wg_rig *rig = new_rig(&node);
+    struct wg_io *io = wg_faults_io(rig->faults);
+    struct wg_io_ops ops = *io->ops;
+
+    (void)state;
+    wg_rig_run_until(rig, 325000);
+    true_ops = io->ops;
+    ops.clock_ns = clock_an_hour_behind;
+    io->ops = &ops;
+
+    /* The second run is first an open report, and then a stored one. */
+    for (uint64_t ms = 350000; ms <= 650000; ms += 300000) {
+        wg_rig_run_until(rig, ms);
+        json_auto_t *both = list_of(rig, "7");
+
+        assert_int_equal(json_array_size(both), 2);
+        expect(json_array_get(both, 0), 0, "queues_peak", 2, 0);
+        assert_true(number(json_array_get(both, 0), "end_timestamp_seconds") <
+                    number(json_array_get(both, 1), "end_timestamp_seconds"));
+    }
+    io->ops = true_ops;
+    wg_rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -423,6 +483,8 @@ int main(void)
         cmocka_unit_test(test_a_part_that_was_missed_makes_it_incomplete),
         cmocka_unit_test(test_steps_make_one_report_that_is_logged_once_with_fields),
         cmocka_unit_test(test_the_last_thousand_are_kept_beyond_the_series_limits),
+        cmocka_unit_test(test_a_flood_of_wide_jobs_leaves_a_bounded_model_and_every_report),
+        cmocka_unit_test(test_the_second_run_is_the_latest_though_the_clock_was_set_back),
         cmocka_unit_test(test_the_archive_stays_within_two_mebibytes),
     };
 
