@@ -3,6 +3,7 @@
 
 #include "daemon/model/entities.h"
 #include "daemon/reports/report.h"
+#include "wavegauge/buffer.h"
 
 /* Appends one object. If memory ran out, the buffer says so. */
 void wg_report_write(const struct wg_model *model, const struct wg_report_content *report,

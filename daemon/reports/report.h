@@ -1,8 +1,7 @@
-/* What a workload did on this node, as one packed block that never changes. */
+/* What a workload did on this node, summed up for writing. */
 #pragma once
 
 #include "daemon/findings/table.h"
-#include "wavegauge/buffer.h"
 #include "wavegauge/records.h"
 
 enum wg_report_name {
@@ -46,7 +45,7 @@ struct wg_report_finding {
     uint64_t gpus;  /* a bit for each index */
 };
 
-/* The unpacked form. It is large, and meant for one report at a time. */
+/* It is large, and meant for one report at a time. */
 struct wg_report_content {
     struct wg_report_heading heading;
     const char *names[WG_REPORT_NAMES]; /* empty if unknown */
@@ -56,21 +55,8 @@ struct wg_report_content {
     struct wg_report_partition partitions[WG_MAX_GPUS * WG_MAX_PARTITIONS];
 };
 
-struct wg_report {
-    struct wg_report_heading heading;
-    size_t size;  /* of the whole block */
-    char bytes[]; /* the names, each terminated, and then numbers of varying length */
-};
-
 /* The JSON key of a figure. */
 const char *wg_figure_key(enum wg_figure figure);
 
 /* Rounds each figure to the precision that it has, and makes one that makes no sense unknown. */
 void wg_report_round(struct wg_report_content *content);
-
-/* Rounds the figures. The caller frees the block. NULL if memory ran out. */
-struct wg_report *wg_report_pack(const struct wg_report_content *content);
-
-/* The names point into the report. */
-void wg_report_unpack(const struct wg_report *report, struct wg_report_content *ret);
-void wg_report_names(const struct wg_report *report, const char *ret[WG_REPORT_NAMES]);

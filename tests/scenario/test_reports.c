@@ -1,5 +1,4 @@
 /* Reports against the simulator's truth. docs/jobs.md states the errors that are allowed here. */
-#include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -7,7 +6,6 @@
 
 #include "daemon/model/entities.h"
 #include "daemon/receiver/receiver.h"
-#include "daemon/reports/archive.h"
 #include "daemon/reports/reports.h"
 #include "sim/scenarios.h"
 #include "tests/support/restart.h"
@@ -373,46 +371,6 @@ static void test_the_last_thousand_are_kept_beyond_the_series_limits(void **stat
     wg_rig_free(rig);
 }
 
-/* Fills an archive with day-long jobs. Returns how many it keeps. */
-static size_t fill_archive(size_t partitions, const char *name)
-{
-    WG_CLEANUP(wg_freep) struct wg_report_content *content = calloc(1, sizeof(*content));
-    struct wg_archive archive = { 0 };
-    size_t bytes = sizeof(archive);
-
-    for (size_t i = 0; i < WG_REPORT_NAMES; i++)
-        content->names[i] = name;
-    for (size_t i = 0; i < WG_FINDING_COUNT; i++)
-        content->findings[i] = (struct wg_report_finding){ i < 3 ? 3600 : NAN, 0xff };
-    content->partition_count = partitions;
-    for (size_t i = 0; i < partitions; i++)
-        content->partitions[i] =
-            (struct wg_report_partition){ (uint8_t)(i / 8),
-                                          (uint8_t)(i % 8),
-                                          { 86400, 9000, 0.5, 2.4e10, 32, 8e6, 9000, 0, 0, 9000 } };
-    for (size_t i = 0; i < 1100; i++)
-        wg_archive_add(&archive, wg_report_pack(content));
-
-    for (size_t age = 0; age < archive.count; age++)
-        bytes += malloc_usable_size(wg_archive_at(&archive, age)) + sizeof(size_t);
-    assert_in_range(bytes, 1, 2 * 1024 * 1024);
-
-    size_t count = archive.count;
-    wg_archive_release(&archive);
-    return count;
-}
-
-static void test_the_archive_stays_within_two_mebibytes(void **state)
-{
-    char longest[256] = "";
-
-    (void)state;
-    memset(longest, 'x', sizeof(longest) - 1);
-    assert_int_equal(fill_archive(64, "a-name-of-usual-length"), 1000);
-    assert_int_equal(fill_archive(8, longest), 1000);
-    assert_in_range(fill_archive(512, longest), 100, 999);
-}
-
 static void test_a_flood_of_wide_jobs_leaves_a_bounded_model_and_every_report(void **state)
 {
     struct wg_sim_process jobs[] = {
@@ -485,7 +443,6 @@ int main(void)
         cmocka_unit_test(test_the_last_thousand_are_kept_beyond_the_series_limits),
         cmocka_unit_test(test_a_flood_of_wide_jobs_leaves_a_bounded_model_and_every_report),
         cmocka_unit_test(test_the_second_run_is_the_latest_though_the_clock_was_set_back),
-        cmocka_unit_test(test_the_archive_stays_within_two_mebibytes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
