@@ -3,6 +3,14 @@
 #include <errno.h>
 #include <string.h>
 
+uint64_t wg_clock_ns(clockid_t clock)
+{
+    struct timespec now = { 0 };
+
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * WG_SECOND + (uint64_t)now.tv_nsec;
+}
+
 int wg_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     if (needed <= *capacity)

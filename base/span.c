@@ -175,6 +175,18 @@ int wg_parse_i64(struct wg_span span, int64_t *ret)
     return 0;
 }
 
+bool wg_parse_numbered_name(const char *name, const char *prefix, uint32_t *ret)
+{
+    struct wg_span rest = wg_span_of(name);
+    uint64_t number;
+
+    if (!wg_span_skip(&rest, prefix) || parse_whole(rest, wg_span_take_u64, &number) < 0 ||
+        number > UINT32_MAX)
+        return false;
+    *ret = (uint32_t)number;
+    return true;
+}
+
 bool wg_span_copy(struct wg_span span, char *ret, size_t size)
 {
     size_t copied = WG_MIN(span.size, size - 1);

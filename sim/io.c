@@ -1,7 +1,6 @@
 /* The simulator's io table and clocks. */
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 
 #include "sim/tree.h"
 #include "wavegauge/sim.h"
@@ -32,18 +31,10 @@ static struct wg_io *machine_for(struct wg_io *io, const char *path)
     return path[0] == '/' ? sim_of(io)->machine : NULL;
 }
 
-static uint64_t system_clock_ns(clockid_t clock)
-{
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * WG_SECOND + (uint64_t)time.tv_nsec;
-}
-
 uint64_t wg_sim_elapsed_ns(const struct wg_sim *sim)
 {
     return sim->clock == WG_SIM_VIRTUAL_TIME ? atomic_load(&sim->virtual_ns)
-                                             : system_clock_ns(CLOCK_MONOTONIC) - sim->start_ns;
+                                             : wg_clock_ns(CLOCK_MONOTONIC) - sim->start_ns;
 }
 
 void wg_sim_advance(struct wg_sim *sim, uint64_t ns)
@@ -67,9 +58,9 @@ static uint64_t sim_clock_ns(struct wg_io *io, enum wg_io_clock clock)
 
     if (clock == WG_CLOCK_THREAD_CPU)
         return sim->clock == WG_SIM_VIRTUAL_TIME ? atomic_load(&sim->virtual_cpu_ns)
-                                                 : system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+                                                 : wg_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (clock == WG_CLOCK_WALL && sim->clock == WG_SIM_REAL_TIME)
-        return system_clock_ns(CLOCK_REALTIME);
+        return wg_clock_ns(CLOCK_REALTIME);
     return (clock == WG_CLOCK_WALL ? sim->start_wall_ns : sim->start_ns) + wg_sim_elapsed_ns(sim);
 }
 
@@ -332,8 +323,8 @@ int wg_sim_new(const struct wg_sim_scenario *scenario, enum wg_sim_clock clock, 
     bool real = clock == WG_SIM_REAL_TIME;
     sim->io.ops = &sim_ops;
     sim->clock = clock;
-    sim->start_ns = real ? system_clock_ns(CLOCK_MONOTONIC) : WG_SIM_BOOT_MS * WG_MILLISECOND;
-    sim->start_wall_ns = real ? system_clock_ns(CLOCK_REALTIME) : VIRTUAL_WALL_NS;
+    sim->start_ns = real ? wg_clock_ns(CLOCK_MONOTONIC) : WG_SIM_BOOT_MS * WG_MILLISECOND;
+    sim->start_wall_ns = real ? wg_clock_ns(CLOCK_REALTIME) : VIRTUAL_WALL_NS;
     *ret = sim;
     return 0;
 }

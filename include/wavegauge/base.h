@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define WG_ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define WG_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -42,6 +43,9 @@ static inline double wg_seconds(uint64_t ns)
 {
     return (double)ns / (double)WG_SECOND;
 }
+
+/* Reads a clock of this machine. The sampler asks its io table instead. */
+uint64_t wg_clock_ns(clockid_t clock);
 
 /* Makes room for `needed` items in the array that `items` points to. New room is zeroed.
  * Returns 0 or -ENOMEM, which leaves the array as it was. */

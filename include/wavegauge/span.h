@@ -36,5 +36,8 @@ int wg_parse_u64(struct wg_span span, uint64_t *ret);
 int wg_parse_i64(struct wg_span span, int64_t *ret);
 int wg_parse_hex(struct wg_span span, uint64_t *ret);
 
+/* Returns true if `name` is exactly `prefix` and a decimal number, such as "renderD128". */
+bool wg_parse_numbered_name(const char *name, const char *prefix, uint32_t *ret);
+
 /* Copies as much as fits, always with a terminator. Returns false if it had to cut. */
 bool wg_span_copy(struct wg_span span, char *ret, size_t size);

@@ -97,11 +97,12 @@ def test_a_pod_that_is_made_again_never_gets_its_forerunners_uid(root, kubelet):
         (root / f"var/log/pods/ml_train_{OTHER_UID}").mkdir()
         wait_for_pods(bridge, OTHER_UID)
 
+    shutil.rmtree(bridge.allocation_directory)
     with Bridge(root) as without_a_past:
         wait_for_pods(without_a_past, OTHER_UID)
 
 
-def test_it_removes_its_own_files_and_no_others(root, kubelet):
+def test_it_removes_the_files_of_ended_pods_and_no_others(root, kubelet):
     with Bridge(root) as killed:
         wait_for_pods(killed, UID)
         killed.process.kill()
@@ -113,7 +114,7 @@ def test_it_removes_its_own_files_and_no_others(root, kubelet):
 
     with Bridge(root) as bridge:
         wait_for_pods(bridge, OTHER_UID)
-    assert os.listdir(directory) == ["slurm-1.json"]
+    assert sorted(os.listdir(directory)) == [f"pod-{OTHER_UID}.json", "slurm-1.json"]
 
 
 def test_the_daemon_follows_the_bridge_and_forgets_a_killed_ones_pods(root, kubelet, start_daemon):

@@ -3,9 +3,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <nghttp2/nghttp2.h>
+
 #include "cli/clients/kubelet/device_ids.h"
-#include "cli/clients/kubelet/grpc/call.h"
-#include "cli/clients/kubelet/grpc/connection.h"
+#include "cli/clients/kubelet/grpc/server.h"
 #include "cli/clients/kubelet/pods.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -48,8 +49,8 @@ static void run_message(struct wg_span input)
         return;
     WG_FUZZ_REQUIRE(message.data + message.size == input.data + input.size);
 
-    ProtobufCMessage *list = wg_grpc_unpack(message, &wg__pod_list__descriptor);
-    if (list)
+    ProtobufCMessage *list;
+    if (wg_grpc_unpack(input, &wg__pod_list__descriptor, &list, &problem) == 0)
         use_pod_list(list);
 }
 
@@ -64,29 +65,6 @@ static void open_pair(struct wg_span input, int ends[2])
     WG_FUZZ_REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
     WG_FUZZ_REQUIRE(input.size == 0 || write(ends[1], input.data, input.size) > 0);
     shutdown(ends[1], SHUT_WR);
-}
-
-static void run_reply(struct wg_span input)
-{
-    struct wg_problem problem = { "" };
-    ProtobufCMessage *list;
-    int ends[2];
-
-    open_pair(input, ends);
-    const struct wg_grpc_call call = { ends[0], -1, WG_SECOND, "/a/b", &wg__pod_list__descriptor };
-    if (wg_grpc_call(&call, &list, &problem) == 0)
-        use_pod_list(list);
-    else
-        WG_FUZZ_REQUIRE(problem.text[0]);
-    close(ends[0]);
-    close(ends[1]);
-}
-
-static void seed_reply(void)
-{
-    ADD_SEED(SETTINGS FRAME("\x01", "\x01", "\x04") "\x88" FRAME("\x4e", "\0", "\0")
-                 POD_LIST FRAME("\x0f", "\x01", "\x05") "\0\x0bgrpc-status\x01"
-                                                        "0");
 }
 
 static bool answer(void *context, struct wg_buffer *reply)
@@ -132,7 +110,6 @@ static void run_device_id(struct wg_span input)
 
 const struct wg_fuzz_parser wg_fuzz_parsers[] = {
     { "message", run_message, .make_seeds = seed_message },
-    { "reply", run_reply, .make_seeds = seed_reply },
     { "request", run_request, .make_seeds = seed_request },
     { "device_id", run_device_id, { "gpu-6-134", "amd.com/cpx_nps4", "amdgpu_xcp_3" } },
     { NULL },

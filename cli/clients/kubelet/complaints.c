@@ -3,16 +3,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "cli/clients/kubelet/clock.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
-#define MEMORY_NS (600 * WG_SECOND)
+#define REPEAT_AFTER_NS (600 * WG_SECOND)
 
-static bool is_news(struct wg_complaints *complaints, const char *text)
+static bool remember_if_new(struct wg_complaints *complaints, const char *text)
 {
     const size_t count = WG_ARRAY_LEN(complaints->recent);
-    uint64_t now_ns = wg_monotonic_ns();
+    uint64_t now_ns = wg_clock_ns(CLOCK_MONOTONIC);
     uint64_t hash = wg_text_hash(text);
     size_t vacant = count;
 
@@ -20,7 +19,7 @@ static bool is_news(struct wg_complaints *complaints, const char *text)
         if (complaints->recent[i].until_ns <= now_ns) {
             vacant = i;
         } else if (complaints->recent[i].hash == hash) {
-            complaints->recent[i].until_ns = now_ns + MEMORY_NS;
+            complaints->recent[i].until_ns = now_ns + REPEAT_AFTER_NS;
             return false;
         }
     }
@@ -28,7 +27,7 @@ static bool is_news(struct wg_complaints *complaints, const char *text)
         return false;
 
     complaints->recent[vacant].hash = hash;
-    complaints->recent[vacant].until_ns = now_ns + MEMORY_NS;
+    complaints->recent[vacant].until_ns = now_ns + REPEAT_AFTER_NS;
     return true;
 }
 
@@ -41,7 +40,7 @@ bool wg_complain(struct wg_complaints *complaints, const char *format, ...)
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
 
-    if (!is_news(complaints, text))
+    if (!remember_if_new(complaints, text))
         return false;
     wg_log(WG_LOG_WARN, "%s", text);
     return true;

@@ -1,5 +1,5 @@
-/* Warnings about what is retried: each is logged once, and again only after ten minutes without it.
- * All zeroes is a fresh one. It belongs to one thread. */
+/* Logs warnings about what is retried. Each is logged once, and again only after ten minutes
+ * without it. The struct starts zeroed, and belongs to one thread. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -11,5 +11,5 @@ struct wg_complaints {
     } recent[128]; /* while it is full, nothing new is logged */
 };
 
-/* True if it was logged. */
+/* Returns true if the warning was logged. */
 bool wg_complain(struct wg_complaints *complaints, const char *format, ...) WG_PRINTF(2, 3);

@@ -1,5 +1,5 @@
-/* The bridge. Its two halves have a thread each, so that a slow kubelet delays no answer about
- * health, nor a slow daemon any allocation. */
+/* The bridge to Kubernetes. Allocations and health have a thread each, so that a slow kubelet
+ * delays no answer about health, and a slow daemon delays no allocation. */
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
@@ -71,7 +71,7 @@ static const struct wg_flag flags[] = {
     { 0 },
 };
 
-/* Nobody reads it, so it stays readable for both threads. */
+/* Nobody reads the descriptor, so it stays readable for both threads. */
 static int open_stop_fd(void)
 {
     sigset_t signals;
@@ -140,8 +140,8 @@ static int run(const struct wg_client_options *daemon, const char *argument)
         return EXIT_FAILURE;
     }
 
-    umask(S_IWGRP |
-          S_IWOTH);      /* the daemon must read the files, and trusts none that others write */
+    /* The daemon must be able to read the files, and refuses any that others may write to. */
+    umask(S_IWGRP | S_IWOTH);
     json_object_seed(0); /* before there are threads */
 
     int stop_fd = open_stop_fd();

@@ -1,32 +1,90 @@
 #include "cli/clients/kubelet/pods.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "cli/clients/kubelet/clock.h"
 #include "cli/clients/kubelet/device_ids.h"
-#include "cli/clients/kubelet/pod_uids.h"
+#include "wavegauge/span.h"
 #include "wavegauge/text.h"
 
 /* The kubelet clears away an ended pod's logs once a minute. */
 #define ENDED_SECONDS 180
 
 /* A pod has its devices before its directory of logs, which comes once its volumes are mounted. */
-#define NAMELESS_SECONDS 120
+#define NO_UID_SECONDS 120
 
-struct pod_key {
-    char text[NAME_MAX + 1];
-};
+#define POD_LOGS "var/log/pods"
+#define LONGEST_UID 64
 
-/* One list of pods, on its way to allocations. */
+/* The state while one list of pods is turned into allocations. */
 struct round {
     struct wg_pods *pods;
     double now;
-    json_t *uids; /* by key */
+    json_t *uids; /* by NAMESPACE_NAME */
     json_t *listed;
-    json_t *nameless;
+    json_t *without_uid;
     json_t *allocations;
 };
+
+/* A UID that passes is safe in a file's name. */
+static bool is_uid(const char *text)
+{
+    size_t length = strspn(text, "0123456789abcdefABCDEF-");
+
+    return length > 0 && length <= LONGEST_UID && text[length] == '\0';
+}
+
+/* Prefers the time of birth, because clearing an old pod's logs modifies its directory. */
+static double creation_time(DIR *parent, const char *name)
+{
+    struct statx status;
+
+    if (statx(dirfd(parent), name, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_MTIME, &status) < 0)
+        return 0;
+
+    struct statx_timestamp when =
+        status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_mtime;
+    return (double)when.tv_sec + wg_seconds(when.tv_nsec);
+}
+
+/* PodResources gives no UIDs, but the kubelet's log directories are named NAMESPACE_NAME_UID. A pod
+ * that is recreated under its name has two for a while, or at first only the old one. So this takes
+ * the newest UID for each NAMESPACE_NAME, except for the keys of `ended`. */
+static int read_uids(const char *root, const json_t *ended, json_t **ret)
+{
+    char path[PATH_MAX];
+
+    wg_text_format(path, sizeof(path), "%s/" POD_LOGS, root);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return -errno;
+
+    json_auto_t *times = json_object();
+    json_t *uids = json_object();
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        const char *separator = strrchr(entry->d_name, '_');
+        char pod[NAME_MAX + 1];
+
+        if (!separator || !is_uid(separator + 1) || json_object_get(ended, separator + 1))
+            continue;
+        wg_span_copy((struct wg_span){ entry->d_name, (size_t)(separator - entry->d_name) }, pod,
+                     sizeof(pod));
+
+        double made = creation_time(directory, entry->d_name);
+        if (made >= json_real_value(json_object_get(times, pod))) {
+            json_object_set_new(times, pod, json_real(made));
+            json_object_set_new(uids, pod, json_string(separator + 1));
+        }
+    }
+    closedir(directory);
+
+    *ret = uids;
+    return 0;
+}
 
 static void add_once(json_t *devices, const char *name)
 {
@@ -37,7 +95,7 @@ static void add_once(json_t *devices, const char *name)
     json_array_append_new(devices, json_string(name));
 }
 
-/* No node has more, and the limit keeps a wrong list from costing much. */
+/* No node has more devices, and the limit keeps a wrong list from costing much. */
 static bool is_full(const json_t *devices)
 {
     return json_array_size(devices) >= (size_t)WG_MAX_GPUS * WG_MAX_PARTITIONS;
@@ -96,15 +154,15 @@ static void add_container(const struct wg_pods *pods, const Wg__Container *conta
                           json_pack("{ss sO}", "name", container->name, "devices", devices));
 }
 
-static void note_nameless(const struct round *round, const Wg__Pod *pod, const char *key)
+static void note_missing_uid(const struct round *round, const Wg__Pod *pod, const char *key)
 {
-    const json_t *before = json_object_get(round->pods->nameless, key);
+    const json_t *before = json_object_get(round->pods->without_uid, key);
     double since = before ? json_real_value(before) : round->now;
 
-    json_object_set_new(round->nameless, key, json_real(since));
-    if (round->now - since > NAMELESS_SECONDS)
+    json_object_set_new(round->without_uid, key, json_real(since));
+    if (round->now - since > NO_UID_SECONDS)
         wg_complain(round->pods->complaints,
-                    "pod %s/%s has GPUs, but no directory in %s/" WG_POD_LOGS " gives its UID",
+                    "pod %s/%s has GPUs, but no directory in %s/" POD_LOGS " gives its UID",
                     pod->pod_namespace, pod->name, round->pods->root);
 }
 
@@ -112,21 +170,21 @@ static void add_pod(const struct round *round, const Wg__Pod *pod)
 {
     json_auto_t *containers = json_array();
     json_auto_t *devices = json_array();
-    struct pod_key key;
+    char key[NAME_MAX + 1];
 
-    wg_text_format(key.text, sizeof(key.text), "%s_%s", pod->pod_namespace, pod->name);
-    json_object_set_new(round->listed, key.text, json_true());
+    wg_text_format(key, sizeof(key), "%s_%s", pod->pod_namespace, pod->name);
+    json_object_set_new(round->listed, key, json_true());
     for (size_t i = 0; i < pod->n_containers; i++)
         add_container(round->pods, pod->containers[i], containers, devices);
     if (json_array_size(devices) == 0)
         return;
 
-    json_t *uid = json_object_get(round->uids, key.text);
+    json_t *uid = json_object_get(round->uids, key);
     if (!uid) {
-        note_nameless(round, pod, key.text);
+        note_missing_uid(round, pod, key);
         return;
     }
-    json_object_set(round->pods->holders, key.text, uid);
+    json_object_set(round->pods->known_uids, key, uid);
     json_object_set_new(round->allocations, json_string_value(uid),
                         json_pack("{si ss sO sO ss ss sO}", "version", 1, "workload_kind", "pod",
                                   "workload_id", uid, "devices", devices, "pod_namespace",
@@ -141,12 +199,12 @@ static void note_ended(const struct round *round)
     json_t *value;
     void *next;
 
-    json_object_foreach_safe(pods->holders, next, key, value) {
+    json_object_foreach_safe(pods->known_uids, next, key, value) {
         if (json_object_get(round->listed, key))
             continue;
         json_object_set_new(pods->ended, json_string_value(value),
                             json_real(round->now + ENDED_SECONDS));
-        json_object_del(pods->holders, key);
+        json_object_del(pods->known_uids, key);
     }
     json_object_foreach_safe(pods->ended, next, key, value) {
         if (json_real_value(value) < round->now)
@@ -154,34 +212,34 @@ static void note_ended(const struct round *round)
     }
 }
 
-json_t *wg_pods_allocations(struct wg_pods *pods, const Wg__PodList *list, bool is_whole)
+json_t *wg_pods_allocations(struct wg_pods *pods, const Wg__PodList *list, bool is_complete)
 {
     struct round round = {
         .pods = pods,
-        .now = wg_seconds(wg_monotonic_ns()),
+        .now = wg_seconds(wg_clock_ns(CLOCK_MONOTONIC)),
         .listed = json_object(),
-        .nameless = json_object(),
+        .without_uid = json_object(),
         .allocations = json_object(),
     };
 
-    if (!pods->holders)
-        pods->holders = json_object();
+    if (!pods->known_uids)
+        pods->known_uids = json_object();
     if (!pods->ended)
         pods->ended = json_object();
 
-    int r = wg_pod_uids_read(pods->root, pods->ended, &round.uids);
+    int r = read_uids(pods->root, pods->ended, &round.uids);
     if (r < 0)
         wg_complain(pods->complaints,
-                    "cannot list %s/" WG_POD_LOGS ", which gives the pods' UIDs: %s; mount it",
+                    "cannot list %s/" POD_LOGS ", which gives the pods' UIDs: %s; mount it",
                     pods->root, wg_error_text(r));
 
     for (size_t i = 0; i < list->n_pods; i++)
         add_pod(&round, list->pods[i]);
-    if (is_whole)
+    if (is_complete)
         note_ended(&round);
 
-    json_decref(pods->nameless);
-    pods->nameless = round.nameless;
+    json_decref(pods->without_uid);
+    pods->without_uid = round.without_uid;
     json_decref(round.listed);
     json_decref(round.uids);
     return round.allocations;
@@ -189,7 +247,7 @@ json_t *wg_pods_allocations(struct wg_pods *pods, const Wg__PodList *list, bool 
 
 void wg_pods_free(struct wg_pods *pods)
 {
-    json_decref(WG_STEAL(pods->holders));
+    json_decref(WG_STEAL(pods->known_uids));
     json_decref(WG_STEAL(pods->ended));
-    json_decref(WG_STEAL(pods->nameless));
+    json_decref(WG_STEAL(pods->without_uid));
 }

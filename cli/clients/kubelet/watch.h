@@ -1,4 +1,5 @@
-/* Keeps the allocation directory in step with the kubelet. */
+/* Keeps the files pod-UID.json of the allocation directory in step with the kubelet. It leaves all
+ * other files alone. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -11,5 +12,6 @@ struct wg_watch_options {
     int stop_fd;
 };
 
-/* Returns once `stop_fd` is readable, having removed its files. */
+/* Returns once `stop_fd` is readable. The files stay until they expire, because the end of the
+ * bridge does not end the pods. */
 void wg_watch_kubelet(const struct wg_watch_options *options);

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <amdgpu_drm.h>
@@ -150,11 +149,9 @@ static uint64_t live_clock_ns(struct wg_io *io, enum wg_io_clock clock)
         [WG_CLOCK_WALL] = CLOCK_REALTIME,
         [WG_CLOCK_THREAD_CPU] = CLOCK_THREAD_CPUTIME_ID,
     };
-    struct timespec time = { 0 };
 
     (void)io;
-    clock_gettime(ids[clock], &time);
-    return (uint64_t)time.tv_sec * WG_SECOND + (uint64_t)time.tv_nsec;
+    return wg_clock_ns(ids[clock]);
 }
 
 static void live_free(struct wg_io *io)

@@ -3,184 +3,105 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "cli/clients/kubelet/clock.h"
+#include <curl/curl.h>
 
-#define HTTP_OK 200
+#include "wavegauge/text.h"
 
-struct exchange {
-    int fd;
-    struct wg_span unsent;
+/* This is gRPC's customary limit. A full node's list of pods is some tens of kilobytes. */
+#define LARGEST_MESSAGE ((size_t)4 << 20)
 
-    bool is_over;
-    bool is_oversized;
-    uint64_t http_status, grpc_status; /* WG_UNKNOWN until they come */
-    char grpc_message[200];
+struct reply {
     struct wg_buffer body;
+    uint64_t status; /* WG_UNKNOWN until it comes */
+    char message[200];
 };
 
-static ssize_t on_send(nghttp2_session *session, const uint8_t *data, size_t size, int flags,
-                       void *context)
+static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
-    (void)session, (void)flags;
-    return wg_http2_send(((struct exchange *)context)->fd, data, size);
+    struct wg_buffer *body = context;
+
+    wg_buffer_add(body, data, size * count);
+    return body->failed || body->size > LARGEST_MESSAGE ? 0 : size * count;
 }
 
-static ssize_t provide_request(nghttp2_session *session, int32_t stream, uint8_t *to, size_t size,
-                               uint32_t *flags, nghttp2_data_source *source, void *context)
+/* libcurl passes trailers here too. */
+static size_t on_header(char *data, size_t size, size_t count, void *context)
 {
-    (void)session, (void)stream, (void)source;
-    return wg_http2_provide(&((struct exchange *)context)->unsent, to, size, flags);
+    struct wg_span line = { data, size * count };
+    struct reply *reply = context;
+
+    if (wg_span_skip(&line, "grpc-status:"))
+        wg_parse_u64(line, &reply->status);
+    else if (wg_span_skip(&line, "grpc-message:"))
+        wg_span_copy(wg_span_trim(line), reply->message, sizeof(reply->message));
+    return size * count;
 }
 
-static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
-                     size_t name_size, const uint8_t *value, size_t value_size, uint8_t flags,
-                     void *context)
+static int on_progress(void *stop_fd, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent)
 {
-    struct exchange *exchange = context;
-    struct wg_span key = { (const char *)name, name_size };
-    struct wg_span text = { (const char *)value, value_size };
-
-    (void)session, (void)frame, (void)flags;
-    if (wg_span_equals(key, ":status"))
-        wg_parse_u64(text, &exchange->http_status);
-    else if (wg_span_equals(key, "grpc-status"))
-        wg_parse_u64(text, &exchange->grpc_status);
-    else if (wg_span_equals(key, "grpc-message"))
-        wg_span_copy(text, exchange->grpc_message, sizeof(exchange->grpc_message));
-    return 0;
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    return poll(&(struct pollfd){ *(const int *)stop_fd, POLLIN }, 1, 0) > 0;
 }
 
-static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *data,
-                   size_t size, void *context)
+static int transfer(CURL *easy, const struct wg_grpc_call *call, struct reply *reply,
+                    struct wg_problem *problem)
 {
-    struct exchange *exchange = context;
+    static const char empty_message[5];
+    struct curl_slist trailers = { "te: trailers" };
+    struct curl_slist headers = { "content-type: " WG_GRPC_CONTENT_TYPE, &trailers };
+    long os_error = 0;
 
-    (void)session, (void)flags, (void)stream;
-    if (exchange->body.size + size > WG_GRPC_LARGEST_MESSAGE)
-        exchange->is_over = exchange->is_oversized = true;
-    else
-        wg_buffer_add(&exchange->body, data, size);
-    return 0;
-}
+    curl_easy_setopt(easy, CURLOPT_URL, call->url);
+    curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, call->socket);
+    curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "wavegauge/" WG_VERSION);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, &headers);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, empty_message);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)sizeof(empty_message));
+    curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)(call->timeout_ns / WG_MILLISECOND));
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, &reply->body);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, reply);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, &call->stop_fd);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
 
-static int on_close(nghttp2_session *session, int32_t stream, uint32_t error, void *context)
-{
-    (void)session, (void)stream, (void)error;
-    ((struct exchange *)context)->is_over = true;
-    return 0;
-}
+    CURLcode result = curl_easy_perform(easy);
+    curl_easy_getinfo(easy, CURLINFO_OS_ERRNO, &os_error);
 
-static void session_freep(nghttp2_session **session)
-{
-    nghttp2_session_del(*session);
-}
-
-static bool start(const char *method, struct exchange *exchange, nghttp2_session **session)
-{
-    const nghttp2_settings_entry no_push = { NGHTTP2_SETTINGS_ENABLE_PUSH, 0 };
-    const nghttp2_data_provider request = { .read_callback = provide_request };
-    const nghttp2_nv headers[] = {
-        wg_http2_header(":method", "POST"),
-        wg_http2_header(":scheme", "http"),
-        wg_http2_header(":authority", "localhost"),
-        wg_http2_header(":path", method),
-        wg_http2_header("content-type", WG_GRPC_CONTENT_TYPE),
-        wg_http2_header("te", "trailers"),
-        wg_http2_header("user-agent", "wavegauge/" WG_VERSION),
-    };
-    nghttp2_session_callbacks *callbacks;
-
-    if (nghttp2_session_callbacks_new(&callbacks) < 0)
-        return false;
-    nghttp2_session_callbacks_set_send_callback(callbacks, on_send);
-    nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
-    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
-    nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
-    int r = nghttp2_session_client_new(session, callbacks, exchange);
-    nghttp2_session_callbacks_del(callbacks);
-
-    return r == 0 && nghttp2_submit_settings(*session, 0, &no_push, 1) == 0 &&
-           nghttp2_submit_request(*session, NULL, headers, WG_ARRAY_LEN(headers), &request, NULL) >
-               0 &&
-           nghttp2_session_send(*session) != NGHTTP2_ERR_NOMEM;
-}
-
-static int await_reply(const struct wg_grpc_call *call, nghttp2_session *session,
-                       const struct exchange *exchange, struct wg_problem *problem)
-{
-    uint64_t deadline_ns = wg_monotonic_ns() + call->timeout_ns;
-
-    while (wg_monotonic_ns() < deadline_ns) {
-        struct pollfd waits[] = { { call->fd, wg_http2_events(session) },
-                                  { call->stop_fd, POLLIN } };
-
-        poll(waits, WG_ARRAY_LEN(waits), wg_milliseconds_until(deadline_ns));
-        if (waits[1].revents)
-            return -ECANCELED;
-
-        int r = wg_http2_exchange(session, call->fd);
-        if (exchange->is_over)
-            return 0;
-        if (r < 0)
-            return wg_problem_set(problem,
-                                  r == -EPROTO ? "it does not speak HTTP/2" : "it hung up");
-    }
-    return wg_problem_set(problem, "no answer within %g s", wg_seconds(call->timeout_ns));
-}
-
-static int check_outcome(const struct exchange *exchange, struct wg_problem *problem)
-{
-    if (exchange->is_oversized)
-        return wg_problem_set(problem, "the message is larger than %zu MiB",
-                              WG_GRPC_LARGEST_MESSAGE >> 20);
-    if (exchange->body.failed)
-        return wg_problem_set(problem, "out of memory");
-    if (exchange->http_status != HTTP_OK && exchange->http_status != WG_UNKNOWN)
-        return wg_problem_set(problem, "HTTP status %ju", (uintmax_t)exchange->http_status);
-    if (exchange->grpc_status == WG_UNKNOWN)
-        return wg_problem_set(problem, "the call ended without a gRPC status");
-    if (exchange->grpc_status != WG_GRPC_OK)
-        return wg_problem_set(problem, "gRPC status %ju (%s)", (uintmax_t)exchange->grpc_status,
-                              exchange->grpc_message);
-    return 0;
-}
-
-static int converse(const struct wg_grpc_call *call, struct exchange *exchange,
-                    ProtobufCMessage **ret, struct wg_problem *problem)
-{
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer request = { 0 };
-    WG_CLEANUP(session_freep) nghttp2_session *session = NULL;
-    struct wg_span message;
-
-    wg_grpc_pack(NULL, &request);
-    exchange->unsent = wg_buffer_span(&request);
-    if (request.failed || !start(call->method, exchange, &session))
-        return wg_problem_set(problem, "out of memory");
-
-    int r = await_reply(call, session, exchange, problem);
-    if (r < 0)
-        return r;
-    if (check_outcome(exchange, problem) < 0 ||
-        wg_grpc_unwrap(wg_buffer_span(&exchange->body), &message, problem) < 0)
-        return -EINVAL;
-
-    ProtobufCMessage *reply = wg_grpc_unpack(message, call->reply_type);
-    if (!reply)
-        return wg_problem_set(problem, "the message is malformed, or has too many parts");
-    *ret = reply;
-    return 0;
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        return -ECANCELED;
+    if (result == CURLE_OPERATION_TIMEDOUT)
+        return wg_problem_set(problem, "no answer within %g s", wg_seconds(call->timeout_ns));
+    if (reply->body.size > LARGEST_MESSAGE)
+        return wg_problem_set(problem, "the message is larger than %zu MiB", LARGEST_MESSAGE >> 20);
+    if (reply->status != 0 && reply->status != WG_UNKNOWN)
+        return wg_problem_set(problem, "gRPC status %ju (%s)", (uintmax_t)reply->status,
+                              reply->message);
+    if (result != CURLE_OK)
+        return wg_problem_set(
+            problem, "%s", os_error ? wg_error_text(-(int)os_error) : curl_easy_strerror(result));
+    return reply->status == 0 ? 0 : wg_problem_set(problem, "the call ended without a gRPC status");
 }
 
 int wg_grpc_call(const struct wg_grpc_call *call, ProtobufCMessage **ret,
                  struct wg_problem *ret_problem)
 {
-    struct exchange exchange = {
-        .fd = call->fd,
-        .http_status = WG_UNKNOWN,
-        .grpc_status = WG_UNKNOWN,
-    };
+    struct reply reply = { .status = WG_UNKNOWN };
 
-    int r = converse(call, &exchange, ret, ret_problem);
-    wg_buffer_free(&exchange.body);
+    /* Each call has its own connection, so a server that has restarted needs no special care. */
+    CURL *easy = curl_easy_init();
+    int r = easy ? transfer(easy, call, &reply, ret_problem)
+                 : wg_problem_set(ret_problem, "out of memory");
+    if (r == 0)
+        r = wg_grpc_unpack(wg_buffer_span(&reply.body), call->reply_type, ret, ret_problem);
+
+    curl_easy_cleanup(easy);
+    wg_buffer_free(&reply.body);
     return r;
 }

@@ -1,13 +1,13 @@
-/* A unary gRPC call whose request has no fields. */
+/* Makes a unary gRPC call whose request has no fields, through libcurl on a socket file. */
 #pragma once
 
-#include "cli/clients/kubelet/grpc/wire.h"
+#include "cli/clients/kubelet/grpc/message.h"
 
 struct wg_grpc_call {
-    int fd;      /* connected, non-blocking, and used for nothing else */
-    int stop_fd; /* cancels the call once it is readable; or -1 */
+    const char *socket;
+    const char *url;
+    int stop_fd; /* cancels the call within a second of becoming readable */
     uint64_t timeout_ns;
-    const char *method;
     const ProtobufCMessageDescriptor *reply_type;
 };
 
