@@ -1,7 +1,7 @@
 /* The daemon's verdict and findings, as /api/v1/findings and the snapshot have them. */
 #pragma once
 
-#include "cli/clients/json.h"
+#include "wavegauge/json_read.h"
 
 /* The values are Nagios's exit statuses. */
 enum wg_node_verdict {

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "cli/clients/job/odd_ones.h"
-#include "cli/clients/json.h"
 #include "wavegauge/hindrance.h"
+#include "wavegauge/json_read.h"
 
 #define FINDINGS                                                                                   \
     "max by (finding, subject, level, instance, gpu, gpu_partition) ($s * count_over_time(("       \

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "cli/clients/job/matches.h"
-#include "cli/clients/json.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/span.h"
 
 #define SHORT_CONTAINER_ID 12

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "cli/clients/job/print.h"
-#include "cli/clients/json.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 #define WAIT_SECONDS 30

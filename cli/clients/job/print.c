@@ -2,8 +2,8 @@
 
 #include <time.h>
 
-#include "cli/clients/json.h"
 #include "cli/clients/table.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 #define GIB (1 << 30)

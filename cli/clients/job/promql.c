@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 
-#include "cli/clients/json.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 #define NUMBER_SIZE 32

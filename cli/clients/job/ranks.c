@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "cli/clients/json.h"
+#include "wavegauge/json_read.h"
 
 #define MOST_STEPS 240
 #define LEAST_STEP 15

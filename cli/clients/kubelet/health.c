@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "cli/clients/json.h"
 #include "cli/clients/kubelet/device_ids.h"
 #include "cli/clients/kubelet/grpc/server.h"
 #include "device_health.pb-c.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 

@@ -1,8 +1,8 @@
 /* The last minutes of one GPU or partition, as bars with a column for each second. */
 #pragma once
 
-#include "cli/clients/json.h"
 #include "cli/clients/table.h"
+#include "wavegauge/json_read.h"
 
 #define WG_TOP_SECONDS 300
 #define WG_TOP_GRAPHS 3

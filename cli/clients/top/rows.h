@@ -2,8 +2,8 @@
  * none. A row's `subject` is its GPU, and its `part` the partition, or NAN for the whole GPU. */
 #pragma once
 
-#include "cli/clients/json.h"
 #include "cli/clients/table.h"
+#include "wavegauge/json_read.h"
 
 extern const struct wg_column wg_top_gpu_columns[];
 extern const struct wg_column wg_top_process_columns[];

@@ -1,4 +1,5 @@
-/* Reading replies. Each accepts NULL, and a value of the wrong type counts as missing. */
+/* Reads members of JSON objects. Each accepts NULL, and a value of the wrong type counts as
+ * missing. */
 #pragma once
 
 #include <jansson.h>
