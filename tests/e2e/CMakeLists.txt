@@ -5,3 +5,6 @@ target_link_libraries(play_scenario PRIVATE wg_test_support)
 
 add_executable(play_rank play_rank.c)
 target_link_libraries(play_rank PRIVATE wg_test_support)
+
+add_executable(play_hip play_hip.c)
+target_link_libraries(play_hip PRIVATE wg_test_support)

@@ -1,0 +1,147 @@
+"""`wavegauge inspect`, on real processes that stand in for HIP programs, and on simulated nodes."""
+
+import json
+import os
+import pathlib
+import re
+import subprocess
+
+import pytest
+
+from harness import WAVEGAUGE, run_wavegauge, wait_for
+from harness.hip import hip_process
+
+COLLECTIVE = "ncclDevKernel_Generic(ncclDevComm*)"
+GEMM = "gemm_kernel<float, 128>(float*)"
+JOB_7 = "0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_3\n"
+
+
+def inspect(*arguments, status=0):
+    result = run_wavegauge("inspect", "--format=json", *arguments, check=False)
+    assert result.returncode == status, result.stderr
+    return json.loads(result.stdout)["processes"]
+
+
+@pytest.fixture
+def root(tmp_path):
+    """A root without KFD, so that the machine's own GPUs do not matter."""
+    (tmp_path / "proc").mkdir()
+    return tmp_path
+
+
+def show(root, process, **replaced):
+    """Puts a real process below the root, in job 7. Returns the option that names the root."""
+    directory = root / f"proc/{process.pid}"
+    (directory / "fd").mkdir(parents=True)
+    (directory / "fd/3").symlink_to("/dev/kfd")
+    (directory / "cgroup").write_text(JOB_7)
+    for name in "maps", "pagemap", "mem", "stat", "status", "task":
+        if name in replaced:
+            replaced[name](directory / name)
+        else:
+            (directory / name).symlink_to(pathlib.Path(f"/proc/{process.pid}") / name)
+    return f"--path.rootfs={root}"
+
+
+def test_it_names_the_kernel_and_the_queue_that_waits_for_it(root):
+    with hip_process("collective", "event") as job:
+        option = show(root, job)
+        process, = inspect(job.pid, option)
+        text = run_wavegauge("inspect", "7", option).stdout
+
+    first, second = process["queues"]
+    assert (process["pid"], process["backlog_packets"], process["threads"]) == (job.pid, 4, [])
+    assert (first["read_index"], first["write_index"], first["waits_for"]) == (0, 2, None)
+    assert (first["kernel"], first["collective"], first["near"]) == (COLLECTIVE, True, False)
+    assert (second["kernel"], second["waits_for"], second["next_kernel"]) == (None, 0, GEMM)
+    assert text == (f"slurm 7, task 3, pid {job.pid} (play_hip): 4 packets in 2 queues\n"
+                    f"  queue 0     2 packets   in the collective {COLLECTIVE}, 64 workgroups\n"
+                    f"  queue 1     2 packets   waits for queue 0; next is {GEMM}\n")
+
+
+@pytest.mark.parametrize("steps, waits_for", [([], None), (["callback"], "host")])
+def test_a_process_that_gives_its_gpu_no_work_shows_its_threads(root, steps, waits_for):
+    with hip_process(*steps) as job:
+        option = show(root, job)
+        wait_for(lambda: inspect(job.pid, option)[0]["threads"][0]["state"] == "sleeping", "sleep")
+        process, = inspect(job.pid, option)
+        text = run_wavegauge("inspect", job.pid, option).stdout
+
+    assert process["queues"][1]["waits_for"] == waits_for
+    assert [(thread["tid"], thread["comm"]) for thread in process["threads"]] == [
+        (job.pid, "play_hip")]
+    assert "On the host, its main thread is sleeping" in text
+
+
+def test_a_name_cannot_steer_the_terminal(root):
+    with hip_process("hostile") as job:
+        option = show(root, job)
+        assert inspect(job.pid, option)[0]["queues"][0]["kernel"] == '?[2J"a?b?'
+        assert ' in ?[2J"a?b?, 1 workgroup\n' in run_wavegauge("inspect", job.pid, option).stdout
+
+
+def test_samples_rank_the_kernels_by_their_time():
+    """The simulator's queues spend three quarters of their packets in one kernel."""
+    process = inspect("--demo.scenario=spx", "--sample=1s", spx_pid())[0]
+    shares = {kernel["name"].partition("(")[0]: kernel["share_ratio"]
+              for kernel in process["kernels"]}
+    assert list(shares) == ["gemm_kernel<float, 128>", "softmax_kernel"]
+    assert process["unnamed_ratio"] < 0.5 < shares["gemm_kernel<float, 128>"] <= 1
+
+
+def spx_pid():
+    return min(map(int, re.findall(r'process_info\{.*pid="(\d+)"',
+                                   run_wavegauge("dump", "--demo.scenario=spx").stdout)))
+
+
+def test_a_process_that_exits_while_it_is_sampled_keeps_its_kernels(root):
+    with hip_process("collective") as job:
+        command = [WAVEGAUGE, "inspect", "7", "--sample=2s", "--format=json", show(root, job)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as reader:
+            counters = pathlib.Path(f"/proc/{reader.pid}/io")
+            wait_for(lambda: int(re.search(r"syscr: (\d+)", counters.read_text())[1]) > 400, "it")
+            job.stdin.close()
+            process, = json.load(reader.stdout)["processes"]
+
+    assert process["exited"] and process["queues"] == [] and reader.returncode == 0
+    kernel, = process["kernels"]
+    assert (kernel["name"], kernel["collective"]) == (COLLECTIVE, True)
+    assert kernel["share_ratio"] >= 1 - 1.5 / process["samples"]
+
+
+def test_a_read_that_blocks_costs_only_its_own_process(root):
+    with hip_process("collective") as blocked, hip_process("collective") as sound:
+        show(root, blocked, maps=os.mkfifo)
+        processes = {each["pid"]: each for each in inspect("slurm/7", show(root, sound))}
+
+    assert processes[blocked.pid]["problem"] == "a read of its memory is blocked"
+    assert processes[blocked.pid]["backlog_packets"] is None
+    assert processes[sound.pid]["queues"][0]["kernel"] == COLLECTIVE
+
+
+def test_a_job_is_found_by_the_names_of_its_allocation(root):
+    directory = root / "run/wavegauge/allocations"
+    directory.mkdir(parents=True, mode=0o755)
+    (directory / "7.json").write_text(json.dumps({
+        "version": 1, "workload_kind": "slurm", "workload_id": "7", "name": "train",
+        "array_id": "5_2", "devices": ["renderD128"]}))
+    (directory / "7.json").chmod(0o644)
+    with hip_process() as job:
+        option = show(root, job)
+        for name in "train", "5_2":
+            assert [process["pid"] for process in inspect(name, option)] == [job.pid]
+
+        result = run_wavegauge("inspect", "8", option, check=False)
+    assert (result.returncode, result.stdout) == (1, "") and "'8' is no process" in result.stderr
+
+
+@pytest.mark.parametrize("scenario", ["cloud-guest", "mes"])
+def test_it_finds_every_queue_that_the_driver_lists_and_its_gpu(scenario):
+    demo = f"--demo.scenario={scenario}"
+    listed = re.findall(r'process_queues\{gpu="([^"]+)".*pid="(\d+)".*type="compute".* (\d+)',
+                        run_wavegauge("dump", demo).stdout)
+    assert listed
+    for gpu, pid, count in listed:
+        process, = inspect(pid, demo)
+        assert process["missing_queues"] == 0
+        assert sum(queue["gpu"] == gpu for queue in process["queues"]) == int(count)
