@@ -60,6 +60,10 @@ static ssize_t forger_pread(struct wg_io *io, int handle, void *ret, size_t size
 
     if (handle != forger->mem || count <= 0)
         return count;
+
+    /* A mangled name costs a fork, so those have a parser of their own. */
+    if (count > 2 && memcmp(ret, "_Z", 2) == 0)
+        *(char *)ret = 'x';
     for (size_t at = 0; at + sizeof(forgery) <= forger->input.size; at += sizeof(forgery)) {
         memcpy(&forgery, forger->input.data + at, sizeof(forgery));
         if (forgery.read == (uint8_t)forger->reads)
