@@ -36,7 +36,7 @@ def main():
     programs = [source for source in sources if source not in modules]
     runtime = f"-isystem{downloads.amd_runtime()}/include"
     return max(tidy(modules, [NOT_FOR_MODULES], kernel_flags()),
-               tidy(programs, [], [*compiler_flags(), runtime]))
+               tidy(programs, [], [*compiler_flags(), runtime, "-I.", "-Iinclude"]))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 
+from hip import add_hip
 from rig import DEBIAN_KERNELS, Guest, Judge, Kernel, Machine, Node
 from rig.image import add_amd_runtime
 from rig.node import COMPLAINT
@@ -65,7 +66,7 @@ class Bench:
             self.boots.append(kernel_name)
             name = f"{kernel_name}-boot-{self.boots.count(kernel_name)}"
             self.node = Node(Guest(Kernel.debian(kernel_name), name=name, counted_time=True,
-                                   additions=self.additions))
+                                   additions=self.additions(kernel_name)))
 
         node = self.node
         if node.machine != machine.on(node.kernel) or len(node.partitions) != machine.gpus:
@@ -83,8 +84,13 @@ class Bench:
 
 @pytest.fixture(scope="session")
 def bench(request):
-    needs_runtime = any("runtime" in item.name for item in request.session.items)
-    bench = Bench([add_amd_runtime] if needs_runtime else [])
+    def additions(kernel_name):
+        names = [item.name for item in request.session.items
+                 if item.callspec.params["kernel_name"] == kernel_name]
+        return [add for word, add in [("runtime", add_amd_runtime), ("hip_", add_hip)]
+                if any(word in name for name in names)]
+
+    bench = Bench(additions)
     yield bench
     bench.close()
 
