@@ -62,6 +62,7 @@ function(wg_add_layer name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(explain)
 add_subdirectory(hw)
 if(WG_DEMO)
     add_subdirectory(sim)

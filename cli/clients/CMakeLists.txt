@@ -3,7 +3,7 @@ foreach(package libcurl ncursesw)
 endforeach()
 
 add_subdirectory(kubelet)
-wg_add_layer(wg_clients wg_usage wg_protocols
+wg_add_layer(wg_clients wg_usage wg_explain wg_protocols
              PkgConfig::jansson PkgConfig::libcurl PkgConfig::ncursesw)
 
 add_executable(wavegauge-client main.c)

@@ -1,5 +1,5 @@
 # Each layer must link whole with only the layers below it, so a call upwards breaks the build.
-foreach(layer base hw sim collectors daemon)
+foreach(layer base explain hw sim collectors daemon)
     add_executable(layer_${layer} layer.c)
     target_link_libraries(layer_${layer} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,wg_${layer}>")
 endforeach()

@@ -1,0 +1,1 @@
+wg_add_layer(wg_explain wg_base)

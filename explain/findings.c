@@ -1,0 +1,134 @@
+/* The causes that the daemons have found: faults of the hardware, and what slowed it down. */
+#include "explain/candidates.h"
+#include "wavegauge/json_build.h"
+#include "wavegauge/json_read.h"
+#include "wavegauge/text.h"
+
+/* A finding's time is known only to within a scrape. */
+#define CLOCK_SLACK_SECONDS 20
+
+/* A slow GPU still works, so it costs only a part of the time for which it was slow. */
+#define COST_OF_SLOWNESS 0.5
+#define LEAST_SLOW_SHARE 0.05
+
+#define TELL_ADMIN "have that GPU looked at, and run the job elsewhere"
+
+static const struct known_finding {
+    const char *name;
+    enum wg_tier tier;
+    const char *words, *advice;
+    bool is_instant;   /* The finding outlasts what it tells of, which may precede the job. */
+    const char *cause; /* It is NULL where the cause has the finding's name. */
+} known_findings[] = {
+    { "gpu_lost", WG_TIER_FAULT, "left the bus", TELL_ADMIN },
+    { "reset_failed", WG_TIER_FAULT, "did not come back from a reset", TELL_ADMIN },
+    { "fatal_error", WG_TIER_FAULT, "had a fatal hardware error", TELL_ADMIN },
+    { "ecc_uncorrectable", WG_TIER_FAULT, "had uncorrectable ECC errors",
+      "distrust the results since then, and run the job elsewhere" },
+    { "poison_consumed", WG_TIER_FAULT, "gave a job bad data",
+      "distrust the results since then, and run the job elsewhere", true },
+    { "overheated", WG_TIER_FAULT, "overheated", TELL_ADMIN },
+    { "gpu_reset", WG_TIER_FAULT, "was reset",
+      "the work on it was lost, and wavegauge history there shows what came before", true },
+    { "faulting", WG_TIER_FAULT, "had a page fault",
+      "a kernel used an address that is not mapped, which is usually a bug in the job", true },
+    { "odd_rank", WG_TIER_ODD_RANK, "got no work while the other ranks waited",
+      "run wavegauge inspect on that rank", .cause = "stuck_on_host" },
+    { "xgmi_link_down", WG_TIER_LINK, "had an XGMI link down", TELL_ADMIN },
+    { "rdma_port_down", WG_TIER_LINK, "had an RDMA port down",
+      "have that node's network looked at" },
+    { "rdma_link_flaps", WG_TIER_LINK, "had an RDMA link that flapped",
+      "have that node's network looked at", true },
+    { "throttled", WG_TIER_LOST_TIME, "was throttled under load", "have its cooling looked at" },
+    { "power_cap_differs", WG_TIER_LOST_TIME, "had a power cap unlike its siblings'",
+      "set the same cap on all", .cause = "power_cap" },
+    { "ptl_differs", WG_TIER_LOST_TIME, "had its Peak Tops Limiter set unlike its siblings'",
+      "set it alike on all" },
+    { "pcie_degraded", WG_TIER_LOST_TIME, "had a slow or narrow PCIe link", TELL_ADMIN },
+    { "pcie_replays", WG_TIER_LOST_TIME, "had a PCIe link that replays packets", TELL_ADMIN },
+};
+
+/* Any other critical finding about the hardware is a fault too. */
+static const struct known_finding other_fault = { NULL, WG_TIER_FAULT, "had a critical fault",
+                                                  TELL_ADMIN };
+
+static const struct known_finding *look_up(const json_t *finding)
+{
+    for (size_t i = 0; i < WG_ARRAY_LEN(known_findings); i++)
+        if (wg_json_is(finding, "finding", known_findings[i].name))
+            return &known_findings[i];
+    return wg_json_is(finding, "subject", "hardware") && wg_json_is(finding, "level", "critical")
+               ? &other_fault
+               : NULL;
+}
+
+/* One node's report lists addresses. One over several lists an instance, and then any address. */
+static json_t *place_of(const struct wg_candidates *candidates, const json_t *finding,
+                        const char *text)
+{
+    bool has_instance = json_object_get(json_array_get(candidates->rows, 0), "instance") != NULL;
+    size_t instance_length = has_instance ? strcspn(text, " ") : 0;
+    const char *gpu = text + instance_length + (text[instance_length] == ' ');
+    json_t *place = json_pack("{so so*}", "gpu", wg_json_new_text(gpu), "rank",
+                              json_incref(json_object_get(finding, "rank")));
+
+    return has_instance ? wg_json_with(place, "instance", json_stringn(text, instance_length))
+                        : place;
+}
+
+static void add_finding(struct wg_candidates *candidates, const json_t *finding,
+                        const struct known_finding *known)
+{
+    const json_t *gpus = json_object_get(finding, "gpus");
+    const char *first = json_string_value(json_array_get(gpus, 0));
+    const char *summary = wg_json_text(finding, "summary", NULL);
+    double share = fmin(wg_json_number(finding, "duration_seconds") / candidates->seconds, 1);
+    double into_run = wg_json_number(finding, "since_timestamp_seconds") -
+                      wg_json_number(candidates->report, "start_timestamp_seconds");
+    json_auto_t *place = place_of(candidates, finding, first ? first : "");
+    struct wg_candidate candidate = {
+        known->tier,
+        .cause = known->cause ? known->cause : wg_json_text(finding, "finding", ""),
+        known->advice,
+        .place = place,
+    };
+    char more[48] = "";
+
+    /* A link that is down slows a job that does not hang. */
+    if (known->tier == WG_TIER_LINK && !candidates->is_hung)
+        candidate.tier = WG_TIER_LOST_TIME;
+    if ((known->is_instant && into_run < -CLOCK_SLACK_SECONDS) ||
+        (candidate.tier == WG_TIER_LOST_TIME && share < LEAST_SLOW_SHARE))
+        return;
+
+    /* Faults rank in the order of the table, because a reset or a page fault follows the others. */
+    candidate.weight = candidate.tier == WG_TIER_LOST_TIME ? COST_OF_SLOWNESS * share
+                       : known == &other_fault             ? -0.5
+                                                           : (double)(known_findings - known);
+    if (json_array_size(gpus) > 1)
+        wg_text_format(more, sizeof(more), " (and %zu more)", json_array_size(gpus) - 1);
+    if (summary)
+        wg_candidates_add(candidates, &candidate, "%s%s", summary, more);
+    else
+        wg_candidates_add(candidates, &candidate, "%s%s %s%s%s%s", first ? first : "its node", more,
+                          known->words, known->name ? "" : " (", known->name ? "" : candidate.cause,
+                          known->name ? "" : ")");
+}
+
+void wg_explain_findings(struct wg_candidates *candidates)
+{
+    const json_t *findings = json_object_get(candidates->report, "findings");
+    bool spans_nodes = json_object_get(candidates->report, "odd_ones") != NULL;
+
+    /* On one node, a rank that the others wait for is all that tells of a hang. */
+    for (size_t i = 0; !spans_nodes && i < json_array_size(findings); i++)
+        candidates->is_hung |= wg_json_is(json_array_get(findings, i), "finding", "odd_rank");
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const struct known_finding *known = look_up(finding);
+
+        if (known && !(spans_nodes && known->tier == WG_TIER_ODD_RANK))
+            add_finding(candidates, finding, known);
+    }
+}
