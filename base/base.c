@@ -32,7 +32,7 @@ int wg_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)
 
 uint64_t wg_mix(uint64_t value)
 {
-    /* The published SplitMix64 constants. */
+    /* These are the published constants of SplitMix64. */
     value += UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* No power of two, or a page and its terminator would get two pages. */
-#define FIRST_CAPACITY ((size_t)80)
+#define SPARE_BYTES ((size_t)80)
 
 void wg_buffer_free(struct wg_buffer *buffer)
 {
@@ -19,16 +18,6 @@ void wg_buffer_clear(struct wg_buffer *buffer)
     buffer->failed = false;
 }
 
-/* Doubling from one start keeps the sizes few: malloc holds on to freed blocks of each size. */
-static size_t grown_capacity(const struct wg_buffer *buffer, size_t size)
-{
-    size_t capacity = WG_MAX(buffer->capacity, FIRST_CAPACITY);
-
-    while (capacity <= buffer->size + size)
-        capacity *= 2;
-    return capacity;
-}
-
 char *wg_buffer_room(struct wg_buffer *buffer, size_t size)
 {
     if (buffer->failed)
@@ -36,9 +25,9 @@ char *wg_buffer_room(struct wg_buffer *buffer, size_t size)
     if (buffer->data && size <= buffer->capacity - buffer->size)
         return buffer->data + buffer->size;
 
-    /* Not wg_reserve: zeroing would make the spare pages resident. */
-    size_t capacity = size < SIZE_MAX / 4 ? grown_capacity(buffer, size) : 0;
-    char *data = capacity > 0 ? realloc(buffer->data, capacity) : NULL;
+    /* This avoids wg_reserve, whose zeroing would make the spare pages resident. */
+    size_t capacity = WG_MAX(2 * buffer->capacity, buffer->size + size + SPARE_BYTES);
+    char *data = size < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
     if (!data) {
         buffer->failed = true;
         return NULL;

@@ -1,9 +1,10 @@
 #include "wavegauge/counter.h"
 
-/* When a lower count has stayed. A source that fails often says 0, so that has to stay longer. */
-#define STAYING_READS 3
-#define STAYING_SECONDS 10
-#define STAYING_SECONDS_AT_ZERO 300
+/* A lower count is believed after this many reads and seconds. A failing source often says 0, so a
+ * 0 must last longer. */
+#define LOW_READS 3
+#define LOW_SECONDS 10
+#define LOW_SECONDS_AT_ZERO 300
 
 /* The firmware samples on its own clock, and a table may be older than the read. */
 #define CLOCK_TOLERANCE 1.1
@@ -21,10 +22,10 @@ static bool has_stayed_low(struct wg_counter *counter, double raw, uint64_t now_
 {
     if (counter->low_reads > 0 && now_ns > counter->read_ns)
         counter->low_seconds += (float)wg_seconds(now_ns - counter->read_ns);
-    counter->low_reads += counter->low_reads < STAYING_READS;
+    counter->low_reads += counter->low_reads < LOW_READS;
 
-    return counter->low_reads == STAYING_READS &&
-           counter->low_seconds >= (raw == 0 ? STAYING_SECONDS_AT_ZERO : STAYING_SECONDS);
+    return counter->low_reads == LOW_READS &&
+           counter->low_seconds >= (raw == 0 ? LOW_SECONDS_AT_ZERO : LOW_SECONDS);
 }
 
 double wg_counter_follow(struct wg_counter *counter, double raw, enum wg_fall fall, uint64_t now_ns)
@@ -43,9 +44,9 @@ double wg_counter_follow(struct wg_counter *counter, double raw, enum wg_fall fa
         growth = fall == WG_FALL_RESTART ? raw : 0;
     }
 
-    /* Until its source has fallen, a total is that very count, with no error from adding up. */
-    bool is_whole = counter->total == counter->raw && raw >= counter->raw;
-    *counter = (struct wg_counter){ .total = is_whole ? raw : counter->total + growth,
+    /* Until the source falls, the total copies its count, which avoids rounding errors. */
+    bool equals_source = counter->total == counter->raw && raw >= counter->raw;
+    *counter = (struct wg_counter){ .total = equals_source ? raw : counter->total + growth,
                                     .raw = raw,
                                     .read_ns = now_ns,
                                     .known = true };

@@ -1,5 +1,6 @@
 #include "wavegauge/list.h"
 
+#include <assert.h>
 #include <string.h>
 
 void *wg_list_find(const struct wg_list *list, const void *key, wg_list_compare compare,
@@ -28,6 +29,7 @@ void *wg_list_find(const struct wg_list *list, const void *key, wg_list_compare 
 
 bool wg_list_insert(struct wg_list *list, size_t index, void *item)
 {
+    assert(index <= list->count);
     if (list->count == list->capacity &&
         wg_reserve(&list->items, &list->capacity, list->count + 1, sizeof(void *)) < 0)
         return false;

@@ -1,5 +1,6 @@
 #include "wavegauge/span.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@ static bool is_space(char c)
 
 static void advance(struct wg_span *span, size_t count)
 {
+    assert(count <= span->size);
     if (count == 0)
         return; /* an empty span may have no data to step from */
     span->data += count;
@@ -45,7 +47,8 @@ bool wg_span_skip(struct wg_span *span, const char *prefix)
     return true;
 }
 
-/* Not memmem: needles are short, and in a dump of hexadecimal their first letter is rare. */
+/* This beats memmem here: needles are short, and their first letter is rare in a hexadecimal dump.
+ */
 bool wg_span_skip_past(struct wg_span *span, const char *needle)
 {
     for (struct wg_span rest = *span; rest.size > 0; advance(&rest, 1)) {
@@ -189,6 +192,8 @@ bool wg_parse_numbered_name(const char *name, const char *prefix, uint32_t *ret)
 
 bool wg_span_copy(struct wg_span span, char *ret, size_t size)
 {
+    assert(size > 0);
+
     size_t copied = WG_MIN(span.size, size - 1);
 
     if (copied > 0)

@@ -1,11 +1,12 @@
 #include "wavegauge/text.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
 #include <uthash.h>
 
+#include "wavegauge/problem.h"
 #include "wavegauge/span.h"
 
 bool wg_text_copy(char *ret, size_t size, const char *text)
@@ -23,7 +24,8 @@ bool wg_text_format(char *ret, size_t size, const char *format, ...)
     return length >= 0 && (size_t)length < size;
 }
 
-/* The length of the multi-byte character at `text`, or 0 if it is malformed or a control. */
+/* Returns the length of the multi-byte character at `text`, or 0 if it is malformed or a control.
+ */
 static size_t wide_character_length(const unsigned char *text)
 {
     /* Two-byte characters start above the C1 controls; longer ones must not be overlong. */
@@ -94,4 +96,16 @@ void wg_strings_unpack(const char *packed, size_t size, const char **ret, size_t
         ret[i] = packed + used;
         used = WG_MIN(used + strlen(ret[i]) + 1, size - 1);
     }
+}
+
+int wg_problem_set(struct wg_problem *problem, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(problem->text, sizeof(problem->text), format, arguments);
+    va_end(arguments);
+
+    wg_text_clean_line(problem->text);
+    return -EINVAL;
 }

@@ -1,7 +1,7 @@
 #include "collectors/recheck.h"
 
 #include "hw/gfx/generation.h"
-#include "hw/kfd/presence.h"
+#include "hw/kfd/process.h"
 
 static bool has_live_holder(struct wg_io *io, const struct wg_view_gpu *gpu)
 {

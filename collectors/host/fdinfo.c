@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include <uthash.h>
+
 #include "collectors/task.h"
 #include "hw/amdgpu/fdinfo.h"
 #include "hw/gaudi/locate.h"
@@ -9,33 +11,33 @@
 #include "hw/proc/descriptors.h"
 #include "wavegauge/text.h"
 
-/* Whose a client is when several processes have its descriptor, best first. Among equals it is the
- * oldest's, from which the others inherited it. */
+/* When several processes have a client's descriptor, the first of these owns it. Among equals the
+ * oldest does, since the others inherited it. */
 enum claim {
     CLAIM_KFD_CONTEXT, /* KFD reports the same memory for this process */
     CLAIM_ORDINARY,
-    CLAIM_CUSTODIAN, /* keeps a display server's descriptors for it */
+    CLAIM_COPY, /* keeps a display server's descriptors for it */
 };
 
-struct sighting {
-    const struct wg_holder *holder;
+struct candidate {
+    const struct wg_watched_process *holder;
     struct wg_record_client client;
     enum claim claim;
     bool id_is_pasid;
     bool outranked;
+    uint64_t key[2]; /* the GPU and the client's id */
+    UT_hash_handle hh;
 };
 
 struct fdinfo_state {
     struct wg_process_watch watch;
 
-    struct sighting *sightings; /* by process */
-    size_t sighting_count;
-    size_t sighting_capacity;
+    struct candidate *candidates; /* by process */
+    size_t candidate_count;
+    size_t candidate_capacity;
 
-    uint32_t *table; /* open addressing by client: a sighting's index plus one */
-    size_t table_capacity;
-
-    /* By GPU index: N of its compute node, and the incarnation plus one for which that holds. */
+    /* By GPU index, this has the N of accelN, and one more than the incarnation for which it holds.
+     */
     struct {
         uint32_t number;
         uint32_t known_for;
@@ -83,12 +85,12 @@ static bool has_run_jobs(const struct wg_record_client *client)
     return false;
 }
 
-/* Each of these two returns 1 for a client to report, 0 for none, or an error. */
-static int sight_drm_client(struct wg_context *context, struct wg_descriptor *descriptor,
-                            struct sighting *sighting)
+/* The next two functions return 1 for a client to report, 0 for none, or an error. */
+static int read_drm_client(struct wg_context *context, struct wg_descriptor *descriptor,
+                           struct candidate *candidate)
 {
-    const struct wg_holder *holder = sighting->holder;
-    uint32_t pid = holder->identity.pid;
+    const struct wg_watched_process *holder = candidate->holder;
+    uint32_t pid = holder->identity->pid;
     struct wg_fdinfo info;
 
     int error = wg_fdinfo_read(context->io, pid, descriptor->fd, &info);
@@ -98,25 +100,25 @@ static int sight_drm_client(struct wg_context *context, struct wg_descriptor *de
     const struct wg_view_gpu *gpu = wg_view_find_gpu(context->view, info.pci);
     if (!gpu)
         return 0;
-    sighting->client = info.client;
-    sighting->id_is_pasid = info.id_is_pasid;
-    sighting->client.gpu = gpu->index;
-    find_partition(gpu, descriptor->node, &sighting->client.partition);
+    candidate->client = info.client;
+    candidate->id_is_pasid = info.id_is_pasid;
+    candidate->client.gpu = gpu->index;
+    find_partition(gpu, descriptor->node, &candidate->client.partition);
 
-    if (is_kfd_context(gpu, sighting->client.partition, pid)) {
-        sighting->claim = CLAIM_KFD_CONTEXT;
+    if (is_kfd_context(gpu, candidate->client.partition, pid)) {
+        candidate->claim = CLAIM_KFD_CONTEXT;
         return 1;
     }
     if (has_run_jobs(&info.client))
         return 1;
 
     /* The compute runtime opens every GPU that it can see, which costs each a page table. */
-    descriptor->dormant = holder->has_kfd;
+    descriptor->is_skipped = holder->has_kfd;
     return !holder->has_kfd && info.client.vram_bytes != 0 && info.client.vram_bytes != WG_UNKNOWN;
 }
 
-static int sight_gaudi_owner(struct wg_context *context, struct fdinfo_state *state,
-                             struct wg_node node, struct sighting *sighting)
+static int read_gaudi_owner(struct wg_context *context, struct fdinfo_state *state,
+                            struct wg_node node, struct candidate *candidate)
 {
     for (size_t i = 0; i < context->view->gpu_count; i++) {
         const struct wg_view_gpu *gpu = &context->view->gpus[i];
@@ -133,30 +135,31 @@ static int sight_gaudi_owner(struct wg_context *context, struct fdinfo_state *st
         if (state->gaudis[i].number != node.number)
             continue;
 
-        sighting->client = (struct wg_record_client){
+        candidate->client = (struct wg_record_client){
             .vram_bytes = WG_UNKNOWN,
             .gtt_bytes = WG_UNKNOWN,
             .gpu = gpu->index,
             .owns_device = true,
         };
         for (size_t engine = 0; engine < WG_ENGINE_COUNT; engine++)
-            sighting->client.engine_ns[engine] = WG_UNKNOWN;
+            candidate->client.engine_ns[engine] = WG_UNKNOWN;
         return 1;
     }
     return 0;
 }
 
 static int inspect_descriptor(struct wg_context *context, struct fdinfo_state *state,
-                              const struct wg_holder *holder, struct wg_descriptor *descriptor)
+                              const struct wg_watched_process *holder,
+                              struct wg_descriptor *descriptor)
 {
-    const struct wg_record_process *process = &holder->identity;
-    bool custodian = process->pid == 1 || strcmp(process->comm, WG_SEAT_MANAGER_COMM) == 0;
-    struct sighting sighting = {
+    const struct wg_record_process *process = holder->identity;
+    bool keeps_copies = process->pid == 1 || strcmp(process->comm, WG_SEAT_MANAGER_COMM) == 0;
+    struct candidate candidate = {
         .holder = holder,
-        .claim = custodian ? CLAIM_CUSTODIAN : CLAIM_ORDINARY,
+        .claim = keeps_copies ? CLAIM_COPY : CLAIM_ORDINARY,
     };
 
-    if (descriptor->dormant &&
+    if (descriptor->is_skipped &&
         !is_kfd_context_of_node(context->view, descriptor->node, process->pid))
         return 0;
 
@@ -166,23 +169,22 @@ static int inspect_descriptor(struct wg_context *context, struct fdinfo_state *s
         return result;
 
     if (descriptor->node.kind == WG_NODE_GAUDI)
-        result = sight_gaudi_owner(context, state, descriptor->node, &sighting);
+        result = read_gaudi_owner(context, state, descriptor->node, &candidate);
     else if (descriptor->node.kind == WG_NODE_RENDER || descriptor->node.kind == WG_NODE_CARD)
-        result = sight_drm_client(context, descriptor, &sighting);
+        result = read_drm_client(context, descriptor, &candidate);
     if (result <= 0)
         return result;
 
-    if (wg_reserve(&state->sightings, &state->sighting_capacity, state->sighting_count + 1,
-                   sizeof(sighting)) < 0)
+    if (wg_reserve(&state->candidates, &state->candidate_capacity, state->candidate_count + 1,
+                   sizeof(candidate)) < 0)
         return -ENOMEM;
-    state->sightings[state->sighting_count++] = sighting;
+    state->candidates[state->candidate_count++] = candidate;
     return 0;
 }
 
 static void inspect_process(struct wg_context *context, struct fdinfo_state *state,
                             struct wg_watched_process *process)
 {
-    struct wg_holder *holder = process->holder;
     char name[40];
 
     if (process->search_error < 0) {
@@ -190,54 +192,45 @@ static void inspect_process(struct wg_context *context, struct fdinfo_state *sta
         wg_run_fail(&context->run, process->search_error, "proc", name);
     }
 
-    for (size_t i = 0; holder && i < holder->count; i++) {
-        int error = inspect_descriptor(context, state, holder, &holder->descriptors[i]);
+    for (size_t i = 0; i < process->count; i++) {
+        int error = inspect_descriptor(context, state, process, &process->descriptors[i]);
 
         if (error == -EACCES || error == -EPERM) {
             process->refused = true;
         } else if (error == -ENODEV) {
-            holder->descriptors[i].dormant = true; /* another vendor's */
+            process->descriptors[i].is_skipped = true; /* another vendor's */
         } else if (error < 0 && !wg_error_is_gone(error)) {
             wg_text_format(name, sizeof(name), "%u/fdinfo/%u", process->pid,
-                           holder->descriptors[i].fd);
+                           process->descriptors[i].fd);
             wg_run_fail(&context->run, error, "proc", name);
         }
     }
 }
 
-static bool outranks(const struct sighting *one, const struct sighting *other)
+static bool outranks(const struct candidate *one, const struct candidate *other)
 {
     if (one->claim != other->claim)
         return one->claim < other->claim;
-    return one->holder->identity.start_ticks < other->holder->identity.start_ticks;
+    return one->holder->identity->start_ticks < other->holder->identity->start_ticks;
 }
 
-/* Leaves one sighting of each client. */
-static int settle_claims(struct fdinfo_state *state)
+/* Marks all but one candidate of each client as outranked. */
+static void choose_owners(struct fdinfo_state *state)
 {
-    size_t size = 2 * state->sighting_count + 1;
+    struct candidate *owners = NULL, *rival;
 
-    if (wg_reserve(&state->table, &state->table_capacity, size, sizeof(*state->table)) < 0)
-        return -ENOMEM;
-    memset(state->table, 0, size * sizeof(*state->table));
+    for (size_t i = 0; i < state->candidate_count; i++) {
+        struct candidate *candidate = &state->candidates[i];
 
-    for (size_t i = 0; i < state->sighting_count; i++) {
-        struct sighting *sighting = &state->sightings[i];
-        size_t at = wg_mix(sighting->client.client_id * WG_MAX_GPUS + sighting->client.gpu) % size;
-
-        for (; state->table[at] != 0; at = (at + 1) % size) {
-            struct sighting *rival = &state->sightings[state->table[at] - 1];
-
-            if (rival->client.client_id == sighting->client.client_id &&
-                rival->client.gpu == sighting->client.gpu) {
-                (outranks(sighting, rival) ? rival : sighting)->outranked = true;
-                break;
-            }
-        }
-        if (!sighting->outranked)
-            state->table[at] = (uint32_t)i + 1;
+        candidate->key[0] = candidate->client.gpu;
+        candidate->key[1] = candidate->client.client_id;
+        HASH_FIND(hh, owners, candidate->key, sizeof(candidate->key), rival);
+        if (rival)
+            (outranks(candidate, rival) ? rival : candidate)->outranked = true;
+        if (!candidate->outranked)
+            HASH_REPLACE(hh, owners, key, sizeof(candidate->key), candidate, rival);
     }
-    return 0;
+    HASH_CLEAR(hh, owners);
 }
 
 /* Returns the new count. */
@@ -253,26 +246,26 @@ static size_t add_user(uint32_t users[WG_MOST_CLIENT_USERS], size_t count, uint3
 
 static void add_records(struct wg_context *context, struct fdinfo_state *state)
 {
-    const struct wg_holder *current = NULL;
+    const struct wg_watched_process *current = NULL;
     uint32_t users[WG_MOST_CLIENT_USERS];
     size_t user_count = 0;
 
-    for (size_t i = 0; i < state->sighting_count; i++) {
-        const struct sighting *sighting = &state->sightings[i];
+    for (size_t i = 0; i < state->candidate_count; i++) {
+        const struct candidate *candidate = &state->candidates[i];
 
-        if (sighting->outranked)
+        if (candidate->outranked)
             continue;
-        if (!current || sighting->holder != current) {
-            current = sighting->holder;
-            user_count = add_user(users, user_count, current->identity.uid);
-            wg_run_add(&context->run, WG_RECORD_PROCESS, &current->identity);
+        if (!current || candidate->holder != current) {
+            current = candidate->holder;
+            user_count = add_user(users, user_count, current->identity->uid);
+            wg_run_add(&context->run, WG_RECORD_PROCESS, current->identity);
         }
 
         /* Unlike a client id, a PASID passes to the next client as soon as it is free. */
-        struct wg_record_client client = sighting->client;
-        if (sighting->id_is_pasid)
+        struct wg_record_client client = candidate->client;
+        if (candidate->id_is_pasid)
             client.client_id +=
-                wg_mix(wg_mix(current->identity.start_ticks) + current->identity.pid);
+                wg_mix(wg_mix(current->identity->start_ticks) + current->identity->pid);
         wg_run_add(&context->run, WG_RECORD_CLIENT, &client);
     }
     if (!context->abandoned && wg_questions_ask_users(context->questions, users, user_count))
@@ -293,17 +286,19 @@ static bool has_only_compute_gpus(const struct wg_view *view)
 
 static void explain_refusals(struct wg_context *context, const struct wg_process_watch *watch)
 {
-    size_t candidates = 0;
+    size_t searchable = 0;
     size_t refused = 0;
 
-    for (size_t i = 0; i < watch->count; i++) {
-        candidates += !watch->processes[i].ignored;
-        refused += !watch->processes[i].ignored && watch->processes[i].refused;
+    for (size_t i = 0; i < watch->processes.count; i++) {
+        const struct wg_watched_process *process = watch->processes.items[i];
+
+        searchable += !process->ignored;
+        refused += !process->ignored && process->refused;
     }
     if (refused == 0)
         return;
 
-    bool matters = wg_refusals_matter(refused, candidates);
+    bool matters = wg_refusals_matter(refused, searchable);
     for (size_t i = 0; i < context->view->kfd_context_count && !matters; i++) {
         const struct wg_watched_process *kfd_context =
             wg_process_watch_find(watch, context->view->kfd_contexts[i].pid);
@@ -319,7 +314,7 @@ static void explain_refusals(struct wg_context *context, const struct wg_process
                        "grant CAP_SYS_PTRACE");
     else
         wg_run_explain(&context->run, WG_CAUSE_DENIED_FDINFO,
-                       "%zu of %zu processes cannot be inspected", refused, candidates);
+                       "%zu of %zu processes cannot be inspected", refused, searchable);
 }
 
 static void collect(struct wg_context *context, void *opaque)
@@ -332,16 +327,15 @@ static void collect(struct wg_context *context, void *opaque)
         return;
     }
 
-    state->sighting_count = 0;
-    for (size_t i = 0; i < state->watch.count && error >= 0; i++)
-        inspect_process(context, state, &state->watch.processes[i]);
-    if (error >= 0)
-        error = settle_claims(state);
+    state->candidate_count = 0;
+    for (size_t i = 0; i < state->watch.processes.count && error >= 0; i++)
+        inspect_process(context, state, state->watch.processes.items[i]);
     if (error < 0) {
         wg_run_fail(&context->run, error, "proc", NULL);
         return;
     }
 
+    choose_owners(state);
     add_records(context, state);
     explain_refusals(context, &state->watch);
 }
@@ -352,8 +346,7 @@ static void release(struct wg_io *io, void *opaque)
 
     (void)io;
     wg_process_watch_release(&state->watch);
-    free(state->sightings);
-    free(state->table);
+    free(state->candidates);
 }
 
 const struct wg_task wg_fdinfo_task = {

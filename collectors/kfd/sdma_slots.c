@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "hw/gfx/sdma_registers.h"
+#include "hw/gfx/regs2.h"
 #include "hw/kfd/dumps.h"
 
 /* UINT_MAX if there may be some that the view has missed. */

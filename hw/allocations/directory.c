@@ -50,7 +50,7 @@ static int note_entry(void *context, const struct wg_io_entry *found)
     return 0;
 }
 
-/* As proc/PID/cgroup gives it, a path does not say which hierarchy it is in. */
+/* A path from proc/PID/cgroup does not say which hierarchy it is in. */
 bool wg_allocation_cgroup_path(const char *cgroup, size_t index, char ret[WG_PATH_SIZE])
 {
     static const char *const mounts[] = { "", "unified/", "freezer/", "devices/", "systemd/" };
@@ -84,7 +84,7 @@ static int describe(int error, struct wg_problem *problem)
     return error;
 }
 
-/* -EINVAL is a verdict on the file, and any other error may pass. */
+/* -EINVAL means that the file itself is wrong. Any other error may pass. */
 static int load(struct wg_io *io, const char *path, struct wg_allocation_entry *entry,
                 struct wg_problem *problem)
 {

@@ -1,4 +1,5 @@
-/* The allocation directory, as last read. A file is parsed again only when it has changed. */
+/* Keeps a copy of the allocation directory, and parses a file again only when it has changed. The
+ * struct owns its entries, and belongs to one thread. */
 #pragma once
 
 #include "hw/allocations/format.h"
@@ -17,7 +18,7 @@ struct wg_allocation_entry {
     bool lapsed;                    /* it has expired, or its cgroup does not exist */
 
     struct wg_io_stat status;
-    bool settled; /* reading it again would give the same */
+    bool settled; /* reading it again would give the same result */
     bool listed;
     char name[];
 };
@@ -39,8 +40,8 @@ static inline const char *wg_allocation_path(const char *chosen)
 int wg_allocation_directory_read(struct wg_io *io, struct wg_allocation_directory *directory);
 void wg_allocation_directory_release(struct wg_allocation_directory *directory);
 
-/* Each place where a file's cgroup may be, from index 0. False after the last. */
+/* Writes each place where a file's cgroup may be, from index 0. Returns false after the last. */
 bool wg_allocation_cgroup_path(const char *cgroup, size_t index, char ret[WG_PATH_SIZE]);
 
-/* Whether a file of this name is read. A writer's temporary file is not. */
+/* Returns whether a file of this name is read. A writer's temporary file is not. */
 bool wg_is_allocation_name(const char *name);

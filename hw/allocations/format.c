@@ -77,7 +77,7 @@ static int take_workload(struct wg_allocation_file *file, struct wg_problem *pro
         return wg_problem_set(problem, "\"workload_kind\" must be slurm, pbs, flux, pod, "
                                        "container, unit or user");
 
-    /* Any other id could never be that of a process's workload. */
+    /* No process's workload can have any other id. */
     const char *id = file->names[WG_JOB_ID];
     if (!id[0] || strlen(id) >= names[WG_JOB_ID].size || strpbrk(id, " \t\r\n"))
         return wg_problem_set(problem, "\"workload_id\" must have 1 to %zu bytes, and no space",

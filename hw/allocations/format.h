@@ -1,4 +1,5 @@
-/* The text of an allocation file, which says that a workload was given devices. */
+/* Parses an allocation file, which says that a workload was given devices. The result owns its JSON
+ * until wg_allocation_release. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +10,7 @@
 
 #define WG_ALLOCATION_VERSION 1
 
-/* A file whose keys all have the right types. All zeroes is none. */
+/* A file whose keys all have the right types. A zeroed struct holds no file. */
 struct wg_allocation_file {
     json_t *root; /* owns the rest */
     enum wg_workload_kind kind;
@@ -30,13 +31,13 @@ static inline bool wg_allocation_has_expired(const struct wg_allocation_file *fi
     return file->expires_seconds != 0 && wall_seconds > file->expires_seconds;
 }
 
-/* The file's key for one of the names. */
+/* Returns the file's key for one of the names. */
 const char *wg_allocation_key(enum wg_job_name name);
 
 /* Long names are cut, each to its own length. */
 void wg_allocation_to_record(const struct wg_allocation_file *file,
                              struct wg_record_allocation *ret);
 
-/* "renderD128", "accel0" or a PCI address, without the directory that a device node may come with.
+/* Returns "renderD128", "accel0" or a PCI address, without any directory of device nodes. Returns
  * NULL if the text has none of these forms. */
 const char *wg_allocation_device_name(const char *text);

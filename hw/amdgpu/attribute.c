@@ -6,7 +6,7 @@
 
 #define LONGEST_WAIT_NS (600 * WG_SECOND)
 
-/* The kernel's own ENOTSUPP, which some sensors let out. */
+/* Some sensors leak the kernel's internal ENOTSUPP. */
 #define KERNEL_ENOTSUPP 524
 
 void wg_backoff_extend(struct wg_backoff *backoff, uint64_t now_ns)

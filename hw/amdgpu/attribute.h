@@ -1,10 +1,11 @@
-/* A polled sysfs attribute that a GPU may not have. */
+/* Reads a polled sysfs attribute that a GPU may not have. The structs belong to the GPU's thread,
+ * which closes an attribute's `file` in the end. */
 #pragma once
 
 #include "wavegauge/file.h"
 
-/* When to look again for something that was not there. The driver adds files throughout its probe,
- * so the wait starts at nothing, and then grows to ten minutes. All zeroes is due. */
+/* Says when to look again for something that was missing. The driver adds files throughout its
+ * probe, so the wait starts at 0 and grows to ten minutes. A zeroed one is due. */
 struct wg_backoff {
     uint64_t since_ns;
     uint64_t until_ns;
@@ -18,14 +19,14 @@ static inline bool wg_backoff_is_due(const struct wg_backoff *backoff, uint64_t 
 
 void wg_backoff_extend(struct wg_backoff *backoff, uint64_t now_ns);
 
-/* All zeroes is an attribute that has not been tried. */
+/* Starts zeroed. */
 struct wg_attribute {
     struct wg_file file;
     struct wg_backoff absence;
     bool offered; /* it has had content */
 };
 
-/* One round of reads, which remembers the first failure so that the rest can go on. */
+/* One round of reads. It remembers the first failure, so that the other reads can go on. */
 struct wg_poll {
     struct wg_io *io;
     uint64_t now_ns;
@@ -41,7 +42,7 @@ int wg_poll_fail(struct wg_poll *poll, int error, const char *directory, const c
 
 enum wg_content {
     WG_CONTENT_TEXT,      /* trimmed */
-    WG_CONTENT_RARE_TEXT, /* the same, and read too seldom to keep the file open */
+    WG_CONTENT_RARE_TEXT, /* trimmed, and read too seldom to keep the file open */
     WG_CONTENT_BINARY,
 };
 
@@ -55,7 +56,7 @@ int wg_attribute_read(struct wg_attribute *attribute, struct wg_poll *poll, cons
 int wg_attribute_read_once(struct wg_poll *poll, const char *directory, const char *name,
                            struct wg_file_content *ret);
 
-/* Whether the last read found that the GPU does not offer it. */
+/* Returns whether the last read found that the GPU does not offer the attribute. */
 static inline bool wg_attribute_is_absent(const struct wg_attribute *attribute)
 {
     return attribute->absence.waiting;

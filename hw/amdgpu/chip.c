@@ -3,7 +3,7 @@
 #include "hw/gfx/generation.h"
 #include "wavegauge/text.h"
 
-/* As kgd2kfd_probe assigns them. */
+/* The targets are those that kgd2kfd_probe assigns. */
 static const struct {
     uint32_t gc_version;
     uint32_t target;
@@ -30,8 +30,8 @@ static const struct {
     { WG_IP_VERSION(12, 0, 1), 120001 }, { WG_IP_VERSION(12, 1, 0), 120500 },
 };
 
-/* For chips without a discovery table, after the driver's list of PCI ids. Those that KFD never
- * drives have the number that LLVM's AMDGPU back end gives them. */
+/* Chips without a discovery table are found by the driver's PCI ids. Those that KFD never drives
+ * have the number that LLVM's AMDGPU back end gives them. */
 static const struct {
     uint16_t first;
     uint16_t last;

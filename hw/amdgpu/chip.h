@@ -1,4 +1,5 @@
-/* Which chip a device is, and what its firmware and driver do differently. */
+/* Tells which chip a device is, and what its firmware and driver do differently. These are pure
+ * functions. */
 #pragma once
 
 #include "hw/kfd/node.h"
@@ -20,12 +21,13 @@ enum wg_quirk {
     WG_QUIRK_TARGET_CLOCK = 1 << 6,
 };
 
-/* In the form of KFD's gfx_target_version: KFD's own, or else by the graphics core's version or
- * the PCI id. 0 if unknown. */
+/* Returns KFD's gfx_target_version. Without KFD it follows from the graphics core's version or the
+ * PCI id. Returns 0 if it is unknown. */
 uint32_t wg_chip_target(const struct wg_device *device);
 
-/* Such as "gfx90a"; empty for 0. */
+/* Writes a name such as "gfx90a", or an empty one for 0. */
 void wg_chip_architecture(uint32_t target, char *ret, size_t size);
 
-/* Bits of enum wg_quirk. An unknown chip gets every doubt and no trust. */
+/* Returns bits of enum wg_quirk. An unknown chip gets every quirk that withholds a value, and none
+ * that adds one. */
 unsigned wg_chip_quirks(uint32_t target);

@@ -44,7 +44,7 @@ int wg_drm_read_counters(struct wg_io *io, const char *name, uint64_t ret[WG_DRM
     for (size_t i = 0; i < WG_DRM_COUNTER_COUNT; i++) {
         int error = ask(io, handle, i, &ret[i]);
 
-        /* EINVAL is a driver that does not know the query. */
+        /* EINVAL means that the driver does not know the query. */
         if (first_error == 0 && error != -EINVAL)
             first_error = error;
     }

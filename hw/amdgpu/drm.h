@@ -1,4 +1,5 @@
-/* The memory manager's counters, which only the AMDGPU_INFO ioctl tells. */
+/* Reads the memory manager's counters, which only the AMDGPU_INFO ioctl gives. Nothing stays open.
+ */
 #pragma once
 
 #include "wavegauge/io.h"
@@ -12,5 +13,5 @@ enum wg_drm_counter {
 };
 
 /* Opens the render node `name` in dev/dri, asks, and closes it. This wakes the GPU. Returns 0 or
- * the first error; either way a counter that could not be had is WG_UNKNOWN. */
+ * the first error. Either way, a counter that could not be read is WG_UNKNOWN. */
 int wg_drm_read_counters(struct wg_io *io, const char *name, uint64_t ret[WG_DRM_COUNTER_COUNT]);

@@ -1,4 +1,4 @@
-/* One DRM client of amdgpu, from proc/PID/fdinfo/FD. */
+/* Reads one DRM client of amdgpu from proc/PID/fdinfo/FD, into plain data. */
 #pragma once
 
 #include "wavegauge/io.h"

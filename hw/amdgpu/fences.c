@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-/* Far beyond any real ring: each job costs a system call and an interrupt. */
+/* No real ring comes near this, because each job costs a system call and an interrupt. */
 #define MOST_JOBS_PER_SECOND 1000000
 
 /* A ring holds a few thousand jobs at the very most. */
@@ -24,7 +24,7 @@ static const char *const engine_names[WG_RING_ENGINE_COUNT] = {
     [WG_RING_OTHER] = "other",
 };
 
-/* The first prefix of a ring's name that fits. */
+/* The first prefix that matches a ring's name gives its engine. */
 static const struct {
     const char *prefix;
     enum wg_ring_engine engine;
@@ -50,7 +50,7 @@ static enum wg_ring_engine engine_of(struct wg_span name)
     return WG_RING_OTHER;
 }
 
-/* The width is fixed, which shows up a file that was cut inside a number. */
+/* The width is fixed, so a file that was cut inside a number is noticed. */
 static bool take_sequence(struct wg_span *rest, const char *label, uint32_t *ret)
 {
     struct wg_span line;

@@ -1,4 +1,5 @@
-/* The kernel's own rings, from debugfs amdgpu_fence_info. Queues of KFD are not among them. */
+/* Counts the jobs on the kernel's own rings, from amdgpu_fence_info in debugfs. KFD's queues are
+ * not among them. The caller keeps the state between reads. */
 #pragma once
 
 #include "wavegauge/span.h"
@@ -37,5 +38,5 @@ struct wg_fences {
 
 const char *wg_ring_engine_name(enum wg_ring_engine engine);
 
-/* Takes in the file's text. -ENODATA or -EBADMSG leave `fences` as it was. */
+/* Takes the file's text. After -ENODATA or -EBADMSG, `fences` is unchanged. */
 int wg_fences_update(struct wg_fences *fences, struct wg_span text, uint64_t now_ns);

@@ -69,7 +69,7 @@ double wg_gauge_checked(enum wg_gauge gauge, double value)
     return is_possible(rows[gauge].quantity, value) ? value : NAN;
 }
 
-/* How much finer than the discrete GPUs' an APU's table counts. */
+/* Returns how much finer an APU's table counts than a discrete GPU's. */
 static double apu_divisor(const struct wg_metrics *table, unsigned quirks, enum quantity quantity)
 {
     if (table->format == 1)
@@ -83,7 +83,7 @@ static double apu_divisor(const struct wg_metrics *table, unsigned quirks, enum 
     return 1;
 }
 
-/* The mean of the possible values among elements `first` to `end`. */
+/* Returns the mean of the possible values among elements `first` to `end`. */
 static double mean(const struct wg_metrics *table, unsigned quirks, enum quantity quantity,
                    enum wg_field field, size_t first, size_t end)
 {
@@ -103,18 +103,18 @@ static double mean(const struct wg_metrics *table, unsigned quirks, enum quantit
     return count > 0 ? sum * factor / (divisor * (double)count) : NAN;
 }
 
-static void doubt(struct wg_gauges *gauges, enum wg_gauge gauge)
+static void demote_to_fallback(struct wg_gauges *gauges, enum wg_gauge gauge)
 {
-    gauges->doubtful[gauge] = gauges->values[gauge];
+    gauges->fallback[gauge] = gauges->values[gauge];
     gauges->values[gauge] = NAN;
 }
 
-static void apply_apu_doubts(const struct wg_metrics *table, unsigned quirks,
-                             struct wg_gauges *gauges)
+static void distrust_apu_values(const struct wg_metrics *table, unsigned quirks,
+                                struct wg_gauges *gauges)
 {
     /* The driver knows the firmware's version, and scales the busy files by it. */
     if (table->format == 3 || (quirks & WG_QUIRK_ACTIVITY_UNIT)) {
-        doubt(gauges, WG_GAUGE_BUSY);
+        demote_to_fallback(gauges, WG_GAUGE_BUSY);
         gauges->values[WG_GAUGE_VIDEO_BUSY] = NAN;
     }
 
@@ -122,7 +122,7 @@ static void apply_apu_doubts(const struct wg_metrics *table, unsigned quirks,
     if (table->format == 2) {
         if (quirks & WG_QUIRK_POWER_UNIT)
             gauges->values[WG_GAUGE_POWER] = NAN;
-        doubt(gauges, WG_GAUGE_POWER);
+        demote_to_fallback(gauges, WG_GAUGE_POWER);
     }
 }
 
@@ -146,7 +146,7 @@ void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struc
         if (isnan(value))
             value = mean(table, quirks, quantity, rows[gauge].otherwise, 0, 1);
         ret->values[gauge] = value;
-        ret->doubtful[gauge] = NAN;
+        ret->fallback[gauge] = NAN;
     }
 
     if (ret->values[WG_GAUGE_XGMI_RATE] >= LEAST_Q10_XGMI_RATE)
@@ -161,5 +161,5 @@ void wg_gauges_from_table(const struct wg_metrics *table, unsigned quirks, struc
         wg_metrics_get(table, WG_FIELD_AVERAGE_GFXCLK, 0) == 0)
         ret->values[WG_GAUGE_GRAPHICS_CLOCK] = 0;
     if (table->format > 1)
-        apply_apu_doubts(table, quirks, ret);
+        distrust_apu_values(table, quirks, ret);
 }

@@ -1,4 +1,5 @@
-/* A GPU's present values in base units, whichever file they come from. NAN is unknown. */
+/* Converts a GPU's present values to base units, whichever file they come from. NAN is unknown.
+ * These are pure functions. */
 #pragma once
 
 #include "hw/amdgpu/metrics.h"
@@ -15,13 +16,14 @@ enum wg_gauge {
 struct wg_gauges {
     double values[WG_GAUGE_COUNT];
 
-    /* Table values that are right on most firmware: for a GPU that has no better file. */
-    double doubtful[WG_GAUGE_COUNT];
+    /* These table values are right on most firmware. They are used only if the GPU has no better
+     * file. */
+    double fallback[WG_GAUGE_COUNT];
 
     double hbm_temperatures[WG_MAX_HBM_STACKS];
 };
 
-/* The value, or NAN if no working sensor would report it. */
+/* Returns the value, or NAN if no working sensor would report it. */
 double wg_gauge_checked(enum wg_gauge gauge, double value);
 
 /* Sets every gauge: to NAN where the table has nothing. `quirks` are bits of enum wg_quirk. */

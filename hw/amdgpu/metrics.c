@@ -152,7 +152,7 @@ int wg_metrics_open(enum wg_metrics_file file, struct wg_span bytes, struct wg_m
         return -EBADMSG;
 
     if (layout->fields) {
-        /* Another size under a known version is another layout. */
+        /* A known version with another size has a layout that we do not know. */
         if (stated_size != layout->size)
             return -EBADMSG;
         place_fixed_fields(&table, layout);

@@ -1,4 +1,4 @@
-/* The binary tables gpu_metrics and xcp_metrics: where each field is. Units are the callers' job.
+/* Finds the fields of the binary tables gpu_metrics and xcp_metrics. The callers convert the units.
  */
 #pragma once
 
@@ -118,5 +118,6 @@ static inline size_t wg_metrics_count(const struct wg_metrics *table, enum wg_fi
     return table->places[field].count;
 }
 
-/* WG_UNKNOWN past the end, and for a value that is negative or all ones at its own width. */
+/* Returns WG_UNKNOWN past the end, and for a value that is negative or all ones at its own width.
+ */
 uint64_t wg_metrics_get(const struct wg_metrics *table, enum wg_field field, size_t index);

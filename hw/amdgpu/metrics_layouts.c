@@ -1,6 +1,6 @@
 #include "hw/amdgpu/metrics_layouts.h"
 
-/* Each row: field, offset, width, count. */
+/* A row has the field, its offset, its width and its count. */
 
 static const struct wg_layout_field v1_0[] = {
     { WG_FIELD_TEMPERATURE_EDGE, 16, 2, 1 },
@@ -345,7 +345,7 @@ enum unit {
 static const struct {
     uint8_t field;
     uint8_t unit;
-    bool was_percent; /* older drivers tag the same values so */
+    bool was_percent; /* older drivers tag the same values as percent */
 } attributes[] = {
     [0] = { WG_FIELD_TEMPERATURE_HOTSPOT, UNIT_CELSIUS },
     [1] = { WG_FIELD_TEMPERATURE_MEM, UNIT_CELSIUS },

@@ -18,15 +18,15 @@ struct wg_layout {
     uint8_t content;
     uint16_t size;
 
-    /* Versions that only append share a list: what lies beyond `size` is not theirs. NULL for a
+    /* Versions that only append share a list, and each ends at its own `size`. It is NULL for a
      * table that describes itself. */
     const struct wg_layout_field *fields;
     uint16_t partition_stride;
 };
 
-/* NULL for an unknown version. */
+/* Returns NULL for an unknown version. */
 const struct wg_layout *wg_layout_find(enum wg_metrics_file file, uint8_t format, uint8_t content);
 
-/* The field behind a self-describing record. WG_FIELD_NONE if we do not use the attribute, or if
- * it comes in another unit than the one we know. */
+/* Returns the field of a self-describing record, or WG_FIELD_NONE if we do not use the attribute or
+ * do not know its unit. */
 enum wg_field wg_layout_attribute(unsigned id, unsigned unit);

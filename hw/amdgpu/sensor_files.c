@@ -17,7 +17,7 @@ enum format {
     LINK_SPEED,
 };
 
-/* In slow periods. */
+/* How often a file is read, in slow periods. */
 enum interval {
     EACH_RUN = 0,
     SLOWLY = 1,
@@ -185,10 +185,9 @@ struct hwmon_search {
 static int visit_hwmon(void *context, const struct wg_io_entry *entry)
 {
     struct hwmon_search *search = context;
-    struct wg_span name = wg_span_of(entry->name);
-    uint64_t number;
+    uint32_t number;
 
-    if (!wg_span_skip(&name, "hwmon") || wg_parse_u64(name, &number) < 0)
+    if (!wg_parse_numbered_name(entry->name, "hwmon", &number))
         return 0;
 
     wg_text_format(search->files->hwmon, sizeof(search->files->hwmon), "%s/hwmon/%s",
@@ -217,7 +216,7 @@ void wg_sensor_files_fill(struct wg_sensor_files *files, struct wg_poll *poll,
 {
     find_hwmon(files, poll, directory);
 
-    /* The table of a board without a fan says that it stands still. */
+    /* A board without a fan reports a speed of 0 in its table. */
     if (!files->has_fan && gauges->values[WG_GAUGE_FAN] == 0)
         gauges->values[WG_GAUGE_FAN] = NAN;
 
@@ -230,12 +229,12 @@ void wg_sensor_files_fill(struct wg_sensor_files *files, struct wg_poll *poll,
 
         gauges->values[source->gauge] = read_source(source, &files->files[i], poll, place, slow_ns);
         if (!wg_attribute_is_absent(&files->files[i].attribute))
-            gauges->doubtful[source->gauge] = NAN;
+            gauges->fallback[source->gauge] = NAN;
     }
 
     for (size_t gauge = 0; gauge < WG_GAUGE_COUNT; gauge++) {
         if (isnan(gauges->values[gauge]))
-            gauges->values[gauge] = gauges->doubtful[gauge];
+            gauges->values[gauge] = gauges->fallback[gauge];
     }
 }
 

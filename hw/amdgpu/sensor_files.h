@@ -1,5 +1,6 @@
-/* The text files that stand in for gpu_metrics, and those that hold limits: hwmon, the busy files,
- * pp_dpm_* and the PCI core's link files. */
+/* Reads the text files that stand in for gpu_metrics, and those that hold limits: hwmon, the busy
+ * files, pp_dpm_* and the PCI core's link files. The state belongs to the GPU's thread, and keeps
+ * files open until it is released. */
 #pragma once
 
 #include "hw/amdgpu/attribute.h"
@@ -13,7 +14,7 @@ struct wg_sensor_file {
     double value;
 };
 
-/* All zeroes to begin with. */
+/* Starts zeroed. */
 struct wg_sensor_files {
     char hwmon[80]; /* empty until found */
     struct wg_backoff no_hwmon;
@@ -37,5 +38,5 @@ struct wg_dpm_levels {
 /* Each returns 0 or -EBADMSG. */
 int wg_parse_dpm_levels(struct wg_span text, struct wg_dpm_levels *ret);
 
-/* "16.0 GT/s PCIe", in tenths of GT/s. "Unknown" is 0. */
+/* Parses a speed such as "16.0 GT/s PCIe", in tenths of GT/s. "Unknown" is 0. */
 int wg_parse_link_speed(struct wg_span text, uint64_t *ret);

@@ -7,10 +7,10 @@
 #define BITS(first, last) ((UINT64_MAX >> (63 - (last))) & (UINT64_MAX << (first)))
 #define HOTSPOT_BIT BITS(36, 36)
 
-/* A doubtful hotspot bit is believed when the junction is this close to its limit. */
+/* An unreliable hotspot bit is believed only when the junction is this close to its limit. */
 #define HOTSPOT_MARGIN_CELSIUS 10
 
-/* Of indep_throttle_status, after amdgpu_smu.h. */
+/* The bits of indep_throttle_status are as amdgpu_smu.h defines them. */
 static const uint64_t status_bits[WG_THROTTLE_CAUSE_COUNT] = {
     [WG_THROTTLE_POWER] = BITS(0, 7),
     [WG_THROTTLE_CURRENT] = BITS(16, 23),
@@ -45,7 +45,7 @@ static const struct {
     { WG_FIELD_APU_PROCHOT_RESIDENCY, WG_THROTTLE_PROCHOT, &unitless },
 };
 
-static uint64_t believed_status(const struct wg_metrics *table, unsigned quirks,
+static uint64_t reliable_status(const struct wg_metrics *table, unsigned quirks,
                                 const struct wg_gauges *gauges)
 {
     uint64_t status = wg_metrics_get(table, WG_FIELD_INDEP_THROTTLE_STATUS, 0);
@@ -61,7 +61,7 @@ void wg_throttle_update(struct wg_throttle *throttle, const struct wg_metrics *t
                         unsigned quirks, const struct wg_gauges *gauges, uint64_t now_ns,
                         bool restarted)
 {
-    uint64_t status = believed_status(table, quirks, gauges);
+    uint64_t status = reliable_status(table, quirks, gauges);
 
     for (size_t cause = 0; cause < WG_THROTTLE_CAUSE_COUNT; cause++) {
         throttle->seconds[cause] = NAN;

@@ -1,4 +1,5 @@
-/* Why the firmware holds the clocks down, from a table's status bits or its residency counters. */
+/* Tells why the firmware holds the clocks down, from a table's status bits or its residency
+ * counters. The caller keeps the state between tables. */
 #pragma once
 
 #include "hw/amdgpu/gauges.h"
@@ -17,7 +18,7 @@ enum wg_throttle_cause {
     WG_THROTTLE_CAUSE_COUNT,
 };
 
-/* All zeroes to begin with. */
+/* Starts zeroed. */
 struct wg_throttle {
     struct wg_counter residencies[WG_RESIDENCY_COUNT];
 

@@ -30,7 +30,7 @@ struct hw_ip_reply {
 };
 _Static_assert(offsetof(struct hw_ip_reply, dram_page_size) == 224, "hl_info_hw_ip_info");
 
-/* Enough for every event that is counted. */
+/* This covers every event that is counted. */
 #define EVENT_COUNT 572
 
 struct event_range {
@@ -108,7 +108,8 @@ static bool ask(struct session *session, enum op op, void *ret, size_t size)
         *session->refused_ops |= 1U << op; /* each try would put an error in the kernel log */
         return false;
     }
-    /* EBUSY means that it is not operational just now. After a time-out, more would only wait. */
+    /* EBUSY means that the device is not operational just now. After a time-out, further requests
+     * would only wait too. */
     if (error != -EBUSY && session->error == 0)
         session->error = error;
     session->info->firmware_answers = false;
@@ -216,7 +217,7 @@ static void read_engines(struct session *session, struct wg_gaudi_info *info)
         info->engines_busy += (uint64_t)__builtin_popcountll(reply.busy_masks[i]);
 }
 
-/* No running device draws no power or has no clock, so 0 is firmware that does not say. */
+/* A running device draws power and has a clock, so 0 means that the firmware does not say. */
 static uint64_t measured(uint64_t value, uint64_t all_ones)
 {
     return value == 0 || value == all_ones ? WG_UNKNOWN : value;

@@ -1,5 +1,5 @@
-/* The INFO request on a Gaudi's control node. The compute node is never opened: that would lock a
- * job out, and closing it would reset a Gaudi2. */
+/* Makes the INFO requests on a Gaudi's control node, into plain data. The compute node is never
+ * opened: that would lock a job out, and closing it would reset a Gaudi2. */
 #pragma once
 
 #include "hw/gaudi/locate.h"
@@ -53,7 +53,7 @@ struct wg_gaudi_info {
     bool firmware_answers; /* it was asked, and no message failed */
 };
 
-/* "goya", "gaudi" or "gaudi2" by PCI id; empty for any other. */
+/* Returns "goya", "gaudi" or "gaudi2" for a PCI id, and an empty name for any other. */
 const char *wg_gaudi_architecture(uint16_t device_id);
 
 /* Opens the control node, asks, and closes it, because the driver kills whoever holds the node when

@@ -50,12 +50,9 @@ static int visit_entry(void *context, const struct wg_io_entry *entry)
     struct search *search = context;
     const struct naming *naming = search->naming;
     struct wg_gaudi_location *found = &search->found;
-    struct wg_span name = wg_span_of(entry->name);
     char pci[WG_PCI_SIZE + 2];
-    uint64_t number;
 
-    if (!wg_span_skip(&name, naming->prefix) || wg_parse_u64(name, &number) < 0 ||
-        number > UINT32_MAX)
+    if (!wg_parse_numbered_name(entry->name, naming->prefix, &found->number))
         return 0;
 
     wg_text_format(found->attributes, sizeof(found->attributes), "%s/%s%s", naming->class,
@@ -64,7 +61,6 @@ static int visit_entry(void *context, const struct wg_io_entry *entry)
         strcmp(pci, search->pci) != 0)
         return 0;
 
-    found->number = (uint32_t)number;
     found->info_request = naming->info_request;
     wg_text_format(found->control_node, sizeof(found->control_node), "%s%u", naming->control_node,
                    found->number);

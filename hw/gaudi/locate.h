@@ -1,5 +1,5 @@
-/* Where the habanalabs driver has put one device's files. Linux 6.1 has a class of its own for
- * them; later kernels use the accel class. */
+/* Finds where the habanalabs driver has put one device's files. Linux 6.1 has a class of its own
+ * for them, and later kernels use the accel class. */
 #pragma once
 
 #include "wavegauge/io.h"
@@ -12,5 +12,5 @@ struct wg_gaudi_location {
     char debugfs[64];
 };
 
-/* -ENOENT unless the driver has registered a device at this PCI address. */
+/* Returns -ENOENT unless the driver has registered a device at this PCI address. */
 int wg_gaudi_locate(struct wg_io *io, const char *pci, struct wg_gaudi_location *ret);

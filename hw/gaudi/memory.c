@@ -6,7 +6,7 @@
 #include "hw/gaudi/info.h"
 #include "wavegauge/file.h"
 
-/* Room for three million pages. */
+/* This fits three million pages. */
 #define FILE_LIMIT ((size_t)64 << 20)
 #define MOST_COLUMNS 4
 
@@ -35,7 +35,7 @@ static int add_region(struct parser *parser, struct wg_gaudi_region region)
     return 0;
 }
 
-/* The allocation whose lines are being read, or NULL. */
+/* Returns the allocation whose lines are being read, or NULL. */
 static struct wg_gaudi_region *open_allocation(const struct parser *parser)
 {
     const struct wg_gaudi_memory *memory = parser->memory;
@@ -47,7 +47,7 @@ static struct wg_gaudi_region *open_allocation(const struct parser *parser)
     return last->kind == WG_GAUDI_ALLOCATION && last->context == parser->context ? last : NULL;
 }
 
-/* An address, then decimal numbers. Returns how many columns there are. */
+/* A row has an address, and then decimal numbers. Returns how many columns there are. */
 static int split_row(struct wg_span line, uint64_t ret[MOST_COLUMNS])
 {
     int count = 0;

@@ -1,5 +1,6 @@
-/* The state of a Gaudi's memory manager, from debugfs. The driver prints every physical page while
- * it holds the lock that allocation needs, so this is for a person's request, never for a timer. */
+/* Reads the state of a Gaudi's memory manager from debugfs. The driver prints every physical page
+ * while it holds the lock that allocation needs, so read it only at a person's request, never on a
+ * timer. The caller releases the result. */
 #pragma once
 
 #include "hw/gaudi/locate.h"
@@ -29,8 +30,8 @@ struct wg_gaudi_memory {
     size_t capacity;
 };
 
-/* Reads the file once. -EDEADLK, with nothing read, on a driver that sleeps under a spinlock while
- * it prints. Otherwise the kernel's errors, or those of wg_gaudi_memory_parse. */
+/* Reads the file once. Returns -EDEADLK without reading on a driver that sleeps under a spinlock
+ * while it prints. Other errors are the kernel's or the parser's. */
 int wg_gaudi_memory_read(struct wg_io *io, const struct wg_gaudi_location *location,
                          struct wg_gaudi_memory *memory);
 

@@ -109,7 +109,7 @@ int wg_gaudi_temperatures_update(struct wg_gaudi_temperatures *temperatures, str
         int error =
             read_channel(io, temperatures->directory, &temperatures->channels[temperatures->next]);
 
-        /* Any other error is that channel's own. */
+        /* Any other error concerns only that channel. */
         if (error == -ETIMEDOUT || wg_error_is_gone(error)) {
             memset(temperatures, 0, sizeof(*temperatures));
             return error;

@@ -1,4 +1,4 @@
-/* A Gaudi's attributes and its hwmon temperatures. */
+/* Reads a Gaudi's status and its hwmon temperatures. The caller keeps the state between reads. */
 #pragma once
 
 #include "hw/gaudi/locate.h"
@@ -15,7 +15,7 @@ struct wg_gaudi_status {
     const char *text; /* the driver's word for it */
 };
 
-/* -EBADMSG for a status that no known driver gives. */
+/* Returns -EBADMSG for a status that no known driver gives. */
 int wg_gaudi_status_read(struct wg_io *io, const struct wg_gaudi_location *location,
                          struct wg_gaudi_status *ret);
 

@@ -6,8 +6,8 @@
 
 #define WG_MAX_SLOTS 32
 
-/* In the order in which they must be read: only with the control register between the two pointers
- * does its empty flag tell a full ring from an empty one. */
+/* The registers must be read in this order. The control register's empty flag tells a full ring
+ * from an empty one only if it is read between the two pointers. */
 enum wg_hqd_register {
     WG_HQD_ACTIVE,
     WG_HQD_DOORBELL_CONTROL,
@@ -83,11 +83,12 @@ struct wg_generation {
     bool no_sem_rearm;
 };
 
-/* Ends with a row without a name. */
+/* The last row has no name. */
 extern const struct wg_generation wg_generations[];
 
-/* NULL for a chip that is not listed: it gets no neighbour's registers. */
+/* Returns NULL for a chip that is not listed, because a similar chip's registers may be wrong for
+ * it. */
 const struct wg_generation *wg_generation_find(uint32_t gfx_target);
 
-/* The ISA name, such as gfx90a. */
+/* Writes the ISA name, such as gfx90a. */
 void wg_architecture_name(uint32_t gfx_target, char *ret, size_t size);

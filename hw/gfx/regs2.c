@@ -125,7 +125,8 @@ int wg_regs2_check_hiq(struct wg_regs2 *regs, const struct wg_record_partition *
     return r <= 0 ? r : wg_hqd_is_hiq(&hqd);
 }
 
-/* Points the bank at a slot, numbered pipe by pipe. False if the kernel keeps that one itself. */
+/* Points the bank at a slot, numbered pipe by pipe. Returns false if the kernel keeps that slot for
+ * itself. */
 static bool aim_at_slot(const struct wg_device *device, const struct wg_record_partition *partition,
                         uint32_t slot, struct bank *bank)
 {

@@ -1,4 +1,5 @@
-/* The slots of the copy engines: where they are, and what their registers mean. */
+/* Says where the slots of the copy engines are, and decodes their registers. These are constant
+ * tables and pure functions. */
 #pragma once
 
 #include "wavegauge/records.h"
@@ -7,7 +8,7 @@
 #define WG_SDMA_SLOTS_PER_ENGINE 8
 #define WG_MAX_SDMA_SLOTS (WG_MAX_SDMA_ENGINES * WG_SDMA_SLOTS_PER_ENGINE)
 
-/* In dwords from the start of a slot, and so also in a block of kfd/hqds. */
+/* These count dwords from the start of a slot, or of its block in kfd/hqds. */
 #define WG_SDMA_CONTROL 0
 #define WG_SDMA_POINTERS 3
 
@@ -36,7 +37,7 @@ struct wg_sdma_layout {
     struct wg_sdma_register doorbell_offset; /* the same register on gfx7 and gfx8 */
     uint8_t dump_size;
     uint32_t size_mask;
-    bool pointers_wrap; /* and are 32 bits wide */
+    bool pointers_wrap; /* the pointers are 32 bits wide, and wrap at the ring's end */
 };
 
 extern const struct wg_sdma_layout wg_sdma_gfx7, wg_sdma_gfx8, wg_sdma_vega10, wg_sdma_vega20,
@@ -58,10 +59,10 @@ static inline bool wg_sdma_doorbell_is_enabled(uint32_t doorbell)
     return doorbell >> 28 & 1;
 }
 
-/* The index that rls gives too, from the value of `doorbell_offset`. */
+/* Returns the doorbell's index, as rls gives it too. */
 uint32_t wg_sdma_doorbell(const struct wg_sdma_layout *layout, uint32_t doorbell_offset);
 
 /* Returns whether a queue is in the slot, and then fills in all but the slot's place. Values that
- * no queue could have make it a torn one. */
+ * no queue could have mark the slot as torn. */
 bool wg_sdma_decode(const struct wg_sdma_layout *layout, const struct wg_sdma_values *values,
                     struct wg_record_sdma_slot *ret);

@@ -1,6 +1,6 @@
 /* A slot has gaps that the driver's own dump leaves out, so only named registers are read. The
  * ring's address is not among them: a capture would keep it. */
-#include "hw/gfx/sdma_registers.h"
+#include "hw/gfx/regs2.h"
 
 #include <errno.h>
 

@@ -35,13 +35,13 @@ int wg_hqd_decode(const struct wg_register_layout *layout, const struct wg_hqd *
     if (aql && layout->aql_ring_doubled)
         ring /= 2;
 
-    bool counts_on = layout->hqd[WG_HQD_WPTR_HI] != 0;
-    if (backlog > ring || (counts_on && backlog > written))
+    bool has_64_bit_pointer = layout->hqd[WG_HQD_WPTR_HI] != 0;
+    if (backlog > ring || (has_64_bit_pointer && backlog > written))
         return -EBADMSG;
 
     uint32_t timer = value[WG_HQD_IQ_TIMER];
     *ret = (struct wg_record_slot){
-        .consumed_dwords = counts_on ? written - backlog : WG_UNKNOWN,
+        .consumed_dwords = has_64_bit_pointer ? written - backlog : WG_UNKNOWN,
         .doorbell = wg_hqd_doorbell(layout, value[WG_HQD_DOORBELL_CONTROL]),
         .read_pointer = value[WG_HQD_RPTR],
         .ring_dwords = ring,

@@ -1,4 +1,5 @@
-/* The meaning of a hardware queue slot's registers, wherever they were read. */
+/* Decodes the registers of a hardware queue slot, wherever they were read. These are pure
+ * functions. */
 #pragma once
 
 #include "hw/gfx/generation.h"
@@ -15,9 +16,9 @@ static inline bool wg_hqd_is_active(uint32_t active)
 
 uint32_t wg_hqd_doorbell(const struct wg_register_layout *layout, uint32_t doorbell_control);
 
-/* Fills in all but the slot's place. -EBADMSG for values that no queue could have. */
+/* Fills in all but the slot's place. Returns -EBADMSG for values that no queue could have. */
 int wg_hqd_decode(const struct wg_register_layout *layout, const struct wg_hqd *hqd,
                   struct wg_record_slot *ret);
 
-/* Whether this is the scheduler's own queue, whose settings are the same on every chip. */
+/* Returns whether this is the scheduler's own queue, whose settings are the same on every chip. */
 bool wg_hqd_is_hiq(const struct wg_hqd *hqd);

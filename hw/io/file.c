@@ -8,10 +8,12 @@
 
 #define ATTRIBUTE_SIZE 4096
 
-/* A page each: 8 MiB of kernel memory at most. Files that are polled slowly get 3/4 of them. */
+/* Each takes a page, which makes 8 MiB of kernel memory. Slowly polled files may use 3/4 of them.
+ */
 #define MOST_KEPT_HANDLES 2048
 
-/* Descriptors belong to the process. Relaxed: these are only a budget, and publish nothing. */
+/* These are global because descriptors belong to the process. Relaxed access is enough, since they
+ * are only a budget and publish nothing. */
 static atomic_int kept_handles, most_kept_handles = MOST_KEPT_HANDLES;
 
 static int join(const char *directory, const char *name, char ret[WG_PATH_SIZE])
@@ -219,7 +221,7 @@ int wg_read_all_from(struct wg_io *io, int handle, size_t limit, struct wg_buffe
         if (!room)
             return -ENOMEM;
 
-        /* Exactly the next offset: any other makes a debugfs file run its dump again. */
+        /* Any offset but the next makes a debugfs file run its dump again. */
         size_t wanted = WG_MIN(ret->capacity, limit + 2 * (size_t)ATTRIBUTE_SIZE) - ret->size;
         count = io->ops->pread(io, handle, room, wanted, ret->size);
         if (count < 0)

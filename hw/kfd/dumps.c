@@ -23,7 +23,7 @@ bool wg_dump_find_node(struct wg_span dump, uint32_t gpu_id, struct wg_span *ret
     return false;
 }
 
-/* Always eight digits, so a shorter one has been cut. */
+/* A dword always has eight digits, so a shorter one has been cut. */
 static bool take_dword(struct wg_span *rest, uint32_t *ret)
 {
     size_t before = rest->size;

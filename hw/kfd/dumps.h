@@ -1,5 +1,5 @@
-/* The text of KFD's debugfs files hqds, rls and mqds. Each parser returns -EBADMSG for text that
- * is malformed or cut short. */
+/* Parses KFD's debugfs files hqds, rls and mqds. The parsers borrow the text, and return -EBADMSG
+ * if it is malformed or cut short. */
 #pragma once
 
 #include "hw/gfx/generation.h"
@@ -11,22 +11,23 @@
 #define WG_DUMP_LINE_VALUES 8
 #define WG_RUNLIST_ENGINES 16
 
-/* The part of hqds or rls below one node's heading. False if the node is not there. */
+/* Finds the part of hqds or rls below one node's heading. Returns false if the node is not there.
+ */
 bool wg_dump_find_node(struct wg_span dump, uint32_t gpu_id, struct wg_span *ret);
 
-/* A line of "address: value value ...". Returns how many values it has. */
+/* Parses a line of "address: value value ...". Returns how many values it has. */
 int wg_dump_parse_line(struct wg_span line, uint32_t *ret_address,
                        uint32_t ret_values[WG_DUMP_LINE_VALUES]);
 
-/* The lines that hold the next `size` values. `ret` needs room for one line more. */
+/* Takes the lines that hold the next `size` values. `ret` needs room for one line more. */
 int wg_dump_take_block(struct wg_span *rest, size_t size, uint32_t *ret);
 
-/* The occupied slots of a node's first XCC, which must have `slot_count` slots. Returns how many,
- * or -EBUSY if the device is stopped. */
+/* Finds the occupied slots of a node's first XCC, which must have `slot_count` slots. Returns how
+ * many are occupied, or -EBUSY if the device is stopped. */
 int wg_hqds_parse_node(struct wg_span node, const struct wg_register_layout *layout,
                        uint32_t slot_count, struct wg_record_slot ret[WG_MAX_SLOTS]);
 
-/* Likewise those of its copy engines, each of which gives KFD `slots_per_engine`. */
+/* Does the same for the node's copy engines, each of which gives KFD `slots_per_engine`. */
 int wg_hqds_parse_sdma(struct wg_span node, const struct wg_sdma_layout *layout, unsigned engines,
                        unsigned slots_per_engine,
                        struct wg_record_sdma_slot ret[WG_MAX_SDMA_SLOTS]);
@@ -38,22 +39,22 @@ struct wg_runlist {
     uint32_t sdma_queues[WG_RUNLIST_ENGINES]; /* by the node's engine */
     uint32_t concurrent_processes;            /* only if chained */
     bool mixed_xnack;
-    bool chained; /* the driver's verdict: oversubscribed */
+    bool chained; /* the driver has found the node oversubscribed */
 };
 
 struct wg_runlist_visitor {
     void *context;
     void (*compute_queue)(void *context, uint32_t pasid, uint32_t doorbell);
 
-    /* After the process's queues, with the number of them of any type. */
+    /* This is called after the process's queues, with their number of all types. */
     void (*process)(void *context, uint32_t pasid, uint32_t mapped_queues);
 
-    /* Optional. */
+    /* This may be NULL. */
     void (*sdma_queue)(void *context, uint32_t pasid, uint32_t doorbell);
 };
 
-/* -ENOENT if the node has no active runlist. A list that the driver is still filling in counts as
- * malformed. The visitor may be NULL. */
+/* Returns -ENOENT if the node has no active runlist. A list that the driver is still filling in
+ * counts as malformed. The visitor may be NULL. */
 int wg_runlist_parse_node(struct wg_span node, const struct wg_register_layout *layout,
                           const struct wg_runlist_visitor *visitor, struct wg_runlist *ret);
 
@@ -64,6 +65,6 @@ typedef void (*wg_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id, uint3
 typedef void (*wg_sdma_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id,
                                   const uint32_t head[WG_SDMA_MQD_HEAD]);
 
-/* Visits every queue; `visit_sdma` may be NULL. Only for gfx9 and later, as is reading the file. */
+/* Visits every queue. `visit_sdma` may be NULL. The file may be read only on gfx9 and later. */
 int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
                   void *context);

@@ -1,4 +1,5 @@
-/* What discovery finds out about one GPU, from driver memory alone. */
+/* What discovery finds out about one GPU, from driver memory alone. It is plain data, which each
+ * view copies. */
 #pragma once
 
 #include "hw/gfx/sdma.h"
@@ -42,13 +43,14 @@ struct wg_device {
     bool gfxoff_disabled;   /* the chip has GFXOFF, but never enters it */
     bool slots_by_pipe;     /* the kernel's own compute queues fill pipe 0 first */
 
-    /* The GC register base of each logical XCC, in dwords. None unless they can be trusted. */
+    /* The GC register base of each logical XCC, in dwords. The count is 0 unless all can be
+     * trusted. */
     uint32_t gc_bases[WG_MAX_XCCS];
     size_t gc_base_count;
-    bool harvest_unknown;    /* more instances look whole than it has XCCs */
+    bool harvest_unknown;    /* more instances look usable than the GPU has XCCs */
     int register_file_error; /* 0 if amdgpu_regs2 is there; -EPERM under lockdown */
 
-    /* Likewise that of each copy engine, through all partitions. */
+    /* The same holds for the base of each copy engine, counted through all partitions. */
     uint32_t sdma_bases[WG_MAX_SDMA_ENGINES];
     size_t sdma_base_count;
     uint32_t sdma_slots; /* KFD's, on each engine */

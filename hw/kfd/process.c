@@ -7,9 +7,7 @@
 #include "wavegauge/text.h"
 
 #define MOST_QUEUES 16384
-#define LARGEST_COUNT                                                                              \
-    (UINT64_C(1) << 48) /* beyond any real VRAM size, time or number of faults                     \
-                         */
+#define LARGEST_COUNT (UINT64_C(1) << 48) /* beyond any real size, time or count */
 #define LARGEST_PASID 0xfffff
 
 void wg_kfd_directory(uint32_t pid, int32_t context, char ret[WG_KFD_DIRECTORY_SIZE])
@@ -78,16 +76,15 @@ struct listing {
 static int list_entry(void *data, const struct wg_io_entry *entry)
 {
     struct listing *listing = data;
-    struct wg_span name = wg_span_of(entry->name);
-    uint64_t number;
+    uint32_t number;
 
-    if (wg_span_skip(&name, "vram_") && wg_parse_u64(name, &number) == 0) {
+    if (wg_parse_numbered_name(entry->name, "vram_", &number)) {
         const struct wg_kfd_node *node = find_node(listing->scan, number);
 
         if (node)
             listing->context->visible[node->gpu] |= 1U << node->partition;
-    } else if (listing->visit && wg_span_skip(&name, "context_") &&
-               wg_parse_u64(name, &number) == 0 && number <= UINT16_MAX) {
+    } else if (listing->visit && wg_parse_numbered_name(entry->name, "context_", &number) &&
+               number <= UINT16_MAX) {
         return listing->visit(listing->data, (int32_t)number, entry->inode);
     }
     return 0;
@@ -110,12 +107,12 @@ static int list_queue(void *data, const struct wg_io_entry *entry)
 {
     struct listing *listing = data;
     struct wg_kfd_context *context = listing->context;
-    uint64_t id;
+    uint32_t id;
 
-    if (wg_parse_u64(wg_span_of(entry->name), &id) < 0 || id > UINT32_MAX)
+    if (!wg_parse_numbered_name(entry->name, "", &id))
         return 0;
 
-    /* Listings keep their order, so the next one is nearly always the one. */
+    /* Listings keep their order, so the queue at the cursor nearly always matches. */
     for (size_t i = 0; i < context->queue_count; i++) {
         struct wg_kfd_queue *queue = &context->queues[listing->cursor++ % context->queue_count];
 
@@ -131,7 +128,7 @@ static int list_queue(void *data, const struct wg_io_entry *entry)
                        sizeof(*context->queues));
     if (r == 0)
         context->queues[context->queue_count++] =
-            (struct wg_kfd_queue){ .inode = entry->inode, .id = (uint32_t)id, .listed = true };
+            (struct wg_kfd_queue){ .inode = entry->inode, .id = id, .listed = true };
     return r;
 }
 
@@ -161,7 +158,8 @@ static int read_queue_files(struct wg_kfd_scan *scan, const struct wg_kfd_contex
     if (r < 0)
         return r;
 
-    /* A GPU that has left the topology still has its files. With neither, the id is wrong. */
+    /* A GPU that has left the topology still has its files. If both are missing, the id is wrong.
+     */
     wg_text_format(vram, sizeof(vram), "vram_%u", (uint32_t)gpu_id);
     if (gpu_id == 0 || gpu_id > UINT32_MAX ||
         (!find_node(scan, gpu_id) && wg_exists(scan->io, context->directory, vram) < 0))
@@ -379,4 +377,39 @@ void wg_kfd_context_update(struct wg_kfd_scan *scan, struct wg_kfd_context *cont
         if (!node || (use->queues_signature == 0 && use->vram_bytes == 0 && !use->had_sdma))
             drop_use(scan, context, i);
     }
+}
+
+bool wg_kfd_process_lives(struct wg_io *io, uint32_t pid, bool was_in_proc)
+{
+    char directory[WG_KFD_DIRECTORY_SIZE], sizes[160];
+
+    wg_kfd_directory(pid, WG_KFD_FIRST_CONTEXT, directory);
+    if (wg_error_is_gone(wg_exists(io, directory, NULL)))
+        return false;
+    if (!was_in_proc)
+        return true;
+
+    /* Unlike stat and status, statm waits for no lock of the process's. */
+    wg_text_format(directory, sizeof(directory), "proc/%u", pid);
+    if (wg_read_text(io, NULL, directory, "statm", sizes, sizeof(sizes)) == 0)
+        return sizes[0] != '0';
+    return !wg_error_is_gone(wg_exists(io, directory, NULL));
+}
+
+static int count_entry(void *count, const struct wg_io_entry *entry)
+{
+    uint64_t id;
+
+    *(int *)count += wg_parse_u64(wg_span_of(entry->name), &id) == 0;
+    return 0;
+}
+
+int wg_kfd_count_queues(struct wg_io *io, uint32_t pid, int32_t context)
+{
+    char directory[WG_KFD_DIRECTORY_SIZE];
+    int count = 0;
+
+    wg_kfd_directory(pid, context, directory);
+    int r = wg_list(io, directory, "queues", count_entry, &count);
+    return r < 0 ? r : count;
 }

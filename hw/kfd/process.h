@@ -1,9 +1,11 @@
-/* One context of a KFD process: a directory below sys/class/kfd/kfd/proc. What cannot change, such
- * as a queue's type, is read once and remembered by inode. Reads only driver memory. */
+/* Follows one context of a KFD process: a directory below sys/class/kfd/kfd/proc. What cannot
+ * change, such as a queue's type, is read once and remembered by inode. It reads only driver
+ * memory. A context owns its arrays and open files until it is released. */
 #pragma once
 
 #include "wavegauge/failure.h"
 #include "wavegauge/file.h"
+#include "wavegauge/io.h"
 #include "wavegauge/records.h"
 
 #define WG_KFD_PROC "sys/class/kfd/kfd/proc"
@@ -50,7 +52,7 @@ struct wg_kfd_context {
     bool queues_unknown;
     bool visible_unknown;
     bool listed;
-    uint8_t visible[WG_MAX_GPUS]; /* by slot, a bit for each partition that it has files for */
+    uint8_t visible[WG_MAX_GPUS]; /* by GPU index, a bit for each partition that it has files for */
 
     struct wg_kfd_queue *queues;
     size_t queue_count, queue_capacity;
@@ -70,7 +72,7 @@ struct wg_kfd_scan {
 
 void wg_kfd_directory(uint32_t pid, int32_t context, char ret[WG_KFD_DIRECTORY_SIZE]);
 
-/* Whether an error from one of its files only means that the process has exited. */
+/* Returns whether an error from one of a process's files only means that it has exited. */
 bool wg_kfd_has_exited(struct wg_io *io, const char *directory, int error);
 
 void wg_kfd_context_init(struct wg_kfd_context *context, uint32_t pid, int32_t number,
@@ -83,6 +85,16 @@ typedef int (*wg_kfd_context_visit)(void *data, int32_t number, uint64_t inode);
 int wg_kfd_context_list(struct wg_kfd_scan *scan, struct wg_kfd_context *context,
                         wg_kfd_context_visit visit, void *data);
 
-/* Brings its queues and uses up to date. `thorough` also trusts nothing that it remembers, and
- * looks for memory on nodes where it had none. */
+/* Brings the context's queues and uses up to date. With `thorough` it reads again what it
+ * remembers, and looks for memory on nodes where it had none. */
 void wg_kfd_context_update(struct wg_kfd_scan *scan, struct wg_kfd_context *context, bool thorough);
+
+/* The last two check a scan's result just before or after a read, and take no lock of the driver's.
+ *
+ * A process is dead from the moment that its memory is released, which is when the driver stops its
+ * queues. KFD's directory outlives that. `was_in_proc` says whether proc has ever shown the
+ * process. */
+bool wg_kfd_process_lives(struct wg_io *io, uint32_t pid, bool was_in_proc);
+
+/* Returns how many queues a context has on all GPUs, or a negative errno. */
+int wg_kfd_count_queues(struct wg_io *io, uint32_t pid, int32_t context);

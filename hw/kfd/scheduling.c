@@ -125,8 +125,8 @@ static bool has_global_lock(struct wg_io *io)
            wg_exists(io, WG_KFD_DEBUGFS, "rls") == 0;
 }
 
-/* cu_occupancy learnt about XCCs in the release that brought enforce_isolation. A guest has the
- * parameter without the file. */
+/* cu_occupancy began to count all XCCs in the release that brought enforce_isolation. A guest has
+ * the parameter, but not the file. */
 static bool counts_first_xcc_only(struct wg_io *io, const struct wg_device *device)
 {
     return wg_exists(io, device->directory, "enforce_isolation") == -ENOENT &&

@@ -39,7 +39,7 @@ static uint32_t or_else(uint64_t property, uint32_t fallback)
     return property == WG_UNKNOWN ? fallback : (uint32_t)property;
 }
 
-static bool describes_a_whole_gpu(const struct wg_kfd_properties *found)
+static bool has_required_properties(const struct wg_kfd_properties *found)
 {
     const struct wg_generation *generation =
         wg_generation_find(or_else(found->gfx_target_version, 0));
@@ -72,7 +72,8 @@ int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret)
         }
     }
 
-    if (found.simd_count == WG_UNKNOWN || (found.simd_count > 0 && !describes_a_whole_gpu(&found)))
+    if (found.simd_count == WG_UNKNOWN ||
+        (found.simd_count > 0 && !has_required_properties(&found)))
         return -EBADMSG;
     *ret = found;
     return 0;
@@ -186,8 +187,8 @@ static struct wg_record_partition describe(const struct wg_kfd_properties *node)
     };
 }
 
-/* Only a chip that can be partitioned needs it: for others the GPU's own files say the same.
- * Nothing else builds on it, so a failure leaves it unknown and the topology whole. */
+/* Only a chip that can be partitioned needs this, since for others the GPU's own files say the
+ * same. Nothing else builds on it, so a failure only leaves the size unknown. */
 static uint64_t read_vram_size(struct scan *scan, const struct wg_device *device,
                                const char *directory)
 {
@@ -203,7 +204,7 @@ static int add_partition(struct scan *scan, const char *directory,
     size_t number = 0;
     struct wg_device *device = find_owner(scan, node, &number);
 
-    /* Without a device it is being bound or unbound just now. */
+    /* A node without a device is being bound or unbound just now. */
     if (!device || number >= WG_MAX_PARTITIONS ||
         (device->partition_count > 0 &&
          device->partitions[device->partition_count - 1].partition >= number))

@@ -1,4 +1,5 @@
-/* KFD's topology: the partitions of each GPU, their budgets and their scheduler. */
+/* Reads KFD's topology into the caller's devices: the partitions of each GPU, their budgets and
+ * their scheduler. */
 #pragma once
 
 #include "hw/kfd/node.h"
@@ -17,10 +18,10 @@ struct wg_kfd_properties {
     uint64_t num_cp_queues, num_sdma_engines, num_sdma_xgmi_engines, num_sdma_queues_per_engine;
 };
 
-/* -EBADMSG if the text is cut short, or describes a GPU without saying where it is. */
+/* Returns -EBADMSG if the text is cut short, or describes a GPU without saying where it is. */
 int wg_kfd_parse_properties(struct wg_span text, struct wg_kfd_properties *ret);
 
-/* From the properties of a memory bank: its size if it is VRAM. Otherwise, or if malformed, 0. */
+/* Parses a memory bank's properties. Returns its size if it is VRAM and well formed, or else 0. */
 uint64_t wg_kfd_parse_vram_size(struct wg_span text);
 
 /* Gives each node to its device. Returns 0, -EAGAIN while the driver is still building a node, or

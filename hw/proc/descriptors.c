@@ -13,7 +13,7 @@
 
 #define DESCRIPTORS_PER_UPDATE 512
 #define LONGEST_TURN 12
-#define MOST_SEARCHES_SPARED 4
+#define MOST_SEARCHES_SKIPPED 4
 
 static const struct {
     const char *prefix;
@@ -28,21 +28,17 @@ static const struct {
 struct wg_node wg_node_parse(const char *target)
 {
     struct wg_span name = wg_span_of(target);
+    uint32_t number;
 
     if (!wg_span_skip(&name, "/dev/"))
         return (struct wg_node){ WG_NODE_NONE };
     if (wg_span_equals(name, "kfd"))
         return (struct wg_node){ WG_NODE_KFD };
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(node_names); i++) {
-        struct wg_span rest = name;
-        uint64_t number;
-
-        /* A deleted node's number may be another device's by now, so nothing may follow. */
-        if (wg_span_skip(&rest, node_names[i].prefix) && wg_span_take_u64(&rest, &number) == 0 &&
-            rest.size == 0 && number <= UINT32_MAX)
-            return (struct wg_node){ node_names[i].kind, (uint32_t)number };
-    }
+    /* A deleted node's number may be another device's by now, so " (deleted)" does not match. */
+    for (size_t i = 0; i < WG_ARRAY_LEN(node_names); i++)
+        if (wg_parse_numbered_name(name.data, node_names[i].prefix, &number))
+            return (struct wg_node){ node_names[i].kind, number };
     return (struct wg_node){ WG_NODE_NONE };
 }
 
@@ -59,45 +55,34 @@ int wg_node_read(struct wg_io *io, uint32_t pid, uint32_t fd, struct wg_node *re
     return 0;
 }
 
-static bool parse_id(const char *name, uint32_t *ret)
+static void free_process(void *item)
 {
-    uint64_t id;
+    struct wg_watched_process *process = item;
 
-    if (wg_parse_u64(wg_span_of(name), &id) < 0 || id > UINT32_MAX)
-        return false;
-    *ret = (uint32_t)id;
-    return true;
-}
-
-static void drop_holder(struct wg_watched_process *process)
-{
-    if (process->holder)
-        free(process->holder->descriptors);
-    free(WG_STEAL(process->holder));
+    free(process->descriptors);
+    free(process->identity);
+    free(process);
 }
 
 static int add_descriptor(struct wg_watched_process *process, uint32_t fd, struct wg_node node)
 {
-    if (!process->holder)
-        process->holder = calloc(1, sizeof(*process->holder));
-
-    struct wg_holder *holder = process->holder;
-    if (!holder || wg_reserve(&holder->descriptors, &holder->capacity, holder->count + 1,
-                              sizeof(*holder->descriptors)) < 0)
+    if (!process->identity)
+        process->identity = calloc(1, sizeof(*process->identity));
+    if (!process->identity || wg_reserve(&process->descriptors, &process->capacity,
+                                         process->count + 1, sizeof(*process->descriptors)) < 0)
         return -ENOMEM;
 
-    /* The kernel lists them in order, but a capture's directory does not. */
-    size_t at = holder->count++;
-    for (; at > 0 && holder->descriptors[at - 1].fd > fd; at--)
-        holder->descriptors[at] = holder->descriptors[at - 1];
-    holder->descriptors[at] = (struct wg_descriptor){ .fd = fd, .node = node };
+    /* The kernel lists descriptors in order, but a capture's directory does not. */
+    size_t at = process->count++;
+    for (; at > 0 && process->descriptors[at - 1].fd > fd; at--)
+        process->descriptors[at] = process->descriptors[at - 1];
+    process->descriptors[at] = (struct wg_descriptor){ .fd = fd, .node = node };
     return 0;
 }
 
 struct search {
     struct wg_io *io;
     struct wg_watched_process *process;
-    bool has_kfd;
 };
 
 static int visit_descriptor(void *context, const struct wg_io_entry *entry)
@@ -107,7 +92,7 @@ static int visit_descriptor(void *context, const struct wg_io_entry *entry)
     struct wg_node node;
     uint32_t fd;
 
-    if (!parse_id(entry->name, &fd))
+    if (!wg_parse_numbered_name(entry->name, "", &fd))
         return 0;
     process->descriptor_count++;
 
@@ -118,38 +103,38 @@ static int visit_descriptor(void *context, const struct wg_io_entry *entry)
         return 0;
     if (node.kind != WG_NODE_KFD)
         return add_descriptor(process, fd, node);
-    search->has_kfd = true;
+    process->has_kfd = true;
     return 0;
 }
 
-/* From Linux 6.2 the directory's size is the number of descriptors. An equal count can hide a
- * swap, so it spares only a few searches in a row. */
+/* From Linux 6.2 the directory's size is the number of descriptors. An equal count can hide a swap,
+ * so only a few searches in a row are skipped. */
 static bool looks_unchanged(struct wg_io *io, const char *directory,
                             const struct wg_watched_process *process)
 {
     struct wg_io_stat stat;
 
-    return process->searched && process->descriptor_count > 0 && !process->holder &&
-           process->searches_spared < MOST_SEARCHES_SPARED &&
+    return process->searched && process->descriptor_count > 0 && process->count == 0 &&
+           process->searches_skipped < MOST_SEARCHES_SKIPPED &&
            io->ops->stat(io, directory, &stat) == 0 && stat.size == process->descriptor_count;
 }
 
-static int search_process(struct wg_io *io, struct wg_watched_process *process, bool thrifty)
+static int search_process(struct wg_io *io, struct wg_watched_process *process, bool may_skip)
 {
     struct search search = { .io = io, .process = process };
     struct wg_proc_stat stat;
     char directory[32];
 
     wg_text_format(directory, sizeof(directory), "proc/%u/fd", process->pid);
-    if (thrifty && looks_unchanged(io, directory, process)) {
-        process->searches_spared++;
+    if (may_skip && looks_unchanged(io, directory, process)) {
+        process->searches_skipped++;
         return 0;
     }
 
     process->descriptor_count = 0;
-    process->searches_spared = 0;
-    if (process->holder)
-        process->holder->count = 0;
+    process->searches_skipped = 0;
+    process->count = 0;
+    process->has_kfd = false;
 
     int result = io->ops->list(io, directory, visit_descriptor, &search);
     process->refused = result == -EACCES || result == -EPERM;
@@ -158,51 +143,19 @@ static int search_process(struct wg_io *io, struct wg_watched_process *process, 
     process->searched = result >= 0 || process->refused;
     process->search_error = process->searched || wg_error_is_gone(result) ? 0 : result;
 
-    if (process->holder && process->holder->count > 0) {
-        process->holder->has_kfd = search.has_kfd;
-        wg_identity_read(io, process->pid, &process->holder->identity);
-    } else {
-        drop_holder(process);
-    }
+    if (process->count > 0)
+        wg_identity_read(io, process->pid, process->identity);
     return result == -ENOMEM ? result : 0;
 }
 
-/* Where the pid is, or belongs. */
-static size_t position_of(const struct wg_process_watch *watch, uint32_t pid)
+static int compare_pid(const void *pid, const void *process)
 {
-    size_t low = 0;
-    size_t high = watch->count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (watch->processes[middle].pid < pid)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WG_ORDER(*(const uint32_t *)pid, ((const struct wg_watched_process *)process)->pid);
 }
 
 struct wg_watched_process *wg_process_watch_find(const struct wg_process_watch *watch, uint32_t pid)
 {
-    size_t at = position_of(watch, pid);
-
-    return at < watch->count && watch->processes[at].pid == pid ? &watch->processes[at] : NULL;
-}
-
-static struct wg_watched_process *insert_process(struct wg_process_watch *watch, uint32_t pid)
-{
-    size_t at = position_of(watch, pid);
-
-    if (wg_reserve(&watch->processes, &watch->capacity, watch->count + 1,
-                   sizeof(*watch->processes)) < 0)
-        return NULL;
-
-    struct wg_watched_process *process = &watch->processes[at];
-    memmove(process + 1, process, (watch->count++ - at) * sizeof(*process));
-    *process = (struct wg_watched_process){ 0 };
-    return process;
+    return wg_list_find(&watch->processes, &pid, compare_pid, NULL);
 }
 
 static int visit_process(void *context, const struct wg_io_entry *entry)
@@ -210,23 +163,23 @@ static int visit_process(void *context, const struct wg_io_entry *entry)
     struct wg_process_watch *watch = context;
     uint32_t pid;
 
-    if (!parse_id(entry->name, &pid))
+    if (!wg_parse_numbered_name(entry->name, "", &pid))
         return 0;
 
-    struct wg_watched_process *process = wg_process_watch_find(watch, pid);
+    size_t index;
+    struct wg_watched_process *process = wg_list_find(&watch->processes, &pid, compare_pid, &index);
     if (process && process->inode == entry->inode) {
         process->listed = true;
         return 0;
     }
-
-    if (process)
-        drop_holder(process); /* the pid has been used again */
-    else
-        process = insert_process(watch, pid);
-    if (!process)
+    if (!process && !(process = wg_list_insert_new(&watch->processes, index, sizeof(*process))))
         return -ENOMEM;
 
+    /* If the pid has been used again, only the old process's memory is kept. */
     *process = (struct wg_watched_process){
+        .descriptors = process->descriptors,
+        .capacity = process->capacity,
+        .identity = process->identity,
         .pid = pid,
         .inode = entry->inode,
         .age = watch->updates == 0 ? YOUNG_UPDATES : 0,
@@ -239,22 +192,20 @@ static int visit_process(void *context, const struct wg_io_entry *entry)
 /* Returns how many descriptors the remaining processes had at their last searches. */
 static size_t forget_unlisted(struct wg_process_watch *watch)
 {
-    size_t kept = 0;
     size_t descriptors = 0;
 
-    for (size_t i = 0; i < watch->count; i++) {
-        struct wg_watched_process *process = &watch->processes[i];
+    for (size_t i = 0; i < watch->processes.count; i++) {
+        struct wg_watched_process *process = watch->processes.items[i];
 
         if (!process->listed) {
-            drop_holder(process);
+            free_process(WG_STEAL(watch->processes.items[i]));
             continue;
         }
         if (!process->ignored)
             descriptors += process->descriptor_count + 1;
         process->listed = false;
-        watch->processes[kept++] = *process;
     }
-    watch->count = kept;
+    wg_list_compact(&watch->processes);
     return descriptors;
 }
 
@@ -264,7 +215,7 @@ static void find_own_pid(struct wg_process_watch *watch, struct wg_io *io)
     char target[16];
 
     if (io->ops->readlink(io, "proc/self", target, sizeof(target)) == 0)
-        parse_id(target, &watch->own_pid);
+        wg_parse_numbered_name(target, "", &watch->own_pid);
 }
 
 int wg_process_watch_update(struct wg_process_watch *watch, struct wg_io *io)
@@ -276,8 +227,8 @@ int wg_process_watch_update(struct wg_process_watch *watch, struct wg_io *io)
     size_t descriptors = forget_unlisted(watch);
     size_t turn = WG_MIN(descriptors / DESCRIPTORS_PER_UPDATE + 1, LONGEST_TURN);
 
-    for (size_t i = 0; i < watch->count && error >= 0; i++) {
-        struct wg_watched_process *process = &watch->processes[i];
+    for (size_t i = 0; i < watch->processes.count && error >= 0; i++) {
+        struct wg_watched_process *process = watch->processes.items[i];
         bool young = process->age < YOUNG_UPDATES;
 
         if (process->ignored)
@@ -292,8 +243,5 @@ int wg_process_watch_update(struct wg_process_watch *watch, struct wg_io *io)
 
 void wg_process_watch_release(struct wg_process_watch *watch)
 {
-    for (size_t i = 0; i < watch->count; i++)
-        drop_holder(&watch->processes[i]);
-    free(watch->processes);
-    *watch = (struct wg_process_watch){ 0 };
+    wg_list_free(&watch->processes, free_process);
 }

@@ -1,14 +1,16 @@
-/* Which processes have a GPU's device node open.
+/* Finds the processes that have a GPU's device node open. The watch owns its processes, and belongs
+ * to one thread.
  *
  * Only a search through every descriptor of every process can tell, so the results are remembered.
- * A new process is searched at once and a young one often. The rest take turns: all of them in
- * each update on a small machine, and each in every twelfth update on the largest. */
+ * A new process is searched at once, and a young one often. The rest take turns: a small machine
+ * searches all in each update, and the largest a twelfth of them. */
 #pragma once
 
 #include "wavegauge/io.h"
+#include "wavegauge/list.h"
 #include "wavegauge/records.h"
 
-/* Like pid 1, it keeps copies of a display server's descriptors. */
+/* Like pid 1, the seat manager keeps copies of a display server's descriptors. */
 #define WG_SEAT_MANAGER_COMM "systemd-logind"
 
 enum wg_node_kind {
@@ -27,37 +29,31 @@ struct wg_node {
 struct wg_descriptor {
     uint32_t fd;
     struct wg_node node;
-    bool dormant; /* for the caller's use; each search clears it */
-};
-
-/* A process with at least one descriptor other than KFD's. */
-struct wg_holder {
-    struct wg_record_process identity;
-    bool has_kfd;
-    struct wg_descriptor *descriptors; /* by number */
-    size_t count;
-    size_t capacity;
+    bool is_skipped; /* for the caller's use; each search clears it */
 };
 
 struct wg_watched_process {
+    /* These are set only while it has a GPU's descriptor other than KFD's. */
+    struct wg_descriptor *descriptors; /* by number */
+    size_t count, capacity;
+    struct wg_record_process *identity;
+    bool has_kfd;
+
     uint32_t pid;
     uint32_t descriptor_count; /* of any kind, at the last search */
     uint64_t inode;
-    struct wg_holder *holder; /* or NULL */
-    uint8_t age;              /* in updates, until it counts as old */
-    uint8_t searches_spared;
+    uint8_t age; /* in updates, until it counts as old */
+    uint8_t searches_skipped;
     bool listed;
     bool searched;
     bool ignored;     /* a kernel thread, or this very process */
-    bool refused;     /* its descriptors are not ours to see */
+    bool refused;     /* we may not see its descriptors */
     int search_error; /* of the last listing of its descriptors, unless it was refused or gone */
 };
 
 /* Starts zeroed. */
 struct wg_process_watch {
-    struct wg_watched_process *processes; /* by pid */
-    size_t count;
-    size_t capacity;
+    struct wg_list processes; /* of struct wg_watched_process, by pid */
     uint64_t updates;
     uint32_t own_pid;
 };
@@ -65,19 +61,19 @@ struct wg_process_watch {
 /* Returns 0, -ENOMEM, or the error of listing proc. */
 int wg_process_watch_update(struct wg_process_watch *watch, struct wg_io *io);
 
-/* NULL if the last update did not list it. */
+/* Returns NULL if the last update did not list the process. */
 struct wg_watched_process *wg_process_watch_find(const struct wg_process_watch *watch,
                                                  uint32_t pid);
 
 void wg_process_watch_release(struct wg_process_watch *watch);
 
-/* What the target of a link in proc/PID/fd names. */
+/* Returns the device node that the target of a link in proc/PID/fd names. */
 struct wg_node wg_node_parse(const char *target);
 
-/* What a descriptor names now. */
+/* Reads which device node a descriptor names now. */
 int wg_node_read(struct wg_io *io, uint32_t pid, uint32_t fd, struct wg_node *ret);
 
-/* Security modules hide the odd process from anyone. A missing capability hides far more. */
+/* Security modules hide a few processes from everyone. A missing capability hides far more. */
 static inline bool wg_refusals_matter(size_t refused, size_t processes)
 {
     return refused > 0 && refused * 10 >= processes;

@@ -51,8 +51,9 @@ static bool is_in_user_namespace(struct wg_io *io)
     return r != -ENOENT && (r < 0 || !strstr(map, " 4294967295"));
 }
 
-/* Takes back what the process's own user could have made up. */
-static void drop_forgery(struct wg_io *io, uint32_t uid, struct wg_cgroup_workload *workload)
+/* Drops a workload that the process's own user could have made up. */
+static void drop_untrusted_workload(struct wg_io *io, uint32_t uid,
+                                    struct wg_cgroup_workload *workload)
 {
     if (workload->kind == WG_WORKLOAD_FLUX && (uid == workload->manager_uid || uid == WG_NO_UID)) {
         workload->kind = WG_WORKLOAD_USER;
@@ -73,7 +74,7 @@ static void read_workload(struct wg_io *io, struct wg_record_process *process)
     if (wg_proc_read(io, process->pid, "cgroup", room, sizeof(room), &text) < 0)
         return;
     wg_cgroup_classify(text, &workload);
-    drop_forgery(io, process->uid, &workload);
+    drop_untrusted_workload(io, process->uid, &workload);
 
     struct pod pod = { .uid = workload.id, .container_id = workload.container_id };
     if (workload.kind == WG_WORKLOAD_POD)

@@ -1,4 +1,4 @@
-/* proc/PID/stat and proc/PID/status. */
+/* Reads proc/PID/stat and proc/PID/status into plain data. */
 #pragma once
 
 #include "wavegauge/io.h"
@@ -12,14 +12,14 @@ struct wg_proc_stat {
     bool kernel_thread;
 };
 
-/* 0 or -EBADMSG. */
+/* Returns 0 or -EBADMSG. */
 int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret);
 
 int wg_proc_stat_read(struct wg_io *io, uint32_t pid, struct wg_proc_stat *ret);
 
-/* The real uid: who started the process, even if it is set-uid. Or WG_NO_UID. */
+/* Returns the real uid, which names who started the process even if it is set-uid, or WG_NO_UID. */
 uint32_t wg_proc_status_uid(struct wg_span text);
 
-/* Reads proc/PID/NAME into `room`. Of a longer file it gives the whole lines that fit. */
+/* Reads proc/PID/NAME into `room`. If the file is longer, it gives the whole lines that fit. */
 int wg_proc_read(struct wg_io *io, uint32_t pid, const char *name, char *room, size_t size,
                  struct wg_span *ret);

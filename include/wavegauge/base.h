@@ -1,4 +1,4 @@
-/* Small things that every layer uses. */
+/* The macros, units and limits that every layer uses. */
 #pragma once
 
 #include <stdbool.h>
@@ -31,7 +31,7 @@
 #define WG_MAX_GPUS 64
 #define WG_MAX_PARTITIONS 8
 
-/* Room for a PCI address whose domain has eight digits. */
+/* This fits a PCI address whose domain has eight digits. */
 #define WG_PCI_SIZE 20
 
 static inline void wg_freep(void *pointer)
@@ -51,5 +51,5 @@ uint64_t wg_clock_ns(clockid_t clock);
  * Returns 0 or -ENOMEM, which leaves the array as it was. */
 int wg_reserve(void *items, size_t *capacity, size_t needed, size_t item_size);
 
-/* A well-mixed hash, for jitter and for tables. */
+/* Scrambles the bits of a number, for jitter and for signatures. */
 uint64_t wg_mix(uint64_t value);

@@ -1,5 +1,5 @@
-/* A growing array of bytes. All zeroes is an empty buffer. When memory runs out it sets `failed`
- * and ignores what follows, so that a writer checks once, at the end. */
+/* A growing array of bytes, which owns its memory and starts zeroed. When memory runs out it sets
+ * `failed` and ignores what follows, so that a writer checks only once, at the end. */
 #pragma once
 
 #include "wavegauge/span.h"
@@ -13,7 +13,7 @@ struct wg_buffer {
 
 void wg_buffer_free(struct wg_buffer *buffer);
 
-/* Empties it and forgets a failure. The memory stays. */
+/* Empties the buffer and clears `failed`, but keeps the memory. */
 void wg_buffer_clear(struct wg_buffer *buffer);
 
 /* Returns room for `size` more bytes, or NULL. The caller adds what it wrote to buffer->size. */

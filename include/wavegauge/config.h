@@ -1,4 +1,4 @@
-/* What is sampled and how often. Fixed at start-up. */
+/* What is sampled, and how often. It is fixed at start-up, so all threads may read it. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -25,14 +25,14 @@ enum wg_period {
 };
 
 struct wg_config {
-    bool enabled[WG_COLLECTOR_COUNT]; /* topology runs regardless: all others build on it */
+    bool enabled[WG_COLLECTOR_COUNT]; /* the topology always runs, because the others need it */
     enum wg_registers registers;
     uint64_t period_ns[WG_PERIOD_COUNT];
     double budget; /* of one core: 0.02 is 2% */
     size_t process_limit;
     size_t workload_limit;
     bool in_pod;                  /* changes the advice */
-    size_t expected_gpus;         /* fewer is a finding */
+    size_t expected_gpus;         /* fewer GPUs raise a finding */
     const char *allocations_path; /* absolute, or NULL for the default */
 };
 
@@ -40,8 +40,8 @@ struct wg_config wg_config_default(void);
 
 const char *wg_collector_name(enum wg_collector collector);
 
-/* One line on what it reads, for --help and the manual. */
+/* Returns one line on what the collector reads, for --help and the manual. */
 const char *wg_collector_summary(enum wg_collector collector);
 
-/* Whether it is enabled, or needed by one that is. */
+/* Returns whether the collector is enabled, or is needed by one that is. */
 bool wg_config_runs(const struct wg_config *config, enum wg_collector collector);

@@ -1,4 +1,5 @@
-/* A total that never falls. It belongs to one source, and must live as long as that does. */
+/* A total that never falls. It follows one source, and its owner must keep it for as long as that
+ * source exists. */
 #pragma once
 
 #include <math.h>
@@ -8,45 +9,46 @@
 /* All zeroes is a counter that has not been read. */
 struct wg_counter {
     double total;
-    double raw;        /* the source's own count, as last believed */
+    double raw;        /* the source's last accepted count */
     uint64_t read_ns;  /* when the total was last brought up to date */
-    float low_seconds; /* for how long the source has been below `raw`, */
-    uint8_t low_reads; /* and for how many reads */
+    float low_seconds; /* how long the source has been below `raw` */
+    uint8_t low_reads; /* how many reads have been below `raw` */
     bool known;
-    bool failed;         /* the latest read */
-    bool may_start_anew; /* set it on a reset or a reload: the next value is believed, if lower */
+    bool failed;         /* the latest read failed */
+    bool may_start_anew; /* set this after a reset, so that a lower count is accepted at once */
 };
 
-/* What it means when a source's count is lower than before, and stays so. A dip means nothing. */
+/* What it means when a source's count falls and stays low. A short dip is always ignored. */
 enum wg_fall {
-    WG_FALL_NEVER,   /* nothing either: the highest count stands */
+    WG_FALL_NEVER,   /* the fall is ignored, and the highest count stands */
     WG_FALL_LOSS,    /* a part of the count has gone, and the rest goes on */
-    WG_FALL_RESTART, /* it has started again from 0 */
+    WG_FALL_RESTART, /* the source has started again from 0 */
 };
 
-/* Takes in the source's count, or NAN if it could not be read. Returns what the total has grown
- * by, which at the first read is all of it. */
+/* Takes the source's count, or NAN if it could not be read. Returns the growth of the total, which
+ * at the first read is the whole count. */
 double wg_counter_follow(struct wg_counter *counter, double raw, enum wg_fall fall,
                          uint64_t now_ns);
 
-/* For a sum, which has no source of its own. It is known from its first amount, even of 0. */
+/* Adds to a sum, which has no source of its own. Any amount, even 0, makes the sum known. */
 void wg_counter_add(struct wg_counter *counter, double amount, uint64_t now_ns);
 
-/* NAN unless its source is being watched: a flat total would read as no activity. */
+/* Returns NAN unless the source is being read, because a flat total would look like no activity. */
 static inline double wg_counter_value(const struct wg_counter *counter, bool watched)
 {
     return watched && counter->known && !counter->failed ? counter->total : NAN;
 }
 
-/* An accumulator in firmware, which wraps and restarts unannounced, but has a top speed. */
+/* Describes an accumulator in firmware, which wraps and restarts without notice, but has a highest
+ * rate. */
 struct wg_counter_kind {
     double unit;           /* one count, in the base unit */
     double max_per_second; /* in counts; a faster change is not believed */
     bool wraps;            /* at 32 bits, however wide its field is */
 };
 
-/* Takes in such a value and returns the total in the base unit, or NAN for WG_UNKNOWN. The total
- * starts at 0: one that began at the raw value would seem to jump whenever it is started again.
- * `restarted` says that the firmware's clock has gone back since the last value. */
+/* Takes such an accumulator's value, and returns the total in the base unit, or NAN for WG_UNKNOWN.
+ * The total starts at 0: starting at the raw value would look like a jump after each restart of the
+ * daemon. `restarted` says that the firmware's clock has gone back since the last value. */
 double wg_counter_advance(struct wg_counter *counter, const struct wg_counter_kind *kind,
                           uint64_t raw, uint64_t now_ns, bool restarted);

@@ -1,4 +1,5 @@
-/* A growing array of pointers, which may be kept sorted. All zeroes is an empty one. */
+/* A growing array of pointers, which may be kept sorted. It starts zeroed. The caller decides
+ * whether it owns the items. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -9,10 +10,11 @@ struct wg_list {
     size_t capacity;
 };
 
-/* Negative if the key comes before the item, 0 if it is the item's. */
+/* Returns less than 0 if the key comes before the item, and 0 if it is the item's key. */
 typedef int (*wg_list_compare)(const void *key, const void *item);
 
-/* The item with this key, or NULL. `ret_index` is where it is or belongs, and may be NULL. */
+/* Returns the item with this key, or NULL. `ret_index`, which may be NULL, gets the place where it
+ * is or belongs. */
 void *wg_list_find(const struct wg_list *list, const void *key, wg_list_compare compare,
                    size_t *ret_index);
 
@@ -20,7 +22,7 @@ void *wg_list_find(const struct wg_list *list, const void *key, wg_list_compare 
 bool wg_list_insert(struct wg_list *list, size_t index, void *item);
 bool wg_list_append(struct wg_list *list, void *item);
 
-/* Inserts a new, zeroed item. NULL if memory ran out. */
+/* Inserts a new, zeroed item and returns it, or NULL if memory ran out. */
 void *wg_list_insert_new(struct wg_list *list, size_t index, size_t size);
 
 /* Drops the entries that were set to NULL. */

@@ -1,4 +1,5 @@
-/* What is wrong with something that an operator wrote, in words for that operator. */
+/* Says what is wrong with a file or an option, in words for the operator. It accompanies a negative
+ * errno, and the caller owns it. */
 #pragma once
 
 #include "wavegauge/base.h"

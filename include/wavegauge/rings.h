@@ -1,4 +1,5 @@
-/* The memory that the sampler and the server share: one ring for each sampler thread. */
+/* The memory that the sampler and the server share, with one ring for each sampler thread. Whoever
+ * maps it frees it after both have ended. */
 #pragma once
 
 #include "wavegauge/base.h"

@@ -1,4 +1,5 @@
-/* Parsing without copying. A span is not NUL-terminated and may hold any byte. */
+/* Parses text without copying it. A span borrows its bytes, has no terminator, and may hold any
+ * byte. */
 #pragma once
 
 #include "wavegauge/base.h"

@@ -1,4 +1,5 @@
-/* Strings, above all those that come from outside. */
+/* Copies, formats and cleans strings, above all those that come from outside. The caller owns every
+ * buffer. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -6,14 +7,14 @@
 /* Copies as much as fits, always with a terminator. Returns false if it had to cut. */
 bool wg_text_copy(char *ret, size_t size, const char *text);
 
-/* Like snprintf. Returns false if it had to cut. */
+/* Works like snprintf. Returns false if it had to cut. */
 bool wg_text_format(char *ret, size_t size, const char *format, ...) WG_PRINTF(3, 4);
 
 /* Makes text valid UTF-8 that cannot steer a terminal, in place: bytes that are not UTF-8 and
  * control characters become '?'. Newlines stay, for formats that escape them. */
 void wg_text_clean(char *text);
 
-/* The same, and newlines become '?' too: for logs and terminals. */
+/* Does the same for logs and terminals, where newlines become '?' too. */
 void wg_text_clean_line(char *text);
 
 /* Returns a hash that is never 0. */
@@ -26,5 +27,5 @@ const char *wg_error_text(int error);
  * fit is cut. `ret` must start zeroed. */
 void wg_strings_pack(const char *const *strings, size_t count, char *ret, size_t size);
 
-/* Points at each of them. The last of the `size` bytes must be 0. */
+/* Points `ret` at each packed string. The last of the `size` bytes must be 0. */
 void wg_strings_unpack(const char *packed, size_t size, const char **ret, size_t count);

@@ -1,4 +1,5 @@
-/* Timers of the event loop, with no call that libsystemd 239 lacks. */
+/* Starts the event loop's timers without any call that libsystemd 239 lacks. The caller owns the
+ * timer. */
 #pragma once
 
 #include <stdbool.h>

@@ -74,13 +74,15 @@ static int live_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_q
     memcpy(&request.read_mmr_reg, query->arguments, sizeof(query->arguments));
     memset(ret, 0, size);
 
-    /* Not amdgpu_device_initialize: its global lock would let one stalled GPU block the rest. */
+    /* This avoids amdgpu_device_initialize, whose global lock would let one hung GPU block the
+     * rest. */
     return drmCommandWrite(handle, DRM_AMDGPU_INFO, &request, sizeof(request));
 }
 
 static int visit_entries(int fd, wg_io_visit visit, void *context)
 {
-    /* Not opendir, which allocates 32 KiB for each listing. glibc 2.28 has no getdents64. */
+    /* This avoids opendir, which costs an fstat and 32 KiB for each listing. glibc 2.28 has no
+     * wrapper for getdents64. */
     _Alignas(struct dirent64) char entries[4096];
     ssize_t size;
 

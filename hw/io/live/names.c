@@ -72,7 +72,8 @@ int wg_amdgpu_ids_find(struct wg_span ids, uint16_t device, uint8_t revision, ch
 static int name_from_libdrm(struct wg_io *io, uint16_t device, uint8_t revision, char *ret,
                             size_t size)
 {
-    /* The root's own list first; an absolute path then reaches the one that came with libdrm. */
+    /* The list below the root comes first. The absolute path reaches the one that came with libdrm.
+     */
     static const char *const directories[] = { "usr/share/libdrm", "/usr/share/libdrm" };
     WG_CLEANUP(wg_buffer_free) struct wg_buffer ids = { 0 };
 
