@@ -180,8 +180,3 @@ void wg_kernel_line_redact(const struct wg_kernel_line *line, char *ret, size_t 
                    line->name.size > 0 ? "(hidden)" : "", (int)after.size, after.data);
     wg_text_clean_line(ret);
 }
-
-const char *wg_kernel_line_pattern(unsigned wording)
-{
-    return wording < WG_ARRAY_LEN(wordings) ? wordings[wording].pattern : NULL;
-}

@@ -77,6 +77,3 @@ bool wg_kernel_line_parse(struct wg_span text, struct wg_kernel_line *ret);
 
 /* Writes the line without the name of any process. It still parses as the same kind. */
 void wg_kernel_line_redact(const struct wg_kernel_line *line, char *ret, size_t size);
-
-/* Returns the pattern in a row of the table, or NULL past its end. */
-const char *wg_kernel_line_pattern(unsigned wording);
