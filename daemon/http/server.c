@@ -190,7 +190,8 @@ static void describe_access(const struct wg_site *site, const char *verb)
            verb, site->options->config_file, config->tls.enabled ? "on" : "off",
            requires_certificates(config) ? "required" : "not required", config->user_count);
     if (!config->tls.enabled && config->user_count == 0)
-        wg_log(WG_LOG_WARN, "%s sets neither TLS nor a password", site->options->config_file);
+        wg_log(WG_LOG_WARN, "%s protects nothing: it sets neither TLS nor a password",
+               site->options->config_file);
 }
 
 int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_http_options *options,

@@ -259,6 +259,9 @@ static int start(struct service *service, struct wg_io *io,
     r = wg_privileges_keep_only(0);
     if (r < 0)
         return failed_to("drop privileges", r);
+    r = wg_log_start_writer();
+    if (r < 0)
+        return failed_to("start the log's thread", r);
     wg_http_point_out_forbidden_files(service->http);
 
     r = wg_http_listen(service->http, service->listeners.fds, service->listeners.count);
@@ -304,6 +307,7 @@ int wg_service_run(struct wg_io *io, const struct wg_service_options *options)
     wg_receiver_finish(service.receiver);
     wg_receiver_free(service.receiver);
     wg_rings_free(service.rings);
+    wg_log_flush();
 
     return status < 0 ? EXIT_FAILURE : status;
 }

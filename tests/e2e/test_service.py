@@ -1,11 +1,13 @@
 """The two processes, their sockets, signals and privileges, and what they tell systemd."""
 
+import fcntl
 import os
 import pathlib
 import re
 import resource
 import signal
 import socket
+import subprocess
 import urllib.request
 
 import psutil
@@ -161,3 +163,26 @@ def test_the_watchdog_is_fed_only_while_the_sampler_reports(start_daemon, tmp_pa
         daemon.process.terminate()
         messages_until("STOPPING=1")
         assert daemon.process.wait(PATIENCE) == 0
+
+
+def test_it_serves_and_stops_while_nobody_reads_the_log():
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    command = [WAVEGAUGE, "--demo.scenario=empty", "--web.listen-address=127.0.0.1:0",
+               "--log.level=debug"]
+    with subprocess.Popen(command, stderr=writer) as daemon, open(reader, "rb", 0) as log:
+        os.close(writer)
+        try:
+            port = next(int(line.split(b":")[-1]) for line in log if b"listening on" in line)
+
+            # Each of these requests is logged, and together they fill the pipe many times.
+            for version in ["9.9"] * 200 + ["1.1"]:
+                with socket.create_connection(("127.0.0.1", port), PATIENCE) as client:
+                    client.sendall(f"GET /metrics HTTP/{version}\r\nHost: a\r\n\r\n".encode())
+                    status = client.recv(100).split()[1]
+            assert status == b"200"
+            daemon.terminate()
+            assert daemon.wait(PATIENCE) == 0
+            assert len(log.read(8192)) > 3800
+        finally:
+            daemon.kill()

@@ -294,7 +294,7 @@ def test_a_reload_of_a_half_written_file_does_not_open_the_door(site, last_lines
 @pytest.mark.parametrize("content", ["", "basic_auth_users:\n#  alice: x\n"])
 def test_a_file_that_protects_nothing_is_pointed_out(site, content):
     site.file.write_text(content)
-    assert "sets neither TLS nor a password" in site.start(ready=False).log()
+    assert "protects nothing: it sets neither TLS nor a password" in site.start(ready=False).log()
 
 
 def test_the_shipped_example_works_as_windows_would_save_it(site):
