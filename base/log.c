@@ -17,6 +17,7 @@
 #include "wavegauge/text.h"
 
 #define MOST_FIELDS 8
+#define MESSAGE_SIZE 1024
 #define MOST_QUEUED_BYTES ((size_t)2 * 1024 * 1024)
 #define FLUSH_SECONDS 2
 #define MESSAGE_KEY "MESSAGE="
@@ -89,11 +90,13 @@ static void write_entries(const struct wg_buffer *entries)
         if (use_journal && sd_journal_sendv(fields, count) >= 0)
             continue;
 
-        /* A writer thread that is blocked must not hold stderr's lock, which exit() takes. */
-        if (queue.has_writer)
-            dprintf(STDERR_FILENO, "wavegauge: %s%s\n", prefix, message);
-        else
-            (void)fprintf(stderr, "wavegauge: %s%s\n", prefix, message);
+        /* A writer thread that is blocked must stay out of stdio, or exit() would wait for it. */
+        char line[MESSAGE_SIZE + sizeof("wavegauge: warning: \n")];
+        wg_text_format(line, sizeof(line), "wavegauge: %s%s\n", prefix, message);
+        if (!queue.has_writer)
+            (void)fputs(line, stderr);
+        else if (write(STDERR_FILENO, line, strlen(line)) < 0)
+            return;
     }
 }
 
@@ -157,7 +160,7 @@ WG_PRINTF(3, 0)
 static void log_message(enum wg_log_level level, const struct wg_log_field *fields,
                         const char *format, va_list arguments)
 {
-    char message[1024];
+    char message[MESSAGE_SIZE];
 
     if (level > max_level)
         return;
