@@ -55,7 +55,8 @@ static bool is_wanted(const struct writer *writer, const struct wg_gpu *gpu)
 static bool is_wanted_workload(const struct writer *writer, const struct wg_workload *workload)
 {
     return !writer->workload_id ||
-           (workload && wg_workload_is_called(workload, writer->workload_id));
+           (workload && wg_output_shows(writer->output, WG_ENTITY_WORKLOAD, workload) &&
+            wg_workload_is_called(workload, writer->workload_id));
 }
 
 static bool has_wanted_workload(const struct writer *writer, const struct wg_list *workloads)
@@ -95,8 +96,10 @@ static const struct wg_partition *next_partition(const struct writer *writer, si
     return NULL;
 }
 
-static json_t *collectors_json(const struct wg_model *model, const struct wg_gpu *gpu)
+/* A detail may name another user's process or allocation file. */
+static json_t *collectors_json(const struct wg_output *output, const struct wg_gpu *gpu)
 {
+    const struct wg_model *model = output->model;
     const struct wg_list *collector_states = &model->served[WG_ENTITY_COLLECTOR_STATE];
     json_t *array = json_array();
 
@@ -109,7 +112,8 @@ static json_t *collectors_json(const struct wg_model *model, const struct wg_gpu
             continue;
         json_t *object = wg_json_entity(WG_ENTITY_COLLECTOR_STATE, state);
         object = wg_json_with(object, "reason", wg_json_new_text(cause->reason));
-        object = wg_json_with(object, "detail", wg_json_new_text(state->detail));
+        object =
+            wg_json_with(object, "detail", wg_json_new_text(output->viewer ? NULL : state->detail));
         array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_new_text(remedy)));
     }
     return array;
@@ -129,7 +133,7 @@ static json_t *gpu_json(const struct wg_output *output, const struct wg_gpu *gpu
     const struct wg_json_member members[] = {
         { "healthy", wg_json_new_number(output->findings->health[gpu->record.gpu].healthy) },
         { "partitions", partitions },
-        { "collectors", collectors_json(output->model, gpu) },
+        { "collectors", collectors_json(output, gpu) },
     };
     return wg_json_with_all(wg_json_entity(WG_ENTITY_GPU, gpu), members, WG_ARRAY_LEN(members));
 }
@@ -153,7 +157,8 @@ static void add_processes(struct writer *writer)
         for (size_t i = 0; i < partition->process_list.count; i++) {
             const struct wg_partition_process *process = partition->process_list.items[i];
 
-            if (process->listed && is_wanted_workload(writer, process->workload))
+            if (process->listed && is_wanted_workload(writer, process->workload) &&
+                wg_output_shows(writer->output, WG_ENTITY_PARTITION_PROCESS, process))
                 add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_PROCESS, process));
         }
     }
@@ -181,7 +186,8 @@ static void add_workloads(struct writer *writer)
         const struct wg_activity *activity = activities->items[i];
 
         if (is_wanted(writer, activity->partition->gpu) &&
-            is_wanted_workload(writer, activity->workload))
+            is_wanted_workload(writer, activity->workload) &&
+            wg_output_shows(writer->output, WG_ENTITY_PARTITION_WORKLOAD, activity))
             add_item(writer, workload_json(activity));
     }
 }
@@ -197,12 +203,16 @@ static json_t *number_if(bool known, double value)
     return wg_json_new_number(known ? value : NAN);
 }
 
-static json_t *slot_json(const struct wg_model *model, const struct wg_partition *partition,
+static json_t *slot_json(const struct wg_output *output, const struct wg_partition *partition,
                          const struct wg_record_slot *slot)
 {
     double no_progress_seconds;
     const struct wg_partition_process *owner =
-        wg_slot_owner(model, partition, slot, &no_progress_seconds);
+        wg_slot_owner(output->model, partition, slot, &no_progress_seconds);
+
+    if (owner && !wg_output_shows(output, WG_ENTITY_PARTITION_PROCESS, owner))
+        owner = NULL;
+
     const struct wg_workload *workload = owner ? owner->workload : NULL;
     bool whole = !slot->torn;
     const struct wg_json_member members[] = {
@@ -242,7 +252,7 @@ static void add_queues(struct writer *writer)
                 wg_slot_owner(writer->model, partition, &slots[i], &(double){ 0 });
 
             if (is_wanted_workload(writer, owner ? owner->workload : NULL))
-                add_item(writer, slot_json(writer->model, partition, &slots[i]));
+                add_item(writer, slot_json(writer->output, partition, &slots[i]));
         }
     }
 }
@@ -298,7 +308,7 @@ static void add_events(struct writer *writer)
             event->record.gpu == WG_NO_GPU ? NULL : model->gpus[event->record.gpu];
 
         if (is_wanted(writer, gpu) && has_wanted_workload(writer, &event->workloads))
-            add_item(writer, wg_json_event(event, gpu));
+            add_item(writer, wg_json_event(event, gpu, writer->output->viewer));
     }
 }
 
@@ -313,7 +323,7 @@ static void add_findings(struct writer *writer)
         if ((!finding->place.gpu || is_wanted(writer, finding->place.gpu)) &&
             (finding->row->subject == WG_SUBJECT_MONITORING ||
              has_wanted_workload(writer, &finding->workloads)))
-            add_item(writer, wg_json_finding(finding));
+            add_item(writer, wg_json_finding(finding, writer->output->viewer));
     }
 }
 
@@ -338,7 +348,7 @@ static void add_snapshot_heading(struct writer *writer)
     add_key(writer, "driver_info");
     wg_json_write(wg_json_metric(&wg_reading_metrics[WG_READING_DRIVER_INFO], model), writer->out);
     add_key(writer, "collectors");
-    wg_json_write(collectors_json(model, NULL), writer->out);
+    wg_json_write(collectors_json(writer->output, NULL), writer->out);
 }
 
 static void add_document(struct writer *writer, enum wg_api_document document)

@@ -1,5 +1,7 @@
 #include "daemon/export/findings_json.h"
 
+#include <string.h>
+
 #include "daemon/export/entity_json.h"
 
 static json_t *integer_if(bool known, json_int_t value)
@@ -7,16 +9,39 @@ static json_t *integer_if(bool known, json_int_t value)
     return known ? json_integer(value) : json_null();
 }
 
-static json_t *workloads_json(const struct wg_list *workloads)
+static json_t *workloads_json(const struct wg_list *workloads, const struct wg_viewer *viewer)
 {
     json_t *array = json_array();
 
-    for (size_t i = 0; i < workloads->count; i++)
-        array = wg_json_plus(array, wg_json_entity(WG_ENTITY_WORKLOAD, workloads->items[i]));
+    for (size_t i = 0; i < workloads->count; i++) {
+        const struct wg_workload *workload = workloads->items[i];
+
+        if (wg_viewer_sees(viewer, workload->uid))
+            array = wg_json_plus(array, wg_json_entity(WG_ENTITY_WORKLOAD, workload));
+    }
     return array;
 }
 
-json_t *wg_json_finding(const struct wg_finding *finding)
+/* A summary names at most the first of its workloads. */
+static bool sees_first(const struct wg_viewer *viewer, const struct wg_list *workloads)
+{
+    const struct wg_workload *first = workloads->count > 0 ? workloads->items[0] : NULL;
+
+    return wg_viewer_sees(viewer, first ? first->uid : WG_NO_UID);
+}
+
+/* Only a finding about workloads names one in its summary. */
+static json_t *summary_json(const struct wg_finding *finding, const struct wg_viewer *viewer)
+{
+    const struct wg_gpu *gpu = finding->place.gpu;
+
+    if (finding->row->subject != WG_SUBJECT_WORKLOAD || sees_first(viewer, &finding->workloads))
+        return wg_json_new_text(finding->summary);
+    return json_sprintf("%s on %s, with another user's job", finding->row->name,
+                        gpu ? gpu->record.pci : "the node");
+}
+
+json_t *wg_json_finding(const struct wg_finding *finding, const struct wg_viewer *viewer)
 {
     const struct wg_place *place = &finding->place;
     const struct wg_json_member members[] = {
@@ -26,9 +51,9 @@ json_t *wg_json_finding(const struct wg_finding *finding)
         { "gpu", wg_json_new_text(place->gpu ? place->gpu->record.pci : NULL) },
         { "gpu_partition",
           place->partition ? json_integer(place->partition->record.partition) : json_null() },
-        { "workloads", workloads_json(&finding->workloads) },
+        { "workloads", workloads_json(&finding->workloads, viewer) },
         { "since_timestamp_seconds", wg_json_new_number(wg_seconds(finding->since_wall_ns)) },
-        { "summary", wg_json_new_text(finding->summary) },
+        { "summary", summary_json(finding, viewer) },
         { "action", json_string(wg_action_name(finding->row->action)) },
         { "advice", json_string(finding->row->advice) },
     };
@@ -36,19 +61,29 @@ json_t *wg_json_finding(const struct wg_finding *finding)
     return wg_json_with_all(json_object(), members, WG_ARRAY_LEN(members));
 }
 
-json_t *wg_json_event(const struct wg_event *event, const struct wg_gpu *gpu)
+json_t *wg_json_event(const struct wg_event *event, const struct wg_gpu *gpu,
+                      const struct wg_viewer *viewer)
 {
     const struct wg_record_event *record = &event->record;
+    bool may_name_a_job =
+        !event->ours || event->partition >= 0 ||
+        (event->subject && strcmp(event->subject, wg_subject_name(WG_SUBJECT_WORKLOAD)) == 0);
+
+    /* A line of the kernel's may name any of the workloads that it hurt. */
+    bool is_own =
+        sees_first(viewer, &event->workloads) && (event->ours || event->workloads.count == 1);
+    bool is_hidden = viewer && may_name_a_job && !is_own;
     const struct wg_json_member members[] = {
         { "timestamp_seconds", wg_json_new_number(wg_seconds(record->wall_ns)) },
         { "gpu", wg_json_new_text(gpu ? gpu->record.pci : NULL) },
         { "gpu_partition", integer_if(event->partition >= 0, event->partition) },
         { "kind", json_string(event->kind) },
         { "source", json_string(event->ours ? "wavegauge" : "kernel") },
-        { "pasid", integer_if(record->pasid != 0, record->pasid) },
-        { "pid", integer_if(record->pid != 0, record->pid) },
-        { "comm", wg_json_new_text(record->comm) },
-        { "message", wg_json_new_text(record->message) },
+        { "pasid", integer_if(record->pasid != 0 && !is_hidden, record->pasid) },
+        { "pid", integer_if(record->pid != 0 && !is_hidden, record->pid) },
+        { "comm", wg_json_new_text(is_hidden ? NULL : record->comm) },
+        { "message", wg_json_new_text(is_hidden ? "hidden, as it may name another user's job"
+                                                : record->message) },
         { "duration_seconds",
           wg_json_new_number(event->end_ns != 0 ? wg_seconds(event->end_ns - event->start_ns)
                                                 : NAN) },
@@ -56,7 +91,7 @@ json_t *wg_json_event(const struct wg_event *event, const struct wg_gpu *gpu)
         { "finding", wg_json_new_text(event->finding) },
         { "subject", wg_json_new_text(event->subject) },
         { "level", wg_json_new_text(event->level) },
-        { "workloads", workloads_json(&event->workloads) },
+        { "workloads", workloads_json(&event->workloads, viewer) },
     };
 
     return wg_json_with_all(json_object(), members, WG_ARRAY_LEN(members));

@@ -106,6 +106,24 @@ void wg_output_update(struct wg_output *output)
     wg_side_sweep(&output->exported_by_id);
 }
 
+bool wg_output_shows(const struct wg_output *output, enum wg_entity_kind kind, const void *entity)
+{
+    const struct wg_workload *workload = NULL;
+
+    if (kind == WG_ENTITY_PARTITION_PROCESS)
+        return wg_viewer_sees(output->viewer, ((const struct wg_partition_process *)entity)->uid);
+
+    if (kind == WG_ENTITY_WORKLOAD)
+        workload = entity;
+    else if (kind == WG_ENTITY_PARTITION_WORKLOAD)
+        workload = ((const struct wg_activity *)entity)->workload;
+    else if (kind == WG_ENTITY_CONTAINER)
+        workload = ((const struct wg_container *)entity)->pair->workload;
+    else if (kind == WG_ENTITY_FINDING)
+        workload = ((const struct wg_finding *)entity)->place.workload;
+    return !workload || wg_viewer_sees(output->viewer, workload->uid);
+}
+
 void wg_output_release(struct wg_output *output)
 {
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)

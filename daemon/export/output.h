@@ -4,6 +4,7 @@
 
 #include "daemon/activity/activity.h"
 #include "daemon/findings/findings.h"
+#include "wavegauge/viewer.h"
 
 struct wg_label_text;
 struct wg_reports;
@@ -27,9 +28,15 @@ struct wg_output {
     struct wg_list exported[WG_ENTITY_KIND_COUNT];
     struct wg_side_table exported_by_id; /* It owns the items of those lists. */
     struct wg_limits *limits;
+
+    /* To write a reply for one user, set this in a shallow copy of the output. */
+    const struct wg_viewer *viewer;
 };
 
 /* Call it after the earlier stages have had their turn. If memory runs out, series are missing. */
 void wg_output_update(struct wg_output *output);
+
+/* Whether the output's viewer may see an entity, whose labels may name a user's process or job. */
+bool wg_output_shows(const struct wg_output *output, enum wg_entity_kind kind, const void *entity);
 
 void wg_output_release(struct wg_output *output);

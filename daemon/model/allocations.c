@@ -51,6 +51,10 @@ static struct wg_workload *take_allocation(const struct wg_incoming_run *incomin
         allocation->run = incoming->state->runs;
         allocation->is_partial = false;
         take_names(workload, record);
+        if (record->uid != 0 && record->uid != workload->uid) {
+            workload->uid = record->uid;
+            workload->entity.version++;
+        }
     }
     allocation->is_partial |= record->refused != 0;
 
