@@ -251,6 +251,8 @@ int wg_options_parse(int argc, char *const *argv, struct wg_options *ret,
 
     apply_choices(&parser);
     parser.service.config.in_pod = getenv("KUBERNETES_SERVICE_HOST") != NULL; /* the kubelet's */
+    parser.service.http.root = parser.service.root;
+    parser.service.http.allocations = parser.service.config.allocations_path;
     ret->service = parser.service;
     return ret->line.help || ret->line.version ? 0 : check_combination(&ret->service, ret_problem);
 }

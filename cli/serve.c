@@ -1,6 +1,8 @@
+#include <string.h>
+#include <sys/un.h>
+
 #include "cli/commands.h"
 #include "daemon/http/routes.h"
-#include "daemon/service/local_socket.h"
 
 static bool add_address(void *field, const char *value)
 {
@@ -10,6 +12,11 @@ static bool add_address(void *field, const char *value)
         return false;
     listen->addresses[listen->count++] = value;
     return true;
+}
+
+static bool add_networks(void *field, const char *value)
+{
+    return wg_networks_add(field, value);
 }
 
 static bool set_telemetry_path(void *field, const char *value)
@@ -22,7 +29,7 @@ static bool set_telemetry_path(void *field, const char *value)
 static bool set_local_socket(void *field, const char *value)
 {
     *(const char **)field = value[0] ? value : NULL;
-    return wg_local_socket_path_fits(value);
+    return strlen(value) < sizeof(((struct sockaddr_un *)NULL)->sun_path);
 }
 
 #define SETTING(member) offsetof(struct wg_service_options, member)
@@ -35,6 +42,14 @@ const struct wg_flag wg_serve_flags[] = {
         .expected = ":PORT, HOST:PORT or [IPV6]:PORT, at most 16 times",
         .set = add_address,
         .field = SETTING(listen),
+    },
+    {
+        .name = "--web.allow",
+        .value = "CIDR,...",
+        .help = "who needs no password (private networks)",
+        .expected = "up to 64 networks or addresses, such as 10.1.0.0/16,2001:db8::5",
+        .set = add_networks,
+        .field = SETTING(http.allow),
     },
     {
         .name = "--web.systemd-socket",

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <strings.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "daemon/http/negotiate.h"
 #include "daemon/http/routes.h"
+#include "wavegauge/socket_peer.h"
 #include "wavegauge/timer.h"
 
 enum verdict {
@@ -15,6 +15,7 @@ enum verdict {
     VERDICT_ADMITTED,
     VERDICT_WRONG_PASSWORD,
     VERDICT_WRONG_CERTIFICATE,
+    VERDICT_WRONG_ADDRESS,
     VERDICT_NOT_ROOT,
     VERDICT_BUSY,
 };
@@ -44,6 +45,11 @@ static const struct refusal wrong_method = {
     "only GET and HEAD are allowed",
     { "Allow", "GET, HEAD" },
 };
+static const struct refusal post_needed = {
+    MHD_HTTP_METHOD_NOT_ALLOWED,
+    "only POST is allowed",
+    { "Allow", "POST" },
+};
 static const struct refusal unwanted_body = {
     MHD_HTTP_BAD_REQUEST,
     "a request cannot have a body",
@@ -69,8 +75,10 @@ static const struct refusal refusals[] = {
                                     "the client certificate is no longer accepted",
                                     { "Connection", "close" } },
     [VERDICT_NOT_ROOT] = { MHD_HTTP_FORBIDDEN,
-                           "only root may use the local socket, since the port is restricted",
-                           { "Connection", "close" } },
+                           "only root may do this, and only on the local socket" },
+    [VERDICT_WRONG_ADDRESS] = { MHD_HTTP_FORBIDDEN,
+                                "your address is not in the daemon's --web.allow",
+                                { "Connection", "close" } },
     [VERDICT_BUSY] = { MHD_HTTP_TOO_MANY_REQUESTS,
                        "too many passwords are waiting to be checked",
                        { "Retry-After", "1" } },
@@ -163,10 +171,29 @@ static enum MHD_Result refuse(struct wg_site *site, struct client *client,
     return send_reply(site, client, refusal->header);
 }
 
+static const struct sockaddr *address_of(const struct client *client)
+{
+    return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+        ->client_addr;
+}
+
+/* A certificate that nobody verifies proves nothing, since anyone can make one. */
+static bool asks_for_credentials(const struct wg_site *site)
+{
+    const struct wg_web_config *config = wg_access_config(site->access);
+
+    return config->user_count > 0 || config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
+}
+
 static enum MHD_Result answer(struct wg_site *site, struct client *client, const char *path)
 {
+    struct wg_viewer viewer;
+    bool is_restricted = !asks_for_credentials(site) &&
+                         wg_audience_restricts(&site->audience, client->peer.fd, address_of(client),
+                                               wg_site_now_ns(site), &viewer);
     const struct wg_request request = {
         .path = path,
+        .viewer = is_restricted ? &viewer : NULL,
         .gpu = MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "gpu"),
         .workload_id =
             MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "workload_id"),
@@ -216,20 +243,16 @@ static enum verdict judge_password(struct wg_site *site, struct client *client, 
     return r == -E2BIG ? VERDICT_WRONG_PASSWORD : VERDICT_BUSY;
 }
 
-static bool is_root_or_our_user(const struct client *client)
-{
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-
-    return getsockopt(client->peer.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == 0 || peer.uid == geteuid());
-}
-
 static enum verdict judge(struct wg_site *site, struct client *client, const char *path)
 {
-    /* The socket's mode does not stop those who connected before a reload. */
-    if (site->port && wg_http_is_restricted(site->port) && !is_root_or_our_user(client))
+    uint32_t uid = WG_NO_UID;
+
+    if (wg_routes_changes_state(path) &&
+        !(site->options->is_local && wg_socket_peer_uid(client->peer.fd, &uid) == 0 && uid == 0))
         return VERDICT_NOT_ROOT;
+    if (!site->options->is_local && !asks_for_credentials(site) && !wg_routes_is_probe(path) &&
+        !wg_audience_admits(&site->audience, address_of(client)))
+        return VERDICT_WRONG_ADDRESS;
     if (client->session && client->handshake != site->access &&
         !wg_access_admits(site->access, client->session))
         return VERDICT_WRONG_CERTIFICATE;
@@ -276,8 +299,12 @@ static const struct refusal *fault_of_request(const struct client *client, const
 
     if (request_size(client, path) > WG_HTTP_MAX_REQUEST_BYTES)
         return strlen(path) > WG_HTTP_MAX_REQUEST_BYTES ? &long_path : &large_headers;
-    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+    if (wg_routes_changes_state(path)) {
+        if (strcmp(method, "POST") != 0)
+            return &post_needed;
+    } else if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0) {
         return &wrong_method;
+    }
     if (header_of(client, "Transfer-Encoding") || (length && strcmp(length, "0") != 0))
         return &unwanted_body;
     return NULL;

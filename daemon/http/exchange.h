@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "daemon/http/access.h"
+#include "daemon/http/audience.h"
 #include "daemon/http/bodies.h"
 #include "daemon/http/passwords.h"
 #include "daemon/http/peers.h"
@@ -13,7 +14,7 @@
 /* What all connections share. */
 struct wg_site {
     const struct wg_http_options *options;
-    const struct wg_http *port; /* of the local socket only: the server whose rules it upholds */
+    struct wg_audience audience;
     struct wg_receiver *receiver;
     sd_event *loop;
     sd_event_source *wake_up; /* a timer that runs the library */

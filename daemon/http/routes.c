@@ -29,7 +29,8 @@ struct route {
     void (*answer)(const struct route *route, const struct question *question,
                    struct wg_reply *reply);
     enum wg_api_document document;
-    bool is_probe; /* stays under --web.disable-api */
+    bool is_probe;      /* it stays under --web.disable-api, and answers every address */
+    bool changes_state; /* see wg_routes_changes_state */
 };
 
 void wg_reply_error(struct wg_reply *reply, unsigned status, const char *message)
@@ -91,7 +92,8 @@ static void answer_jobs(const struct route *route, const struct question *questi
 {
     char address[WG_PCI_SIZE];
     const struct wg_report_filter filter = { .gpu = spell_address(question->filter.gpu, address),
-                                             .name = question->filter.workload_id };
+                                             .name = question->filter.workload_id,
+                                             .viewer = question->output->viewer };
 
     (void)route;
     finish_json(wg_reports_write_list(question->output->reports, &filter, &reply->body),
@@ -108,9 +110,11 @@ static void answer_job(const struct route *route, const struct question *questio
     (void)route;
     if (slash &&
         wg_text_format(kind, sizeof(kind), "%.*s", (int)(slash - question->rest), question->rest))
-        r = wg_reports_write_latest(question->output->reports,
-                                    &(struct wg_report_filter){ .kind = kind, .name = slash + 1 },
-                                    &reply->body);
+        r = wg_reports_write_latest(
+            question->output->reports,
+            &(struct wg_report_filter){
+                .kind = kind, .name = slash + 1, .viewer = question->output->viewer },
+            &reply->body);
     finish_json(r, "no such job; /api/v1/jobs lists them by kind and id", reply);
 }
 
@@ -174,6 +178,13 @@ bool wg_routes_is_probe(const char *path)
     return route && route->is_probe;
 }
 
+bool wg_routes_changes_state(const char *path)
+{
+    const struct route *route = find_route(path);
+
+    return route && route->changes_state;
+}
+
 static const struct wg_page_asset *find_asset(const char *path)
 {
     for (const struct wg_page_asset *asset = wg_page_assets; asset->path; asset++) {
@@ -188,12 +199,22 @@ static const char *unless_empty(const char *text)
     return text && text[0] ? text : NULL;
 }
 
+static struct wg_output poll_for(struct wg_receiver *receiver, const struct wg_viewer *viewer)
+{
+    struct wg_output output = *wg_receiver_poll(receiver);
+
+    output.viewer = viewer;
+    return output;
+}
+
 void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver *receiver,
                       const struct wg_request *request, struct wg_reply *reply)
 {
     reply->status = MHD_HTTP_OK;
     if (strcmp(request->path, options->telemetry_path) == 0) {
-        answer_metrics(wg_receiver_poll(receiver), request->accept, reply);
+        const struct wg_output output = poll_for(receiver, request->viewer);
+
+        answer_metrics(&output, request->accept, reply);
         return;
     }
 
@@ -205,8 +226,9 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
     } else if (options->disable_api && !(route && route->is_probe)) {
         wg_reply_error(reply, MHD_HTTP_NOT_FOUND, "turned off by --web.disable-api");
     } else if (route) {
+        const struct wg_output output = poll_for(receiver, request->viewer);
         const struct question question = {
-            wg_receiver_poll(receiver),
+            &output,
             { unless_empty(request->gpu), unless_empty(request->workload_id) },
             request->path + strlen(route->path),
         };

@@ -3,12 +3,14 @@
 
 #include "daemon/http/server.h"
 #include "wavegauge/buffer.h"
+#include "wavegauge/viewer.h"
 
 struct wg_request {
     const char *path;
-    const char *gpu;         /* the value of ?gpu=, or NULL */
-    const char *workload_id; /* likewise */
-    const char *accept;      /* or NULL */
+    const struct wg_viewer *viewer; /* NULL if the client sees every job */
+    const char *gpu;                /* the value of ?gpu=, or NULL */
+    const char *workload_id;        /* likewise */
+    const char *accept;             /* or NULL */
 };
 
 struct wg_reply {
@@ -25,5 +27,8 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
 void wg_reply_error(struct wg_reply *reply, unsigned status, const char *message);
 
 bool wg_routes_is_probe(const char *path);
+
+/* Such a path takes only a POST, and only from root on the local socket. */
+bool wg_routes_changes_state(const char *path);
 
 bool wg_routes_can_serve_metrics_at(const char *path);

@@ -1,5 +1,6 @@
 #include "daemon/http/server.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -26,16 +27,15 @@
 
 struct wg_http {
     struct wg_site site;
-    struct wg_http_options local_options;
     struct wg_watch watch; /* the files of the last load, whether or not it worked */
     struct MHD_Daemon *daemon;
     sd_event_source *activity; /* the library's epoll descriptor */
     sd_event_source *expiry;
-    sd_event_source **listeners;
+    sd_event_source *listeners[WG_HTTP_MAX_LISTENERS];
     size_t listener_count;
 };
 
-/* The service's own calls of wg_http_expire can be seconds apart. */
+/* The service's own calls of wg_http_tick can be seconds apart. */
 static void watch_deadlines(struct wg_http *http)
 {
     if (!wg_timer_is_running(http->expiry) && wg_peers_are_in_a_hurry(&http->site.peers))
@@ -44,10 +44,12 @@ static void watch_deadlines(struct wg_http *http)
 
 static int on_expiry(sd_event_source *source, uint64_t due_us, void *context)
 {
+    struct wg_http *http = context;
+
     (void)source;
     (void)due_us;
-    wg_http_expire(context);
-    watch_deadlines(context);
+    wg_peers_expire(&http->site.peers, wg_site_now_ns(&http->site));
+    watch_deadlines(http);
     return 0;
 }
 
@@ -109,7 +111,7 @@ static int on_listener(sd_event_source *source, int listener, uint32_t events, v
         if (errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM)
             return 0;
 
-        /* It would stay readable and spin the loop. wg_http_expire turns it on again. */
+        /* It would stay readable and spin the loop. wg_http_tick turns it on again. */
         wg_log(WG_LOG_WARN, "cannot accept a connection: %s", wg_error_text(-errno));
         return sd_event_source_set_enabled(source, SD_EVENT_OFF);
     }
@@ -159,6 +161,9 @@ static struct MHD_Daemon *start_library(struct wg_site *site)
 static int start(struct wg_http *http)
 {
     struct wg_site *site = &http->site;
+
+    site->peers.local = site->options->is_local;
+    site->audience.options = site->options;
 
     int r = wg_passwords_new(site->loop, &site->passwords);
     if (r < 0)
@@ -226,31 +231,6 @@ int wg_http_new(sd_event *loop, struct wg_receiver *receiver, const struct wg_ht
     return 0;
 }
 
-int wg_http_new_local(const struct wg_http *port, struct wg_http **ret)
-{
-    const struct wg_http_options options = { .telemetry_path = port->site.options->telemetry_path };
-    struct wg_http *http = NULL;
-
-    int r = wg_http_new(port->site.loop, port->site.receiver, &options, &http);
-    if (r < 0)
-        return r;
-
-    http->local_options = options;
-    http->site.options = &http->local_options;
-    http->site.port = port;
-    http->site.peers.local = true;
-    *ret = http;
-    return 0;
-}
-
-bool wg_http_is_restricted(const struct wg_http *http)
-{
-    const struct wg_web_config *config = wg_access_config(http->site.access);
-
-    return http->site.options->disable_api || config->user_count > 0 ||
-           requires_certificates(config) || config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_ANY;
-}
-
 void wg_http_free(struct wg_http *http)
 {
     if (!http)
@@ -269,24 +249,14 @@ void wg_http_free(struct wg_http *http)
 
     wg_bodies_free(&http->site.bodies);
     wg_access_unref(http->site.access);
-    free(http->listeners);
     free(http);
 }
 
-int wg_http_listen(struct wg_http *http, const int *fds, size_t count)
+int wg_http_listen(struct wg_http *http, int fd)
 {
-    http->listeners = calloc(count, sizeof(sd_event_source *));
-    if (!http->listeners)
-        return -ENOMEM;
-    http->listener_count = count;
-
-    for (size_t i = 0; i < count; i++) {
-        int r = sd_event_add_io(http->site.loop, &http->listeners[i], fds[i], EPOLLIN, on_listener,
-                                http);
-        if (r < 0)
-            return r;
-    }
-    return 0;
+    assert(http->listener_count < WG_HTTP_MAX_LISTENERS);
+    return sd_event_add_io(http->site.loop, &http->listeners[http->listener_count++], fd, EPOLLIN,
+                           on_listener, http);
 }
 
 static int check_change(const struct wg_web_config *old, const struct wg_web_config *new,
@@ -331,11 +301,6 @@ void wg_http_reload(struct wg_http *http)
     describe_access(site, "reloaded");
 }
 
-bool wg_http_files_have_changed(struct wg_http *http)
-{
-    return wg_watch_has_changed(&http->watch);
-}
-
 void wg_http_point_out_forbidden_files(const struct wg_http *http)
 {
     const char *path = wg_watch_find_forbidden(&http->watch);
@@ -345,8 +310,10 @@ void wg_http_point_out_forbidden_files(const struct wg_http *http)
                (unsigned)getuid(), path);
 }
 
-void wg_http_expire(struct wg_http *http)
+void wg_http_tick(struct wg_http *http)
 {
+    if (wg_watch_has_changed(&http->watch))
+        wg_http_reload(http);
     wg_peers_expire(&http->site.peers, wg_site_now_ns(&http->site));
 
     for (size_t i = 0; i < http->listener_count; i++)

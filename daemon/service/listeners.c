@@ -49,20 +49,21 @@ bool wg_listen_address_is_valid(const char *address)
     return split_address(address, &endpoint);
 }
 
-static int listen_on(const struct addrinfo *address)
+static int listen_on(const struct sockaddr_storage *address)
 {
     const int on = 1;
     const int off = 0;
 
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(address->ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
 
     /* The IPv6 wildcard takes IPv4 too, whatever the system's default. */
     if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
-        (address->ai_family == AF_INET6 &&
+        (address->ss_family == AF_INET6 &&
          setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off)) < 0) ||
-        bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
+        bind(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ||
+        listen(fd, SOMAXCONN) < 0) {
         int error = -errno;
 
         close(fd);
@@ -72,17 +73,16 @@ static int listen_on(const struct addrinfo *address)
 }
 
 /* Uses the other family only if the preferred one has no address, or the kernel lacks it. */
-static int listen_on_best(const struct addrinfo *candidates, int preferred_family)
+static int listen_on_best(const struct addrinfo *candidates, int preferred_family,
+                          struct sockaddr_storage *ret_address)
 {
     int fd = -EAFNOSUPPORT;
 
-    for (const struct addrinfo *each = candidates; each; each = each->ai_next) {
-        if (fd == -EAFNOSUPPORT && each->ai_family == preferred_family)
-            fd = listen_on(each);
-    }
-    for (const struct addrinfo *each = candidates; each; each = each->ai_next) {
-        if (fd == -EAFNOSUPPORT && each->ai_family != preferred_family)
-            fd = listen_on(each);
+    for (int pass = 0; pass < 2; pass++) {
+        for (const struct addrinfo *each = candidates; each; each = each->ai_next) {
+            if (fd == -EAFNOSUPPORT && (each->ai_family == preferred_family) == (pass == 0))
+                fd = listen_on(memcpy(ret_address, each->ai_addr, each->ai_addrlen));
+        }
     }
     return fd;
 }
@@ -106,8 +106,15 @@ static int add_address(struct wg_listeners *listeners, const char *address)
         return -EADDRNOTAVAIL;
     }
 
-    int fd = listen_on_best(candidates, host ? AF_INET : AF_INET6);
+    struct sockaddr_storage chosen = { 0 };
+    int fd = listen_on_best(candidates, host ? AF_INET : AF_INET6, &chosen);
     freeaddrinfo(candidates);
+    if (fd == -EADDRINUSE && listeners->may_wait) {
+        wg_log(WG_LOG_ERROR, "cannot listen on %s: %s; trying again until it is free", address,
+               wg_error_text(fd));
+        listeners->taken[listeners->taken_count++] = chosen;
+        return 0;
+    }
     if (fd < 0) {
         wg_log(WG_LOG_ERROR, "cannot listen on %s: %s", address, wg_error_text(fd));
         return fd;
@@ -138,13 +145,13 @@ static int adopt_passed_sockets(struct wg_listeners *listeners)
     return 0;
 }
 
-static int open_all(const struct wg_listen_options *options, struct wg_listeners *listeners)
+int wg_listeners_open(const struct wg_listen_options *options, struct wg_listeners *listeners)
 {
     int r = adopt_passed_sockets(listeners);
 
     for (size_t i = 0; r == 0 && i < options->count; i++)
         r = add_address(listeners, options->addresses[i]);
-    if (r < 0 || listeners->count > 0)
+    if (r < 0 || listeners->count > 0 || options->count > 0)
         return r;
 
     if (options->require_activation) {
@@ -154,16 +161,37 @@ static int open_all(const struct wg_listen_options *options, struct wg_listeners
     return add_address(listeners, WG_DEFAULT_LISTEN_ADDRESS);
 }
 
-int wg_listeners_open(const struct wg_listen_options *options, struct wg_listeners *ret)
+static void announce(int fd)
 {
-    struct wg_listeners listeners = { 0 };
+    struct sockaddr_storage address = { 0 };
+    socklen_t size = sizeof(address);
+    char host[NI_MAXHOST];
+    char port[NI_MAXSERV];
 
-    int r = open_all(options, &listeners);
-    if (r < 0)
-        wg_listeners_close(&listeners);
+    if (getsockname(fd, (struct sockaddr *)&address, &size) < 0 ||
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+        return;
+
+    if (address.ss_family == AF_INET6)
+        wg_log(WG_LOG_INFO, "listening on [%s]:%s", host, port);
     else
-        *ret = listeners;
-    return r;
+        wg_log(WG_LOG_INFO, "listening on %s:%s", host, port);
+}
+
+int wg_listeners_retry(struct wg_listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->taken_count; i++) {
+        int fd = listen_on(&listeners->taken[i]);
+
+        if (fd >= 0) {
+            listeners->taken[i] = listeners->taken[--listeners->taken_count];
+            listeners->fds[listeners->count++] = fd;
+            announce(fd);
+            return fd;
+        }
+    }
+    return -1;
 }
 
 void wg_listeners_close(struct wg_listeners *listeners)
@@ -174,20 +202,6 @@ void wg_listeners_close(struct wg_listeners *listeners)
 
 void wg_listeners_announce(const struct wg_listeners *listeners)
 {
-    for (size_t i = 0; i < listeners->count; i++) {
-        struct sockaddr_storage address = { 0 };
-        socklen_t size = sizeof(address);
-        char host[NI_MAXHOST];
-        char port[NI_MAXSERV];
-
-        if (getsockname(listeners->fds[i], (struct sockaddr *)&address, &size) < 0 ||
-            getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
-                        NI_NUMERICHOST | NI_NUMERICSERV) != 0)
-            continue;
-
-        if (address.ss_family == AF_INET6)
-            wg_log(WG_LOG_INFO, "listening on [%s]:%s", host, port);
-        else
-            wg_log(WG_LOG_INFO, "listening on %s:%s", host, port);
-    }
+    for (size_t i = 0; i < listeners->count; i++)
+        announce(listeners->fds[i]);
 }

@@ -1,18 +1,21 @@
 #include "daemon/service/service.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-event.h>
+#include <unistd.h>
 
 #include "daemon/model/model.h"
 #include "daemon/receiver/receiver.h"
 #include "daemon/service/account.h"
-#include "daemon/service/local_socket.h"
 #include "daemon/service/privileges.h"
 #include "daemon/service/sampler_process.h"
 #include "wavegauge/log.h"
+#include "wavegauge/socket_file.h"
 #include "wavegauge/text.h"
 #include "wavegauge/timer.h"
 
@@ -32,6 +35,7 @@ struct service {
 
     const char *local_path; /* NULL unless the local socket is open */
     int local_fd;
+    struct wg_http_options local_options;
     struct wg_http *local_http;
 
     uint64_t watchdog_us; /* 0 without a watchdog */
@@ -85,16 +89,10 @@ static uint64_t tick_us(const struct service *service, const struct wg_model_sum
     return idle && watchdog_allows ? IDLE_TICK_US : TICK_US;
 }
 
-static void follow_port_restriction(const struct service *service)
+static int failed_to(const char *action, int error)
 {
-    if (service->local_path)
-        wg_local_socket_permit(service->local_path, !wg_http_is_restricted(service->http));
-}
-
-static void reload(struct service *service)
-{
-    wg_http_reload(service->http);
-    follow_port_restriction(service);
+    wg_log(WG_LOG_ERROR, "cannot %s: %s", action, wg_error_text(error));
+    return error;
 }
 
 static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
@@ -105,11 +103,14 @@ static int on_tick(sd_event_source *source, uint64_t due_us, void *context)
 
     publish_status(service, &summary);
     watch_sampler(service, summary.healthy, due_us);
-    if (wg_http_files_have_changed(service->http))
-        reload(service);
-    wg_http_expire(service->http);
+    wg_http_tick(service->http);
     if (service->local_http)
-        wg_http_expire(service->local_http);
+        wg_http_tick(service->local_http);
+
+    int fd = wg_listeners_retry(&service->listeners);
+    int r = fd < 0 ? 0 : wg_http_listen(service->http, fd);
+    if (r < 0)
+        failed_to("watch a listening socket", r);
 
     return wg_timer_start(source, tick_us(service, &summary));
 }
@@ -128,7 +129,7 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *sig
     (void)source;
     (void)signal;
     sd_notify(false, "RELOADING=1");
-    reload(service);
+    wg_http_reload(service->http);
     sd_notify(false, "READY=1");
     return 0;
 }
@@ -196,25 +197,32 @@ static int build_loop(struct service *service)
                              TICK_ACCURACY_US, on_tick, service);
 }
 
-static int failed_to(const char *action, int error)
+/* Every user may connect, since the server knows who each client is and shows only that user's
+ * jobs. */
+static int serve_local_socket(struct service *service, const struct wg_service_options *options)
 {
-    wg_log(WG_LOG_ERROR, "cannot %s: %s", action, wg_error_text(error));
-    return error;
-}
+    const char *path = options->local_socket;
 
-static int serve_local_socket(struct service *service, const char *path)
-{
-    service->local_fd = wg_local_socket_open(path);
-    if (service->local_fd < 0)
+    service->local_fd = wg_socket_file_listen(path);
+    if (service->local_fd < 0) {
+        wg_log(WG_LOG_ERROR, "--web.local-socket: cannot listen on %s: %s", path,
+               wg_socket_file_error_text(service->local_fd));
         return service->local_fd;
+    }
     service->local_path = path;
+    if (chmod(path, DEFFILEMODE) < 0)
+        return failed_to("open the local socket to every user", -errno);
 
-    int r = wg_http_new_local(service->http, &service->local_http);
+    service->local_options = (struct wg_http_options){
+        .telemetry_path = options->http.telemetry_path,
+        .is_local = true,
+    };
+    int r = wg_http_new(service->loop, service->receiver, &service->local_options,
+                        &service->local_http);
     if (r < 0)
         return r;
 
-    follow_port_restriction(service);
-    r = wg_http_listen(service->local_http, &service->local_fd, 1);
+    r = wg_http_listen(service->local_http, service->local_fd);
     return r < 0 ? failed_to("watch the local socket", r) : 0;
 }
 
@@ -228,6 +236,9 @@ static int start(struct service *service, struct wg_io *io,
 
     /* Both processes change, or the server could not end the sampler. */
     int r = options->user ? wg_account_become(options->user) : 0;
+
+    /* Any user can take the port while we are down, and root's health check needs the socket. */
+    service->listeners.may_wait = options->local_socket != NULL;
     if (r == 0)
         r = wg_listeners_open(&options->listen, &service->listeners);
     if (r < 0)
@@ -252,7 +263,7 @@ static int start(struct service *service, struct wg_io *io,
 
     r = wg_http_new(service->loop, service->receiver, &options->http, &service->http);
     if (r == 0 && options->local_socket)
-        r = serve_local_socket(service, options->local_socket);
+        r = serve_local_socket(service, options);
     if (r < 0)
         return r;
 
@@ -264,7 +275,8 @@ static int start(struct service *service, struct wg_io *io,
         return failed_to("start the log's thread", r);
     wg_http_point_out_forbidden_files(service->http);
 
-    r = wg_http_listen(service->http, service->listeners.fds, service->listeners.count);
+    for (size_t i = 0; r >= 0 && i < service->listeners.count; i++)
+        r = wg_http_listen(service->http, service->listeners.fds[i]);
     return r < 0 ? failed_to("watch the listening sockets", r) : 0;
 }
 
@@ -297,8 +309,10 @@ int wg_service_run(struct wg_io *io, const struct wg_service_options *options)
         status = serve(&service, options);
 
     wg_http_free(service.local_http);
-    if (service.local_path)
-        wg_local_socket_close(service.local_path, service.local_fd);
+    if (service.local_path) {
+        unlink(service.local_path);
+        close(service.local_fd);
+    }
     wg_http_free(service.http);
     wg_listeners_close(&service.listeners);
     sd_event_unref(service.loop);

@@ -1,5 +1,9 @@
 """The packaged commands against the packaged unit."""
 
+import json
+
+import pytest
+
 from harness import wait_for
 from harness.certificates import SERVER, Identity, basic_auth, bcrypt
 
@@ -30,7 +34,7 @@ def test_every_user_reaches_an_open_daemon_through_its_socket(service):
     assert check(service).stdout.startswith("UNKNOWN: no daemon is listening")
 
 
-def test_behind_tls_and_a_password_root_needs_no_option_and_a_user_is_told_why_not(service):
+def test_behind_tls_and_a_password_nobody_on_the_node_needs_an_option(service):
     service.container.write("/etc/wavegauge/web.yml", f"""
         tls_server_config: {{cert_file: server.crt, key_file: server.key}}
         basic_auth_users: {{alice: {bcrypt("secret")}}}""")
@@ -42,12 +46,29 @@ def test_behind_tls_and_a_password_root_needs_no_option_and_a_user_is_told_why_n
     service.restart()
     wait_for(lambda: sees_the_node(check(service)), "a verdict for root", interval=0.5)
 
-    refused = check(service, *AS_USER)
-    assert refused.returncode == 3 and refused.stdout.count("\n") == 1
-    assert refused.stdout.startswith("UNKNOWN: only root may open /run/wavegauge/api.sock")
+    assert sees_the_node(check(service, *AS_USER))
 
     service.container.write("/etc/wavegauge/client.yml", """
         tls_config: {ca_file: ca.crt}
         basic_auth: {username: alice, password: secret}""")
     assert sees_the_node(check(service, *AS_USER,
-                               arguments=["--http.config.file=/etc/wavegauge/client.yml"]))
+                               arguments=["--url=127.0.0.1",
+                                          "--http.config.file=/etc/wavegauge/client.yml"]))
+
+
+@pytest.mark.parametrize("setting", ["mount -o remount,hidepid=2 /proc",
+                                     "mkdir -p /etc/slurm; echo PrivateData=jobs >/etc/slurm/a.conf"])
+def test_where_the_site_hides_jobs_the_port_shows_a_user_only_hers(service, setting):
+    def owners(*prefix):
+        reply = service.container.run(*prefix, "wavegauge", "job", "--url=127.0.0.1",
+                                      "--format=json")
+        return {job["user"] for job in json.loads(reply.stdout)["jobs"]}
+
+    stranger = ("setpriv", "--reuid=4321", "--regid=4321", "--clear-groups")
+    service.wait_until_ready()
+    everyone = wait_for(lambda: owners(*stranger), "the jobs")
+
+    service.container.run("sh", "-ec", setting)
+    service.restart()
+    wait_for(lambda: owners() == everyone, "the jobs for root")
+    assert owners(*stranger) == set()
