@@ -54,6 +54,8 @@ hostPaths:
   podResources: /var/lib/kubelet/pod-resources
 
 web:
+  # The networks that are answered without a password. Empty means loopback and the private ranges.
+  allow: []
   # A Secret with tls.crt and tls.key. Its keys appear as files in /etc/wavegauge/tls.
   tlsSecret: ""
   # A Secret whose web.yml is the whole web configuration, for passwords or client certificates.

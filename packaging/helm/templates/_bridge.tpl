@@ -17,10 +17,6 @@ securityContext:
   runAsGroup: 0
   capabilities:
     drop: [ALL]
-    {{- if .Values.bridge.healthSocket }}
-    # The daemon's socket belongs to its user, and a password closes it to others.
-    add: [DAC_OVERRIDE]
-    {{- end }}
 volumeMounts:
   - {name: run, mountPath: /run/wavegauge}
   - {name: sys, mountPath: /host/sys, readOnly: true}

@@ -5,6 +5,9 @@ name: wavegauge
 args:
   - --web.listen-address=:{{ .Values.port }}
   - --web.local-socket=/run/wavegauge/api.sock
+  {{- with .Values.web.allow }}
+  - {{ printf "--web.allow=%s" (join "," .) | quote }}
+  {{- end }}
   {{- if $configured }}
   - --web.config.file=/etc/wavegauge/config/web.yml
   - --web.open-probes
