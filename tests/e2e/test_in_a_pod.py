@@ -135,6 +135,7 @@ def test_a_swapped_secret_takes_effect_without_a_signal_or_a_privilege(as_root, 
         wait_until_presented(daemon, secret.server)
         assert daemon.get("/metrics", basic_auth("alice", new)).status == 200
         assert daemon.get("/metrics", basic_auth("alice", old)).status == 401
+    daemon.wait_for_log("(?s)reloaded.*reloaded")
     assert daemon.log().count("reloaded") == 2 and "renewal" not in daemon.log()
 
 
@@ -154,7 +155,7 @@ def test_a_key_of_roots_works_at_the_start_and_is_renewed_once_it_is_readable(as
                                                                               serve):
     secret.server.key_file.chmod(0o600)
     daemon = serve(f"--user={STRANGER}")
-    assert f"may not read {secret.directory}/server.key, so a renewal" in daemon.log()
+    daemon.wait_for_log(f"may not read {secret.directory}/server.key, so a renewal")
 
     secret.renew("second", key_mode=0o600)
     daemon.wait_for_log("the old settings stay: .*server.key: Permission denied")

@@ -74,6 +74,7 @@ def test_a_machine_without_a_gpu_is_served(start_daemon, tmp_path):
 
 def test_it_listens_on_each_address(start_daemon):
     daemon = start_daemon("--demo", listen=("127.0.0.1:0", "localhost:0", "[::1]:0"))
+    daemon.wait_for_log(r"listening on \[")
     addresses = re.findall(r"listening on (\S+)", daemon.log())
     assert [each.rsplit(":", 1)[0] for each in addresses] == ["127.0.0.1", "127.0.0.1", "[::1]"]
 

@@ -216,7 +216,7 @@ def test_slow_checks_hold_up_neither_a_known_password_nor_the_stop(site):
     (answered,) = wait_for(
         lambda: [each for each in waiting if select.select([each.sock], [], [], 0)[0]], "a refusal")
     assert answered.getresponse().status == 429
-    assert psutil.Process(daemon.pid).num_threads() == 2
+    assert psutil.Process(daemon.pid).num_threads() == 3  # the loop, the log, and one check
 
     assert daemon.metrics().value("wavegauge_gpus") == 8
     assert daemon.stop() == 0

@@ -56,9 +56,12 @@ def test_behind_tls_and_a_password_nobody_on_the_node_needs_an_option(service):
                                           "--http.config.file=/etc/wavegauge/client.yml"]))
 
 
-@pytest.mark.parametrize("setting", ["mount -o remount,hidepid=2 /proc",
-                                     "mkdir -p /etc/slurm; echo PrivateData=jobs >/etc/slurm/a.conf"])
-def test_where_the_site_hides_jobs_the_port_shows_a_user_only_hers(service, setting):
+@pytest.mark.parametrize("hide, undo", [
+    ("mount -o remount,hidepid=2 /proc", "mount -o remount,hidepid=0 /proc"),
+    ("mkdir -p /etc/slurm; echo PrivateData=jobs >/etc/slurm/slurm.conf",
+     "rm -rf /etc/slurm /run/wavegauge/allocations/private"),
+], ids=["hidepid", "PrivateData"])
+def test_where_the_site_hides_jobs_the_port_shows_a_user_only_hers(service, hide, undo):
     def owners(*prefix):
         reply = service.container.run(*prefix, "wavegauge", "job", "--url=127.0.0.1",
                                       "--format=json")
@@ -68,7 +71,10 @@ def test_where_the_site_hides_jobs_the_port_shows_a_user_only_hers(service, sett
     service.wait_until_ready()
     everyone = wait_for(lambda: owners(*stranger), "the jobs")
 
-    service.container.run("sh", "-ec", setting)
-    service.restart()
-    wait_for(lambda: owners() == everyone, "the jobs for root")
-    assert owners(*stranger) == set()
+    service.container.run("sh", "-ec", hide)
+    try:
+        service.restart()
+        wait_for(lambda: owners() == everyone, "the jobs for root")
+        assert owners(*stranger) == set()
+    finally:
+        service.container.run("sh", "-ec", undo)
