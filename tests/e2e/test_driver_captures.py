@@ -17,7 +17,8 @@ def test_each_kernel_has_captures():
 def test_a_replay_gives_what_the_clients_did(values, tmp_path):
     with tarfile.open(values.with_suffix(".tar.gz")) as archive:
         archive.extractall(tmp_path)
-    replay = Metrics(run_wavegauge("dump", f"--path.rootfs={tmp_path}").stdout)
+    options = ["--registers=all"] if values.stem.endswith("-all") else []
+    replay = Metrics(run_wavegauge("dump", f"--path.rootfs={tmp_path}", *options).stdout)
     expected = Metrics(values.read_text()).samples
 
     assert len(expected) > 10

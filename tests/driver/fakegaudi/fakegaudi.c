@@ -62,9 +62,8 @@ static const struct {
 static u8 *bar;
 #define REG(offset) (*(u32 *)(bar + REGISTERS_AT + (offset)))
 
-static u32 config[64], boot_command, messages_read, copies_done, events_written, pending_irq;
+static u32 config[64], boot_command, messages_read, events_written, pending_irq;
 static u32 busy_tpcs, messages;
-static bool queues_under_test;
 static struct pci_dev *device;
 static struct hrtimer timer;
 
@@ -107,7 +106,7 @@ static void reset(void)
     REG(FEATURES) = CPU_BOOT_DEV_STS0_ENABLED | CPU_BOOT_DEV_STS0_FW_LD_COM_EN |
                     CPU_BOOT_DEV_STS0_FW_HARD_RST_EN | CPU_BOOT_DEV_STS0_SECURITY_EN |
                     CPU_BOOT_DEV_STS0_MAP_HWMON_EN;
-    REG(MESSAGES_WRITTEN) = messages_read = copies_done = events_written = 0;
+    REG(MESSAGES_WRITTEN) = messages_read = events_written = 0;
 
     for (u32 dcore = 0; dcore < 4 * DCORE; dcore += DCORE) {
         for (u32 tpc = dcore; tpc < dcore + 7 * ENGINE; tpc += ENGINE) {
@@ -163,10 +162,8 @@ static void describe_card(struct cpucp_info *info)
 static u64 answer(const struct cpucp_packet *packet)
 {
     switch ((packet->ctl & CPUCP_PKT_CTL_OPCODE_MASK) >> CPUCP_PKT_CTL_OPCODE_SHIFT) {
-    case CPUCP_PACKET_TEST: /* the first follows a test packet to each engine */
-        if (queues_under_test)
-            memset32(&REG(SYNC_OBJECTS), 0x5a5a, 1024);
-        queues_under_test = false;
+    case CPUCP_PACKET_TEST: /* after any reset, it follows a test packet to each engine */
+        memset32(&REG(SYNC_OBJECTS), 0x5a5a, 1024);
         return CPUCP_PACKET_FENCE_VAL;
     case CPUCP_PACKET_INFO_GET:
         describe_card(phys_to_virt(packet->addr));
@@ -194,7 +191,6 @@ static void run_firmware(void)
     if (REG(RINGS_STATE) == PQ_INIT_STATUS_READY_FOR_CP) {
         REG(RINGS_STATE) = PQ_INIT_STATUS_READY_FOR_HOST;
         messages_read = 0;
-        queues_under_test = true;
     }
     while (messages_read != REG(MESSAGES_WRITTEN) % QUEUE_LENGTH) {
         const u64 *ring = host_memory(REG(MESSAGE_RING), REG(MESSAGE_RING + 4));
@@ -220,11 +216,9 @@ static void run_engines(void)
     finish_invalidation(HOST_MMU);
     REG(HOST_MMU + 0x54) = 1;
 
-    if (xchg(&REG(COPY_START), 0)) {
-        u32 *ring = host_memory(REG(COPY_DONE_RING), REG(COPY_DONE_RING + 0x100));
-
-        ring[copies_done++ % QUEUE_LENGTH] = 1;
-    }
+    /* The driver starts its ring anew in a reset that the chip does not see, so all is marked. */
+    if (xchg(&REG(COPY_START), 0))
+        memset32(host_memory(REG(COPY_DONE_RING), REG(COPY_DONE_RING + 0x100)), 1, QUEUE_LENGTH);
     if (REG(EDMA_DONE_VALUE))
         REG(SYNC_OBJECTS + (REG(EDMA_DONE_ADDRESS) & 0x7ffc)) = 1;
     for (u32 tpc = 0; tpc < 6; tpc++)

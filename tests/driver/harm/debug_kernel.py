@@ -7,7 +7,6 @@ import subprocess
 
 from rig import Kernel, downloads
 
-PACKAGE = "linux-source-6.12"
 CONFIG = pathlib.Path(__file__).resolve().with_name("kernel.config")
 HOME = downloads.CACHE.with_name("harm")
 SOURCE = HOME / "source"
@@ -26,7 +25,7 @@ def unpack(package):
     shutil.rmtree(HOME, ignore_errors=True)
     SOURCE.mkdir(parents=True)
     subprocess.run(["tar", "--extract", "--strip-components=1", "--directory", SOURCE,
-                    "--file", package / f"usr/src/{PACKAGE}.tar.xz"], check=True)
+                    "--file", package], check=True)
 
 
 def make(*arguments):
@@ -50,9 +49,9 @@ def build():
 
 def debug_kernel():
     """Is built again when Debian's package or the configuration changes."""
-    package = downloads.BOOKWORM.unpack("linux-source", PACKAGE)
+    package = downloads.linux_source()
     with downloads.locked(HOME):
-        once(HOME / "unpacked", package.name, lambda: unpack(package))
+        once(HOME / "unpacked", package.parents[2].name, lambda: unpack(package))
         once(HOME / "built", CONFIG.read_text(), build)
     return Kernel.built("debug", BUILD)
 

@@ -5,6 +5,7 @@ import re
 import secrets
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -40,12 +41,14 @@ class Guest:
     Each of `additions` is called with the image.Tree. Without `systemd` there is no journal.
     With `counted_time` an instruction takes 4 ns of its time, however busy the host is, so that
     no timeout of the driver or the daemon depends on that. It rules out running CPUs in parallel.
+    Idle time is then skipped, and the guest stands still between two commands.
     """
 
     def __init__(self, kernel, *, name=None, systemd=True, additions=(), kernel_options="",
                  qemu_options=(), command_limit=COMMAND_LIMIT, counted_time=False):
         self.kernel = kernel
         self.systemd = systemd
+        self.counted_time = counted_time
         self.command_limit = command_limit
         self.results = WORK_DIR / "results" / (name or kernel.name)
         shutil.rmtree(self.results, ignore_errors=True)
@@ -54,7 +57,7 @@ class Guest:
         make_initramfs(initramfs, kernel, systemd, additions)
 
         khz = 1000000 if counted_time else host_khz()
-        clock = ["-icount", "shift=2"] if counted_time else []
+        clock = ["-icount", "shift=2,sleep=off"] if counted_time else []
         self._log = open(self.results / "commands", "w", buffering=1)
         self._started = time.monotonic()
         self._port, theirs = socket.socketpair()
@@ -90,6 +93,7 @@ class Guest:
         deadline = time.monotonic() + self.command_limit
         reply = bytearray()
         try:
+            self._qemu.send_signal(signal.SIGCONT)
             self._port.sendall(
                 f"(eval {shlex.quote(command)}) </dev/null; echo {token} $?\n".encode())
             while not (found := end.search(reply, max(len(reply) - 4096, 0))):
@@ -100,6 +104,8 @@ class Guest:
         except OSError as error:
             self.close()
             raise GuestError(f"{error}, during: {command}\n{self.console()[-6000:]}") from None
+        if self.counted_time:
+            self._qemu.send_signal(signal.SIGSTOP)
         return int(found[1]), bytes(reply[:found.start()])
 
     def run(self, command, check=True):

@@ -92,12 +92,15 @@ class Kernel:
     def firmware(self):
         return downloads.firmware(self.firmware_suite)
 
+    def make_modules(self, directory, *arguments):
+        run("make", "-s", "-j2", "-C", self.headers, f"M={directory}", *arguments,
+            "CONFIG_DEBUG_INFO_BTF_MODULES=", *self.make_arguments, "modules", timeout=SLOW)
+
     def build_module(self, source):
         """Returns the path of NAME.ko, from a directory NAME. The stricter warnings are on."""
         directory = WORK_DIR / f"{source.name}-{self.name}-{self.release}"
         shutil.copytree(source, directory, dirs_exist_ok=True)
-        run("make", "-s", "-j2", "-C", self.headers, f"M={directory}", "W=1",
-            "CONFIG_DEBUG_INFO_BTF_MODULES=", *self.make_arguments, "modules", timeout=SLOW)
+        self.make_modules(directory, "W=1")
         return directory / f"{source.name}.ko"
 
     def modules(self, *names):

@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 from hip import add_hip
-from rig import DEBIAN_KERNELS, Guest, Judge, Kernel, Machine, Node
+from rig import DEBIAN_KERNELS, Guest, Judge, Kernel, Machine, Node, gaudi
 from rig.image import add_amd_runtime
 from rig.node import COMPLAINT
 
@@ -13,12 +13,14 @@ MARKERS = [
     "kernels(*names): the only kernels that the scenario suits",
     "machine(**fields): the rig.Machine that it needs",
     "last: it leaves the guest unfit for another",
+    "slow: it builds much from source, and runs only with --slow",
 ]
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", action="append", choices=list(DEBIAN_KERNELS),
                      help="run on this kernel only; may be repeated")
+    parser.addoption("--slow", action="store_true", help="also run the scenarios marked slow")
 
 
 def pytest_configure(config):
@@ -40,7 +42,8 @@ def pytest_collection_modifyitems(config, items):
     """Those that share a kernel run together, and among them those that share a machine."""
     kernels = config.getoption("kernel") or list(DEBIAN_KERNELS)
     items[:] = sorted(
-        (item for item in items if item.callspec.params["kernel_name"] in kernels),
+        (item for item in items if item.callspec.params["kernel_name"] in kernels
+         and (config.getoption("slow") or not item.get_closest_marker("slow"))),
         key=lambda item: (kernels.index(item.callspec.params["kernel_name"]),
                           bool(item.get_closest_marker("last")),
                           dataclasses.astuple(machine_of(item))))
@@ -55,18 +58,26 @@ def stop_daemon(node):
 class Bench:
     """Has the one guest that runs at a time."""
 
-    def __init__(self, additions):
-        self.additions = additions
+    def __init__(self, items):
+        self.items = items
         self.node = None
         self.boots = []
+
+    def additions(self, kernel):
+        """A guest gets what the names of its kernel's scenarios call for."""
+        names = " ".join(item.name for item in self.items
+                         if item.callspec.params["kernel_name"] == kernel.name)
+        wanted = {"runtime": add_amd_runtime, "hip_": add_hip, "gaudi": gaudi.addition(kernel)}
+        return [addition for word, addition in wanted.items() if word in names]
 
     def node_for(self, kernel_name, machine):
         if not (self.node and self.node.guest.alive and self.node.kernel.name == kernel_name):
             self.close()
             self.boots.append(kernel_name)
             name = f"{kernel_name}-boot-{self.boots.count(kernel_name)}"
-            self.node = Node(Guest(Kernel.debian(kernel_name), name=name, counted_time=True,
-                                   additions=self.additions(kernel_name)))
+            kernel = Kernel.debian(kernel_name)
+            self.node = Node(Guest(kernel, name=name, counted_time=True,
+                                   additions=self.additions(kernel)))
 
         node = self.node
         if node.machine != machine.on(node.kernel) or len(node.partitions) != machine.gpus:
@@ -84,13 +95,7 @@ class Bench:
 
 @pytest.fixture(scope="session")
 def bench(request):
-    def additions(kernel_name):
-        names = [item.name for item in request.session.items
-                 if item.callspec.params["kernel_name"] == kernel_name]
-        return [add for word, add in [("runtime", add_amd_runtime), ("hip_", add_hip)]
-                if any(word in name for name in names)]
-
-    bench = Bench(additions)
+    bench = Bench(request.session.items)
     yield bench
     bench.close()
 

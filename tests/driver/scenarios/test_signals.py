@@ -81,7 +81,7 @@ def test_control_a_wrong_register_offset_fails_the_check(node, start_judge):
     graphics, sdma = 0x2000, 0x1260
     spoilt_by = {
         "iq_wait_setting": graphics + 0x10af,  # the first of the two settings
-        "process_backlog_packets": graphics + 0x127b,  # a compute slot's write pointer
+        "hqd_backlog_bytes": graphics + 0x127b,  # a compute slot's write pointer
         "process_sdma_backlog_bytes": sdma + 0x133,  # the first SDMA slot's read pointer
     }
     judge = start_judge("--sample.waves=500ms", environment="LD_PRELOAD=/lib/misread.so "
