@@ -14,7 +14,7 @@ const char *const wg_event_kind_names[] = {
     "sdma_exhausted", "lost",     "reset_failed", "fatal_error",        NULL,
 };
 const char *const wg_workload_kind_names[] = {
-    "unknown", "user", "unit", "container", "pod", "flux", "pbs", "slurm", "other", NULL,
+    "unknown", "user", "unit", "container", "pod", "spur", "flux", "pbs", "slurm", "other", NULL,
 };
 
 #define NAMES_ALL(names, count) _Static_assert(WG_ARRAY_LEN(names) == (count) + 1, #names)

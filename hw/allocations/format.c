@@ -21,7 +21,7 @@ static const struct {
 static const char *const kinds[WG_WORKLOAD_OTHER] = {
     [WG_WORKLOAD_USER] = "user",           [WG_WORKLOAD_UNIT] = "unit", [WG_WORKLOAD_POD] = "pod",
     [WG_WORKLOAD_CONTAINER] = "container", [WG_WORKLOAD_FLUX] = "flux", [WG_WORKLOAD_PBS] = "pbs",
-    [WG_WORKLOAD_SLURM] = "slurm",
+    [WG_WORKLOAD_SLURM] = "slurm",         [WG_WORKLOAD_SPUR] = "spur",
 };
 
 const char *wg_allocation_key(enum wg_job_name name)
@@ -74,7 +74,7 @@ static int take_workload(struct wg_allocation_file *file, struct wg_problem *pro
         if (kinds[i] && strcmp(kinds[i], kind) == 0)
             file->kind = (enum wg_workload_kind)i;
     if (file->kind == WG_WORKLOAD_UNKNOWN)
-        return wg_problem_set(problem, "\"workload_kind\" must be slurm, pbs, flux, pod, "
+        return wg_problem_set(problem, "\"workload_kind\" must be slurm, pbs, flux, spur, pod, "
                                        "container, unit or user");
 
     /* No process's workload can have any other id. */

@@ -89,6 +89,16 @@ static bool match_pbs_job(const struct place *place, struct wg_span *ret)
            is_made_of((struct wg_span){ ret->data, 1 }, DIGITS);
 }
 
+/* Spur has /spur/job_ID, or job_ID_ATTEMPT. */
+static bool match_spur_job(const struct place *place, struct wg_span *ret)
+{
+    struct wg_span attempt = place->name;
+
+    return !place->user_made && wg_span_equals(place->parent, "spur") &&
+           wg_span_skip(&attempt, "job_") && wg_span_next_field(&attempt, '_', ret) &&
+           is_made_of(*ret, DIGITS) && (attempt.size == 0 || is_made_of(attempt, DIGITS));
+}
+
 /* Flux runs its jobs below its own account's manager, as imp-shell-RANK-JOB.service. */
 static bool match_flux_job(const struct place *place, struct wg_span *ret)
 {
@@ -193,6 +203,7 @@ static const struct {
 } matchers[] = {
     { WG_WORKLOAD_SLURM, match_slurm_job },
     { WG_WORKLOAD_PBS, match_pbs_job },
+    { WG_WORKLOAD_SPUR, match_spur_job },
     { WG_WORKLOAD_FLUX, match_flux_job },
     { WG_WORKLOAD_POD, match_pod },
     { WG_WORKLOAD_CONTAINER, match_system_container },

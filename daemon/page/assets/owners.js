@@ -7,7 +7,7 @@ const COLOURS = 8;
 const LETTERS = 'ABCDEFGHJKLMNPQRSTUVWXYZ';
 
 /** @type {Record<string, string>} */
-const KINDS = { slurm: 'Slurm job', pbs: 'PBS job', flux: 'Flux job', user: 'uid' };
+const KINDS = { slurm: 'Slurm job', pbs: 'PBS job', flux: 'Flux job', spur: 'Spur job', user: 'uid' };
 
 /** @type {Map<string, {number: number, workload: Workload}>} */
 const known = new Map();

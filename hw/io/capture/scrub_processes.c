@@ -157,6 +157,9 @@ static void write_cgroup(struct wg_scrubber *scrubber, struct wg_span text, stru
     case WG_WORKLOAD_PBS:
         wg_buffer_printf(ret, "pbs_jobs.service/jobid/%s", id);
         break;
+    case WG_WORKLOAD_SPUR:
+        wg_buffer_printf(ret, "spur/job_%s", id);
+        break;
     case WG_WORKLOAD_FLUX:
         manager = scrub_uid(scrubber, workload.manager_uid);
         wg_buffer_printf(ret, "user.slice/user-%u.slice/user@%u.service/imp-shell-0-%s.service",

@@ -88,6 +88,11 @@ static const struct {
     { "0::" USER_MANAGER "/app.slice/imp-shell-0-fAAAAAAAAA.service", WG_WORKLOAD_FLUX,
       "fAAAAAAAAA" },
     { "0::" USER_MANAGER "/imp-shell-12-fBBBBBBBBB.service", WG_WORKLOAD_FLUX, "fBBBBBBBBB" },
+    { "0::/spur/job_4100", WG_WORKLOAD_SPUR, "4100" },
+    { "0::/spur/job_4101_1/docker/" ID, WG_WORKLOAD_SPUR, "4101" },
+    { "0::/spur/job_4101_x", WG_WORKLOAD_UNKNOWN, "" },
+    { "0::/spur/job_", WG_WORKLOAD_UNKNOWN, "" },
+    { "0::" USER_MANAGER "/spur/job_4100", WG_WORKLOAD_USER, "1000" },
     { "0::" USER_MANAGER "/imp-shell-0-other.service", WG_WORKLOAD_USER, "1000" },
 
     /* Seen from a private cgroup namespace. */
