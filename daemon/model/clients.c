@@ -6,6 +6,9 @@
 #include "daemon/model/kfd_pids.h"
 #include "daemon/model/partition_processes.h"
 
+/* The driver takes a few MiB of GTT for anyone who opens a render node. */
+#define MOST_OVERHEAD_GTT_BYTES (UINT64_C(8) << 20)
+
 struct client {
     uint64_t id;
     struct wg_counter engines[WG_ENGINE_COUNT];
@@ -49,11 +52,12 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
 /* A compute process keeps its node open after it has given up its queues and memory there. */
 static bool uses_nothing(const struct wg_record_client *record)
 {
+    bool has_gtt = record->gtt_bytes != WG_UNKNOWN && record->gtt_bytes > MOST_OVERHEAD_GTT_BYTES;
     uint64_t any = record->vram_bytes;
 
     for (size_t i = 0; i < WG_ENGINE_COUNT; i++)
         any |= record->engine_ns[i];
-    return any == 0 && !record->owns_device;
+    return any == 0 && !has_gtt && !record->owns_device;
 }
 
 static void take_client(struct wg_incoming_run *incoming, const struct wg_record_process *identity,
