@@ -167,6 +167,14 @@ paths:
                 properties:
                   verdict: {$ref: "#/components/schemas/Verdict"}
                   gpus_present: {$ref: "#/components/schemas/Count"}
+                  judged_gpus:
+                    type: array
+                    description: The GPUs whose findings are complete, be they well or sick.
+                    items: {$ref: "#/components/schemas/Address"}
+                  unjudged_gpus:
+                    type: array
+                    description: The rest. A source is unread, or a critical finding is pending.
+                    items: {$ref: "#/components/schemas/Address"}
                   findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
@@ -310,7 +318,7 @@ components:
     WorkloadKind:
       type: string
       nullable: true
-      enum: [slurm, pbs, flux, pod, container, unit, user, unknown, other, null]
+      enum: [slurm, pbs, flux, spur, pod, container, unit, user, unknown, other, null]
     Column:
       type: array
       description: Oldest first. A step without a sample is null.

@@ -46,6 +46,9 @@ void wg_sim_reopen_log(struct wg_sim *sim);
  * reset or rebind has mended. */
 bool wg_sim_log_condemns(const struct wg_sim *sim, unsigned gpu);
 
+/* Whether the GPU is unfit for work now, for any reason. One that vfio-pci has is not sick. */
+bool wg_sim_is_sick(const struct wg_sim *sim, unsigned gpu);
+
 size_t wg_sim_open_handles(const struct wg_sim *sim);
 
 /* How many reads of a process's memory have touched VRAM. */

@@ -33,6 +33,27 @@ static bool in_use(const struct wg_sim *sim, const struct wg_sim_device *device,
     return false;
 }
 
+bool wg_sim_is_sick(const struct wg_sim *sim, unsigned gpu)
+{
+    const struct wg_sim_device *device = &sim->devices[gpu];
+    enum wg_sim_ailment ailment = device->plan.ailment;
+    uint64_t now = wg_sim_now(sim);
+
+    if (!wg_sim_device_bound(device, now))
+        return !device->plan.passed_through;
+    if (device->plan.no_kfd_node || wg_sim_log_condemns(sim, gpu))
+        return true;
+
+    /* These stay until the driver is loaded anew. */
+    if (ailment == WG_SIM_UNCORRECTABLE_ERRORS || ailment == WG_SIM_FATAL_ERROR ||
+        ailment == WG_SIM_FAILED_PAGE)
+        return wg_sim_device_ails(device, ailment, now) ||
+               wg_sim_device_ailed_ms(device, ailment, now) > 0;
+    return (ailment == WG_SIM_DEAD || ailment == WG_SIM_WAKE_FAILED ||
+            ailment == WG_SIM_OVERHEATED) &&
+           wg_sim_device_ails(device, ailment, now);
+}
+
 struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu)
 {
     const struct wg_sim_device *device = &sim->devices[gpu];

@@ -14,6 +14,7 @@
 
 struct topology {
     struct wg_discovery discovery;
+    struct wg_bus bus;
     struct wg_generation_id generation_id;
     uint64_t fingerprint;
     uint64_t rescan_ns;
@@ -32,7 +33,8 @@ struct topology {
     struct wg_file power_status[WG_MAX_GPUS];
 };
 
-/* An index belongs to one address for life. NULL when none is left. */
+/* An index belongs to one address for as long as the daemon runs. Returns NULL when none is left.
+ */
 static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
 {
     for (size_t i = 0; i < draft->gpu_count; i++)
@@ -46,7 +48,7 @@ static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
     return gpu;
 }
 
-/* Nothing that was known of its processes holds any longer. */
+/* After a rebind or a repartition, nothing that was known of the GPU's processes holds. */
 static void begin_incarnation(struct wg_view *draft, struct wg_view_gpu *gpu)
 {
     gpu->incarnation = ++draft->incarnation;
@@ -54,7 +56,7 @@ static void begin_incarnation(struct wg_view *draft, struct wg_view_gpu *gpu)
     gpu->kfd_context_count = 0;
 }
 
-/* A GPU has no node between the two halves of a repartition. One that stays so has a fault. */
+/* A GPU has no KFD node in the middle of a repartition. It has a fault only if that lasts. */
 static uint64_t expect_nodes_until(const struct wg_view_gpu *was, const struct wg_device *device,
                                    uint64_t now_ns)
 {
@@ -100,6 +102,29 @@ static void adopt_devices(struct wg_context *context, const struct wg_discovery 
     }
 }
 
+/* A GPU whose probe has failed never shows in its driver's list. */
+static void adopt_unbound_gpus(struct wg_context *context, const struct wg_bus *bus)
+{
+    for (const struct wg_bus_gpu *each = bus->gpus; each < bus->gpus + bus->count; each++) {
+        if (wg_view_find_gpu(context->draft, each->pci))
+            continue;
+
+        char driver[WG_DRIVER_NAME_SIZE];
+        enum wg_binding binding = wg_bus_binding(context->io, each->pci, each->vendor, driver);
+        struct wg_view_gpu *gpu =
+            binding == WG_BINDING_NONE ? slot_for(context->draft, each->pci) : NULL;
+
+        if (binding == WG_BINDING_OTHER)
+            wg_run_explain(&context->run, WG_CAUSE_NONE,
+                           "passing over %s: its driver is %s, and only %s offers what we read",
+                           each->pci, driver, wg_vendor_driver(each->vendor));
+        if (gpu && !gpu->device.pci[0]) {
+            gpu->device = (struct wg_device){ .vendor = each->vendor, .card = -1, .index = -1 };
+            memcpy(gpu->device.pci, each->pci, sizeof(gpu->device.pci));
+        }
+    }
+}
+
 static void describe_drivers(struct wg_io *io, struct topology *topology)
 {
     memset(topology->drivers, 0, sizeof(topology->drivers));
@@ -127,18 +152,16 @@ static void describe_drivers(struct wg_io *io, struct topology *topology)
     }
 }
 
-static int discover(struct wg_context *context, struct wg_discovery *discovery)
+static int discover(struct wg_context *context, struct topology *topology)
 {
+    struct wg_discovery *discovery = &topology->discovery;
     struct wg_run *run = &context->run;
     struct wg_failure failure = { 0 };
     int r = wg_discover(context->io, discovery, &failure);
 
+    (void)wg_bus_scan(context->io, &topology->bus, &failure);
     if (discovery->too_many)
         wg_run_explain(run, WG_CAUSE_READ_FAILED, "more than %d GPUs", WG_MAX_GPUS);
-    if (discovery->passed_over[0])
-        wg_run_explain(run, WG_CAUSE_NONE,
-                       "passing over %s: its driver is radeon, and only amdgpu offers what we read",
-                       discovery->passed_over);
 
     /* That is how KFD answers when the device cgroup refuses the render node. */
     if (failure.error == -EPERM && strstr(failure.path, WG_KFD_TOPOLOGY))
@@ -150,7 +173,7 @@ static int discover(struct wg_context *context, struct wg_discovery *discovery)
 static void rescan(struct wg_context *context, struct topology *topology, uint64_t fingerprint)
 {
     uint64_t slow_ns = context->config->period_ns[WG_PERIOD_SLOW];
-    int r = discover(context, &topology->discovery);
+    int r = discover(context, topology);
     bool changed_meanwhile =
         wg_discovery_fingerprint(context->io, &topology->generation_id) != fingerprint;
 
@@ -165,11 +188,12 @@ static void rescan(struct wg_context *context, struct topology *topology, uint64
     context->draft->topology_complete =
         usable && topology->discovery.complete && !changed_meanwhile;
 
-    /* So would a file that fails in a tree that has not changed, and what was read of it stands. */
+    /* A file that fails in an unchanged tree would do the same, so the last whole scan stands. */
     bool whole = context->draft->topology_complete && context->run.header.cause == WG_CAUSE_NONE;
     if (usable && (whole || fingerprint == 0 || fingerprint != topology->whole_fingerprint)) {
         topology->whole_fingerprint = whole ? fingerprint : 0;
         adopt_devices(context, &topology->discovery);
+        adopt_unbound_gpus(context, &topology->bus);
         describe_drivers(context->io, topology);
     }
 
@@ -223,6 +247,8 @@ static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
         .vendor = device->vendor,
         .suspended = gpu->suspended,
         .wake_failed = gpu->wake_failed,
+        .counts_errors = device->counts_errors,
+        .lacks_kfd_node = device->lacks_kfd_node,
     };
 
     memcpy(record.pci, device->pci, sizeof(record.pci));
@@ -232,6 +258,25 @@ static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
 
     for (size_t i = 0; i < device->partition_count; i++)
         wg_run_add(run, WG_RECORD_PARTITION, &device->partitions[i]);
+}
+
+static void add_absent_gpu(struct wg_context *context, const struct wg_view_gpu *gpu)
+{
+    const struct wg_device *device = &gpu->device;
+    char driver[WG_DRIVER_NAME_SIZE];
+    enum wg_binding binding = wg_bus_binding(context->io, device->pci, device->vendor, driver);
+    struct wg_record_gpu record = {
+        .card = -1,
+        .index = -1,
+        .gpu = gpu->index,
+        .vendor = device->vendor,
+
+        /* The driver is taking it just now, and the next scan will find it. */
+        .binding = binding == WG_BINDING_OURS ? WG_BINDING_NONE : binding,
+    };
+
+    memcpy(record.pci, device->pci, sizeof(record.pci));
+    wg_run_add(&context->run, WG_RECORD_GPU, &record);
 }
 
 static void collect(struct wg_context *context, void *state)
@@ -251,6 +296,8 @@ static void collect(struct wg_context *context, void *state)
         update_power(context->io, topology, &draft->gpus[i], is_due);
         if (draft->gpus[i].present)
             add_gpu(&context->run, &draft->gpus[i]);
+        else
+            add_absent_gpu(context, &draft->gpus[i]);
     }
     for (size_t i = 0; i < WG_VENDOR_COUNT; i++)
         if (topology->drivers[i].labels[0])

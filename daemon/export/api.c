@@ -327,6 +327,21 @@ static void add_findings(struct writer *writer)
     }
 }
 
+static void add_addresses(struct writer *writer, const char *key, bool judged)
+{
+    const struct wg_list *gpus = &writer->model->served[WG_ENTITY_GPU];
+    json_t *addresses = json_array();
+
+    for (size_t i = 0; i < gpus->count; i++) {
+        const struct wg_record_gpu *gpu = &((const struct wg_gpu *)gpus->items[i])->record;
+
+        if (writer->output->findings->health[gpu->gpu].is_judged == judged)
+            json_array_append_new(addresses, json_string(gpu->pci));
+    }
+    add_key(writer, key);
+    wg_json_write(addresses, writer->out);
+}
+
 static void add_verdict(struct writer *writer)
 {
     add_key(writer, "verdict");
@@ -373,6 +388,10 @@ static void add_document(struct writer *writer, enum wg_api_document document)
         add_snapshot_heading(writer);
     if (document == WG_API_SNAPSHOT || document == WG_API_FINDINGS)
         add_verdict(writer);
+    if (document == WG_API_FINDINGS) {
+        add_addresses(writer, "judged_gpus", true);
+        add_addresses(writer, "unjudged_gpus", false);
+    }
     for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++)
         if (lists[i].document == document || (document == WG_API_SNAPSHOT && lists[i].in_snapshot))
             add_list(writer, lists[i].key, lists[i].add_items);

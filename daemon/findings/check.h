@@ -19,6 +19,7 @@ struct wg_check {
     double badness;     /* orders the findings of one row */
     double age_seconds; /* for how long it has been so, if that is known */
     bool at_once;       /* it need not hold first */
+    bool not_yet;       /* it must go on holding, however long it has */
     char summary[WG_SUMMARY_SIZE];
     struct wg_list *workloads; /* in place of all the workloads that are there */
 };

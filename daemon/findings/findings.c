@@ -64,7 +64,7 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
     /* One look cannot show that the hardware's state holds, nor that a job is idle or hung. */
     bool has_held = check->at_once || model->now_ns - finding->first_yes_ns >= row->hold_ns ||
                     (model->one_shot && !check->place.workload);
-    if (!finding->raised && has_held) {
+    if (!finding->raised && has_held && !check->not_yet) {
         finding->raised = true;
         wg_timeline_begin(findings, finding);
     }
@@ -81,7 +81,12 @@ static void take_doubt(struct wg_findings *findings, const struct wg_finding_row
         return;
 
     bool may_blink = !model->one_shot && !wg_is_sampler_silent(model);
-    if ((finding->raised && row->flags & WG_LASTING) ||
+
+    /* A sick GPU does not get well by leaving its driver. */
+    bool lasts = row->flags & WG_LASTING ||
+                 (row->subject == WG_SUBJECT_HARDWARE && row->level == WG_LEVEL_CRITICAL &&
+                  place->gpu && !place->gpu->present);
+    if ((finding->raised && lasts) ||
         (may_blink && model->now_ns - finding->last_yes_ns <= BLINK_NS)) {
         finding->round = findings->round;
         return;

@@ -10,6 +10,7 @@
 struct wg_gpu_health {
     struct wg_entity entity;
     double healthy; /* It is 1, 0, or NAN while that cannot be told. */
+    bool is_judged; /* It was fully read or is down for good, and no finding is still pending. */
     const struct wg_gpu *gpu;
 };
 

@@ -1,5 +1,6 @@
 /* Monitoring findings: where we cannot see. */
 #include "daemon/findings/check.h"
+#include "daemon/findings/verdict.h"
 
 /* The first heartbeat may take this long before its absence is a fault. */
 #define PATIENCE_NS (10 * WG_SECOND)
@@ -97,6 +98,9 @@ enum wg_answer wg_check_hardware_unseen(struct wg_check *check)
      * daemon started. */
     if (!reason && gpu && gpu->up == 1 && wg_counts_ecc(gpu) && lacks_sensors(check->model, gpu))
         return wg_raise(check, "cannot be judged: its sensors give nothing");
+    if (!reason && gpu && gpu->up == 1 && wg_are_error_counts_unread(check->model, gpu))
+        return wg_raise(check, "cannot be judged: its error counts are unread so far: %s",
+                        wg_cause_describe(gpu->collector_states[WG_COLLECTOR_RAS].cause)->reason);
     if (reason && !gpu)
         return wg_raise_unprefixed(check, "the list of GPUs cannot be read in full: %s", reason);
     return reason ? wg_raise(check, "cannot be judged: %s (%s)", reason, collectors) : WG_NO;

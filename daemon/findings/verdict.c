@@ -1,6 +1,6 @@
 #include "daemon/findings/verdict.h"
 
-/* From best to worst. Unknown is worse than a warning, as it may hide anything. */
+/* These run from best to worst. Unknown is worse than a warning, because it may hide anything. */
 enum verdict {
     OK,
     WARNING,
@@ -17,34 +17,65 @@ static enum verdict verdict_of(const struct wg_finding_row *row)
     return row->subject == WG_SUBJECT_HARDWARE ? CRITICAL : UNKNOWN;
 }
 
-/* After a rebind or a repartition, it takes a moment until they have all run again. */
-static bool has_been_examined(const struct wg_model *model, const struct wg_gpu *gpu)
+static enum wg_status status_of(const struct wg_collector_state *state)
 {
-    const struct wg_collector_state *states = gpu->collector_states;
-    const bool *enabled = model->config->enabled;
-
-    if (gpu->record.vendor != WG_VENDOR_AMD)
-        return states[WG_COLLECTOR_GAUDI].reporting || !enabled[WG_COLLECTOR_GAUDI];
-    return (states[WG_COLLECTOR_SENSORS].reporting || !enabled[WG_COLLECTOR_SENSORS]) &&
-           (states[WG_COLLECTOR_RAS].reporting || !enabled[WG_COLLECTOR_RAS]);
+    return wg_cause_describe(state->cause)->status;
 }
 
-static double health_of(const struct wg_model *model, const struct wg_gpu *gpu,
-                        const struct wg_list *findings)
+/* No source is waited for that is turned off, or that this GPU or kernel does not offer. */
+static bool is_exempt(const struct wg_model *model, const struct wg_collector_state *state)
 {
-    bool known = gpu->up == 1 && has_been_examined(model, gpu);
+    return !model->config->enabled[state->collector] || status_of(state) == WG_STATUS_UNSUPPORTED ||
+           state->cause == WG_CAUSE_NO_RESET_PROBE;
+}
 
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct wg_finding *finding = findings->items[i];
+bool wg_are_error_counts_unread(const struct wg_model *model, const struct wg_gpu *gpu)
+{
+    const struct wg_collector_state *ras = &gpu->collector_states[WG_COLLECTOR_RAS];
+
+    return gpu->record.counts_errors && ras->reporting && !ras->has_read && !is_exempt(model, ras);
+}
+
+static bool is_up_to_date(const struct wg_model *model, const struct wg_collector_state *state)
+{
+    if (!model->config->enabled[state->collector])
+        return true;
+    return state->reporting &&
+           (is_exempt(model, state) || (state->up == 1 && status_of(state) != WG_STATUS_UNSAFE));
+}
+
+/* Whether each source that could show the GPU to be sick has been read since it last changed. */
+static bool is_fully_read(const struct wg_model *model, const struct wg_gpu *gpu)
+{
+    const struct wg_collector_state *states = gpu->collector_states;
+
+    if (gpu->record.vendor != WG_VENDOR_AMD)
+        return is_up_to_date(model, &states[WG_COLLECTOR_GAUDI]);
+    return is_up_to_date(model, &model->collector_states[WG_COLLECTOR_EVENTS]) &&
+           is_up_to_date(model, &states[WG_COLLECTOR_SENSORS]) &&
+           is_up_to_date(model, &states[WG_COLLECTOR_RAS]) &&
+           !wg_are_error_counts_unread(model, gpu);
+}
+
+static void judge(const struct wg_findings *findings, const struct wg_gpu *gpu,
+                  struct wg_gpu_health *health)
+{
+    bool is_sick = false, is_in_doubt = false;
+
+    for (size_t i = 0; i < findings->all.count; i++) {
+        const struct wg_finding *finding = findings->all.items[i];
         enum verdict verdict = verdict_of(finding->row);
         bool is_its_own = finding->place.gpu == gpu;
 
         if (is_its_own && verdict == CRITICAL && finding->raised)
-            return 0;
-        if (is_its_own ? verdict >= UNKNOWN : !finding->place.gpu && verdict == UNKNOWN)
-            known = false;
+            is_sick = true;
+        else if (is_its_own ? verdict >= UNKNOWN : !finding->place.gpu && verdict == UNKNOWN)
+            is_in_doubt = true;
     }
-    return known ? 1 : NAN;
+
+    health->is_judged =
+        !is_in_doubt && (gpu->up == 1 ? is_fully_read(findings->model, gpu) : is_sick);
+    health->healthy = is_sick ? 0 : health->is_judged ? 1 : NAN;
 }
 
 void wg_verdict_update(struct wg_findings *findings)
@@ -64,6 +95,6 @@ void wg_verdict_update(struct wg_findings *findings)
 
         wg_entity_identify(&health->entity);
         health->gpu = gpu;
-        health->healthy = health_of(model, gpu, &findings->all);
+        judge(findings, gpu, health);
     }
 }

@@ -55,6 +55,7 @@ void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
         (is_error || status == WG_STATUS_DENIED) && header->probe != WG_PROBE_RESETTING;
     state->skipped = status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP ||
                      header->cause == WG_CAUSE_RESETTING || header->probe == WG_PROBE_RESETTING;
+    state->has_read |= status == WG_STATUS_OK;
     state->error_count += is_error;
     if (status == WG_STATUS_OK || status == WG_STATUS_IDLE || status == WG_STATUS_ASLEEP)
         state->good_ns = header->end_ns;

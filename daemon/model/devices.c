@@ -6,6 +6,7 @@
 #include "daemon/model/clients.h"
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
+#include "daemon/model/events.h"
 #include "daemon/model/gpu_life.h"
 #include "daemon/model/oversubscription.h"
 #include "daemon/model/partition_processes.h"
@@ -61,8 +62,10 @@ static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
             close_partition(model, gpu->partitions[i]);
 
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++) {
-        gpu->collector_states[i].reporting = gpu->collector_states[i].failing = false;
-        gpu->collector_states[i].window = (struct wg_window){ 0 };
+        struct wg_collector_state *state = &gpu->collector_states[i];
+
+        state->reporting = state->has_read = state->failing = false;
+        state->window = (struct wg_window){ 0 };
     }
     gpu->identity.compute_partition[0] = gpu->identity.memory_partition[0] = '\0';
     gpu->entity.version++;
@@ -70,22 +73,31 @@ static void end_incarnation(struct wg_model *model, struct wg_gpu *gpu)
     wg_readings_may_start_anew(&gpu->readings);
 }
 
-static struct wg_gpu *take_gpu(struct wg_model *model, const struct wg_record_gpu *record)
+/* Returns whether our driver has the GPU. */
+static bool take_gpu(struct wg_model *model, const struct wg_record_gpu *record)
 {
     struct wg_gpu *gpu = model->gpus[record->gpu];
 
     if (!gpu)
         gpu = add_gpu(model, record);
     if (!gpu || strcmp(gpu->record.pci, record->pci) != 0)
-        return NULL;
+        return false;
 
+    /* What becomes of a GPU that was given away is its new owner's concern. */
+    if (gpu->binding != WG_BINDING_OTHER || record->binding != WG_BINDING_GONE)
+        gpu->binding = record->binding;
+    if (record->binding != WG_BINDING_OURS)
+        return false;
+
+    if (!gpu->present && model->gpus_listed)
+        gpu->bound_ns = model->now_ns;
     if (gpu->record.incarnation != record->incarnation)
         end_incarnation(model, gpu);
     gpu->entity.version += gpu->record.index != record->index ||
                            strcmp(gpu->record.architecture, record->architecture) != 0;
     gpu->record = *record;
-    gpu->present = true;
-    return gpu;
+    gpu->present = gpu->was_bound = true;
+    return true;
 }
 
 static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition *record)
@@ -102,6 +114,17 @@ static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition 
     partition->entity.version += memcmp(&partition->record, record, sizeof(*record)) != 0;
     partition->record = *record;
     partition->exists = true;
+}
+
+static void end_absence_if_given_away(struct wg_model *model, const struct wg_gpu *gpu,
+                                      uint64_t at_ns)
+{
+    const struct wg_event *absence = wg_event_find(&model->events, gpu->life.absence_event);
+
+    if (gpu->binding != WG_BINDING_OTHER || !absence || !absence->ongoing)
+        return;
+    wg_event_describe(&model->events, gpu->life.absence_event, "it was given to another driver");
+    wg_event_end(&model->events, gpu->life.absence_event, at_ns);
 }
 
 void wg_apply_topology(struct wg_incoming_run *incoming)
@@ -130,8 +153,10 @@ void wg_apply_topology(struct wg_incoming_run *incoming)
             end_incarnation(model, gpu);
             gpu->present = false;
         }
-        if (gpu)
+        if (gpu) {
             wg_gpu_life_follow_topology(model, gpu, incoming->window.end_ns);
+            end_absence_if_given_away(model, gpu, incoming->window.end_ns);
+        }
     }
     model->gpus_listed |= !incoming->state->failing;
 }
@@ -243,10 +268,11 @@ static enum wg_gpu_state state_of(const struct wg_model *model, const struct wg_
 void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
 {
     enum wg_gpu_state state = state_of(model, gpu);
+    bool is_given_away = !gpu->present && gpu->binding == WG_BINDING_OTHER;
 
     wg_gpu_life_follow_probe(model, gpu);
     gpu->info = gpu->state = gpu->up = NAN;
-    if (!isnan(model->gpu_count)) {
+    if (!isnan(model->gpu_count) && !is_given_away) {
         model->gpu_count += gpu->present;
         model->gpus_present += state != WG_GPU_LOST;
         gpu->info = 1;
@@ -255,7 +281,8 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
     }
 
     wg_collector_states_check_time(model, gpu->collector_states);
-    wg_serve(model, WG_ENTITY_GPU, gpu);
+    if (!is_given_away)
+        wg_serve(model, WG_ENTITY_GPU, gpu);
     for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
         struct wg_partition *partition = gpu->partitions[i];
 

@@ -37,6 +37,8 @@ struct wg_device {
     int32_t index;        /* in KFD's order, or -1 */
     const struct wg_generation *generation;
     bool has_partition_modes;
+    bool counts_errors;               /* it has a ras directory, as a server's GPU does */
+    bool lacks_kfd_node;              /* it has none, and should have */
     uint64_t repartitioning_until_ns; /* it has lost its nodes, and we expect new ones by then */
     bool global_lock;       /* any KFD process bars its repartition, whichever GPUs it may use */
     bool partial_occupancy; /* cu_occupancy counts its first XCC alone */

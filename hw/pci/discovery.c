@@ -11,33 +11,6 @@
 #define DEFAULT_AUTOSUSPEND_MS 5000
 #define LONGEST_AUTOSUSPEND_MS (24 * 3600 * 1000)
 
-const char *wg_vendor_driver(enum wg_vendor vendor)
-{
-    static const char *const drivers[WG_VENDOR_COUNT] = {
-        [WG_VENDOR_AMD] = "amdgpu",
-        [WG_VENDOR_GAUDI] = "habanalabs",
-    };
-
-    return drivers[vendor];
-}
-
-static bool is_pci_address(const char *name)
-{
-    struct wg_span rest = wg_span_of(name);
-    uint64_t part;
-
-    return rest.size < WG_PCI_SIZE && wg_span_take_hex(&rest, &part) == 0 &&
-           wg_span_skip(&rest, ":") && wg_span_take_hex(&rest, &part) == 0 &&
-           wg_span_skip(&rest, ":") && wg_span_take_hex(&rest, &part) == 0 &&
-           wg_span_skip(&rest, ".") && wg_span_take_u64(&rest, &part) == 0 && rest.size == 0;
-}
-
-static int add_to_fingerprint(void *context, const struct wg_io_entry *entry)
-{
-    *(uint64_t *)context += wg_mix(wg_mix(entry->inode) + wg_text_hash(entry->name));
-    return 0;
-}
-
 uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id)
 {
     /* That it has gone is a change, but that a read of it fails is none. */
@@ -47,7 +20,7 @@ uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *gen
 
     uint64_t fingerprint = generation_id->value;
     for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++)
-        (void)wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_to_fingerprint, &fingerprint);
+        (void)wg_list(io, DRIVERS, wg_vendor_driver(vendor), wg_fingerprint_entry, &fingerprint);
     return fingerprint;
 }
 
@@ -61,7 +34,7 @@ static int add_device(void *context, const struct wg_io_entry *entry)
     struct listing *listing = context;
     struct wg_discovery *discovery = listing->discovery;
 
-    if (!is_pci_address(entry->name))
+    if (!wg_is_pci_address(entry->name))
         return 0;
     if (discovery->count == WG_MAX_GPUS)
         return -EFBIG;
@@ -167,6 +140,7 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
     device->function = find_function(io, device);
     device->has_partition_modes =
         wg_exists(io, device->directory, "current_compute_partition") == 0;
+    device->counts_errors = wg_exists(io, device->directory, "ras") == 0;
     if (device->card < 0)
         return false;
 
@@ -174,15 +148,6 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
                    device->card);
     device->register_file_error = try_register_file(io, device);
     return true;
-}
-
-static int pass_over(void *context, const struct wg_io_entry *entry)
-{
-    struct wg_discovery *discovery = context;
-
-    if (is_pci_address(entry->name) && !discovery->passed_over[0])
-        wg_text_copy(discovery->passed_over, sizeof(discovery->passed_over), entry->name);
-    return 0;
 }
 
 static int compare_devices(const void *a, const void *b)
@@ -223,6 +188,20 @@ static void find_addresses(struct wg_io *io, struct wg_device *device,
     wg_discover_addresses(io, device);
 }
 
+/* KFD declines some consumer GPUs, and a kernel may be built without it. A server's GPU must have a
+ * node, and so must any GPU whose twin has one. */
+static bool lacks_kfd_node(struct wg_io *io, const struct wg_discovery *discovery,
+                           const struct wg_device *device)
+{
+    if (device->vendor != WG_VENDOR_AMD || device->partition_count > 0)
+        return false;
+    for (size_t i = 0; i < discovery->count && device->device_id != 0; i++)
+        if (discovery->devices[i].device_id == device->device_id &&
+            discovery->devices[i].partition_count > 0)
+            return true;
+    return device->counts_errors && wg_exists(io, WG_KFD_TOPOLOGY, "nodes") == 0;
+}
+
 static void release_discovery(struct wg_discovery *discovery)
 {
     free(discovery->devices);
@@ -245,7 +224,6 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
             return r;
         }
     }
-    (void)wg_list(io, DRIVERS, "radeon", pass_over, discovery);
     if (discovery->count == 0)
         return 0;
 
@@ -255,8 +233,12 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
     discovery->complete &=
         wg_kfd_read_topology(io, discovery->devices, discovery->count, failure) == 0;
 
-    for (size_t i = 0; i < discovery->count; i++)
-        if (discovery->devices[i].vendor == WG_VENDOR_AMD)
-            find_addresses(io, &discovery->devices[i], &earlier);
+    for (size_t i = 0; i < discovery->count; i++) {
+        struct wg_device *device = &discovery->devices[i];
+
+        device->lacks_kfd_node = lacks_kfd_node(io, discovery, device);
+        if (device->vendor == WG_VENDOR_AMD)
+            find_addresses(io, device, &earlier);
+    }
     return 0;
 }

@@ -1,21 +1,17 @@
-/* Finds the GPUs, by PCI address, from driver memory alone. */
+/* Finds the GPUs that our drivers have taken, by PCI address, from driver memory alone. */
 #pragma once
 
 #include "hw/kfd/node.h"
-#include "wavegauge/failure.h"
-#include "wavegauge/file.h"
-#include "wavegauge/records.h"
+#include "hw/pci/bus.h"
 
+/* The caller frees `devices`. */
 struct wg_discovery {
     struct wg_device *devices; /* by address */
     size_t count;
     size_t capacity;
-    bool complete;                 /* every device and every KFD node was read */
-    bool too_many;                 /* there are more than WG_MAX_GPUS */
-    char passed_over[WG_PCI_SIZE]; /* a GPU that the radeon driver has, or empty */
+    bool complete; /* every device and every KFD node was read */
+    bool too_many; /* there are more than WG_MAX_GPUS */
 };
-
-const char *wg_vendor_driver(enum wg_vendor vendor);
 
 /* KFD's count of changes to its topology. All zeroes has not been read. */
 struct wg_generation_id {

@@ -78,6 +78,15 @@ enum wg_vendor {
     WG_VENDOR_COUNT,
 };
 
+/* Who has a GPU's PCI device. */
+enum wg_binding {
+    WG_BINDING_OURS,  /* amdgpu or habanalabs has it */
+    WG_BINDING_NONE,  /* it is on the bus, with no driver */
+    WG_BINDING_OTHER, /* it was given to another driver, such as vfio-pci */
+    WG_BINDING_GONE,  /* it is not on the bus */
+};
+
+/* Unless the binding is ours, only `gpu`, `vendor` and `pci` are known. */
 struct wg_record_gpu {
     uint32_t incarnation;
     int32_t card;  /* N of cardN or accelN, or -1 */
@@ -86,6 +95,9 @@ struct wg_record_gpu {
     uint8_t vendor; /* enum wg_vendor */
     uint8_t suspended;
     uint8_t wake_failed;
+    uint8_t counts_errors;  /* it has a ras directory */
+    uint8_t lacks_kfd_node; /* it has none, and should have */
+    uint16_t binding;       /* enum wg_binding */
     char pci[WG_PCI_SIZE];
     char architecture[16];
 };

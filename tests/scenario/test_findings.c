@@ -106,12 +106,14 @@ static void turn_fences_off(struct wg_sim_scenario *scenario, struct wg_config *
     config->enabled[WG_COLLECTOR_FENCES] = false;
 }
 
-static void load_the_driver_late(struct wg_sim_scenario *scenario, struct wg_config *config)
+static void plug_the_gpus_in_late(struct wg_sim_scenario *scenario, struct wg_config *config)
 {
     (void)config;
     scenario->process_count = 0;
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < 3; i++) {
         scenario->gpus[i].life.from_ms = BEGIN_MS;
+        scenario->gpus[i].hot_plugged = true;
+    }
 }
 
 /* clang-format off */
@@ -129,6 +131,8 @@ static const struct story stories[] = {
     { WG_FINDING_gpu_removed, "is gone", "critical", 60, 62, 73,
       { .life = { 0, BEGIN_MS, BEGIN_MS + 70000 }, .hot_plugged = true },
       .names_no_job = true, .gpu_is_down = true },
+    { WG_FINDING_gpu_unbound, "has no driver", "critical", 60, 62, 73, { .life.from_ms = 70000 },
+      .from_the_start = true, .names_no_job = true, .gpu_is_down = true },
     { WG_FINDING_ecc_uncorrectable, "has 5 uncorrectable ECC errors", "critical", 0, 3, 44,
       { AILS(UNCORRECTABLE_ERRORS, 1), RELOADED_AFTER(40) } },
     { WG_FINDING_fatal_error, "1 fatal hardware error", "critical", 0, 3, 44,
@@ -142,6 +146,9 @@ static const struct story stories[] = {
     { WG_FINDING_partitions_missing, "has 0 of 8 partitions", "critical", 30, 34, 43,
       { .other_partitions = 8, .repartition = FOR(40) }, .job.life = { 0, 10000 },
       .names_no_job = true },
+    { WG_FINDING_partitions_missing, "has no KFD node", "critical", 30, 32,
+      .gpu.no_kfd_node = true, .prepare = use_an_mi250x, .from_the_start = true,
+      .names_no_job = true },
     { WG_FINDING_gpus_missing, "2 of 3 GPUs", "critical", 0, 2, 33,
       { .life = { 0, BEGIN_MS, BEGIN_MS + 30000 } }, .prepare = expect_three,
       .names_no_gpu = true, .names_no_job = true },
@@ -152,6 +159,8 @@ static const struct story stories[] = {
     { WG_FINDING_pages_pending, "1 bad page", "warning", 60, 63, 73, { AILS(PENDING_PAGE, 70) } },
     { WG_FINDING_ecc_storm, "ECC errors a minute", "warning", 0, 60, 180,
       { AILS(ERROR_STORM, 60) } },
+    { WG_FINDING_vram_leaked, "32 GiB of VRAM in use, and no process", "warning", 60, 63, 73,
+      { AILS(LEAKED_VRAM, 70) }, .job.life = { 0, 10000 }, .names_no_job = true },
     { WG_FINDING_xgmi_link_down, "XGMI link 3 down", "warning", 30, 33, 43,
       { AILS(XGMI_LINK_DOWN, 40) } },
     { WG_FINDING_pcie_degraded, "2.5 GT/s", "warning", 60, 63, 73, { AILS(SLOW_PCIE, 70) } },
@@ -194,7 +203,7 @@ static const struct story stories[] = {
       .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
     { WG_FINDING_collector_off, "fences", "ok", 0, 1, .prepare = turn_fences_off,
       .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
-    { WG_FINDING_no_gpu, "no device", "ok", 0, 1, BEGIN_S + 3, .prepare = load_the_driver_late,
+    { WG_FINDING_no_gpu, "no device", "ok", 0, 1, BEGIN_S + 3, .prepare = plug_the_gpus_in_late,
       .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
 
     { WG_FINDING_stalled, "moves no memory", "ok", 20, 24, 74, { .spinning = true },

@@ -134,6 +134,10 @@ static void test_a_collector_that_blocks_is_never_ok(void **state)
         if (strncmp(sources[i].pattern, "dev/", strlen("dev/")) == 0)
             continue;
 
+        /* A job can block its own SDMA file, and test_blocked holds that the node stays well. */
+        if (sources[i].collector == WG_COLLECTOR_SDMA)
+            continue;
+
         struct wg_config config = quick_config();
         struct wg_rig *rig = wg_rig_new(&node, &config);
         enum wg_collector collector = sources[i].collector;

@@ -22,6 +22,7 @@ struct wg_collector_state {
     uint64_t runs;
     uint64_t error_count;
     bool reporting; /* it has run since its GPU last changed */
+    bool has_read;  /* since then, a run has read all of its files */
     bool failing;   /* its last run failed, and not because of a reset */
     bool skipped;   /* its last run read nothing, as the GPU was idle, asleep or in a reset */
     bool current;   /* its gauges may be served */

@@ -56,7 +56,10 @@ struct wg_gpu {
     struct wg_counter event_counters[WG_EVENT_KIND_COUNT];
     struct wg_record_gpu record;
     struct wg_record_identity identity;
-    bool present;
+    bool present;            /* our driver has it */
+    enum wg_binding binding; /* who has it otherwise */
+    bool was_bound;          /* it has been present since the daemon started */
+    uint64_t bound_ns;       /* when the driver last took it; 0 if that was before the start */
     bool stuck;
     uint64_t resetting_until_ns;
     struct wg_gpu_life life;

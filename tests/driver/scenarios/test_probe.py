@@ -1,0 +1,37 @@
+"""A GPU that the driver fails to take."""
+
+import json
+
+import pytest
+
+from rig.truth import exactly
+
+
+@pytest.mark.kernels("6.12")
+@pytest.mark.last
+def test_a_gpu_whose_probe_fails_is_found_with_no_option(node, start_judge):
+    """The probe fails for want of firmware, before the daemon starts."""
+    machine, guest = node.machine, node.guest
+    (gpu,) = machine.addresses
+    if node.serving:
+        node.stop_serving()
+    node.unload()
+    guest.run("mv /lib/firmware/amdgpu /lib/firmware/hidden && "
+              f"insmod /modules/fakegpu.ko {machine.fakegpu_parameters} && "
+              f"insmod /modules/amdgpu.ko {machine.amdgpu_parameters}")
+    assert "probe with driver amdgpu failed" in node.kernel_log()
+
+    def check():
+        return json.loads(guest.run("wavegauge check --format=json", check=False))
+
+    node.serve()
+    assert not guest.succeeds("wavegauge doctor")
+    assert check()["verdict"] in ("unknown", "critical")
+    node.wait_for(lambda: check()["verdict"] == "critical", "the verdict", patience=120)
+    assert (gpu, "gpu_unbound") in {(each["gpu"], each["finding"]) for each in check()["findings"]}
+    assert node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 0
+
+    guest.run("mv /lib/firmware/hidden /lib/firmware/amdgpu && rmmod amdgpu && rmmod fakegpu")
+    node.load(machine)
+    node.wait_for(lambda: check()["verdict"] == "ok", "the recovery")
+    start_judge().agree(exactly("gpu_healthy", {"gpu": gpu}, 1))
