@@ -1,6 +1,6 @@
 #include "cli/clients/verdict.h"
 
-#include "wavegauge/base.h"
+#include "wavegauge/log.h"
 
 static const struct {
     const char *name;
@@ -12,6 +12,20 @@ static const struct {
     [WG_NODE_UNKNOWN] = { "unknown", "UNKNOWN", 2 },
     [WG_NODE_CRITICAL] = { "critical", "CRITICAL", 3 },
 };
+
+struct wg_client_options wg_socket_only(const struct wg_client_options *options)
+{
+    struct wg_client_options local = *options;
+    const char *url = options->url;
+
+    if (options->scenario || (url && (url[0] == '/' || strncmp(url, "unix:", 5) == 0)))
+        return local;
+    if (url)
+        wg_log(WG_LOG_WARN, "ignoring --url, because only the daemon's socket may decide whether a "
+                            "GPU takes work; give unix:PATH");
+    local.url = WG_CLIENT_DEFAULT_SOCKET;
+    return local;
+}
 
 const char *wg_node_verdict_name(enum wg_node_verdict verdict)
 {

@@ -1,6 +1,7 @@
 /* The daemon's verdict and findings, as /api/v1/findings and the snapshot have them. */
 #pragma once
 
+#include "cli/clients/connection/client.h"
 #include "wavegauge/json_read.h"
 
 /* The values are Nagios's exit statuses. */
@@ -11,7 +12,12 @@ enum wg_node_verdict {
     WG_NODE_UNKNOWN,
 };
 
-/* As in JSON, and in capitals. */
+/* The options for a client whose answer takes GPUs out of service or returns them. Any user can
+ * bind a TCP port while the daemon is down, so such a URL is replaced by the default socket, with a
+ * warning. */
+struct wg_client_options wg_socket_only(const struct wg_client_options *options);
+
+/* The name is the one in JSON, and the title is the same in capitals. */
 const char *wg_node_verdict_name(enum wg_node_verdict verdict);
 const char *wg_node_verdict_title(enum wg_node_verdict verdict);
 

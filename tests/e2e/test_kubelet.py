@@ -13,7 +13,7 @@ import pytest
 
 from harness import run_wavegauge, wait_for
 from harness.kubelet import Bridge, Kubelet, ask_health
-from harness.stand_in import StandIn, finding
+from harness.stand_in import LocalStandIn, StandIn, finding
 
 GPU, OTHER_GPU = "0000:05:00.0", "0000:26:00.0"
 UID, OTHER_UID = "aaaaaaaa-0000-4000-8000-000000000001", "11111111-0000-4000-8000-000000000002"
@@ -229,7 +229,7 @@ def test_the_sick_gpus_are_unhealthy_and_no_other(root, start_daemon):
         assert len(gpus) == 7 and bridge.log().count("5 uncorrectable ECC errors") == 1
 
         assert daemon.stop() == 0
-        assert refusal(root / "health") == grpc.StatusCode.UNAVAILABLE
+        assert ask_health(root / "health") == dict.fromkeys(sick, "unhealthy")
 
 
 def test_partitions_share_their_gpus_health_and_unknown_is_not_unhealthy(root):
@@ -240,8 +240,8 @@ def test_partitions_share_their_gpus_health_and_unknown_is_not_unhealthy(root):
     harmless = [finding("hardware_unseen", "monitoring", "critical", gpu=OTHER_GPU),
                 finding("gpus_missing", "hardware", "critical"),
                 finding("throttled", "hardware", "warning", gpu=GPU)]
-    with StandIn({"findings": harmless,
-                  "gpus": [gpu(GPU, 1, 128, 129), gpu(OTHER_GPU, None, 136, 137)]}) as daemon:
+    gpus = [gpu(GPU, 1, 128, 129), gpu(OTHER_GPU, None, 136, 137)]
+    with LocalStandIn(root / "api", {"findings": harmless, "gpus": gpus}) as daemon:
         with health_bridge(root, f"--url={daemon.url}"):
             assert ask_health(root / "health") == {GPU: "healthy", "amdgpu_xcp_0": "healthy"}
 
@@ -253,9 +253,49 @@ def test_partitions_share_their_gpus_health_and_unknown_is_not_unhealthy(root):
                 OTHER_GPU: "healthy", "amdgpu_xcp_7": "healthy"}
 
 
+@pytest.mark.parametrize("doubt", [
+    {"findings": [], "gpus": [{"gpu": GPU, "healthy": None}]},
+    {"findings": [], "gpus": []},
+    b"no answer",
+])
+def test_a_sick_gpu_stays_out_until_it_is_seen_to_be_well(root, doubt):
+    gpu = {"gpu": GPU, "partitions": [{"render_node": "renderD128"}, {"render_node": "renderD129"}]}
+    sick = {"findings": [finding("overheated", "hardware", "critical", gpu=GPU)], "gpus": [gpu]}
+    out = {GPU: "unhealthy", "amdgpu_xcp_0": "unhealthy"}
+
+    with LocalStandIn(root / "api", sick) as daemon:
+        with health_bridge(root, f"--url={daemon.url}"):
+            assert ask_health(root / "health") == out
+            daemon.reply = doubt
+            assert ask_health(root / "health") == out
+
+        with health_bridge(root, f"--url={daemon.url}"):
+            assert ask_health(root / "health") == out
+            daemon.reply = {"findings": [], "gpus": [{**gpu, "healthy": 1}]}
+            assert ask_health(root / "health") == dict.fromkeys(out, "healthy")
+            daemon.reply = b"no answer"
+            assert refusal(root / "health") == grpc.StatusCode.UNAVAILABLE
+    assert not list(root.glob("health*"))
+
+
+@pytest.mark.parametrize("content", ["", "{", "[]", '{"0000:05:00.0": 1}'])
+def test_a_damaged_list_of_sick_gpus_is_replaced(root, content):
+    (root / "health.unhealthy").write_text(content)
+    well = {"findings": [], "gpus": [{"gpu": GPU, "healthy": 1}]}
+    with LocalStandIn(root / "api", well) as daemon, health_bridge(root, f"--url={daemon.url}"):
+        assert ask_health(root / "health") == {GPU: "healthy"}
+    assert not list(root.glob("health*"))
+
+
+def test_the_health_socket_does_not_believe_a_port(root):
+    with StandIn({}) as port, health_bridge(root, f"--url={port.url}") as bridge:
+        assert "ignoring --url" in bridge.log()
+
+
 def test_bad_and_silent_clients_cost_only_themselves(root):
     path = root / "health"
-    with StandIn({"findings": [], "gpus": [{"gpu": GPU, "healthy": 1}]}) as daemon:
+    well = {"findings": [], "gpus": [{"gpu": GPU, "healthy": 1}]}
+    with LocalStandIn(root / "api", well) as daemon:
         with health_bridge(root, f"--url={daemon.url}") as bridge, contextlib.ExitStack() as held:
             for words in [b"GET / HTTP/1.1\r\nHost: node\r\n\r\n", *[b""] * 40]:
                 client = held.enter_context(socket.socket(socket.AF_UNIX))

@@ -1,9 +1,12 @@
 #include "cli/clients/kubelet/health.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <unistd.h>
 
 #include "cli/clients/kubelet/device_ids.h"
 #include "cli/clients/kubelet/grpc/server.h"
+#include "cli/clients/verdict.h"
 #include "device_health.pb-c.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/log.h"
@@ -12,8 +15,10 @@
 struct health {
     const struct wg_health_options *options;
     struct wg_complaints complaints;
-    json_t *devices; /* of the last answer: by the plugin's id, its GPU's address */
-    json_t *sick;    /* of the last answer: by address, what is wrong */
+    json_t *devices; /* maps the plugin's id of each device in the last answer to its GPU */
+    json_t *sick;    /* has a key for each GPU that was found sick, and not well since */
+    json_t *saved;   /* the part of `devices` that is in the file */
+    char file[PATH_MAX];
 };
 
 struct entry {
@@ -29,11 +34,25 @@ static json_t *sick_gpus(const json_t *findings)
         const json_t *finding = json_array_get(findings, i);
         const char *gpu = wg_json_text(finding, "gpu", NULL);
 
-        if (gpu && wg_json_is(finding, "subject", "hardware") &&
-            wg_json_is(finding, "level", "critical") && !json_object_get(sick, gpu))
+        if (gpu && wg_node_verdict_of_finding(finding) == WG_NODE_CRITICAL &&
+            !json_object_get(sick, gpu))
             json_object_set_new(sick, gpu, json_string(wg_json_text(finding, "summary", "")));
     }
     return sick;
+}
+
+/* A finding can also end because the daemon has restarted, or can no longer see the GPU. */
+static void keep_sick_until_well(json_t *sick, json_t *before, const json_t *gpus)
+{
+    json_auto_t *doubtful = json_copy(before);
+
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+
+        if (wg_json_number(gpu, "healthy") == 1)
+            json_object_del(doubtful, wg_json_text(gpu, "gpu", ""));
+    }
+    json_object_update_missing(sick, doubtful);
 }
 
 static void add_gpu(json_t *devices, const json_t *gpu, const json_t *partition_ids)
@@ -51,7 +70,8 @@ static void add_gpu(json_t *devices, const json_t *gpu, const json_t *partition_
     }
 }
 
-/* A GPU that cannot be judged is left out, and the plugin then goes by its own check. */
+/* A GPU that is neither sick nor known to be well is left out, and the plugin then goes by its own
+ * check. */
 static json_t *judged_devices(const struct health *health, const json_t *gpus, json_t *sick)
 {
     json_auto_t *partition_ids = wg_partition_ids_by_render_node(health->options->root);
@@ -92,6 +112,68 @@ static void log_changes(json_t *before, json_t *now)
     }
 }
 
+/* The file lets a new pod, or one after a reboot, go on from the last answer. */
+static void save_sick_devices(struct health *health)
+{
+    json_auto_t *devices = judged_devices(health, NULL, health->sick);
+    char draft[PATH_MAX];
+
+    if (json_equal(devices, health->saved))
+        return;
+
+    wg_text_format(draft, sizeof(draft), "%s.new", health->file);
+    if (json_object_size(devices) == 0
+            ? unlink(health->file) < 0 && errno != ENOENT
+            : json_dump_file(devices, draft, 0) < 0 || rename(draft, health->file) < 0) {
+        wg_complain(&health->complaints, "cannot write %s: %s", health->file,
+                    wg_error_text(-errno));
+        return;
+    }
+    json_decref(health->saved);
+    health->saved = WG_STEAL(devices);
+}
+
+static void load_sick_devices(struct health *health)
+{
+    json_error_t error;
+    const char *id;
+    json_t *address;
+
+    wg_text_format(health->file, sizeof(health->file), "%s.unhealthy", health->options->socket);
+    health->devices = json_object();
+    health->sick = json_object();
+    if (access(health->file, F_OK) < 0) {
+        health->saved = json_object();
+        return;
+    }
+
+    health->saved = json_load_file(health->file, 0, &error);
+    if (!health->saved)
+        wg_log(WG_LOG_WARN, "cannot read %s: %s", health->file, error.text);
+    json_object_foreach(health->saved, id, address) {
+        if (json_is_string(address)) {
+            json_object_set(health->devices, id, address);
+            json_object_set(health->sick, json_string_value(address), address);
+        }
+    }
+}
+
+/* Both lists are NULL while the daemon does not answer. */
+static void update(struct health *health, const json_t *findings, const json_t *gpus)
+{
+    json_t *sick = sick_gpus(findings);
+
+    keep_sick_until_well(sick, health->sick, gpus);
+    log_changes(health->sick, sick);
+
+    json_t *devices = judged_devices(health, gpus, sick);
+    json_decref(health->sick);
+    json_decref(health->devices);
+    health->sick = sick;
+    health->devices = devices;
+    save_sick_devices(health);
+}
+
 static int ask_daemon(struct health *health, struct wg_problem *problem)
 {
     struct wg_client *daemon = health->options->daemon;
@@ -107,13 +189,7 @@ static int ask_daemon(struct health *health, struct wg_problem *problem)
     if (!json_is_array(findings) || !json_is_array(gpus))
         return wg_client_refuse_reply(daemon, problem);
 
-    json_t *sick = sick_gpus(findings);
-    json_t *devices = judged_devices(health, gpus, sick);
-    log_changes(health->sick, sick);
-    json_decref(health->sick);
-    json_decref(health->devices);
-    health->sick = sick;
-    health->devices = devices;
+    update(health, findings, gpus);
     return 0;
 }
 
@@ -153,7 +229,10 @@ static bool answer(void *context, struct wg_buffer *reply)
     if (ask_daemon(health, &problem) == 0)
         return pack_devices(health, reply);
     wg_complain(&health->complaints, "cannot tell the GPUs' health: %s", problem.text);
-    return false;
+
+    /* After a refusal the plugin would offer the sick GPUs again. */
+    update(health, NULL, NULL);
+    return json_object_size(health->devices) > 0 && pack_devices(health, reply);
 }
 
 void wg_health_serve(const struct wg_health_options *options)
@@ -167,7 +246,9 @@ void wg_health_serve(const struct wg_health_options *options)
     struct health health = { .options = options };
     const struct wg_grpc_service service = { paths, answer, &health, &health.complaints };
 
+    load_sick_devices(&health);
     wg_grpc_serve(options->socket, &service, options->stop_fd);
     json_decref(health.devices);
     json_decref(health.sick);
+    json_decref(health.saved);
 }

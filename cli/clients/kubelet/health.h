@@ -1,4 +1,5 @@
-/* Tells AMD's device plugin which GPUs the daemon has found sick. It judges nothing itself. */
+/* Tells AMD's device plugin which GPUs the daemon has found sick, and goes on saying so until it
+ * finds them well. The sick ones are also kept in a file, SOCKET.unhealthy. */
 #pragma once
 
 #include "cli/clients/connection/client.h"

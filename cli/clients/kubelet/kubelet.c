@@ -12,6 +12,7 @@
 #include "cli/clients/commands.h"
 #include "cli/clients/kubelet/health.h"
 #include "cli/clients/kubelet/watch.h"
+#include "cli/clients/verdict.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
@@ -124,7 +125,7 @@ static int bridge(struct wg_client *daemon, int stop_fd)
 static int run(const struct wg_client_options *daemon, const char *argument)
 {
     WG_CLEANUP(wg_client_freep) struct wg_client *client = NULL;
-    struct wg_client_options options = *daemon;
+    struct wg_client_options options = settings.health_socket ? wg_socket_only(daemon) : *daemon;
     struct wg_problem problem;
 
     (void)argument;

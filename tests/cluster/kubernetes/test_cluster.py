@@ -233,6 +233,7 @@ def test_it_stays_ready_with_tls_and_a_password_and_follows_their_renewal(cluste
         return call(cluster.path(HEALTH_SOCKET), "/metricssvc.MetricsService/List")
 
     eventually(lambda: health().count(message((3, "unhealthy"))) == 1, "one unhealthy GPU")
+    cluster.path(f"{HEALTH_SOCKET}.unhealthy").unlink()  # It would outlast the chart.
 
     second = issue("second")
     eventually(lambda: presented() == second and status("second") == 200, "the renewal")

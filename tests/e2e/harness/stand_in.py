@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import socket
 import threading
 
 
@@ -26,8 +27,8 @@ class StandIn(http.server.ThreadingHTTPServer):
                 self.end_headers()
             self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
-    def __init__(self, reply, status=200):
-        super().__init__(("127.0.0.1", 0), self.Handler)
+    def __init__(self, reply, status=200, port=0):
+        super().__init__(("127.0.0.1", port), self.Handler)
         self.reply, self.status, self.requests = reply, status, []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
@@ -35,3 +36,20 @@ class StandIn(http.server.ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class LocalStandIn(StandIn):
+    """The same on a socket file."""
+
+    address_family = socket.AF_UNIX
+
+    def __init__(self, path, reply):
+        self.path, self.server_port = str(path), None
+        super().__init__(reply)
+        self.url = f"unix:{path}"
+
+    def server_bind(self):
+        self.socket.bind(self.path)
+
+    def get_request(self):
+        return self.socket.accept()[0], ("local", 0)
