@@ -1,7 +1,9 @@
+/* The node's verdict as one line and an exit status, for Slurm, NHC and Nagios. */
 #include <errno.h>
 #include <time.h>
 
 #include "cli/clients/commands.h"
+#include "cli/clients/drain_reason.h"
 #include "cli/clients/verdict.h"
 #include "cli/usage/command_line.h"
 #include "daemon/findings/names.h"
@@ -20,12 +22,15 @@ struct ignored {
 static struct settings {
     size_t expected_gpus;
     struct ignored ignored;
+    const char *drain_reason; /* NULL unless a scheduler acts on the verdict */
     bool as_json;
 } settings;
 
 struct report {
     enum wg_node_verdict verdict;
-    double gpus; /* NAN while they cannot be counted */
+    double gpus;       /* NAN while they cannot be counted */
+    size_t known_gpus; /* those that the node should have, present or not */
+    size_t unjudged_gpus;
     json_t *findings;
     struct wg_buffer line; /* what follows the verdict */
 };
@@ -69,6 +74,12 @@ static bool is_ignored(const char *finding)
     return false;
 }
 
+static bool set_drain_reason(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return true;
+}
+
 static const struct wg_flag flags[] = {
     {
         .name = "--expect-gpus",
@@ -87,6 +98,14 @@ static const struct wg_flag flags[] = {
         .field = offsetof(struct settings, ignored),
     },
     {
+        .name = "--drain-reason",
+        .value = "TEXT",
+        .help = "the line that drained this node, if any; demand evidence that it is over",
+        .expected = "a text",
+        .set = set_drain_reason,
+        .field = offsetof(struct settings, drain_reason),
+    },
+    {
         .name = "--format",
         .value = "text|json",
         .help = "what to print (text)",
@@ -97,17 +116,21 @@ static const struct wg_flag flags[] = {
     { 0 },
 };
 
-/* Puts it after the others of its verdict or a worse one, and so keeps the daemon's order. */
-static int add_critical(json_t *findings, const char *name, const char *subject,
-                        const char *summary, const char *advice)
+/* Inserts a finding of the client's own among the critical ones. `gpu` may be NULL. */
+static int add_critical(json_t *findings, const char *name, const char *gpu, const char *summary)
 {
+    bool is_hardware = strcmp(name, "gpus_missing") == 0;
     json_t *finding =
-        json_pack("{ss ss ss sn sn s[] sI ss ss}", "finding", name, "subject", subject, "level",
-                  "critical", "gpu", "gpu_partition", "workloads", "since_timestamp_seconds",
-                  (json_int_t)time(NULL), "summary", summary, "advice", advice);
+        json_pack("{ss ss ss ss? sn s[] sI ss ss ss}", "finding", name, "subject",
+                  is_hardware ? "hardware" : "monitoring", "level", "critical", "gpu", gpu,
+                  "gpu_partition", "workloads", "since_timestamp_seconds", (json_int_t)time(NULL),
+                  "summary", summary, "action", is_hardware ? "reboot" : "fix_monitoring", "advice",
+                  is_hardware ? "Compare with lspci, and read the kernel's log. Drain the node."
+                              : "Run 'wavegauge doctor'.");
     size_t place = 0;
 
-    while (wg_node_verdict_of_finding(json_array_get(findings, place)) == WG_NODE_CRITICAL)
+    /* A missing GPU comes first, so that a long line cannot leave its address out. */
+    while (!gpu && wg_node_verdict_of_finding(json_array_get(findings, place)) == WG_NODE_CRITICAL)
         place++;
     return json_array_insert_new(findings, place, finding) == 0 ? 0 : -ENOMEM;
 }
@@ -125,24 +148,88 @@ static bool is_about_missing_gpus(const char *name)
     return strcmp(name, "gpus_missing") == 0;
 }
 
-static int expect_gpus(struct report *report)
+static int add_too_few(struct report *report, size_t expected)
 {
     char summary[64];
 
+    remove_where(report->findings, is_about_missing_gpus);
+    wg_text_format(summary, sizeof(summary), "%.0f of %zu GPUs", report->gpus, expected);
+    return add_critical(report->findings, "gpus_missing", NULL, summary);
+}
+
+static int expect_gpus(struct report *report)
+{
     if (settings.expected_gpus == 0 || is_ignored("gpus_missing"))
         return 0;
 
     if (isnan(report->gpus) && wg_node_verdict_of_list(report->findings) != WG_NODE_UNKNOWN)
-        return add_critical(report->findings, "hardware_unseen", "monitoring",
-                            "the GPUs cannot be counted", "Run 'wavegauge doctor'.");
-    if (!(report->gpus < (double)settings.expected_gpus))
-        return 0;
+        return add_critical(report->findings, "hardware_unseen", NULL,
+                            "the GPUs cannot be counted");
+    return report->gpus < (double)settings.expected_gpus
+               ? add_too_few(report, settings.expected_gpus)
+               : 0;
+}
 
-    remove_where(report->findings, is_about_missing_gpus);
-    wg_text_format(summary, sizeof(summary), "%.0f of %zu GPUs", report->gpus,
-                   settings.expected_gpus);
-    return add_critical(report->findings, "gpus_missing", "hardware", summary,
-                        "Compare with lspci, and read the kernel's log. Drain the node.");
+static bool lists(const json_t *addresses, const char *gpu)
+{
+    for (size_t i = 0; i < json_array_size(addresses); i++) {
+        const char *address = json_string_value(json_array_get(addresses, i));
+
+        if (address && strcmp(address, gpu) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A daemon that starts after a GPU has left the bus cannot miss it. The reason still can. The count
+ * matters as much as the addresses, because the firmware may number the bus anew. */
+static int expect_drained_gpus(struct report *report, const json_t *judged, const json_t *unjudged)
+{
+    struct wg_span rest = wg_span_of(settings.drain_reason);
+    size_t had = wg_drain_reason_count(settings.drain_reason), listed = report->known_gpus;
+    char gpu[WG_PCI_SIZE], summary[64];
+    json_auto_t *missing = json_array();
+
+    report->known_gpus = WG_MAX(listed, had);
+    if (isnan(report->gpus) || !json_is_array(judged) || is_ignored("gpus_missing"))
+        return 0;
+    if (listed < had && add_too_few(report, WG_MAX(had, settings.expected_gpus)) < 0)
+        return -ENOMEM;
+
+    while (wg_drain_reason_next_gpu(&rest, gpu))
+        if (!lists(judged, gpu) && !lists(unjudged, gpu) && !lists(missing, gpu) &&
+            json_array_append_new(missing, json_string(gpu)) < 0)
+            return -ENOMEM;
+
+    /* Backwards, so that the reason keeps its order from one check to the next. */
+    for (size_t i = json_array_size(missing); i-- > 0;) {
+        const char *address = json_string_value(json_array_get(missing, i));
+
+        wg_text_format(summary, sizeof(summary), "%s is missing", address);
+        if (add_critical(report->findings, "gpus_missing", address, summary) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* To drain, one finding is enough. To resume, every GPU must have been judged. */
+static int demand_evidence(struct report *report, const json_t *judged, const json_t *unjudged)
+{
+    const char *gpu = json_string_value(json_array_get(unjudged, 0));
+    char summary[64] = "the daemon does not say which GPUs it has read";
+
+    if (!settings.drain_reason || !settings.drain_reason[0])
+        return 0;
+    if (expect_drained_gpus(report, judged, unjudged) < 0)
+        return -ENOMEM;
+
+    enum wg_node_verdict verdict = wg_node_verdict_of_list(report->findings);
+    if (verdict == WG_NODE_CRITICAL || verdict == WG_NODE_UNKNOWN ||
+        (!gpu && json_is_array(judged) && !isnan(report->gpus)))
+        return 0;
+    if (gpu)
+        wg_text_format(summary, sizeof(summary), "%s is not yet known to be well", gpu);
+    return add_critical(report->findings, "hardware_unseen", gpu, summary);
 }
 
 static void count_in_line(struct wg_buffer *line, size_t count, const char *thing)
@@ -151,7 +238,7 @@ static void count_in_line(struct wg_buffer *line, size_t count, const char *thin
         wg_buffer_printf(line, "; %zu %s%s", count, thing, count == 1 ? "" : "s");
 }
 
-/* It admits what does not count, and what is not watched. */
+/* An OK also counts what was left out of the verdict, and what could not be seen. */
 static void summarize_health(struct report *report, size_t ignored)
 {
     size_t of_workloads = 0;
@@ -169,6 +256,7 @@ static void summarize_health(struct report *report, size_t ignored)
         wg_buffer_printf(&report->line, "the GPUs cannot be counted");
     else
         wg_buffer_printf(&report->line, "%.0f GPU%s", report->gpus, report->gpus == 1 ? "" : "s");
+    count_in_line(&report->line, report->unjudged_gpus, "unjudged GPU");
     count_in_line(&report->line, of_workloads, "workload finding");
     count_in_line(&report->line, blind_spots, "blind spot");
     count_in_line(&report->line, ignored, "ignored finding");
@@ -195,6 +283,8 @@ static void summarize_trouble(struct report *report)
         wg_buffer_printf(line, "the daemon gives no reason");
     if (left_out > 0)
         wg_buffer_printf(line, "; and %zu more", left_out);
+    if (settings.drain_reason && report->verdict == WG_NODE_CRITICAL)
+        wg_drain_reason_add_count(line, report->known_gpus);
 }
 
 static int judge(const struct wg_client_options *daemon, struct report *report,
@@ -202,20 +292,27 @@ static int judge(const struct wg_client_options *daemon, struct report *report,
 {
     WG_CLEANUP(wg_client_freep) struct wg_client *client = NULL;
     json_auto_t *reply = NULL;
+    struct wg_client_options options = settings.drain_reason ? wg_socket_only(daemon) : *daemon;
 
-    if (wg_client_new(daemon, &client, problem) < 0 ||
+    if (wg_client_new(&options, &client, problem) < 0 ||
         wg_client_get(client, "/api/v1/findings", NULL, &reply, problem) < 0)
         return -EINVAL;
     if (!wg_node_verdict_read(reply, &report->verdict))
         return wg_client_refuse_reply(client, problem);
 
     const json_t *original = json_object_get(reply, "findings");
+    const json_t *judged = json_object_get(reply, "judged_gpus");
+    const json_t *unjudged = json_object_get(reply, "unjudged_gpus");
+
     report->gpus = wg_json_number(reply, "gpus_present");
+    report->unjudged_gpus = json_array_size(unjudged);
+    report->known_gpus = json_array_size(judged) + json_array_size(unjudged);
     report->findings = json_deep_copy(original);
     remove_where(report->findings, is_ignored);
 
     size_t ignored = json_array_size(original) - json_array_size(report->findings);
-    if (!report->findings || expect_gpus(report) < 0)
+    if (!report->findings || expect_gpus(report) < 0 ||
+        demand_evidence(report, judged, unjudged) < 0)
         return wg_problem_set(problem, "out of memory");
     if (!json_equal(report->findings, original))
         report->verdict = wg_node_verdict_of_list(report->findings);
@@ -243,11 +340,15 @@ static void print_text(const struct report *report, const char *line)
     for (size_t i = 0; i < json_array_size(report->findings); i++) {
         const json_t *finding = json_array_get(report->findings, i);
         WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+        const char *action = wg_json_text(finding, "action", NULL);
 
-        wg_buffer_printf(&text, "%s (%s, %s): %s. %s\n", wg_json_text(finding, "finding", ""),
+        wg_buffer_printf(&text, "%s (%s, %s): %s. %s", wg_json_text(finding, "finding", ""),
                          wg_json_text(finding, "subject", ""), wg_json_text(finding, "level", ""),
                          wg_json_text(finding, "summary", ""), wg_json_text(finding, "advice", ""));
+        if (action)
+            wg_buffer_printf(&text, " (action: %s)", action);
         print_without_bars(text.failed ? "" : text.data);
+        putchar('\n');
     }
 }
 

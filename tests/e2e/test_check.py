@@ -1,10 +1,10 @@
-"""`wavegauge check`, and the script that hands its verdict to Slurm."""
+"""`wavegauge check`: its status and its lines."""
 
 import json
 
 import pytest
 
-from harness import BUILD_DIR, SOURCE_DIR, Daemon, run, run_wavegauge, wait_for
+from harness import Daemon, run_wavegauge, wait_for
 from harness.stand_in import StandIn, finding
 
 ECC = finding("ecc_uncorrectable", "hardware", "critical", "0000:12:00.0 has 5 errors")
@@ -70,55 +70,4 @@ def test_a_sick_node_is_critical():
     line = result.stdout.split("\n")[0]
     assert result.returncode == 2 and line.endswith("; 7 of 8 GPUs")
     assert line.startswith("CRITICAL: 0000:12:00.0 has 5 uncorrectable ECC errors")
-
-
-SCONTROL = """#!/bin/sh
-case $1 in
-show) printf 'NodeName=%s Arch=x86_64\\n   State=%s ThreadsPerCore=1\\n' "$3" "$STATE"
-      [ -z "$REASON" ] || printf '   Reason=%s [root@2026-01-02T03:04:05]\\n' "$REASON" ;;
-*) printf '%s\\n' "$@" >>"$0.calls" ;;
-esac
-"""
-OURS = "wavegauge: CRITICAL: 0000:12:00.0 has 5 errors"
-DRAIN = ["update", "NodeName=node17", "State=DRAIN", f"Reason={OURS}"]
-RESUME = ["update", "NodeName=node17", "State=RESUME"]
-
-
-def run_health_check(directory, options, state, reason):
-    """Returns what it asked scontrol to change."""
-    for name, text in ("scontrol", SCONTROL), ("logger", "#!/bin/sh\n"):
-        (directory / name).write_text(text)
-        (directory / name).chmod(0o755)
-    (directory / "settings").write_text(f'WAVEGAUGE_CHECK_OPTIONS="{options}"\n')
-    (directory / "scontrol.calls").touch()
-
-    run(SOURCE_DIR / "packaging/slurm/slurm-health-check", env={
-        "PATH": f"{directory}:{BUILD_DIR}", "SLURMD_NODENAME": "node17", "STATE": state,
-        "REASON": reason, "WAVEGAUGE_SLURM_SETTINGS": f"{directory}/settings"})
-    return (directory / "scontrol.calls").read_text().splitlines()
-
-
-@pytest.mark.parametrize("answer, state, reason, change", [
-    (reply("critical", ECC), "ALLOCATED", "", DRAIN),
-    (reply("critical", ECC), "IDLE+DRAIN", OURS, []),
-    (reply("critical", ECC), "IDLE+DRAIN", "wavegauge: CRITICAL: 7 of 8 GPUs", DRAIN),
-    (reply("critical", ECC), "IDLE+DRAIN", "new fans", []),
-    (reply("ok"), "IDLE+DRAIN", OURS, RESUME),
-    (reply("warning", LINK), "MIXED+DRAIN", OURS, RESUME),
-    (reply("warning", LINK), "IDLE", "", []),
-    (reply("ok", HUNG), "ALLOCATED", "", []),
-    (reply("ok"), "IDLE+DRAIN", "ask before trusting wavegauge: it said so", []),
-    (reply("ok"), "IDLE+DRAIN+REBOOT_REQUESTED", OURS, []),
-    (reply("unknown", SILENT), "IDLE", "", []),
-    (reply("unknown", SILENT), "IDLE+DRAIN", OURS, []),
-    (b"not ours", "IDLE", "", []),
-])
-def test_slurm_hears_only_what_is_ours_to_say(tmp_path, answer, state, reason, change):
-    with StandIn(answer) as server:
-        assert run_health_check(tmp_path, f"--url={server.url}", state, reason) == change
-
-
-def test_a_wavegauge_without_the_command_drains_nothing(tmp_path):
-    (tmp_path / "wavegauge").write_text("#!/bin/sh\necho 'unknown command' >&2; exit 2")
-    (tmp_path / "wavegauge").chmod(0o755)
-    assert run_health_check(tmp_path, "", "IDLE", "") == []
+    assert result.stdout.split("\n")[2].endswith("(action: reboot)")

@@ -1,11 +1,12 @@
 """One Slurm and one daemon for all tests, each of which leaves the node idle."""
 
+import contextlib
 import socket
 
 import pytest
 
 import node
-from harness import Daemon, run, wait_for
+from harness import run, wait_for
 
 
 def pytest_configure():
@@ -14,16 +15,20 @@ def pytest_configure():
 
 
 @pytest.fixture(scope="session")
-def daemon():
+def service():
     node.ALLOCATIONS.mkdir(parents=True)
-    with Daemon("--path.rootfs=/run/node", f"--path.allocations={node.ALLOCATIONS}",
-                "--web.local-socket=/run/wavegauge/api.sock", "--sample.budget=50%") as started:
+    with contextlib.closing(node.Service()) as started:
         node.start_slurm()
         yield started
 
 
+@pytest.fixture
+def daemon(service):
+    return service.daemon
+
+
 @pytest.fixture(autouse=True)
-def idle_node(daemon):
+def idle_node(service):
     yield
     node.SKIP_EPILOG.unlink(missing_ok=True)
     run("scancel", "--partition=mi300")

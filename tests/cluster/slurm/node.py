@@ -5,7 +5,7 @@ import os
 import pathlib
 import shutil
 
-from harness import run, run_wavegauge, wait_for
+from harness import Daemon, run, run_wavegauge, wait_for
 
 ALLOCATIONS = pathlib.Path("/run/wavegauge/allocations")
 KFD = pathlib.Path("/run/node/sys/class/kfd/kfd")
@@ -32,6 +32,24 @@ echo $$ "${{allowed[@]}}" >"$note.new"
 mv "$note.new" "$note"
 until [[ -e {SCRATCH}/end-$SLURM_JOB_ID ]]; do sleep 0.2; done
 """
+
+
+class Service:
+    """The node's daemon, on the socket that the scripts ask."""
+
+    def __init__(self):
+        self.start()
+
+    def start(self):
+        self.daemon = Daemon("--path.rootfs=/run/node", f"--path.allocations={ALLOCATIONS}",
+                             "--web.local-socket=/run/wavegauge/api.sock", "--sample.budget=50%")
+
+    def close(self):
+        self.daemon.__exit__(None)
+
+    def restart(self):
+        self.close()
+        self.start()
 
 
 def install(path, text):

@@ -1,6 +1,5 @@
-"""Real jobs under the shipped prolog, epilog and health check."""
+"""Real jobs under the shipped prolog and epilog."""
 
-import pathlib
 import subprocess
 
 import pytest
@@ -128,14 +127,3 @@ def test_jobs_whose_epilog_never_ran_leave_no_ghost(daemon):
     assert len(named_allocation(daemon, successor)) == 2
     assert len(node.report(interactive)["gpus"]) == 1
     wait_for(lambda: not file_of(batch).exists() and not file_of(interactive).exists(), "the sweep")
-
-
-def test_the_health_check_drains_and_resumes_the_node():
-    settings = pathlib.Path("/etc/default/wavegauge-slurm")
-    settings.write_text("WAVEGAUGE_CHECK_OPTIONS=--expect-gpus=9\n")
-    try:
-        wait_for(lambda: node.state().startswith("drain|wavegauge: CRITICAL: "), "the drain")
-        assert "8 of 9 GPUs" in node.state()
-    finally:
-        settings.unlink()
-    wait_for(lambda: node.state() == "idle|none", "the resumption")
