@@ -1,7 +1,6 @@
 #include "daemon/service/sampler_process.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -56,11 +55,6 @@ static int sample(struct wg_io *io, const struct wg_config *config, struct wg_ri
 
     reset_signals();
     raise_descriptor_limit();
-
-    /* Threads seldom allocate, and a heap for each would scatter what one wake-up touches. */
-#ifdef M_ARENA_MAX
-    mallopt(M_ARENA_MAX, 1);
-#endif
 
     r = wg_sampler_new(io, config, rings, &sampler);
     return r < 0 ? r : wg_sampler_run(sampler);

@@ -1,7 +1,6 @@
 #include "daemon/service/service.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,7 +22,6 @@
 #define TICK_ACCURACY_US UINT64_C(50000)
 #define IDLE_TICK_US (5 * TICK_US)
 #define STATUS_SIZE 160
-#define LARGE_BLOCK_BYTES (16 << 10)
 
 struct service {
     struct wg_listeners listeners;
@@ -170,17 +168,6 @@ static void block_signals(void)
     signal(SIGCHLD, SIG_DFL); /* inherited as ignored, it would hide the sampler's end */
 }
 
-/* Tables with room for 64 GPUs then cost only the pages in use, and a buffer that grows leaves no
- * earlier copies behind in the heap. The heap must have no spare room, or it takes them. */
-static void map_large_blocks_apart(void)
-{
-#ifdef M_MMAP_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
-    mallopt(M_TOP_PAD, 0);
-    malloc_trim(0);
-#endif
-}
-
 static int build_loop(struct service *service)
 {
     int r = sd_event_new(&service->loop);
@@ -232,7 +219,6 @@ static int start(struct service *service, struct wg_io *io,
                  const struct wg_service_options *options)
 {
     block_signals();
-    map_large_blocks_apart();
 
     /* Both processes change, or the server could not end the sampler. */
     int r = options->user ? wg_account_become(options->user) : 0;
