@@ -9,6 +9,10 @@
 #include "wavegauge/socket_peer.h"
 #include "wavegauge/timer.h"
 
+/* Metrics are so repetitive that higher levels cost much more time than they save bytes. */
+#define COMPRESSION_LEVEL 1
+#define SMALLEST_COMPRESSED_BYTES 256
+
 enum verdict {
     VERDICT_NONE,
     VERDICT_PENDING,
@@ -31,7 +35,6 @@ struct client {
     enum verdict verdict;
     bool user_exists;
     struct wg_reply reply;
-    bool compressed;
 };
 
 struct refusal {
@@ -171,6 +174,28 @@ static enum MHD_Result refuse(struct wg_site *site, struct client *client,
     return send_reply(site, client, refusal->header);
 }
 
+/* Replaces a body with its gzip form. Returns false, and leaves it, unless that saves a quarter. */
+static bool compress(struct wg_site *site, struct wg_buffer *body)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer gzip = { 0 };
+    size_t room = body->size - body->size / 4;
+
+    if (body->failed || body->size < SMALLEST_COMPRESSED_BYTES)
+        return false;
+    if (!site->compressor)
+        site->compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
+    if (!site->compressor || !wg_buffer_room(&gzip, room))
+        return false;
+
+    gzip.size = libdeflate_gzip_compress(site->compressor, body->data, body->size, gzip.data, room);
+    if (gzip.size == 0)
+        return false;
+
+    wg_buffer_free(body);
+    wg_buffer_add(body, gzip.data, gzip.size);
+    return true;
+}
+
 static const struct sockaddr *address_of(const struct client *client)
 {
     return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
@@ -204,15 +229,13 @@ static enum MHD_Result answer(struct wg_site *site, struct client *client, const
         return refuse(site, client, &no_room);
 
     client->peer.served = true;
-    client->reply.body = wg_bodies_take(&site->bodies);
     wg_routes_answer(site->options, site->receiver, &request, &client->reply);
 
-    client->compressed = !client->reply.body.failed &&
-                         wg_negotiate_gzip(header_of(client, "Accept-Encoding")) &&
-                         wg_bodies_compress(&site->bodies, &client->reply.body);
-    return send_reply(
-        site, client,
-        (struct wg_web_pair){ client->compressed ? "Content-Encoding" : NULL, "gzip" });
+    struct wg_web_pair encoding = { 0 };
+    if (wg_negotiate_gzip(header_of(client, "Accept-Encoding")) &&
+        compress(site, &client->reply.body))
+        encoding = (struct wg_web_pair){ "Content-Encoding", "gzip" };
+    return send_reply(site, client, encoding);
 }
 
 static void on_password_checked(void *context, bool matches)
@@ -358,8 +381,7 @@ void wg_exchange_on_completed(void *context, struct MHD_Connection *connection,
     if (!client)
         return;
 
-    wg_bodies_give_back(&site->bodies, &client->reply.body, client->compressed);
-    client->compressed = false;
+    wg_buffer_free(&client->reply.body);
     site->fruitless_runs = 0;
     wg_peers_advance(&site->peers, &client->peer, WG_PEER_ASKING, 0, wg_site_now_ns(site));
 }

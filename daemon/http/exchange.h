@@ -2,11 +2,11 @@
  * libmicrohttpd's callbacks, and each takes a struct wg_site as its context. */
 #pragma once
 
+#include <libdeflate.h>
 #include <microhttpd.h>
 
 #include "daemon/http/access.h"
 #include "daemon/http/audience.h"
-#include "daemon/http/bodies.h"
 #include "daemon/http/passwords.h"
 #include "daemon/http/peers.h"
 #include "daemon/http/server.h"
@@ -21,7 +21,7 @@ struct wg_site {
     struct wg_access *access;
     struct wg_passwords *passwords;
     struct wg_peers peers;
-    struct wg_bodies bodies;
+    struct libdeflate_compressor *compressor; /* NULL until a reply needs it */
     unsigned fruitless_runs; /* of the library, since a client last did or got anything */
 };
 

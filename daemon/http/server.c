@@ -247,7 +247,7 @@ void wg_http_free(struct wg_http *http)
         MHD_stop_daemon(http->daemon);
     sd_event_source_unref(http->site.wake_up);
 
-    wg_bodies_free(&http->site.bodies);
+    libdeflate_free_compressor(http->site.compressor);
     wg_access_unref(http->site.access);
     free(http);
 }
