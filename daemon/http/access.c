@@ -1,6 +1,7 @@
 #include "daemon/http/access.h"
 
 #include <arpa/inet.h>
+#include <assert.h>
 #include <errno.h>
 #include <gnutls/x509.h>
 
@@ -82,7 +83,7 @@ static int load_tls(struct wg_access *access, const char *path, struct wg_proble
     const struct wg_web_tls *tls = &access->config.tls;
     char priority[256];
 
-    /* Forward secrecy and authenticated encryption only. */
+    /* Only ciphers with forward secrecy and authenticated encryption are offered. */
     wg_text_format(priority, sizeof(priority),
                    "SECURE128:-VERS-ALL%s%s:-RSA:-DHE-RSA:-MAC-ALL:+AEAD%s",
                    tls->max_version >= 13 ? ":+VERS-TLS1.3" : "",
@@ -149,12 +150,14 @@ int wg_access_load(const char *path, struct wg_access **ret, struct wg_watch *re
 
 struct wg_access *wg_access_ref(struct wg_access *access)
 {
+    assert(access->references > 0);
     access->references++;
     return access;
 }
 
 void wg_access_unref(struct wg_access *access)
 {
+    assert(!access || access->references > 0);
     if (!access || --access->references > 0)
         return;
 

@@ -1,5 +1,5 @@
-/* Who may connect and how: the web configuration, with the keys and certificates that it names.
- * It never changes. A reload makes a new one, and connections keep the old one alive. */
+/* Holds the web configuration, with the keys and certificates that it names. It is immutable and
+ * counts references: a reload makes a new one, and open connections keep the old one alive. */
 #pragma once
 
 #include <gnutls/gnutls.h>
@@ -10,7 +10,7 @@
 struct wg_access;
 
 /* A NULL path gives plain HTTP for everyone. Relative paths in the file start at its directory.
- * Whatever the outcome, `ret_watch` has the files that decided it. */
+ * Even after a failure, `ret_watch` lists the files that were read. */
 int wg_access_load(const char *path, struct wg_access **ret, struct wg_watch *ret_watch,
                    struct wg_problem *ret_problem);
 
@@ -25,5 +25,5 @@ const struct wg_web_config *wg_access_config(const struct wg_access *access);
  * session borrows `access`. */
 int wg_access_secure(struct wg_access *access, gnutls_session_t session);
 
-/* Judges the client certificate of a session, which may have begun under other settings. */
+/* Checks the client certificate of a session, which may have begun under other settings. */
 bool wg_access_admits(const struct wg_access *access, gnutls_session_t session);

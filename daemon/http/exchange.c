@@ -13,15 +13,15 @@
 #define COMPRESSION_LEVEL 1
 #define SMALLEST_COMPRESSED_BYTES 256
 
-enum verdict {
-    VERDICT_NONE,
-    VERDICT_PENDING,
-    VERDICT_ADMITTED,
-    VERDICT_WRONG_PASSWORD,
-    VERDICT_WRONG_CERTIFICATE,
-    VERDICT_WRONG_ADDRESS,
-    VERDICT_NOT_ROOT,
-    VERDICT_BUSY,
+enum admission {
+    ADMISSION_UNCHECKED,
+    ADMISSION_PENDING,
+    ADMISSION_GRANTED,
+    ADMISSION_WRONG_PASSWORD,
+    ADMISSION_WRONG_CERTIFICATE,
+    ADMISSION_WRONG_ADDRESS,
+    ADMISSION_NOT_ROOT,
+    ADMISSION_BUSY,
 };
 
 struct client {
@@ -31,8 +31,8 @@ struct client {
     gnutls_session_t session;    /* NULL without TLS */
     struct wg_access *handshake; /* the settings that it connected under */
 
-    /* Of the present request. */
-    enum verdict verdict;
+    /* The state of the present request. */
+    enum admission admission;
     bool user_exists;
     struct wg_reply reply;
 };
@@ -71,20 +71,20 @@ static const struct refusal no_room = {
     { "Retry-After", "3" },
 };
 static const struct refusal refusals[] = {
-    [VERDICT_WRONG_PASSWORD] = { MHD_HTTP_UNAUTHORIZED,
-                                 "a valid user and password are required",
-                                 { "WWW-Authenticate", "Basic realm=\"wavegauge\"" } },
-    [VERDICT_WRONG_CERTIFICATE] = { MHD_HTTP_FORBIDDEN,
-                                    "the client certificate is no longer accepted",
-                                    { "Connection", "close" } },
-    [VERDICT_NOT_ROOT] = { MHD_HTTP_FORBIDDEN,
-                           "only root may do this, and only on the local socket" },
-    [VERDICT_WRONG_ADDRESS] = { MHD_HTTP_FORBIDDEN,
-                                "your address is not in the daemon's --web.allow",
-                                { "Connection", "close" } },
-    [VERDICT_BUSY] = { MHD_HTTP_TOO_MANY_REQUESTS,
-                       "too many passwords are waiting to be checked",
-                       { "Retry-After", "1" } },
+    [ADMISSION_WRONG_PASSWORD] = { MHD_HTTP_UNAUTHORIZED,
+                                   "a valid user and password are required",
+                                   { "WWW-Authenticate", "Basic realm=\"wavegauge\"" } },
+    [ADMISSION_WRONG_CERTIFICATE] = { MHD_HTTP_FORBIDDEN,
+                                      "the client certificate is no longer accepted",
+                                      { "Connection", "close" } },
+    [ADMISSION_NOT_ROOT] = { MHD_HTTP_FORBIDDEN,
+                             "only root may do this, and only on the local socket" },
+    [ADMISSION_WRONG_ADDRESS] = { MHD_HTTP_FORBIDDEN,
+                                  "your address is not in the daemon's --web.allow",
+                                  { "Connection", "close" } },
+    [ADMISSION_BUSY] = { MHD_HTTP_TOO_MANY_REQUESTS,
+                         "too many passwords are waiting to be checked",
+                         { "Retry-After", "1" } },
 };
 
 /* The web configuration may replace any of these. */
@@ -242,57 +242,58 @@ static void on_password_checked(void *context, bool matches)
 {
     struct client *client = context;
 
-    client->verdict = matches && client->user_exists ? VERDICT_ADMITTED : VERDICT_WRONG_PASSWORD;
+    client->admission =
+        matches && client->user_exists ? ADMISSION_GRANTED : ADMISSION_WRONG_PASSWORD;
     MHD_resume_connection(client->connection);
-    client->site->fruitless_runs = 0;
+    client->site->idle_runs = 0;
     wg_site_wake_library(client->site, 0);
 }
 
-static enum verdict judge_password(struct wg_site *site, struct client *client, const char *user,
-                                   const char *password)
+static enum admission check_password(struct wg_site *site, struct client *client, const char *user,
+                                     const char *password)
 {
     const struct wg_web_config *config = wg_access_config(site->access);
     const char *hash = find_value(config->users, config->user_count, user);
 
-    if (hash && wg_passwords_remember(site->passwords, hash, password))
-        return VERDICT_ADMITTED;
+    if (hash && wg_passwords_is_cached(site->passwords, hash, password))
+        return ADMISSION_GRANTED;
 
     /* An unknown user is checked too, so that the time taken does not tell who exists. */
     client->user_exists = hash != NULL;
     int r = wg_passwords_check(site->passwords, hash ? hash : config->users[0].value, password,
                                on_password_checked, client);
     if (r == 0)
-        return VERDICT_PENDING;
-    return r == -E2BIG ? VERDICT_WRONG_PASSWORD : VERDICT_BUSY;
+        return ADMISSION_PENDING;
+    return r == -E2BIG ? ADMISSION_WRONG_PASSWORD : ADMISSION_BUSY;
 }
 
-static enum verdict judge(struct wg_site *site, struct client *client, const char *path)
+static enum admission check_admission(struct wg_site *site, struct client *client, const char *path)
 {
     uint32_t uid = WG_NO_UID;
 
     if (wg_routes_changes_state(path) &&
         !(site->options->is_local && wg_socket_peer_uid(client->peer.fd, &uid) == 0 && uid == 0))
-        return VERDICT_NOT_ROOT;
+        return ADMISSION_NOT_ROOT;
     if (!site->options->is_local && !asks_for_credentials(site) && !wg_routes_is_probe(path) &&
         !wg_audience_admits(&site->audience, address_of(client)))
-        return VERDICT_WRONG_ADDRESS;
+        return ADMISSION_WRONG_ADDRESS;
     if (client->session && client->handshake != site->access &&
         !wg_access_admits(site->access, client->session))
-        return VERDICT_WRONG_CERTIFICATE;
+        return ADMISSION_WRONG_CERTIFICATE;
     if (wg_access_config(site->access)->user_count == 0 ||
         (site->options->open_probes && wg_routes_is_probe(path)))
-        return VERDICT_ADMITTED;
+        return ADMISSION_GRANTED;
 
     char *password = NULL;
     char *user = MHD_basic_auth_get_username_password(client->connection, &password);
-    enum verdict verdict =
-        user && password ? judge_password(site, client, user, password) : VERDICT_WRONG_PASSWORD;
+    enum admission admission =
+        user && password ? check_password(site, client, user, password) : ADMISSION_WRONG_PASSWORD;
 
     if (password)
         explicit_bzero(password, strlen(password));
     MHD_free(password);
     MHD_free(user);
-    return verdict;
+    return admission;
 }
 
 static enum MHD_Result add_size(void *total, enum MHD_ValueKind kind, const char *key,
@@ -305,7 +306,7 @@ static enum MHD_Result add_size(void *total, enum MHD_ValueKind kind, const char
     return MHD_YES;
 }
 
-/* The library's own figure is garbage in 0.9.72, which Debian 11 has. */
+/* libmicrohttpd 0.9.72, which Debian 11 has, reports a wrong size, so we add it up ourselves. */
 static size_t request_size(const struct client *client, const char *path)
 {
     size_t total = strlen(path);
@@ -315,7 +316,7 @@ static size_t request_size(const struct client *client, const char *path)
     return total;
 }
 
-static const struct refusal *fault_of_request(const struct client *client, const char *method,
+static const struct refusal *validate_request(const struct client *client, const char *method,
                                               const char *path)
 {
     const char *length = header_of(client, "Content-Length");
@@ -350,23 +351,23 @@ enum MHD_Result wg_exchange_on_request(void *context, struct MHD_Connection *con
     /* A reply to the first call ends the connection, without reading a body. Only a reply to the
      * second keeps it alive. */
     if (!*request_context) {
-        const struct refusal *fault = fault_of_request(client, method, path);
+        const struct refusal *refusal = validate_request(client, method, path);
 
         *request_context = client;
-        client->verdict = VERDICT_NONE;
-        return fault ? refuse(site, client, fault) : MHD_YES;
+        client->admission = ADMISSION_UNCHECKED;
+        return refusal ? refuse(site, client, refusal) : MHD_YES;
     }
 
-    if (client->verdict == VERDICT_NONE)
-        client->verdict = judge(site, client, path);
-    if (client->verdict == VERDICT_PENDING) {
+    if (client->admission == ADMISSION_UNCHECKED)
+        client->admission = check_admission(site, client, path);
+    if (client->admission == ADMISSION_PENDING) {
         wg_peers_advance(&site->peers, &client->peer, WG_PEER_CHECKING, 0, wg_site_now_ns(site));
         MHD_suspend_connection(connection);
         return MHD_YES;
     }
 
-    if (client->verdict != VERDICT_ADMITTED)
-        return refuse(site, client, &refusals[client->verdict]);
+    if (client->admission != ADMISSION_GRANTED)
+        return refuse(site, client, &refusals[client->admission]);
     return answer(site, client, path);
 }
 
@@ -382,8 +383,8 @@ void wg_exchange_on_completed(void *context, struct MHD_Connection *connection,
         return;
 
     wg_buffer_free(&client->reply.body);
-    site->fruitless_runs = 0;
-    wg_peers_advance(&site->peers, &client->peer, WG_PEER_ASKING, 0, wg_site_now_ns(site));
+    site->idle_runs = 0;
+    wg_peers_advance(&site->peers, &client->peer, WG_PEER_REQUESTING, 0, wg_site_now_ns(site));
 }
 
 static void free_client(struct client *client)
@@ -393,7 +394,7 @@ static void free_client(struct client *client)
     free(client);
 }
 
-static struct client *greet(struct wg_site *site, struct MHD_Connection *connection)
+static struct client *new_client(struct wg_site *site, struct MHD_Connection *connection)
 {
     struct client *client = calloc(1, sizeof(*client));
 
@@ -428,7 +429,7 @@ void wg_exchange_on_connection(void *context, struct MHD_Connection *connection,
         return;
 
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    client = greet(site, connection);
+    client = new_client(site, connection);
     if (client)
         wg_peers_add(&site->peers, &client->peer, fd, wg_site_now_ns(site));
     else

@@ -1,5 +1,5 @@
-/* A connection's requests, from the credentials to the last byte of the reply. The functions are
- * libmicrohttpd's callbacks, and each takes a struct wg_site as its context. */
+/* Handles a connection's requests, from the credentials to the last byte of the reply. The
+ * wg_exchange functions are libmicrohttpd's callbacks, and their context is a wg_site. */
 #pragma once
 
 #include <libdeflate.h>
@@ -11,7 +11,7 @@
 #include "daemon/http/peers.h"
 #include "daemon/http/server.h"
 
-/* What all connections share. */
+/* The state that all connections of one server share. The server owns it. */
 struct wg_site {
     const struct wg_http_options *options;
     struct wg_audience audience;
@@ -22,12 +22,12 @@ struct wg_site {
     struct wg_passwords *passwords;
     struct wg_peers peers;
     struct libdeflate_compressor *compressor; /* NULL until a reply needs it */
-    unsigned fruitless_runs; /* of the library, since a client last did or got anything */
+    unsigned idle_runs; /* runs of the library since any client sent or received data */
 };
 
 uint64_t wg_site_now_ns(const struct wg_site *site);
 
-/* For work of the library's that none of its descriptors announces. */
+/* Schedules a run of the library, for work that none of its descriptors announces. */
 void wg_site_wake_library(struct wg_site *site, uint64_t after_us);
 
 void wg_exchange_on_connection(void *context, struct MHD_Connection *connection,

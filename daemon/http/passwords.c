@@ -15,38 +15,38 @@
 
 #define HASH_LENGTH 60
 #define DIGEST_SIZE 32
-#define REMEMBERED 64
+#define CACHE_SIZE 64
 
-/* Zero-padded, so that its bytes identify it. */
-struct claim {
+/* Both strings are padded with zeroes, so that equal logins have equal bytes. */
+struct login {
     char hash[HASH_LENGTH + 1];
     char password[CRYPT_MAX_PASSPHRASE_SIZE];
 };
 
 struct check {
-    struct claim claim;
+    struct login login;
     wg_password_checked checked;
     void *context;
 };
 
-/* A thread's own: it shares nothing with the loop, so that nobody has to wait for it to end. */
-struct job {
-    struct claim claim;
+/* The thread owns this, and shares nothing with the loop, so nobody has to wait for it to end. */
+struct worker {
+    struct login login;
     struct crypt_data scratch;
-    int verdict_fd;
+    int result_fd;
 };
 
 struct wg_passwords {
     sd_event *loop;
-    sd_event_source *verdict; /* of the first check, while its thread runs */
+    sd_event_source *result; /* It watches the first check while its thread runs. */
     struct check waiting[WG_HTTP_MAX_PASSWORD_CHECKS];
     size_t first;
     size_t count;
 
-    /* Good claims are kept only as digests, under a key that dies with the process. */
+    /* Good logins are kept only as digests, under a key that dies with the process. */
     uint8_t key[DIGEST_SIZE];
-    uint8_t good[REMEMBERED][DIGEST_SIZE];
-    size_t good_ever;
+    uint8_t cache[CACHE_SIZE][DIGEST_SIZE];
+    size_t cached_total;
 };
 
 bool wg_password_is_bcrypt_hash(const char *hash)
@@ -64,45 +64,45 @@ bool wg_password_is_bcrypt_hash(const char *hash)
     return cost >= 4 && cost <= 31 && strspn(hash + prefix, alphabet) == HASH_LENGTH - prefix;
 }
 
-static bool make_claim(const char *hash, const char *password, struct claim *ret)
+static bool make_login(const char *hash, const char *password, struct login *ret)
 {
     memset(ret, 0, sizeof(*ret));
     return wg_text_copy(ret->hash, sizeof(ret->hash), hash) &&
            wg_text_copy(ret->password, sizeof(ret->password), password);
 }
 
-static bool digest_claim(const struct wg_passwords *passwords, const struct claim *claim,
+static bool digest_login(const struct wg_passwords *passwords, const struct login *login,
                          uint8_t ret[DIGEST_SIZE])
 {
-    return gnutls_hmac_fast(GNUTLS_MAC_SHA256, passwords->key, sizeof(passwords->key), claim,
-                            sizeof(*claim), ret) == 0;
+    return gnutls_hmac_fast(GNUTLS_MAC_SHA256, passwords->key, sizeof(passwords->key), login,
+                            sizeof(*login), ret) == 0;
 }
 
-static bool is_remembered(const struct wg_passwords *passwords, const struct claim *claim)
+static bool is_cached(const struct wg_passwords *passwords, const struct login *login)
 {
     uint8_t digest[DIGEST_SIZE];
 
-    if (!digest_claim(passwords, claim, digest))
+    if (!digest_login(passwords, login, digest))
         return false;
 
-    for (size_t i = 0; i < WG_MIN(passwords->good_ever, REMEMBERED); i++) {
-        if (gnutls_memcmp(digest, passwords->good[i], DIGEST_SIZE) == 0)
+    for (size_t i = 0; i < WG_MIN(passwords->cached_total, CACHE_SIZE); i++) {
+        if (gnutls_memcmp(digest, passwords->cache[i], DIGEST_SIZE) == 0)
             return true;
     }
     return false;
 }
 
-static void *run_job(void *argument)
+static void *run_worker(void *argument)
 {
-    struct job *job = argument;
-    const char *computed =
-        crypt_rn(job->claim.password, job->claim.hash, &job->scratch, sizeof(job->scratch));
+    struct worker *worker = argument;
+    const char *computed = crypt_rn(worker->login.password, worker->login.hash, &worker->scratch,
+                                    sizeof(worker->scratch));
     char matches = computed && strlen(computed) == HASH_LENGTH &&
-                   gnutls_memcmp(computed, job->claim.hash, HASH_LENGTH) == 0;
-    int fd = job->verdict_fd;
+                   gnutls_memcmp(computed, worker->login.hash, HASH_LENGTH) == 0;
+    int fd = worker->result_fd;
 
-    explicit_bzero(job, sizeof(*job));
-    free(job);
+    explicit_bzero(worker, sizeof(*worker));
+    free(worker);
 
     send(fd, &matches, sizeof(matches), MSG_NOSIGNAL);
     close(fd);
@@ -119,23 +119,23 @@ static void finish_first(struct wg_passwords *passwords, bool matches)
     passwords->count--;
 }
 
-static int on_verdict(sd_event_source *source, int fd, uint32_t events, void *context);
+static int on_result(sd_event_source *source, int fd, uint32_t events, void *context);
 
-/* On success the thread owns `verdict_fd`. */
-static int start_thread(const struct claim *claim, int verdict_fd)
+/* On success the thread owns `result_fd`. */
+static int start_thread(const struct login *login, int result_fd)
 {
-    struct job *job = calloc(1, sizeof(*job));
+    struct worker *worker = calloc(1, sizeof(*worker));
     pthread_t thread;
 
-    if (!job)
+    if (!worker)
         return -ENOMEM;
-    job->claim = *claim;
-    job->verdict_fd = verdict_fd;
+    worker->login = *login;
+    worker->result_fd = result_fd;
 
-    int error = pthread_create(&thread, NULL, run_job, job);
+    int error = pthread_create(&thread, NULL, run_worker, worker);
     if (error != 0) {
-        explicit_bzero(job, sizeof(*job));
-        free(job);
+        explicit_bzero(worker, sizeof(*worker));
+        free(worker);
         return -error;
     }
     pthread_detach(thread);
@@ -149,35 +149,35 @@ static int start_first(struct wg_passwords *passwords)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) < 0)
         return -errno;
 
-    int r = sd_event_add_io(passwords->loop, &passwords->verdict, fds[0], EPOLLIN, on_verdict,
-                            passwords);
+    int r =
+        sd_event_add_io(passwords->loop, &passwords->result, fds[0], EPOLLIN, on_result, passwords);
     if (r >= 0)
-        r = start_thread(&passwords->waiting[passwords->first].claim, fds[1]);
+        r = start_thread(&passwords->waiting[passwords->first].login, fds[1]);
     if (r >= 0)
-        return sd_event_source_set_io_fd_own(passwords->verdict, true);
+        return sd_event_source_set_io_fd_own(passwords->result, true);
 
-    passwords->verdict = sd_event_source_unref(passwords->verdict);
+    passwords->result = sd_event_source_unref(passwords->result);
     close(fds[0]);
     close(fds[1]);
     return r;
 }
 
-static int on_verdict(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_result(sd_event_source *source, int fd, uint32_t events, void *context)
 {
     struct wg_passwords *passwords = context;
-    char verdict = 0;
-    bool matches = read(fd, &verdict, sizeof(verdict)) == sizeof(verdict) && verdict;
+    char result = 0;
+    bool matches = read(fd, &result, sizeof(result)) == sizeof(result) && result;
 
     (void)events;
-    passwords->verdict = sd_event_source_unref(source);
+    passwords->result = sd_event_source_unref(source);
 
-    if (matches && digest_claim(passwords, &passwords->waiting[passwords->first].claim,
-                                passwords->good[passwords->good_ever % REMEMBERED]))
-        passwords->good_ever++;
+    if (matches && digest_login(passwords, &passwords->waiting[passwords->first].login,
+                                passwords->cache[passwords->cached_total % CACHE_SIZE]))
+        passwords->cached_total++;
     finish_first(passwords, matches);
 
     while (passwords->count > 0) {
-        if (is_remembered(passwords, &passwords->waiting[passwords->first].claim))
+        if (is_cached(passwords, &passwords->waiting[passwords->first].login))
             finish_first(passwords, true);
         else if (start_first(passwords) < 0)
             finish_first(passwords, false);
@@ -206,20 +206,20 @@ void wg_passwords_free(struct wg_passwords *passwords)
     if (!passwords)
         return;
 
-    sd_event_source_unref(passwords->verdict);
+    sd_event_source_unref(passwords->result);
     while (passwords->count > 0)
         finish_first(passwords, false);
     free(passwords);
 }
 
-bool wg_passwords_remember(const struct wg_passwords *passwords, const char *hash,
-                           const char *password)
+bool wg_passwords_is_cached(const struct wg_passwords *passwords, const char *hash,
+                            const char *password)
 {
-    struct claim claim;
-    bool remembered = make_claim(hash, password, &claim) && is_remembered(passwords, &claim);
+    struct login login;
+    bool cached = make_login(hash, password, &login) && is_cached(passwords, &login);
 
-    explicit_bzero(&claim, sizeof(claim));
-    return remembered;
+    explicit_bzero(&login, sizeof(login));
+    return cached;
 }
 
 int wg_passwords_check(struct wg_passwords *passwords, const char *hash, const char *password,
@@ -231,7 +231,7 @@ int wg_passwords_check(struct wg_passwords *passwords, const char *hash, const c
         return -EBUSY;
 
     struct check *check = &passwords->waiting[(passwords->first + passwords->count) % room];
-    int r = make_claim(hash, password, &check->claim) ? 0 : -E2BIG;
+    int r = make_login(hash, password, &check->login) ? 0 : -E2BIG;
     if (r == 0 && passwords->count == 0)
         r = start_first(passwords);
     if (r < 0) {

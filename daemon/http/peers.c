@@ -1,5 +1,6 @@
 #include "daemon/http/peers.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -21,7 +22,7 @@ static void drop(struct wg_peers *peers, struct wg_peer *peer, const char *reaso
 
 /* Neither kind can push the other out altogether: a scraper keeps its connection through a flood
  * of silent ones, and a newcomer has time to ask among idle ones that were served. */
-static void make_way(struct wg_peers *peers)
+static void evict_one(struct wg_peers *peers)
 {
     struct wg_peer *oldest[2] = { NULL, NULL }; /* by whether it was served */
     size_t unserved = 0;
@@ -44,15 +45,16 @@ static void make_way(struct wg_peers *peers)
 void wg_peers_add(struct wg_peers *peers, struct wg_peer *peer, int fd, uint64_t now_ns)
 {
     if (peers->count >= (peers->local ? WG_HTTP_MAX_LOCAL_CONNECTIONS : WG_HTTP_MAX_CONNECTIONS))
-        make_way(peers);
+        evict_one(peers);
 
-    *peer = (struct wg_peer){ .fd = fd, .phase = WG_PEER_ASKING, .since_ns = now_ns };
+    *peer = (struct wg_peer){ .fd = fd, .phase = WG_PEER_REQUESTING, .since_ns = now_ns };
     LIST_INSERT_HEAD(&peers->list, peer, link);
     peers->count++;
 }
 
 void wg_peers_remove(struct wg_peers *peers, struct wg_peer *peer)
 {
+    assert(peers->reply_bytes >= peer->reply_bytes);
     LIST_REMOVE(peer, link);
     peers->reply_bytes -= peer->reply_bytes;
     if (peer->phase != WG_PEER_DROPPED)
@@ -84,14 +86,14 @@ void wg_peers_expire(struct wg_peers *peers, uint64_t now_ns)
     {
         uint64_t request_ns = peer->served ? WG_HTTP_NEXT_REQUEST_NS : WG_HTTP_FIRST_REQUEST_NS;
 
-        if (peer->phase == WG_PEER_ASKING && now_ns >= peer->since_ns + request_ns)
+        if (peer->phase == WG_PEER_REQUESTING && now_ns >= peer->since_ns + request_ns)
             drop(peers, peer, "no request came in time");
         else if (peer->phase == WG_PEER_READING && now_ns >= peer->since_ns + reply_ns)
             drop(peers, peer, "the reply was not read in time");
     }
 }
 
-bool wg_peers_can_take_more(const struct wg_peers *peers)
+bool wg_peers_any_writable(const struct wg_peers *peers)
 {
     for (const struct wg_peer *peer = LIST_FIRST(&peers->list); peer;
          peer = LIST_NEXT(peer, link)) {
@@ -101,11 +103,11 @@ bool wg_peers_can_take_more(const struct wg_peers *peers)
     return false;
 }
 
-bool wg_peers_are_in_a_hurry(const struct wg_peers *peers)
+bool wg_peers_have_short_deadline(const struct wg_peers *peers)
 {
     for (const struct wg_peer *peer = LIST_FIRST(&peers->list); peer;
          peer = LIST_NEXT(peer, link)) {
-        if (peer->phase != WG_PEER_DROPPED && (peer->phase != WG_PEER_ASKING || !peer->served))
+        if (peer->phase != WG_PEER_DROPPED && (peer->phase != WG_PEER_REQUESTING || !peer->served))
             return true;
     }
     return false;

@@ -1,6 +1,6 @@
-/* Who is connected, for how long, and who must go. It enforces the limits of limits.h on time,
- * connections and unsent replies. It ends a connection by shutting its socket down, which the HTTP
- * library then finds closed like any other. */
+/* Tracks the open connections, and enforces the limits of limits.h on time, connections and unsent
+ * replies. It ends a connection by shutting its socket down, and the HTTP library then closes it.
+ * The caller owns each peer. */
 #pragma once
 
 #include <sys/queue.h>
@@ -8,8 +8,8 @@
 #include "daemon/http/limits.h"
 
 enum wg_peer_phase {
-    WG_PEER_ASKING,   /* it has no request that is being answered */
-    WG_PEER_CHECKING, /* it waits for our check of its password */
+    WG_PEER_REQUESTING, /* it has no request that is being answered */
+    WG_PEER_CHECKING,   /* it waits for our check of its password */
     WG_PEER_READING,
     WG_PEER_DROPPED,
 };
@@ -31,8 +31,8 @@ struct wg_peers {
     bool local; /* on the local socket, where fewer are allowed */
 };
 
-/* At the limit another peer makes way, so that those who hold connections cannot keep others out:
- * of the served and the unserved, the larger group loses the one that has waited longest. */
+/* At the limit another peer is dropped, so that held connections cannot keep a newcomer out. Of the
+ * served and the unserved peers, the larger group loses the one that has waited longest. */
 void wg_peers_add(struct wg_peers *peers, struct wg_peer *peer, int fd, uint64_t now_ns);
 void wg_peers_remove(struct wg_peers *peers, struct wg_peer *peer);
 
@@ -44,8 +44,8 @@ bool wg_peers_have_room_for_reply(const struct wg_peers *peers);
 
 void wg_peers_expire(struct wg_peers *peers, uint64_t now_ns);
 
-/* Whether any that is owed a reply has room for more of it. */
-bool wg_peers_can_take_more(const struct wg_peers *peers);
+/* Whether any peer that is reading a reply has room for more of it. */
+bool wg_peers_any_writable(const struct wg_peers *peers);
 
-/* Whether any has a limit of seconds running, and not the long one between requests. */
-bool wg_peers_are_in_a_hurry(const struct wg_peers *peers);
+/* Whether any peer has a deadline other than the long one between two requests. */
+bool wg_peers_have_short_deadline(const struct wg_peers *peers);

@@ -17,7 +17,7 @@
 #define NO_SUCH_GPU "no such GPU; /api/v1/gpus lists them by PCI address"
 #define LONGEST_KIND 16
 
-/* What a route is asked. */
+/* The input of a route's function. */
 struct question {
     const struct wg_output *output;
     struct wg_api_filter filter;
@@ -55,8 +55,8 @@ static void answer_metrics(const struct wg_output *output, const char *accept,
         wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
 }
 
-/* Other tools print PCI addresses in capitals. What is too long to be one stays as it is. */
-static const char *spell_address(const char *given, char room[WG_PCI_SIZE])
+/* Other tools print PCI addresses in capitals. Text that is too long for an address is kept. */
+static const char *lowercase_address(const char *given, char room[WG_PCI_SIZE])
 {
     if (!given || !wg_text_copy(room, WG_PCI_SIZE, given))
         return given;
@@ -79,7 +79,7 @@ static void answer_document(const struct route *route, const struct question *qu
 {
     char address[WG_PCI_SIZE];
     const struct wg_api_filter filter = {
-        spell_address(question->rest[0] ? question->rest : question->filter.gpu, address),
+        lowercase_address(question->rest[0] ? question->rest : question->filter.gpu, address),
         question->filter.workload_id,
     };
 
@@ -91,7 +91,8 @@ static void answer_jobs(const struct route *route, const struct question *questi
                         struct wg_reply *reply)
 {
     char address[WG_PCI_SIZE];
-    const struct wg_report_filter filter = { .gpu = spell_address(question->filter.gpu, address),
+    const struct wg_report_filter filter = { .gpu =
+                                                 lowercase_address(question->filter.gpu, address),
                                              .name = question->filter.workload_id,
                                              .viewer = question->output->viewer };
 

@@ -1,4 +1,4 @@
-/* What each path answers. It knows nothing of connections or of the HTTP library. */
+/* Maps each path to its reply. It knows nothing of connections. The caller owns the body. */
 #pragma once
 
 #include "daemon/http/server.h"

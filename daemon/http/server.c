@@ -18,8 +18,8 @@
 
 #define EXPIRY_PERIOD_US UINT64_C(1000000)
 
-/* More runs than the largest request takes to read. */
-#define MOST_FRUITLESS_RUNS 64
+/* Reading the largest request takes fewer runs of the library than this. */
+#define MOST_IDLE_RUNS 64
 #define WAITING_LIBRARY_MS 100
 
 /* The library keeps a second copy of the cookies, and the reply's headers, beside the request. */
@@ -38,7 +38,7 @@ struct wg_http {
 /* The service's own calls of wg_http_tick can be seconds apart. */
 static void watch_deadlines(struct wg_http *http)
 {
-    if (!wg_timer_is_running(http->expiry) && wg_peers_are_in_a_hurry(&http->site.peers))
+    if (!wg_timer_is_running(http->expiry) && wg_peers_have_short_deadline(&http->site.peers))
         wg_timer_start(http->expiry, EXPIRY_PERIOD_US);
 }
 
@@ -53,17 +53,16 @@ static int on_expiry(sd_event_source *source, uint64_t due_us, void *context)
     return 0;
 }
 
-/* While a TLS handshake waits for its client, the library asks to be run again at once, for ever.
- */
+/* While a TLS handshake waits for its client, the library keeps asking to be run at once. */
 static bool library_only_waits(struct wg_site *site)
 {
-    if (site->fruitless_runs < MOST_FRUITLESS_RUNS) {
-        site->fruitless_runs++;
+    if (site->idle_runs < MOST_IDLE_RUNS) {
+        site->idle_runs++;
         return false;
     }
-    if (wg_peers_can_take_more(&site->peers))
-        site->fruitless_runs = 0;
-    return site->fruitless_runs > 0;
+    if (wg_peers_any_writable(&site->peers))
+        site->idle_runs = 0;
+    return site->idle_runs > 0;
 }
 
 static void run_library(struct wg_http *http)
@@ -84,7 +83,7 @@ static int on_activity(sd_event_source *source, int fd, uint32_t events, void *c
     (void)source;
     (void)fd;
     (void)events;
-    ((struct wg_http *)context)->site.fruitless_runs = 0;
+    ((struct wg_http *)context)->site.idle_runs = 0;
     run_library(context);
     return 0;
 }
@@ -97,7 +96,7 @@ static int on_wake_up(sd_event_source *source, uint64_t due_us, void *context)
     return 0;
 }
 
-/* We accept, not the library: it has one listening socket, and stops accepting at its limit. */
+/* We accept connections ourselves, since the library has one socket and stops at its limit. */
 static int on_listener(sd_event_source *source, int listener, uint32_t events, void *context)
 {
     const int unsent_bytes = WG_HTTP_MAX_UNSENT_BYTES;
@@ -122,7 +121,7 @@ static int on_listener(sd_event_source *source, int listener, uint32_t events, v
     return 0;
 }
 
-/* Nearly all of it is about clients' mistakes, with which they must not be able to fill the log. */
+/* The library mostly logs clients' mistakes, and clients must not be able to fill our log. */
 WG_PRINTF(2, 0) static void log_for_library(void *context, const char *format, va_list arguments)
 {
     char message[256];
@@ -265,7 +264,7 @@ static int check_change(const struct wg_web_config *old, const struct wg_web_con
     if (old->tls.enabled != new->tls.enabled)
         return wg_problem_set(problem, "turning TLS on or off needs a restart");
 
-    /* A file that is still being written looks just like these. */
+    /* A half-written file can look like any of these changes, so none is applied on a reload. */
     if (old->user_count > 0 && new->user_count == 0)
         return wg_problem_set(problem, "removing the last user needs a restart");
     if (requires_certificates(old) && !requires_certificates(new))
@@ -301,9 +300,9 @@ void wg_http_reload(struct wg_http *http)
     describe_access(site, "reloaded");
 }
 
-void wg_http_point_out_forbidden_files(const struct wg_http *http)
+void wg_http_warn_of_unreadable_files(const struct wg_http *http)
 {
-    const char *path = wg_watch_find_forbidden(&http->watch);
+    const char *path = wg_watch_find_unreadable(&http->watch);
 
     if (path)
         wg_log(WG_LOG_WARN, "user %u may not read %s, so a renewal will need a restart",

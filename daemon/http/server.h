@@ -1,4 +1,4 @@
-/* The HTTP server: libmicrohttpd on the service's event loop. For that loop's thread only. */
+/* The HTTP server, which runs libmicrohttpd on the caller's event loop and thread. */
 #pragma once
 
 #include "daemon/http/networks.h"
@@ -33,8 +33,8 @@ int wg_http_listen(struct wg_http *http, int fd);
 /* Reads the web configuration again. If that fails the old one stays. Logs the outcome. */
 void wg_http_reload(struct wg_http *http);
 
-/* Warns if a reload would fail for want of the privileges that the start had. */
-void wg_http_point_out_forbidden_files(const struct wg_http *http);
+/* Warns if a file that was read at the start cannot be read now that privileges are gone. */
+void wg_http_warn_of_unreadable_files(const struct wg_http *http);
 
 /* Reloads files that have changed, and closes connections whose time is up. Call it every few
  * seconds. */

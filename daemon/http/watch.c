@@ -12,8 +12,8 @@ static bool is_same(const struct stat *a, const struct stat *b)
            a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-/* Returns whether it has changed. A directory that we may no longer enter tells nothing. */
-static bool look_at(struct wg_watched_file *file)
+/* Returns whether the file has changed. If its directory is closed to us, we assume not. */
+static bool update_status(struct wg_watched_file *file)
 {
     struct stat status = { 0 };
 
@@ -32,7 +32,7 @@ void wg_watch_add(struct wg_watch *watch, const char *path)
 
     struct wg_watched_file *file = &watch->files[watch->count++];
     wg_text_copy(file->path, sizeof(file->path), path);
-    look_at(file);
+    update_status(file);
 }
 
 bool wg_watch_has_changed(struct wg_watch *watch)
@@ -41,11 +41,11 @@ bool wg_watch_has_changed(struct wg_watch *watch)
 
     watch->changing = false;
     for (size_t i = 0; i < watch->count; i++)
-        watch->changing |= look_at(&watch->files[i]);
+        watch->changing |= update_status(&watch->files[i]);
     return was_changing && !watch->changing;
 }
 
-const char *wg_watch_find_forbidden(const struct wg_watch *watch)
+const char *wg_watch_find_unreadable(const struct wg_watch *watch)
 {
     for (size_t i = 0; i < watch->count; i++) {
         if (access(watch->files[i].path, R_OK) < 0 && errno == EACCES)

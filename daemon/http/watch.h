@@ -23,9 +23,9 @@ struct wg_watch {
 /* Call it before reading the file, so that no later change is missed. */
 void wg_watch_add(struct wg_watch *watch, const char *path);
 
-/* True once after a change, at the first look that finds all as the last one left it: a certificate
- * and its key are seldom written in the same instant. */
+/* Returns true once after a change, at the first call that finds no further change. It waits for
+ * that because a certificate and its key are seldom written in the same instant. */
 bool wg_watch_has_changed(struct wg_watch *watch);
 
-/* The first of the files that this process may not read, or NULL. */
-const char *wg_watch_find_forbidden(const struct wg_watch *watch);
+/* Returns the first file that this process may not read, or NULL. */
+const char *wg_watch_find_unreadable(const struct wg_watch *watch);

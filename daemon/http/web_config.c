@@ -62,7 +62,7 @@ static bool is_given(const struct wg_web_pem *pem)
 }
 
 /* Returns what is wrong with the keys taken together, or NULL. */
-static const char *fault_of_tls(const struct wg_web_tls *tls)
+static const char *validate_tls(const struct wg_web_tls *tls)
 {
     if (!is_given(&tls->cert))
         return "cert_file is missing";
@@ -118,7 +118,7 @@ static int read_tls(struct wg_settings_reader *reader, const struct wg_setting *
     if (wg_settings_read_mapping(reader, entry, keys) < 0)
         return -EINVAL;
 
-    const char *fault = fault_of_tls(tls);
+    const char *fault = validate_tls(tls);
     return fault ? wg_settings_refuse(reader, entry, fault) : 0;
 }
 

@@ -1,5 +1,5 @@
-/* The web configuration file, in the format of Prometheus's exporter-toolkit. This reads the text
- * alone; the files that it names are for tls.h. */
+/* Parses the web configuration, which has the format of Prometheus's exporter-toolkit. The files
+ * that it names are read by access.c. */
 #pragma once
 
 #include <yaml.h>
@@ -9,7 +9,7 @@
 
 #define WG_WEB_HEADER_COUNT 5
 
-/* PEM data, given in one way or the other, or in neither. */
+/* PEM data is given as a file or as text. Both are NULL if it is absent. */
 struct wg_web_pem {
     const char *file;
     const char *text;

@@ -42,10 +42,10 @@ static int change_to(const struct account *account)
     if ((account->name ? initgroups(account->name, account->gid) : setgroups(0, NULL)) < 0 ||
         setresgid(account->gid, account->gid, account->gid) < 0)
         return -errno;
-    return wg_privileges_carry_to(account->uid);
+    return wg_privileges_change_user(account->uid);
 }
 
-int wg_account_become(const char *user)
+int wg_account_switch_to(const char *user)
 {
     struct account account;
 

@@ -1,4 +1,4 @@
-/* The listening sockets: our own, or those that systemd passes. */
+/* Opens and owns the listening TCP sockets, including those that systemd passes. */
 #pragma once
 
 #include <sys/socket.h>

@@ -15,7 +15,7 @@ static void narrow_bounding_set(uint64_t capabilities)
     }
 }
 
-int wg_privileges_carry_to(uid_t user)
+int wg_privileges_change_user(uid_t user)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };

@@ -13,7 +13,7 @@
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
-/* For debugfs, other users' fdinfo and /dev/kmsg. Started as root, it needs no more than these. */
+/* The sampler needs these for debugfs, other users' fdinfo and /dev/kmsg, and drops all others. */
 #define SAMPLER_CAPABILITIES                                                                       \
     (WG_CAPABILITY(CAP_DAC_READ_SEARCH) | WG_CAPABILITY(CAP_SYS_PTRACE) | WG_CAPABILITY(CAP_SYSLOG))
 
@@ -28,7 +28,7 @@ static void raise_descriptor_limit(void)
     }
 }
 
-/* A terminal signals both processes, but what follows is the server's decision. */
+/* A terminal signals both processes, but only the server should react. */
 static void reset_signals(void)
 {
     sigset_t none;
@@ -96,7 +96,7 @@ bool wg_sampler_process_reap(pid_t pid)
 
 void wg_sampler_process_stop(pid_t pid)
 {
-    const struct timespec patience = { .tv_sec = 1 };
+    const struct timespec timeout = { .tv_sec = 1 };
     sigset_t child_ended;
 
     sigemptyset(&child_ended);
@@ -104,7 +104,7 @@ void wg_sampler_process_stop(pid_t pid)
 
     kill(pid, SIGKILL);
     while (waitpid(pid, NULL, WNOHANG) == 0) {
-        if (sigtimedwait(&child_ended, NULL, &patience) < 0) {
+        if (sigtimedwait(&child_ended, NULL, &timeout) < 0) {
             wg_log(WG_LOG_WARN, "the sampler (pid %d) is held in the kernel; leaving it", pid);
             return;
         }

@@ -1,4 +1,4 @@
-/* The sampler's process, as its parent sees it. SIGCHLD must be blocked throughout. */
+/* Starts, reaps and stops the sampler's process. SIGCHLD must be blocked throughout. */
 #pragma once
 
 #include "daemon/service/listeners.h"

@@ -64,8 +64,8 @@ static void publish_status(struct service *service, const struct wg_model_summar
     }
 }
 
-/* A killed sampler with a thread stuck in the driver never becomes our dead child. So the watchdog
- * is fed by its reports, and not by the mere turning of this loop. */
+/* If a killed sampler has a thread stuck in the driver, we get no SIGCHLD. So the watchdog is fed
+ * only while the sampler reports. */
 static void watch_sampler(struct service *service, bool healthy, uint64_t now_us)
 {
     if (service->was_healthy && !healthy)
@@ -154,7 +154,7 @@ static const struct {
     { SIGCHLD, on_child },
 };
 
-/* Before the fork, so that none is lost while the loop is being built. */
+/* This runs before the fork, so that no signal is lost while the loop is being built. */
 static void block_signals(void)
 {
     sigset_t set;
@@ -220,8 +220,8 @@ static int start(struct service *service, struct wg_io *io,
 {
     block_signals();
 
-    /* Both processes change, or the server could not end the sampler. */
-    int r = options->user ? wg_account_become(options->user) : 0;
+    /* Both processes change their user, or the server could not kill the sampler. */
+    int r = options->user ? wg_account_switch_to(options->user) : 0;
 
     /* Any user can take the port while we are down, and root's health check needs the socket. */
     service->listeners.may_wait = options->local_socket != NULL;
@@ -259,7 +259,7 @@ static int start(struct service *service, struct wg_io *io,
     r = wg_log_start_writer();
     if (r < 0)
         return failed_to("start the log's thread", r);
-    wg_http_point_out_forbidden_files(service->http);
+    wg_http_warn_of_unreadable_files(service->http);
 
     for (size_t i = 0; r >= 0 && i < service->listeners.count; i++)
         r = wg_http_listen(service->http, service->listeners.fds[i]);

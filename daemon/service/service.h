@@ -17,6 +17,6 @@ struct wg_service_options {
     const char *scenario; /* NULL unless the node is simulated */
 };
 
-/* Serves until told to stop, and returns the exit status, having said what went wrong. It forks,
+/* Serves until told to stop, logs any failure, and returns the exit status. It forks,
  * so no thread may exist yet, and it drops this process's privileges. */
 int wg_service_run(struct wg_io *io, const struct wg_service_options *options);

@@ -64,7 +64,7 @@ static void test_a_scraper_keeps_its_connection_through_silent_ones(void **state
     while (crowd->arrived < WG_ARRAY_LEN(crowd->members))
         arrive(crowd, false, crowd->arrived);
 
-    assert_int_equal(scraper->phase, WG_PEER_ASKING);
+    assert_int_equal(scraper->phase, WG_PEER_REQUESTING);
     assert_int_equal(crowd->members[1].phase, WG_PEER_DROPPED);
     assert_int_equal(crowd->peers.count, WG_HTTP_MAX_CONNECTIONS);
 }
@@ -79,7 +79,7 @@ static void test_a_newcomer_has_time_to_ask_among_idle_ones(void **state)
     for (int i = 0; i < 200; i++)
         arrive(crowd, false, 2);
 
-    assert_int_equal(newcomer->phase, WG_PEER_ASKING);
+    assert_int_equal(newcomer->phase, WG_PEER_REQUESTING);
     assert_int_equal(crowd->peers.count, WG_HTTP_MAX_CONNECTIONS);
 }
 
@@ -95,7 +95,7 @@ static void test_slow_readers_go_early_when_replies_pile_up(void **state)
     assert_false(wg_peers_have_room_for_reply(&crowd->peers));
 
     assert_dropped_at(crowd, first, 2 * WG_SECOND);
-    wg_peers_advance(&crowd->peers, first, WG_PEER_ASKING, 0, 2 * WG_SECOND);
+    wg_peers_advance(&crowd->peers, first, WG_PEER_REQUESTING, 0, 2 * WG_SECOND);
     assert_int_equal(first->phase, WG_PEER_DROPPED);
     assert_true(wg_peers_have_room_for_reply(&crowd->peers));
 
