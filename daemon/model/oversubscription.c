@@ -33,6 +33,65 @@ static void take_runlist(const struct wg_record_runlist *runlist, double ret[WG_
     ret[runlist->oversubscribed[WG_OVER_UNKNOWN] ? WG_OVER_PROCESSES : WG_OVER_UNKNOWN] = NAN;
 }
 
+/* Whether every compute slot held a queue with a backlog at the last look, or NAN. */
+static double slots_are_all_at_work(const struct wg_partition *partition, uint64_t at_ns)
+{
+    const struct wg_sample *sample = &partition->slots.latest;
+    const struct wg_record_slot *slots = (const void *)sample->records.data;
+    size_t at_work = 0;
+
+    if (!wg_window_holds(&sample->window, at_ns) || sample->records.failed)
+        return NAN;
+
+    /* A slot is torn when it changes hands, which it does for a queue that has work. */
+    for (size_t i = 0; i < sample->records.size / sizeof(*slots); i++)
+        at_work += slots[i].torn || slots[i].backlog_dwords > 0;
+    return at_work >= partition->record.queue_slots[WG_QUEUE_COMPUTE];
+}
+
+/* Whether more processes have work than there are VMIDs, or NAN. */
+static double too_many_are_at_work(const struct wg_partition *partition)
+{
+    size_t at_work = 0, unknown = 0;
+
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        const struct wg_partition_process *process = partition->process_list.items[i];
+        double computes = process->usage[WG_USAGE_HAS_BACKLOG];
+        double copies =
+            process->kfd.queues[WG_QUEUE_SDMA] + process->kfd.queues[WG_QUEUE_SDMA_XGMI] > 0
+                ? process->usage[WG_USAGE_SDMA_BACKLOG_BYTES]
+                : 0;
+
+        if (!wg_partition_process_has_queue(process))
+            continue;
+        if (computes > 0 || copies > 0 || process->usage[WG_USAGE_WAVES] > 0)
+            at_work++;
+        else
+            unknown += isnan(computes) || isnan(copies);
+    }
+    if (at_work > partition->record.vmid_slots)
+        return 1;
+    return at_work + unknown > partition->record.vmid_slots ? NAN : 0;
+}
+
+/* MES maps a queue only while it has work, so a count above a limit shows nothing by itself. */
+static double weigh_work(const struct wg_partition *partition, uint64_t at_ns,
+                         double causes[WG_OVER_COUNT])
+{
+    bool too_many_queues = causes[WG_OVER_QUEUES] > 0,
+         too_many_processes = causes[WG_OVER_PROCESSES] > 0;
+
+    if (too_many_queues)
+        causes[WG_OVER_QUEUES] = slots_are_all_at_work(partition, at_ns);
+    if (too_many_processes)
+        causes[WG_OVER_PROCESSES] = too_many_are_at_work(partition);
+    if (causes[WG_OVER_QUEUES] > 0 || causes[WG_OVER_PROCESSES] > 0)
+        return 0;
+    return isnan(causes[WG_OVER_QUEUES]) || (too_many_processes && isnan(causes[WG_OVER_PROCESSES]))
+               ? NAN
+               : 0;
+}
+
 /* Returns whether it is exact, or NAN if nothing is known. */
 static double find_causes(const struct wg_model *model, const struct wg_partition *partition,
                           uint64_t at_ns, double ret[WG_OVER_COUNT])
@@ -57,6 +116,8 @@ static double find_causes(const struct wg_model *model, const struct wg_partitio
             partition->queue_counts[WG_QUEUE_COMPUTE] > limits->queue_slots[WG_QUEUE_COMPUTE];
     if (limits->vmid_slots > 0)
         ret[WG_OVER_PROCESSES] = partition->context_count > limits->vmid_slots;
+    if (limits->scheduler == WG_SCHEDULER_MES)
+        return weigh_work(partition, at_ns, ret);
 
     /* The count includes inactive queues, so it begins no episode that the driver may deny. */
     if (ret[WG_OVER_QUEUES] > 0 && !partition->was_oversubscribed &&

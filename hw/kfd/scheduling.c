@@ -60,23 +60,24 @@ static enum wg_scheduler find_scheduler(const struct settings *settings,
 static uint32_t count_vmids(const struct settings *settings, const struct wg_device *device,
                             enum wg_scheduler scheduler)
 {
-    if (!device->generation || scheduler == WG_SCHEDULER_MES)
+    if (!device->generation)
         return 0;
 
     int64_t user_queue = parameter(settings, "user_queue", -1);
-    int64_t most =
-        scheduler == WG_SCHEDULER_NO_HWS ? -1 : parameter(settings, "hws_max_conc_proc", -1);
+    bool has_runlist = scheduler != WG_SCHEDULER_NO_HWS && scheduler != WG_SCHEDULER_MES;
+    int64_t most = has_runlist ? parameter(settings, "hws_max_conc_proc", -1) : -1;
     int64_t vmids = device->generation->vmids;
 
     if (user_queue == UNREADABLE || most == UNREADABLE)
         return 0;
 
     /* Without kernel queues KFD may get more, depending on video blocks that we cannot see. */
-    if (user_queue == 2 && device->generation->partitionable)
+    if (user_queue == 2 && (device->generation->partitionable || scheduler == WG_SCHEDULER_MES))
         return 0;
 
     /* In CPX mode, two partitions share one set of VMIDs. */
-    if (device->generation->partitionable && device->partitions[0].xccs == 1 &&
+    if (scheduler != WG_SCHEDULER_MES && device->generation->partitionable &&
+        device->partitions[0].xccs == 1 &&
         device->partitions[device->partition_count - 1].partition > 0)
         vmids /= 2;
     return (uint32_t)(most < 0 ? vmids : WG_MAX(1, WG_MIN(most, vmids)));

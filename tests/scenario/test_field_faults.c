@@ -378,9 +378,13 @@ static void test_oversubscription_shows_with_its_owners(void **state)
           .uid = 1000,
           .first_job = 7,
           .copies = 3,
-          .work = { { WG_SIM_COMPUTE, .queues = 4, .load = 0.05 }, { WG_SIM_SDMA, .queues = 2 } } },
+          .work = { { WG_SIM_COMPUTE, .queues = 4, .load = 0.05, .backlog_packets = 3 },
+                    { WG_SIM_SDMA, .queues = 2 } } },
     };
-    const struct wg_sim_scenario scenario = { .gpus = { { WG_SIM_NAVI48 } },
+
+    /* Under MES the verdict needs the slots, to tell these queues from idle ones. */
+    const struct wg_sim_scenario scenario = { .no_gfxoff = true,
+                                              .gpus = { { WG_SIM_NAVI48 } },
                                               WG_SIM_PROCESSES(servers) };
     struct wg_rig *rig = wg_rig_new(&scenario, NULL);
     struct wg_sim_partition_truth truth;

@@ -154,10 +154,13 @@ static void describe_verdict(const struct subject *subject, bool exists,
 
     unsigned age_ms = subject->exact ? FIVE_SECONDS_MS + SECOND_MS : SECOND_MS;
     bool alone = !over.queues && !over.processes && !over.gws;
+
+    /* Under MES a count above its limit leaves it to the work, which test_mes.c varies. */
+    if (mes && (over.queues || over.processes))
+        return;
     add(facts, "oversubscribed cause=queues", known_if(exists, over.queues), age_ms,
         subject->exact || !over.queues ? PRESENT : offered(subject, true));
-    add(facts, "oversubscribed cause=processes", known_if(exists && !mes, over.processes), age_ms,
-        PRESENT);
+    add(facts, "oversubscribed cause=processes", known_if(exists, over.processes), age_ms, PRESENT);
     add(facts, "oversubscribed cause=gws", over.gws, age_ms, subject->exact ? PRESENT : ABSENT);
     add(facts, "oversubscribed cause=xnack", over.xnack, age_ms,
         !subject->exact ? ABSENT
@@ -200,12 +203,11 @@ static void describe_partition(const struct subject *subject, struct facts *fact
     struct wg_sim_partition_truth truth = { 0 };
     bool exists =
         wg_sim_partition_truth(subject->rig->sim, subject->gpu, subject->partition, &truth);
-    bool mes = exists && strcmp(truth.scheduler, "mes") == 0;
 
     add(facts, "compute_units", known_if(exists, truth.compute_units), SECOND_MS, PRESENT);
     add(facts, "wave_capacity", known_if(exists, truth.compute_units * truth.waves_per_unit),
         SECOND_MS, PRESENT);
-    add(facts, "vmid_slots", known_if(exists && !mes, truth.process_limit), SECOND_MS, PRESENT);
+    add(facts, "vmid_slots", known_if(exists, truth.process_limit), SECOND_MS, PRESENT);
     add(facts, "processes", known_if(exists, truth.processes), SECOND_MS, PRESENT);
     for (size_t i = 0; i < WG_SIM_QUEUE_KINDS; i++) {
         add(facts, queues[i][0], known_if(truth.queue_slots[i] + truth.queues[i], truth.queues[i]),
