@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/clients/job/cluster.h"
-#include "cli/clients/job/promql.h"
+#include "cli/clients/prometheus/promql.h"
 
 struct wg_job_run {
     json_t *labels; /* its kind, id, user and names; the caller releases them */

@@ -1,7 +1,7 @@
 /* A job's places, one for each partition on each node, and what Prometheus says of each. */
 #pragma once
 
-#include "cli/clients/job/promql.h"
+#include "cli/clients/prometheus/promql.h"
 #include "wavegauge/list.h"
 
 enum wg_fact {

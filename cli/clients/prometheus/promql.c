@@ -1,4 +1,4 @@
-#include "cli/clients/job/promql.h"
+#include "cli/clients/prometheus/promql.h"
 
 #include <ctype.h>
 #include <stdarg.h>
