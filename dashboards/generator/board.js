@@ -26,17 +26,17 @@ export const TO_PARTITION = rowLink('Open this GPU', 'wavegauge-node', ['instanc
 export const TO_WORKLOAD = rowLink('Open this workload', 'wavegauge-workload', ['workload_kind', 'workload_id']);
 
 /**
- * Chooses among the values that the label `name` has in `series`.
- * @param {string} name @param {string} label @param {string} series @param {{many?: boolean}} [how]
+ * Chooses among the values that the label `source`, by default `name`, has in `series`.
+ * @param {string} name @param {string} label @param {string} series @param {{many?: boolean, source?: string}} [how]
  * @returns {grafana.VariableModel}
  */
-export function variable(name, label, series, { many = false } = {}) {
+export function variable(name, label, series, { many = false, source = name } = {}) {
   return {
     type: 'query',
     name,
     label,
     datasource: DATA_SOURCE,
-    query: `label_values(${series}, ${name})`,
+    query: `label_values(${series}, ${source})`,
     refresh: grafana.VariableRefresh.onTimeRangeChanged,
     sort: grafana.VariableSort.alphabeticalAsc,
     ...(many ? { multi: true, includeAll: true, current: { text: 'All', value: '$__all' } } : {}),

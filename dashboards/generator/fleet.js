@@ -39,8 +39,6 @@ export default board({
         description: 'The oldest backlog that stands still: a hang, or one long kernel.',
         expr: 'max(instance_workload:wavegauge_no_progress_seconds:max)',
         unit: 's',
-        warn: 60,
-        alarm: 300,
       }),
       stat({
         title: 'Collectors down',
@@ -120,7 +118,7 @@ export default board({
           { title: 'VRAM', expr: LARGEST, unit: 'bytes' },
           { title: 'Mean waves', expr: `${byWorkload('sum', 'waves:rate5m')} and ${LARGEST}` },
           { title: 'Compute queues', expr: `${byWorkload('sum', 'compute_queues:sum')} and ${LARGEST}` },
-          { title: 'No progress', expr: `${byWorkload('max', 'no_progress_seconds:max')} and ${LARGEST}`, unit: 's', warn: 60, alarm: 300 },
+          { title: 'No progress', expr: `${byWorkload('max', 'no_progress_seconds:max')} and ${LARGEST}`, unit: 's' },
         ],
         links: { workload_id: TO_WORKLOAD },
         height: 11,

@@ -1,27 +1,42 @@
-/** Writes dashboards/grafana/*.json, or with --check fails if they are not what it would write. */
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+/** Writes the files that are generated, or with --check fails if they are not what it would write. */
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 
 import fleet from './fleet.js';
 import idle from './idle.js';
 import node from './node.js';
+import { QUERIES_C } from './queries.js';
+import { RULES_YAML } from './rules.js';
 import { unknownUnits } from './units.js';
 import workload from './workload.js';
 
-const OUTPUT = new URL('../grafana/', import.meta.url);
+const GRAFANA = 'dashboards/grafana/';
+const ALERTS = 'dashboards/rules/alerts.yml';
+const GENERATED_SECTION = /(?<=^ *# Begin of the generated.*\n)[^]*(?=^ *# End of the generated)/m;
 
-const boards = new Map(Object.entries({ fleet, idle, node, workload }).map(([name, board]) => [`${name}.json`, board]));
-const present = readdirSync(OUTPUT);
-const problems = present.filter((file) => !boards.has(file)).map((file) => `${file} has no generator`);
+/** @param {string} path */
+const locate = (path) => new URL(`../../${path}`, import.meta.url);
 
-for (const [file, board] of boards) {
-  const path = new URL(file, OUTPUT);
-  const text = `${JSON.stringify(board, null, 2)}\n`;
+/** @param {string} path */
+const read = (path) => (existsSync(locate(path)) ? readFileSync(locate(path), 'utf8') : '');
 
-  problems.push(...unknownUnits(board).map((unit) => `${file}: Grafana has no unit "${unit}"`));
+const files = new Map([
+  [ALERTS, read(ALERTS).replace(GENERATED_SECTION, () => RULES_YAML)],
+  ['cli/clients/prometheus/queries.def', QUERIES_C],
+]);
+const problems = [];
+
+for (const [name, board] of Object.entries({ fleet, idle, node, workload })) {
+  files.set(`${GRAFANA}${name}.json`, `${JSON.stringify(board, null, 2)}\n`);
+  problems.push(...unknownUnits(board).map((unit) => `${name}: Grafana has no unit "${unit}"`));
+}
+problems.push(...readdirSync(locate(GRAFANA))
+  .filter((file) => !files.has(GRAFANA + file)).map((file) => `${file} has no generator`));
+
+for (const [path, text] of files) {
   if (!process.argv.includes('--check')) {
-    writeFileSync(path, text);
-  } else if (!present.includes(file) || readFileSync(path, 'utf8') !== text) {
-    problems.push(`${file} is out of date: run "npm run dashboards"`);
+    writeFileSync(locate(path), text);
+  } else if (read(path) !== text) {
+    problems.push(`${path} is out of date: run "npm run dashboards"`);
   }
 }
 

@@ -1,19 +1,27 @@
-# Alerts for wavegauge. docs/alerts.md has a runbook for each.
+# Alerts for wavegauge, and the recorded series that they need. docs/alerts.md has a runbook for each.
 #
-# Every match uses `ignoring` or `without`, never `on` or `by`. So all target labels take part in it
-# and reach the alert, whatever they are, and nodes that share PCI addresses are never mixed up.
-# Only a hung job spans nodes: it is known by `cluster`, `job` and its id.
+# The daemon decides what is wrong, and the alerts select its findings and states: see
+# docs/findings.md. last_over_time() carries a finding across a failed scrape, so that its alert does
+# not end and page again.
 #
-# The daemon judges the hardware: see docs/findings.md. last_over_time() carries a finding across a
-# failed scrape, so that its alert does not end and page again.
+# An alert about a node or a GPU keeps all target labels. A job spans nodes, so of the target labels
+# it is known only by `cluster` and `job`.
 groups:
   - name: wavegauge-scheduler
     rules:
-      - alert: WavegaugeQueuesOversubscribed
-        # The counter has the exact time, which scrapes of the gauge can miss. The gauge has the cause.
+      # The counter has the exact time, which scrapes of the gauge can miss. The gauge has the cause.
+      - record: partition:wavegauge_often_oversubscribed:ratio_rate5m
+        expr: rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
+
+      - record: partition_cause:wavegauge_often_oversubscribed:info
         expr: |
-          max_over_time(wavegauge_oversubscribed{cause="queues"}[5m]) == 1
-          and ignoring (cause) rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
+          max_over_time(wavegauge_oversubscribed{cause!="unknown"}[5m]) == 1
+          and ignoring (cause) partition:wavegauge_often_oversubscribed:ratio_rate5m
+          or ignoring (cause)
+          label_replace(partition:wavegauge_often_oversubscribed:ratio_rate5m ^ 0, "cause", "unknown", "", "")
+
+      - alert: WavegaugeQueuesOversubscribed
+        expr: partition_cause:wavegauge_often_oversubscribed:info{cause="queues"}
         for: 2m
         labels:
           severity: warning
@@ -21,41 +29,21 @@ groups:
           summary: >-
             GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
             has more compute queues than hardware slots.
-          runbook: docs/alerts.md#wavegaugequeuesoversubscribed
-          # Names the three largest workloads at the alert's place. They are text and not labels, so
-          # that a change of tenants neither restarts the `for` clock nor pages again.
-          description: &workloads |-
-            {{- $target := "" }}{{ $place := "" }}
-            {{- range $name, $text := $labels }}
-              {{- if match "^(gpu|gpu_partition|workload_kind|workload_id)$" $name }}
-                {{- $place = printf "%s%s=%q," $place $name $text }}
-              {{- else if not (match "^(__name__|block|cause|finding|kind|link|type)$" $name) }}
-                {{- $target = printf "%s%s=%q," $target $name $text }}
-              {{- end }}
-            {{- end }}
-
-            {{- $sum := "sum by (workload_kind, workload_id) (max_over_time(%s{%s%s%s}[5m]))" }}
-            {{- $type := or $labels.type "compute" }}
-            {{- $processes := printf $sum "wavegauge_workload_processes" $target $place "" }}
-            {{- $size := printf $sum "wavegauge_workload_queues" $target $place (printf "type=%q" $type) }}
-            {{- $unit := printf "%s queues" $type }}
-            {{- if eq $labels.cause "processes" }}{{ $size = $processes }}{{ $unit = "processes" }}{{ end }}
-
-            {{- range $rank, $found := query (printf "sort_desc(topk(3, %s or 0 * %s))" $size $processes) }}
-              {{- $kind := label "workload_kind" $found }}{{ $id := label "workload_id" $found }}
-              {{- if $rank }}; {{ else }}Workloads: {{ end }}{{ $kind }}{{ with $id }} {{ . }}{{ end }}
-              {{- $info := printf "wavegauge_workload_info{%sworkload_kind=%q,workload_id=%q}" $target $kind $id }}
-              {{- range query (printf "topk(1, last_over_time(%s[5m]))" $info) }}
-                {{- if .Labels.pod_name }} ({{ .Labels.pod_namespace }}/{{ .Labels.pod_name }})
-                {{- else if .Labels.user }} (user {{ .Labels.user }}){{ end }}
-              {{- end }}
-              {{- if gt (value $found) 0.0 }}, {{ $unit }}: {{ value $found }}{{ end }}
-            {{- else }}No workload is known there.{{ end }}
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugequeuesoversubscribed
+          # The workloads are text and not labels, so that a change of tenants does not page again.
+          description: &by_queues >-
+            {{ range $place, $it := query (printf `sort_desc(topk(3,
+            sum by (workload_kind, workload_id) (max_over_time(wavegauge_workload_queues{
+            cluster=%[1]q, job=%[2]q, instance=%[3]q, gpu=%q, gpu_partition=%q, type=%q}[5m]) > 0)
+            * on (workload_kind, workload_id) group_left (user, pod_namespace, pod_name)
+            wavegauge_workload_info{cluster=%[1]q, job=%[2]q, instance=%[3]q}))`
+            $labels.cluster $labels.job $labels.instance $labels.gpu $labels.gpu_partition (or $labels.type "compute"))
+            }}{{ if $place }}; {{ else }}Workloads: {{ end }}{{ .Labels.workload_kind }} {{ .Labels.workload_id }}
+            ({{ if .Labels.pod_name }}{{ .Labels.pod_namespace }}/{{ .Labels.pod_name }}{{ else }}user {{ .Labels.user }}{{ end }}),
+            {{ or $labels.type "compute" }} queues: {{ .Value }}{{ else }}No workload is known there.{{ end }}
 
       - alert: WavegaugeProcessesOversubscribed
-        expr: |
-          max_over_time(wavegauge_oversubscribed{cause="processes"}[5m]) == 1
-          and ignoring (cause) rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
+        expr: partition_cause:wavegauge_often_oversubscribed:info{cause="processes"}
         for: 2m
         labels:
           severity: warning
@@ -63,17 +51,21 @@ groups:
           summary: >-
             GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
             has more processes than it can map at once.
-          runbook: docs/alerts.md#wavegaugeprocessesoversubscribed
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeprocessesoversubscribed
+          description: &by_processes >-
+            {{ range $place, $it := query (printf `sort_desc(topk(3,
+            sum by (workload_kind, workload_id) (max_over_time(wavegauge_workload_processes{
+            cluster=%[1]q, job=%[2]q, instance=%[3]q, gpu=~%q, gpu_partition=~%q}[5m]) > 0)
+            * on (workload_kind, workload_id) group_left (user, pod_namespace, pod_name)
+            wavegauge_workload_info{cluster=%[1]q, job=%[2]q, instance=%[3]q}))`
+            $labels.cluster $labels.job $labels.instance (or $labels.gpu ".*") (or $labels.gpu_partition ".*"))
+            }}{{ if $place }}; {{ else }}Workloads: {{ end }}{{ .Labels.workload_kind }} {{ .Labels.workload_id }}
+            ({{ if .Labels.pod_name }}{{ .Labels.pod_namespace }}/{{ .Labels.pod_name }}{{ else }}user {{ .Labels.user }}{{ end }}),
+            processes: {{ .Value }}{{ else }}No workload is known there.{{ end }}
 
       - alert: WavegaugeProcessesConflict
-        # Also for episodes that all fell between the scrapes, whose cause is therefore unknown.
-        expr: |
-          max_over_time(wavegauge_oversubscribed{cause!~"queues|processes"}[5m]) == 1
-          and ignoring (cause) rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3
-          or
-          label_replace(rate(wavegauge_oversubscribed_seconds_total[5m]) > 1 / 3, "cause", "unknown", "", "")
-          unless ignoring (cause) max_over_time(wavegauge_oversubscribed[5m]) == 1
+        # This also covers episodes that all fell between the scrapes, whose cause is unknown.
+        expr: partition_cause:wavegauge_often_oversubscribed:info{cause!~"queues|processes"}
         for: 2m
         labels:
           severity: warning
@@ -82,11 +74,11 @@ groups:
             GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
             is time-sliced {{ if eq $labels.cause "unknown" }}for a cause that was not seen
             {{- else }}because its processes conflict over {{ $labels.cause | toUpper }}{{ end }}.
-          runbook: docs/alerts.md#wavegaugeprocessesconflict
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeprocessesconflict
+          description: *by_queues
 
       - alert: WavegaugeQueueSlotsNearlyFull
-        expr: 0.85 < wavegauge_queues{type="compute"} / wavegauge_queue_slots <= 1
+        expr: 0.85 < wavegauge_queues{type="compute"} / wavegauge_queue_slots{type="compute"} <= 1
         for: 15m
         labels:
           severity: info
@@ -94,11 +86,14 @@ groups:
           summary: >-
             GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
             uses {{ $value | humanizePercentage }} of its compute queue slots.
-          runbook: docs/alerts.md#wavegaugequeueslotsnearlyfull
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugequeueslotsnearlyfull
+          description: *by_queues
 
       - alert: WavegaugeSdmaSlotsExhausted
-        expr: wavegauge_queues{type=~"sdma|sdma_xgmi"} >= wavegauge_queue_slots
+        # The finding decides. The comparison only picks the type to name.
+        expr: |
+          wavegauge_queues{type!="compute"} >= wavegauge_queue_slots{type!="compute"}
+          and ignoring (type, finding, subject, level) wavegauge_finding{finding="sdma_exhausted"}
         for: 5m
         labels:
           severity: warning
@@ -106,32 +101,23 @@ groups:
           summary: >-
             GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} on {{ $labels.instance }}
             has no free {{ $labels.type }} slot, so the next copy queue will be refused.
-          runbook: docs/alerts.md#wavegaugesdmaslotsexhausted
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugesdmaslotsexhausted
+          description: *by_queues
 
       - alert: WavegaugeRingNearlyFull
-        # A full ring that moves is only a job that is bound by the GPU.
+        # A full ring that moves is only a job that is bound by the GPU. A stall has its own alert.
         expr: |
-          avg_over_time(wavegauge_hqd_backlog_max_ratio[5m]) > 0.9
-          and ignoring (workload_kind, workload_id) (
-            wavegauge_workload_no_progress_seconds > 60
-            # A hung job has one alert.
-            unless on (cluster, job, workload_kind, workload_id) (
-              avg by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > bool 60) >= 0.5
-              and count by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds) > 1
-              and on (cluster, job, workload_kind, workload_id)
-                wavegauge_finding{finding="stalled", workload_kind=~"slurm|pbs|flux|pod|container"}
-            )
-          )
+          wavegauge_hqd_backlog_max_ratio > 0.9
+          and ignoring (workload_kind, workload_id, state) wavegauge_workload_state{state="waiting"}
         for: 5m
         labels:
-          severity: warning
+          severity: info
         annotations:
           summary: >-
             A command ring of GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }}
             on {{ $labels.instance }} stays {{ $value | humanizePercentage }} full.
-          runbook: docs/alerts.md#wavegaugeringnearlyfull
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeringnearlyfull
+          description: *by_queues
 
       - alert: WavegaugeDebugSchedulingPolicy
         expr: |
@@ -145,89 +131,258 @@ groups:
           summary: >-
             GPU {{ $labels.gpu }} on {{ $labels.instance }} runs without its hardware scheduler,
             a policy meant for debugging.
-          runbook: docs/alerts.md#wavegaugedebugschedulingpolicy
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugedebugschedulingpolicy
+          description: *by_processes
 
-  - name: wavegauge-workloads
+  - name: wavegauge-hangs
+    # Prometheus's default of a minute would double the time from a hang to its page.
+    interval: 15s
     rules:
-      - alert: WavegaugeSuspectedStall
-        # A backlog that stands still is also what one long kernel looks like, so a second sign is
-        # needed: no waves, a GPU that neither moves memory nor draws power, or a driver complaint.
-        # The second die of an MI250 reports no power.
+      # Begin of the generated rules. Edit dashboards/generator/jobs.js and rules.js instead.
+      - record: pod:wavegauge_job:info
+        expr: |
+          group by (workload_id, pod_name, job_kind, job_id) (
+            label_replace(label_replace(label_replace(label_join((
+              group by (cluster, namespace, owner_name, owner_kind, pod, uid) (
+                last_over_time(kube_pod_owner{owner_kind=~"PyTorchJob|RayCluster", owner_is_controller="true"}[5m])
+              )
+              or on (uid)
+              label_replace(
+                group by (cluster, namespace, owner_name, owner_kind, pod, uid) (last_over_time(kube_pod_owner{owner_kind=~"Job", owner_is_controller="true"}[5m])),
+                "job_name", "$1", "owner_name", "(.*)"
+              )
+              * on (cluster, namespace, job_name) group_left (owner_kind, owner_name)
+              group by (cluster, namespace, owner_name, owner_kind, job_name) (last_over_time(kube_job_owner{owner_kind=~"JobSet", owner_is_controller="true"}[5m]))
+              or on (uid)
+              group by (cluster, namespace, owner_name, owner_kind, pod, uid) (last_over_time(kube_pod_owner{owner_kind=~"Job", owner_is_controller="true"}[5m]))
+              and label_replace(
+                group by (cluster, namespace, owner_name, owner_kind, pod, uid) (
+                  last_over_time(kube_pod_owner{pod=~"(.+)-[0-9]+-[a-z0-9]{5}", owner_kind=~"Job", owner_is_controller="true"}[5m])
+                ),
+                "owner_name", "$1", "pod", "(.+)-[0-9]+-[a-z0-9]{5}"
+              )
+              or on (uid)
+              label_replace(
+                group by (cluster, namespace, owner_name, owner_kind, pod, uid) (last_over_time(kube_pod_owner{owner_kind=~"StatefulSet", owner_is_controller="true"}[5m]))
+                and on (cluster, namespace, owner_name) label_replace(
+                  group by (cluster, namespace, owner_name, owner_kind, pod, uid) (last_over_time(kube_pod_owner{owner_kind=~"StatefulSet", owner_is_controller="true"}[5m])),
+                  "owner_name", "$1", "pod", "(.*)"
+                )
+                or on (uid)
+                label_replace(
+                  group by (cluster, namespace, owner_name, owner_kind, pod, uid) (last_over_time(kube_pod_owner{owner_kind=~"StatefulSet", owner_is_controller="true"}[5m])),
+                  "owner_name", "$1", "pod", "(.*)"
+                )
+                and on (cluster, namespace, owner_name) group by (cluster, namespace, owner_name, owner_kind, pod, uid) (last_over_time(kube_pod_owner{owner_kind=~"StatefulSet", owner_is_controller="true"}[5m])),
+                "owner_kind", "LeaderWorkerSet", "", ""
+              )
+            ),
+            "job_id", "/", "namespace", "owner_name"),
+            "workload_id", "$1", "uid", "(.*)"),
+            "pod_name", "$1", "pod", "(.*)"),
+            "job_kind", "$1", "owner_kind", "(.*)")
+          )
+
+      - record: rank:wavegauge_has_process:bool
         expr: |
           (
-              wavegauge_workload_no_progress_seconds > 180
-            and
-              max_over_time(wavegauge_workload_waves_in_flight[3m]) == 0
+            group by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_processes[90s]) > 0)
             or
-              wavegauge_workload_no_progress_seconds > 180
-            and ignoring (gpu_partition, workload_kind, workload_id, kind)
-              (
-                  max_over_time(wavegauge_gpu_memory_busy_ratio[3m]) < 0.05
-                unless
-                  max_over_time(wavegauge_gpu_power_watts[3m]) >= 0.6 * wavegauge_gpu_power_cap_watts
-                or
-                  increase(wavegauge_gpu_events_total{kind=~"ring_timeout|preemption_failure"}[15m]) > 0
-              )
+            0 * group by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (max_over_time(wavegauge_workload_processes[5m]) > 0)
           )
-          unless rate(wavegauge_workload_dispatched_packets_total[3m]) > 0
-          unless wavegauge_workload_evicted == 1
+          * on (workload_kind, workload_id) group_left (job_kind, job_id, pod_name)
+          (
+            label_replace(
+              pod:wavegauge_job:info
+              and on (job_kind, job_id) (
+                pod:wavegauge_job:info
+                and on (workload_id) last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
+              ),
+              "workload_kind", "pod", "", ""
+            )
+            or on (workload_kind, workload_id)
+            label_replace(
+              label_replace(
+                group by (workload_kind, workload_id) (
+                  last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
+                ),
+                "job_kind", "$1", "workload_kind", "(.*)"
+              ),
+              "job_id", "$1", "workload_id", "(.*)"
+            )
+          )
+          # A rank that has gone is remembered for as long as its job is stalled.
+          or on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id)
+          0 * rank:wavegauge_has_process:bool and on (cluster, job, job_kind, job_id) (
+            rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+              last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
+            )
+          )
 
-          # When half of a job's GPUs wait, one alert for the job takes the place of theirs.
-          unless on (cluster, job, workload_kind, workload_id) (
-            avg by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > bool 60) >= 0.5
-            and count by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds) > 1
-            and on (cluster, job, workload_kind, workload_id)
-              wavegauge_finding{finding="stalled", workload_kind=~"slurm|pbs|flux|pod|container"}
+      - record: job:wavegauge_stalled_ranks:count
+        expr: |
+          count by (cluster, job, job_kind, job_id) (
+            rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"})
           )
-          or
-          max by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > 180)
-          and (
-            avg by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds > bool 60) >= 0.5
-            and count by (cluster, job, workload_kind, workload_id) (wavegauge_workload_no_progress_seconds) > 1
-            and on (cluster, job, workload_kind, workload_id)
-              wavegauge_finding{finding="stalled", workload_kind=~"slurm|pbs|flux|pod|container"}
+          >= count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) / 2
+
+      - record: job:wavegauge_hung_ranks:count
+        expr: |
+          job:wavegauge_stalled_ranks:count and (
+            count by (cluster, job, job_kind, job_id) (
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                irate(wavegauge_workload_state_seconds_total{state="stalled"}[3m]) > 0.8
+                and wavegauge_workload_state{state="stalled"}
+              )
+              and rank:wavegauge_has_process:bool{job_kind!~"pod|container"}
+            )
+            / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 1
+            or
+            count by (cluster, job, job_kind, job_id) (
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state_seconds_total{state="stalled"}
+                - wavegauge_workload_state_seconds_total{state="stalled"} offset 10m > 595
+                and wavegauge_workload_state{state="stalled"}
+              )
+              or
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state_seconds_total{state="stalled"}
+                - wavegauge_workload_state_seconds_total{state="stalled"} offset 5m > 295
+                and wavegauge_workload_state{state="stalled"}
+              )
+              unless on (cluster, job, job_kind, job_id) (
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state=~"working|waiting"})
+              )
+              or
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                irate(wavegauge_workload_state_seconds_total{state="stalled"}[3m]) > 0.8
+                and wavegauge_workload_state{state="stalled"}
+              )
+              and on (cluster, job, job_kind, job_id) (
+                rank:wavegauge_has_process:bool == 1 and on (cluster, job, instance, gpu) (
+                  wavegauge_finding{subject="hardware", level="critical"}
+                  unless wavegauge_finding{subject="hardware", level="critical"} offset 5m
+                  or
+                  wavegauge_finding{finding="gpu_reset"}
+                  unless wavegauge_finding{finding="gpu_reset"} offset 5m
+                  or
+                  wavegauge_finding{finding="host_stuck"}
+                )
+              )
+            )
+            / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
+            # A job stays hung through a restart of a daemon, whose seconds then start anew.
+            or last_over_time(job:wavegauge_hung_ranks:count[2m])
           )
-        for: 2m
+
+      - record: rank:wavegauge_odd:priority
+        expr: |
+          (
+            7 * label_replace(1 + (rank:wavegauge_has_process:bool == 0), "kind", "gone", "", "")
+            or ignoring (kind)
+            6 * label_replace(
+              rank:wavegauge_has_process:bool == 1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="idle"},
+              "kind", "stuck_on_host", "", ""
+            )
+            or ignoring (kind)
+            5 * label_replace(
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="evicted"}),
+              "kind", "evicted", "", ""
+            )
+            or ignoring (kind)
+            4 * label_replace(
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_backlog_packets == 0 and ignoring (state) wavegauge_workload_state{state="stalled"}
+              )
+              and on (cluster, job, job_kind, job_id) (
+                count by (cluster, job, job_kind, job_id) (
+                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                    wavegauge_workload_backlog_packets > 0 and ignoring (state) wavegauge_workload_state{state="stalled"}
+                  )
+                )
+                / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
+              ),
+              "kind", "spinning", "", ""
+            )
+            or ignoring (kind)
+            3 * label_replace(
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="working"}),
+              "kind", "working", "", ""
+            )
+            or ignoring (kind)
+            2 * label_replace(
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="waiting"}),
+              "kind", "waiting", "", ""
+            )
+            or ignoring (kind)
+            1 * label_replace(
+              rank:wavegauge_has_process:bool == 1 unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="stalled"},
+              "kind", "unseen", "", ""
+            )
+          ) and on (cluster, job, job_kind, job_id) job:wavegauge_stalled_ranks:count
+
+      - record: rank:wavegauge_stalled_alone:info
+        expr: |
+          group without (state) (
+            wavegauge_workload_state_seconds_total{state="stalled"}
+            - wavegauge_workload_state_seconds_total{state="stalled"} offset 5m > 295
+            and wavegauge_workload_state{state="stalled"}
+            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+              rank:wavegauge_has_process:bool
+              and on (cluster, job, job_kind, job_id) job:wavegauge_stalled_ranks:count
+              unless (
+                rank:wavegauge_has_process:bool
+                and on (cluster, job, job_kind, job_id) (count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool) == 1)
+              )
+            )
+            or
+            wavegauge_workload_state{state="stalled"}
+            and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+              rank:wavegauge_has_process:bool
+              and on (cluster, job, job_kind, job_id) (count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool) == 1)
+              and on (cluster, job, job_kind, job_id) job:wavegauge_hung_ranks:count
+            )
+          )
+
+      # End of the generated rules.
+
+      - alert: WavegaugeSuspectedStall
+        # A hung job of several ranks has one alert. Any other stalled rank has its own.
+        expr: |
+          max by (cluster, job, workload_kind, workload_id) (
+            label_replace(label_replace(
+              last_over_time(job:wavegauge_hung_ranks:count[2m])
+              and count by (cluster, job, job_kind, job_id) (last_over_time(rank:wavegauge_has_process:bool[2m])) > 1,
+            "workload_kind", "$1", "job_kind", "(.*)"),
+            "workload_id", "$1", "job_id", "(.*)")
+          )
+          or last_over_time(rank:wavegauge_stalled_alone:info[2m])
         labels:
           severity: warning
         annotations:
-          summary: |-
-            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} has made no progress for {{ $value | humanizeDuration }}
-            {{- if $labels.gpu }} on GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
-            {{- else }}
-              {{- $job := "" }}
-              {{- range $name, $text := $labels }}{{ $job = printf "%s%s=%q," $job $name $text }}{{ end }}
-              {{- $wait := printf "wavegauge_workload_no_progress_seconds{%s}" $job }}
-              {{- $processes := printf "wavegauge_workload_processes{%s}" $job }}
-              {{- $others := printf "(max_over_time(%s[30m]) > 0 unless %s > 60)" $processes $wait }}
-              {{- range query (printf "count(%s > 60)" $wait) }} on {{ value . }} GPUs.{{ end }}
+          summary: >-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} is stalled on
+            {{ if $labels.gpu }}GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} of {{ $labels.instance }}
+            {{- else }}{{ $value }} of its GPUs{{ end }}.{{ range query (printf
+            `sort_desc(topk(4, rank:wavegauge_odd:priority{cluster=%q, job=%q, job_kind=%q, job_id=%q}))`
+            $labels.cluster $labels.job $labels.workload_kind $labels.workload_id) }}
+            Odd rank: {{ with .Labels.pod_name }}pod {{ . }} on {{ end }}{{ .Labels.instance }}
+            GPU {{ .Labels.gpu }}/{{ .Labels.gpu_partition }} ({{ .Labels.kind }}).{{ end }}
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugesuspectedstall
+          description: &owner >-
+            {{ range query (printf
+            `topk(1, wavegauge_workload_info{cluster=%q, job=%q, instance=~%q, workload_kind=%q, workload_id=%q})`
+            $labels.cluster $labels.job (or $labels.instance ".*") $labels.workload_kind $labels.workload_id)
+            }}Workloads: {{ .Labels.workload_kind }} {{ .Labels.workload_id }}
+            ({{ if .Labels.pod_name }}{{ .Labels.pod_namespace }}/{{ .Labels.pod_name }}{{ else }}user {{ .Labels.user }}{{ end }})
+            {{- else }}Workloads: {{ $labels.workload_kind }} {{ $labels.workload_id }}{{ end }}
 
-              {{- /* The first test that a rank passes gives it the number of its state. */}}
-              {{- $waves := printf "irate(wavegauge_workload_wave_seconds_total{%s}[5m])" $job }}
-              {{- $states := printf "0 * %s unless %s > 0" $others $processes }}
-              {{- $states = printf "%s or 1 + 0 * %s and wavegauge_workload_evicted{%s} == 1" $states $others $job }}
-              {{- $states = printf "%s or 2 + 0 * %s and irate(wavegauge_workload_dispatched_packets_total{%s}[5m]) > 0" $states $others $job }}
-              {{- $states = printf "%s or 3 + 0 * %s and %s == 0" $states $others $waves }}
-              {{- $states = printf "%s or 4 + 0 * %s and %s > 0 and %s" $states $others $waves $wait }}
-              {{- $states = printf "%s or 5 + 0 * %s" $states $others }}
-
-              {{- range $rank, $odd := query (printf "sort(bottomk(4, %s))" $states) }}
-                {{- if $rank }};{{ else }} Not waiting:{{ end }} {{ label "instance" $odd }} GPU {{ label "gpu" $odd }}/{{ label "gpu_partition" $odd }}
-                {{- $state := value $odd }}
-                {{- if eq $state 0.0 }} (gone){{ else if eq $state 1.0 }} (evicted){{ else if eq $state 2.0 }} (still working)
-                {{- else if eq $state 3.0 }} (stuck on the host){{ else if eq $state 4.0 }} (spinning){{ else }} (cannot be seen){{ end }}
-              {{- else }} All of its ranks wait.{{ end }}
-            {{- end }}
-          runbook: docs/alerts.md#wavegaugesuspectedstall
-          description: *workloads
-
+  - name: wavegauge-workloads
+    rules:
       - alert: WavegaugeWorkloadEvicted
-        # The driver adds eviction time only when it restores the queues; the gauge shows the rest.
         expr: |
-          rate(wavegauge_workload_evicted_seconds_total[5m]) > 0.1
-          or
-          avg_over_time(wavegauge_workload_evicted[5m]) > 0.1
+          sum without (state) (rate(wavegauge_workload_state_seconds_total{state="evicted"}[5m]))
+          and ignoring (finding, subject, level) last_over_time(wavegauge_finding{finding="evicted"}[2m])
         for: 10m
         labels:
           severity: warning
@@ -236,41 +391,51 @@ groups:
             Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} is evicted
             {{ $value | humanizePercentage }} of the time from GPU {{ $labels.gpu }}
             partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
-          runbook: docs/alerts.md#wavegaugeworkloadevicted
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeworkloadevicted
+          description: *owner
 
       - alert: WavegaugeIdleHolder
-        # Idleness must be seen, in sampled waves or in the whole GPU's load. Missing data is not it.
-        expr: |
-          (
-              wavegauge_workload_vram_bytes > 2^30
-            and
-              (
-                  rate(wavegauge_workload_wave_seconds_total[5m]) == 0
-                and ignoring (workload_kind, workload_id)
-                  rate(wavegauge_wave_sampled_seconds_total[5m]) > 0.5
-              )
-            or
-              wavegauge_workload_vram_bytes > 2^30
-            and ignoring (gpu_partition, workload_kind, workload_id)
-              max_over_time(wavegauge_gpu_busy_ratio[5m]) == 0
-          )
-          unless rate(wavegauge_workload_dispatched_packets_total[5m]) > 0
-          unless rate(wavegauge_workload_sdma_seconds_total[5m]) > 0
-          unless ignoring (engine) rate(wavegauge_workload_engine_seconds_total[5m]) > 0
-          unless wavegauge_workload_backlog_packets > 0
-          unless ignoring (gpu_partition, workload_kind, workload_id, state)
-            wavegauge_gpu_state{state="active"} == 0
+        # Any work ends the finding for a minute, which last_over_time() would hide.
+        expr: group without (finding, subject, level) (wavegauge_finding{finding="idle_holder"})
         for: 1h
         labels:
           severity: info
         annotations:
           summary: >-
-            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} holds
-            {{ $value | humanize1024 }}B on GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }}
-            of {{ $labels.instance }} and has run nothing for an hour.
-          runbook: docs/alerts.md#wavegaugeidleholder
-          description: *workloads
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} holds memory on GPU {{ $labels.gpu }}
+            partition {{ $labels.gpu_partition }} of {{ $labels.instance }} and has run nothing for an hour.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeidleholder
+          description: *owner
+
+      - alert: WavegaugeWorkloadTrespassing
+        expr: |
+          group without (finding, subject, level) (
+            last_over_time(wavegauge_finding{finding="trespassing"}[2m])
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} uses GPU {{ $labels.gpu }}
+            partition {{ $labels.gpu_partition }} of {{ $labels.instance }}, which it was not given.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeworkloadtrespassing
+          description: *owner
+
+      - alert: WavegaugeWorkloadOutlivedJob
+        expr: |
+          group without (finding, subject, level) (
+            last_over_time(wavegauge_finding{finding="outlived_job"}[2m])
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} has ended, but still has a process
+            on GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} of {{ $labels.instance }}.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeworkloadoutlivedjob
+          description: *owner
 
   - name: wavegauge-devices
     rules:
@@ -281,8 +446,8 @@ groups:
           severity: critical
         annotations:
           summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} is resetting, unresponsive or lost.
-          runbook: docs/alerts.md#wavegaugegpudown
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpudown
+          description: *by_processes
 
       - alert: WavegaugeGpuMissing
         # A daemon remembers a lost GPU until it restarts; after a reboot only Prometheus does.
@@ -299,28 +464,23 @@ groups:
           severity: critical
         annotations:
           summary: GPU {{ $labels.gpu }} was on {{ $labels.instance }} within the last day and is gone.
-          runbook: docs/alerts.md#wavegaugegpumissing
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpumissing
+          description: *by_processes
 
       - alert: WavegaugePartitionsMissing
         expr: |
-          wavegauge_gpu_partitions_expected - (
-              count without (gpu_partition, gpu_id, render_node, scheduler, isolated) (
-                wavegauge_partition_info
-              )
-            or
-              0 * wavegauge_gpu_partitions_expected
+          group without (finding, subject, level) (
+            last_over_time(wavegauge_finding{finding="partitions_missing"}[2m])
           )
-          and ignoring (finding, subject, level) wavegauge_finding{finding=~"partitions_(missing|limited)"}
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: >-
-            GPU {{ $labels.gpu }} on {{ $labels.instance }} lacks {{ $value }} of the partitions
-            that its mode implies.
-          runbook: docs/alerts.md#wavegaugepartitionsmissing
-          description: *workloads
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} has fewer partitions than
+            its mode implies.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugepartitionsmissing
+          description: *by_processes
 
       - alert: WavegaugeGpuReset
         expr: |
@@ -332,8 +492,8 @@ groups:
           kind: reset
         annotations:
           summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} was reset in the last 15 minutes.
-          runbook: docs/alerts.md#wavegaugegpureset
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpureset
+          description: *by_processes
 
       - alert: WavegaugeGpuFault
         expr: |
@@ -348,54 +508,52 @@ groups:
           summary: >-
             The driver logged {{ $labels.kind }}{{ with $labels.gpu }} for GPU {{ . }}{{ end }}
             on {{ $labels.instance }} in the last 15 minutes.
-          runbook: docs/alerts.md#wavegaugegpufault
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
+          description: *by_processes
 
-      - alert: WavegaugeUncorrectableEcc
-        # The counts name the block while they can be read. Their own `severity` label has to go, as
-        # alerts use that name.
+      # A block stays named for as long as the finding lasts, even if its count cannot be read or
+      # starts anew. An alert whose labels changed would page again. Alerts use `severity` themselves.
+      - record: gpu_block:wavegauge_uncorrectable_errors:info
         expr: |
           group without (severity, finding, subject, level) (
-                last_over_time(wavegauge_gpu_ecc_errors_total{severity="uncorrectable"}[5m]) > 0
+              (
+                wavegauge_gpu_ecc_errors_total{severity="uncorrectable"} > 0
+                or gpu_block:wavegauge_uncorrectable_errors:info{block!=""}
+              )
               and ignoring (block, severity, finding, subject, level)
                 last_over_time(wavegauge_finding{finding="ecc_uncorrectable"}[2m])
             or ignoring (block, severity, finding, subject, level)
               last_over_time(wavegauge_finding{finding="ecc_uncorrectable"}[2m])
           )
+
+      - alert: WavegaugeUncorrectableEcc
+        expr: gpu_block:wavegauge_uncorrectable_errors:info
         labels:
           severity: critical
         annotations:
           summary: >-
             GPU {{ $labels.gpu }} on {{ $labels.instance }} has uncorrectable
             errors{{ with $labels.block }} in block {{ . }}{{ end }}.
-          runbook: docs/alerts.md#wavegaugeuncorrectableecc
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
+          description: *by_processes
 
       - alert: WavegaugeGpuThrottled
-        # The finding decides. The rest picks the causes to name: beside heat, the power cap is none.
+        # The finding decides. The gauge picks the causes to name, and the power cap only if it is alone.
         expr: |
           (
-              rate(wavegauge_gpu_throttled_seconds_total[5m]) > 0.25
-            or
-              avg_over_time(wavegauge_gpu_throttled[5m]) > 0.25
+            max_over_time(wavegauge_gpu_throttled{cause!="power"}[5m]) == 1
+            or ignoring (cause) max_over_time(wavegauge_gpu_throttled{cause="power"}[5m]) == 1
           )
           and ignoring (cause, finding, subject, level)
             last_over_time(wavegauge_finding{finding="throttled"}[2m])
-          unless (
-            (wavegauge_gpu_throttled{cause="power"} or wavegauge_gpu_throttled_seconds_total{cause="power"})
-            unless ignoring (cause, domain)
-              avg_over_time(wavegauge_gpu_clock_hertz{domain="graphics"}[5m])
-              < 0.5 * wavegauge_gpu_clock_max_hertz
-          )
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: >-
-            GPU {{ $labels.gpu }} on {{ $labels.instance }} is throttled ({{ $labels.cause }})
-            {{ $value | humanizePercentage }} of the time.
-          runbook: docs/alerts.md#wavegaugegputhrottled
-          description: *workloads
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} is throttled ({{ $labels.cause }}).
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegputhrottled
+          description: *by_processes
 
       - alert: WavegaugePtlMismatch
         expr: |
@@ -409,8 +567,8 @@ groups:
           summary: >-
             The Peak Tops Limiter of GPU {{ $labels.gpu }} is set unlike that of the other GPUs
             on {{ $labels.instance }}.
-          runbook: docs/alerts.md#wavegaugeptlmismatch
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeptlmismatch
+          description: *by_processes
 
       - alert: WavegaugePcieLinkNarrow
         expr: |
@@ -423,8 +581,8 @@ groups:
         annotations:
           summary: >-
             GPU {{ $labels.gpu }} on {{ $labels.instance }} is busy on only {{ $value }} PCIe lanes.
-          runbook: docs/alerts.md#wavegaugepcielinknarrow
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugepcielinknarrow
+          description: *by_processes
 
       - alert: WavegaugeXgmiLinkDown
         expr: |
@@ -436,8 +594,8 @@ groups:
         annotations:
           summary: >-
             XGMI link {{ $labels.link }} of GPU {{ $labels.gpu }} on {{ $labels.instance }} is down.
-          runbook: docs/alerts.md#wavegaugexgmilinkdown
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugexgmilinkdown
+          description: *by_processes
 
       - alert: WavegaugeHardwareCritical
         # Every critical finding that has no alert above.
@@ -445,7 +603,7 @@ groups:
           group without (subject, level) (
             last_over_time(wavegauge_finding{
               subject="hardware", level="critical",
-              finding!~"gpu_(lost|removed|unresponsive)|(wake|reset)_failed|ecc_uncorrectable|partitions_missing"
+              finding!~"gpu_(lost|removed|unresponsive)|(wake|reset)_failed|gpu_unbound|ecc_uncorrectable|partitions_missing|repeat_failure"
             }[2m])
           )
         for: 3m
@@ -455,8 +613,8 @@ groups:
           summary: &finding >-
             {{ with $labels.gpu }}GPU {{ . }} on{{ else }}Node{{ end }} {{ $labels.instance }}
             has the finding {{ $labels.finding }}.
-          runbook: docs/alerts.md#wavegaugehardwarecritical
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarecritical
+          description: *by_processes
 
       - alert: WavegaugeHardwareWarning
         # Every other warning that has no alert above.
@@ -464,7 +622,7 @@ groups:
           group without (subject, level) (
             last_over_time(wavegauge_finding{
               subject="hardware", level="warning",
-              finding!~"gpu_reset|throttled|ptl_differs|xgmi_link_down"
+              finding!~"gpu_reset|throttled|ptl_differs|xgmi_link_down|repeated_resets"
             }[2m])
           )
           unless label_replace(
@@ -475,27 +633,89 @@ groups:
           severity: warning
         annotations:
           summary: *finding
-          runbook: docs/alerts.md#wavegaugehardwarewarning
-          description: *workloads
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarewarning
+          description: *by_processes
+
+  - name: wavegauge-boards
+    interval: 1m
+    rules:
+      # A node without a disk forgets its faults at each boot, so Prometheus keeps them. The series is
+      # 1 while a board has a fault of its own, and 0 once when it is well and the daemon has no
+      # record of it. A GPU that is merely absent, or that fails with its neighbours, is not at fault.
+      - record: board:wavegauge_fault:bool
+        expr: |
+          group without (finding, subject) (
+            (
+              wavegauge_finding{
+                subject="hardware", level="critical", gpu!="",
+                finding!~"gpu_(removed|unbound)|partitions_missing|repeat_failure"
+              }
+              or wavegauge_finding{finding="gpu_reset"}
+            )
+            unless ignoring (gpu)
+              count without (gpu) (wavegauge_finding{subject="hardware", finding!="ecc_uncorrectable"}) > 1
+          )
+          * on (cluster, job, instance, gpu) group_left (serial, unique_id)
+            (wavegauge_gpu_info or on (cluster, job, instance, gpu) wavegauge_gpu_info offset 15m)
+          or
+          0 * (last_over_time(board:wavegauge_fault:bool[30d]) == 1)
+          and on (cluster, job, instance, gpu) wavegauge_gpu_healthy == 1
+          unless on (cluster, job, instance, gpu) wavegauge_gpu_incidents > 0
+
+      # A board that has been replaced takes its faults with it.
+      - record: board:wavegauge_faults:count30d
+        expr: |
+          resets(board:wavegauge_fault:bool[30d]) + last_over_time(board:wavegauge_fault:bool[30d])
+          and on (cluster, job, instance, gpu, serial, unique_id)
+            (wavegauge_gpu_info or on (cluster, job, instance, gpu) wavegauge_gpu_info offset 15m)
+
+      - alert: WavegaugeRepeatFailure
+        expr: |
+          group without (finding, subject, level, serial, unique_id) (
+            last_over_time(wavegauge_finding{finding="repeat_failure"}[2m])
+            or board:wavegauge_faults:count30d{level="critical"} >= 2
+          )
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} has failed again within 30 days.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugerepeatfailure
+          description: *by_processes
+
+      - alert: WavegaugeRepeatedResets
+        expr: |
+          group without (finding, subject, level, serial, unique_id) (
+            last_over_time(wavegauge_finding{finding="repeated_resets"}[2m])
+            or board:wavegauge_faults:count30d{level="warning"} >= 3
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} has been reset repeatedly within 30 days.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugerepeatedresets
+          description: *by_processes
 
   - name: wavegauge-daemon
     rules:
+      - record: collector:wavegauge_down:info
+        expr: wavegauge_collector_up == bool 0 == 1
+
       - alert: WavegaugeHardwareUnseen
         # A collector that is down has its own alert.
         expr: |
           group without (subject, level) (wavegauge_finding{subject="monitoring", level="critical"})
-          unless ignoring (gpu, finding, collector) wavegauge_collector_up == 0
+          unless ignoring (gpu, finding, collector) collector:wavegauge_down:info
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: *finding
-          runbook: docs/alerts.md#wavegaugehardwareunseen
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwareunseen
           description: The hardware cannot be judged, so its alerts cannot fire.
 
       - alert: WavegaugeCollectorDown
         # A GPU that is down has its own alert.
-        expr: wavegauge_collector_up == 0 unless ignoring (collector) wavegauge_gpu_up == 0
+        expr: collector:wavegauge_down:info unless ignoring (collector) wavegauge_gpu_up == 0
         for: 10m
         labels:
           severity: warning
@@ -503,7 +723,7 @@ groups:
           summary: >-
             Collector {{ $labels.collector }} on {{ $labels.instance }} is not
             working{{ with $labels.gpu }} for GPU {{ . }}{{ end }}.
-          runbook: docs/alerts.md#wavegaugecollectordown
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugecollectordown
           description: Its metrics are absent, and the alerts that need them cannot fire.
 
       - alert: WavegaugeDaemonDown
@@ -520,5 +740,5 @@ groups:
           severity: critical
         annotations:
           summary: Prometheus cannot scrape wavegauge on {{ $labels.instance }}.
-          runbook: docs/alerts.md#wavegaugedaemondown
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugedaemondown
           description: No other wavegauge alert can fire for this node.

@@ -13,6 +13,7 @@ from harness.rules import RULE_FILES, RULES_DIR, metric_names, shipped_rules
 CASE_FILES = sorted((RULES_DIR / "tests").glob("*.yml"))
 CASES = [case for path in CASE_FILES for case in yaml.safe_load(path.read_text())["tests"]]
 ALERTS = shipped_rules("alert")
+MANUAL_URL = "file:///usr/share/doc/wavegauge/docs/alerts.md"
 
 
 def checks_of(name):
@@ -20,12 +21,33 @@ def checks_of(name):
             if check["alertname"] == name]
 
 
+def needed_by(alert):
+    """The recording rules that an alert reads, in their order, and then the alert."""
+    rules, names = [alert], metric_names(str(alert))
+    for name, rule in reversed(shipped_rules("record").items()):
+        if name in names:
+            rules.insert(0, rule)
+            names |= metric_names(rule["expr"])
+    return rules
+
+
 def test_rules_pass_promtools_lint():
     run(require_tool("promtool"), "check", "rules", "--lint=all", "--lint-fatal", *RULE_FILES)
 
 
-def test_cases_pass():
-    run(require_tool("promtool"), "test", "rules", *CASE_FILES, timeout=300)
+@pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: path.stem)
+def test_cases_pass(path, tmp_path):
+    """Each case gets only the rules that it checks. tests/stores runs them with all rules."""
+    document = yaml.safe_load(path.read_text())
+    for number, case in enumerate(document["tests"]):
+        rules = [rule for check in case.get("alert_rule_test", [])
+                 for rule in needed_by(ALERTS[check["alertname"]])]
+        (tmp_path / f"{number}.rules").write_text(
+            json.dumps({"groups": [{"name": "needed", "rules": rules}]}))
+        files = [f"{number}.rules" if rules else str(RULES_DIR / "recording.yml")]
+        (tmp_path / f"{number}.yml").write_text(
+            json.dumps({**document, "rule_files": files, "tests": [case]}))
+    run(require_tool("promtool"), "test", "rules", *tmp_path.glob("*.yml"), timeout=300)
 
 
 def test_nodes_that_differ_only_in_a_target_label_are_kept_apart(tmp_path):
@@ -45,7 +67,7 @@ def test_nodes_that_differ_only_in_a_target_label_are_kept_apart(tmp_path):
             {"alertname": name, "eval_time": time, "exp_alerts": alerts}
             for time, alerts in expected.items()]}
         rules = tmp_path / f"{name}.rules"
-        rules.write_text(json.dumps({"groups": [{"name": name, "rules": [rule]}]}))
+        rules.write_text(json.dumps({"groups": [{"name": name, "rules": needed_by(rule)}]}))
         (tmp_path / f"{name}.yml").write_text(
             json.dumps({"rule_files": [str(rules)], "tests": [merged]}))
 
@@ -54,7 +76,7 @@ def test_nodes_that_differ_only_in_a_target_label_are_kept_apart(tmp_path):
 
 @pytest.mark.parametrize("name", ALERTS)
 def test_alert_has_a_case_that_fires_and_one_that_must_not(name):
-    used = metric_names(ALERTS[name]["expr"])
+    used = metric_names(str([rule["expr"] for rule in needed_by(ALERTS[name])]))
     outcomes = {bool(check["exp_alerts"]) for case, check in checks_of(name)
                 if used & metric_names(str(case["input_series"]))}
     assert outcomes == {True, False}
@@ -63,7 +85,21 @@ def test_alert_has_a_case_that_fires_and_one_that_must_not(name):
 def test_every_recording_rule_has_a_case():
     tested = {name for case in CASES for check in case.get("promql_expr_test", [])
               for name in metric_names(check["expr"])}
-    assert tested == set(shipped_rules("record"))
+    for_alerts = {rule.get("record") for alert in ALERTS.values() for rule in needed_by(alert)}
+    assert set(shipped_rules("record")) <= tested | for_alerts
+
+
+def test_each_file_works_without_the_other():
+    for path in RULE_FILES:
+        recorded = {name for name in metric_names(path.read_text()) if ":" in name}
+        assert recorded == set(shipped_rules("record", [path]))
+
+
+@pytest.mark.parametrize("name", ALERTS)
+def test_a_template_makes_one_query_at_most(name):
+    """vmalert adds labels to an alert, so a template that walks them selects nothing there."""
+    for text in ALERTS[name]["annotations"].values():
+        assert text.count("query ") <= 1 and not re.search(r"range[^}]*:= \$labels", text)
 
 
 def test_alerts_and_runbooks_match():
@@ -72,9 +108,9 @@ def test_alerts_and_runbooks_match():
 
     assert list(runbooks) == list(ALERTS)
     for name, rule in ALERTS.items():
-        assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
+        assert rule["annotations"]["runbook"] == f"{MANUAL_URL}#{name.lower()}"
         assert re.search(r"^(1\. |\| )", runbooks[name], re.MULTILINE), f"{name} has no steps"
-    for name in shipped_rules("record"):
+    for name in shipped_rules("record", [RULES_DIR / "recording.yml"]):
         assert f"`{name.partition('wavegauge_')[2]}`" in manual
 
 

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from harness import BUILD_DIR, Metrics, require_tool, run
+from harness.made_up_jobs import selector
 from harness.rules import RULES_DIR, metric_names
 
 ALERTS = RULES_DIR / "alerts.yml"
@@ -27,10 +28,6 @@ def play(scenario, step, minutes):
 
     return [{"series": name, "values": " ".join(value(values, index) for index in range(count))}
             for name, values in series.items()]
-
-
-def selector(name, labels):
-    return name + "{" + ",".join(f"{key}={json.dumps(text)}" for key, text in labels.items()) + "}"
 
 
 def expect_alerts(directory, scenario, step, minutes, expected):
@@ -55,7 +52,7 @@ def gpu(index, **labels):
 @pytest.mark.parametrize("step", [15, 60])
 @pytest.mark.parametrize("scenario, minutes, alert", [
     ("oversubscription", 8, ("QueuesOversubscribed", gpu(0))),
-    ("stall", 6, ("SuspectedStall", gpu(0, workload_id="4242")))])
+    ("stall", 4, ("SuspectedStall", gpu(0, workload_id="4242")))])
 def test_the_demo_fires_its_alert(tmp_path, scenario, step, minutes, alert):
     expect_alerts(tmp_path, scenario, step, minutes, [alert])
 

@@ -16,11 +16,13 @@ import pytest
 from harness import SOURCE_DIR, Daemon, Prometheus, wait_for
 from harness.alertmanager import Alertmanager, Webhook
 from harness.boards import BOARDS, choices, interpolate, queries
-from harness.rules import RULE_FILES, hasten, metric_names, shipped_rules
+from harness.rules import RULE_FILES, RULES_DIR, hasten, metric_names, shipped_rules
 
 SCENARIOS = ["demo", "stall", "eviction", "laptop", "gaudi", "cpx", "oversubscription"]
 ALERT = "WavegaugeQueuesOversubscribed"
 JOB = {"workload_kind": "slurm", "workload_id": "4242"}
+
+FOR_DASHBOARDS = shipped_rules("record", [RULES_DIR / "recording.yml"])
 
 QUESTIONS = {
     f"{section[0]}{letter}": query
@@ -59,8 +61,9 @@ class Episode:
 def episode(tmp_path_factory):
     directory = tmp_path_factory.mktemp("monitoring")
     for path in RULE_FILES:
-        # The stall alert's threshold is a duration too.
-        text = hasten(path.read_text()).replace("_seconds > 180", "_seconds > 5")
+        # The seconds that a rank must have been stalled are a duration too.
+        text = re.sub(r"interval: \w+", "interval: 1s", hasten(path.read_text()))
+        text = text.replace("offset 5s > 295", "offset 5s > 4")
         (directory / path.name).write_text(text)
 
     with contextlib.ExitStack() as running:
@@ -126,13 +129,15 @@ def test_no_rule_or_template_failed(episode):
     assert set(counters) == {"0"}
 
 
-@pytest.mark.parametrize("name", shipped_rules("record"))
+@pytest.mark.parametrize("name", FOR_DASHBOARDS)
 def test_recording_rule_has_data(episode, name):
     assert episode.query(f'{name}{{rack="r1"}}')
 
 
 def test_rules_dashboards_and_their_manuals_name_only_metrics_that_exist(episode):
     existing = set(episode.prometheus.json("/api/v1/label/__name__/values")["data"])
+    existing |= set(shipped_rules("record"))
+    existing |= metric_names((SOURCE_DIR / "docs/metrics.md").read_text())
     manuals = [SOURCE_DIR / f"docs/{name}.md" for name in ("alerts", "questions", "performance")]
 
     assert not metric_names(json.dumps(BOARDS)) - existing
@@ -174,7 +179,7 @@ def test_main_panel_stacks_the_job_above_the_budget(episode):
 
 def test_fleet_and_idle_dashboards_read_no_raw_series():
     assert metric_names(json.dumps([BOARDS["fleet"], BOARDS["idle"]])) == set(
-        shipped_rules("record")) - {"instance_workload:wavegauge_owner:info"}
+        FOR_DASHBOARDS) - {"instance_workload:wavegauge_owner:info"}
 
 
 def test_links_lead_to_dashboards_and_their_variables():

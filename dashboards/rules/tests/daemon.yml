@@ -18,7 +18,7 @@ tests:
             exp_annotations:
               summary: Collector hqd on n1 is not working for GPU 0000:05:00.0.
               description: Its metrics are absent, and the alerts that need them cannot fire.
-              runbook: docs/alerts.md#wavegaugecollectordown
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugecollectordown
 
   - name: WavegaugeCollectorDown fires for a host-wide collector
     interval: 1m
@@ -33,7 +33,7 @@ tests:
             exp_annotations:
               summary: Collector events on n1 is not working.
               description: Its metrics are absent, and the alerts that need them cannot fire.
-              runbook: docs/alerts.md#wavegaugecollectordown
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugecollectordown
 
   - name: WavegaugeCollectorDown is silent for a sleeping card
     interval: 1m
@@ -74,7 +74,7 @@ tests:
             exp_annotations:
               summary: Prometheus cannot scrape wavegauge on n1.
               description: No other wavegauge alert can fire for this node.
-              runbook: docs/alerts.md#wavegaugedaemondown
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugedaemondown
 
   - name: WavegaugeDaemonDown fires under any job name
     interval: 1m
@@ -91,7 +91,7 @@ tests:
             exp_annotations:
               summary: Prometheus cannot scrape wavegauge on n1.
               description: No other wavegauge alert can fire for this node.
-              runbook: docs/alerts.md#wavegaugedaemondown
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugedaemondown
 
   - name: WavegaugeDaemonDown is silent for other exporters
     interval: 1m
@@ -122,7 +122,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 has the finding hardware_unseen.
               description: The hardware cannot be judged, so its alerts cannot fire.
-              runbook: docs/alerts.md#wavegaugehardwareunseen
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwareunseen
 
   - name: WavegaugeHardwareUnseen leaves a collector that is down to its alert
     interval: 1m

@@ -8,10 +8,10 @@ tests:
     input_series:
       - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
         values: 1+0x26 0+0x3
-      - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="compute"}
-        values: 4+0x26 stale
+      - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
+        values: 1+0x26 0+0x3
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
-        values: 1+0x26 stale
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeGpuDown
         eval_time: 30m
@@ -19,8 +19,8 @@ tests:
           - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 is resetting, unresponsive or lost.
-              description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
-              runbook: docs/alerts.md#wavegaugegpudown
+              description: 'Workloads: slurm 4242 (user ada), processes: 1'
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpudown
 
   - name: WavegaugeGpuDown is silent for a sleeping card
     interval: 1m
@@ -61,7 +61,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 was on n1 within the last day and is gone.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugegpumissing
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpumissing
 
   - name: WavegaugeGpuMissing is silent when the whole node is away
     interval: 1m
@@ -87,15 +87,9 @@ tests:
         eval_time: 30m
         exp_alerts: []
 
-  - name: WavegaugePartitionsMissing fires for one of two
+  - name: WavegaugePartitionsMissing fires for the finding
     interval: 1m
     input_series:
-      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
-        values: 1+0x30
-      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
-        values: 2+0x30
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="hws"}
-        values: 1+0x30
       - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="partitions_missing",subject="hardware",level="critical"}
         values: 1+0x30
     alert_rule_test:
@@ -104,54 +98,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
             exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 lacks 1 of the partitions that its mode implies.
+              summary: GPU 0000:05:00.0 on n1 has fewer partitions than its mode implies.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugepartitionsmissing
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugepartitionsmissing
 
-  - name: WavegaugePartitionsMissing fires for none of two
+  - name: WavegaugePartitionsMissing is silent when DRM has run out of device numbers
     interval: 1m
     input_series:
-      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
-        values: 1+0x30
       - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
-        values: 2+0x30
-      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="partitions_missing",subject="hardware",level="critical"}
+        values: 8+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="partitions_limited",subject="hardware",level="info"}
         values: 1+0x30
-    alert_rule_test:
-      - alertname: WavegaugePartitionsMissing
-        eval_time: 30m
-        exp_alerts:
-          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
-            exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 lacks 2 of the partitions that its mode implies.
-              description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugepartitionsmissing
-
-  - name: WavegaugePartitionsMissing is silent when all are there
-    interval: 1m
-    input_series:
-      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
-        values: 1+0x30
-      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
-        values: 2+0x30
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="0",gpu_id="100",scheduler="hws"}
-        values: 1+0x30
-      - series: wavegauge_partition_info{instance="n1",gpu="0000:05:00.0",gpu_partition="1",gpu_id="101",scheduler="hws"}
-        values: 1+0x30
-    alert_rule_test:
-      - alertname: WavegaugePartitionsMissing
-        eval_time: 30m
-        exp_alerts: []
-
-  - name: WavegaugePartitionsMissing is silent when the topology cannot be read
-    interval: 1m
-    input_series:
-      - series: wavegauge_gpu_up{instance="n1",gpu="0000:05:00.0"}
-        values: 1+0x30
-      - series: wavegauge_gpu_partitions_expected{instance="n1",gpu="0000:05:00.0"}
-        values: 2+0x30
-      - series: wavegauge_collector_up{instance="n1",collector="topology"}
-        values: 0+0x30
     alert_rule_test:
       - alertname: WavegaugePartitionsMissing
         eval_time: 30m
@@ -170,7 +127,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 was reset in the last 15 minutes.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugegpureset
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpureset
 
   - name: WavegaugeGpuReset is silent for an old reset
     interval: 1m
@@ -189,8 +146,6 @@ tests:
         values: 0+0x24 1+0x5
       - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
         values: 1+0x30
-      - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="compute"}
-        values: 4+0x30
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
         values: 1+0x30
     alert_rule_test:
@@ -200,8 +155,8 @@ tests:
           - exp_labels: {severity: info, instance: n1, gpu: '0000:05:00.0', kind: 'vm_fault'}
             exp_annotations:
               summary: The driver logged vm_fault for GPU 0000:05:00.0 on n1 in the last 15 minutes.
-              description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
-              runbook: docs/alerts.md#wavegaugegpufault
+              description: 'Workloads: slurm 4242 (user ada), processes: 1'
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
 
   - name: WavegaugeGpuFault fires for a line that names no GPU
     interval: 1m
@@ -216,7 +171,7 @@ tests:
             exp_annotations:
               summary: The driver logged ring_timeout on n1 in the last 15 minutes.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugegpufault
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
 
   - name: WavegaugeGpuFault is silent for old faults and other kinds
     interval: 1m
@@ -245,7 +200,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 has uncorrectable errors in block umc.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeuncorrectableecc
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
 
   - name: WavegaugeUncorrectableEcc does not end with one failed scrape
     interval: 1m
@@ -262,9 +217,9 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 has uncorrectable errors in block umc.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeuncorrectableecc
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
 
-  - name: WavegaugeUncorrectableEcc lasts while the counts cannot be read
+  - name: WavegaugeUncorrectableEcc keeps its labels while the counts cannot be read
     interval: 1m
     input_series:
       - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
@@ -275,11 +230,43 @@ tests:
       - alertname: WavegaugeUncorrectableEcc
         eval_time: 70m
         exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', block: umc}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has uncorrectable errors in block umc.
+              description: No workload is known there.
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
+
+  - name: WavegaugeUncorrectableEcc fires without a block if no count was ever read
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_uncorrectable",subject="hardware",level="critical"}
+        values: 1+0x70
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts:
           - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0'}
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 has uncorrectable errors.
-              description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeuncorrectableecc
+              description: 'No workload is known there.'
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
+
+  - name: WavegaugeUncorrectableEcc does not fire anew when the node returns well
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_ecc_errors_total{instance="n1",gpu="0000:05:00.0",block="umc",severity="uncorrectable"}
+        values: 2+0x69 0
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="ecc_uncorrectable",subject="hardware",level="critical"}
+        values: 1+0x69 stale
+    alert_rule_test:
+      - alertname: WavegaugeUncorrectableEcc
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, gpu: '0000:05:00.0', block: umc}
+            exp_annotations:
+              summary: GPU 0000:05:00.0 on n1 has uncorrectable errors in block umc.
+              description: 'No workload is known there.'
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
 
   - name: WavegaugeUncorrectableEcc is silent an hour after a failed scrape, for errors from before a reload
     interval: 1m
@@ -308,27 +295,25 @@ tests:
     input_series:
       - series: wavegauge_gpu_busy_ratio{instance="n1",gpu="0000:05:00.0"}
         values: 1+0x30
-      - series: wavegauge_gpu_throttled_seconds_total{instance="n1",gpu="0000:05:00.0",cause="thermal"}
-        values: 0+30x30
+      - series: wavegauge_gpu_throttled{instance="n1",gpu="0000:05:00.0",cause="thermal"}
+        values: 1+0x30
       - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
         values: 1+0x30
-      - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="compute"}
-        values: 4+0x30
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
         values: 1+0x30
       - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",finding="throttled",subject="hardware",level="warning"}
         values: 1+0x30
-      - series: wavegauge_gpu_throttled_seconds_total{instance="n1",gpu="0000:05:00.0",cause="power"}
-        values: 0+60x30
+      - series: wavegauge_gpu_throttled{instance="n1",gpu="0000:05:00.0",cause="power"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeGpuThrottled
         eval_time: 30m
         exp_alerts:
           - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', cause: thermal}
             exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 is throttled (thermal) 50% of the time.
-              description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
-              runbook: docs/alerts.md#wavegaugegputhrottled
+              summary: GPU 0000:05:00.0 on n1 is throttled (thermal).
+              description: 'Workloads: slurm 4242 (user ada), processes: 1'
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegputhrottled
 
   - name: WavegaugeGpuThrottled fires for a power limit that halves the clock
     interval: 1m
@@ -349,9 +334,9 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', cause: power}
             exp_annotations:
-              summary: GPU 0000:05:00.0 on n1 is throttled (power) 100% of the time.
+              summary: GPU 0000:05:00.0 on n1 is throttled (power).
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugegputhrottled
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegputhrottled
 
   - name: WavegaugeGpuThrottled is silent for a healthy GPU at its power cap
     interval: 1m
@@ -396,7 +381,7 @@ tests:
             exp_annotations:
               summary: The Peak Tops Limiter of GPU 0000:05:00.0 is set unlike that of the other GPUs on n1.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeptlmismatch
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeptlmismatch
 
   - name: WavegaugePtlMismatch is silent during a short profiler run
     interval: 1m
@@ -427,7 +412,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 is busy on only 4 PCIe lanes.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugepcielinknarrow
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugepcielinknarrow
 
   - name: WavegaugePcieLinkNarrow is silent for an idle GPU
     interval: 1m
@@ -460,7 +445,7 @@ tests:
             exp_annotations:
               summary: XGMI link 3 of GPU 0000:05:00.0 on n1 is down.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugexgmilinkdown
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugexgmilinkdown
 
   - name: WavegaugeXgmiLinkDown is silent while a link retrains
     interval: 1m
@@ -487,7 +472,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 has the finding pages_failed.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugehardwarecritical
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarecritical
 
   - name: WavegaugeHardwareCritical fires for a node with too few GPUs
     interval: 1m
@@ -502,7 +487,7 @@ tests:
             exp_annotations:
               summary: Node n1 has the finding gpus_missing.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugehardwarecritical
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarecritical
 
   - name: WavegaugeHardwareCritical is silent for a reload of the driver, and for what has its own alert
     interval: 1m
@@ -535,7 +520,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 has the finding pcie_degraded.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugehardwarewarning
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarewarning
 
   - name: WavegaugeHardwareWarning is silent for what has its own alert
     interval: 1m

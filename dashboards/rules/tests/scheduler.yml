@@ -38,7 +38,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 has more compute queues than hardware slots.
               description: 'Workloads: slurm 4242 (user ada), compute queues: 20; pod c0ffee (ml/serve-0), compute queues: 6; unit a"b\x2d.service (user bob), compute queues: 3'
-              runbook: docs/alerts.md#wavegaugequeuesoversubscribed
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugequeuesoversubscribed
 
   - name: WavegaugeQueuesOversubscribed fires through short dips, and without a known workload
     interval: 1m
@@ -55,7 +55,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 has more compute queues than hardware slots.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugequeuesoversubscribed
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugequeuesoversubscribed
 
   - name: WavegaugeQueuesOversubscribed is silent exactly at the budget
     interval: 1m
@@ -96,6 +96,8 @@ tests:
         values: 1+0x30
       - series: wavegauge_workload_processes{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="77"}
         values: 13+0x30
+      - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="77",user="bob"}
+        values: 1+0x30
       - series: wavegauge_oversubscribed_seconds_total{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
         values: 0+60x30
     alert_rule_test:
@@ -105,8 +107,8 @@ tests:
           - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', gpu_partition: '0', cause: processes}
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 has more processes than it can map at once.
-              description: 'Workloads: slurm 77, processes: 13; slurm 4242 (user ada), processes: 1'
-              runbook: docs/alerts.md#wavegaugeprocessesoversubscribed
+              description: 'Workloads: slurm 77 (user bob), processes: 13; slurm 4242 (user ada), processes: 1'
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeprocessesoversubscribed
 
   - name: WavegaugeProcessesOversubscribed is silent exactly at the budget
     interval: 1m
@@ -147,7 +149,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 is time-sliced because its processes conflict over XNACK.
               description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
-              runbook: docs/alerts.md#wavegaugeprocessesconflict
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeprocessesconflict
 
   - name: WavegaugeProcessesConflict fires for episodes that no scrape meets
     interval: 1m
@@ -164,7 +166,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 is time-sliced for a cause that was not seen.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugeprocessesconflict
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeprocessesconflict
 
   - name: WavegaugeProcessesConflict leaves other causes to their alerts
     interval: 1m
@@ -201,7 +203,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 uses 87.5% of its compute queue slots.
               description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
-              runbook: docs/alerts.md#wavegaugequeueslotsnearlyfull
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugequeueslotsnearlyfull
 
   - name: WavegaugeQueueSlotsNearlyFull is silent at 20 of 24
     interval: 1m
@@ -242,6 +244,8 @@ tests:
         values: 1+0x30
       - series: wavegauge_workload_queues{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",type="sdma"}
         values: 16+0x30
+      - series: wavegauge_finding{instance="n1",gpu="0000:05:00.0",gpu_partition="0",finding="sdma_exhausted",subject="workload",level="warning"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeSdmaSlotsExhausted
         eval_time: 30m
@@ -250,7 +254,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 partition 0 on n1 has no free sdma slot, so the next copy queue will be refused.
               description: 'Workloads: slurm 4242 (user ada), sdma queues: 16'
-              runbook: docs/alerts.md#wavegaugesdmaslotsexhausted
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugesdmaslotsexhausted
 
   - name: WavegaugeSdmaSlotsExhausted is silent with one slot left
     interval: 1m
@@ -279,25 +283,25 @@ tests:
         values: 4+0x30
       - series: wavegauge_workload_info{instance="n1",workload_kind="slurm",workload_id="4242",user="ada"}
         values: 1+0x30
-      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
-        values: 0+60x30
+      - series: wavegauge_workload_state{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",state="waiting"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeRingNearlyFull
         eval_time: 30m
         exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, gpu: '0000:05:00.0', gpu_partition: '0'}
+          - exp_labels: {severity: info, instance: n1, gpu: '0000:05:00.0', gpu_partition: '0'}
             exp_annotations:
               summary: A command ring of GPU 0000:05:00.0 partition 0 on n1 stays 95% full.
               description: 'Workloads: slurm 4242 (user ada), compute queues: 4'
-              runbook: docs/alerts.md#wavegaugeringnearlyfull
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeringnearlyfull
 
   - name: WavegaugeRingNearlyFull is silent for a ring that drains
     interval: 1m
     input_series:
       - series: wavegauge_hqd_backlog_max_ratio{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
         values: 0.99+0x24 0.1 0.99 0.99 0.2 0.99 0.99
-      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
-        values: 0+60x30
+      - series: wavegauge_workload_state{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",state="waiting"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeRingNearlyFull
         eval_time: 30m
@@ -308,8 +312,8 @@ tests:
     input_series:
       - series: wavegauge_hqd_backlog_max_ratio{instance="n1",gpu="0000:05:00.0",gpu_partition="0"}
         values: 0.99+0x30
-      - series: wavegauge_workload_no_progress_seconds{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242"}
-        values: 0+0x30
+      - series: wavegauge_workload_state{instance="n1",gpu="0000:05:00.0",gpu_partition="0",workload_kind="slurm",workload_id="4242",state="working"}
+        values: 1+0x30
     alert_rule_test:
       - alertname: WavegaugeRingNearlyFull
         eval_time: 30m
@@ -328,7 +332,7 @@ tests:
             exp_annotations:
               summary: GPU 0000:05:00.0 on n1 runs without its hardware scheduler, a policy meant for debugging.
               description: No workload is known there.
-              runbook: docs/alerts.md#wavegaugedebugschedulingpolicy
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugedebugschedulingpolicy
 
   - name: WavegaugeDebugSchedulingPolicy is silent for other findings
     interval: 1m

@@ -1,5 +1,6 @@
 """The shipped Prometheus rules."""
 
+import functools
 import re
 
 import yaml
@@ -13,17 +14,30 @@ DURATION = re.compile(r"(\[|\boffset |\bfor: )(\d+)([mhd])\b")
 MINUTES = {"m": 1, "h": 60, "d": 24 * 60}
 
 
-def shipped_rules(kind):
+@functools.cache
+def groups_of(path):
+    return yaml.safe_load(path.read_text())["groups"]
+
+
+def shipped_rules(kind, paths=RULE_FILES):
     """Maps the names of the rules of one kind, "alert" or "record", to the rules."""
     return {rule[kind]: rule
-            for path in RULE_FILES
-            for group in yaml.safe_load(path.read_text())["groups"]
+            for path in paths
+            for group in groups_of(path)
             for rule in group["rules"] if kind in rule}
 
 
 def hasten(text):
     """Makes a second of each minute in the windows, offsets and waits of rules or a query."""
     return DURATION.sub(lambda found: f"{found[1]}{int(found[2]) * MINUTES[found[3]]}s", text)
+
+
+def evaluated_each_second(directory):
+    """Returns copies of the rule files that differ only in their groups' intervals."""
+    for path in RULE_FILES:
+        text = re.sub(r"interval: \w+", "interval: 1s", path.read_text())
+        (directory / path.name).write_text(text)
+    return [directory / path.name for path in RULE_FILES]
 
 
 def metric_names(text):

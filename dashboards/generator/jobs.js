@@ -1,0 +1,215 @@
+/**
+ * Defines which pods are one job, when a job is hung, and which of its ranks are odd. The rules, the
+ * dashboards and the commands are all made from these expressions. docs/alerts.md explains them.
+ */
+import { by, lines, parens, relabel, selector } from './promql.js';
+
+/**
+ * The jobs that an expression looks at: all of a fleet's in the rules, or one in a command.
+ * @typedef {object} Scope
+ * @property {(name: string, ...matchers: string[]) => string} own Selects the jobs' series.
+ * @property {(name: string, ...matchers: string[]) => string} nodes Selects their nodes' series.
+ * @property {string} job The labels that tell the jobs apart.
+ * @property {string} live Is 1 for each rank that has a process.
+ * @property {string} gone Is 0 for each rank that had a process shortly before the stall.
+ * @property {(expr: string) => string} among The ranks for which `expr` has a series, as 1.
+ * @property {(expr: string) => string} whole Keeps the ranks of jobs whose every rank is known.
+ */
+
+/** A rank is one workload on one partition. */
+export const RANK = 'cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id';
+export const GPU = 'cluster, job, instance, gpu';
+
+/** These have one id on all of their nodes. */
+export const BATCH_KINDS = 'slurm|pbs|flux|spur';
+
+/** These may be a part of a job whose other ranks are not known. */
+export const PART_KINDS = 'pod|container';
+
+/** A failed scrape or a restart of the daemon is shorter, so it makes no rank count as gone. */
+export const GRACE = '90s';
+
+/** A checkpoint by one rank stalls all the others, and may take four minutes. */
+export const CHECKPOINT_MINUTES = 5;
+
+/** An evaluation by one rank does so too. PyTorch ends a collective after ten minutes by default. */
+const EVALUATION_MINUTES = 10;
+
+/** @param {Pick<Scope, 'own'>} scope @param {string} states */
+export const inState = ({ own }, states) =>
+  own('workload_state', `state${states.includes('|') ? '=~' : '='}"${states}"`);
+
+/** @param {Pick<Scope, 'own'>} scope */
+export const hasProcess = ({ own }) => `last_over_time(${own('workload_processes')}[${GRACE}]) > 0`;
+
+/** @param {Pick<Scope, 'own'>} scope @param {string} window */
+export const hadProcess = ({ own }, window) => `max_over_time(${own('workload_processes')}[${window}]) > 0`;
+
+/** @param {Pick<Scope, 'own'>} scope @param {string} state */
+const secondsIn = ({ own }, state) => own('workload_state_seconds_total', `state="${state}"`);
+
+/**
+ * increase() would extrapolate, and so take four minutes for five where scrapes are rare.
+ * @param {Pick<Scope, 'own'>} scope @param {number} minutes
+ */
+export function stalledFor(scope, minutes) {
+  const seconds = secondsIn(scope, 'stalled');
+  return lines(seconds, `- ${seconds} offset ${minutes}m > ${60 * minutes - 5}`, `and ${inState(scope, 'stalled')}`);
+}
+
+/**
+ * Nodes are scraped at different instants. Ranks that were all stalled from one scrape to the next
+ * were stalled at the same time, which the stages of a pipeline never are.
+ * @param {Scope} scope
+ */
+const stalledBetweenScrapes = (scope) =>
+  lines(`irate(${secondsIn(scope, 'stalled')}[3m]) > 0.8`, `and ${inState(scope, 'stalled')}`);
+
+/** @param {Scope} scope @param {string} ranks @param {number} least */
+const makeUp = ({ job, live }, ranks, least) =>
+  lines(by('count', job, ranks), `/ ${by('count', job, live)} >= ${least}`);
+
+/**
+ * The number of stalled ranks, for each job in which they are half or more.
+ * @param {Scope} scope
+ */
+export function mostlyStalled(scope) {
+  const stalled = scope.among(inState(scope, 'stalled'));
+  return lines(by('count', scope.job, stalled), `>= ${by('count', scope.job, scope.live)} / 2`);
+}
+
+/**
+ * The ranks at which a finding says that the job cannot go on. A fault from before the stall does
+ * not say so, as the job has been working beside it.
+ * @param {Scope} scope
+ */
+function faultyRanks({ own, nodes, live }) {
+  const faults = [['subject="hardware"', 'level="critical"'], ['finding="gpu_reset"']]
+    .map((matchers) => nodes('finding', ...matchers))
+    .map((finding) => lines(finding, `unless ${finding} offset ${CHECKPOINT_MINUTES}m`));
+
+  return `${live} and on (${GPU}) ${parens(lines(faults.join('\nor\n'), 'or', own('finding', 'finding="host_stuck"')))}`;
+}
+
+/**
+ * Has a series for each hung job. A job is hung as soon as no rank is left that could release the
+ * others. Otherwise it is given the time that a healthy rank could need.
+ * @param {Scope} scope
+ */
+export function hung(scope) {
+  const { job, among } = scope;
+  const stalled = among(stalledBetweenScrapes(scope));
+  const overdue = lines(
+    among(stalledFor(scope, EVALUATION_MINUTES)),
+    'or',
+    among(stalledFor(scope, CHECKPOINT_MINUTES)),
+    `unless on (${job}) ${parens(among(inState(scope, 'working|waiting')))}`,
+    'or',
+    stalled,
+    `and on (${job}) ${parens(faultyRanks(scope))}`);
+
+  return lines(makeUp(scope, scope.whole(stalled), 1), 'or', makeUp(scope, overdue, 0.5));
+}
+
+/**
+ * The ranks that differ from a job's stalled ones, with the label `kind`. The value is higher for
+ * the kinds that are more often the cause. A rank gets the first kind that fits it.
+ * @param {Scope} scope
+ */
+export function oddRanks(scope) {
+  const { own, job, live, gone, among } = scope;
+  const stalled = inState(scope, 'stalled');
+
+  /** @param {string} comparison */
+  const withBacklog = (comparison) => among(`${own('workload_backlog_packets')} ${comparison} and ignoring (state) ${stalled}`);
+
+  const kinds = Object.entries({
+    gone: `1 + ${parens(gone)}`,
+    stuck_on_host: `${live} and on (${RANK}) ${inState(scope, 'idle')}`,
+    evicted: among(inState(scope, 'evicted')),
+    spinning: lines(withBacklog('== 0'), `and on (${job}) ${parens(makeUp(scope, withBacklog('> 0'), 0.5))}`),
+    working: among(inState(scope, 'working')),
+    waiting: among(inState(scope, 'waiting')),
+    unseen: `${live} unless on (${RANK}) ${stalled}`,
+  });
+  return kinds
+    .map(([kind, ranks], index) => `${kinds.length - index} * ${relabel(ranks, 'kind', kind)}`)
+    .join('\nor ignoring (kind)\n');
+}
+
+/**
+ * For each way in which a rank is slowed, the share of `window` that it was. Heat is apart from
+ * other throttling, since all of a busy job's GPUs may be at their power cap.
+ * @param {Pick<Scope, 'own' | 'nodes'>} scope @param {string} window
+ */
+export function slowedShares({ own, nodes }, window) {
+  const ranks = `0 * ${by('group', RANK, hadProcess({ own }, window))}`;
+
+  /** @param {string} labels @param {string} share */
+  const atRanks = (labels, share) => `${ranks} + on (${labels}) group_left () ${by('max', labels, share)}`;
+
+  /** @param {string[]} causes */
+  const throttled = (...causes) => atRanks(GPU, `rate(${nodes('gpu_throttled_seconds_total', ...causes)}[${window}])`
+    + ` or avg_over_time(${nodes('gpu_throttled', ...causes)}[${window}])`);
+
+  return {
+    hot: throttled('cause=~"thermal|memory_thermal|vr_thermal|prochot"'),
+    throttled: throttled(),
+    evicted: `${atRanks(RANK, `rate(${secondsIn({ own }, 'evicted')}[${window}])`)} or ${ranks}`,
+    oversubscribed: atRanks(`${GPU}, gpu_partition`, `rate(${nodes('oversubscribed_seconds_total')}[${window}])`),
+  };
+}
+
+export const TIMES_THE_PEERS = 3;
+
+/**
+ * Keeps the shares of one job that are a tenth or more, and far above the median. It takes the
+ * lower median, so that one GPU of two, or one node of two, can differ.
+ * @param {string} shares
+ */
+export const abovePeers = (shares) =>
+  `(${shares}) >= 0.1 >= ${TIMES_THE_PEERS} * scalar(max((${shares}) <= scalar(quantile(0.5, ${shares}))))`;
+
+/**
+ * Is 1 for each pod that trains together with others. Its labels are `workload_id`, `pod_name`,
+ * `job_kind` and `job_id`. The series of kube-state-metrics name only an object's direct owner.
+ * @param {string} window @param {string[]} matchers
+ */
+export function podJobs(window, ...matchers) {
+  const OWNER = 'cluster, namespace, owner_name';
+  const POD = `${OWNER}, owner_kind, pod, uid`;
+
+  /** @param {string} name @param {string} kinds @param {string[]} more */
+  const owned = (name, kinds, ...more) =>
+    `last_over_time(${selector(name, ...matchers, ...more, `owner_kind=~"${kinds}"`, 'owner_is_controller="true"')}[${window}])`;
+
+  /** @param {string} kinds @param {string[]} more */
+  const podsOf = (kinds, ...more) => by('group', POD, owned('kube_pod_owner', kinds, ...more));
+
+  // A JobSet owns Jobs, which own the pods.
+  const inJobSets = lines(
+    relabel(podsOf('Job'), 'job_name', '$1', 'owner_name'),
+    '* on (cluster, namespace, job_name) group_left (owner_kind, owner_name)',
+    by('group', `${OWNER}, owner_kind, job_name`, owned('kube_job_owner', 'JobSet')));
+
+  // No series says that a Job is indexed, but only then are its pods named JOB-INDEX-RANDOM.
+  const INDEXED = '(.+)-[0-9]+-[a-z0-9]{5}';
+  const inIndexedJobs = lines(podsOf('Job'),
+    `and ${relabel(podsOf('Job', `pod=~"${INDEXED}"`), 'owner_name', '$1', 'pod', INDEXED)}`);
+
+  // A LeaderWorkerSet puts its leaders into one StatefulSet, and each leader's workers into
+  // another that has the leader's name. Each such group is a job of its own.
+  const workers = podsOf('StatefulSet');
+  const leaders = relabel(workers, 'owner_name', '$1', 'pod');
+  const inGroups = relabel(
+    lines(workers, `and on (${OWNER}) ${leaders}`, 'or on (uid)', leaders, `and on (${OWNER}) ${workers}`),
+    'owner_kind', 'LeaderWorkerSet');
+
+  const pods = [podsOf('PyTorchJob|RayCluster'), inJobSets, inIndexedJobs, inGroups].join('\nor on (uid)\n');
+  const named = Object.entries({ workload_id: 'uid', pod_name: 'pod', job_kind: 'owner_kind' })
+    .map(([label, source]) => `"${label}", "$1", "${source}", "(.*)")`);
+
+  return by('group', 'workload_id, pod_name, job_kind, job_id', lines(
+    `label_replace(label_replace(label_replace(label_join(${parens(pods)},`,
+    '"job_id", "/", "namespace", "owner_name"),', named.join(',\n')));
+}

@@ -1,0 +1,75 @@
+/** The recording rules that find hung jobs in a fleet. They are a section of alerts.yml. */
+import * as jobs from './jobs.js';
+import { by, lines, parens, relabel, selector } from './promql.js';
+
+const { RANK } = jobs;
+
+export const JOB = 'cluster, job, job_kind, job_id';
+export const POD_JOBS = 'pod:wavegauge_job:info';
+export const RANKS = 'rank:wavegauge_has_process:bool';
+export const HUNG = 'job:wavegauge_hung_ranks:count';
+export const ODD = 'rank:wavegauge_odd:priority';
+const MOSTLY_STALLED = 'job:wavegauge_stalled_ranks:count';
+const ALONE = 'rank:wavegauge_stalled_alone:info';
+
+/** @param {string} name @param {string[]} matchers */
+const metric = (name, ...matchers) => selector(`wavegauge_${name}`, ...matchers);
+
+/** @type {jobs.Scope} */
+const FLEET = {
+  own: metric,
+  nodes: metric,
+  job: JOB,
+  live: `${RANKS} == 1`,
+  gone: `${RANKS} == 0`,
+  among: (expr) => `${RANKS} and on (${RANK}) ${parens(expr)}`,
+  whole: (expr) => lines(expr, `and ${RANKS}{job_kind!~"${jobs.PART_KINDS}"}`),
+};
+
+/** Only jobs with a stalled rank are recorded, so that the later rules cost little. */
+function ranksOfStalledJobs() {
+  const stalled = `last_over_time(${
+    metric('workload_state', 'state="stalled"', `workload_kind=~"${jobs.BATCH_KINDS}|${jobs.PART_KINDS}"`)}[${jobs.GRACE}])`;
+  const members = lines(
+    POD_JOBS,
+    `and on (job_kind, job_id) ${parens(lines(POD_JOBS, `and on (workload_id) ${stalled}`))}`);
+  const ownJobs = relabel(
+    relabel(by('group', 'workload_kind, workload_id', stalled), 'job_kind', '$1', 'workload_kind'),
+    'job_id', '$1', 'workload_id');
+
+  return lines(
+    parens(lines(by('group', RANK, jobs.hasProcess(FLEET)), 'or',
+      `0 * ${by('group', RANK, jobs.hadProcess(FLEET, `${jobs.CHECKPOINT_MINUTES}m`))}`)),
+    '* on (workload_kind, workload_id) group_left (job_kind, job_id, pod_name)',
+    parens(lines(relabel(members, 'workload_kind', 'pod'), 'or on (workload_kind, workload_id)', ownJobs)),
+    '# A rank that has gone is remembered for as long as its job is stalled.',
+    `or on (${RANK})`,
+    `0 * ${RANKS} and on (${JOB}) ${parens(FLEET.among(stalled))}`);
+}
+
+function stalledAlone() {
+  const single = lines(RANKS, `and on (${JOB}) (count by (${JOB}) (${RANKS}) == 1)`);
+  const covered = lines(RANKS, `and on (${JOB}) ${MOSTLY_STALLED}`, `unless ${parens(single)}`);
+
+  return `group without (state) ${parens(lines(
+    jobs.stalledFor(FLEET, jobs.CHECKPOINT_MINUTES),
+    `unless on (${RANK}) ${parens(covered)}`,
+    'or',
+    jobs.inState(FLEET, 'stalled'),
+    `and on (${RANK}) ${parens(lines(single, `and on (${JOB}) ${HUNG}`))}`))}`;
+}
+
+const RULES = {
+  [POD_JOBS]: jobs.podJobs(`${jobs.CHECKPOINT_MINUTES}m`),
+  [RANKS]: ranksOfStalledJobs(),
+  [MOSTLY_STALLED]: jobs.mostlyStalled(FLEET),
+  [HUNG]: `${MOSTLY_STALLED} and ${parens(lines(jobs.hung(FLEET),
+    '# A job stays hung through a restart of a daemon, whose seconds then start anew.',
+    `or last_over_time(${HUNG}[2m])`))}`,
+  [ODD]: `${parens(jobs.oddRanks(FLEET))} and on (${JOB}) ${MOSTLY_STALLED}`,
+  [ALONE]: stalledAlone(),
+};
+
+export const RULES_YAML = Object.entries(RULES)
+  .map(([name, expr]) => `      - record: ${name}\n        expr: |\n${expr.replace(/^/gm, ' '.repeat(10))}\n\n`)
+  .join('');

@@ -1,0 +1,176 @@
+"""When the shipped rules page for a job of several ranks, and whom they name, in virtual time."""
+
+import json
+
+import pytest
+
+from harness import require_tool, run
+from harness.made_up_jobs import Rank, input_series, owners, pod_uid, selector
+from harness.rules import RULES_DIR, groups_of, shipped_rules
+
+ALERT = "WavegaugeSuspectedStall"
+(GROUP,) = [group for group in groups_of(RULES_DIR / "alerts.yml")
+            if group["name"] == "wavegauge-hangs"]
+
+HANG, END = 360, 1020
+STALL = {HANG: "stalled"}
+JOB = {"job": "wavegauge", "workload_kind": "slurm", "workload_id": "4242"}
+
+
+def job_of(story, odd_story=None):
+    """Eight ranks on four nodes. The odd one is on the second GPU of the node n2."""
+    return [Rank(index // 2, index % 2, odd_story if index == 5 and odd_story else story)
+            for index in range(8)]
+
+
+def pods_of(story, odd_story):
+    return [Rank(index, 0, odd_story if index == 5 else story, "pod", pod_uid(index))
+            for index in range(8)]
+
+
+def constant(series, interval=15, since=0):
+    return [{"series": selector(name, labels),
+             "values": f"{f'_x{since // interval} ' if since else ''}1+0x{END // interval}"}
+            for name, labels in series]
+
+
+def alert(labels, summary):
+    runbook = shipped_rules("alert")[ALERT]["annotations"]["runbook"]
+    name = "{workload_kind} {workload_id}".format(**labels)
+    return {"exp_labels": {**labels, "severity": "warning"},
+            "exp_annotations": {"summary": f"Workload {name} is stalled on {summary}",
+                                "description": f"Workloads: {name}", "runbook": runbook}}
+
+
+def alone(rank):
+    return alert(rank.labels, "GPU {gpu} partition 0 of {instance}.".format(**rank.labels))
+
+
+@pytest.fixture
+def check(tmp_path):
+    def check(ranks, alerts=(), first=END, by=END, until=END, more=(), interval=15):
+        """No alert fires before `first`. Exactly these fire from `by` to `until`, and no other."""
+        ever = f"count(count_over_time(ALERTS[{END}s])) or vector(0)"
+        case = {
+            "interval": f"{interval}s",
+            "input_series": [*input_series(ranks, interval, END), *more],
+            "promql_expr_test": [
+                {"expr": ever, "eval_time": f"{time}s", "exp_samples": [{"value": count}]}
+                for time, count in ((first - 1, 0), (END, len(alerts)))],
+            "alert_rule_test": [
+                {"alertname": ALERT, "eval_time": f"{time}s", "exp_alerts": list(alerts)}
+                for time in range(by, until + 1, 15)]}
+        (tmp_path / "rules.yml").write_text(json.dumps({"groups": [GROUP]}))
+        (tmp_path / "case.yml").write_text(json.dumps(
+            {"rule_files": ["rules.yml"], "evaluation_interval": "15s", "tests": [case]}))
+        run(require_tool("promtool"), "test", "rules", tmp_path / "case.yml")
+    return check
+
+
+def odd(kind):
+    return alert(JOB, f"7 of its GPUs. Odd rank: n2 GPU 0000:15:00.0/0 ({kind}).")
+
+
+def test_a_job_whose_ranks_are_all_stalled_pages_within_a_minute(check):
+    check(job_of(STALL), [alert(JOB, "8 of its GPUs.")], HANG + 20, HANG + 60)
+
+
+def test_a_rank_that_has_ended_pages_within_a_minute_and_stays_named(check):
+    check(job_of(STALL, {HANG: "ended"}), [odd("gone")], HANG + 20, HANG + 60)
+
+
+def test_a_rank_that_spins_without_a_backlog_is_named(check):
+    summary = "8 of its GPUs. Odd rank: n2 GPU 0000:15:00.0/0 (spinning)."
+    check(job_of(STALL, {HANG: "spinning"}), [alert(JOB, summary)], HANG + 20, HANG + 60)
+
+
+def test_a_node_that_dies_pages_within_two_minutes(check):
+    ranks = [Rank(node, 0, {HANG: "silent"} if node == 2 else STALL) for node in range(4)]
+    summary = "3 of its GPUs. Odd rank: n2 GPU 0000:05:00.0/0 (gone)."
+    check(ranks, [alert(JOB, summary)], HANG + 60, HANG + 120)
+
+
+@pytest.mark.parametrize("state, kind, minutes", [
+    ("idle", "stuck_on_host", 5), ("evicted", "evicted", 5), ("unknown", "unseen", 5),
+    ("working", "working", 10), ("waiting", "waiting", 10)])
+def test_a_rank_that_may_be_healthy_is_given_its_time(check, state, kind, minutes):
+    check(job_of(STALL, {HANG: state}), [odd(kind)], HANG + 60 * minutes, HANG + 60 * minutes + 45)
+
+
+@pytest.mark.parametrize("finding, level", [
+    ("ecc_uncorrectable", "critical"), ("gpu_reset", "warning"), ("host_stuck", "warning")])
+def test_a_new_fault_at_a_rank_ends_the_patience(check, finding, level):
+    ranks = job_of(STALL, {HANG: "idle"})
+    place = ({**ranks[5].labels, "subject": "workload"} if finding == "host_stuck" else
+             {**ranks[5].place, "subject": "hardware"})
+    fault = [("wavegauge_finding", {**place, "finding": finding, "level": level})]
+    check(ranks, [odd("stuck_on_host")], HANG + 20, HANG + 60, more=constant(fault, since=HANG))
+
+
+@pytest.mark.parametrize("interval", [15, 30, 60])
+@pytest.mark.parametrize("state", ["idle", "working", "waiting"])
+def test_four_minutes_of_one_rank_never_page(check, state, interval):
+    """The job does this twice, with one minute of work in between."""
+    def twice(what):
+        return {HANG: what, HANG + 240: "working", HANG + 300: what, HANG + 540: "working"}
+
+    check(job_of(twice("stalled"), twice(state)), interval=interval)
+
+
+def test_an_old_fault_and_a_restart_of_a_daemon_do_not_make_a_checkpoint_a_hang(check):
+    ranks = [Rank(node, 0, {HANG: "stalled", HANG + 240: "working"}) for node in range(3)]
+    ranks += [Rank(3, 0, {HANG: "idle", HANG + 60: "silent", HANG + 105: "idle",
+                          HANG + 240: "working"})]
+    old = {**ranks[0].place, "finding": "pages_failed", "subject": "hardware", "level": "critical"}
+    check(ranks, more=constant([("wavegauge_finding", old)]))
+
+
+@pytest.mark.parametrize("interval", [15, 60])
+@pytest.mark.parametrize("stages, seconds", [(2, 35), (2, 65), (4, 25), (8, 30)])
+def test_the_bubbles_of_a_pipeline_never_page(check, stages, seconds, interval):
+    def story(stage):
+        turns = range(stage * seconds, END, stages * seconds)
+        return {0: "stalled", **{turn + seconds: "stalled" for turn in turns},
+                **{turn: "working" for turn in turns}}
+
+    check([Rank(stage, 0, story(stage)) for stage in range(stages)], interval=interval)
+
+
+def test_long_kernels_on_every_gpu_never_page(check):
+    check(job_of({HANG: "waiting"}))
+
+
+def test_failed_scrapes_do_not_end_the_alert(check):
+    story = {HANG: "stalled", HANG + 300: "silent", HANG + 330: "stalled"}
+    check([Rank(0, gpu, story) for gpu in range(2)], [alert(JOB, "2 of its GPUs.")],
+          HANG + 20, HANG + 60)
+
+
+def test_a_rank_that_stalls_while_most_work_has_its_own_alert(check):
+    ranks = job_of({}, STALL)
+    check(ranks, [alone(ranks[5])], HANG + 300, HANG + 345)
+
+
+def test_a_unit_of_one_name_on_two_nodes_is_not_one_job(check):
+    ranks = [Rank(node, 0, STALL, "unit", "serve.service") for node in range(2)]
+    check(ranks, [alone(rank) for rank in ranks], HANG + 300, HANG + 345)
+
+
+@pytest.mark.parametrize("kind, name", [
+    ("PyTorchJob", "llama"), ("RayCluster", "llama"), ("JobSet", "llama"), ("Job", "llama"),
+    ("LeaderWorkerSet", "llama-0")])
+def test_a_hung_job_of_eight_pods_has_one_alert_that_names_the_pod(check, kind, name):
+    pods, series = owners(kind, 8)
+    replica = [(name, {**labels, "instance": "other:8080"}) for name, labels in series]
+    labels = {**JOB, "workload_kind": kind, "workload_id": f"ml/{name}"}
+    summary = f"7 of its GPUs. Odd rank: pod {pods[5]} on n5 GPU 0000:05:00.0/0 (gone)."
+
+    check(pods_of(STALL, {HANG: "ended"}), [alert(labels, summary)], HANG + 20, HANG + 60,
+          more=constant(series + replica))
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "plain Job", None])
+def test_other_pods_are_judged_one_by_one_and_get_the_time_of_a_checkpoint(check, kind):
+    ranks = pods_of(STALL, {HANG: "idle"})
+    check(ranks, [alone(rank) for rank in ranks if rank is not ranks[5]], HANG + 300, HANG + 345,
+          more=constant(owners(kind, 8)[1] if kind else []))
