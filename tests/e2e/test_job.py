@@ -25,9 +25,19 @@ def job(server, *arguments, **options):
     return run_wavegauge("job", f"--url={server.url}", *arguments, check=False, **options)
 
 
+class FilteringDaemon(StandIn):
+    """The daemon resolves a job's names. This one knows only ids."""
+
+    class Handler(StandIn.Handler):
+        def do_GET(self):
+            name = self.path.partition("?workload_id=")[2]
+            self.server.reply = {"jobs": [job for job in JOBS if name in ("", job["workload_id"])]}
+            super().do_GET()
+
+
 @pytest.fixture(scope="module")
 def stand_in():
-    with StandIn({"jobs": JOBS}) as server:
+    with FilteringDaemon({}) as server:
         yield server
 
 
@@ -46,17 +56,20 @@ def test_a_real_report_as_json_and_as_text_with_no_environment(demo):
     assert len(job(demo).stdout.splitlines()) > len(listed) // 2 > 0
 
 
-@pytest.mark.parametrize("name, index", [
-    ("4244", 0), ("4243_7", 0), ("slurm/4245", 1), ("serve-0", 2), ("ml/serve-0", 2),
-    ("ab" * 6, 3), ("user/1000", 5)])
-def test_each_way_to_name_a_job(stand_in, name, index):
-    printed = json.loads(job(stand_in, name, "--format=json").stdout)
-    assert [printed[key] for key in ("workload_kind", "workload_id")] == [
-        JOBS[index][key] for key in ("workload_kind", "workload_id")]
+def test_each_way_to_name_a_job(demo):
+    ways = ["{workload_id}", "{workload_kind}/{workload_id}", "{array_id}", "{job_name}",
+            "{pod_name}", "{pod_namespace}/{pod_name}"]
+    listed = json.loads(job(demo, "--format=json").stdout)["jobs"]
+
+    for way in ways:
+        wanted = next(each for each in listed if each["workload_kind"] in ("slurm", "pod")
+                      and "None" not in way.format(**each))
+        printed = json.loads(job(demo, way.format(**wanted), "--format=json").stdout)
+        assert way.format(**printed) == way.format(**wanted)
 
 
 @pytest.mark.parametrize("name, words", [
-    ("4243", "near matches: 4243_7, 4243_8, 4244, 4245\n"), ("sweep", "near matches: 4244\n"),
+    ("4243", "near matches: 4243_7, 4243_8, 4244, 4245\n"), ("swee", "near matches: 4244\n"),
     ("987654", "older reports are in the journal)\n"), ("1000", "say slurm/1000 or user/1000\n")])
 def test_a_name_that_means_no_one_job_says_what_might(stand_in, name, words):
     result = job(stand_in, name)

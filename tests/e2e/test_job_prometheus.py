@@ -1,6 +1,7 @@
 """`wavegauge job --prometheus` and the workload dashboard, on jobs of 64 simulated GPUs."""
 
 import json
+import re
 import socket
 import time
 import urllib.parse
@@ -9,29 +10,42 @@ import pytest
 
 from harness import Prometheus, run_wavegauge
 from harness.boards import BOARDS, interpolate, queries
-from harness.rules import metric_names
+from harness.rules import evaluated_each_second
 from harness.stand_in import StandIn
-from harness.stored_jobs import (HANG_SECONDS, ODD_NODE, ODD_PID, ODD_PLACE, START_SECONDS,
-                                 StoredJobs, instance)
+from harness.stored_jobs import ODD_NODE, ODD_PID, ODD_PLACE, StoredJobs, instance
 
-STEP, SECONDS = 30, 360
+STEP, SECONDS, HANG_SECONDS = 30, 360, 240
 JOBS = {"healthy": "5100", "throttled": "5101", "stuck_on_host": "5102", "spinning": "5103"}
-ALL_WAIT, WITH_A_GAP = "5200", "5201"
+ALL_WAIT, WITH_A_GAP, UNEVEN = "5200", "5201", "5202"
 
-# Two days ago, and across the turn of an hour as the command counts them.
-ORIGIN = int(time.time()) - 2 * 86400 - 100
+# The jobs ran two days ago, across the turn of an hour.
+START = (int(time.time()) - 2 * 86400) // 3600 * 3600 - 100
+END = START + SECONDS
 PANELS = dict(queries(BOARDS["workload"]))
 
 
+def miss_scrapes(node, labels, values):
+    return values[:3] if node == 0 else values
+
+
+def throttle_unevenly(node, labels, values):
+    """The highest share is over three times the lowest ones, but not the median."""
+    if labels["__name__"] != "wavegauge_gpu_throttled_seconds_total" or labels["cause"] != "power":
+        return values
+    share = [0.1, 0.1, 0.1, 0.2, 0.2, 0.2, 0.2, 0.35][int(labels["gpu"][5])]
+    return [share * STEP * index for index in range(len(values))]
+
+
 @pytest.fixture(scope="module")
-def prometheus(tmp_path_factory):
-    stored = StoredJobs(tmp_path_factory.mktemp("jobs"), ORIGIN, STEP, SECONDS,
-                        metric_names(PANELS["Power"]))
+def prometheus():
+    stored = StoredJobs(STEP)
     for role, job in JOBS.items():
-        stored.add(job, role, 8)
-    stored.add(ALL_WAIT, "waiting", 2)
-    stored.add(WITH_A_GAP, "healthy", 2, missed=range(3, 99))
-    with Prometheus(data=stored.store()) as server:
+        stored.add_job(job, role, 8, START, SECONDS)
+    stored.add_job(ALL_WAIT, "waiting", 2, START, SECONDS)
+    stored.add_job(WITH_A_GAP, "healthy", 2, START, SECONDS, edit=miss_scrapes)
+    stored.add_job(UNEVEN, "healthy", 1, START, SECONDS, edit=throttle_unevenly)
+    with Prometheus() as server:
+        stored.send(server)
         yield server
 
 
@@ -45,11 +59,10 @@ def report_of(server, job):
     return json.loads(result.stdout)
 
 
-def panel(server, title, job, seconds_after_the_end):
-    values = {"workload_kind": "slurm", "workload_id": job, "__range": "1h",
-              "__rate_interval": "2m"}
-    query = {"query": interpolate(PANELS[title], values),
-             "time": ORIGIN + START_SECONDS + SECONDS + seconds_after_the_end}
+def panel(server, title, job, moment):
+    values = {"workload_kind": "slurm", "workload_id": job, "nodes": f"node-{job}-.*",
+              "__range": "1h", "__rate_interval": "2m"}
+    query = {"query": interpolate(PANELS[title], values), "time": moment}
     return server.json(f"/api/v1/query?{urllib.parse.urlencode(query)}")["data"]["result"]
 
 
@@ -64,45 +77,74 @@ def test_the_planted_rank_is_named_and_no_other(prometheus, kind):
     if kind == "throttled":
         assert report["hang"] is None
     else:
-        began = ORIGIN + START_SECONDS + SECONDS - HANG_SECONDS
-        assert odd["pids"] == [ODD_PID] and report["hang"]["waiting"] == 63
+        began = START + SECONDS - HANG_SECONDS
+        assert odd["pids"] == [ODD_PID] and report["hang"]["waiting"] == 63 + (kind == "spinning")
+        assert report["hang"]["confirmed"] == (kind == "spinning")
         assert report["hang"]["since_timestamp_seconds"] == pytest.approx(began, abs=STEP + 10)
         assert report["summary"].startswith("stalled for up to ")
 
     text = ask(prometheus, JOBS[kind]).stdout
     assert f"\n  {odd['summary']}\n" in text and len(text.splitlines()) < 16
 
-    (row,) = panel(prometheus, "Odd ranks", JOBS[kind], 600)
-    assert row["metric"] == {**planted, "gpu_partition": "0", "state": kind.replace("_", " ")}
+
+@pytest.mark.parametrize("job, count", [(JOBS["throttled"], 1), (JOBS["healthy"], 0), (UNEVEN, 0)])
+def test_the_dashboard_and_the_command_name_the_same_slowed_ranks(prometheus, job, count):
+    keys = ["kind", "instance", "gpu", "gpu_partition"]
+    named = [{key: str(odd[key]) for key in keys} for odd in report_of(prometheus, job)["odd_ones"]]
+
+    assert len(named) == count
+    assert [row["metric"] for row in panel(prometheus, "Odd ranks", job, END + 600)] == named
+
+
+def test_the_dashboard_the_alert_and_the_command_name_the_same_rank_of_a_hang(tmp_path):
+    stored = StoredJobs(STEP)
+    stored.add_job("5300", "stuck_on_host", 4, int(time.time()) - 600, 900, hang_seconds=780)
+    with Prometheus() as server:
+        stored.send(server)
+        server.start_rules(evaluated_each_second(tmp_path))
+        server.wait_for('ALERTS{alertname="WavegaugeSuspectedStall"}')
+        (alert,) = server.json("/api/v1/alerts")["data"]["alerts"]
+        (row,) = panel(server, "Odd ranks", "5300", time.time() + 60)
+        report = report_of(server, "5300")
+
+    (odd,) = report["odd_ones"]
+    assert report["hang"]["confirmed"] and odd["instance"] == instance("5300", ODD_NODE)
+    assert row["metric"] == {key: str(odd[key]) for key in row["metric"]}
+    assert alert["annotations"]["summary"].endswith(
+        "31 of its GPUs. Odd rank: {instance} GPU {gpu}/0 ({kind}).".format(**odd))
+
+
+def test_the_dashboard_reads_only_the_series_of_the_job_or_of_its_nodes():
+    for title, query in queries(BOARDS["workload"]):
+        for name, matchers in re.findall(r"(?<![\w:])(wavegauge_\w+)(\{.*?\})?", query):
+            assert "$workload_id" in matchers or "$nodes" in matchers, f"{name} in {title}"
 
 
 def test_a_healthy_job_is_found_and_summed_up_with_no_odd_one(prometheus):
     report = report_of(prometheus, f"{JOBS['healthy']}_1")
-    start = ORIGIN + START_SECONDS
 
     assert (report["odd_ones"], report["hang"], report["complete"]) == ([], None, True)
     assert [report[key] for key in ("workload_id", "user", "job_name", "nodes")] == [
         JOBS["healthy"], "ada", "train", 8]
-    assert report["start_timestamp_seconds"] == pytest.approx(start, abs=STEP + 10)
-    assert report["end_timestamp_seconds"] == pytest.approx(start + SECONDS, abs=STEP + 10)
+    assert report["start_timestamp_seconds"] == pytest.approx(START, abs=STEP + 10)
+    assert report["end_timestamp_seconds"] == pytest.approx(END, abs=STEP + 10)
     for row in report["gpus"]:
         assert row["allocated_seconds"] == pytest.approx(SECONDS, abs=2 * STEP)
         assert row["occupancy_mean_ratio"] == pytest.approx(0.5, abs=0.08)
         assert 500 * SECONDS < row["energy_joules"] < 750 * SECONDS
         assert (row["vram_peak_bytes"], row["queues_peak"], row["stalled_seconds"]) == (
             64 << 30, 2, 0)
-    assert panel(prometheus, "Odd ranks", JOBS["healthy"], 600) == []
 
 
 def test_the_dashboard_describes_the_run_and_not_the_time_after_it(prometheus):
-    assert len(panel(prometheus, "Power", JOBS["healthy"], -60)) == 64
-    assert panel(prometheus, "Power", JOBS["healthy"], 55) == []
-    (peak,) = panel(prometheus, "Peak VRAM", JOBS["healthy"], 1800)
+    assert len(panel(prometheus, "Power", JOBS["healthy"], END - 60)) == 64
+    assert panel(prometheus, "Power", JOBS["healthy"], END + 55) == []
+    (peak,) = panel(prometheus, "Peak VRAM", JOBS["healthy"], END + 1800)
     assert float(peak["value"][1]) == 64 * (64 << 30)
 
 
 def test_a_hang_with_no_odd_rank_says_so(prometheus):
-    assert "16 of 16 GPUs waiting; none differs" in ask(prometheus, ALL_WAIT).stdout
+    assert "16 of 16 GPUs waiting; no GPU was seen to differ" in ask(prometheus, ALL_WAIT).stdout
 
 
 def test_a_node_that_was_not_scraped_makes_it_incomplete(prometheus):

@@ -10,7 +10,6 @@ import os
 import pathlib
 import statistics
 import sys
-import tempfile
 import time
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
@@ -41,14 +40,14 @@ def main():
     parser.add_argument("--interval", type=int, default=30, help="seconds between scrapes")
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory(prefix="wavegauge-job-") as directory:
-        origin = int(time.time()) - options.minutes * 60 - 86400
-        stored = StoredJobs(pathlib.Path(directory), origin, options.interval, options.minutes * 60)
-        stored.add(JOB, "stuck_on_host", options.nodes)
-        with Prometheus(data=stored.store()) as prometheus:
-            times = [time_once(prometheus) for _ in range(ROUNDS)]
+    stored = StoredJobs(options.interval)
+    stored.add_job(JOB, "stuck_on_host", options.nodes, int(time.time()) - 86400,
+                   options.minutes * 60)
+    with Prometheus() as prometheus:
+        stored.send(prometheus)
+        times = [time_once(prometheus) for _ in range(ROUNDS)]
 
-    print(f"{8 * options.nodes} GPUs, {options.minutes} minutes, {stored.samples:,} samples: "
+    print(f"{8 * options.nodes} GPUs, {options.minutes} minutes: "
           f"{', '.join(f'{seconds:.2f} s' for seconds in times)}; "
           f"load {os.getloadavg()[0]:.1f} on {len(os.sched_getaffinity(0))} cores")
     return statistics.median(times) > LIMIT_SECONDS

@@ -34,12 +34,10 @@ static bool has_allocation(const struct wg_list *ranks)
     return false;
 }
 
-/* A stall is found a minute after it began, which the queue's own timer makes up for. */
-static double stalled_seconds(const double *facts)
+/* A state that a rank was never in has no series. That means 0 only if `witness` was seen. */
+static double seconds_in(const double *facts, enum wg_fact state, enum wg_fact witness)
 {
-    if (facts[WG_FACT_STALLED_SECONDS] > 0)
-        return fmax(facts[WG_FACT_STALLED_SECONDS], facts[WG_FACT_LONGEST_WAIT]);
-    return isnan(facts[WG_FACT_LONGEST_WAIT]) ? NAN : 0;
+    return isnan(facts[state]) && !isnan(facts[witness]) ? 0 : facts[state];
 }
 
 static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank, double seconds,
@@ -54,12 +52,16 @@ static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank
 
     /* What befell a GPU that it never used did not hold it back. */
     bool unused = isnan(live) && !isnan(held) && !(facts[WG_FACT_VRAM_PEAK] > 0);
+    double stalled = seconds_in(facts, WG_FACT_STALLED_SECONDS, WG_FACT_LONGEST_WAIT);
+    double evicted = seconds_in(facts, WG_FACT_EVICTED_SECONDS, WG_FACT_KNOWN_SECONDS);
+    double idle = seconds_in(facts, WG_FACT_IDLE_SECONDS, WG_FACT_KNOWN_SECONDS);
     const double shares[WG_HINDRANCE_COUNT] = {
-        [WG_HINDRANCE_STALLED] = unused ? 0 : at_most(stalled_seconds(facts) / seconds, 1),
-        [WG_HINDRANCE_EVICTED] = unused ? 0 : at_most(facts[WG_FACT_EVICTED], 1),
-        [WG_HINDRANCE_OVERSUBSCRIBED] = unused ? 0 : at_most(facts[WG_FACT_OVERSUBSCRIBED], 1),
-        [WG_HINDRANCE_IDLE] = at_most(facts[WG_FACT_IDLE_SECONDS] / seconds, 1),
-        [WG_HINDRANCE_THROTTLED] = unused ? 0 : at_most(facts[WG_FACT_THROTTLED], 1),
+        [WG_HINDRANCE_STALLED] = unused ? 0 : at_most(stalled / seconds, 1),
+        [WG_HINDRANCE_EVICTED] = unused ? 0 : at_most(evicted / seconds, 1),
+        [WG_HINDRANCE_OVERSUBSCRIBED] =
+            unused ? 0 : at_most(facts[WG_FACT_OVERSUBSCRIBED_SHARE], 1),
+        [WG_HINDRANCE_IDLE] = at_most(idle / seconds, 1),
+        [WG_HINDRANCE_THROTTLED] = unused ? 0 : at_most(facts[WG_FACT_THROTTLED_SHARE], 1),
     };
     const struct {
         const char *key;
@@ -112,10 +114,10 @@ static size_t check_nodes(struct wg_promql *promql, const struct wg_list *ranks,
 
 static void add_finding(json_t *by_name, const json_t *row, double longest)
 {
-    const json_t *labels = json_object_get(row, "metric");
+    const json_t *labels = wg_row_labels(row);
     const char *name = wg_json_text(labels, "finding", ""),
                *gpu = wg_json_text(labels, "gpu", NULL);
-    double seconds = at_most(wg_sample_value(json_object_get(row, "value")), longest);
+    double seconds = at_most(wg_row_value(row), longest);
 
     if (!json_object_get(by_name, name))
         json_object_set_new(by_name, name,
@@ -142,14 +144,10 @@ static json_t *ask_findings(struct wg_promql *promql, const struct wg_job_run *r
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
 
-        if (wg_ranks_of(ranks, json_object_get(row, "metric"), &(size_t){ 0 }) > 0)
+        if (wg_ranks_of(ranks, wg_row_labels(row), &(size_t){ 0 }) > 0)
             add_finding(by_name, row, run->end - run->start);
     }
-
-    json_t *findings = json_array();
-    for (void *at = json_object_iter(by_name); at; at = json_object_iter_next(by_name, at))
-        json_array_append(findings, json_object_iter_value(at));
-    return findings;
+    return wg_json_values(by_name);
 }
 
 static json_t *heading_json(const struct wg_job_run *run)
@@ -177,10 +175,7 @@ static int sum_up(struct wg_promql *promql, const struct wg_job_run *run, struct
     struct wg_hindrances hindrances = { 0 };
     char summary[WG_HINDRANCE_SIZE];
 
-    wg_ranks_set_window(promql, seconds);
-    if (wg_ranks_find(promql, run->end, ranks) < 0 ||
-        wg_ranks_ask(promql, ranks, WG_FACT_LIVE_SECONDS, WG_FACT_OVERSUBSCRIBED, run->end,
-                     seconds) < 0)
+    if (wg_ranks_find(promql, run->end, seconds, ranks) < 0)
         return -EINVAL;
 
     json_t *findings = ask_findings(promql, run, ranks);

@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "cli/clients/job/matches.h"
+#include "cli/clients/prometheus/queries.def"
+#include "cli/usage/flags.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
@@ -68,6 +70,11 @@ static void select_job(struct wg_promql *promql, const json_t *labels)
     wg_buffer_printf(job, "\",workload_id=\"");
     wg_promql_escape(job, wg_json_text(labels, "workload_id", ""), false);
     wg_buffer_printf(job, "\",");
+
+    static const char *const batch_kinds[] = { WG_BATCH_KINDS };
+    bool is_whole = wg_flag_find_word(wg_json_text(labels, "workload_kind", ""), batch_kinds,
+                                      WG_ARRAY_LEN(batch_kinds)) >= 0;
+    wg_buffer_printf(wg_promql_set(promql, 'h'), "%d", is_whole);
 
     wg_buffer_printf(others, "%sworkload_id!=\"", matchers->data);
     wg_promql_escape(others, wg_json_text(labels, "workload_id", ""), false);

@@ -4,9 +4,6 @@
 
 #include "cli/clients/job/matches.h"
 #include "wavegauge/json_read.h"
-#include "wavegauge/span.h"
-
-#define SHORT_CONTAINER_ID 12
 
 static int ask(struct wg_client *client, const char *id, json_t **ret, struct wg_problem *problem)
 {
@@ -27,25 +24,6 @@ static int ask(struct wg_client *client, const char *id, json_t **ret, struct wg
     json_decref(*ret);
     *ret = WG_STEAL(reply);
     return 0;
-}
-
-static bool is_path(const json_t *report, const char *name, const char *first, const char *second)
-{
-    struct wg_span rest = wg_span_of(name);
-
-    return wg_span_skip(&rest, wg_json_text(report, first, "")) && wg_span_skip(&rest, "/") &&
-           wg_span_equals(rest, wg_json_text(report, second, ""));
-}
-
-static bool is_called(const json_t *report, const char *name)
-{
-    return wg_json_is(report, "workload_id", name) || wg_json_is(report, "array_id", name) ||
-           wg_json_is(report, "pod_name", name) ||
-           is_path(report, name, "workload_kind", "workload_id") ||
-           is_path(report, name, "pod_namespace", "pod_name") ||
-           (wg_json_is(report, "workload_kind", "container") &&
-            strlen(name) >= SHORT_CONTAINER_ID &&
-            strncmp(wg_json_text(report, "workload_id", ""), name, strlen(name)) == 0);
 }
 
 /* Slurm's job 1000 is not user 1000. */
@@ -89,22 +67,14 @@ int wg_local_reports(struct wg_client *client, const char *name, json_t **ret,
 {
     json_auto_t *reply = NULL;
 
-    /* An epilog's question costs the daemon one report. Only other names need the whole list. */
-    if (ask(client, name, &reply, ret_problem) < 0 ||
-        (name && json_array_size(json_object_get(reply, "jobs")) == 0 &&
-         ask(client, NULL, &reply, ret_problem) < 0))
+    if (ask(client, name, &reply, ret_problem) < 0)
         return -EINVAL;
-
-    const json_t *jobs = json_object_get(reply, "jobs");
-    json_auto_t *found = json_array();
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        if (!name || is_called(json_array_get(jobs, i), name))
-            json_array_append(found, json_array_get(jobs, i));
-
-    if (name && json_array_size(found) == 0)
-        return refuse_unknown(jobs, name, ret_problem);
-    if (name && check_one_kind(found, name, ret_problem) < 0)
+    if (name && json_array_size(json_object_get(reply, "jobs")) == 0)
+        return ask(client, NULL, &reply, ret_problem) < 0
+                   ? -EINVAL
+                   : refuse_unknown(json_object_get(reply, "jobs"), name, ret_problem);
+    if (name && check_one_kind(json_object_get(reply, "jobs"), name, ret_problem) < 0)
         return -EINVAL;
-    *ret = WG_STEAL(found);
-    return *ret ? 0 : wg_problem_set(ret_problem, "out of memory");
+    *ret = json_incref(json_object_get(reply, "jobs"));
+    return 0;
 }

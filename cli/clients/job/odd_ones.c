@@ -3,208 +3,184 @@
 #include <errno.h>
 
 #include "cli/clients/job/print.h"
+#include "cli/clients/prometheus/queries.def"
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
-#define WAIT_SECONDS 30
-#define WAITS "wavegauge_workload_no_progress_seconds{$k} > bool $w"
-
-/* How many wait, when that is half or more. One long kernel looks the same, so a daemon must also
- * have found a stall. */
-#define STALLS "wavegauge_finding{$k finding=\"stalled\"}"
-#define HANG "sum(" WAITS ") and avg(" WAITS ") >= 0.5 and count(" STALLS ")"
-
 #define LAST_STRETCH_SECONDS 600
-#define LEAST_ODD_SHARE 0.1
-#define TIMES_THE_PEERS 3
+#define MOST_STEPS 10000
+#define LEAST_STEP 15
 #define MOST_PIDS 4
-#define SUMMARY_SIZE 400
 
-struct comparison {
-    struct wg_promql *promql;
-    const struct wg_list *ranks;
-    json_t *odd_ones;
-};
+/* Ranks are killed one by one at the end of a hang, so they are compared this long before it. */
+#define KILL_SECONDS 60
 
-static bool is_named(const struct comparison *comparison, const struct wg_rank *rank,
-                     const char *kind, bool by_gpu)
-{
-    for (size_t i = 0; i < json_array_size(comparison->odd_ones); i++) {
-        const json_t *odd = json_array_get(comparison->odd_ones, i);
-
-        if (wg_json_is(odd, "kind", kind) && wg_json_is(odd, "gpu", rank->gpu) &&
-            wg_json_is(odd, "instance", rank->instance) &&
-            (by_gpu || wg_json_number(odd, "gpu_partition") == strtod(rank->partition, NULL)))
-            return true;
-    }
-    return false;
-}
-
-/* `processes` are rows of wavegauge_process_info, or NULL. */
-static void name(struct comparison *comparison, size_t index, const char *kind, const char *what,
-                 const json_t *processes)
-{
-    const struct wg_rank *rank = comparison->ranks->items[index];
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer summary = { 0 };
-    json_t *pids = json_array();
-
-    wg_buffer_printf(&summary, "%s GPU %s/%s", rank->instance, rank->gpu, rank->partition);
-    for (size_t i = 0, at; i < json_array_size(processes); i++) {
-        const json_t *labels = json_object_get(json_array_get(processes, i), "metric");
-        const char *pid = wg_json_text(labels, "pid", "");
-
-        if (wg_ranks_of(comparison->ranks, labels, &at) != 1 || at != index)
-            continue;
-        if (json_array_size(pids) < MOST_PIDS)
-            wg_buffer_printf(&summary, "%s%s", json_array_size(pids) == 0 ? ", pid " : " ", pid);
-        json_array_append_new(pids, json_integer(strtoll(pid, NULL, 10)));
-    }
-    wg_buffer_printf(&summary, ": %s", what);
-
-    json_array_append_new(comparison->odd_ones,
-                          json_pack("{ss ss ss sI so ss}", "kind", kind, "instance", rank->instance,
-                                    "gpu", rank->gpu, "gpu_partition",
-                                    (json_int_t)strtoll(rank->partition, NULL, 10), "pids", pids,
-                                    "summary", summary.failed ? what : summary.data));
-}
-
-struct state {
+static const struct {
     const char *kind, *words;
+} odd_kinds[] = {
+    { "gone", "its process has ended, or its node does not answer" },
+    { "stuck_on_host", "stuck on the host: it gives its GPU no work" },
+    { "evicted", "evicted: its queues are off the GPU" },
+    { "spinning", "spinning: it runs waves, and its queues are empty" },
+    { "working", "still dispatches work, so it may only be late" },
+    { "waiting", "runs one long kernel, so it may only be late" },
+    { "unseen", "its state cannot be read" },
 };
 
-/* What a rank does while the others wait. The kind is NULL if it waits too, or never ran. */
-static struct state state_of(const double *facts)
+static const struct {
+    const char *kind, *words, *shares, *above_peers;
+} slowdowns[] = {
+    { "throttled", "throttled by heat", WG_QUERY_HOT_SHARE, WG_QUERY_HOT_ABOVE_PEERS },
+    { "throttled", "throttled", WG_QUERY_THROTTLED_SHARE, WG_QUERY_THROTTLED_ABOVE_PEERS },
+    { "evicted", "evicted", WG_QUERY_EVICTED_SHARE, WG_QUERY_EVICTED_ABOVE_PEERS },
+    { "oversubscribed", "oversubscribed", WG_QUERY_OVERSUBSCRIBED_SHARE,
+      WG_QUERY_OVERSUBSCRIBED_ABOVE_PEERS },
+};
+
+/* A time in which some rank was stalled. The most ranks were so from `peak_start` to `peak_end`. */
+struct stall {
+    double start, end, peak_start, peak_end, most;
+};
+
+/* Adds the ranks of these rows to `odd_ones`, which has each rank once for each kind. `stretch` is
+ * the time of which the rows' values are shares, or NULL if the rows have the label `kind`. */
+static void name_ranks(json_t *odd_ones, const json_t *rows, const char *kind, const char *words,
+                       const char *stretch, const json_t *pids_by_place)
 {
-    if (!(facts[WG_FACT_HAS_RUN] > 0) || facts[WG_FACT_WAIT] > WAIT_SECONDS)
-        return (struct state){ 0 };
-    if (facts[WG_FACT_PROCESSES] == 0)
-        return (struct state){ "gone", "its process has ended" };
-    if (isnan(facts[WG_FACT_PROCESSES]))
-        return (struct state){ "gone", "its process has ended, or its node does not answer" };
-    if (facts[WG_FACT_IS_EVICTED] == 1)
-        return (struct state){ "evicted", "evicted: its queues are off the GPU" };
-    if (facts[WG_FACT_PACKETS] > 0)
-        return (struct state){ "working", "still dispatches work, so it may only be late" };
-    if (isnan(facts[WG_FACT_WAIT]) || isnan(facts[WG_FACT_WAVES]))
-        return (struct state){ "unseen",
-                               "is not seen to wait, and its queues or waves cannot be read" };
-    if (facts[WG_FACT_WAVES] > 0)
-        return (struct state){ "spinning", "spinning: it runs waves, and its queues are empty" };
-    return (struct state){ "stuck_on_host", "stuck on the host: it gives its GPU no work" };
-}
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i), *labels = wg_row_labels(row);
+        WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+        char place[WG_PLACE_SIZE], key[WG_PLACE_SIZE + 32];
 
-/* The moment with the most ranks waiting, and of those the middle one: at either end of a hang
- * some are still arriving, or are being killed. NAN if there is none. */
-static double choose_moment(const json_t *samples)
-{
-    double most = 0;
-    size_t first = 0, last = 0;
+        wg_text_format(key, sizeof(key), "%s %s", kind, wg_format_place(labels, place));
+        if (json_object_get(odd_ones, key) || (!stretch && !wg_json_is(labels, "kind", kind)))
+            continue;
 
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        double waiting = wg_sample_value(json_array_get(samples, i));
-
-        if (waiting > most || (waiting == most && last + 1 != i))
-            first = i;
-        if (waiting >= most) {
-            most = waiting;
-            last = i;
-        }
+        json_t *pids = json_object_get(pids_by_place, place);
+        wg_buffer_printf(&text, "%s", place);
+        for (size_t at = 0; at < WG_MIN(json_array_size(pids), MOST_PIDS); at++)
+            wg_buffer_printf(&text, "%s %lld", at == 0 ? ", pid" : "",
+                             json_integer_value(json_array_get(pids, at)));
+        wg_buffer_printf(&text, ": %s", words);
+        if (stretch)
+            wg_buffer_printf(&text, " for %.0f%% of %s, far more than its peers",
+                             100 * fmin(wg_row_value(row), 1), stretch);
+        json_object_set_new(odd_ones, key,
+                            json_pack("{ss ss ss sI so ss}", "kind", kind, "instance",
+                                      wg_json_text(labels, "instance", ""), "gpu",
+                                      wg_json_text(labels, "gpu", ""), "gpu_partition",
+                                      strtoll(wg_json_text(labels, "gpu_partition", ""), NULL, 10),
+                                      "pids", pids ? json_incref(pids) : json_array(), "summary",
+                                      text.failed ? words : text.data));
     }
-    return most > 0 ? wg_sample_time(json_array_get(samples, (first + last + 1) / 2)) : NAN;
 }
 
-/* Sets `*ret` to the hang as JSON, or leaves it alone if there was none. */
-static int examine_hang(struct comparison *comparison, const struct wg_job_run *run, json_t **ret)
+static int name_odd_ranks(struct wg_promql *promql, double moment, json_t *odd_ones)
 {
-    struct wg_promql *promql = comparison->promql;
-    const struct wg_list *ranks = comparison->ranks;
-    double seconds = run->end - run->start, step = wg_ranks_set_window(promql, seconds);
-
-    wg_buffer_printf(wg_promql_set(promql, 'w'), "%d", WAIT_SECONDS);
-    json_auto_t *rows =
-        wg_promql_over(promql, HANG, run->end - floor(seconds / step) * step, run->end, step);
-    double moment = choose_moment(json_object_get(json_array_get(rows, 0), "values"));
-
-    if (!rows || isnan(moment))
-        return rows ? 0 : -EINVAL;
-
+    json_auto_t *rows = wg_promql_at(promql, WG_QUERY_ODD_RANKS, moment);
     json_auto_t *processes = wg_promql_at(
         promql, "group by (instance, gpu, gpu_partition, pid) (wavegauge_process_info{$k})",
         moment);
-    if (!processes || wg_ranks_ask(promql, ranks, WG_FACT_HAS_RUN, WG_FACT_IS_EVICTED, moment,
-                                   moment - run->start) < 0)
-        return -EINVAL;
+    json_auto_t *pids = json_object();
+    char place[WG_PLACE_SIZE];
 
-    json_int_t waiting = 0;
-    double longest = 0;
-    for (size_t i = 0; i < ranks->count; i++) {
-        const double *facts = ((const struct wg_rank *)ranks->items[i])->facts;
-        struct state state = state_of(facts);
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *labels = wg_row_labels(json_array_get(processes, i));
 
-        waiting += facts[WG_FACT_WAIT] > WAIT_SECONDS;
-        longest = fmax(longest, facts[WG_FACT_WAIT]);
-        if (state.kind)
-            name(comparison, i, state.kind, state.words, processes);
+        if (!json_object_get(pids, wg_format_place(labels, place)))
+            json_object_set_new(pids, place, json_array());
+        json_array_append_new(json_object_get(pids, place),
+                              json_integer(strtoll(wg_json_text(labels, "pid", ""), NULL, 10)));
     }
-    *ret = json_pack("{sf sI}", "since_timestamp_seconds", round(moment - longest), "waiting",
-                     waiting);
-    return 0;
+    for (size_t i = 0; i < WG_ARRAY_LEN(odd_kinds); i++)
+        name_ranks(odd_ones, rows, odd_kinds[i].kind, odd_kinds[i].words, NULL, pids);
+    return rows && processes ? 0 : -EINVAL;
 }
 
-static int compare_numbers(const void *a, const void *b)
+/* Finds the last stall and the longest. Each checkpoint is a stall, so there may be thousands. */
+static void find_stalls(const json_t *samples, double step, struct stall ret[2])
 {
-    return WG_ORDER(*(const double *)a, *(const double *)b);
-}
+    struct stall stall = { 0 };
 
-/* The lower one, so that of two GPUs it is the other's. NAN unless two are known. */
-static double median_of(const struct wg_list *ranks, enum wg_fact fact)
-{
-    WG_CLEANUP(wg_freep) double *values = calloc(ranks->count, sizeof(*values));
-    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(samples); i++) {
+        double time = wg_sample_time(json_array_get(samples, i));
+        double count = wg_sample_value(json_array_get(samples, i));
 
-    for (size_t i = 0; values && i < ranks->count; i++) {
-        const double *facts = ((const struct wg_rank *)ranks->items[i])->facts;
-
-        if (facts[WG_FACT_LIVE_SECONDS] > 0 && !isnan(facts[fact]))
-            values[count++] = facts[fact];
-    }
-    if (count < 2)
-        return NAN;
-    qsort(values, count, sizeof(*values), compare_numbers);
-    return values[(count - 1) / 2];
-}
-
-/* Heat has a row of its own, since all of a busy job's GPUs may be at their power cap. */
-static void compare_shares(struct comparison *comparison, const char *stretch)
-{
-    static const struct {
-        enum wg_fact fact;
-        const char *kind, *words;
-        bool by_gpu;
-    } troubles[] = {
-        { WG_FACT_HOT, "throttled", "throttled by heat", true },
-        { WG_FACT_THROTTLED, "throttled", "throttled", true },
-        { WG_FACT_EVICTED, "evicted", "evicted" },
-        { WG_FACT_OVERSUBSCRIBED, "oversubscribed", "oversubscribed" },
-    };
-
-    for (size_t t = 0; t < WG_ARRAY_LEN(troubles); t++) {
-        double usual = median_of(comparison->ranks, troubles[t].fact);
-
-        for (size_t i = 0; i < comparison->ranks->count; i++) {
-            const struct wg_rank *rank = comparison->ranks->items[i];
-            double share = rank->facts[troubles[t].fact];
-            char words[SUMMARY_SIZE];
-
-            if (!(share >= LEAST_ODD_SHARE && share >= TIMES_THE_PEERS * usual &&
-                  rank->facts[WG_FACT_LIVE_SECONDS] > 0) ||
-                is_named(comparison, rank, troubles[t].kind, troubles[t].by_gpu))
-                continue;
-            wg_text_format(words, sizeof(words), "%s for %.0f%% of %s, and its peers for %.0f%%",
-                           troubles[t].words, 100 * fmin(share, 1), stretch, 100 * usual);
-            name(comparison, i, troubles[t].kind, words, NULL);
+        if (time - stall.end > step)
+            stall = (struct stall){ .start = time };
+        if (count > stall.most)
+            stall.peak_start = time;
+        if (count >= stall.most) {
+            stall.most = count;
+            stall.peak_end = time;
         }
+        stall.end = time;
+        ret[0] = stall;
+        if (stall.end - stall.start >= ret[1].end - ret[1].start)
+            ret[1] = stall;
     }
+}
+
+/* Sets `hang` in the report. A stall that lasts to the end of the run is reported even if it is
+ * too short to be told from a checkpoint, but it is not confirmed. */
+static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, json_t *odd_ones,
+                        json_t *report)
+{
+    double step = fmax(ceil((run->end - run->start) / MOST_STEPS), LEAST_STEP);
+    json_auto_t *rows =
+        wg_promql_over(promql, "count(" WG_QUERY_STALLED ")", run->start, run->end, step);
+    struct stall stalls[2] = { 0 };
+
+    find_stalls(json_object_get(json_array_get(rows, 0), "values"), step, stalls);
+    for (size_t i = 0; rows && i < WG_ARRAY_LEN(stalls) && stalls[i].most > 0; i++) {
+        const struct stall *stall = &stalls[i];
+        double moment =
+            fmax((stall->peak_start + stall->peak_end) / 2, stall->peak_end - KILL_SECONDS);
+        json_auto_t *hung = wg_promql_at(promql, WG_QUERY_HUNG, stall->peak_end);
+        json_auto_t *stalled = wg_promql_at(promql, WG_QUERY_MOSTLY_STALLED, stall->peak_end);
+        json_auto_t *waits =
+            wg_promql_at(promql, "max(wavegauge_workload_no_progress_seconds{$k})", stall->start);
+        bool confirmed = json_array_size(hung) > 0;
+
+        if (!hung || !stalled || !waits)
+            return -EINVAL;
+        if (json_array_size(stalled) == 0 ||
+            (!confirmed && stall->end < run->end - step - KILL_SECONDS))
+            continue;
+
+        json_object_set_new(
+            report, "hang",
+            json_pack("{sf sI sb}", "since_timestamp_seconds",
+                      round(stall->start - fmax(wg_row_value(json_array_get(waits, 0)), 0)),
+                      "waiting", (json_int_t)wg_row_value(json_array_get(stalled, 0)), "confirmed",
+                      confirmed));
+        wg_ranks_set_window(promql, moment - stall->start + WG_CHECKPOINT_SECONDS);
+        return name_odd_ranks(promql, moment, odd_ones);
+    }
+    return rows ? 0 : -EINVAL;
+}
+
+static int name_slowed_ranks(struct wg_promql *promql, double end, double seconds,
+                             const char *stretch, json_t *odd_ones)
+{
+    wg_ranks_set_window(promql, seconds);
+    for (size_t i = 0; i < WG_ARRAY_LEN(slowdowns); i++) {
+        json_auto_t *shares = wg_promql_at(promql, slowdowns[i].shares, end);
+        double least = INFINITY, most = 0;
+
+        for (size_t at = 0; at < json_array_size(shares); at++) {
+            least = fmin(least, wg_row_value(json_array_get(shares, at)));
+            most = fmax(most, wg_row_value(json_array_get(shares, at)));
+        }
+
+        /* The comparison costs Prometheus three times as much, and seldom has a result. */
+        bool may_differ = most > 0 && most >= WG_TIMES_THE_PEERS * least;
+        json_auto_t *rows = may_differ ? wg_promql_at(promql, slowdowns[i].above_peers, end) : NULL;
+        if (!shares || (may_differ && !rows))
+            return -EINVAL;
+        name_ranks(odd_ones, rows, slowdowns[i].kind, slowdowns[i].words, stretch, NULL);
+    }
+    return 0;
 }
 
 static size_t count_unseen(const struct wg_list *ranks, enum wg_fact fact)
@@ -219,27 +195,24 @@ static size_t count_unseen(const struct wg_list *ranks, enum wg_fact fact)
     return count;
 }
 
-static json_t *conclude(const struct comparison *comparison, const struct wg_job_run *run,
-                        const json_t *hang, size_t throttling_unseen)
+static json_t *conclude(const struct wg_job_run *run, const struct wg_list *ranks,
+                        const json_t *hang, bool has_odd_ones)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    size_t queues_unseen = count_unseen(comparison->ranks, WG_FACT_LONGEST_WAIT);
+    size_t queues_unseen = count_unseen(ranks, WG_FACT_LONGEST_WAIT);
+    size_t throttling_unseen = count_unseen(ranks, WG_FACT_THROTTLED_SHARE);
+    bool confirmed = json_is_true(json_object_get(hang, "confirmed"));
     char duration[WG_DURATION_SIZE];
 
-    if (hang)
-        wg_buffer_printf(
-            &text, "hung %s into its run, with %.0f of %zu GPUs waiting; ",
-            wg_format_duration(
-                fmax(wg_json_number(hang, "since_timestamp_seconds") - run->start, 0), duration),
-            wg_json_number(hang, "waiting"), comparison->ranks->count);
-    if (json_array_size(comparison->odd_ones) > 0)
-        wg_buffer_printf(&text, "unlike the rest:");
-    else if (hang && comparison->ranks->count > 1)
-        wg_buffer_printf(&text, "none differs, so suspect the network or a mismatched collective");
-    else
-        wg_buffer_printf(&text, "no GPU was seen to differ from the rest");
-
-    if (json_array_size(comparison->odd_ones) == 0 && queues_unseen + throttling_unseen > 0)
+    wg_format_duration(fmax(wg_json_number(hang, "since_timestamp_seconds") - run->start, 0),
+                       duration);
+    if (json_is_object(hang))
+        wg_buffer_printf(&text, "%s %s into its run, with %.0f of %zu GPUs waiting%s; ",
+                         confirmed ? "hung" : "stalled", duration, wg_json_number(hang, "waiting"),
+                         ranks->count, confirmed ? "" : ", too briefly to rule out a checkpoint");
+    wg_buffer_printf(&text,
+                     has_odd_ones ? "unlike the rest:" : "no GPU was seen to differ from the rest");
+    if (!has_odd_ones && queues_unseen + throttling_unseen > 0)
         wg_buffer_printf(&text, " (progress is unknown on %zu, and throttling on %zu)",
                          queues_unseen, throttling_unseen);
     return text.failed ? NULL : json_string(text.data);
@@ -248,27 +221,24 @@ static json_t *conclude(const struct comparison *comparison, const struct wg_job
 int wg_find_odd_ones(struct wg_promql *promql, const struct wg_job_run *run,
                      const struct wg_list *ranks, json_t *report)
 {
-    json_auto_t *odd_ones = json_array();
-    json_auto_t *hang = NULL;
-    struct comparison comparison = { promql, ranks, odd_ones };
-    size_t throttling_unseen = count_unseen(ranks, WG_FACT_THROTTLED);
+    json_auto_t *odd_ones = json_object();
+    double seconds = run->end - run->start;
 
-    if (examine_hang(&comparison, run, &hang) < 0)
+    json_object_set_new(report, "hang", json_null());
+    if (examine_hang(promql, run, odd_ones, report) < 0 ||
+        name_slowed_ranks(promql, run->end, seconds, "the run", odd_ones) < 0)
         return -EINVAL;
-    compare_shares(&comparison, "the run");
 
     /* What has just begun is a small share of a long run. */
-    if (run->end - run->start > 2 * LAST_STRETCH_SECONDS) {
-        if (wg_ranks_ask(promql, ranks, WG_FACT_HOT, WG_FACT_OVERSUBSCRIBED, run->end,
-                         LAST_STRETCH_SECONDS) < 0)
-            return -EINVAL;
-        compare_shares(&comparison, "the last 10 minutes");
-    }
+    if (seconds > 2 * LAST_STRETCH_SECONDS &&
+        name_slowed_ranks(promql, run->end, LAST_STRETCH_SECONDS, "the last 10 minutes", odd_ones) <
+            0)
+        return -EINVAL;
 
     if (json_object_set_new(report, "comparison",
-                            conclude(&comparison, run, hang, throttling_unseen)) < 0 ||
-        json_object_set(report, "hang", hang ? hang : json_null()) < 0 ||
-        json_object_set(report, "odd_ones", odd_ones) < 0)
+                            conclude(run, ranks, json_object_get(report, "hang"),
+                                     json_object_size(odd_ones) > 0)) < 0 ||
+        json_object_set_new(report, "odd_ones", wg_json_values(odd_ones)) < 0)
         return wg_problem_set(promql->problem, "out of memory");
     return 0;
 }

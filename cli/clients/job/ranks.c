@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "cli/clients/prometheus/queries.def"
 #include "wavegauge/json_read.h"
 
 #define MOST_STEPS 240
@@ -17,9 +18,11 @@
 #define PEAK(series) "max_over_time(" series "[$ds])"
 #define GROWTH(name) BY_PLACE("increase(" OWN(name) "[$ds])")
 
-#define THROTTLING(causes)                                                                         \
-    BY_GPU("rate(wavegauge_gpu_throttled_seconds_total{$i" causes "}[$ds])"                        \
-           " or avg_over_time(wavegauge_gpu_throttled{$i" causes "}[$ds])")
+/* A state's counter appears with its first seconds, which increase() would miss. */
+#define SECONDS_IN(matcher) "wavegauge_workload_state_seconds_total{$k state" matcher "}"
+#define TIME_IN(counter)                                                                           \
+    BY_PLACE("increase(" counter "[$ds]) and resets(" counter                                      \
+             "[$ds]) > 0 or " PEAK(counter) " - " counter " offset $ds or " PEAK(counter))
 
 #define ENERGY "wavegauge_gpu_energy_joules_total{$i}"
 #define NEIGHBOURS                                                                                 \
@@ -30,7 +33,10 @@
 static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_LIVE_SECONDS] = BY_PLACE("$s * count_over_time((" OWN("processes") " > 0)[$ds:$ss])"),
     [WG_FACT_ALLOCATED_SECONDS] = GROWTH("allocated_seconds_total"),
-    [WG_FACT_IDLE_SECONDS] = GROWTH("idle_seconds_total"),
+    [WG_FACT_KNOWN_SECONDS] = BY_PLACE(PEAK(SECONDS_IN("!=\"unknown\""))),
+    [WG_FACT_IDLE_SECONDS] = TIME_IN(SECONDS_IN("=\"idle\"")),
+    [WG_FACT_STALLED_SECONDS] = TIME_IN(SECONDS_IN("=\"stalled\"")),
+    [WG_FACT_EVICTED_SECONDS] = TIME_IN(SECONDS_IN("=\"evicted\"")),
     [WG_FACT_FULL_SECONDS] = GROWTH("wave_seconds_total") " / " BY_PLACE(PEAK("wavegauge_wave_capacity{$i}")),
     [WG_FACT_VRAM_PEAK] = BY_PLACE(PEAK(OWN("vram_bytes"))),
     [WG_FACT_QUEUES_PEAK] = BY_PLACE(PEAK("wavegauge_workload_queues{$k type=\"compute\"}")),
@@ -39,27 +45,13 @@ static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_ENERGY] = BY_GPU("increase(" ENERGY "[$ds])") " unless " NEIGHBOURS
         " unless on (instance) (" NEIGHBOURS " unless " BY_GPU(PEAK(ENERGY)) ")",
     [WG_FACT_TOO_MANY_QUEUES] = BY_PLACE(PEAK("wavegauge_oversubscribed{$i cause=\"queues\"}")),
-    [WG_FACT_STALLED_SECONDS] = BY_PLACE("$s * count_over_time(wavegauge_finding{$k finding=\"stalled\"}[$ds:$ss])"),
     [WG_FACT_LONGEST_WAIT] = BY_PLACE(PEAK(OWN("no_progress_seconds"))),
 
     /* While Prometheus itself is away, the last sample seems to hold for five minutes. */
     [WG_FACT_SCRAPED_SECONDS] = "max by (instance) ($s * count_over_time("
         "(time() - timestamp(wavegauge_gpus{$i}) < 130)[$ds:$ss]))",
-
-    [WG_FACT_HOT] = THROTTLING("cause=~\"thermal|memory_thermal|vr_thermal|prochot\""),
-    [WG_FACT_THROTTLED] = THROTTLING(""),
-
-    /* The driver counts an eviction when it ends, for each process. The gauge has the rest. */
-    [WG_FACT_EVICTED] = BY_PLACE("rate(" OWN("evicted_seconds_total") "[$ds]) / (" PEAK(OWN("processes")) " > 0)"
-        " or label_replace(avg_over_time(" OWN("evicted") "[$ds]), \"source\", \"gauge\", \"\", \"\")"),
-    [WG_FACT_OVERSUBSCRIBED] = BY_PLACE("rate(wavegauge_oversubscribed_seconds_total{$i}[$ds])"),
-
-    [WG_FACT_HAS_RUN] = BY_PLACE(PEAK(OWN("processes"))),
-    [WG_FACT_PROCESSES] = BY_PLACE(OWN("processes")),
-    [WG_FACT_WAIT] = BY_PLACE(OWN("no_progress_seconds")),
-    [WG_FACT_WAVES] = BY_PLACE("irate(" OWN("wave_seconds_total") "[5m])"),
-    [WG_FACT_PACKETS] = BY_PLACE("irate(" OWN("dispatched_packets_total") "[5m])"),
-    [WG_FACT_IS_EVICTED] = BY_PLACE(OWN("evicted")),
+    [WG_FACT_THROTTLED_SHARE] = WG_QUERY_THROTTLED_SHARE,
+    [WG_FACT_OVERSUBSCRIBED_SHARE] = WG_QUERY_OVERSUBSCRIBED_SHARE,
 };
 /* clang-format on */
 
@@ -136,24 +128,6 @@ static void select_nodes(struct wg_promql *promql, const struct wg_list *ranks)
         wg_buffer_printf(matcher, "instance=~\"%s\",", nodes.data);
 }
 
-int wg_ranks_find(struct wg_promql *promql, double end, struct wg_list *ret)
-{
-    json_auto_t *rows = wg_promql_at(
-        promql, BY_PLACE(PEAK(OWN("processes")) " > 0 or " PEAK(OWN("allocated")) " > 0"), end);
-
-    if (!rows)
-        return -EINVAL;
-    if (json_array_size(rows) == 0)
-        return wg_problem_set(promql->problem,
-                              "%s has the job, but gives an empty list of its GPUs",
-                              wg_client_address(promql->client));
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (!add_rank(ret, json_object_get(json_array_get(rows, i), "metric")))
-            return wg_problem_set(promql->problem, "out of memory");
-    select_nodes(promql, ret);
-    return 0;
-}
-
 double wg_ranks_set_window(struct wg_promql *promql, double seconds)
 {
     double step = fmax(ceil(seconds / MOST_STEPS), LEAST_STEP);
@@ -163,26 +137,40 @@ double wg_ranks_set_window(struct wg_promql *promql, double seconds)
     return step;
 }
 
-int wg_ranks_ask(struct wg_promql *promql, const struct wg_list *ranks, enum wg_fact first,
-                 enum wg_fact last, double time, double seconds)
+static int ask_fact(struct wg_promql *promql, const struct wg_list *ranks, enum wg_fact fact,
+                    double end)
+{
+    json_auto_t *rows = wg_promql_at(promql, queries[fact], end);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        size_t at, count = wg_ranks_of(ranks, wg_row_labels(row), &at);
+
+        for (; count > 0; count--, at++)
+            ((struct wg_rank *)ranks->items[at])->facts[fact] = wg_row_value(row);
+    }
+    return rows ? 0 : -EINVAL;
+}
+
+int wg_ranks_find(struct wg_promql *promql, double end, double seconds, struct wg_list *ret)
 {
     wg_ranks_set_window(promql, seconds);
-    for (enum wg_fact fact = first; fact <= last; fact++) {
-        json_auto_t *rows = wg_promql_at(promql, queries[fact], time);
 
-        if (!rows)
+    json_auto_t *rows = wg_promql_at(
+        promql, BY_PLACE(PEAK(OWN("processes")) " > 0 or " PEAK(OWN("allocated")) " > 0"), end);
+    if (!rows)
+        return -EINVAL;
+    if (json_array_size(rows) == 0)
+        return wg_problem_set(promql->problem,
+                              "%s has the job, but gives an empty list of its GPUs",
+                              wg_client_address(promql->client));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (!add_rank(ret, wg_row_labels(json_array_get(rows, i))))
+            return wg_problem_set(promql->problem, "out of memory");
+
+    select_nodes(promql, ret);
+    for (enum wg_fact fact = 0; fact < WG_FACT_COUNT; fact++)
+        if (ask_fact(promql, ret, fact, end) < 0)
             return -EINVAL;
-        for (size_t i = 0; i < ranks->count; i++)
-            ((struct wg_rank *)ranks->items[i])->facts[fact] = NAN;
-
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            const json_t *row = json_array_get(rows, i);
-            size_t at, count = wg_ranks_of(ranks, json_object_get(row, "metric"), &at);
-
-            for (; count > 0; count--, at++)
-                ((struct wg_rank *)ranks->items[at])->facts[fact] =
-                    wg_sample_value(json_object_get(row, "value"));
-        }
-    }
     return 0;
 }

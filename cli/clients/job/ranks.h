@@ -1,36 +1,25 @@
-/* A job's places, one for each partition on each node, and what Prometheus says of each. */
+/* Lists a job's ranks, one for each partition on each node, and asks Prometheus about each. */
 #pragma once
 
 #include "cli/clients/prometheus/promql.h"
 #include "wavegauge/list.h"
 
 enum wg_fact {
-    /* Over the whole run. */
-    WG_FACT_LIVE_SECONDS,
+    WG_FACT_LIVE_SECONDS, /* It had a process for so long. */
     WG_FACT_ALLOCATED_SECONDS,
+    WG_FACT_KNOWN_SECONDS, /* The longest time in any state but `unknown`. */
     WG_FACT_IDLE_SECONDS,
-    WG_FACT_FULL_SECONDS, /* its waves, as time at the partition's capacity */
+    WG_FACT_STALLED_SECONDS,
+    WG_FACT_EVICTED_SECONDS,
+    WG_FACT_FULL_SECONDS, /* Its waves, as time at the partition's capacity. */
     WG_FACT_VRAM_PEAK,
     WG_FACT_QUEUES_PEAK,
-    WG_FACT_ENERGY, /* of the GPU, unless that was shared */
+    WG_FACT_ENERGY, /* The GPU's, unless that was shared. */
     WG_FACT_TOO_MANY_QUEUES,
-    WG_FACT_STALLED_SECONDS,
     WG_FACT_LONGEST_WAIT,
     WG_FACT_SCRAPED_SECONDS,
-
-    /* Shares of a stretch of time. */
-    WG_FACT_HOT,
-    WG_FACT_THROTTLED,
-    WG_FACT_EVICTED,
-    WG_FACT_OVERSUBSCRIBED,
-
-    /* At one moment. */
-    WG_FACT_HAS_RUN,
-    WG_FACT_PROCESSES,
-    WG_FACT_WAIT,
-    WG_FACT_WAVES,
-    WG_FACT_PACKETS,
-    WG_FACT_IS_EVICTED,
+    WG_FACT_THROTTLED_SHARE,
+    WG_FACT_OVERSUBSCRIBED_SHARE,
     WG_FACT_COUNT,
 };
 
@@ -40,13 +29,9 @@ struct wg_rank {
     char strings[];
 };
 
-/* Lists the places of the job $k in the $d seconds up to `end`, by node and address, and sets $i to
- * a matcher for their nodes. The caller frees the items. */
-int wg_ranks_find(struct wg_promql *promql, double end, struct wg_list *ret);
-
-/* Sets the facts from `first` to `last`, as of `time` and over the `seconds` before it. */
-int wg_ranks_ask(struct wg_promql *promql, const struct wg_list *ranks, enum wg_fact first,
-                 enum wg_fact last, double time, double seconds);
+/* Lists the ranks of the job $k in the `seconds` up to `end`, by node and address, with their
+ * facts. It sets $i to a matcher for their nodes. The caller frees the items. */
+int wg_ranks_find(struct wg_promql *promql, double end, double seconds, struct wg_list *ret);
 
 /* Sets $d to these seconds, and $s to the step at which they are sampled, which it returns. */
 double wg_ranks_set_window(struct wg_promql *promql, double seconds);

@@ -165,10 +165,26 @@ double wg_sample_value(const json_t *sample)
     return isfinite(value) && end != text && *end == '\0' ? value : NAN;
 }
 
+const char *wg_format_place(const json_t *labels, char ret[WG_PLACE_SIZE])
+{
+    wg_text_format(ret, WG_PLACE_SIZE, "%.280s GPU %s/%s", wg_json_text(labels, "instance", ""),
+                   wg_json_text(labels, "gpu", ""), wg_json_text(labels, "gpu_partition", ""));
+    return ret;
+}
+
+json_t *wg_json_values(json_t *object)
+{
+    json_t *values = json_array();
+
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        json_array_append(values, json_object_iter_value(at));
+    return values;
+}
+
 double wg_promql_now(struct wg_promql *promql)
 {
     json_auto_t *rows = wg_promql_at(promql, "vector(time())", NAN);
-    double now = wg_sample_value(json_object_get(json_array_get(rows, 0), "value"));
+    double now = wg_row_value(json_array_get(rows, 0));
 
     if (rows && isnan(now))
         wg_problem_set(promql->problem, "%s gives an empty reply even when asked for the time",

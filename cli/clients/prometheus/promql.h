@@ -34,5 +34,23 @@ json_t *wg_promql_ids(struct wg_promql *promql, const char *selector, double sta
 double wg_sample_time(const json_t *sample);
 double wg_sample_value(const json_t *sample);
 
+static inline json_t *wg_row_labels(const json_t *row)
+{
+    return json_object_get(row, "metric");
+}
+
+/* The value of a row from wg_promql_at. It is NAN if the row is NULL. */
+static inline double wg_row_value(const json_t *row)
+{
+    return wg_sample_value(json_object_get(row, "value"));
+}
+
+/* Writes a row's labels as "node:10075 GPU 0000:05:00.0/0". Returns `ret`. */
+#define WG_PLACE_SIZE 320
+const char *wg_format_place(const json_t *labels, char ret[WG_PLACE_SIZE]);
+
+/* Returns a new array of an object's values, in their order. */
+json_t *wg_json_values(json_t *object);
+
 /* Prometheus's own time, or NAN with the problem set. */
 double wg_promql_now(struct wg_promql *promql);

@@ -1,13 +1,15 @@
-"""Jobs over many simulated nodes, as blocks that Prometheus serves."""
+"""Jobs over many simulated nodes, as Prometheus would have stored them."""
 
 import functools
 import re
 
-from .rules import metric_names
-from .support import BUILD_DIR, SOURCE_DIR, require_tool, run
+from .history import History, transpose
+from .made_up_jobs import owners, pod_uid
+from .rules import RULE_FILES, metric_names
+from .support import BUILD_DIR, SOURCE_DIR, run
 
-# As in play_rank.c.
-START_SECONDS, HANG_SECONDS = 30, 240
+# These are as in play_rank.c.
+START_SECONDS, AFTERWARDS_SECONDS = 30, 60
 ODD_PLACE = {"gpu": "0000:55:00.0", "gpu_partition": 0}
 ODD_PID = 7005
 
@@ -15,50 +17,57 @@ ODD_NODE = 3
 PEERS = {"healthy": "healthy", "throttled": "healthy", "waiting": "waiting",
          "stuck_on_host": "waiting", "spinning": "waiting"}
 
-SOURCE = "".join(path.read_text() for path in (SOURCE_DIR / "cli/clients/job").glob("*.c"))
-ASKED_FOR = metric_names(SOURCE) | {"wavegauge_workload_job_info"} | {
+SOURCE = "".join(path.read_text() for path in [
+    *RULE_FILES, *(SOURCE_DIR / "cli/clients").glob("[jfp]*/*.[cd]*")])
+ASKED_FOR = metric_names(SOURCE) | {
     f"wavegauge_workload_{name}" for name in re.findall(r'(?:OWN|GROWTH)\("(\w+)"\)', SOURCE)}
 
 
 @functools.cache
-def play(role, step, seconds, names):
-    """For each scrape, the text of the series with these names, open for a label and a time."""
-    output = run(BUILD_DIR / "tests/e2e/play_rank", role, step, seconds, timeout=600).stdout
-    rows = [re.findall(r"(?m)^(\w+)(?:\{(.*)\})? (\S+)$", text) for text in output.split("# EOF\n")]
-    return ["".join(f"{name}{{{labels}{labels and ','}@target}} {value} @time\n"
-                    for name, labels, value in scrape if name in names) for scrape in rows[:-1]]
+def play(role, step, seconds, hang_seconds):
+    """The series of one node that a rule or a command asks for."""
+    output = run(BUILD_DIR / "tests/e2e/play_rank", role, step, seconds, hang_seconds, timeout=600)
+    return [row for row in transpose(output.stdout) if row[0]["__name__"] in ASKED_FOR]
 
 
 def instance(job, node):
     return f"node-{job}-{node:02}.example:10075"
 
 
-class StoredJobs:
-    """Collects jobs that begin at `origin` + START_SECONDS. Only what is asked for is stored."""
+class StoredJobs(History):
+    """Collects jobs, whose nodes are scraped every `step` seconds."""
 
-    def __init__(self, directory, origin, step, seconds, more_names=()):
-        self.directory, self.origin, self.step, self.seconds = directory, origin, step, seconds
-        self.names = frozenset(ASKED_FOR | set(more_names))
-        self.file = open(directory / "scrapes.txt", "w")
-        self.samples = 0
+    def __init__(self, step):
+        super().__init__()
+        self.step = step
 
-    def add(self, job, role, nodes, missed=()):
-        """One node has the role, and the others are its peers. The first lacks `missed` scrapes."""
+    def add_job(self, job, role, nodes, start, seconds, hang_seconds=240, owner=None, edit=None):
+        """The node ODD_NODE has the role, and the others are its peers.
+
+        With an `owner` the job is a pod on each node. edit(node, labels, values) may change the
+        labels, and returns the values to store.
+        """
+        origin = start - START_SECONDS + self.step
+        count = (START_SECONDS + seconds + AFTERWARDS_SECONDS) // self.step
+        first_uid = int(job) * 1000
+        pods, owner_series = owners(owner or "Job", nodes, f"train-{job}", first_uid)
+        for name, labels in owner_series if owner and owner != "unknown" else []:
+            self.add({"__name__": name, **labels}, origin, self.step, [1] * count + [None])
+
         for node in range(nodes):
-            scrapes = play(role if node == ODD_NODE else PEERS[role], self.step, self.seconds,
-                           self.names)
-            target = f'instance="{instance(job, node)}",job="wavegauge"'
-            for index, text in enumerate(scrapes):
-                if node > 0 or index not in missed:
-                    time = self.origin + (index + 1) * self.step + node % self.step
-                    self.file.write(text.replace('_id="4242', f'_id="{job}')
-                                    .replace("@target", target).replace("@time", str(time)))
-                    self.samples += text.count("\n")
-
-    def store(self):
-        """Returns Prometheus's data directory."""
-        with self.file:
-            self.file.write("# EOF\n")
-        run(require_tool("promtool"), "tsdb", "create-blocks-from", "openmetrics", "--quiet",
-            "--max-block-duration=48h", self.file.name, self.directory / "data", timeout=1800)
-        return self.directory / "data"
+            target = {"job": "wavegauge", "instance": instance(job, node)}
+            own_role = role if node == ODD_NODE else PEERS[role]
+            played = play(own_role, self.step, seconds, hang_seconds)
+            for labels, values in [*played, ({"__name__": "up"}, (1,) * count)]:
+                labels = {**labels, **target}
+                if "workload_id" in labels:
+                    labels["workload_id"] = job
+                    if "array_id" in labels:
+                        labels["array_id"] = f"{job}_1"
+                    if owner:
+                        labels.update(workload_kind="pod", workload_id=pod_uid(first_uid + node))
+                    if owner and labels["__name__"] == "wavegauge_workload_info":
+                        labels.update(pod_namespace="ml", pod_name=pods[node])
+                values = edit(node, labels, values) if edit else values
+                if values:
+                    self.add(labels, origin + node % 3, self.step, (*values, None))
