@@ -31,6 +31,10 @@ void wg_sim_hqd_of_slot(const struct wg_sim_place *place, const struct wg_sim_sl
     uint64_t read = wg_sim_queue_consumed(queue, place->now) * (WG_SIM_PACKET_BYTES / 4);
     uint64_t written = read + wg_sim_queue_backlog(queue, place->now) * (WG_SIM_PACKET_BYTES / 4);
 
+    if (written > read && place->sim->plan.read_pointer != WG_SIM_STAYS_AT_KERNEL)
+        read +=
+            place->sim->plan.read_pointer == WG_SIM_PASSES_KERNEL ? WG_SIM_PACKET_BYTES / 4 : 12;
+
     uint32_t control = 0x10000500 | (__builtin_ctz(ring_dwords) - 1);
     if (!work->pm4 && major >= 8)
         control |= 2U << (major < 10 ? 25 : 18);

@@ -234,6 +234,13 @@ struct wg_sim_event {
     const char *text;  /* whole lines, with newlines between them */
 };
 
+/* Where a slot's read pointer stands while a kernel runs. No source says, so tests play each. */
+enum wg_sim_read_pointer {
+    WG_SIM_STAYS_AT_KERNEL,
+    WG_SIM_PASSES_KERNEL,
+    WG_SIM_STOPS_INSIDE_PACKET, /* A captured MI308X shows it 12 dwords into a barrier. */
+};
+
 struct wg_sim_scenario {
     const char *name;
     const char *summary;
@@ -243,6 +250,7 @@ struct wg_sim_scenario {
     unsigned sched_policy;
     unsigned first_card;        /* other drivers have the DRM minors below it */
     unsigned hws_max_conc_proc; /* 0 leaves the driver's default */
+    enum wg_sim_read_pointer read_pointer;
     bool no_debugfs;
     bool no_gfxoff;    /* amdgpu.ppfeaturemask turns it off */
     uint64_t slice_ms; /* how long oversubscribed queues keep their slots; 10 by default */
