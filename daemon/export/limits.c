@@ -20,11 +20,16 @@ struct other_sum {
     bool known[WG_VALUE_COUNT], incomplete[WG_VALUE_COUNT]; /* Both describe this poll's parts. */
 };
 
+/* An activity as it is served after some of its growth has gone to `other`. */
+struct reduced_copy {
+    struct wg_activity activity;
+};
+
 struct wg_limits {
     struct wg_side_table accounts_by_id;
     struct wg_list accounts; /* They are in the order of the activities. */
     struct wg_list other_sums;
-    struct wg_list copies; /* They are of the activities that are served less what they spilled. */
+    struct wg_list copies;
     struct wg_list chosen;
     struct wg_workload other;
 };
@@ -144,7 +149,7 @@ static void add_to_other(struct other_sum *other, struct account *account)
 
 static void choose_own(struct wg_limits *limits, const struct account *account)
 {
-    struct wg_activity *copy = NULL;
+    struct reduced_copy *copy = NULL;
 
     for (size_t i = 0; i < WG_VALUE_COUNT; i++) {
         if (account->spilled[i] == 0)
@@ -153,11 +158,11 @@ static void choose_own(struct wg_limits *limits, const struct account *account)
             copy = wg_list_insert_new(&limits->copies, limits->copies.count, sizeof(*copy));
             if (!copy)
                 return;
-            *copy = *account->activity;
+            copy->activity = *account->activity;
         }
-        copy->values[i] -= WG_MIN(account->spilled[i], copy->values[i]);
+        copy->activity.values[i] -= WG_MIN(account->spilled[i], copy->activity.values[i]);
     }
-    wg_list_append(&limits->chosen, copy ? copy : (void *)account->activity);
+    wg_list_append(&limits->chosen, copy ? &copy->activity : (void *)account->activity);
 }
 
 static void choose_other(struct wg_limits *limits, struct other_sum *other)

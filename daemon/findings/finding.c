@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "daemon/model/workload_copies.h"
-
 static int compare_places(const struct wg_place *a, const struct wg_place *b)
 {
     if (a->gpu != b->gpu)
@@ -38,7 +36,7 @@ struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg
 struct wg_finding *wg_finding_add(struct wg_list *findings, size_t index,
                                   const struct wg_finding_row *row, const struct wg_place *place)
 {
-    WG_CLEANUP(wg_freep) struct wg_workload *copy = NULL;
+    WG_CLEANUP(wg_freep) wg_workload_copy *copy = NULL;
 
     if (place->workload)
         wg_workload_update_copy(&copy, place->workload);

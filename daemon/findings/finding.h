@@ -3,6 +3,7 @@
 
 #include "daemon/findings/table.h"
 #include "daemon/model/entities.h"
+#include "daemon/model/workload_copies.h"
 
 #define WG_SUMMARY_SIZE 200
 
@@ -20,7 +21,7 @@ struct wg_finding {
     const struct wg_finding_row *row;
     struct wg_place place;
     struct wg_list workloads; /* The likeliest cause comes first. The finding owns these copies. */
-    struct wg_workload *place_workload; /* The finding owns this copy, to which `place` points. */
+    wg_workload_copy *place_workload; /* The finding owns this copy, to which `place` points. */
     char summary[WG_SUMMARY_SIZE];
     double badness;
     uint64_t since_ns, since_wall_ns;

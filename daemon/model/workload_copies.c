@@ -9,7 +9,7 @@ int wg_workload_compare(const void *first, const void *second)
     return a->kind != b->kind ? WG_ORDER(a->kind, b->kind) : strcmp(a->id, b->id);
 }
 
-void wg_workload_update_copy(struct wg_workload **copy, const struct wg_workload *workload)
+void wg_workload_update_copy(wg_workload_copy **copy, const struct wg_workload *workload)
 {
     if (*copy && memcmp(&(*copy)->entity, &workload->entity, sizeof(workload->entity)) == 0)
         return;

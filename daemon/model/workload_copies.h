@@ -4,11 +4,14 @@
 
 #include "daemon/model/entities/workload.h"
 
+/* The name marks a workload that belongs to whoever holds it, and not to the model. */
+typedef struct wg_workload wg_workload_copy;
+
 /* Orders workloads by kind and id. A copy equals its original. */
 int wg_workload_compare(const void *first, const void *second);
 
 /* Makes `*copy`, which may be NULL, a current copy. If memory runs out, it stays as it was. */
-void wg_workload_update_copy(struct wg_workload **copy, const struct wg_workload *workload);
+void wg_workload_update_copy(wg_workload_copy **copy, const struct wg_workload *workload);
 
 bool wg_workloads_have(const struct wg_list *workloads, const struct wg_workload *workload);
 

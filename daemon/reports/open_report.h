@@ -5,7 +5,7 @@
 #include "daemon/reports/partition_totals.h"
 
 struct wg_open_report {
-    struct wg_workload *workload; /* The report owns this copy. */
+    wg_workload_copy *workload;
     uint64_t start_ns, start_wall_ns, present_ns;
     bool present; /* at the latest poll */
     bool missed, has_allocation;

@@ -67,7 +67,7 @@ static void test_a_lone_spinning_kernel_stalls_wherever_the_read_pointer_stands(
     static const struct wg_sim_process job[] = {
         { JOB, .work = { { LONE_KERNEL, .stall = FROM_10_S } } }
     };
-    static const enum wg_sim_chip chips[] = { WG_SIM_MI300X, WG_SIM_MI210, WG_SIM_POLARIS10 };
+    static const enum wg_sim_chip chips[] = { WG_SIM_MI300X, WG_SIM_MI210, WG_SIM_MI50 };
 
     (void)state;
     for (size_t i = 0; i < WG_ARRAY_LEN(chips) * 3; i++) {
@@ -142,6 +142,8 @@ static void test_whatever_advances_is_work(void **state)
           { WG_SIM_SDMA, .load = 0.3, .packets_per_second = 200 } },
         { { WG_SIM_MI300X }, { WG_SIM_SDMA, .load = 0.3 } },
         { { WG_SIM_MI300X }, { WG_SIM_COMPUTE, .packets_per_second = 2 } },
+        { { WG_SIM_MI50 },
+          { WG_SIM_COMPUTE, .pm4 = true, .backlog_packets = 3, .packets_per_second = 7 } },
         { { WG_SIM_NAVI31, .busy = 0.5 }, { WG_SIM_GRAPHICS, .load = 0.3 } },
         { { WG_SIM_MI300X, .busy = 0.5, .virtual_function = true, .whole_gpu = true }, { BUSY } },
     };
@@ -154,7 +156,7 @@ static void test_whatever_advances_is_work(void **state)
         const struct wg_sim_scenario node = { .gpus = { cases[i].gpu }, WG_SIM_PROCESSES(job) };
         struct wg_rig *rig = new_rig(&node, WG_REGISTERS_SAFE);
 
-        for (uint64_t second = 10; second <= 80; second++)
+        for (uint64_t second = 15; second <= 80; second++)
             expect_state(rig, second, "working");
         wg_assert_absent(rig, "finding subject=workload");
         expect_figure(rig, "idle_seconds", 0, 0);

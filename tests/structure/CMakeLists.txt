@@ -16,3 +16,5 @@ set_tests_properties(metrics_page_is_current PROPERTIES LABELS unit)
 add_test(NAME model_keeps_its_order
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/model_order ${PROJECT_SOURCE_DIR}/daemon/model)
 set_tests_properties(model_keeps_its_order PROPERTIES LABELS unit)
+
+wg_add_pytests(structure)
