@@ -11,6 +11,14 @@ json_t *wg_json_new_number(double value)
     return json_real(value);
 }
 
+json_t *wg_json_new_rounded(double value, double steps_per_unit)
+{
+    double rounded = round(value * steps_per_unit) / steps_per_unit;
+
+    /* A step above 1 has no exact inverse. */
+    return wg_json_new_number(steps_per_unit < 1 ? round(rounded) : rounded);
+}
+
 json_t *wg_json_new_text(const char *text)
 {
     json_t *string = text && text[0] ? json_string(text) : NULL;

@@ -373,7 +373,23 @@ components:
         duration_seconds: {type: number, minimum: 0}
         complete: {type: boolean, description: False if the daemon missed a part.}
         has_allocation: {type: boolean, description: "If false, allocated_seconds is the time with a process."}
-        summary: {type: string, description: What held it back.}
+        had_too_many_queues: {type: boolean, description: Too many queues made a partition oversubscribed.}
+        summary: {type: string, description: "What held it back, beginning with the first cause."}
+        causes:
+          type: array
+          description: The worst comes first. A part of the place is null where the cause is wider.
+          items:
+            type: object
+            properties:
+              cause: {type: string, description: Its name in jobs.md.}
+              summary: {type: string}
+              advice: {type: string}
+              instance: {$ref: "#/components/schemas/Text"}
+              gpu: {$ref: "#/components/schemas/Text"}
+              gpu_partition: {$ref: "#/components/schemas/Count"}
+              rank: {$ref: "#/components/schemas/Count"}
+              pod_name: {$ref: "#/components/schemas/Text"}
+        not_watched: {type: array, items: {type: string}, description: What could not be seen on some GPU.}
         findings:
           type: array
           items:
@@ -383,7 +399,9 @@ components:
               subject: {type: string, enum: [hardware, workload, monitoring]}
               level: {type: string, enum: [info, warning, critical]}
               gpus: {type: array, items: {$ref: "#/components/schemas/Address"}}
+              since_timestamp_seconds: {type: number}
               duration_seconds: {type: number, minimum: 0}
+              summary: {$ref: "#/components/schemas/Text"}
               advice: {type: string}
         gpus:
           type: array
@@ -402,6 +420,10 @@ components:
               evicted_seconds: {$ref: "#/components/schemas/Amount"}
               stalled_seconds: {$ref: "#/components/schemas/Amount"}
               throttled_seconds: {$ref: "#/components/schemas/Amount"}
+              packets_per_second: {$ref: "#/components/schemas/Amount"}
+              clock_mean_hertz: {$ref: "#/components/schemas/Amount"}
+              power_mean_watts: {$ref: "#/components/schemas/Amount"}
+              power_cap_watts: {$ref: "#/components/schemas/Amount"}
 
     Snapshot:
       type: object

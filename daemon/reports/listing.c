@@ -4,9 +4,10 @@
 
 #include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
-#include "daemon/reports/publish.h"
+#include "daemon/reports/report_json.h"
 #include "daemon/reports/reports.h"
 #include "daemon/reports/state.h"
+#include "wavegauge/json_build.h"
 
 /* A list takes no further ended report once it is this long, so that any client can parse it. */
 #define MOST_LIST_BYTES ((size_t)8 << 20)
@@ -60,12 +61,9 @@ static void release_list(struct wg_list *list)
 
 static int write_open(const struct wg_reports *reports, struct listing *listing)
 {
-    WG_CLEANUP(wg_freep) struct wg_report_content *content = malloc(sizeof(*content));
     WG_CLEANUP(release_list) struct wg_list chosen = { 0 };
     const struct wg_report_filter *filter = listing->filter;
 
-    if (!content)
-        return -ENOMEM;
     for (size_t i = 0; i < reports->open.count; i++) {
         struct wg_open_report *open = reports->open.items[i];
         const struct wg_job_names names = wg_workload_names(open->workload);
@@ -82,9 +80,8 @@ static int write_open(const struct wg_reports *reports, struct listing *listing)
 
         if (!has_room(listing, open->present))
             break;
-        wg_open_report_sum_up(open, content);
         add_separator(listing);
-        wg_report_write(reports->model, content, listing->text);
+        wg_json_write(wg_report_json(reports->model, open), listing->text);
         ++*(open->present ? &listing->running : &listing->ended);
     }
     return 0;

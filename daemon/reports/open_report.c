@@ -5,11 +5,7 @@
 #include "daemon/model/workload_copies.h"
 #include "wavegauge/text.h"
 
-struct wg_open_report_finding {
-    double seconds;
-    uint64_t gpus;
-    uint64_t until_ns; /* 0 if it has never held */
-};
+#define FAULT_DELAY_NS (30 * WG_SECOND)
 
 struct wg_open_report *wg_open_report_new(const struct wg_workload *workload)
 {
@@ -28,7 +24,7 @@ void wg_open_report_free(void *item)
 
     free(report->workload);
     free(report->partitions);
-    free(report->findings);
+    wg_list_free(&report->findings, free);
     free(report);
 }
 
@@ -135,63 +131,50 @@ void wg_open_report_follow(struct wg_open_report *report, const struct wg_activi
         report->missed = true;
 }
 
-void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding,
-                                 uint64_t now_ns)
+bool wg_open_report_is_hit_by(const struct wg_open_report *report, const struct wg_finding *finding)
 {
-    if (!report->findings)
-        report->findings = calloc(WG_FINDING_COUNT, sizeof(*report->findings));
-    if (!report->findings) {
+    if (!finding->place.gpu)
+        return report->present;
+
+    for (size_t i = 0; i < report->partition_count; i++) {
+        const struct wg_partition_totals *totals = &report->partitions[i];
+
+        if (totals->partition->gpu == finding->place.gpu && totals->live_ns != 0 &&
+            finding->first_yes_ns <= totals->live_ns + FAULT_DELAY_NS)
+            return true;
+    }
+    return wg_workloads_have(&finding->workloads, report->workload) && report->present;
+}
+
+static int compare_row(const void *row, const void *noted)
+{
+    return WG_ORDER((const struct wg_finding_row *)row,
+                    ((const struct wg_noted_finding *)noted)->row);
+}
+
+void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding)
+{
+    size_t index;
+    struct wg_noted_finding *noted =
+        wg_list_find(&report->findings, finding->row, compare_row, &index);
+
+    noted = noted ?: wg_list_insert_new(&report->findings, index, sizeof(*noted));
+    if (!noted) {
         report->missed = true;
         return;
     }
 
-    /* One that holds on several GPUs at once counts its time once. */
-    size_t id = (size_t)(finding->row - wg_finding_rows);
-    struct wg_open_report_finding *noted = &report->findings[id];
-    uint64_t since_ns = WG_MIN(WG_MAX(finding->since_ns, report->start_ns), now_ns);
+    /* A finding that holds on several GPUs at once counts its time once, and the worst comes first.
+     */
+    uint64_t from_ns = WG_MAX(WG_MAX(finding->since_ns, report->start_ns), noted->until_ns);
+    bool may_name_others = finding->row->subject == WG_SUBJECT_WORKLOAD && !finding->place.workload;
+    if (noted->until_ns != report->present_ns && !may_name_others)
+        wg_text_copy(noted->summary, sizeof(noted->summary), finding->summary);
 
-    noted->seconds += wg_seconds(now_ns - WG_MAX(since_ns, noted->until_ns));
-    noted->until_ns = now_ns;
+    noted->row = finding->row;
+    noted->seconds += wg_seconds(report->present_ns - WG_MIN(from_ns, report->present_ns));
+    noted->until_ns = report->present_ns;
+    noted->since_wall_ns = WG_MAX(noted->since_wall_ns, finding->since_wall_ns);
     if (finding->place.gpu)
         noted->gpus |= UINT64_C(1) << finding->place.gpu->record.gpu;
-}
-
-void wg_open_report_sum_up(const struct wg_open_report *report, struct wg_report_content *ret)
-{
-    const struct wg_workload *workload = report->workload;
-    uint64_t length_ns = report->present_ns - report->start_ns;
-
-    ret->uid_text[0] = '\0';
-    if (workload->uid != WG_NO_UID)
-        wg_text_format(ret->uid_text, sizeof(ret->uid_text), "%u", workload->uid);
-    ret->heading = (struct wg_report_heading){
-        .kind = workload->kind,
-        .complete = !report->missed,
-        .has_allocation = report->has_allocation,
-        .start_wall_ns = report->start_wall_ns,
-        .end_wall_ns = report->present ? 0 : report->start_wall_ns + length_ns,
-        .seconds = wg_seconds(length_ns),
-    };
-    ret->names[WG_NAME_ID] = workload->id;
-    ret->names[WG_NAME_USER] = workload->user ? workload->user : ret->uid_text;
-    ret->names[WG_NAME_JOB] = workload->job_name;
-    ret->names[WG_NAME_ARRAY_ID] = workload->array_id;
-    ret->names[WG_NAME_POD_NAMESPACE] = workload->pod_namespace;
-    ret->names[WG_NAME_POD] = workload->pod_name;
-
-    for (size_t i = 0; i < WG_FINDING_COUNT; i++) {
-        const struct wg_open_report_finding *noted = report->findings ? &report->findings[i] : NULL;
-
-        ret->findings[i] = noted && noted->until_ns != 0
-                               ? (struct wg_report_finding){ noted->seconds, noted->gpus }
-                               : (struct wg_report_finding){ NAN, 0 };
-    }
-
-    ret->partition_count = report->partition_count;
-    for (size_t i = 0; i < report->partition_count; i++) {
-        wg_totals_sum_up(&report->partitions[i], report->has_allocation, &ret->partitions[i]);
-        ret->heading.complete &= !wg_totals_has_gap(&report->partitions[i]);
-        ret->heading.had_too_many_queues |= report->partitions[i].had_too_many_queues;
-    }
-    wg_report_round(ret);
 }

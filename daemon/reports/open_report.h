@@ -4,15 +4,27 @@
 #include "daemon/findings/finding.h"
 #include "daemon/reports/partition_totals.h"
 
+/* One row of the findings' table, over all of the workload's GPUs. */
+struct wg_noted_finding {
+    const struct wg_finding_row *row;
+    double seconds;
+    uint64_t gpus;          /* There is a bit for each GPU index. */
+    uint64_t since_wall_ns; /* If it came several times, this is when it last began. */
+    uint64_t until_ns;
+    char summary[WG_SUMMARY_SIZE]; /* It is empty where it might name another workload. */
+};
+
 struct wg_open_report {
     wg_workload_copy *workload;
-    uint64_t start_ns, start_wall_ns, present_ns;
-    bool present; /* at the latest poll */
-    bool missed, has_allocation;
+    uint64_t start_ns, start_wall_ns;
+    uint64_t present_ns; /* When the workload was last on the node. */
+    bool present;        /* It was there at the latest poll. */
+    bool missed;         /* A part of its run was not seen. */
+    bool has_allocation;
 
-    struct wg_partition_totals *partitions; /* by address and partition */
+    struct wg_partition_totals *partitions; /* They are sorted by address and partition. */
     size_t partition_count;
-    struct wg_open_report_finding *findings; /* one for each row of the table, or NULL */
+    struct wg_list findings; /* They are in the order of the table. */
 };
 
 /* NULL if memory ran out. */
@@ -23,9 +35,9 @@ void wg_open_report_free(void *item);
 void wg_open_report_follow(struct wg_open_report *report, const struct wg_activity *activity,
                            struct wg_step step);
 
-/* For a finding that names its workload. */
-void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding,
-                                 uint64_t now_ns);
+/* Whether a finding about the hardware concerns the workload. A fault may end a job before we learn
+ * of it, so that holds for a moment after the workload has left. */
+bool wg_open_report_is_hit_by(const struct wg_open_report *report,
+                              const struct wg_finding *finding);
 
-/* Writes the report as it stands. Its names point into the open report. */
-void wg_open_report_sum_up(const struct wg_open_report *report, struct wg_report_content *ret);
+void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding);

@@ -1,6 +1,6 @@
 #include "daemon/reports/partition_totals.h"
 
-#include <string.h>
+#include "daemon/model/readings.h"
 
 /* Longer than a queue waits for its owner to be confirmed. */
 #define GAP_SECONDS 15
@@ -40,6 +40,7 @@ void wg_totals_begin(struct wg_partition_totals *totals, const struct wg_partiti
         .vram_peak_bytes = NAN,
         .queues_peak = NAN,
         .wave_capacity = NAN,
+        .power_cap_watts = NAN,
     };
 }
 
@@ -84,6 +85,7 @@ static void follow_processes(struct wg_partition_totals *totals, const struct wg
         usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE] != 0 && isnan(usage[WG_USAGE_HAS_BACKLOG]);
 
     tally(&totals->waves, unless_absent(usage[WG_USAGE_WAVE_SECONDS], 0), seconds);
+    tally(&totals->packets, unless_absent(usage[WG_USAGE_DISPATCHED_PACKETS], 0), seconds);
     tally(&totals->evictions, unless_absent(usage[WG_USAGE_EVICTED_SECONDS], 0), seconds);
     tally(&totals->oversubscribed, step->meters->oversubscribed[partition->record.partition].growth,
           seconds);
@@ -91,6 +93,12 @@ static void follow_processes(struct wg_partition_totals *totals, const struct wg
     /* A GPU that sleeps is not read. */
     if (partition->gpu->state == WG_GPU_SUSPENDED)
         return;
+    tally(&totals->clock, seconds * wg_reading_value(partition->gpu, WG_READING_CLOCK, "graphics"),
+          seconds);
+    tally(&totals->power, seconds * wg_reading_value(partition->gpu, WG_READING_POWER, ""),
+          seconds);
+    totals->power_cap_watts =
+        fmin(totals->power_cap_watts, wg_reading_value(partition->gpu, WG_READING_POWER_CAP, ""));
     tally(&totals->throttled, step->meters->throttled_seconds, seconds);
     tally(&totals->progress,
           activity->state == WG_STATE_EVICTED ? 0 : unless_absent(usage[WG_USAGE_HAS_BACKLOG], 0),
@@ -156,8 +164,7 @@ static double at_most(double value, double limit)
     return value > limit ? limit : value;
 }
 
-void wg_totals_sum_up(const struct wg_partition_totals *totals, bool has_allocation,
-                      struct wg_report_partition *ret)
+json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_allocation)
 {
     const double *growth = totals->growth, *in_state = growth + WG_VALUE_STATE_SECONDS;
     double live = totals->live_seconds, evicted = in_state[WG_STATE_EVICTED];
@@ -167,29 +174,36 @@ void wg_totals_sum_up(const struct wg_partition_totals *totals, bool has_allocat
 
     if (evicted == 0)
         evicted = totals->may_be_evicted ? NAN : sum_of(&totals->evictions);
-    *ret = (struct wg_report_partition){
-        totals->partition->gpu->record.gpu,
-        totals->partition->record.partition,
-        {
-            [WG_FIGURE_ALLOCATED] =
-                has_allocation
-                    ? unless_unseen(&totals->allocations, growth[WG_USAGE_ALLOCATED_SECONDS])
-                    : live,
-            [WG_FIGURE_IDLE] = idle - at_most(totals->overcounted_idle_seconds, idle),
-            [WG_FIGURE_OCCUPANCY] = mean_occupancy(totals),
-            [WG_FIGURE_VRAM_PEAK] = live > 0 ? totals->vram_peak_bytes : 0,
-            [WG_FIGURE_QUEUES_PEAK] = live > 0 ? totals->queues_peak : 0,
-            [WG_FIGURE_ENERGY] =
-                totals->shared || has_gap(&totals->energy) ? NAN : sum_of(&totals->energy),
-            [WG_FIGURE_OVERSUBSCRIBED] = at_most(sum_of(&totals->oversubscribed), live),
-            [WG_FIGURE_EVICTED] = at_most(evicted, live),
-            [WG_FIGURE_STALLED] =
-                at_most(unless_unseen(&totals->progress, in_state[WG_STATE_STALLED]), live),
-            [WG_FIGURE_THROTTLED] = at_most(sum_of(&totals->throttled), live),
-        },
+    double allocated = unless_unseen(&totals->allocations, growth[WG_USAGE_ALLOCATED_SECONDS]);
+    double stalled = unless_unseen(&totals->progress, in_state[WG_STATE_STALLED]);
+    const struct {
+        const char *key;
+        double steps_per_unit, value;
+    } figures[] = {
+        { "allocated_seconds", 10, has_allocation ? allocated : live },
+        { "idle_seconds", 10, idle - at_most(totals->overcounted_idle_seconds, idle) },
+        { "occupancy_mean_ratio", 10000, mean_occupancy(totals) },
+        { "vram_peak_bytes", 1, live > 0 ? totals->vram_peak_bytes : 0 },
+        { "queues_peak", 1, live > 0 ? totals->queues_peak : 0 },
+        { "energy_joules", 1,
+          totals->shared || has_gap(&totals->energy) ? NAN : sum_of(&totals->energy) },
+        { "oversubscribed_seconds", 10, at_most(sum_of(&totals->oversubscribed), live) },
+        { "evicted_seconds", 10, at_most(evicted, live) },
+        { "stalled_seconds", 10, at_most(stalled, live) },
+        { "throttled_seconds", 10, at_most(sum_of(&totals->throttled), live) },
+        { "packets_per_second", 10,
+          growth[WG_USAGE_DISPATCHED_PACKETS] / totals->packets.seen_seconds },
+        { "clock_mean_hertz", 1e-6, totals->clock.sum / totals->clock.seen_seconds },
+        { "power_mean_watts", 10, totals->power.sum / totals->power.seen_seconds },
+        { "power_cap_watts", 10, totals->power_cap_watts },
     };
+    json_t *row = json_pack("{so si}", "gpu", wg_json_new_text(totals->partition->gpu->record.pci),
+                            "gpu_partition", totals->partition->record.partition);
 
-    /* It came and went between two polls. */
-    for (size_t i = 0; !was_seen(totals) && i < WG_FIGURE_COUNT; i++)
-        ret->figures[i] = NAN;
+    /* Nothing is known of a workload that came and went between two polls. */
+    for (size_t i = 0; i < WG_ARRAY_LEN(figures); i++)
+        row = wg_json_with(row, figures[i].key,
+                           wg_json_new_rounded(was_seen(totals) ? figures[i].value : NAN,
+                                               figures[i].steps_per_unit));
+    return row;
 }

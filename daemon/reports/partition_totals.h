@@ -3,7 +3,7 @@
 
 #include "daemon/activity/activity.h"
 #include "daemon/reports/meters.h"
-#include "daemon/reports/report.h"
+#include "wavegauge/json_build.h"
 
 /* A sum whose source may come and go. */
 struct wg_tally {
@@ -22,9 +22,11 @@ struct wg_partition_totals {
     double live_seconds; /* The time for which it had one. */
     double vram_peak_bytes, queues_peak, wave_capacity;
     struct wg_tally energy, oversubscribed, throttled;
+    struct wg_tally clock, power; /* These are integrals over the time with a process. */
+    double power_cap_watts;       /* It is the lowest that was seen. */
 
     /* These only tell for how long each source was seen. */
-    struct wg_tally allocations, waves, evictions, progress;
+    struct wg_tally allocations, waves, packets, evictions, progress;
     double overcounted_idle_seconds;
     bool may_be_evicted; /* The driver would tell of it only afterwards. */
     bool shared, had_too_many_queues;
@@ -50,6 +52,6 @@ void wg_totals_follow(struct wg_partition_totals *totals, const struct wg_activi
 /* Whether it came and went between two polls, or a source was missing for a while. */
 bool wg_totals_has_gap(const struct wg_partition_totals *totals);
 
-/* Without an allocation, the time with a process stands in for the time allocated. */
-void wg_totals_sum_up(const struct wg_partition_totals *totals, bool has_allocation,
-                      struct wg_report_partition *ret);
+/* Returns one row of the report, or NULL if memory ran out. Without an allocation, the time with a
+ * process stands in for the time allocated. */
+json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_allocation);

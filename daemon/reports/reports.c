@@ -6,8 +6,9 @@
 #include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
 #include "daemon/model/workloads.h"
-#include "daemon/reports/publish.h"
+#include "daemon/reports/report_json.h"
 #include "daemon/reports/state.h"
+#include "wavegauge/json_build.h"
 
 /* A server that was held up for longer has not seen what happened meanwhile. */
 #define LONGEST_STEP_NS (15 * WG_SECOND)
@@ -98,12 +99,19 @@ static void note_findings(const struct wg_reports *reports, const struct wg_list
     for (size_t i = 0; i < findings->count; i++) {
         const struct wg_finding *finding = findings->items[i];
 
+        if (finding->row->subject == WG_SUBJECT_HARDWARE) {
+            for (size_t j = 0; j < reports->open.count; j++)
+                if (wg_open_report_is_hit_by(reports->open.items[j], finding))
+                    wg_open_report_note_finding(reports->open.items[j], finding);
+            continue;
+        }
+
         for (size_t named = 0; named < finding->workloads.count; named++) {
             struct wg_open_report *open = wg_list_find(
                 &reports->open, finding->workloads.items[named], compare_with_report, NULL);
 
             if (open && open->present)
-                wg_open_report_note_finding(open, finding, reports->model->now_ns);
+                wg_open_report_note_finding(open, finding);
         }
     }
 }
@@ -115,9 +123,9 @@ static bool is_over(const struct wg_open_report *open, const struct wg_model *mo
            (open->has_allocation || model->now_ns > open->present_ns + model->retention_ns);
 }
 
-static void store_report(struct wg_reports *reports, const struct wg_open_report *open,
-                         const struct wg_report_content *content)
+static void log_and_store(struct wg_reports *reports, const struct wg_open_report *open)
 {
+    json_auto_t *report = wg_report_json(reports->model, open);
     WG_CLEANUP(wg_buffer_free) struct wg_buffer json = { 0 }, gpus = { 0 };
     const struct wg_job_names names = wg_workload_names(open->workload);
 
@@ -127,9 +135,10 @@ static void store_report(struct wg_reports *reports, const struct wg_open_report
         if (i == 0 || gpu != open->partitions[i - 1].partition->gpu)
             wg_buffer_add(&gpus, gpu->record.pci, strlen(gpu->record.pci) + 1);
     }
-    wg_report_write(reports->model, content, &json);
+    wg_json_write(json_incref(report), &json);
     if (json.failed || gpus.failed)
         return;
+    wg_report_log(report, json.data);
 
     struct wg_stored_report *stored = wg_stored_report_new(
         &names, open->workload->uid, wg_buffer_span(&gpus), wg_buffer_span(&json));
@@ -139,8 +148,6 @@ static void store_report(struct wg_reports *reports, const struct wg_open_report
 
 static void close_reports(struct wg_reports *reports, bool all)
 {
-    WG_CLEANUP(wg_freep) struct wg_report_content *content = NULL;
-
     for (size_t i = 0; i < reports->open.count; i++) {
         struct wg_open_report *open = reports->open.items[i];
 
@@ -150,12 +157,7 @@ static void close_reports(struct wg_reports *reports, bool all)
         /* A report that is cut short gets an end, or it would seem to run for ever. */
         open->missed |= open->present;
         open->present = false;
-        content = content ?: malloc(sizeof(*content));
-        if (content) {
-            wg_open_report_sum_up(open, content);
-            wg_report_log(reports->model, content);
-            store_report(reports, open, content);
-        }
+        log_and_store(reports, open);
         wg_open_report_free(WG_STEAL(reports->open.items[i]));
     }
     wg_list_compact(&reports->open);

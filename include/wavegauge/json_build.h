@@ -10,6 +10,9 @@
 json_t *wg_json_new_number(double value);
 json_t *wg_json_new_text(const char *text);
 
+/* Rounds to the precision that a figure has: 10 steps per unit gives tenths. */
+json_t *wg_json_new_rounded(double value, double steps_per_unit);
+
 /* These return the object or the array, with the value added. */
 json_t *wg_json_with(json_t *object, const char *key, json_t *value);
 json_t *wg_json_plus(json_t *array, json_t *value);
