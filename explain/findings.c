@@ -115,6 +115,15 @@ static void add_finding(struct wg_candidates *candidates, const json_t *finding,
                           known->name ? "" : ")");
 }
 
+/* A wait that the job got over, as at a checkpoint, was no hang. */
+static bool lasts_to_the_end(const json_t *report, const json_t *finding)
+{
+    return wg_json_number(finding, "since_timestamp_seconds") +
+               wg_json_number(finding, "duration_seconds") + CLOCK_SLACK_SECONDS >=
+           wg_json_number(report, "start_timestamp_seconds") +
+               wg_json_number(report, "duration_seconds");
+}
+
 void wg_explain_findings(struct wg_candidates *candidates)
 {
     const json_t *findings = json_object_get(candidates->report, "findings");
@@ -122,13 +131,14 @@ void wg_explain_findings(struct wg_candidates *candidates)
 
     /* On one node, a rank that the others wait for is all that tells of a hang. */
     for (size_t i = 0; !spans_nodes && i < json_array_size(findings); i++)
-        candidates->is_hung |= wg_json_is(json_array_get(findings, i), "finding", "odd_rank");
+        candidates->is_hung |= wg_json_is(json_array_get(findings, i), "finding", "odd_rank") &&
+                               lasts_to_the_end(candidates->report, json_array_get(findings, i));
 
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         const struct known_finding *known = look_up(finding);
 
-        if (known && !(spans_nodes && known->tier == WG_TIER_ODD_RANK))
+        if (known && (known->tier != WG_TIER_ODD_RANK || (candidates->is_hung && !spans_nodes)))
             add_finding(candidates, finding, known);
     }
 }

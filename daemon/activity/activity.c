@@ -341,7 +341,7 @@ void wg_activities_update(struct wg_activities *activities, const struct wg_mode
     const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
 
     activities->trackers.item_size = sizeof(struct tracker);
-    activities->all.count = 0;
+    activities->all.count = activities->stalled_count = 0;
     for (size_t i = 0; i < pairs->count; i++) {
         const struct wg_partition_workload *pair = pairs->items[i];
         struct tracker *tracker = wg_side_get(&activities->trackers, &pair->entity);
@@ -357,6 +357,7 @@ void wg_activities_update(struct wg_activities *activities, const struct wg_mode
         follow(activities, tracker, model);
         serve(tracker, model);
         wg_list_append(&activities->all, &tracker->activity);
+        activities->stalled_count += tracker->state == WG_STATE_STALLED;
     }
     wg_side_sweep(&activities->trackers);
     activities->polled_ns = model->now_ns;

@@ -55,6 +55,7 @@ struct wg_activity {
 /* All zeroes is a valid start. */
 struct wg_activities {
     struct wg_list all; /* There is one for each pair that the model serves, in the same order. */
+    size_t stalled_count;
 
     struct wg_side_table trackers;
     uint64_t polled_ns;

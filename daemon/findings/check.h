@@ -10,6 +10,7 @@
 
 struct wg_check {
     const struct wg_model *model;
+    const struct wg_activities *activities;
     const struct wg_list *findings; /* so far; the rows before this one have had their turn */
     struct wg_place place;
     const struct wg_activity *activity; /* It is NULL unless the place is a workload's. */

@@ -25,6 +25,8 @@ struct wg_finding {
     char summary[WG_SUMMARY_SIZE];
     double badness;
     uint64_t since_ns, since_wall_ns;
+    uint64_t
+        latest_wall_ns; /* Its condition may begin anew while it holds, as with a second reset. */
 
     bool raised; /* it has held for long enough to be shown */
     bool present_at_start;

@@ -55,6 +55,7 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
 
     finding->round = findings->round;
     finding->last_yes_ns = model->now_ns;
+    finding->latest_wall_ns = age_ns > 0 ? model->wall_ns - age_ns : finding->since_wall_ns;
     finding->is_out_of_sight = false;
     finding->badness = isnan(check->badness) ? 0 : check->badness;
     memcpy(finding->summary, check->summary, sizeof(finding->summary));
@@ -110,6 +111,7 @@ static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
     enum wg_answer answer = WG_CANNOT_TELL;
     struct wg_check check = {
         .model = findings->model,
+        .activities = findings->activities,
         .findings = &findings->all,
         .place = place,
         .activity = activity,

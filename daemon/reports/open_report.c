@@ -174,7 +174,7 @@ void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_
     noted->row = finding->row;
     noted->seconds += wg_seconds(report->present_ns - WG_MIN(from_ns, report->present_ns));
     noted->until_ns = report->present_ns;
-    noted->since_wall_ns = WG_MAX(noted->since_wall_ns, finding->since_wall_ns);
+    noted->since_wall_ns = WG_MAX(noted->since_wall_ns, finding->latest_wall_ns);
     if (finding->place.gpu)
         noted->gpus |= UINT64_C(1) << finding->place.gpu->record.gpu;
 }

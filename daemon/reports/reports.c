@@ -136,9 +136,11 @@ static void log_and_store(struct wg_reports *reports, const struct wg_open_repor
             wg_buffer_add(&gpus, gpu->record.pci, strlen(gpu->record.pci) + 1);
     }
     wg_json_write(json_incref(report), &json);
+    wg_buffer_add(&json, "", 1);
     if (json.failed || gpus.failed)
         return;
     wg_report_log(report, json.data);
+    json.size--;
 
     struct wg_stored_report *stored = wg_stored_report_new(
         &names, open->workload->uid, wg_buffer_span(&gpus), wg_buffer_span(&json));

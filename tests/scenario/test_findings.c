@@ -206,6 +206,9 @@ static const struct story stories[] = {
     { WG_FINDING_no_gpu, "no device", "ok", 0, 1, BEGIN_S + 3, .prepare = plug_the_gpus_in_late,
       .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
 
+    { WG_FINDING_odd_rank, "while 1 of its other GPUs is stalled", "ok", 20, 25, 75,
+      .job.work = { { WG_SIM_COMPUTE, .backlog_packets = 2, .packets_per_second = 9, .stall = FOR(70) },
+                    { WG_SIM_COMPUTE, .gpu = 1, .packets_per_second = 9, .stall = FOR(70) } } },
     { WG_FINDING_stalled, "moves no memory", "ok", 20, 24, 74, { .spinning = true },
       { .work = { { WORK(1), .stall = FOR(70) } } } },
     { WG_FINDING_stalled, "moves no memory", "ok", 20, 24, 74, { .spinning = true },

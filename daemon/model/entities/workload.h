@@ -33,6 +33,13 @@ struct wg_workload {
     char strings[];
 };
 
+/* A user or a unit may run several things that have nothing to do with each other. */
+static inline bool wg_workload_is_one_job(const struct wg_workload *workload)
+{
+    return workload->kind != WG_WORKLOAD_UNKNOWN && workload->kind != WG_WORKLOAD_USER &&
+           workload->kind != WG_WORKLOAD_UNIT;
+}
+
 /* A pod's container that has been given a partition. */
 struct wg_container {
     struct wg_entity entity;
