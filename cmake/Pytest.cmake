@@ -5,7 +5,6 @@ find_program(WG_PYTHON python3 HINTS /usr/bin REQUIRED)
 function(wg_add_pytest name label path)
     set(environment
         WG_BUILD_DIR=${PROJECT_BINARY_DIR}
-        WG_REFERENCE_DIR=${WG_REFERENCE_DIR}
         PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/e2e
         PYTHONDONTWRITEBYTECODE=1
         PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)

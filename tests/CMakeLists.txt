@@ -1,13 +1,9 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-set(WG_REFERENCE_DIR "${PROJECT_SOURCE_DIR}/../shared"
-    CACHE PATH "Directory with captures/ from real hardware; tests that need it skip without it")
-
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(wg_test_support STATIC ${support_sources})
 target_link_libraries(wg_test_support PUBLIC wg_cli PkgConfig::cmocka)
-target_compile_definitions(wg_test_support PUBLIC
-    WG_REFERENCE_DIR="${WG_REFERENCE_DIR}" WG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(wg_test_support PUBLIC WG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*/test_*.c scenario/test_*.c)
 foreach(source ${unit_sources})

@@ -41,7 +41,7 @@ static void test_periods_stretch_to_fit_the_cpu_budget_and_return(void **state)
 
     (void)state;
     charge(rig, "*", 2);
-    assert_float_equal(measure(rig).waves_period, 0.1, 1e-6);
+    wg_assert_near(measure(rig).waves_period, 0.1, 1e-6);
 
     /* Two processes, ten times a second: 4% of a core. */
     charge(rig, "*/cu_occupancy", 2000);
@@ -52,15 +52,15 @@ static void test_periods_stretch_to_fit_the_cpu_budget_and_return(void **state)
     wg_assert_between(rig, 159, 160, "wave_sampled_seconds_total");
 
     charge(rig, "*/cu_occupancy", 100000);
-    assert_float_equal(measure(rig).waves_period, 1, 1e-6);
+    wg_assert_near(measure(rig).waves_period, 1, 1e-6);
 
     charge(rig, "*", 2);
     wg_rig_run_until(rig, wg_rig_now_ms(rig) + 20000);
-    assert_float_equal(measure(rig).waves_period, 0.1, 1e-6);
+    wg_assert_near(measure(rig).waves_period, 0.1, 1e-6);
 
     double spent =
         wg_seconds(wg_sim_io(rig->sim)->ops->clock_ns(wg_sim_io(rig->sim), WG_CLOCK_THREAD_CPU));
-    assert_float_equal(wg_scrape_sum(&rig->scrape, "collector_cpu_seconds_total"), spent, 0.001);
+    wg_assert_near(wg_scrape_sum(&rig->scrape, "collector_cpu_seconds_total"), spent, 0.001);
     wg_rig_free(rig);
 }
 

@@ -1,5 +1,6 @@
 /* Captures of AMD's own driver on pretend hardware, each served for a minute of virtual time and
  * held to what its clients said that they had done. */
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -155,9 +156,10 @@ static struct wg_io *open_capture(struct wg_fixture *fixture, const struct captu
 
 static void serve_for_a_minute(struct wg_fixture *fixture, const struct capture *capture)
 {
-    char archive[64];
+    char archive[PATH_MAX];
 
-    wg_text_format(archive, sizeof(archive), "captures/dkms/%s.tar.gz", capture->name);
+    wg_text_format(archive, sizeof(archive), WG_SOURCE_DIR "/tests/captures/dkms/%s.tar.gz",
+                   capture->name);
     wg_fixture_unpack_archive(fixture, archive);
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer clients = { 0 };

@@ -38,9 +38,9 @@ static json_t *newest_of(struct wg_rig *rig, const char *kind, size_t count)
 
 static void assert_lasted(const json_t *event, double least, double most)
 {
-    double seconds = json_number_value(json_object_get(event, "duration_seconds"));
+    double seconds = wg_number_or_nan(json_object_get(event, "duration_seconds"));
 
-    if (!json_is_false(json_object_get(event, "ongoing")) || seconds < least || seconds > most)
+    if (!json_is_false(json_object_get(event, "ongoing")) || !(seconds >= least && seconds <= most))
         fail_msg("%s", json_dumps(event, 0));
 }
 
@@ -136,7 +136,7 @@ static void test_a_repartition_is_one_event_and_begins_a_new_history(void **stat
     assert_lasted(event, 0, 3);
     assert_int_equal(json_array_size(waves), 300);
     for (size_t i = 0; i < json_array_size(waves); i++)
-        assert_true(json_number_value(json_array_get(waves, i)) == 0);
+        assert_true(wg_number_or_nan(json_array_get(waves, i)) == 0);
     wg_rig_free(rig);
 }
 

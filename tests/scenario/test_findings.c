@@ -329,7 +329,7 @@ static void check_its_traces(const struct story *story, struct wg_rig *rig)
     if (!event)
         return;
     assert_true(json_is_false(json_object_get(event, "ongoing")));
-    assert_in_range(json_number_value(json_object_get(event, "duration_seconds")), 1,
+    assert_in_range(wg_number_or_nan(json_object_get(event, "duration_seconds")), 1,
                     story->cleared);
     assert_string_equal(wg_first_workload(event), story->names_no_job ? "" : "4242");
 

@@ -165,7 +165,7 @@ static void check_counters(const struct wg_rig *rig, json_t *highest)
             continue;
 
         const char *key = wg_series_describe(series);
-        double before = json_real_value(json_object_get(highest, key));
+        double before = fmax(wg_number_or_nan(json_object_get(highest, key)), 0);
         if (series->value < before)
             fail_msg("%s at %" PRIu64 " ms: %s fell from %.12g to %.12g", rig->name,
                      wg_rig_now_ms(rig), key, before, series->value);

@@ -95,7 +95,7 @@ static double play(struct load load)
 
     print_message("%s: %.0f accesses a second\n", rig->name, rate);
     double waves_s = wg_scrape_sum(&rig->scrape, "collector_period_seconds collector=waves");
-    assert_float_equal((double)node.occupancy_reads / load.processes, COUNTED_S / waves_s, 2);
+    wg_assert_near((double)node.occupancy_reads / load.processes, COUNTED_S / waves_s, 2);
     wg_assert_value(rig, load.slots_s, "collector_period_seconds collector=hqd");
 
     /* However seldom they are sampled, all the time from the first sample to the last counts. */
@@ -104,9 +104,9 @@ static double play(struct load load)
     assert_in_range(sampled / load.partitions, seconds - 2 * waves_s - 1, seconds);
     if (load.processes * load.queues <= 24 * load.partitions &&
         load.processes <= 8 * load.partitions)
-        assert_float_equal(wg_scrape_sum(&rig->scrape, "wave_seconds_total") /
-                               (sampled / load.partitions),
-                           wg_scrape_sum(&rig->scrape, "waves_in_flight"), 0.5);
+        wg_assert_near(wg_scrape_sum(&rig->scrape, "wave_seconds_total") /
+                           (sampled / load.partitions),
+                       wg_scrape_sum(&rig->scrape, "waves_in_flight"), 0.5);
     wg_rig_free(rig);
     return rate;
 }

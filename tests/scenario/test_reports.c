@@ -59,7 +59,7 @@ static double number(const json_t *object, const char *key)
     const json_t *value = json_object_get(object, key);
 
     assert_non_null(value);
-    return json_is_null(value) ? NAN : json_number_value(value);
+    return json_is_null(value) ? NAN : wg_number_or_nan(value);
 }
 
 static double figure(const json_t *report, size_t row, const char *key)
@@ -185,7 +185,7 @@ static void test_an_allocation_is_the_run_and_its_end_closes_the_report(void **s
     json_auto_t *report = report_of(rig, "5_2");
     assert_true(is_complete(report));
     assert_string_equal(json_string_value(json_object_get(report, "job_name")), "sweep");
-    assert_float_equal(number(report, "duration_seconds"), 100, 3);
+    wg_assert_near(number(report, "duration_seconds"), 100, 3);
     for (size_t row = 0; row < 2; row++) {
         expect(report, row, "allocated_seconds", 100, 3);
         expect(report, row, "idle_seconds", row == 0 ? 70 : 100, 5);
@@ -328,7 +328,7 @@ static void test_steps_make_one_report_that_is_logged_once_with_fields(void **st
     wg_log_setup(WG_LOG_INFO);
 
     expect(report, 0, "allocated_seconds", 20, 4);
-    assert_float_equal(number(report, "duration_seconds"), 50, 3);
+    wg_assert_near(number(report, "duration_seconds"), 50, 3);
 
     const char *id =
         strstr(journal.data, "WAVEGAUGE_WORKLOAD_KIND=slurm\nWAVEGAUGE_WORKLOAD_ID=7\n");

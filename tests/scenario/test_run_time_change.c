@@ -310,7 +310,7 @@ static void test_a_slot_that_changes_hands_during_the_read_is_nobodys(void **sta
             if (pid == 0)
                 assert_true(json_is_null(backlog));
             else
-                assert_int_equal(json_number_value(backlog), pid == 100 ? 11 : 22);
+                assert_int_equal(wg_number_or_nan(backlog), pid == 100 ? 11 : 22);
             *(pid == 0 ? &torn : &owned) += 1;
         }
         json_decref(document);

@@ -146,8 +146,8 @@ static void test_each_kernels_events_are_counted_and_name_the_process(void **sta
         json_auto_t *document = wg_rig_json(rig, WG_API_EVENTS);
         json_t *newest = wg_json_find(document, "events", "kind", "vm_fault");
         assert_string_equal(json_string_value(json_object_get(newest, "comm")), "train");
-        assert_true(json_number_value(json_object_get(newest, "pid")) == 100);
-        assert_true(json_number_value(json_object_get(newest, "pasid")) > 0);
+        assert_true(wg_number_or_nan(json_object_get(newest, "pid")) == 100);
+        assert_true(wg_number_or_nan(json_object_get(newest, "pasid")) > 0);
     }
 }
 

@@ -62,7 +62,7 @@ class Scraper:
                 self.pids.add(sample.labels["pid"])
             elif sample.name.endswith("_total") and "workload_id" not in sample.labels:
                 series = (sample.name, *sample.labels.values())
-                assert sample.value >= self.counters.get(series, 0), series
+                assert sample.value >= self.counters.setdefault(series, 0), series
                 self.counters[series] = sample.value
 
     def run(self, done):

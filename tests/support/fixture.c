@@ -101,10 +101,9 @@ static void require_file(const char *path, const char *remedy)
 
 static void find_reference(const char *path, char ret[PATH_MAX])
 {
-    const char *chosen = getenv("WG_REFERENCE_DIR");
-    const char *directory = chosen ? chosen : WG_REFERENCE_DIR;
+    const char *directory = getenv("WG_REFERENCE_DIR");
 
-    if (access(directory, F_OK) != 0) {
+    if (!directory || !directory[0]) {
         print_message("skipped: this test needs captures that are not part of the project\n");
         skip();
     }
@@ -114,20 +113,19 @@ static void find_reference(const char *path, char ret[PATH_MAX])
 
 void wg_fixture_unpack(struct wg_fixture *fixture, const char *host)
 {
-    char name[PATH_MAX];
+    char name[PATH_MAX], archive[PATH_MAX];
 
     wg_text_format(name, sizeof(name), "captures/hosts/%s/root.tar.gz", host);
-    wg_fixture_unpack_archive(fixture, name);
+    find_reference(name, archive);
+    wg_fixture_unpack_archive(fixture, archive);
 }
 
-void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *name)
+void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *archive)
 {
-    char archive[PATH_MAX];
-    char *arguments[] = { "tar", "-xzf", archive, "-C", fixture->root, NULL };
+    char *arguments[] = { "tar", "-xzf", (char *)archive, "-C", fixture->root, NULL };
     pid_t child;
     int status;
 
-    find_reference(name, archive);
     assert_int_equal(posix_spawnp(&child, "tar", NULL, NULL, arguments, environ), 0);
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);

@@ -1,13 +1,8 @@
-/* cmocka, a temporary tree, and the reference data that is kept outside the project. */
+/* Gives a test cmocka, a temporary tree, and the captures that are kept outside the project. The
+ * setup and teardown functions own the fixture. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
+#include "tests/support/numbers.h"
 #include "wavegauge/buffer.h"
 #include "wavegauge/io.h"
 
@@ -33,12 +28,12 @@ void wg_fixture_remove(struct wg_fixture *fixture, const char *path);
 /* Unpacks captures/hosts/HOST into the root. Skips like wg_reference_read. */
 void wg_fixture_unpack(struct wg_fixture *fixture, const char *host);
 
-/* The same for any archive below the reference directory. */
-void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *name);
+/* Unpacks any archive into the root. */
+void wg_fixture_unpack_archive(struct wg_fixture *fixture, const char *archive);
 
-/* Reads a file such as "captures/sysfs/NAME", with a terminator after it. Without the reference
- * directory it skips the test, so call it before allocating. If the directory lacks the file, that
- * is a failure in CI and a skip elsewhere. */
+/* Reads a file such as "captures/sysfs/NAME" below $WG_REFERENCE_DIR, with a terminator after it.
+ * Without that variable it skips the test, so call it before allocating. A missing file is a
+ * failure in CI, and a skip elsewhere. */
 void wg_reference_read(const char *path, struct wg_buffer *ret);
 
 /* Reads one of the tables that tests/kernel makes from the kernel's headers. If it is missing, that

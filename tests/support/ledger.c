@@ -168,9 +168,10 @@ static const char *bill_key(const char *name, const char *gpu, unsigned partitio
     return key;
 }
 
+/* The ledger's own tallies start at 0. */
 static double number_at(const json_t *object, const char *key)
 {
-    return json_real_value(json_object_get(object, key));
+    return json_object_get(object, key) ? wg_number_or_nan(json_object_get(object, key)) : 0;
 }
 
 static void add_to_bill(struct wg_ledger *ledger, const char *key, double amount)

@@ -208,7 +208,9 @@ double wg_scrape_value(const struct wg_scrape *scrape, const char *selector, ...
 
 double wg_scrape_sum(const struct wg_scrape *scrape, const char *selector, ...)
 {
-    return MATCH(scrape, selector).sum;
+    struct matches matches = MATCH(scrape, selector);
+
+    return matches.count > 0 ? matches.sum : NAN;
 }
 
 size_t wg_scrape_count(const struct wg_scrape *scrape, const char *selector, ...)

@@ -36,6 +36,7 @@ const struct wg_series *wg_scrape_find(const struct wg_scrape *scrape, const cha
     WG_PRINTF(2, 3);
 double wg_scrape_value(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
 
+/* Returns NAN if no series matches. */
 double wg_scrape_sum(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
 size_t wg_scrape_count(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
 

@@ -360,7 +360,7 @@ static size_t check(const struct subject *subject,
 static bool has_number(const json_t *object, const char *key, double value)
 {
     return json_is_number(json_object_get(object, key)) &&
-           json_number_value(json_object_get(object, key)) == value;
+           wg_number_or_nan(json_object_get(object, key)) == value;
 }
 
 static bool has_text(const json_t *object, const char *key, const char *text)

@@ -12,17 +12,18 @@ from .daemon import run_wavegauge
 from .metrics import Metrics
 from .support import SOURCE_DIR, run, unavailable
 
-REFERENCE_DIR = pathlib.Path(os.environ.get("WG_REFERENCE_DIR", SOURCE_DIR.parent / "shared"))
+REFERENCE_DIR = os.environ.get("WG_REFERENCE_DIR")
 LAYOUTS = SOURCE_DIR / "build/kernel/gpu_metrics.tsv"
 
 
 def reference(path):
     """A capture from real hardware. Even CI may lack the directory, but not just a part of it."""
-    if not REFERENCE_DIR.is_dir():
+    if not REFERENCE_DIR:
         pytest.skip("this test needs captures that are not part of the project")
-    if not (REFERENCE_DIR / path).exists():
-        unavailable(f"{REFERENCE_DIR / path} is missing")
-    return REFERENCE_DIR / path
+    found = pathlib.Path(REFERENCE_DIR, path)
+    if not found.exists():
+        unavailable(f"{found} is missing")
+    return found
 
 
 def unpack_host(name, root):

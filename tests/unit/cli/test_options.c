@@ -66,7 +66,7 @@ static void test_each_flag_sets_its_own_field(void **state)
     assert_int_equal(options.service.config.period_ns[WG_PERIOD_QUEUES], 1500 * WG_MILLISECOND);
     assert_int_equal(options.service.config.period_ns[WG_PERIOD_SENSORS], 90 * WG_SECOND);
     assert_int_equal(options.service.config.period_ns[WG_PERIOD_SLOW], 86400 * WG_SECOND);
-    assert_float_equal(options.service.config.budget, 0.005, 1e-9);
+    wg_assert_near(options.service.config.budget, 0.005, 1e-9);
     assert_int_equal(options.line.log_level, WG_LOG_DEBUG);
 }
 

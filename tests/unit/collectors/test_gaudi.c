@@ -111,7 +111,7 @@ static double reading(enum wg_reading which, const char *label)
     return wg_solo_reading(bench.solo, which, label, NULL);
 }
 
-#define assert_near(value, truth) assert_true(fabs((value) - (double)(truth)) < 0.002)
+#define assert_near(value, truth) wg_assert_near(value, (double)(truth), 0.002)
 
 static void check_against_truth(const struct wg_sim_gpu_truth *truth)
 {
