@@ -2,8 +2,8 @@
 
 #include "collectors/recheck.h"
 
-/* Lets the suspend finish before we look again, so that we do not race with it every time. */
-#define REST_MARGIN_NS (3 * WG_SECOND)
+/* This lets the suspend finish before we look again, so that we do not race with it every time. */
+#define SUSPEND_MARGIN_NS (3 * WG_SECOND)
 
 static const struct wg_checks nothing_known = {
     .addresses = WG_CHECK_IMPOSSIBLE,
@@ -15,21 +15,21 @@ static enum wg_check to_check(int result)
     return result > 0 ? WG_CHECK_PASSED : result == 0 ? WG_CHECK_FAILED : WG_CHECK_IMPOSSIBLE;
 }
 
-uint64_t wg_rest_ends_ns(const struct wg_context *context)
+uint64_t wg_suspend_pause_ends_ns(const struct wg_context *context)
 {
     const struct wg_view_gpu *gpu = context->gpu;
     const struct wg_gpu_access *access = context->access;
 
     if (!gpu || !gpu->device.can_suspend || gpu->in_use || access->busy || access->touches == 0)
         return 0;
-    return access->touched_ns + gpu->device.autosuspend_ns + REST_MARGIN_NS;
+    return access->touched_ns + gpu->device.autosuspend_ns + SUSPEND_MARGIN_NS;
 }
 
 static enum wg_check check_awake(struct wg_context *context)
 {
     const struct wg_device *device = &context->gpu->device;
 
-    /* While the host thread is held up, nobody else would notice that it may now suspend. */
+    /* While the host thread is blocked, nobody else would notice that the GPU may now suspend. */
     if (!device->can_suspend) {
         bool is_stale = wg_io_now(context->io) > context->view->valid_until_ns;
 
@@ -48,7 +48,7 @@ static enum wg_check check_this_gpu_steady(struct wg_context *context)
     struct wg_gpu_access *access = context->access;
     int r = wg_device_is_steady(context->io, &context->gpu->device, &access->reset_probe);
 
-    /* The probe restarts the timer, and so does whatever it lets through. */
+    /* The probe restarts the autosuspend timer, and so does the read that follows it. */
     access->touches++;
     access->visit_ns = context->now_ns;
     access->touched_ns = wg_io_now(context->io);
@@ -104,15 +104,16 @@ static struct wg_checks best_case(const struct wg_context *context, const struct
     };
 }
 
-enum wg_cause wg_admit_at_best(const struct wg_context *context, enum wg_source source,
-                               const struct wg_checks *known)
+enum wg_cause wg_admit_best_case(const struct wg_context *context, enum wg_source source,
+                                 const struct wg_checks *known)
 {
     struct wg_checks checks = best_case(context, known ? known : &nothing_known);
 
     return ask(context, source, &checks);
 }
 
-/* Each check is made only if all before it have passed: the probe is itself a touch. */
+/* Each check is made only if all before it have passed, because the probe itself touches the GPU.
+ */
 enum wg_cause wg_admit_with(struct wg_context *context, enum wg_source source,
                             const struct wg_checks *known)
 {
@@ -125,7 +126,7 @@ enum wg_cause wg_admit_with(struct wg_context *context, enum wg_source source,
     if (context->gpu) {
         checks.awake = check_awake(context);
         checks.resting = context->access->visit_ns != context->now_ns &&
-                         checks.now_ns < wg_rest_ends_ns(context);
+                         checks.now_ns < wg_suspend_pause_ends_ns(context);
         cause = ask(context, source, &checks);
         if (cause != WG_CAUSE_NONE)
             return cause;

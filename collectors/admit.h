@@ -1,20 +1,22 @@
-/* Makes the checks that a gate needs, just before a read, and asks the gate. */
+/* Makes the checks that a gate needs, just before a read, and asks the gate. It is for the task's
+ * own thread, and keeps its state in the context. */
 #pragma once
 
 #include "collectors/task.h"
 
-/* Whether the source may be read now. If not, the run says why, or is postponed because the GPU is
- * resting; either way the task has only to return. */
+/* Returns whether the source may be read now. If not, the run says why, or is postponed so that the
+ * GPU can suspend. Either way the task only has to return. */
 bool wg_admit(struct wg_context *context, enum wg_source source);
 
-/* The same verdict without a mark on the run, for a task that can do without the source. */
+/* Gives the same answer without marking the run, for a task that can do without the source. */
 enum wg_cause wg_admit_quietly(struct wg_context *context, enum wg_source source);
 
-/* The verdict if the GPU turns out to be awake and steady. Reads nothing. */
-enum wg_cause wg_admit_at_best(const struct wg_context *context, enum wg_source source,
-                               const struct wg_checks *known);
+/* Gives the answer for a GPU that turns out to be awake and not resetting. Reads nothing. */
+enum wg_cause wg_admit_best_case(const struct wg_context *context, enum wg_source source,
+                                 const struct wg_checks *known);
 
-/* For a source whose gate needs more than power and reset: `known` gives the other checks. */
+/* Use this for a source whose gate needs more than power and reset. `known` gives the other checks.
+ */
 enum wg_cause wg_admit_with(struct wg_context *context, enum wg_source source,
                             const struct wg_checks *known);
 
@@ -25,7 +27,8 @@ bool wg_confirm_steady(struct wg_context *context);
 /* Marks the run with a gate's refusal, as wg_admit does. */
 void wg_refuse(struct wg_context *context, enum wg_cause cause);
 
-/* When an idle GPU that can suspend may be touched again; 0 if it needs no rest. */
-uint64_t wg_rest_ends_ns(const struct wg_context *context);
+/* We leave an idle GPU alone so that it can suspend. Returns when it may be touched again, or 0 if
+ * it needs no such pause. */
+uint64_t wg_suspend_pause_ends_ns(const struct wg_context *context);
 
 void wg_gpu_access_release(struct wg_io *io, struct wg_gpu_access *access);

@@ -228,7 +228,8 @@ static enum wg_cause gate_all_gpus(enum wg_source source, const struct wg_config
     return gate_steady(checks->steady);
 }
 
-/* A GPU's own readings do only if it can suspend, since its rest depends on who uses it. */
+/* A GPU's own readings need a fresh scan only if it can suspend, since we leave it alone while
+ * nobody uses it. */
 static bool needs_scan(enum wg_source source, const struct wg_view_gpu *gpu)
 {
     return !gpu || gpu->device.can_suspend || source == WG_SOURCE_SDMA ||

@@ -1,4 +1,5 @@
-/* When a source may be read: one pure function. docs/safety.md gives the reasons. */
+/* Decides when a source may be read. These are pure functions, and docs/safety.md gives their
+ * reasons. */
 #pragma once
 
 #include "collectors/view.h"
@@ -39,7 +40,7 @@ struct wg_checks {
     bool resting;            /* an idle GPU is being left alone, so that it can suspend */
 };
 
-/* WG_CAUSE_NONE if the source may be read, otherwise why not. `gpu` is NULL for a source that
+/* Returns WG_CAUSE_NONE if the source may be read, or else why not. `gpu` is NULL for a source that
  * spans all GPUs. */
 enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
                       const struct wg_view *view, const struct wg_view_gpu *gpu,
@@ -51,8 +52,8 @@ enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_
 /* Why discovery found the GPU's amdgpu_regs2 unusable, or WG_CAUSE_NONE. */
 enum wg_cause wg_gate_own_register_file(const struct wg_device *device);
 
-/* Why a GPU that has no KFD node has none. */
+/* Returns why a GPU has no KFD node. */
 enum wg_cause wg_gate_no_node(const struct wg_device *device);
 
-/* Whether the driver keeps a runlist for this GPU, as far as is known. */
+/* Returns whether the driver keeps a runlist for this GPU, as far as is known. */
 bool wg_device_has_runlist(const struct wg_device *device);

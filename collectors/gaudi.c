@@ -1,4 +1,4 @@
-/* Intel Gaudi, through its control node and sysfs. */
+/* Reads an Intel Gaudi, through its control node and sysfs. */
 #include <errno.h>
 #include <string.h>
 
@@ -21,7 +21,7 @@ static const char *const ecc_blocks[WG_GAUDI_ECC_BLOCKS] = {
     [WG_GAUDI_ECC_HBM] = "hbm",
 };
 
-/* Not fuse_ver, which identifies the die. */
+/* fuse_ver is left out, because it identifies the die. */
 static const struct {
     const char *file;
     const char *component;
@@ -63,7 +63,7 @@ static void add(struct wg_run *run, enum wg_reading reading, uint64_t value, dou
         wg_run_add_reading(run, reading, (double)value * unit, label, NULL);
 }
 
-/* Divides, because 0.001 has no exact binary form. */
+/* This divides, because 0.001 has no exact binary form. */
 static void add_thousandths(struct wg_run *run, enum wg_reading reading, uint64_t value)
 {
     if (value != WG_UNKNOWN)

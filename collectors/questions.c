@@ -12,7 +12,7 @@ static bool has_more(const struct wg_owner_questions *list)
     return list && list->answered < list->count;
 }
 
-bool wg_questions_wait_for_owners(const struct wg_questions *questions)
+bool wg_questions_has_owners_to_find(const struct wg_questions *questions)
 {
     return has_more(questions->owners_taken) || atomic_load(&questions->owners_asked);
 }

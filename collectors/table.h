@@ -1,4 +1,4 @@
-/* The tasks of all collectors. */
+/* Declares the tasks of all collectors, which are constants. */
 #pragma once
 
 #include "collectors/task.h"

@@ -14,7 +14,7 @@ struct wg_gpu_access {
     bool busy;       /* set by the sensors: kernel-scheduled work is keeping it awake anyway */
     bool was_active; /* load or a reset has been seen since the DRM counters were last read */
 
-    uint64_t touches;    /* how often we have restarted its autosuspend timer */
+    uint64_t touches;    /* how often we have restarted the GPU's autosuspend timer */
     uint64_t visit_ns;   /* the step in which we last did */
     uint64_t touched_ns; /* and when exactly */
 
@@ -33,7 +33,7 @@ struct wg_context {
     const struct wg_config *config;
     const struct wg_view *view;
     const struct wg_view_gpu *gpu; /* on a GPU's thread; otherwise NULL */
-    struct wg_gpu_access *access;  /* likewise */
+    struct wg_gpu_access *access;  /* also only on a GPU's thread */
     struct wg_view *draft;         /* on the host thread: `view`, to write to */
     unsigned stretch;              /* by which the CPU budget multiplies this thread's periods */
     uint64_t now_ns;               /* when this step began */
@@ -57,14 +57,14 @@ struct wg_context {
     uint64_t period_ns; /* a task may change it, for the wait until its next run */
     bool jittered;      /* the next run comes at a random instant of its period */
     bool withhold;      /* publish nothing this time */
-    bool postponed;     /* publish nothing, and run again once the GPU has had its rest */
-    bool lost_a_run;    /* this task's last run found the ring full */
+    bool postponed;  /* publish nothing, and run again after the pause that lets the GPU suspend */
+    bool lost_a_run; /* this task's last run found the ring full */
 
-    /* For a task with several runs: publishes `run`, after which it may be begun anew. */
+    /* A task with several runs calls this to publish `run`, and may then begin it anew. */
     void (*publish)(struct wg_context *context);
 
-    /* Has a host-wide thread ask its tasks whether they are urgent. The second is for the host
-     * thread, and gives them a moment to run. */
+    /* Both make a host-wide thread ask its tasks whether they are urgent. `consult` is for the host
+     * thread, and waits a moment for them. */
     void (*wake)(struct wg_context *context, enum wg_thread_kind thread);
     void (*consult)(struct wg_context *context, enum wg_thread_kind thread);
 };
@@ -85,8 +85,8 @@ struct wg_task {
     void (*collect)(struct wg_context *context, void *state);
     void (*release)(struct wg_io *io, void *state);
 
-    /* Asked at each new view, and when its thread is woken: whether to run before its time. Reads
-     * nothing. */
+    /* Says whether to run early. It is asked at each new view and when the thread is woken, and
+     * reads nothing. */
     bool (*is_urgent)(const struct wg_context *context, const void *state);
 };
 

@@ -1,5 +1,6 @@
 #include "collectors/view.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
@@ -61,15 +62,23 @@ int wg_view_copy(const struct wg_view *draft, struct wg_view **ret)
 
 struct wg_view *wg_view_ref(struct wg_view *view)
 {
-    /* Relaxed: the caller's own reference keeps it alive. */
-    atomic_fetch_add_explicit(&view->references, 1, memory_order_relaxed);
+    /* Relaxed access is enough, because the caller's own reference keeps the view alive. */
+    unsigned before = atomic_fetch_add_explicit(&view->references, 1, memory_order_relaxed);
+
+    assert(before > 0);
+    (void)before;
     return view;
 }
 
 void wg_view_unref(struct wg_view *view)
 {
-    /* Orders every holder's reads before the last holder's free. */
-    if (view && atomic_fetch_sub_explicit(&view->references, 1, memory_order_acq_rel) == 1)
+    if (!view)
+        return;
+
+    /* This orders every holder's reads before the last holder's free. */
+    unsigned before = atomic_fetch_sub_explicit(&view->references, 1, memory_order_acq_rel);
+    assert(before > 0);
+    if (before == 1)
         free(view);
 }
 
@@ -107,13 +116,20 @@ bool wg_view_has_queue(const struct wg_view_context *kfd_context)
            kfd_context->queues[WG_QUEUE_SDMA_XGMI];
 }
 
+unsigned wg_view_count_queues(const struct wg_view_gpu *gpu, uint8_t partition,
+                              enum wg_queue_type type)
+{
+    unsigned count = 0;
+
+    for (size_t i = 0; i < gpu->kfd_context_count; i++)
+        if (gpu->kfd_contexts[i].partition == partition)
+            count += gpu->kfd_contexts[i].queues[type];
+    return count;
+}
+
 bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition)
 {
-    for (size_t i = 0; i < gpu->kfd_context_count; i++)
-        if (gpu->kfd_contexts[i].partition == partition &&
-            gpu->kfd_contexts[i].queues[WG_QUEUE_COMPUTE] > 0)
-            return true;
-    return false;
+    return wg_view_count_queues(gpu, partition, WG_QUEUE_COMPUTE) > 0;
 }
 
 bool wg_view_knows_queues(const struct wg_view *view, const struct wg_view_gpu *gpu,

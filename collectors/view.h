@@ -1,5 +1,5 @@
-/* What the host thread knows of the node, as it hands it to the other threads. A view never
- * changes once it is shared. */
+/* What the host thread knows of the node. It fills in a draft, and hands copies to the other
+ * threads. A copy never changes, and the last thread to drop its reference frees it. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,7 +8,7 @@
 
 /* One KFD context of a process on one partition. */
 struct wg_view_context {
-    uint64_t serial; /* never used again, as a pid is */
+    uint64_t serial; /* unlike a pid, this is never used again */
     uint32_t pid;
     uint32_t uid;    /* or WG_NO_UID */
     uint32_t pasid;  /* 0 if unknown */
@@ -55,8 +55,8 @@ struct wg_view {
     size_t kfd_context_count;
 };
 
-/* A draft with one reference, and room for every GPU. It has the GPUs and the serial numbers of
- * `last`, which may be NULL, but no KFD context. */
+/* Makes a draft with one reference, and room for every GPU. It has the GPUs and the serial numbers
+ * of `last`, which may be NULL, but no KFD context. */
 int wg_view_new_draft(const struct wg_view *last, struct wg_view **ret);
 
 /* Copies a draft, with one reference. */
@@ -66,22 +66,24 @@ struct wg_view *wg_view_ref(struct wg_view *view);
 /* Accepts NULL. */
 void wg_view_unref(struct wg_view *view);
 
-/* Whether the scan is recent enough for a read that only a running job makes safe. */
+/* Returns whether the scan is recent enough for a read that only a running job makes safe. */
 bool wg_view_permits_hazards(const struct wg_view *view, uint64_t now_ns);
 
-/* A partition's KFD contexts: how many, and the first. */
+/* Returns how many KFD contexts a partition has, and points `ret` at the first. */
 size_t wg_view_contexts_of(const struct wg_view_gpu *gpu, uint8_t partition,
                            const struct wg_view_context **ret);
 
+unsigned wg_view_count_queues(const struct wg_view_gpu *gpu, uint8_t partition,
+                              enum wg_queue_type type);
 bool wg_view_has_queue(const struct wg_view_context *kfd_context);
 
-/* Whether a partition has a compute queue. */
+/* Returns whether a partition has a compute queue. */
 bool wg_view_computes_on(const struct wg_view_gpu *gpu, uint8_t partition);
 
-/* Whether the view has all of a partition's queues, so that seeing none means that there is none.
+/* Returns whether the view has all of a partition's queues, so that a count of 0 can be believed.
  */
 bool wg_view_knows_queues(const struct wg_view *view, const struct wg_view_gpu *gpu,
                           uint8_t partition);
 
-/* The present GPU at this address, or NULL. */
+/* Returns the present GPU at this address, or NULL. */
 const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const char *pci);

@@ -12,7 +12,7 @@ void wg_device_end(struct wg_context *context, const struct wg_poll *poll)
 {
     struct wg_run *run = &context->run;
 
-    /* These two mean "try later". Only the reset probe tells a reset from the GPU dozing off. */
+    /* Both errors mean "try later". Only the reset probe tells a reset from a suspend. */
     if (poll->failure.error == -EPERM || poll->failure.error == -EBUSY) {
         if (wg_confirm_steady(context))
             wg_run_explain(
@@ -32,8 +32,8 @@ void wg_device_add_count(struct wg_context *context, enum wg_reading reading, ui
         wg_run_add_reading(&context->run, reading, (double)count, first, second);
 }
 
-/* That is what firmware writes for "not filled", even into a wider field, and what the registers
- * of a GPU that has left the bus read as. Counting it would raise an alert that never clears. */
+/* Firmware writes 32 bits of ones for "not filled", even into a wider field, and a GPU that has
+ * left the bus reads so too. Counting them would raise an alert that never clears. */
 void wg_device_add_errors(struct wg_context *context, enum wg_reading reading, uint64_t count,
                           const char *first, const char *second)
 {

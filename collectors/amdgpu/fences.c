@@ -1,4 +1,4 @@
-/* Jobs on the kernel's own rings. */
+/* Counts the jobs on the kernel's own rings. */
 #include <errno.h>
 
 #include "collectors/admit.h"
@@ -13,7 +13,7 @@ static void explain_failure(struct wg_run *run, int error, const char *directory
 {
     if (error == -ENOENT)
         wg_run_explain(run, WG_CAUSE_NO_DEBUGFS, "/%s/" FENCE_FILE " is missing", directory);
-    else if (error == -EPERM) /* debugfs itself: this file has no refusal of its own */
+    else if (error == -EPERM) /* this comes from debugfs, since the file itself never refuses */
         wg_run_explain(run, WG_CAUSE_DENIED_DEBUGFS, "/%s/" FENCE_FILE ": %s", directory,
                        wg_error_text(error));
     else

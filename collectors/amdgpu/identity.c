@@ -1,4 +1,4 @@
-/* The labels of a GPU, its firmware, and how many partitions it should have. */
+/* Reads the labels of a GPU, its firmware versions, and how many partitions it should have. */
 #include <string.h>
 
 #include "collectors/admit.h"
@@ -16,8 +16,8 @@ struct identity {
     unsigned xccs;
 };
 
-/* KFD's nodes cannot tell, as they are what the answer is compared with; and the discovery table
- * lists harvested XCCs too. The firmware reports one clock for each that exists. */
+/* The firmware reports one clock for each XCC. KFD's nodes cannot give the count, because they are
+ * compared with it, and the discovery table lists harvested XCCs too. */
 static unsigned count_xccs(struct wg_context *context, struct wg_attribute *attribute)
 {
     struct wg_poll poll = wg_device_begin(context);

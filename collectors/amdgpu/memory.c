@@ -1,10 +1,10 @@
-/* The memory pools, from the driver's own counters. */
+/* Reads the memory pools from the driver's own counters. */
 #include <errno.h>
 
 #include "collectors/admit.h"
 #include "collectors/amdgpu/device.h"
 
-/* No pool is a pebibyte; a counter that went below zero is. */
+/* No pool holds a pebibyte, so such a value is a counter that has gone below zero. */
 #define IMPOSSIBLE_BYTES (UINT64_C(1) << 50)
 
 static const struct {

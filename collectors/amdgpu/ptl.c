@@ -1,4 +1,4 @@
-/* The Peak Tops Limiter. Profilers switch it off for a while, so it has to be polled. */
+/* Reads the Peak Tops Limiter. Profilers switch it off for a while, so it has to be polled. */
 #include <errno.h>
 #include <string.h>
 

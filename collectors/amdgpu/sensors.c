@@ -1,4 +1,5 @@
-/* What the power firmware measures: gpu_metrics first, and other files for what that lacks. */
+/* Reads what the power firmware measures: gpu_metrics first, and other files for what that lacks.
+ */
 #include <errno.h>
 
 #include "collectors/admit.h"
@@ -8,7 +9,7 @@
 #include "hw/amdgpu/sensor_files.h"
 #include "wavegauge/text.h"
 
-/* From here on, the GPU's work keeps it awake whatever we do. */
+/* At this load the GPU's work keeps it awake, whatever we do. */
 #define BUSY_RATIO 0.05
 
 static const struct {
@@ -28,7 +29,7 @@ struct sensors {
     bool owns_replays;
 };
 
-/* A refused table leaves `ret` as it was, and is the run's cause. */
+/* A refused table leaves `ret` as it was, and becomes the run's cause. */
 static bool read_table(struct wg_context *context, struct wg_poll *poll,
                        struct wg_attribute *attribute, const char *directory,
                        enum wg_metrics_file file, struct wg_file_content *content,
@@ -67,7 +68,8 @@ static void add_gauges(struct wg_run *run, const struct wg_gauges *gauges)
                            NULL);
 }
 
-/* One more firmware message for each partition, so only for a GPU whose own table has no XCCs. */
+/* This costs a firmware message for each partition, so it is only for a GPU whose own table has no
+ * XCCs. */
 static void collect_partition_tables(struct wg_context *context, struct wg_poll *poll,
                                      struct sensors *sensors, bool restarted)
 {

@@ -9,13 +9,13 @@
 
 #define FULLY_BUSY 100
 
-/* 2^-16 J, at no more than 10 kW. */
+/* Energy counts in 2^-16 J, at no more than 10 kW. */
 static const struct wg_counter_kind energy = { 1.0 / 65536, 65536.0 * 10000 };
 
-/* The busy percentage, added every millisecond. */
+/* The firmware adds the busy percentage every millisecond. */
 static const struct wg_counter_kind activity = { 1e-5, FULLY_BUSY * 1000, .wraps = true };
 
-/* The driver's "KB", at no more than 10 TB/s. */
+/* Traffic counts in the driver's "KB", at no more than 10 TB/s. */
 static const struct wg_counter_kind traffic = { 1024, 1e10 };
 
 static const char *const numerals[] = { "0", "1", "2", "3", "4", "5", "6", "7" };
@@ -62,7 +62,7 @@ static void add_throttling(struct wg_run *run, struct wg_throttle *throttle,
     }
 }
 
-/* Served as they are, since errors from before the daemon's start matter too. */
+/* These are served from the driver's start, since errors from before the daemon's matter too. */
 static void add_pcie_errors(struct wg_context *context, const struct wg_table_sample *sample)
 {
     static const struct {

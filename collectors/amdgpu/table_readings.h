@@ -1,4 +1,5 @@
-/* The readings that only a binary table gives: totals, throttling, XCCs and XGMI links. */
+/* Adds the readings that only a binary table gives: totals, throttling, XCCs and XGMI links. The
+ * sensors task owns the history. */
 #pragma once
 
 #include "collectors/task.h"
@@ -6,7 +7,7 @@
 
 #define WG_MAX_XGMI_LINKS 8
 
-/* All zeroes to begin with. */
+/* Starts zeroed. */
 struct wg_table_history {
     uint64_t firmware_timestamp;
     struct wg_counter energy;
@@ -21,7 +22,7 @@ struct wg_table_sample {
     struct wg_metrics table;
     uint64_t read_ns;
     unsigned quirks;
-    bool restarted; /* the firmware, since the last sample */
+    bool restarted; /* the firmware has restarted since the last sample */
     bool owns_replays;
 };
 

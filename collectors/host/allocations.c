@@ -1,4 +1,4 @@
-/* Which workload was given which devices, from the files that a scheduler leaves for us. */
+/* Reads which workload was given which devices, from the files that a scheduler leaves for us. */
 #include <string.h>
 #include <strings.h>
 
@@ -12,8 +12,8 @@ struct state {
     uint32_t incarnation; /* of the view by which the devices were last looked up */
 };
 
-/* The first bad file with its reason, and then the names of the others. */
-struct complaints {
+/* The text has the first bad file with its reason, and then the names of the others. */
+struct bad_files {
     size_t count, named;
     char text[sizeof(struct wg_record_detail) - sizeof(", and 9999 more")];
 };
@@ -25,20 +25,20 @@ static const char *directory_of(const struct wg_context *context)
     return chosen ? chosen : "/" WG_ALLOCATION_DIRECTORY;
 }
 
-static void complain(const struct wg_context *context, struct complaints *complaints,
-                     const char *name, const char *problem)
+static void note_bad_file(const struct wg_context *context, struct bad_files *bad_files,
+                          const char *name, const char *problem)
 {
-    size_t used = strlen(complaints->text), left = sizeof(complaints->text) - used;
+    size_t used = strlen(bad_files->text), left = sizeof(bad_files->text) - used;
 
-    if (complaints->count++ == 0)
-        wg_text_format(complaints->text, left, "%s/%s: %s", directory_of(context), name, problem);
-    else if (!wg_text_format(complaints->text + used, left, "%s %s",
-                             complaints->named == 1 ? "; also" : ",", name))
-        complaints->text[used] = '\0';
-    complaints->named += complaints->text[used] != '\0';
+    if (bad_files->count++ == 0)
+        wg_text_format(bad_files->text, left, "%s/%s: %s", directory_of(context), name, problem);
+    else if (!wg_text_format(bad_files->text + used, left, "%s %s",
+                             bad_files->named == 1 ? "; also" : ",", name))
+        bad_files->text[used] = '\0';
+    bad_files->named += bad_files->text[used] != '\0';
 }
 
-/* A bit for each partition of the GPU that the name stands for. */
+/* Returns a bit for each partition of the GPU that the name stands for. */
 static unsigned partitions_named(const struct wg_device *device, const char *name)
 {
     struct wg_span rest = wg_span_of(name);
@@ -61,7 +61,7 @@ static unsigned partitions_named(const struct wg_device *device, const char *nam
 }
 
 /* A GPU that has gone or is being repartitioned is no fault of the file's. */
-static bool may_be_out_of_sight(const struct wg_context *context)
+static bool has_missing_gpu(const struct wg_context *context)
 {
     const struct wg_view *view = context->view;
 
@@ -90,7 +90,7 @@ static bool grant_device(struct wg_context *context, const char *text, const cha
         }
     }
     wg_run_add(&context->run, WG_RECORD_GRANT, &(struct wg_record_grant){ .gpu = WG_NO_GPU });
-    return name && may_be_out_of_sight(context);
+    return name && has_missing_gpu(context);
 }
 
 static void grant_all(struct wg_context *context, const json_t *devices, const char *container,
@@ -105,14 +105,14 @@ static void grant_all(struct wg_context *context, const json_t *devices, const c
 }
 
 static void add_entry(struct wg_context *context, const struct wg_allocation_entry *entry,
-                      struct complaints *complaints)
+                      struct bad_files *bad_files)
 {
     const struct wg_allocation_file *file = &entry->file;
     struct wg_record_allocation record;
     const char *unknown = NULL;
 
     if (entry->problem)
-        complain(context, complaints, entry->name, entry->problem);
+        note_bad_file(context, bad_files, entry->name, entry->problem);
     if (!file->root || entry->lapsed)
         return;
 
@@ -133,28 +133,28 @@ static void add_entry(struct wg_context *context, const struct wg_allocation_ent
         char problem[96];
 
         wg_text_format(problem, sizeof(problem), "this node has no device \"%.60s\"", unknown);
-        complain(context, complaints, entry->name, problem);
+        note_bad_file(context, bad_files, entry->name, problem);
     }
 }
 
 static void add_entries(struct wg_context *context, const struct wg_allocation_directory *directory)
 {
-    struct complaints complaints = { 0 };
+    struct bad_files bad_files = { 0 };
     struct wg_run *run = &context->run;
 
     wg_run_add(run, WG_RECORD_ALLOCATION_LIST,
                &(struct wg_record_allocation_list){ .cut = directory->overfull });
     for (size_t i = 0; i < directory->entries.count; i++)
-        add_entry(context, directory->entries.items[i], &complaints);
+        add_entry(context, directory->entries.items[i], &bad_files);
 
     if (directory->overfull)
         wg_run_explain(run, WG_CAUSE_BAD_ALLOCATION, "%s: more than %d files",
                        directory_of(context), WG_MOST_ALLOCATIONS);
-    else if (complaints.count > complaints.named)
-        wg_run_explain(run, WG_CAUSE_BAD_ALLOCATION, "%s, and %zu more", complaints.text,
-                       complaints.count - complaints.named);
-    else if (complaints.count > 0)
-        wg_run_explain(run, WG_CAUSE_BAD_ALLOCATION, "%s", complaints.text);
+    else if (bad_files.count > bad_files.named)
+        wg_run_explain(run, WG_CAUSE_BAD_ALLOCATION, "%s, and %zu more", bad_files.text,
+                       bad_files.count - bad_files.named);
+    else if (bad_files.count > 0)
+        wg_run_explain(run, WG_CAUSE_BAD_ALLOCATION, "%s", bad_files.text);
     else if (directory->entries.count == 0)
         wg_run_explain(run, WG_CAUSE_NO_ALLOCATION, NULL);
 }

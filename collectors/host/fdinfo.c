@@ -1,4 +1,5 @@
-/* Graphics and video clients, and the owner of each Gaudi, from other processes' descriptors. */
+/* Finds graphics and video clients, and the owner of each Gaudi, in other processes' descriptors.
+ */
 #include <errno.h>
 #include <string.h>
 

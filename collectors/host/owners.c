@@ -7,10 +7,10 @@
 #include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
 
-/* The host's second process, which no other PID namespace has. */
+/* This is kthreadd, which only the host's PID namespace has. */
 #define KERNEL_THREAD_PID 2
 
-/* What the last questions met with, which holds until the next. */
+/* The failures of the last questions are reported until the next questions come. */
 struct owners {
     struct wg_failure failure;
     struct wg_failure logs; /* the kubelet's, as found for the last pod */
@@ -54,7 +54,7 @@ static void check_logs(const struct wg_context *context, struct owners *owners,
     if (!names[WG_PROCESS_POD_NAME][0])
         check_listing(context->io, "pods", &owners->logs);
 
-    /* Elsewhere no mount can be missing, and older captures lack this directory. */
+    /* Outside a pod no mount can be missing, and older captures lack this directory. */
     if (!names[WG_PROCESS_CONTAINER][0] && context->config->in_pod)
         check_listing(context->io, "containers", &owners->logs);
 }
@@ -99,7 +99,7 @@ static void collect(struct wg_context *context, void *state)
 {
     struct owners *owners = state;
 
-    if (wg_questions_wait_for_owners(context->questions))
+    if (wg_questions_has_owners_to_find(context->questions))
         answer_all(context, owners);
 
     wg_run_report(&context->run, &owners->failure);
@@ -113,7 +113,7 @@ static void collect(struct wg_context *context, void *state)
 static bool is_urgent(const struct wg_context *context, const void *state)
 {
     (void)state;
-    return wg_questions_wait_for_owners(context->questions);
+    return wg_questions_has_owners_to_find(context->questions);
 }
 
 const struct wg_task wg_owners_task = {

@@ -59,7 +59,8 @@ int wg_context_files_read(struct wg_context_files *files, const struct wg_contex
     struct wg_context_file *file = &files->files[kfd_context - context->gpu->kfd_contexts];
     int r = wg_read_u64(context->io, &file->file, file->directory, file->name, ret);
 
-    /* Only from the second read on, so that `dump` stays within the lower limit. */
+    /* This takes effect from the second read, so that `dump` stays within the lower limit of open
+     * files. */
     file->file.polled_fast = context->jittered && context->period_ns < WG_SECOND;
     return wg_kfd_has_exited(context->io, file->directory, r) ? -ESRCH : r;
 }

@@ -1,4 +1,5 @@
-/* One file in each KFD context's directory, kept open from one run to the next. */
+/* Keeps one file in each KFD context's directory open from one run to the next. The struct belongs
+ * to one task, which releases it. */
 #pragma once
 
 #include "collectors/task.h"

@@ -1,8 +1,7 @@
-/* Hardware queue slots, through the GPU's own register file. */
+/* Reads hardware queue slots through the GPU's own register file. */
 #include "collectors/admit.h"
 #include "collectors/kfd/register_load.h"
 #include "collectors/kfd/register_session.h"
-#include "collectors/kfd/sdma_slots.h"
 #include "collectors/kfd/slots.h"
 #include "collectors/task.h"
 
@@ -22,7 +21,8 @@ bool wg_slots_need_dump(const struct wg_context *context, const struct wg_view_g
            wg_register_session_is_impossible(context, gpu);
 }
 
-/* Without `regs` it covers only the partitions that have no compute queue, and so no slot. */
+/* Without `regs` this covers only the partitions that have no compute queue, and so no occupied
+ * slot. */
 static int add_partitions(struct wg_context *context, struct wg_regs2 *regs)
 {
     const struct wg_view_gpu *gpu = context->gpu;

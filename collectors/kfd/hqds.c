@@ -1,9 +1,9 @@
-/* Hardware queue slots from kfd/hqds, for GPUs whose own register file cannot be used. One read
- * dumps every slot of every GPU, so it is rare. It speaks for those GPUs' hqd collector. */
+/* Reads hardware queue slots from kfd/hqds, for GPUs whose own register file cannot be used. One
+ * read dumps every slot of every GPU, so it is rare. Its runs are published as those GPUs' hqd
+ * collector. */
 #include <errno.h>
 
 #include "collectors/admit.h"
-#include "collectors/kfd/sdma_slots.h"
 #include "collectors/kfd/slots.h"
 #include "collectors/task.h"
 #include "hw/kfd/dumps.h"
@@ -12,13 +12,13 @@
 #define SHORTEST_GAP_NS (5 * WG_SECOND)
 
 struct dump {
-    /* Kept open: on a new descriptor the kernel runs the dump again each time its buffer doubles.
-     */
+    /* The file stays open, because on a new descriptor the kernel runs the dump again each time its
+     * buffer doubles. */
     int handle_plus_one;
     uint64_t read_ns;
-    uint64_t gpus;   /* a bit for each slot that the last run spoke for */
+    uint64_t gpus;   /* a bit for each GPU that the last run covered */
     uint64_t in_use; /* and for those of them that were in use */
-    enum wg_cause at_best;
+    enum wg_cause best_case;
 };
 
 static void close_dump(struct wg_io *io, void *state)
@@ -134,7 +134,7 @@ static void collect(struct wg_context *context, void *state)
     struct dump *dump = state;
 
     dump->gpus = find_gpus(context, &dump->in_use);
-    dump->at_best = wg_admit_at_best(context, WG_SOURCE_HQDS, NULL);
+    dump->best_case = wg_admit_best_case(context, WG_SOURCE_HQDS, NULL);
     if (dump->in_use != 0)
         read_dump(context, dump, &text);
     else
@@ -144,7 +144,7 @@ static void collect(struct wg_context *context, void *state)
     if (context->run.header.cause != WG_CAUSE_NONE)
         close_dump(context->io, dump);
     if (context->run.header.cause == WG_CAUSE_RESETTING ||
-        (context->run.header.cause == WG_CAUSE_NOT_ALL_HELD && dump->at_best == WG_CAUSE_NONE))
+        (context->run.header.cause == WG_CAUSE_NOT_ALL_HELD && dump->best_case == WG_CAUSE_NONE))
         context->period_ns = WG_MIN(context->period_ns, SHORTEST_GAP_NS);
 
     struct wg_run outcome = { .header = context->run.header, .detail = context->run.detail };
@@ -154,7 +154,7 @@ static void collect(struct wg_context *context, void *state)
     context->withhold = true;
 }
 
-/* What was said of an idle GPU stops being true when work arrives, and the other way round. */
+/* The last run is out of date once a GPU changes between idle and in use. */
 static bool is_urgent(const struct wg_context *context, const void *state)
 {
     const struct dump *dump = state;
@@ -164,11 +164,11 @@ static bool is_urgent(const struct wg_context *context, const void *state)
     if (gpus == 0 && dump->gpus == 0)
         return false;
 
-    enum wg_cause at_best = wg_admit_at_best(context, WG_SOURCE_HQDS, NULL);
-    bool would_read = in_use != 0 && at_best == WG_CAUSE_NONE;
+    enum wg_cause best_case = wg_admit_best_case(context, WG_SOURCE_HQDS, NULL);
+    bool would_read = in_use != 0 && best_case == WG_CAUSE_NONE;
     if (would_read && dump->read_ns != 0 && context->now_ns - dump->read_ns < SHORTEST_GAP_NS)
         return false;
-    return gpus != dump->gpus || in_use != dump->in_use || at_best != dump->at_best;
+    return gpus != dump->gpus || in_use != dump->in_use || best_case != dump->best_case;
 }
 
 const struct wg_task wg_hqds_task = {

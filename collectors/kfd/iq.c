@@ -1,4 +1,5 @@
-/* How long the command processor waits before it retries a blocked queue: settings, not delays. */
+/* Reads how long the command processor waits before it retries a blocked queue. These are settings,
+ * not measured delays. */
 #include "collectors/kfd/register_session.h"
 #include "collectors/task.h"
 

@@ -6,7 +6,7 @@
 #include "hw/kfd/dumps.h"
 
 #define SHORTEST_GAP_NS (5 * WG_SECOND)
-/* Some thousands of queues. The kernel holds a copy, which is charged to our cgroup too. */
+/* This fits some thousands of queues. The kernel's copy is charged to our cgroup too. */
 #define LARGEST_MQDS (48 << 20)
 
 bool wg_read_kfd_dump(struct wg_context *context, const char *name, size_t limit,
@@ -88,18 +88,18 @@ static void read_mqds(struct wg_mqds *mqds, struct wg_context *context,
 bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context,
                      bool last_engines_clear)
 {
-    struct wg_context apart = *context;
+    struct wg_context scratch = *context;
 
     if (wg_mqds_are_current(mqds, context->view))
         return true;
     if (mqds->read_ns != 0 && context->now_ns - mqds->read_ns < SHORTEST_GAP_NS)
         return false;
 
-    apart.run = (struct wg_run){ 0 };
-    read_mqds(mqds, &apart, &(struct wg_checks){ .last_engines_clear = last_engines_clear });
-    mqds->cause = apart.run.header.cause;
-    mqds->detail = apart.run.detail;
-    wg_run_free(&apart.run);
+    scratch.run = (struct wg_run){ 0 };
+    read_mqds(mqds, &scratch, &(struct wg_checks){ .last_engines_clear = last_engines_clear });
+    mqds->cause = scratch.run.header.cause;
+    mqds->detail = scratch.run.detail;
+    wg_run_free(&scratch.run);
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* Which process each doorbell belongs to, from kfd/mqds. A doorbell stays with its queue, so one
- * read holds until the queues change. */
+/* Reads from kfd/mqds which process each doorbell belongs to. A doorbell stays with its queue, so
+ * one read holds until the queues change. The struct owns its buffer until it is released. */
 #pragma once
 
 #include "collectors/task.h"
@@ -9,10 +9,10 @@ struct wg_mqd {
     struct wg_record_doorbell record;
 };
 
-/* All zeroes has not been read. */
+/* Starts zeroed. */
 struct wg_mqds {
     struct wg_buffer found; /* of struct wg_mqd */
-    uint64_t serial;        /* plus one, of the queues that it names */
+    uint64_t serial;        /* one more than the view's queues_serial at the read */
     uint64_t read_ns;
 
     /* Why the last attempt gave nothing. */
@@ -25,10 +25,10 @@ struct wg_mqds {
 bool wg_mqds_refresh(struct wg_mqds *mqds, const struct wg_context *context,
                      bool last_engines_clear);
 
-/* Whether it names the view's queues. */
+/* Returns whether the last read covers the view's queues. */
 bool wg_mqds_are_current(const struct wg_mqds *mqds, const struct wg_view *view);
 
-/* The owner of a doorbell, or 0. */
+/* Returns the pid that owns a doorbell, or 0. */
 uint32_t wg_mqds_find_pid(const struct wg_mqds *mqds, uint32_t gpu_id, uint32_t doorbell);
 
 void wg_mqds_add_doorbells(const struct wg_mqds *mqds, uint32_t gpu_id, struct wg_run *run);

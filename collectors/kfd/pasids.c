@@ -4,13 +4,12 @@
 
 #include "collectors/recheck.h"
 #include "hw/kfd/dumps.h"
+#include "wavegauge/list.h"
 
 static int compare_serials(const void *a, const void *b)
 {
-    uint64_t first = ((const struct wg_view_context *)a)->serial;
-    uint64_t second = ((const struct wg_view_context *)b)->serial;
-
-    return (first > second) - (first < second);
+    return WG_ORDER(((const struct wg_view_context *)a)->serial,
+                    ((const struct wg_view_context *)b)->serial);
 }
 
 int wg_pasids_follow(struct wg_pasids *pasids, const struct wg_view *view)
@@ -67,30 +66,30 @@ const struct wg_view_context *wg_pasids_find(const struct wg_runlist_node *node,
     return NULL;
 }
 
-static bool is_unnamed(const struct wg_view_context *kfd_context)
+static bool lacks_pasid(const struct wg_view_context *kfd_context)
 {
     return kfd_context->pasid == 0 && wg_view_has_queue(kfd_context);
 }
 
-uint32_t wg_pasids_count_unnamed(const struct wg_runlist_node *node)
+uint32_t wg_pasids_count_missing(const struct wg_runlist_node *node)
 {
     uint32_t count = 0;
 
     for (size_t i = 0; i < node->kfd_context_count; i++)
-        count += is_unnamed(&node->kfd_contexts[i]);
+        count += lacks_pasid(&node->kfd_contexts[i]);
     return count;
 }
 
-/* Gives the PASID to the one unnamed context of a process, or of any process if `pid` is 0. The
- * scan is older than the list, and the process may have left its place to a newcomer since. */
-static void name_only_match(const struct wg_runlist_node *node, uint32_t pid, uint32_t pasid)
+/* Gives the PASID to the only context without one in a process, or in the partition if `pid` is 0.
+ * The process is checked again, because another may have replaced it since the scan. */
+static void assign_if_unique(const struct wg_runlist_node *node, uint32_t pid, uint32_t pasid)
 {
     struct wg_view_context *match = NULL;
 
     for (size_t i = 0; i < node->kfd_context_count; i++) {
         struct wg_view_context *candidate = &node->kfd_contexts[i];
 
-        if (!is_unnamed(candidate) || (pid != 0 && candidate->pid != pid))
+        if (!lacks_pasid(candidate) || (pid != 0 && candidate->pid != pid))
             continue;
         if (match)
             return;
@@ -103,7 +102,7 @@ static void name_only_match(const struct wg_runlist_node *node, uint32_t pid, ui
 struct walk {
     const struct wg_runlist_node *node;
     const struct wg_mqds *mqds; /* to learn from, or NULL */
-    struct wg_strangers strangers;
+    struct wg_unmatched_processes unmatched;
 };
 
 static void visit_queue(void *context, uint32_t pasid, uint32_t doorbell)
@@ -112,12 +111,12 @@ static void visit_queue(void *context, uint32_t pasid, uint32_t doorbell)
 
     if (wg_pasids_find(walk->node, pasid))
         return;
-    walk->strangers.mapped_queues++;
+    walk->unmatched.mapped_queues++;
 
     uint32_t pid =
         walk->mqds ? wg_mqds_find_pid(walk->mqds, walk->node->partition->gpu_id, doorbell) : 0;
     if (pid != 0)
-        name_only_match(walk->node, pid, pasid);
+        assign_if_unique(walk->node, pid, pasid);
 }
 
 static void visit_process(void *context, uint32_t pasid, uint32_t mapped_queues)
@@ -126,23 +125,24 @@ static void visit_process(void *context, uint32_t pasid, uint32_t mapped_queues)
 
     if (wg_pasids_find(walk->node, pasid))
         return;
-    walk->strangers.count++;
-    walk->strangers.evicted += mapped_queues == 0;
-    walk->strangers.last_pasid = pasid;
+    walk->unmatched.count++;
+    walk->unmatched.evicted += mapped_queues == 0;
+    walk->unmatched.last_pasid = pasid;
 }
 
-static struct wg_strangers walk_list(const struct wg_runlist_node *node, const struct wg_mqds *mqds)
+static struct wg_unmatched_processes walk_list(const struct wg_runlist_node *node,
+                                               const struct wg_mqds *mqds)
 {
     struct walk walk = { node, mqds };
     const struct wg_runlist_visitor visitor = { &walk, visit_queue, visit_process, visit_queue };
     struct wg_runlist list;
 
     if (wg_runlist_parse_node(node->text, node->generation->layout, &visitor, &list) < 0)
-        return (struct wg_strangers){ 0 };
-    return walk.strangers;
+        return (struct wg_unmatched_processes){ 0 };
+    return walk.unmatched;
 }
 
-struct wg_strangers wg_pasids_find_strangers(const struct wg_runlist_node *node)
+struct wg_unmatched_processes wg_pasids_find_unmatched(const struct wg_runlist_node *node)
 {
     return walk_list(node, NULL);
 }
@@ -150,13 +150,13 @@ struct wg_strangers wg_pasids_find_strangers(const struct wg_runlist_node *node)
 bool wg_pasids_learn(const struct wg_runlist_node *node, const struct wg_mqds *mqds)
 {
     /* Nothing is learnt from a list that does not parse to its end. */
-    if (wg_pasids_count_unnamed(node) == 0 || walk_list(node, NULL).count == 0)
+    if (wg_pasids_count_missing(node) == 0 || walk_list(node, NULL).count == 0)
         return false;
     if (wg_mqds_are_current(mqds, node->context->view))
         walk_list(node, mqds);
 
-    struct wg_strangers left = walk_list(node, NULL);
+    struct wg_unmatched_processes left = walk_list(node, NULL);
     if (left.count == 1)
-        name_only_match(node, 0, left.last_pasid);
-    return left.mapped_queues > 0 && wg_pasids_count_unnamed(node) > 0;
+        assign_if_unique(node, 0, left.last_pasid);
+    return left.mapped_queues > 0 && wg_pasids_count_missing(node) > 0;
 }

@@ -1,6 +1,7 @@
-/* The runlist names processes by PASID, and some drivers give that in no file that we may read. It
- * is then learnt: from a doorbell that both rls and mqds show, or because only one process of the
- * partition is left to match. A PASID holds for as long as its process uses the partition. */
+/* The runlist names processes by PASID, which some drivers give in no file that we may read. This
+ * module then learns it: from a doorbell that both rls and mqds show, or because only one process
+ * of the partition is left to match. A PASID holds for as long as its process uses the partition.
+ * The struct owns its copy of the contexts. */
 #pragma once
 
 #include "collectors/kfd/mqds.h"
@@ -22,8 +23,8 @@ struct wg_runlist_node {
     size_t kfd_context_count;
 };
 
-/* The processes of a runlist whose PASID is nobody's that we know. */
-struct wg_strangers {
+/* The processes of a runlist whose PASIDs match no known context. */
+struct wg_unmatched_processes {
     uint32_t count;
     uint32_t evicted;
     uint32_t mapped_queues;
@@ -34,7 +35,7 @@ struct wg_strangers {
 int wg_pasids_follow(struct wg_pasids *pasids, const struct wg_view *view);
 void wg_pasids_release(struct wg_pasids *pasids);
 
-/* For a partition of the view that was last followed. */
+/* The partition must be from the view that was last followed. */
 struct wg_runlist_node wg_pasids_node(const struct wg_pasids *pasids, struct wg_context *context,
                                       const struct wg_record_partition *partition,
                                       struct wg_span dump);
@@ -42,11 +43,11 @@ struct wg_runlist_node wg_pasids_node(const struct wg_pasids *pasids, struct wg_
 /* Fills in what PASIDs it can. Returns whether a fresh mqds could give more. */
 bool wg_pasids_learn(const struct wg_runlist_node *node, const struct wg_mqds *mqds);
 
-/* NULL if the PASID is not known to be anyone's. */
+/* Returns NULL if no context is known to have the PASID. */
 const struct wg_view_context *wg_pasids_find(const struct wg_runlist_node *node, uint32_t pasid);
 
-/* How many contexts have a queue, and so a place in the runlist, but no known PASID. */
-uint32_t wg_pasids_count_unnamed(const struct wg_runlist_node *node);
+/* Returns how many contexts have a queue, and so a place in the runlist, but no known PASID. */
+uint32_t wg_pasids_count_missing(const struct wg_runlist_node *node);
 
-/* None if the list cannot be read. */
-struct wg_strangers wg_pasids_find_strangers(const struct wg_runlist_node *node);
+/* Finds none if the list cannot be parsed. */
+struct wg_unmatched_processes wg_pasids_find_unmatched(const struct wg_runlist_node *node);

@@ -137,7 +137,7 @@ static int add_process(struct wg_context *context, struct processes *state,
             r = mark_queues_unknown(context->draft, state, scan, kfd);
     }
 
-    /* Even with nothing on any partition, it is alive, and its counters must be kept. */
+    /* A process that uses no partition is still alive, and its counters must be kept. */
     wg_run_add(&context->run, WG_RECORD_PROCESS, &process->identity);
     for (size_t i = 0; i < state->partition_process_count; i++)
         wg_run_add(&context->run, WG_RECORD_PARTITION_PROCESS, &state->partition_processes[i]);
@@ -148,16 +148,19 @@ static void add_holders(struct wg_context *context, const struct wg_process_tabl
 {
     bool known = true;
 
-    for (size_t i = 0; i < table->count; i++)
-        known &= !table->processes[i]->contexts[0].visible_unknown;
+    for (size_t i = 0; i < table->processes.count; i++) {
+        const struct wg_tracked_process *process = table->processes.items[i];
+
+        known &= !process->contexts[0].visible_unknown;
+    }
 
     for (size_t gpu_index = 0; gpu_index < context->draft->gpu_count; gpu_index++) {
         struct wg_view_gpu *gpu = &context->draft->gpus[gpu_index];
         struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->index };
 
         gpu->holder_pid = 0;
-        for (size_t i = 0; i < table->count; i++) {
-            const struct wg_tracked_process *process = table->processes[i];
+        for (size_t i = 0; i < table->processes.count; i++) {
+            const struct wg_tracked_process *process = table->processes.items[i];
 
             if (process->contexts[0].visible[gpu_index] && holders.value++ == 0) {
                 gpu->holder_pid = process->identity.pid;
@@ -184,7 +187,7 @@ static int compare_kfd_contexts(const void *first, const void *second)
     return a->context - b->context;
 }
 
-static void hand_out_kfd_contexts(struct wg_view *draft, struct wg_view_context *kfd_contexts)
+static void attach_kfd_contexts(struct wg_view *draft, struct wg_view_context *kfd_contexts)
 {
     draft->kfd_contexts = kfd_contexts;
     if (draft->kfd_context_count > 0)
@@ -229,13 +232,13 @@ static void collect(struct wg_context *context, void *opaque)
     draft->queues_serial += scan.queues_changed;
 
     clear_kfd_contexts(draft);
-    for (size_t i = 0; i < state->table.count && r == 0; i++)
-        r = add_process(context, state, &scan, state->table.processes[i]);
+    for (size_t i = 0; i < state->table.processes.count && r == 0; i++)
+        r = add_process(context, state, &scan, state->table.processes.items[i]);
     wg_run_report(&context->run, &failure);
 
     draft->processes_known = r == 0;
     if (r == 0) {
-        hand_out_kfd_contexts(draft, state->kfd_contexts);
+        attach_kfd_contexts(draft, state->kfd_contexts);
         add_holders(context, &state->table);
         for (size_t i = 0; i < scan.node_count; i++)
             wg_run_add(&context->run, WG_RECORD_SCAN,

@@ -12,15 +12,14 @@
 /* A young process is still choosing its GPUs, its name and its cgroup. */
 #define FIRST_THOROUGH_GAP_NS (WG_SECOND / 2)
 
-/* Processes that start together would otherwise all fall due in one scan, again and again. A look
- * opens a file for each partition, and about as many as this besides. */
+/* Processes that start together would otherwise always fall due in the same scan. A thorough look
+ * opens a file for each partition, and about OTHER_FILES_PER_LOOK more. */
 #define THOROUGH_FILES_PER_SCAN 512
 #define OTHER_FILES_PER_LOOK 12
 
 struct pass {
     struct wg_process_table *table;
     struct wg_kfd_scan *scan;
-    size_t sorted_count;
     struct wg_context *context;
 };
 
@@ -54,7 +53,7 @@ static int add_context(struct wg_tracked_process *process, int32_t number, uint6
     return 0;
 }
 
-/* For a new process, or another one under the same pid. */
+/* Resets the entry for a new process, which may have an old one's pid. */
 static int start_over(struct wg_kfd_scan *scan, struct wg_tracked_process *process, uint32_t pid,
                       uint64_t inode)
 {
@@ -66,48 +65,31 @@ static int start_over(struct wg_kfd_scan *scan, struct wg_tracked_process *proce
     return add_context(process, WG_KFD_FIRST_CONTEXT, inode);
 }
 
-static int compare_pid(const void *pid, const void *item)
+static int compare_pid(const void *pid, const void *process)
 {
-    uint32_t a = *(const uint32_t *)pid;
-    uint32_t b = (*(struct wg_tracked_process *const *)item)->identity.pid;
-
-    return (a > b) - (a < b);
-}
-
-static int compare_processes(const void *a, const void *b)
-{
-    return compare_pid(&(*(struct wg_tracked_process *const *)a)->identity.pid, b);
+    return WG_ORDER(*(const uint32_t *)pid,
+                    ((const struct wg_tracked_process *)process)->identity.pid);
 }
 
 static int list_process(void *data, const struct wg_io_entry *entry)
 {
     struct pass *pass = data;
-    struct wg_process_table *table = pass->table;
-    struct wg_tracked_process **found = NULL;
-    uint64_t number;
+    struct wg_list *processes = &pass->table->processes;
+    uint32_t pid;
+    size_t index;
 
-    if (wg_parse_u64(wg_span_of(entry->name), &number) < 0 || number == 0 || number > INT32_MAX)
+    if (!wg_parse_numbered_name(entry->name, "", &pid) || pid == 0 || pid > INT32_MAX)
         return 0;
 
-    uint32_t pid = (uint32_t)number;
-    if (pass->sorted_count > 0)
-        found = bsearch(&pid, table->processes, pass->sorted_count, sizeof(void *), compare_pid);
-    if (found) {
-        (*found)->listed = true;
-        return (*found)->contexts[0].inode == entry->inode
-                   ? 0
-                   : start_over(pass->scan, *found, pid, entry->inode);
-    }
-
-    if (table->count == MOST_PROCESSES)
+    struct wg_tracked_process *process = wg_list_find(processes, &pid, compare_pid, &index);
+    if (!process && processes->count == MOST_PROCESSES)
         return -EFBIG;
-    int r = wg_reserve(&table->processes, &table->capacity, table->count + 1, sizeof(void *));
-    struct wg_tracked_process *process = r < 0 ? NULL : calloc(1, sizeof(*process));
-    if (!process)
+    if (!process && !(process = wg_list_insert_new(processes, index, sizeof(*process))))
         return -ENOMEM;
 
-    table->processes[table->count++] = process;
     process->listed = true;
+    if (process->context_count > 0 && process->contexts[0].inode == entry->inode)
+        return 0;
     return start_over(pass->scan, process, pid, entry->inode);
 }
 
@@ -119,7 +101,7 @@ struct found_contexts {
     size_t count;
 };
 
-/* Only notes it: adding it now could move the context that is being listed. */
+/* This only notes the context, because adding it now could move the one that is being listed. */
 static int note_context(void *data, int32_t number, uint64_t inode)
 {
     struct found_contexts *found = data;
@@ -169,7 +151,8 @@ static int list_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *pr
     return r;
 }
 
-/* The driver gives out the lowest free number, and looking for that is much less than a listing. */
+/* The driver gives out the lowest free number, and looking for that costs much less than a listing.
+ */
 static int look_for_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process,
                              bool thorough)
 {
@@ -187,7 +170,7 @@ static void take_identity(struct wg_kfd_scan *scan, struct wg_tracked_process *p
 {
     struct wg_record_process *known = &process->identity, fresh = answer->identity;
 
-    /* The pid has been used again. Cannot fail: there is room for the first context already. */
+    /* The pid has been used again. This cannot fail, since there is room for the first context. */
     if (known->start_ticks != 0 && fresh.start_ticks != 0 &&
         fresh.start_ticks != known->start_ticks)
         (void)start_over(scan, process, known->pid, answer->inode);
@@ -204,35 +187,33 @@ static void take_identity(struct wg_kfd_scan *scan, struct wg_tracked_process *p
 
 static void take_answers(struct pass *pass)
 {
-    struct wg_process_table *table = pass->table;
     struct wg_owner_answer *next = wg_questions_take_answers(pass->context->questions);
 
     while (next) {
         WG_CLEANUP(wg_freep) struct wg_owner_answer *answer = next;
-        struct wg_tracked_process **found =
-            table->count == 0 ? NULL
-                              : bsearch(&answer->identity.pid, table->processes, table->count,
-                                        sizeof(void *), compare_pid);
+        struct wg_tracked_process *process =
+            wg_list_find(&pass->table->processes, &answer->identity.pid, compare_pid, NULL);
 
         next = answer->next;
-        if (found && (*found)->contexts[0].inode == answer->inode)
-            take_identity(pass->scan, *found, answer);
+        if (process && process->contexts[0].inode == answer->inode)
+            take_identity(pass->scan, process, answer);
     }
 }
 
-/* They take turns, and none waits longer than two slow periods. A first look does not wait. */
+/* Processes take turns, and none waits longer than two slow periods. A first look does not wait. */
 static void choose_thorough_looks(struct pass *pass)
 {
     struct wg_process_table *table = pass->table;
     const uint64_t *periods_ns = pass->context->config->period_ns;
-    size_t left =
-        WG_MAX(THOROUGH_FILES_PER_SCAN / (pass->scan->node_count + OTHER_FILES_PER_LOOK),
-               table->count * periods_ns[WG_PERIOD_QUEUES] / (2 * periods_ns[WG_PERIOD_SLOW]) + 1);
+    size_t left = WG_MAX(THOROUGH_FILES_PER_SCAN / (pass->scan->node_count + OTHER_FILES_PER_LOOK),
+                         table->processes.count * periods_ns[WG_PERIOD_QUEUES] /
+                                 (2 * periods_ns[WG_PERIOD_SLOW]) +
+                             1);
     size_t first = table->next_turn;
 
-    for (size_t i = 0; i < table->count; i++) {
-        size_t index = (first + i) % table->count;
-        struct wg_tracked_process *process = table->processes[index];
+    for (size_t i = 0; i < table->processes.count; i++) {
+        size_t index = (first + i) % table->processes.count;
+        struct wg_tracked_process *process = table->processes.items[index];
 
         process->thorough = process->thorough_ns == 0;
         if (!process->thorough && left > 0 && pass->context->now_ns >= process->thorough_ns) {
@@ -248,14 +229,15 @@ static bool needs_identity(const struct wg_tracked_process *process)
     return !process->identified || process->thorough;
 }
 
-/* An empty list is sent once too, so that the owners' status lets go of a process that has gone. */
+/* An empty list is sent once too, so that the owners collector stops reporting a process that has
+ * gone. */
 static void ask_owners(struct pass *pass)
 {
     struct wg_process_table *table = pass->table;
     size_t count = 0;
 
-    for (size_t i = 0; i < table->count; i++)
-        count += needs_identity(table->processes[i]);
+    for (size_t i = 0; i < table->processes.count; i++)
+        count += needs_identity(table->processes.items[i]);
     if (count == 0 && !table->asked)
         return;
 
@@ -264,8 +246,8 @@ static void ask_owners(struct pass *pass)
         return;
 
     table->asked = false;
-    for (size_t i = 0; i < table->count; i++) {
-        const struct wg_tracked_process *process = table->processes[i];
+    for (size_t i = 0; i < table->processes.count; i++) {
+        const struct wg_tracked_process *process = table->processes.items[i];
 
         table->asked |= !process->identified;
         if (needs_identity(process))
@@ -289,7 +271,8 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
     }
     if ((thorough || now_ns >= process->relist_ns) &&
         look_for_contexts(scan, process, thorough) == 0)
-        process->relist_ns = now_ns + pass->table->count * RELIST_NS_PER_PROCESS * stretch;
+        process->relist_ns =
+            now_ns + pass->table->processes.count * RELIST_NS_PER_PROCESS * stretch;
 
     for (size_t i = 0; i < process->context_count; i++) {
         struct wg_kfd_context *context = &process->contexts[i];
@@ -301,39 +284,30 @@ static void update_process(struct pass *pass, struct wg_tracked_process *process
 int wg_process_table_update(struct wg_process_table *table, struct wg_kfd_scan *scan,
                             struct wg_context *context, bool topology_changed)
 {
-    struct pass pass = { table, scan, table->count, context };
-    size_t kept = 0;
-
-    for (size_t i = 0; i < table->count; i++)
-        table->processes[i]->listed = false;
-
+    struct pass pass = { table, scan, context };
     int r = wg_list(scan->io, WG_KFD_PROC, NULL, list_process, &pass);
-    if (table->count > pass.sorted_count)
-        qsort(table->processes, table->count, sizeof(void *), compare_processes);
 
-    for (size_t i = 0; i < table->count; i++) {
-        struct wg_tracked_process *process = table->processes[i];
+    for (size_t i = 0; i < table->processes.count; i++) {
+        struct wg_tracked_process *process = table->processes.items[i];
 
-        /* A directory that changes while it is listed can show an entry twice. */
-        bool repeated =
-            kept > 0 && table->processes[kept - 1]->identity.pid == process->identity.pid;
-        if (r < 0 || !process->listed || repeated)
-            free_process(scan, process);
-        else
-            table->processes[kept++] = process;
+        if (r < 0 || !process->listed) {
+            free_process(scan, WG_STEAL(table->processes.items[i]));
+            continue;
+        }
+        process->listed = false;
+        if (topology_changed)
+            process->thorough_ns = 0;
     }
-    table->count = kept;
+    wg_list_compact(&table->processes);
 
-    for (size_t i = 0; topology_changed && i < table->count; i++)
-        table->processes[i]->thorough_ns = 0;
     choose_thorough_looks(&pass);
     if (!context->abandoned && context->config->enabled[WG_COLLECTOR_OWNERS]) {
         take_answers(&pass);
         ask_owners(&pass);
         take_answers(&pass);
     }
-    for (size_t i = 0; i < table->count; i++)
-        update_process(&pass, table->processes[i]);
+    for (size_t i = 0; i < table->processes.count; i++)
+        update_process(&pass, table->processes.items[i]);
     return r;
 }
 
@@ -341,7 +315,7 @@ void wg_process_table_release(struct wg_process_table *table, struct wg_io *io)
 {
     struct wg_kfd_scan scan = { .io = io };
 
-    for (size_t i = 0; i < table->count; i++)
-        free_process(&scan, table->processes[i]);
-    free(table->processes);
+    for (size_t i = 0; i < table->processes.count; i++)
+        free_process(&scan, table->processes.items[i]);
+    wg_list_free(&table->processes, NULL);
 }

@@ -2,7 +2,8 @@
 
 #include "hw/gfx/generation.h"
 
-/* Accesses a second. The rest of the 5,000 is for hqds, the IQ settings and firmware messages. */
+/* These are accesses a second. The rest of the 5,000 is for hqds, the IQ settings and firmware
+ * messages. */
 #define ALLOWANCE 4400
 #define SLOTS_ALLOWANCE 2900
 #define SDMA_TIME_ALLOWANCE 1000

@@ -1,8 +1,8 @@
 /* Keeps the register reads and writes that we cause on one GPU under 5,000 a second. Nothing
- * reports them, so each sample's are worked out from the view, as if every queue were busy.
+ * reports them, so they are worked out from the view, as if every queue were busy.
  *
- * Each function takes the period that its collector wants, and returns the least multiple of it
- * that fits. */
+ * These are pure functions. Each takes the period that its collector wants, and returns the least
+ * multiple of it that fits. */
 #pragma once
 
 #include "collectors/task.h"

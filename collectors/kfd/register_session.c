@@ -43,11 +43,11 @@ static struct wg_checks known_checks(const struct wg_context *context)
     };
 }
 
-enum wg_cause wg_register_session_at_best(const struct wg_context *context, enum wg_source source)
+enum wg_cause wg_register_session_best_case(const struct wg_context *context, enum wg_source source)
 {
     struct wg_checks known = known_checks(context);
 
-    return wg_admit_at_best(context, source, &known);
+    return wg_admit_best_case(context, source, &known);
 }
 
 /* Returns 1 if the addresses hold. Only a firmware scheduler with a runlist has an HIQ to show. */

@@ -10,7 +10,8 @@ bool wg_register_session_is_impossible(const struct wg_context *context,
                                        const struct wg_view_gpu *gpu);
 
 /* The gate's verdict if the GPU turns out to be awake and steady. Reads nothing. */
-enum wg_cause wg_register_session_at_best(const struct wg_context *context, enum wg_source source);
+enum wg_cause wg_register_session_best_case(const struct wg_context *context,
+                                            enum wg_source source);
 
 /* If it returns false, the run says why or is withheld. WG_SOURCE_WAVE_REGISTERS is only for a
  * caller that has just seen that there is no cu_occupancy. */

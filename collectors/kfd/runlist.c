@@ -1,5 +1,5 @@
-/* The driver's own verdict on oversubscription, and which process each doorbell belongs to: from
- * kfd/rls where it can be read, and otherwise from kfd/mqds. */
+/* Reads whether the driver finds a partition oversubscribed, and which process each doorbell
+ * belongs to. Both come from kfd/rls. Where that cannot be read, kfd/mqds gives the doorbells. */
 #include <errno.h>
 #include <string.h>
 
@@ -14,9 +14,9 @@
 
 struct runlist {
     struct wg_buffer text;
-    bool has_text; /* from this run */
+    bool has_text; /* `text` was read in this run */
     uint64_t queues_serial;
-    enum wg_cause rls_at_best;
+    enum wg_cause rls_best_case;
 
     /* By GPU index, a bit for each partition. */
     uint8_t was_empty[WG_MAX_GPUS];
@@ -74,19 +74,20 @@ static void add_process(void *context, uint32_t pasid, uint32_t mapped_queues)
         add_state(node->context, kfd_context, mapped_queues == 0);
 }
 
-/* Processes that cannot be told apart need not be, while they all fare alike. */
-static void add_unnamed_processes(const struct wg_runlist_node *node)
+/* Without PASIDs we cannot match processes to the runlist. If all or none are evicted, we can still
+ * report each. */
+static void add_processes_without_pasid(const struct wg_runlist_node *node)
 {
-    uint32_t unnamed = wg_pasids_count_unnamed(node);
+    uint32_t unnamed = wg_pasids_count_missing(node);
     if (unnamed == 0)
         return;
 
-    struct wg_strangers strangers = wg_pasids_find_strangers(node);
-    if (strangers.count != unnamed || (strangers.evicted != 0 && strangers.evicted != unnamed))
+    struct wg_unmatched_processes unmatched = wg_pasids_find_unmatched(node);
+    if (unmatched.count != unnamed || (unmatched.evicted != 0 && unmatched.evicted != unnamed))
         return;
     for (size_t i = 0; i < node->kfd_context_count; i++)
         if (node->kfd_contexts[i].pasid == 0 && wg_view_has_queue(&node->kfd_contexts[i]))
-            add_state(node->context, &node->kfd_contexts[i], strangers.evicted != 0);
+            add_state(node->context, &node->kfd_contexts[i], unmatched.evicted != 0);
 }
 
 static void add_scan(struct wg_run *run, const struct wg_record_partition *partition)
@@ -96,16 +97,17 @@ static void add_scan(struct wg_run *run, const struct wg_record_partition *parti
     wg_run_add(run, WG_RECORD_SCAN, &scan);
 }
 
-/* The chain packet is the verdict. The causes are ours, by the driver's conditions. */
-static struct wg_record_runlist judge(const struct wg_runlist_node *node,
-                                      const struct wg_runlist *list)
+/* A chain packet means that the list is oversubscribed. We work out the causes by the driver's
+ * conditions. */
+static struct wg_record_runlist find_causes(const struct wg_runlist_node *node,
+                                            const struct wg_runlist *list)
 {
     const struct wg_record_partition *partition = node->partition;
-    struct wg_record_runlist verdict = { 0 };
-    uint8_t *over = verdict.oversubscribed;
+    struct wg_record_runlist record = { 0 };
+    uint8_t *over = record.oversubscribed;
 
     if (!list->chained)
-        return verdict;
+        return record;
 
     /* The packet holds the true limit, except that isolation sets it to 1. */
     uint32_t limit = partition->isolated == 0 && list->concurrent_processes > 0
@@ -115,14 +117,15 @@ static struct wg_record_runlist judge(const struct wg_runlist_node *node,
     over[WG_OVER_PROCESSES] = limit > 0 && list->processes > limit;
     over[WG_OVER_GWS] = list->gws_queues > 1;
 
-    /* Mixed modes count only with some kernels and firmware, which only a lone cause reveals. */
+    /* Mixed XNACK modes count only with some kernels and firmware, which shows only if there is no
+     * other cause. */
     if (!over[WG_OVER_QUEUES] && !over[WG_OVER_PROCESSES] && !over[WG_OVER_GWS]) {
         over[WG_OVER_XNACK] = list->mixed_xnack && node->generation->xnack_conflicts;
         over[WG_OVER_UNKNOWN] = !over[WG_OVER_XNACK];
     } else {
-        verdict.xnack_unknown = list->mixed_xnack && node->generation->xnack_conflicts;
+        record.xnack_unknown = list->mixed_xnack && node->generation->xnack_conflicts;
     }
-    return verdict;
+    return record;
 }
 
 static void add_empty_list(const struct wg_runlist_node *node)
@@ -150,10 +153,10 @@ static int add_list(struct wg_runlist_node *node)
     if (list.processes < count_processes(node))
         return -EAGAIN;
 
-    struct wg_record_runlist verdict = judge(node, &list);
+    struct wg_record_runlist record = find_causes(node, &list);
     add_scan(&node->context->run, node->partition);
-    wg_run_add(&node->context->run, WG_RECORD_RUNLIST, &verdict);
-    add_unnamed_processes(node);
+    wg_run_add(&node->context->run, WG_RECORD_RUNLIST, &record);
+    add_processes_without_pasid(node);
     return wg_runlist_parse_node(node->text, layout, &visitor, &list);
 }
 
@@ -166,8 +169,8 @@ static bool holds_again(uint8_t *partitions, uint8_t partition, bool holds)
     return holds && held;
 }
 
-/* The driver rebuilds a runlist in plain view, so a missing or broken one is believed only when it
- * is seen twice. */
+/* A runlist can be read while the driver rebuilds it, so a missing or broken one is believed only
+ * when it is seen twice. */
 static void add_runlist(struct runlist *state, struct wg_runlist_node *node)
 {
     uint8_t gpu = node->partition->gpu, number = node->partition->partition;
@@ -195,7 +198,7 @@ static bool read_rls(struct wg_context *context, struct runlist *state)
         /* No new view announces the end of a reset, or a holder that takes another's place. */
         enum wg_cause cause = context->run.header.cause;
         if (cause == WG_CAUSE_RESETTING ||
-            (cause == WG_CAUSE_NOT_ALL_HELD && state->rls_at_best == WG_CAUSE_NONE))
+            (cause == WG_CAUSE_NOT_ALL_HELD && state->rls_best_case == WG_CAUSE_NONE))
             context->period_ns = RETRY_NS;
         return false;
     }
@@ -213,12 +216,10 @@ static bool wants_owners(const struct wg_config *config, const struct wg_view_gp
     bool reads_doorbells =
         config->enabled[WG_COLLECTOR_HQD] ||
         (config->enabled[WG_COLLECTOR_WAVES] && config->registers == WG_REGISTERS_ALL);
-    const struct wg_view_context *kfd_contexts;
-    size_t count = wg_view_contexts_of(gpu, partition, &kfd_contexts);
     bool has_queue = false;
 
-    for (size_t i = 0; i < count; i++)
-        has_queue |= wg_view_has_queue(&kfd_contexts[i]);
+    for (enum wg_queue_type type = 0; type < WG_QUEUE_TYPE_COUNT; type++)
+        has_queue |= wg_view_count_queues(gpu, partition, type) > 0;
     return reads_doorbells && has_queue && wg_gate_registers(config, &gpu->device) == WG_CAUSE_NONE;
 }
 
@@ -260,17 +261,17 @@ static bool visit_partitions(struct wg_context *context, struct runlist *state, 
     return needs_mqds;
 }
 
-/* Whether the runlist shows every queue that might be on the node's last engine to be elsewhere. */
-static bool spares_last_engine(const struct wg_runlist_node *node, uint32_t slots_per_engine)
+/* Returns whether the runlist shows that no queue is on the node's last SDMA engine. */
+static bool last_engine_is_clear(const struct wg_runlist_node *node, uint32_t slots_per_engine)
 {
     const uint32_t *slots = node->partition->queue_slots;
     enum wg_queue_type type = slots[WG_QUEUE_SDMA_XGMI] ? WG_QUEUE_SDMA_XGMI : WG_QUEUE_SDMA;
-    uint32_t suspects = 0, elsewhere = 0;
+    uint32_t candidates = 0, elsewhere = 0;
     struct wg_runlist list;
 
     for (size_t i = 0; i < node->kfd_context_count; i++)
-        suspects += node->kfd_contexts[i].queues[type];
-    if (suspects == 0)
+        candidates += node->kfd_contexts[i].queues[type];
+    if (candidates == 0)
         return true;
     if (slots_per_engine == 0 || !node->generation ||
         wg_runlist_parse_node(node->text, node->generation->layout, NULL, &list) < 0)
@@ -282,7 +283,7 @@ static bool spares_last_engine(const struct wg_runlist_node *node, uint32_t slot
         return false;
     for (uint32_t engine = first; engine < last; engine++)
         elsewhere += list.sdma_queues[engine];
-    return elsewhere == suspects;
+    return elsewhere == candidates;
 }
 
 static bool last_engines_are_clear(struct wg_context *context, const struct runlist *state)
@@ -296,7 +297,7 @@ static bool last_engines_are_clear(struct wg_context *context, const struct runl
             struct wg_runlist_node node = wg_pasids_node(
                 &state->pasids, context, &gpu->device.partitions[j], wg_buffer_span(&state->text));
 
-            clear = !gpu->queues_unknown && spares_last_engine(&node, gpu->device.sdma_slots);
+            clear = !gpu->queues_unknown && last_engine_is_clear(&node, gpu->device.sdma_slots);
         }
     }
     return clear;
@@ -308,7 +309,7 @@ static void collect(struct wg_context *context, void *opaque)
     struct wg_run *run = &context->run;
 
     state->queues_serial = context->view->queues_serial;
-    state->rls_at_best = wg_admit_at_best(context, WG_SOURCE_RLS, NULL);
+    state->rls_best_case = wg_admit_best_case(context, WG_SOURCE_RLS, NULL);
     state->has_text = read_rls(context, state);
 
     bool needs_mqds = visit_partitions(context, state, false);
@@ -328,7 +329,7 @@ static bool is_urgent(const struct wg_context *context, const void *opaque)
     const struct runlist *state = opaque;
 
     return state->queues_serial != context->view->queues_serial ||
-           state->rls_at_best != wg_admit_at_best(context, WG_SOURCE_RLS, NULL);
+           state->rls_best_case != wg_admit_best_case(context, WG_SOURCE_RLS, NULL);
 }
 
 static void release(struct wg_io *io, void *opaque)

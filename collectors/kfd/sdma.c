@@ -1,5 +1,5 @@
-/* Each process's time on the copy engines. A read waits for a work item and takes the queue
- * manager's lock, which is why it is not the host thread's. */
+/* Reads each process's time on the copy engines. A read waits for a work item and takes the queue
+ * manager's lock, so it runs on the GPU's thread and not on the host's. */
 #include <errno.h>
 
 #include "collectors/admit.h"
@@ -10,21 +10,22 @@
 
 #define LONGEST_US (UINT64_C(1) << 52) /* over a century */
 
-/* A queue can come and go between two scans, so a process that showed none is read as well, but
- * only in one run of so many. */
-#define RUNS_IN_A_ROUND 5
+/* A queue can come and go between two scans, so every fifth run also reads the processes that
+ * showed none. */
+#define RUNS_PER_FULL_READ 5
 
 struct sdma {
     struct wg_context_files files;
     uint64_t newest_serial; /* of the KFD contexts that have been read */
-    unsigned runs_to_round;
-    bool counts;         /* a time above 0 has been seen on this GPU */
-    bool doubted_a_zero; /* in this run */
+    unsigned runs_until_full_read;
+    bool counts;          /* a time above 0 has been seen on this GPU */
+    bool withheld_a_zero; /* in this run */
 };
 
-/* These chips keep the count in a register, which takes a new driver and new firmware to read. No
- * file says whether we have both, but a count that has moved does. */
-static bool is_doubtful(struct sdma *sdma, const struct wg_generation *generation, uint64_t busy_us)
+/* These chips keep the count in a register, which only new drivers and firmware read. No file says
+ * whether we have both, but a count above 0 proves it. */
+static bool may_not_count(struct sdma *sdma, const struct wg_generation *generation,
+                          uint64_t busy_us)
 {
     sdma->counts |= busy_us > 0;
     return !sdma->counts && generation && generation->sdma_time_in_registers;
@@ -46,7 +47,7 @@ static bool is_due(const struct sdma *sdma, const struct wg_view_context *first,
                    const struct wg_view_context *end)
 {
     for (const struct wg_view_context *each = first; each < end; each++)
-        if (sdma->runs_to_round == 0 || each->had_sdma || each->serial > sdma->newest_serial)
+        if (sdma->runs_until_full_read == 0 || each->had_sdma || each->serial > sdma->newest_serial)
             return true;
     return false;
 }
@@ -77,9 +78,9 @@ static void add_process(struct wg_context *context, struct sdma *sdma,
                            kfd_context->pid);
         else if (r < 0)
             wg_context_files_fail(files, context, kfd_context, r);
-        if (r == 0 && is_doubtful(sdma, context->gpu->device.generation, busy_us) &&
+        if (r == 0 && may_not_count(sdma, context->gpu->device.generation, busy_us) &&
             kfd_context->had_sdma) {
-            sdma->doubted_a_zero = true;
+            sdma->withheld_a_zero = true;
             record.busy_us = WG_UNKNOWN;
         }
         record.busy_us =
@@ -110,7 +111,7 @@ static void collect(struct wg_context *context, void *state)
         return;
 
     context->period_ns = wg_register_load_sdma_period(context, context->period_ns);
-    sdma->doubted_a_zero = false;
+    sdma->withheld_a_zero = false;
     for (const struct wg_view_context *each = first, *end; each < last; each = end) {
         end = end_of_process(gpu, each);
         if (is_due(sdma, each, end))
@@ -124,11 +125,12 @@ static void collect(struct wg_context *context, void *state)
     /* After a failure all are read again, so that the status holds for as long as the fault. */
     if (needs_reading)
         wg_confirm_steady(context);
-    sdma->runs_to_round = context->run.header.cause != WG_CAUSE_NONE
-                              ? 0
-                              : (sdma->runs_to_round + RUNS_IN_A_ROUND - 1) % RUNS_IN_A_ROUND;
+    sdma->runs_until_full_read =
+        context->run.header.cause != WG_CAUSE_NONE
+            ? 0
+            : (sdma->runs_until_full_read + RUNS_PER_FULL_READ - 1) % RUNS_PER_FULL_READ;
 
-    if (sdma->doubted_a_zero && !sdma->counts)
+    if (sdma->withheld_a_zero && !sdma->counts)
         wg_run_explain(&context->run, WG_CAUSE_SDMA_NOT_COUNTED, NULL);
     if (!in_use)
         wg_run_explain(&context->run, WG_CAUSE_NOT_IN_USE, NULL);

@@ -1,4 +1,4 @@
-#include "collectors/kfd/sdma_slots.h"
+#include "collectors/kfd/slots.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -6,19 +6,12 @@
 #include "hw/gfx/regs2.h"
 #include "hw/kfd/dumps.h"
 
-/* UINT_MAX if there may be some that the view has missed. */
+/* Returns UINT_MAX if the view may have missed some. */
 static unsigned count_queues(const struct wg_view *view, const struct wg_view_gpu *gpu,
                              uint8_t partition, enum wg_queue_type type)
 {
-    const struct wg_view_context *kfd_contexts;
-    size_t count = wg_view_contexts_of(gpu, partition, &kfd_contexts);
-    unsigned queues = 0;
-
-    if (!wg_view_knows_queues(view, gpu, partition))
-        return UINT_MAX;
-    for (size_t i = 0; i < count; i++)
-        queues += kfd_contexts[i].queues[type];
-    return queues;
+    return wg_view_knows_queues(view, gpu, partition) ? wg_view_count_queues(gpu, partition, type)
+                                                      : UINT_MAX;
 }
 
 static bool is_idle(const struct wg_view *view, const struct wg_view_gpu *gpu, uint8_t partition)
@@ -77,7 +70,8 @@ static int add_partition(struct wg_context *context, struct wg_regs2 *regs,
     unsigned first = 0;
     int r = 0;
 
-    /* The few ordinary engines come first, and are read whole. Those for XGMI are many. */
+    /* The few ordinary engines come first, and are all read. The many for XGMI are read only until
+     * their queues are found. */
     for (enum wg_queue_type type = WG_QUEUE_SDMA; r == 0 && type <= WG_QUEUE_SDMA_XGMI; type++) {
         unsigned missing = type == WG_QUEUE_SDMA ? UINT_MAX
                                                  : count_queues(context->view, context->gpu,

@@ -163,12 +163,12 @@ static enum wg_cause best_verdict(const struct wg_context *context, bool by_queu
     if (device->partial_occupancy)
         return WG_CAUSE_PARTIAL_OCCUPANCY;
     if (!by_queue)
-        return wg_admit_at_best(context, WG_SOURCE_OCCUPANCY, NULL);
+        return wg_admit_best_case(context, WG_SOURCE_OCCUPANCY, NULL);
     if (device->generation && device->generation->occupancy_file == WG_OCCUPANCY_ALWAYS)
         return WG_CAUSE_NOT_OFFERED;
     if (context->config->registers != WG_REGISTERS_ALL)
         return WG_CAUSE_NO_OCCUPANCY_FILE;
-    return wg_register_session_at_best(context, WG_SOURCE_WAVE_REGISTERS);
+    return wg_register_session_best_case(context, WG_SOURCE_WAVE_REGISTERS);
 }
 
 static void collect(struct wg_context *context, void *state)

@@ -1,4 +1,5 @@
-/* A run's bytes: the header, then each record behind a frame. Nothing is aligned. */
+/* The layout of a run's bytes, which the writer and the reader share: the header, and then each
+ * record behind a frame. Nothing is aligned. */
 #pragma once
 
 #include "wavegauge/records.h"

@@ -1,10 +1,11 @@
-/* Accesses here are relaxed unless they say otherwise: each word is a whole message. */
+/* Accesses here are relaxed unless they say otherwise, because a word publishes nothing else. */
 #include "daemon/ring/channels.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sys/mman.h>
 
-/* Room for many seconds of runs at a thousand processes. */
+/* A ring holds many seconds of runs at a thousand processes. */
 #define HOST_WIDE_RING_BYTES ((size_t)4 << 20)
 #define GPU_RING_BYTES ((size_t)1 << 20)
 
@@ -17,7 +18,8 @@ _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "a lock would not be shared between 
 
 struct wg_channel {
     struct wg_ring ring;
-    _Atomic uint64_t busy; /* the start in milliseconds, over the collector plus one; or 0 */
+    /* 0, or the start in milliseconds above the collector's number plus one */
+    _Atomic uint64_t busy;
     _Atomic uint64_t first_pass_ns;
     _Atomic uint32_t drops[WG_COLLECTOR_COUNT];
 };
@@ -59,6 +61,7 @@ void wg_rings_free(struct wg_rings *rings)
 
 struct wg_channel *wg_rings_channel(struct wg_rings *rings, size_t index)
 {
+    assert(index < WG_CHANNEL_COUNT);
     return &rings->channels[index];
 }
 

@@ -1,4 +1,5 @@
-/* A channel is one sampler thread's part of the shared memory: its ring, and what it is doing. */
+/* A channel is one sampler thread's part of the shared memory: its ring, and what the thread is
+ * doing. That thread writes it, and the server reads it. */
 #pragma once
 
 #include "daemon/ring/footprint.h"
@@ -21,23 +22,24 @@ struct wg_channel;
 
 struct wg_channel *wg_rings_channel(struct wg_rings *rings, size_t index);
 
-/* For the one producer or the one consumer, before the first run is published. */
+/* The one producer and the one consumer each call this once, before the first run is published. */
 struct wg_ring_end wg_rings_end(struct wg_rings *rings, size_t index);
 
-/* For the channel's thread. */
+/* Only the channel's thread calls these. */
 void wg_channel_enter(struct wg_channel *channel, enum wg_collector collector, uint64_t now_ns);
 void wg_channel_leave(struct wg_channel *channel);
 void wg_channel_count_drop(struct wg_channel *channel, enum wg_collector collector);
 void wg_channel_end_first_pass(struct wg_channel *channel, uint64_t now_ns);
 
-/* For any thread: the collector that it is in, if any, counts as stuck without the wait. */
+/* Any thread may call the rest. This makes the collector that is running, if any, count as stuck at
+ * once. */
 void wg_channel_give_up(struct wg_channel *channel);
 
-/* For any thread. Returns WG_COLLECTOR_COUNT unless one is stuck. */
+/* Returns the collector that is stuck, or else WG_COLLECTOR_COUNT. */
 enum wg_collector wg_channel_stuck(const struct wg_channel *channel, uint64_t now_ns);
 uint64_t wg_channel_drops(const struct wg_channel *channel, enum wg_collector collector);
 
-/* When every task had run once, or 0. Once it is not 0, those runs are in the ring. */
+/* Returns when every task had run once, or 0 until those runs are in the ring. */
 uint64_t wg_channel_first_pass_ns(const struct wg_channel *channel);
 
 /* The sampler's own use of the machine. All zeroes until it is first set. */

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "wavegauge/span.h"
@@ -47,11 +46,8 @@ static uint64_t count_descriptors(void)
 
 struct wg_footprint wg_footprint_measure(void)
 {
-    struct timespec cpu = { 0 };
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
     return (struct wg_footprint){
-        .cpu_ns = (uint64_t)cpu.tv_sec * WG_SECOND + (uint64_t)cpu.tv_nsec,
+        .cpu_ns = wg_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
         .resident_bytes = measure_resident_bytes(),
         .open_fds = count_descriptors(),
     };

@@ -1,4 +1,4 @@
-/* What the calling process uses. It comes from the real /proc, whatever --path.rootfs says. */
+/* Measures what the calling process uses, from the real /proc, whatever --path.rootfs says. */
 #pragma once
 
 #include "wavegauge/base.h"

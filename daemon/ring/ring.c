@@ -1,11 +1,13 @@
 #include "daemon/ring/ring.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef uint32_t length_prefix;
 
 static size_t offset_of(const struct wg_ring_end *end, uint64_t position)
 {
+    assert((end->capacity & (end->capacity - 1)) == 0);
     return (size_t)(position & (end->capacity - 1));
 }
 
@@ -46,7 +48,7 @@ bool wg_ring_push(struct wg_ring_end *producer, struct wg_span message)
 
     /* An empty ring starts again at its first byte, so only its first pages are ever resident. */
     if (tail == head) {
-        /* Relaxed: the store of the head publishes it. */
+        /* Relaxed access is enough, because the store of the head publishes this. */
         atomic_store_explicit(&ring->skip_from, head, memory_order_relaxed);
         producer->skip_from = head;
         head = next_lap(producer, head);
@@ -85,7 +87,8 @@ static size_t find_oldest(struct wg_ring_end *consumer)
     if (head == consumer->position)
         return 0;
 
-    /* Relaxed: it was stored before that head, and stays until the ring is empty again. */
+    /* Relaxed access is enough: this was stored before that head, and stays until the ring is empty
+     * again. */
     if (consumer->position == atomic_load_explicit(&ring->skip_from, memory_order_relaxed))
         consumer->position = next_lap(consumer, consumer->position);
 
@@ -96,7 +99,7 @@ static size_t find_oldest(struct wg_ring_end *consumer)
             return length;
     }
 
-    /* Nothing that waits can be trusted. */
+    /* The length is impossible, so everything that waits is dropped. */
     move_tail(consumer, head);
     return 0;
 }

@@ -9,14 +9,14 @@
 
 #define WG_CACHE_LINE 64
 
-/* Shared. Positions run freely, and are taken modulo the capacity. */
+/* Both sides share this. Positions run freely, and are taken modulo the capacity. */
 struct wg_ring {
     _Alignas(WG_CACHE_LINE) _Atomic uint64_t head;
     _Atomic uint64_t skip_from; /* from here the producer went straight to the first byte */
     _Alignas(WG_CACHE_LINE) _Atomic uint64_t tail;
 };
 
-/* Private to one thread. Both ends start at the ring's head and tail, which are equal. */
+/* Each end belongs to one thread. Both start at the ring's head and tail, which are equal. */
 struct wg_ring_end {
     struct wg_ring *ring;
     char *bytes;

@@ -1,8 +1,8 @@
-#include "daemon/sampler/budget.h"
-
-#include "daemon/sampler/pace.h"
+/* Keeps the workers inside the CPU budget, by stretching their periods. */
+#include "daemon/sampler/worker.h"
 
 #define COST_MEMORY_RUNS 8
+#define LONGEST_STRETCH 10
 
 /* What a worker's tasks would cost at the periods that they ask for, in cores. */
 struct load {
@@ -84,7 +84,8 @@ static double share_of(const struct wg_role *role, const struct wg_view *view)
     return view->gpus[role->gpu_index].present ? share / count_gpus(view) : 0;
 }
 
-/* Relaxed, here and in wg_budget_fit: a figure that is one step old does as well. */
+/* Relaxed access is enough, here and in wg_budget_fit, because a figure that is one step old does
+ * as well. */
 static void lend_spare_time(const struct wg_sampler *sampler, struct wg_view *draft)
 {
     double spare = 0, wanted = 0, unspent = 0;
@@ -104,6 +105,16 @@ static void lend_spare_time(const struct wg_sampler *sampler, struct wg_view *dr
     draft->budget_for_waves = WG_MAX(unspent, 0) / count_gpus(draft);
 }
 
+/* Returns by how much periods must grow for a load to fit in `share`. All three are in cores. */
+static unsigned stretch_to_fit(double stretchable_load, double fixed_load, double share)
+{
+    unsigned stretch = 1;
+
+    while (stretch < LONGEST_STRETCH && fixed_load + stretchable_load / stretch > share)
+        stretch++;
+    return stretch;
+}
+
 void wg_budget_fit(struct wg_worker *worker)
 {
     struct wg_context *context = &worker->context;
@@ -115,7 +126,7 @@ void wg_budget_fit(struct wg_worker *worker)
 
     /* Waves give way first: only their slowest sampling has a claim on the share. */
     struct load load = measure_load(worker);
-    double least_waves = load.waves / WG_LONGEST_STRETCH, fixed = load.fixed + least_waves;
+    double least_waves = load.waves / LONGEST_STRETCH, fixed = load.fixed + least_waves;
     double share = share_of(role, view), need = fixed + load.others;
 
     atomic_store_explicit(&role->needed_cores, need, memory_order_relaxed);
@@ -123,8 +134,8 @@ void wg_budget_fit(struct wg_worker *worker)
         lend_spare_time(role->sampler, context->draft);
 
     double unmet = WG_MAX(need - share, 0) * (1 - view->budget_lent);
-    context->stretch = unmet > 0 ? wg_pace_stretch(load.others, fixed, need - unmet) : 1;
-    worker->waves_stretch = wg_pace_stretch(load.waves, 0, least_waves + view->budget_for_waves);
+    context->stretch = unmet > 0 ? stretch_to_fit(load.others, fixed, need - unmet) : 1;
+    worker->waves_stretch = stretch_to_fit(load.waves, 0, least_waves + view->budget_for_waves);
     atomic_store_explicit(&role->spent_cores, fixed + load.others / context->stretch,
                           memory_order_relaxed);
 }

@@ -2,19 +2,10 @@
 
 #include <errno.h>
 
-/* In place of the call's number, over the index of the blocked file. */
+/* This bit and the blocked file's index replace the number of a call that has been abandoned. */
 #define ABANDONED (UINT64_C(1) << 63)
 
-static uint64_t hash_of(const char *path)
-{
-    uint64_t hash = 0;
-
-    for (; *path; path++)
-        hash = (hash ^ (unsigned char)*path) * UINT64_C(0x100000001b3);
-    return WG_MAX(hash, 1);
-}
-
-/* Relaxed: a hash is the whole message. */
+/* Relaxed access is enough, because a hash publishes nothing else. */
 static size_t find_blocked(const struct wg_blocked_files *blocked, uint64_t hash)
 {
     size_t index = 0;
@@ -87,7 +78,7 @@ static int enter_path(struct wg_guard *guard, const char *path, uint64_t hash)
 static int guard_open(struct wg_io *io, const char *path)
 {
     struct wg_guard *guard = (struct wg_guard *)io;
-    uint64_t hash = hash_of(path);
+    uint64_t hash = wg_text_hash(path);
     int r = enter_path(guard, path, hash);
     int handle = r < 0 ? r : (int)leave(guard, path, INNER(guard, open, path));
 
@@ -133,7 +124,7 @@ static int visit_entry(void *context, const struct wg_io_entry *entry)
 static int guard_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
 {
     struct wg_guard *guard = (struct wg_guard *)io;
-    struct listing listing = { guard, hash_of(path), visit, context };
+    struct listing listing = { guard, wg_text_hash(path), visit, context };
     int r = enter_path(guard, path, listing.hash);
 
     return r < 0 ? r : (int)leave(guard, path, INNER(guard, list, path, visit_entry, &listing));
@@ -142,7 +133,7 @@ static int guard_list(struct wg_io *io, const char *path, wg_io_visit visit, voi
 static int guard_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
 {
     struct wg_guard *guard = (struct wg_guard *)io;
-    int r = enter_path(guard, path, hash_of(path));
+    int r = enter_path(guard, path, wg_text_hash(path));
 
     return r < 0 ? r : (int)leave(guard, path, INNER(guard, stat, path, ret));
 }
@@ -150,7 +141,7 @@ static int guard_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret
 static int guard_readlink(struct wg_io *io, const char *path, char *ret, size_t size)
 {
     struct wg_guard *guard = (struct wg_guard *)io;
-    int r = enter_path(guard, path, hash_of(path));
+    int r = enter_path(guard, path, wg_text_hash(path));
 
     return r < 0 ? r : (int)leave(guard, path, INNER(guard, readlink, path, ret, size));
 }
@@ -163,7 +154,7 @@ static int guard_device_name(struct wg_io *io, uint16_t vendor, uint16_t device,
     struct wg_guard *guard = (struct wg_guard *)io;
 
     guard->context->reads_outside_gpu = true;
-    int r = enter_path(guard, path, hash_of(path));
+    int r = enter_path(guard, path, wg_text_hash(path));
     if (r == 0)
         r = (int)leave(guard, path, INNER(guard, device_name, vendor, device, revision, ret, size));
     guard->context->reads_outside_gpu = false;

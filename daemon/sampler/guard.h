@@ -4,7 +4,7 @@
 
 #include "collectors/task.h"
 
-/* Each pins a thread. With all of them taken, the next blocked call is waited for. */
+/* Each blocked file holds a thread. When all are taken, the next blocked call is waited for. */
 #define WG_MOST_BLOCKED_FILES 16
 
 /* One job can block a file on every GPU, and the unit allows 128 threads in all. */
@@ -39,7 +39,7 @@ struct wg_guard {
 void wg_guard_init(struct wg_guard *guard, struct wg_io *inner, struct wg_blocked_files *blocked,
                    struct wg_handle_paths *paths, struct wg_context *context);
 
-/* These two are for one other thread. The first gives the call under way, or 0. */
+/* One other thread may call these two. The first returns the call under way, or 0. */
 uint64_t wg_guard_call(const struct wg_guard *guard);
 
 /* Succeeds only if that call is still under way. The caller has then taken over all that the worker

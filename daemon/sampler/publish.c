@@ -1,8 +1,7 @@
-#include "daemon/sampler/publish.h"
+/* Begins each run, and hands it to the server with the times of its read. */
+#include "daemon/sampler/worker.h"
 
 #include "collectors/admit.h"
-#include "daemon/sampler/budget.h"
-#include "daemon/sampler/schedule.h"
 
 /* Nobody can tell when in a longer run its values were true. */
 #define LONGEST_SAMPLE_NS (5 * WG_SECOND)
@@ -44,7 +43,8 @@ static void name_blocked_file(struct wg_worker *worker)
                        worker->context.blocked.path);
 }
 
-/* Names and events do not go stale, and without the host's runs nothing at all is known. */
+/* Other threads' runs are kept: names and events do not go stale, and without the host's runs
+ * nothing is known. */
 static void drop_if_late(struct wg_worker *worker)
 {
     struct wg_run *run = &worker->context.run;
@@ -64,7 +64,7 @@ void wg_publish(struct wg_context *context)
     struct wg_worker *worker = (struct wg_worker *)context;
     struct wg_run_header *header = &context->run.header;
     struct wg_scheduled_task *scheduled = worker->running;
-    uint64_t rest_ends_ns = wg_rest_ends_ns(context);
+    uint64_t pause_ends_ns = wg_suspend_pause_ends_ns(context);
 
     if (context->abandoned || wg_schedule_defers(worker, scheduled))
         return;
@@ -77,8 +77,8 @@ void wg_publish(struct wg_context *context)
     header->cpu_ns = wg_budget_take_cpu_ns(worker);
     header->period_ns = wg_schedule_period_ns(worker, scheduled);
     if ((context->postponed || worker->access.touches != worker->touches_before) &&
-        rest_ends_ns > header->end_ns)
-        header->period_ns = WG_MAX(header->period_ns, rest_ends_ns - header->end_ns);
+        pause_ends_ns > header->end_ns)
+        header->period_ns = WG_MAX(header->period_ns, pause_ends_ns - header->end_ns);
 
     scheduled->promised_ns = header->end_ns + 2 * header->period_ns;
     if (!wg_ring_push(&worker->role->ring, wg_run_finish(&context->run))) {
@@ -98,8 +98,9 @@ void wg_publish_end(struct wg_worker *worker)
         return;
     }
 
-    /* A rest that outlasts what the server expects must be announced, or it looks like a fault. */
-    if (context->postponed ? wg_rest_ends_ns(context) > worker->running->promised_ns
+    /* A pause that lasts longer than the server expects must be announced, or it looks like a
+     * fault. */
+    if (context->postponed ? wg_suspend_pause_ends_ns(context) > worker->running->promised_ns
                            : !context->withhold)
         wg_publish(context);
     else

@@ -30,14 +30,14 @@ void wg_roles_release(struct wg_sampler *sampler)
     }
 }
 
-/* With no KFD context the workers doze, and look at their mailboxes seldom. */
-static bool ends_dozing(const struct wg_view *last, const struct wg_view *view)
+/* Without a KFD context the workers are in idle mode, and seldom look at their mailboxes. */
+static bool ends_idle_mode(const struct wg_view *last, const struct wg_view *view)
 {
     return !last || (last->kfd_context_count == 0 &&
                      (view->kfd_context_count > 0 || view->incarnation != last->incarnation));
 }
 
-/* Without memory the others keep their old view, which soon permits little. */
+/* If memory runs out, the others keep their old view, which soon expires. */
 void wg_roles_share_view(struct wg_sampler *sampler, const struct wg_view *draft)
 {
     struct wg_role *host = &sampler->roles[WG_THREAD_HOST];
@@ -47,7 +47,7 @@ void wg_roles_share_view(struct wg_sampler *sampler, const struct wg_view *draft
     if (wg_view_copy(draft, &view) < 0)
         return;
 
-    bool wakes = !sampler->single_pass && ends_dozing(host->view, view);
+    bool wakes = !sampler->single_pass && ends_idle_mode(host->view, view);
     for (struct wg_role *role = host + 1; role < sampler->roles + count; role++) {
         /* Publishes the view's content to the exchange in wg_role_take_view. */
         wg_view_unref(

@@ -1,5 +1,5 @@
-/* A role is one thread's place in the sampler: its channel, its mailbox and its alarm. It outlasts
- * the worker that fills it, which is replaced when a file blocks it. */
+/* A role is one thread's place in the sampler: its channel, its mailbox and its alarm. The sampler
+ * owns it. It outlasts its worker, which is replaced when a file blocks it. */
 #pragma once
 
 #include "collectors/task.h"
@@ -20,7 +20,7 @@ struct wg_role {
     enum wg_thread_kind kind;
     uint8_t gpu_index; /* or WG_NO_GPU */
 
-    /* For any thread. */
+    /* Any thread may use these. */
     struct wg_channel *channel;
     _Atomic(struct wg_view *) mailbox;
     struct wg_blocked_files blocked;
@@ -30,11 +30,11 @@ struct wg_role {
     _Atomic double needed_cores; /* unstretched, but with the waves at their slowest */
     _Atomic double spent_cores;  /* the same, stretched */
 
-    /* For the worker that fills it. */
+    /* Only the role's worker uses these. */
     struct wg_ring_end ring;
     struct wg_view *view; /* the latest that it took, or made; or NULL */
 
-    /* For the supervisor, which is the thread that called the sampler. */
+    /* Only the supervisor uses these. It is the thread that called the sampler. */
     struct wg_worker *worker; /* or NULL */
     bool has_thread, was_replaced;
     uint64_t watched_call, watched_ns;
@@ -65,14 +65,15 @@ struct wg_sampler {
 void wg_roles_init(struct wg_sampler *sampler);
 void wg_roles_release(struct wg_sampler *sampler);
 
-/* For the host's worker: hands a copy of its draft to all others. */
+/* The host's worker calls this to hand a copy of its draft to all others. */
 void wg_roles_share_view(struct wg_sampler *sampler, const struct wg_view *draft);
 
-/* For a role's worker: whether there was a new view, which is then `role->view`. */
+/* The role's worker calls this. Returns whether there was a new view, which is then `role->view`.
+ */
 bool wg_role_take_view(struct wg_role *role);
 
-/* Has its worker step now, or again when it has done. Never waits. */
+/* Makes the role's worker step now, or again when it has finished. Never waits. */
 void wg_role_wake(struct wg_role *role);
 
-/* Whether every step that was asked of it has ended. */
+/* Returns whether every step that was asked of the role has ended. */
 bool wg_role_has_answered(const struct wg_role *role);

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "daemon/sampler/pace.h"
 #include "daemon/sampler/threads.h"
 #include "daemon/sampler/worker.h"
 
-/* Between the workers' wake-ups, when a call that is still under way is worth watching. */
+/* The supervisor looks between the workers' wake-ups, when a call that is still under way is worth
+ * watching. */
 #define SUPERVISOR_PHASE_NS (250 * WG_MILLISECOND)
 
 int wg_sampler_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
@@ -52,7 +52,7 @@ uint64_t wg_sampler_step(struct wg_sampler *sampler)
         struct wg_role *role = &sampler->roles[i];
 
         if (!wg_role_has_answered(role) || wg_io_now(sampler->io) >= role->next_step_ns)
-            role->next_step_ns = wg_worker_hire(role) == 0
+            role->next_step_ns = wg_worker_create(role) == 0
                                      ? wg_worker_step(role->worker, &cpu_mark_ns)
                                      : wg_io_now(sampler->io) + WG_SECOND;
         next_ns = WG_MIN(next_ns, role->next_step_ns);
@@ -81,8 +81,9 @@ int wg_sampler_run(struct wg_sampler *sampler)
             wg_rings_set_footprint(sampler->rings, &footprint);
             footprint_due_ns = now_ns + WG_FOOTPRINT_PERIOD_NS;
         }
-        wg_threads_wait(sampler, watching ? now_ns + WG_LOOK_GAP_NS
-                                          : wg_pace_next(sampler->origin_ns + SUPERVISOR_PHASE_NS,
+        wg_threads_wait(
+            sampler, watching ? now_ns + WG_LOOK_GAP_NS
+                              : wg_schedule_next_on_grid(sampler->origin_ns + SUPERVISOR_PHASE_NS,
                                                          now_ns, WG_SECOND));
     }
 }

@@ -1,4 +1,5 @@
-/* The sampler: runs each task when it is due and publishes its runs. */
+/* The sampler runs each task when it is due, and publishes its runs. It owns its threads and their
+ * state. */
 #pragma once
 
 #include "daemon/sampler/threading.h"
@@ -12,17 +13,17 @@ struct wg_sampler;
 int wg_sampler_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
                    struct wg_sampler **ret);
 
-/* Accepts NULL. Never after wg_sampler_run. */
+/* Accepts NULL. Never call it after wg_sampler_run. */
 void wg_sampler_free(struct wg_sampler *sampler);
 
-/* In place of wg_system_threading, before any thread is started. */
+/* Replaces wg_system_threading. Call it before any thread is started. */
 void wg_sampler_use_threading(struct wg_sampler *sampler, struct wg_threading *threading);
 
 /* Samples for ever, with the calling thread as the supervisor. Returns only on failure. */
 int wg_sampler_run(struct wg_sampler *sampler);
 
-/* Without threads, for a simulated clock: runs whatever is due on any thread, and returns when the
- * next thing will be. */
+/* Runs whatever is due on any thread, in the calling thread, for a simulated clock. Returns when
+ * the next task is due. */
 uint64_t wg_sampler_step(struct wg_sampler *sampler);
 
 /* Runs every task once, and the host's again after the others, to confirm what they saw. `drain`

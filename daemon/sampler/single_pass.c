@@ -1,10 +1,11 @@
-/* One pass of every task, on the daemon's own threads, that ends in time whatever blocks. */
+/* Runs every task once, on the daemon's own threads, and ends in time whatever blocks. */
 #include <errno.h>
 
 #include "daemon/sampler/sampler.h"
 #include "daemon/sampler/threads.h"
 
-/* From the start of the pass. Each leaves the later rounds time for a blocked file of their own. */
+/* These count from the start of the pass. Each leaves the later rounds time for a blocked file of
+ * their own. */
 #define FIRST_SCAN_ENDS_NS (8 * WG_SECOND)
 #define GPUS_END_NS (10 * WG_SECOND)
 #define SECOND_SCAN_ENDS_NS (11 * WG_SECOND)
@@ -28,7 +29,7 @@ static uint64_t elapsed_ns(const struct pass *pass)
     return wg_io_now(pass->sampler->io) - pass->began_ns;
 }
 
-/* In the order in which they wake each other. */
+/* Roles are checked in the order in which they wake each other. */
 static bool have_answered(const struct wg_sampler *sampler, size_t first, size_t end)
 {
     while (first < end && wg_role_has_answered(&sampler->roles[first]))
@@ -42,7 +43,7 @@ static void ask_for_scan(struct pass *pass)
     wg_role_wake(&pass->sampler->roles[WG_THREAD_HOST]);
 }
 
-/* Meanwhile the host goes on making views, or a slow worker's would soon permit nothing. */
+/* The host goes on making views meanwhile, or a slow worker's view would expire. */
 static void await(struct pass *pass, size_t first, size_t end, uint64_t ends_ns)
 {
     struct wg_sampler *sampler = pass->sampler;

@@ -15,7 +15,7 @@ void wg_alarm_ring(struct wg_alarm *alarm)
         syscall(SYS_futex, &alarm->rung, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
-/* By the time that is left, since the clock of a simulated node is not the system's. */
+/* This waits for the time that is left, since the clock of a simulated node is not the system's. */
 static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, struct wg_io *io,
                         uint64_t ns)
 {

@@ -6,7 +6,7 @@
 
 #include "wavegauge/io.h"
 
-/* One thread sleeps on it, and any may ring it. All zeroes is silent. */
+/* One thread sleeps on an alarm, and any thread may ring it. It starts zeroed. */
 struct wg_alarm {
     atomic_uint rung;
 };

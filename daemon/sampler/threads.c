@@ -22,7 +22,7 @@ static void *work(void *argument)
             wg_alarm_ring(&sampler->supervisor_alarm);
     }
 
-    /* The role has forgotten an abandoned worker. After the count, the sampler may be freed. */
+    /* An abandoned worker frees itself. Once the count has fallen, the sampler may be freed too. */
     if (worker->context.abandoned)
         wg_worker_free(worker);
     atomic_fetch_sub(&sampler->thread_count, 1);
@@ -33,7 +33,7 @@ static int start_thread(struct wg_role *role)
 {
     struct wg_sampler *sampler = role->sampler;
 
-    int r = wg_worker_hire(role);
+    int r = wg_worker_create(role);
     if (r < 0)
         return r;
 
@@ -45,8 +45,8 @@ static int start_thread(struct wg_role *role)
     return r;
 }
 
-/* Counts looks rather than time: when the whole process was stopped, no file is to blame. Returns
- * whether a call is under way. */
+/* This counts looks rather than time, because no file is to blame when the whole process was
+ * stopped. Returns whether a call is under way. */
 static bool watch(struct wg_role *role, bool is_a_new_look)
 {
     uint64_t call = wg_guard_call(&role->worker->guard);
@@ -75,7 +75,7 @@ int wg_threads_supervise(struct wg_sampler *sampler)
     if (is_a_new_look)
         sampler->looked_ns = now_ns;
 
-    /* The host comes last, so that those whom it consults are there. */
+    /* The host comes last, so that the threads that it consults exist. */
     for (size_t i = atomic_load(&sampler->role_count); i-- > 0;) {
         struct wg_role *role = &sampler->roles[i];
 

@@ -4,7 +4,7 @@
 
 #include "daemon/sampler/roles.h"
 
-/* How often it must look while a call is under way. */
+/* The supervisor must look this often while a call is under way. */
 #define WG_LOOK_GAP_NS (250 * WG_MILLISECOND)
 
 /* Returns 1 if it has a call to watch, 0 if not, or the error of starting a role's first thread. */

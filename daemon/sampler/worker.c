@@ -1,14 +1,13 @@
 #include "daemon/sampler/worker.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
 #include "collectors/admit.h"
-#include "daemon/sampler/budget.h"
-#include "daemon/sampler/publish.h"
-#include "daemon/sampler/schedule.h"
 
-/* A single pass has no later scan to put a missing name right, and can outwait a replacement. */
+/* A single pass waits longer, until a blocked thread is replaced, because no later scan can supply
+ * a missing name. */
 #define CONSULT_NS (500 * WG_MILLISECOND)
 #define SINGLE_PASS_CONSULT_NS (6 * WG_SECOND)
 
@@ -51,6 +50,7 @@ static void adopt_view(struct wg_worker *worker)
     worker->context.view = worker->view = wg_view_ref(role->view);
 
     if (role->kind == WG_THREAD_GPU) {
+        assert(role->gpu_index < worker->view->gpu_count);
         worker->context.gpu = &worker->view->gpus[role->gpu_index];
         if (worker->incarnation != worker->context.gpu->incarnation)
             reset_tasks(worker);
@@ -78,14 +78,14 @@ static void run_task(struct wg_worker *worker, struct wg_scheduled_task *schedul
 static bool run_due_tasks(struct wg_worker *worker, bool was_asked, uint64_t *next_ns)
 {
     struct wg_context *context = &worker->context;
-    bool hurried = was_asked && worker->role->sampler->single_pass && context->draft;
+    bool runs_all = was_asked && worker->role->sampler->single_pass && context->draft;
     bool has_news = was_asked || worker->view_is_new || context->draft;
 
     worker->view_is_new = false;
     WG_EACH_TASK(worker, scheduled) {
         if (!applies(context, scheduled))
             continue;
-        if (hurried || wg_schedule_is_due(worker, scheduled, has_news)) {
+        if (runs_all || wg_schedule_is_due(worker, scheduled, has_news)) {
             run_task(worker, scheduled);
             if (context->abandoned || worker->halted)
                 return false;
@@ -150,7 +150,7 @@ static void step_in_place(struct wg_worker *worker, struct wg_role *other)
 {
     uint64_t before_ns = wg_thread_cpu_ns(worker->context.io), mark_ns = before_ns;
 
-    if (wg_worker_hire(other) == 0)
+    if (wg_worker_create(other) == 0)
         other->next_step_ns = wg_worker_step(other->worker, &mark_ns);
     *worker->cpu_mark_ns += mark_ns - before_ns;
 }
@@ -163,7 +163,7 @@ static void consult(struct wg_context *context, enum wg_thread_kind kind)
     uint64_t until_ns =
         wg_io_now(context->io) + (sampler->single_pass ? SINGLE_PASS_CONSULT_NS : CONSULT_NS);
 
-    /* One that has still not answered the last time is held up, and not worth waiting for. */
+    /* A thread that has not answered the last request is blocked, and is not worth waiting for. */
     bool waits = wg_role_has_answered(other);
     atomic_store(&other->host_waits, waits);
     wg_role_wake(other);
@@ -205,7 +205,7 @@ static int find_view(struct wg_worker *worker)
     return r;
 }
 
-int wg_worker_hire(struct wg_role *role)
+int wg_worker_create(struct wg_role *role)
 {
     struct wg_sampler *sampler = role->sampler;
     size_t most_tasks = 0;

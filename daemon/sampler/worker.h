@@ -1,5 +1,5 @@
-/* A worker runs the tasks of one thread. schedule.h says when, budget.h how much less often, and
- * publish.h what becomes of their runs. */
+/* A worker runs the tasks of one thread, and owns their state. Its role owns it, until it is
+ * abandoned and frees itself. Only the thread that steps it may call these functions. */
 #pragma once
 
 #include "daemon/sampler/roles.h"
@@ -13,8 +13,8 @@ struct wg_scheduled_task {
     uint64_t runs;
     double cost_ns; /* a moving mean */
     bool postponed;
-    bool dozed;
-    bool follows_scan; /* it is of no use to run it more often than the scan of the processes */
+    bool in_idle_mode;
+    bool follows_scan; /* running it more often than the scan of the processes is useless */
     bool awaits_scan;  /* it is due, but the last scan is too old for a hazardous read */
     bool lost_a_run;
 };
@@ -28,7 +28,7 @@ struct wg_worker {
     uint32_t incarnation;
 
     bool view_is_new;
-    bool halted; /* in a read that had not returned when a capture was made */
+    bool halted; /* it has met a read that had not returned when the capture was made */
 
     unsigned waves_stretch; /* where it is more than the context's */
     uint64_t *cpu_mark_ns;  /* the stepping thread's */
@@ -47,7 +47,7 @@ struct wg_worker {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Makes `role->worker`, unless there is one. It carries on from the role's last view. */
-int wg_worker_hire(struct wg_role *role);
+int wg_worker_create(struct wg_role *role);
 
 /* Accepts NULL. */
 void wg_worker_free(struct wg_worker *worker);
@@ -60,3 +60,53 @@ static inline uint64_t wg_thread_cpu_ns(struct wg_io *io)
 {
     return io->ops->clock_ns(io, WG_CLOCK_THREAD_CPU);
 }
+
+/* schedule.c decides when each task runs. */
+
+/* Returns the next multiple of the period after `origin_ns`, but skips one that is about to come.
+ * On such a grid, the tasks of a thread share their wake-ups. */
+uint64_t wg_schedule_next_on_grid(uint64_t origin_ns, uint64_t now_ns, uint64_t period_ns);
+
+/* `has_news` says that there is a new view, or that another thread has asked for this step. */
+bool wg_schedule_is_due(const struct wg_worker *worker, struct wg_scheduled_task *scheduled,
+                        bool has_news);
+
+/* Returns the stretched wait that follows the current run. */
+uint64_t wg_schedule_period_ns(const struct wg_worker *worker,
+                               const struct wg_scheduled_task *scheduled);
+
+/* Returns whether the current run was refused only because the budget has spaced the scans out. The
+ * task then runs as soon as the next scan has come. */
+bool wg_schedule_defers(const struct wg_worker *worker, struct wg_scheduled_task *scheduled);
+
+/* Sets the task's next time, after a run. */
+void wg_schedule_next(struct wg_worker *worker, struct wg_scheduled_task *scheduled);
+
+/* Returns when the worker is to look for a new view, if no task is due before. */
+uint64_t wg_schedule_next_look_ns(const struct wg_worker *worker);
+
+/* The host calls this at the end of a step, to set the draft's age and lifetime. */
+void wg_schedule_date_view(struct wg_worker *worker);
+
+/* budget.c keeps the workers inside the CPU budget by stretching their periods. Each is sure of its
+ * share. What one does not need is lent to those that need more, and the waves get the rest.
+ *
+ * Returns the CPU time that the stepping thread has used since the last call. */
+uint64_t wg_budget_take_cpu_ns(struct wg_worker *worker);
+
+void wg_budget_note_cost(struct wg_scheduled_task *scheduled, uint64_t cpu_ns);
+
+/* Sets the worker's stretches from what its tasks have cost. The host's also writes the terms for
+ * all threads into its draft. */
+void wg_budget_fit(struct wg_worker *worker);
+
+uint64_t wg_budget_stretch(const struct wg_worker *worker,
+                           const struct wg_scheduled_task *scheduled, uint64_t period_ns);
+
+/* publish.c begins each run, and hands it to the server with the times of its read. Call these
+ * before and after the task's `collect`. */
+void wg_publish_begin(struct wg_worker *worker, struct wg_scheduled_task *scheduled);
+void wg_publish_end(struct wg_worker *worker);
+
+/* This is the `publish` of a worker's context. */
+void wg_publish(struct wg_context *context);
