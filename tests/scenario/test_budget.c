@@ -76,7 +76,7 @@ static void test_all_threads_together_stay_inside_the_budget(void **state)
         /* Unstretched, this would be about 5% of a core. */
         charge(rig, "*", 100);
         struct cost cost = measure(rig);
-        if (cost.cores > config.budget || cost.cores < config.budget / 4)
+        if (!(cost.cores <= config.budget && cost.cores >= config.budget / 4))
             fail_msg("%g of a core for a budget of %g", cost.cores, config.budget);
         wg_assert_value(rig, 4, "hqd_slots_occupied gpu=" WG_GPU1);
         wg_assert_value(rig, 48, "process_backlog_packets pid=4200");

@@ -106,7 +106,8 @@ static void check_client(const struct wg_scrape *scrape, const struct capture *c
     else if (client.sdma + client.xgmi > 0)
         expect(scrape, "process_sdma_seconds_total", client.pid, NAN, NAN);
     else
-        assert_true(wg_scrape_sum(scrape, "process_sdma_seconds_total pid=%u", client.pid) == 0);
+        assert_int_equal(wg_scrape_count(scrape, "process_sdma_seconds_total pid=%u", client.pid),
+                         0);
 
     /* Nothing in a capture moves, so whatever has a backlog is stalled. */
     if (second == 60 && backlog > 0)

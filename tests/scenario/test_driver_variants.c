@@ -309,8 +309,9 @@ static void test_queues_that_have_gone_are_not_evicted(void **state)
         if (endings[i].evicted.for_ms)
             wg_faults_add(rig->faults, (struct wg_fault){ "proc/100/statm", WG_FAULT_REPLACED,
                                                           .text = "0 0 0 0 0 0 0\n" });
-        for (uint64_t ms = 5000; ms < 12000; ms += 500)
-            assert_int_equal(wg_scrape_sum(wg_rig_scrape_at(rig, ms), "process_evicted"), 0);
+        assert_int_equal(wg_scrape_sum(wg_rig_scrape_at(rig, 5000), "process_evicted"), 0);
+        for (uint64_t ms = 5500; ms < 12000; ms += 500)
+            assert_int_equal(wg_scrape_count(wg_rig_scrape_at(rig, ms), "process_evicted"), 0);
         wg_rig_free(rig);
     }
 }

@@ -135,7 +135,9 @@ static void test_a_repartition_is_one_event_and_begins_a_new_history(void **stat
     assert_string_equal(wg_json_string_at(event, "message"), "from 1 to 8 partitions");
     assert_lasted(event, 0, 3);
     assert_int_equal(json_array_size(waves), 300);
-    for (size_t i = 0; i < json_array_size(waves); i++)
+    for (size_t i = 0; i < 298; i++)
+        assert_true(json_is_null(json_array_get(waves, i)));
+    for (size_t i = 298; i < 300; i++)
         assert_true(wg_number_or_nan(json_array_get(waves, i)) == 0);
     wg_rig_free(rig);
 }

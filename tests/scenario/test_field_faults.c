@@ -366,7 +366,7 @@ static void test_rocm_work_shows_without_engine_time(void **state)
     (void)state;
     wg_rig_scrape_at(rig, 6500);
     assert_true(wg_sim_process_truth(rig->sim, 0, 0, 0, &truth) && truth.waves > 0);
-    assert_true(wg_scrape_sum(&rig->scrape, "process_engine_seconds_total") == 0);
+    assert_int_equal(wg_scrape_count(&rig->scrape, "process_engine_seconds_total"), 0);
     wg_assert_between(rig, truth.waves, truth.waves + 31, "process_waves_in_flight pid=100");
     wg_rig_free(rig);
 }

@@ -28,7 +28,7 @@ static void play(const struct wg_sim_scenario *scenario, enum wg_registers regis
 
     assert_true(found > 0 || wg_sim_gpu_count(rig->sim) == 0);
     assert_int_equal(wg_scrape_sum(&rig->scrape, "collector_dropped_runs_total"), 0);
-    if (wg_scrape_sum(&rig->scrape, "collector_errors_total") > 0)
+    if (wg_scrape_sum(&rig->scrape, "collector_errors_total") != 0)
         fail_msg("%s: a collector failed:\n%s", rig->name, rig->log);
     wg_rig_free(rig);
 }

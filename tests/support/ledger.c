@@ -257,7 +257,7 @@ static bool check_bill(const struct wg_ledger *ledger, const struct line *of, co
         most += line->items[item].used;
     }
 
-    if (billed > most + items[item].slack || billed < least - items[item].slack)
+    if (!(billed <= most + items[item].slack && billed >= least - items[item].slack))
         fail_msg("%s at %" PRIu64 " ms: %s has increased by %.12g, not by %.12g to %.12g\n%s",
                  ledger->rig->name, wg_rig_now_ms(ledger->rig), key, billed, least, most,
                  ledger->rig->log);

@@ -550,7 +550,9 @@ static void check_sum(const struct wg_rig *rig, const struct wg_series *total, c
         wg_scrape_sum(&rig->scrape, "%s gpu=%s gpu_partition=%s type=%s", parts,
                       wg_series_label(total, "gpu"), wg_series_label(total, "gpu_partition"), type);
 
-    if (whole ? sum != total->value : sum > total->value)
+    /* A partition that nobody uses has a total of 0, and no parts. */
+    sum = isnan(sum) ? 0 : sum;
+    if (whole ? sum != total->value : !(sum <= total->value))
         fail_msg("%s at %" PRIu64 " ms: %s is %g, but %s adds up to %g", rig->name,
                  wg_rig_now_ms(rig), wg_series_describe(total), total->value, parts, sum);
 }
