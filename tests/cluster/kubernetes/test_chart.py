@@ -44,6 +44,11 @@ def test_the_plain_manifest_is_the_chart_with_its_defaults():
     assert list(yaml.safe_load_all(MANIFEST.read_text())) == list(yaml.safe_load_all(rendered))
 
 
+def test_web_allow_becomes_one_flag():
+    arguments = pod("web.allow={10.0.0.0/8,2001:db8::/32}")["containers"][0]["args"]
+    assert "--web.allow=10.0.0.0/8,2001:db8::/32" in arguments
+
+
 def test_rules_are_the_files_that_we_ship():
     directory = SOURCE_DIR / "dashboards/rules"
     optional = sorted(directory.glob("optional/*.yml"))
