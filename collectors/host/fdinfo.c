@@ -86,6 +86,11 @@ static bool has_run_jobs(const struct wg_record_client *client)
     return false;
 }
 
+static bool is_some(uint64_t bytes)
+{
+    return bytes != 0 && bytes != WG_UNKNOWN;
+}
+
 /* The next two functions return 1 for a client to report, 0 for none, or an error. */
 static int read_drm_client(struct wg_context *context, struct wg_descriptor *descriptor,
                            struct candidate *candidate)
@@ -115,7 +120,7 @@ static int read_drm_client(struct wg_context *context, struct wg_descriptor *des
 
     /* The compute runtime opens every GPU that it can see, which costs each a page table. */
     descriptor->is_skipped = holder->has_kfd;
-    return !holder->has_kfd && info.client.vram_bytes != 0 && info.client.vram_bytes != WG_UNKNOWN;
+    return !holder->has_kfd && (is_some(info.client.vram_bytes) || is_some(info.client.gtt_bytes));
 }
 
 static int read_gaudi_owner(struct wg_context *context, struct fdinfo_state *state,
