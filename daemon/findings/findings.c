@@ -210,7 +210,7 @@ void wg_findings_update(struct wg_findings *findings, const struct wg_model *mod
         ask_everywhere(findings, row);
         drop_what_has_ended(findings, row);
     }
-    findings->was_ready = model->ready;
+    findings->was_ready = model->ready && model->gpus_listed;
 
     list_raised(findings);
     wg_verdict_update(findings);
