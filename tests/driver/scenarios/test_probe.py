@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from rig.truth import exactly
-
 
 @pytest.mark.kernels("6.12")
 @pytest.mark.last
-def test_a_gpu_whose_probe_fails_is_found_with_no_option(node, start_judge):
-    """The probe fails for want of firmware, before the daemon starts."""
+def test_a_gpu_whose_probe_fails_is_found_with_no_option(node):
+    """The probe fails for want of firmware, before the daemon starts.
+
+    The kernel crashes if amdgpu is unloaded after that, so this scenario is its guest's last.
+    """
     machine, guest = node.machine, node.guest
     (gpu,) = machine.addresses
     if node.serving:
@@ -19,7 +20,7 @@ def test_a_gpu_whose_probe_fails_is_found_with_no_option(node, start_judge):
     guest.run("mv /lib/firmware/amdgpu /lib/firmware/hidden && "
               f"insmod /modules/fakegpu.ko {machine.fakegpu_parameters} && "
               f"insmod /modules/amdgpu.ko {machine.amdgpu_parameters}")
-    assert "probe with driver amdgpu failed" in node.kernel_log()
+    assert "Fatal error during GPU init" in node.kernel_log()
 
     def check():
         return json.loads(guest.run("wavegauge check --format=json", check=False))
@@ -31,7 +32,7 @@ def test_a_gpu_whose_probe_fails_is_found_with_no_option(node, start_judge):
     assert (gpu, "gpu_unbound") in {(each["gpu"], each["finding"]) for each in check()["findings"]}
     assert node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 0
 
-    guest.run("mv /lib/firmware/hidden /lib/firmware/amdgpu && rmmod amdgpu && rmmod fakegpu")
-    node.load(machine)
+    guest.run("mv /lib/firmware/hidden /lib/firmware/amdgpu && "
+              f"echo {gpu} >/sys/bus/pci/drivers/amdgpu/bind")
     node.wait_for(lambda: check()["verdict"] == "ok", "the recovery")
-    start_judge().agree(exactly("gpu_healthy", {"gpu": gpu}, 1))
+    assert node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 1
