@@ -188,6 +188,20 @@ bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned par
 bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu,
                           unsigned partition, struct wg_sim_process_truth *ret);
 
+/* What a process really does on a partition. Of its several kinds of work, the last listed counts.
+ */
+enum wg_sim_doing {
+    WG_SIM_NOT_THERE,
+    WG_SIM_HAS_NO_WORK,
+    WG_SIM_IN_A_LONG_KERNEL,
+    WG_SIM_HUNG,
+    WG_SIM_ADVANCING,
+    WG_SIM_EVICTED,
+};
+
+enum wg_sim_doing wg_sim_process_doing(const struct wg_sim *sim, size_t process, unsigned gpu,
+                                       unsigned partition);
+
 /* The SDMA queues that are in a partition's slots: of one pid, or of all if that is 0. */
 struct wg_sim_sdma_truth {
     unsigned slots_occupied;

@@ -276,3 +276,37 @@ bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu
     *ret = truth;
     return true;
 }
+
+static enum wg_sim_doing doing_of(const struct wg_sim *sim, const struct wg_sim_task *task,
+                                  const struct wg_sim_work *work, uint64_t now)
+{
+    const struct wg_sim_device *device = &sim->devices[work->gpu];
+    bool is_stopped = wg_sim_span_active(&work->stall, wg_sim_task_age(task, now));
+
+    if (work->kind == WG_SIM_MEMORY)
+        return wg_sim_is_amd(device) || device->plan.busy == 0 ? WG_SIM_HAS_NO_WORK
+                                                               : WG_SIM_ADVANCING;
+    if (!wg_sim_is_drm_client(work->kind) && wg_sim_task_evicted(task, now))
+        return WG_SIM_EVICTED;
+    if (!is_stopped &&
+        (work->packets_per_second > 0 || (work->kind != WG_SIM_COMPUTE && work->load > 0)))
+        return WG_SIM_ADVANCING;
+    if (work->load == 0 && work->backlog_packets == 0)
+        return WG_SIM_HAS_NO_WORK;
+    return device->plan.spinning || work->load == 0 ? WG_SIM_HUNG : WG_SIM_IN_A_LONG_KERNEL;
+}
+
+enum wg_sim_doing wg_sim_process_doing(const struct wg_sim *sim, size_t process, unsigned gpu,
+                                       unsigned partition)
+{
+    const struct wg_sim_task *task = &sim->tasks[process];
+    enum wg_sim_doing doing = WG_SIM_NOT_THERE;
+    uint64_t now = wg_sim_now(sim);
+
+    for (const struct wg_sim_work *work = task->plan.work;
+         work < task->plan.work + task->work_count; work++)
+        if (work->gpu == gpu && work->partition == partition &&
+            wg_sim_work_alive(sim, task, work, now))
+            doing = WG_MAX(doing, doing_of(sim, task, work, now));
+    return doing;
+}

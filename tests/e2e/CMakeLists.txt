@@ -8,3 +8,6 @@ target_link_libraries(play_rank PRIVATE wg_test_support)
 
 add_executable(play_hip play_hip.c)
 target_link_libraries(play_hip PRIVATE wg_test_support)
+
+add_executable(play_truth play_truth.c)
+target_link_libraries(play_truth PRIVATE wg_test_support)
