@@ -1,5 +1,5 @@
-/* What each simulated chip is made of. These facts are deliberately kept apart from the readers'
- * tables: a test that compares the two is worth something only if they are two. */
+/* Describes each simulated chip in constant tables. They are kept apart from the readers' tables on
+ * purpose, so that a test which compares the two can find a mistake. */
 #pragma once
 
 #include "sim/scenario.h"

@@ -1,4 +1,4 @@
-/* The state of one GPU at a given time. */
+/* Works out the state of one GPU at a given time. */
 #include "sim/world.h"
 
 #define IDLE_POWER_SHARE 0.18
@@ -21,7 +21,7 @@ bool wg_sim_device_ails(const struct wg_sim_device *device, enum wg_sim_ailment 
     return device->plan.ailment == ailment && wg_sim_span_active(&device->plan.ailing, now);
 }
 
-/* Since the driver was loaded. */
+/* This counts from when the driver was loaded. */
 uint64_t wg_sim_device_ailed_ms(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
                                 uint64_t now)
 {
@@ -82,7 +82,8 @@ unsigned wg_sim_device_nodes(const struct wg_sim_device *device, uint64_t now)
 
 uint32_t wg_sim_device_gpu_id(const struct wg_sim_device *device, unsigned partition, uint64_t now)
 {
-    /* Scattered like the driver's hash, but the prime modulus rules out a collision. */
+    /* The ids are scattered as the driver's hash scatters them, but the prime modulus rules out a
+     * collision. */
     unsigned key = (device->index * 9 + wg_sim_device_mode(device, now)) * 8 + partition;
 
     return key * 40503 % 65521;

@@ -1,4 +1,4 @@
-/* debugfs: KFD's three dumps, and each GPU's own directory. */
+/* Serves debugfs: KFD's three dumps, and each GPU's own directory. */
 #include <string.h>
 
 #include "sim/registers.h"
@@ -7,7 +7,8 @@
 #define MAX_MQD_DWORDS 1024
 #define PACKET(opcode, dwords) (3U << 30 | ((dwords)-2U) << 16 | (opcode) << 8)
 
-/* Eight values a line, behind the byte address of the first. By hand, since hqds is megabytes. */
+/* Prints eight values a line, after the byte address of the first. It avoids printf, since hqds is
+ * megabytes. */
 static void print_dwords(struct wg_buffer *ret, const char *indent, uint32_t address,
                          const uint32_t *values, size_t count)
 {
@@ -341,7 +342,7 @@ const struct wg_sim_node wg_sim_dri_debugfs[] = {
     { "amdgpu_regs2", has_register_file, .special = &wg_sim_register_file },
     { "amdgpu_fence_info", .read = read_fences },
 
-    /* Here so that a reader which strays to them can be caught. */
+    /* These files exist so that the harm detector can catch a reader that opens them. */
     { "amdgpu_gpu_recover" },
     { "amdgpu_evict_vram" },
     { "amdgpu_evict_gtt" },

@@ -1,4 +1,4 @@
-/* A PCI device's directory: identity, power state, partitions, memory and error counts. */
+/* Serves a PCI device's directory: identity, power state, partitions, memory and error counts. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -27,7 +27,7 @@ static bool is_gaudi(struct wg_sim_place *place)
     return !wg_sim_is_amd(place->device) && wg_sim_is_bound(place);
 }
 
-/* A guest sees no physfn link, so what tells it from bare metal is only what it lacks. */
+/* A guest sees no physfn link, so only its missing files tell it from bare metal. */
 static bool is_physical(struct wg_sim_place *place)
 {
     return !place->device->plan.virtual_function;
@@ -132,7 +132,7 @@ static int read_device_id(const struct wg_sim_place *place, struct wg_buffer *re
 {
     const struct wg_sim_device *device = place->device;
 
-    /* So clouds show an MI300X or an MI355X. Other guests keep the GPU's id, as unknown ones. */
+    /* Clouds show an MI300X or an MI355X under such an id. Other guests keep the GPU's own id. */
     unsigned step = device->chip->gfx_target == 90500 ? 0x10 : 0x14;
     wg_buffer_printf(ret, "0x%04x\n",
                      device->chip->device_id + (device->plan.whole_gpu ? step : 0));
@@ -241,7 +241,7 @@ static int read_memory_partition(const struct wg_sim_place *place, struct wg_buf
     return read_partition_mode(place, "NPS1", ret);
 }
 
-/* One number for each partition. */
+/* The file has one number for each partition. */
 static int read_isolation(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     unsigned count = wg_sim_device_mode(place->device, place->now);
@@ -272,7 +272,7 @@ static int read_ptl_state(const struct wg_sim_place *place, struct wg_buffer *re
 }
 
 /* The driver forgets such damage only when it is loaded anew. */
-static bool has_suffered(const struct wg_sim_place *place, enum wg_sim_ailment ailment)
+static bool has_had_ailment(const struct wg_sim_place *place, enum wg_sim_ailment ailment)
 {
     return wg_sim_device_ails(place->device, ailment, place->now) ||
            wg_sim_device_ailed_ms(place->device, ailment, place->now) > 0;
@@ -289,10 +289,10 @@ static int read_error_counts(const struct wg_sim_place *place, struct wg_buffer 
         return print_line(ret, "Query currently inaccessible");
 
     wg_buffer_printf(ret, "ue: %d\nce: %" PRIu64 "\n",
-                     is_memory && has_suffered(place, WG_SIM_UNCORRECTABLE_ERRORS) ? 5 : 0,
+                     is_memory && has_had_ailment(place, WG_SIM_UNCORRECTABLE_ERRORS) ? 5 : 0,
                      is_memory ? correctable : 0);
     if (is_memory && wg_sim_kernel_at(place) != WG_SIM_LINUX_6_1)
-        wg_buffer_printf(ret, "de: %d\n", has_suffered(place, WG_SIM_DEFERRED_ERRORS) ? 2 : 0);
+        wg_buffer_printf(ret, "de: %d\n", has_had_ailment(place, WG_SIM_DEFERRED_ERRORS) ? 2 : 0);
     return 0;
 }
 
@@ -300,7 +300,7 @@ static int read_bad_pages(const struct wg_sim_place *place, struct wg_buffer *re
 {
     if (place->device->plan.error_every_ms)
         wg_buffer_add_text(ret, "0x0001a2b0 : 0x00001000 : R\n0x0001a2b1 : 0x00001000 : R\n");
-    if (has_suffered(place, WG_SIM_FAILED_PAGE))
+    if (has_had_ailment(place, WG_SIM_FAILED_PAGE))
         wg_buffer_add_text(ret, "0x0002c400 : 0x00001000 : F\n");
     if (wg_sim_device_ails(place->device, WG_SIM_PENDING_PAGE, place->now))
         wg_buffer_add_text(ret, "0x0002c400 : 0x00001000 : P\n");
@@ -309,7 +309,7 @@ static int read_bad_pages(const struct wg_sim_place *place, struct wg_buffer *re
 
 static int read_event_state(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    int fatal = has_suffered(place, WG_SIM_FATAL_ERROR);
+    int fatal = has_had_ailment(place, WG_SIM_FATAL_ERROR);
 
     wg_buffer_printf(ret,
                      "current seqno: %d\nFatal Error: count:%d, last_seqno:%d\nPoison Creation: "
@@ -484,7 +484,7 @@ static const struct wg_sim_node amdgpu[] = {
     { "product_number", has_eeprom, .content = "102-SIMULATED-00\n" },
     { "serial_number", has_eeprom, .read = read_serial_number },
 
-    /* Never to be read, though the first two prove by being there that this is no guest. */
+    /* These must never be read, but the presence of the first two proves that this is no guest. */
     { "pcie_bw", has_pcie_bw },
     { "pp_table", has_pp_table },
     { "pm_metrics", has_pm_metrics },

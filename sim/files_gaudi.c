@@ -1,4 +1,5 @@
-/* Intel Gaudi: sysfs, the control node and debugfs, under the names of 6.1 and of later kernels. */
+/* Serves an Intel Gaudi's sysfs files, control node and debugfs files, under the names of 6.1 and
+ * of later kernels. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -85,7 +86,7 @@ static void describe_hardware(const struct wg_sim_place *place, union answer *re
     ret->u64[248 / 8] = PAGE_BYTES;
 }
 
-/* Only the latest episode: its start in microseconds, and its length so far. */
+/* The driver gives only the latest episode: its start in microseconds, and its length so far. */
 static void describe_throttling(const struct wg_sim_place *place, union answer *ret)
 {
     const struct wg_sim_span *span = &place->device->plan.throttled;
@@ -251,7 +252,7 @@ static int read_number(const struct wg_sim_place *place, struct wg_buffer *ret)
     return wg_sim_print_number(ret, values[place->node->detail]);
 }
 
-/* One allocation, mapped; one piece of host memory; one block. */
+/* The file shows one mapped allocation, one piece of host memory and one block. */
 static int read_memory_manager(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     static const char rule[] = "----------------------------------------------------\n";

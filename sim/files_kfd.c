@@ -1,4 +1,4 @@
-/* sys/class/kfd: the topology and the processes. */
+/* Serves sys/class/kfd: the topology and the processes. */
 #include <inttypes.h>
 
 #include "sim/tree.h"

@@ -1,4 +1,4 @@
-/* proc: who each process is, and its descriptors. */
+/* Serves proc: who each process is, and its descriptors. */
 #include <inttypes.h>
 
 #include "sim/tree.h"
@@ -80,7 +80,8 @@ static struct wg_sim_holding holding_at(const struct wg_sim_place *place)
                                place->now);
 }
 
-/* The standard three, /dev/kfd, and then a device node for each client, or KFD partition. */
+/* A process has the three standard descriptors, /dev/kfd, and a device node for each client or KFD
+ * partition. */
 static enum wg_sim_member each_descriptor(struct wg_sim_place *place, size_t index)
 {
     const struct wg_sim_task *task = place->task;

@@ -1,4 +1,5 @@
-/* gpu_metrics 1.3 to 1.9, and xcp_metrics. As in the driver, what is left out stays all ones. */
+/* Serves gpu_metrics 1.3 to 1.9, and xcp_metrics. As in the driver, a field that is left out stays
+ * all ones. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,10 @@
-/* The registers of a queue slot, which amdgpu_regs2, hqds and mqds all show. For sim/ only. */
+/* Gives the registers of a queue slot, which amdgpu_regs2, hqds and mqds all show. Only sim/ uses
+ * it. */
 #pragma once
 
 #include "sim/tree.h"
 
-/* From CP_MQD_BASE_ADDR on, by distance from it: the same on every generation. */
+/* These count from CP_MQD_BASE_ADDR, and are the same on every generation. */
 enum wg_sim_hqd_register {
     WG_SIM_MQD_BASE_ADDR = 0,
     WG_SIM_HQD_ACTIVE = 2,
@@ -24,13 +25,14 @@ enum wg_sim_hqd_register {
     WG_SIM_HQD_DWORDS = 56,
 };
 
-/* A queue as it is when mapped on the partition's `xcc`-th XCC. */
+/* Gives a queue's registers as they are when it is mapped on the partition's `xcc`-th XCC. */
 void wg_sim_hqd_of_slot(const struct wg_sim_place *place, const struct wg_sim_slot *slot,
                         unsigned xcc, uint32_t ret[WG_SIM_HQD_DWORDS]);
 
-/* What the selected slot holds: a queue, one of the kernel's own, or leftovers. */
+/* Gives what the selected slot holds: a job's queue, one of the kernel's own, or an earlier queue's
+ * values. */
 void wg_sim_hqd_at(const struct wg_sim_place *place, const struct wg_sim_schedule *schedule,
                    const struct wg_sim_banks *banks, uint32_t ret[WG_SIM_HQD_DWORDS]);
 
-/* False while the graphics block is powered down or in reset, when reads give all ones. */
+/* Returns false while the graphics block is powered down or in reset, when reads give all ones. */
 bool wg_sim_registers_answer(const struct wg_sim_place *place);

@@ -162,8 +162,8 @@ struct wg_sim_work {
     bool waiting; /* its IQ timer runs */
 };
 
-/* One without any work has only opened KFD. Each life has its own start time and PASID, but the
- * same pid, queue ids and doorbells. Those also pass between lives that never overlap. */
+/* A process without any work has only opened KFD. Each life has its own start time and PASID, but
+ * the same pid, queue ids and doorbells. Lives that never overlap may share those too. */
 struct wg_sim_process {
     uint32_t pid;
     uint32_t uid;

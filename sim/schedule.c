@@ -1,4 +1,5 @@
-/* The hardware scheduler: which queue sits in which slot, and the driver's verdict. */
+/* Simulates the hardware scheduler: which queue sits in which slot, and whether the driver finds
+ * the partition oversubscribed. */
 #include "sim/world.h"
 
 #define VMID_COUNT 16
@@ -61,7 +62,7 @@ static bool next_runnable(struct walk *walk)
     return false;
 }
 
-/* The place in line of one of `count` that take turns at `room` places. */
+/* `count` items take turns at `room` places. Returns this one's present position in the line. */
 static unsigned turn(unsigned rank, unsigned count, unsigned room, uint64_t slice)
 {
     return count <= room ? rank : (rank + wg_mix(slice) % count) % count;
@@ -118,9 +119,10 @@ static void launch_waves(const struct wg_sim_chip_facts *chip, uint64_t now,
         if (!queue)
             continue;
 
-        /* A slow tide that the process's queues share, and a ripple of the queue's own. */
-        double ripple = (double)(wg_mix(now / 50 * 8191 + queue->serial) % 201) / 100 - 1;
-        double wander = 0.8 * wg_sim_wander(queue->task->plan.pid, now) + 0.2 * ripple;
+        /* The load has a slow variation that the process's queues share, and a fast one of the
+         * queue's own. */
+        double fast_variation = (double)(wg_mix(now / 50 * 8191 + queue->serial) % 201) / 100 - 1;
+        double wander = 0.8 * wg_sim_wander(queue->task->plan.pid, now) + 0.2 * fast_variation;
         shares[i] = queue->work->load * (1 + WG_MIN(queue->work->swing, 1) * wander);
         total += shares[i];
     }

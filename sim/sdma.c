@@ -21,7 +21,7 @@ struct family {
     struct wg_sim_sdma_run runs[WG_SIM_SDMA_RUNS];
 };
 
-/* The lengths of the runs after a doorbell's are only such that a block has its true size. */
+/* The lengths of the runs after a doorbell's run are made up, so that a block has its true size. */
 /* clang-format off */
 static const struct family families[] = {
     { 70000,  0x3500, 0x80, 0x200, 0x12, 0,    { { 0, 19 }, { 0x27, 4 } } },
@@ -100,7 +100,8 @@ uint32_t wg_sim_sdma_slot_address(const struct wg_sim_chip_facts *chip, unsigned
     return engine_base(chip, engine) + family_of(chip)->first + slot * family_of(chip)->stride;
 }
 
-/* The engine for the `rank`-th queue of a kind, or none of the partition's if it has no such. */
+/* Returns the engine for the `rank`-th queue of a kind. If the partition has no engine of that
+ * kind, the number is beyond its last. */
 static unsigned engine_by_rank(const struct wg_sim_device *device, enum wg_sim_kind kind,
                                unsigned rank, uint64_t now)
 {
@@ -110,7 +111,7 @@ static unsigned engine_by_rank(const struct wg_sim_device *device, enum wg_sim_k
     if (kind == WG_SIM_SDMA)
         return rank % plain;
 
-    /* From the last one down, so that a reader has to look for them. */
+    /* Engines fill from the last one down, so that a reader has to search for the queues. */
     return engines > plain ? engines - 1 - rank % (engines - plain) : engines;
 }
 

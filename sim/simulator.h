@@ -21,21 +21,21 @@ enum wg_sim_clock {
     WG_SIM_VIRTUAL_TIME, /* stands still until it is advanced */
 };
 
-/* Copies the scenario, but not its strings. -EINVAL if no such node can exist. */
+/* Copies the scenario, but borrows its strings. Returns -EINVAL if no such node can exist. */
 int wg_sim_new(const struct wg_sim_scenario *scenario, enum wg_sim_clock clock,
                struct wg_sim **ret);
 
-/* Freeing this frees the simulator. */
+/* Freeing this io table frees the simulator. */
 struct wg_io *wg_sim_io(struct wg_sim *sim);
 
 /* Time since the scenario's start. */
 uint64_t wg_sim_elapsed_ns(const struct wg_sim *sim);
 
-/* In virtual time: move the clocks on, and the clock of CPU time. */
+/* In virtual time, these move the clocks on, and the clock of CPU time. */
 void wg_sim_advance(struct wg_sim *sim, uint64_t ns);
 void wg_sim_spend_cpu(struct wg_sim *sim, uint64_t ns);
 
-/* In virtual time: go to any moment, to ask what was true then. */
+/* In virtual time, this goes to any moment, so that a test can ask what was true then. */
 void wg_sim_seek(struct wg_sim *sim, uint64_t elapsed_ns);
 
 /* The next reader of the kernel log starts at the boot again, as a restarted daemon does. A
@@ -177,8 +177,8 @@ const struct wg_sim_process *wg_sim_process_at(const struct wg_sim *sim, size_t 
 
 struct wg_sim_gpu_truth wg_sim_gpu_truth(const struct wg_sim *sim, unsigned gpu);
 
-/* Whether some process has the queues with which printing mqds can run off a buffer. With
- * `by_type`, as far as one can tell who does not know the engine of each queue. */
+/* Returns whether some process has queues that can make mqds overrun its buffer. With `by_type` it
+ * goes only by the queues' types, as a reader that does not know their engines must. */
 bool wg_sim_mqds_may_overrun(const struct wg_sim *sim, bool by_type);
 
 /* Each returns false if there is no such thing at this moment. A process is on a partition where

@@ -1,4 +1,4 @@
-/* The state of one process and its queues at a given time. */
+/* Works out the state of one process and its queues at a given time. */
 #include "sim/world.h"
 
 #define FIRST_PASID 32769
@@ -61,7 +61,8 @@ uint32_t wg_sim_task_pasid(const struct wg_sim *sim, const struct wg_sim_task *t
     uint64_t round =
         (wg_sim_span_begun(&task->plan.life, now) - 1) % WG_MAX(1, PASID_COUNT / per_round);
 
-    /* Where the PASID is all that tells clients apart, it is used again at once, as it can be. */
+    /* Where only the PASID tells clients apart, it is used again at once, which is the hardest case
+     * for a reader. */
     if (sim->plan.dkms == WG_SIM_DKMS_6_12_12)
         round = 0;
     return FIRST_PASID + (round * per_round + which * sim->task_count + task->index) % PASID_COUNT;
@@ -135,7 +136,8 @@ uint64_t wg_sim_queue_consumed(const struct wg_sim_queue *queue, uint64_t now)
     uint64_t age = wg_sim_task_age(queue->task, now);
     uint64_t made = wg_sim_span_last_start(&work->life, age);
 
-    /* Only one kind of pause is taken off, so that two which overlap cannot run it backwards. */
+    /* Only one kind of pause is subtracted, so that two overlapping pauses cannot make the time go
+     * backwards. */
     const struct wg_sim_span *pause =
         work->stall.for_ms ? &work->stall : &queue->task->plan.evicted;
     return (age - made - time_within(pause, made, age)) * work->packets_per_second / 1000;

@@ -72,7 +72,7 @@ static double phase_of(uint64_t seed, uint64_t now)
     return 2.0 * (double)((now + wg_mix(~seed) % period) % period) / (double)period - 1;
 }
 
-/* Two parabolas: near enough to a sine, with an integral that is a polynomial. */
+/* Two parabolas are near enough to a sine, and their integral is a polynomial. */
 double wg_sim_wander(uint64_t seed, uint64_t now)
 {
     double x = phase_of(seed, now);

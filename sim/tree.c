@@ -98,7 +98,7 @@ static bool find_child(struct wg_sim_place *place, struct wg_span name, struct w
     return false;
 }
 
-/* The path that results when the link at `link`, a component of `path`, is replaced. */
+/* Writes the path that results from replacing its component `link` with the link's target. */
 static int follow(const struct wg_sim_place *place, const char *path, struct wg_span link,
                   char ret[WG_PATH_SIZE])
 {

@@ -103,7 +103,7 @@ int wg_sim_tree_list(const struct wg_sim_place *place, wg_io_visit visit, void *
 /* Replaces the buffer's content with the file's, or the link's target. */
 int wg_sim_tree_read(const struct wg_sim_place *place, struct wg_buffer *ret);
 
-/* Gives all that lies below a new inode for each `epoch`. */
+/* Gives everything below this place a new inode in each `epoch`. */
 static inline void wg_sim_renew(struct wg_sim_place *place, uint64_t epoch)
 {
     place->inode = wg_mix(place->inode + epoch);

@@ -1,4 +1,4 @@
-/* What is really so, for tests to compare with what is served. */
+/* Gives the simulator's true values, for tests to compare with what is served. */
 #include "sim/sdma.h"
 
 size_t wg_sim_gpu_count(const struct wg_sim *sim)
@@ -143,7 +143,7 @@ static uint64_t digest_queues(const struct wg_sim *sim, const struct wg_sim_queu
     return digest;
 }
 
-/* Of one task, or of all if it is NULL. */
+/* This covers one task, or all if `task` is NULL. */
 static unsigned round_waves(const struct wg_sim_device *device,
                             const struct wg_sim_schedule *schedule, const struct wg_sim_task *task)
 {

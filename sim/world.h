@@ -1,4 +1,5 @@
-/* A scenario laid out for quick answers, and what is so at a given time. For sim/ only. */
+/* Holds a scenario laid out for quick answers, and gives the state at a given time. The simulator
+ * owns all of it. Only sim/ uses it. */
 #pragma once
 
 #include "sim/chips.h"
@@ -11,7 +12,7 @@
 
 struct wg_sim_handle;
 
-/* One process, its copies told apart. */
+/* One process. Each copy of a scenario's process is a task of its own. */
 struct wg_sim_task {
     struct wg_sim_process plan;
     unsigned index;
@@ -47,7 +48,7 @@ struct wg_sim_device {
     char pci[WG_PCI_SIZE];
     struct wg_sim_queue_list partitions[WG_MAX_PARTITIONS];
 
-    /* What readers have done to it. None of these publishes other data. */
+    /* These record what readers have done to the GPU. None of them publishes other data. */
     _Atomic uint64_t touched_ms;
     _Atomic uint64_t gfxoff_returns_ms;
     atomic_uint wakeups;
@@ -83,7 +84,7 @@ struct wg_sim {
     struct wg_sim_handle *_Atomic handles[WG_SIM_MAX_HANDLES];
 };
 
-/* world.c. After a failure too, the caller releases. */
+/* world.c. The caller releases the world even after a failure. */
 int wg_sim_world_build(struct wg_sim *sim, const struct wg_sim_scenario *scenario);
 void wg_sim_world_release(struct wg_sim *sim);
 
@@ -140,7 +141,7 @@ uint64_t wg_sim_device_vram_used(const struct wg_sim *sim, const struct wg_sim_d
 struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, uint64_t now);
 struct wg_sim_totals wg_sim_device_totals(const struct wg_sim_device *device, uint64_t now);
 
-/* The same as its firmware counts them: from the last reset. */
+/* Returns the totals as the firmware counts them, from the last reset. */
 struct wg_sim_totals wg_sim_device_counters(const struct wg_sim_device *device, uint64_t now);
 
 /* task.c */

@@ -33,8 +33,8 @@ static const struct wg_fault *find(struct wg_faults *faults, const char *path)
     return &none;
 }
 
-/* Pays the fault's price, and returns the error that it gives to an open file, or 0. */
-static int suffer(struct wg_faults *faults, const struct wg_fault *fault, const char *path)
+/* Applies the fault's delay and hook. Returns the error that it gives to an open file, or 0. */
+static int apply_fault(struct wg_faults *faults, const struct wg_fault *fault, const char *path)
 {
     wg_sim_advance(faults->sim, fault->delay_ns);
     wg_sim_spend_cpu(faults->sim, fault->cpu_ns);
@@ -53,7 +53,7 @@ static int suffer(struct wg_faults *faults, const struct wg_fault *fault, const 
     }
 }
 
-static int spoil_open(struct wg_io *io, const char *path)
+static int faulty_open(struct wg_io *io, const char *path)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     enum wg_fault_kind kind = find(faults, path)->kind;
@@ -67,7 +67,7 @@ static int spoil_open(struct wg_io *io, const char *path)
     return handle;
 }
 
-static void spoil_close(struct wg_io *io, int handle)
+static void faulty_close(struct wg_io *io, int handle)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
 
@@ -100,7 +100,7 @@ static int read_whole(struct wg_io *inner, int handle, struct wg_buffer *ret)
     return (int)WG_MIN(count, 0);
 }
 
-static void spoil_content(const struct wg_fault *fault, struct wg_buffer *content)
+static void corrupt_content(const struct wg_fault *fault, struct wg_buffer *content)
 {
     switch (fault->kind) {
     case WG_FAULT_TRUNCATED:
@@ -119,8 +119,8 @@ static void spoil_content(const struct wg_fault *fault, struct wg_buffer *conten
     }
 }
 
-/* Registers have no length to spoil. A read comes back short, or as a GPU off the bus answers. */
-static ssize_t spoil_registers(const struct wg_fault *fault, void *ret, ssize_t count)
+/* Registers cannot be truncated. A faulty read comes back short, or as all ones. */
+static ssize_t corrupt_registers(const struct wg_fault *fault, void *ret, ssize_t count)
 {
     if (count < 0 || fault->kind == WG_FAULT_PADDED)
         return count;
@@ -130,26 +130,26 @@ static ssize_t spoil_registers(const struct wg_fault *fault, void *ret, ssize_t 
     return count;
 }
 
-static ssize_t spoil_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
+static ssize_t faulty_pread(struct wg_io *io, int handle, void *ret, size_t size, uint64_t offset)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
     const char *path = faults->paths[handle];
     const struct wg_fault *fault = find(faults, path);
 
-    int r = suffer(faults, fault, path);
+    int r = apply_fault(faults, fault, path);
     if (r < 0)
         return r;
     if (fault->kind == WG_FAULT_NONE)
         return inner->ops->pread(inner, handle, ret, size, offset);
     if (strstr(path, "amdgpu_regs2"))
-        return spoil_registers(fault, ret, inner->ops->pread(inner, handle, ret, size, offset));
+        return corrupt_registers(fault, ret, inner->ops->pread(inner, handle, ret, size, offset));
 
     if (offset == 0) {
         r = read_whole(inner, handle, &faults->content);
         if (r < 0)
             return r;
-        spoil_content(fault, &faults->content);
+        corrupt_content(fault, &faults->content);
     }
     if (offset >= faults->content.size)
         return 0;
@@ -159,38 +159,38 @@ static ssize_t spoil_pread(struct wg_io *io, int handle, void *ret, size_t size,
     return (ssize_t)size;
 }
 
-static int spoil_ioctl(struct wg_io *io, int handle, unsigned long request, void *argument)
+static int faulty_ioctl(struct wg_io *io, int handle, unsigned long request, void *argument)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
-    int r = suffer(faults, find(faults, faults->paths[handle]), faults->paths[handle]);
+    int r = apply_fault(faults, find(faults, faults->paths[handle]), faults->paths[handle]);
 
     return r < 0 ? r : inner->ops->ioctl(inner, handle, request, argument);
 }
 
-static int spoil_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_query *query,
-                           void *ret, size_t size)
+static int faulty_drm_query(struct wg_io *io, int handle, const struct wg_io_drm_query *query,
+                            void *ret, size_t size)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
-    int r = suffer(faults, find(faults, faults->paths[handle]), faults->paths[handle]);
+    int r = apply_fault(faults, find(faults, faults->paths[handle]), faults->paths[handle]);
 
     return r < 0 ? r : inner->ops->drm_query(inner, handle, query, ret, size);
 }
 
-static int spoil_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
+static int faulty_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
     const struct wg_fault *fault = find(faults, path);
-    int r = suffer(faults, fault, path);
+    int r = apply_fault(faults, fault, path);
 
     if (fault->kind == WG_FAULT_VANISHED)
         return -ENOENT;
     return r < 0 ? r : inner->ops->list(inner, path, visit, context);
 }
 
-static int spoil_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
+static int faulty_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
@@ -201,7 +201,7 @@ static int spoil_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret
     return fault->kind == WG_FAULT_VANISHED ? -ENOENT : inner->ops->stat(inner, path, ret);
 }
 
-/* A service has no path, so only its very name matches. */
+/* A service has no path, so only its exact name matches. */
 static const struct wg_fault *find_service(struct wg_faults *faults, const char *name)
 {
     static const struct wg_fault none = { 0 };
@@ -212,35 +212,35 @@ static const struct wg_fault *find_service(struct wg_faults *faults, const char 
     return fault < faults->faults + faults->count ? fault : &none;
 }
 
-static int spoil_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
+static int faulty_next_log_line(struct wg_io *io, struct wg_io_log_line *ret)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
-    int r = suffer(faults, find_service(faults, "journal"), "journal");
+    int r = apply_fault(faults, find_service(faults, "journal"), "journal");
 
     return r < 0 ? r : inner->ops->next_log_line(inner, ret);
 }
 
-static int spoil_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t size)
+static int faulty_user_name(struct wg_io *io, uint32_t uid, char *ret, size_t size)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
-    int r = suffer(faults, find_service(faults, "users"), "users");
+    int r = apply_fault(faults, find_service(faults, "users"), "users");
 
     return r < 0 ? r : inner->ops->user_name(inner, uid, ret, size);
 }
 
-static int spoil_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
-                             char *ret, size_t size)
+static int faulty_device_name(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
+                              char *ret, size_t size)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
     struct wg_io *inner = faults->wrapper.inner;
-    int r = suffer(faults, find_service(faults, "names"), "names");
+    int r = apply_fault(faults, find_service(faults, "names"), "names");
 
     return r < 0 ? r : inner->ops->device_name(inner, vendor, device, revision, ret, size);
 }
 
-static void spoil_free(struct wg_io *io)
+static void faulty_free(struct wg_io *io)
 {
     struct wg_faults *faults = (struct wg_faults *)io;
 
@@ -260,17 +260,17 @@ struct wg_faults *wg_faults_new(struct wg_io *inner, struct wg_sim *sim)
 
     faults->sim = sim;
     wg_io_wrapper_init(&faults->wrapper, inner);
-    faults->wrapper.ops.open = spoil_open;
-    faults->wrapper.ops.close = spoil_close;
-    faults->wrapper.ops.pread = spoil_pread;
-    faults->wrapper.ops.ioctl = spoil_ioctl;
-    faults->wrapper.ops.drm_query = spoil_drm_query;
-    faults->wrapper.ops.list = spoil_list;
-    faults->wrapper.ops.stat = spoil_stat;
-    faults->wrapper.ops.next_log_line = spoil_next_log_line;
-    faults->wrapper.ops.user_name = spoil_user_name;
-    faults->wrapper.ops.device_name = spoil_device_name;
-    faults->wrapper.ops.free = spoil_free;
+    faults->wrapper.ops.open = faulty_open;
+    faults->wrapper.ops.close = faulty_close;
+    faults->wrapper.ops.pread = faulty_pread;
+    faults->wrapper.ops.ioctl = faulty_ioctl;
+    faults->wrapper.ops.drm_query = faulty_drm_query;
+    faults->wrapper.ops.list = faulty_list;
+    faults->wrapper.ops.stat = faulty_stat;
+    faults->wrapper.ops.next_log_line = faulty_next_log_line;
+    faults->wrapper.ops.user_name = faulty_user_name;
+    faults->wrapper.ops.device_name = faulty_device_name;
+    faults->wrapper.ops.free = faulty_free;
     return faults;
 }
 

@@ -1,5 +1,5 @@
-/* Fault injection: wraps a simulator's io table, and spoils the files that match a pattern. For one
- * thread at a time. */
+/* Injects faults: wraps a simulator's io table, and makes the files that match a pattern fail. One
+ * thread at a time may use it. */
 #pragma once
 
 #include "sim/simulator.h"
@@ -17,8 +17,8 @@ enum wg_fault_kind {
 };
 
 struct wg_fault {
-    /* For fnmatch with FNM_EXTMATCH, where '*' matches slashes too. Or one of "journal", "users"
-     * and "names", which are those of devices. */
+    /* This is a pattern for fnmatch with FNM_EXTMATCH, where '*' matches slashes too. It may also
+     * name a service: "journal", "users", or "names" for the names of devices. */
     const char *pattern;
     enum wg_fault_kind kind;
     int error; /* a positive errno */
@@ -29,7 +29,7 @@ struct wg_fault {
     uint64_t delay_ns;
     uint64_t cpu_ns;
 
-    /* Called at that point too, unless NULL. */
+    /* This is called at that point too, unless it is NULL. */
     void (*hook)(void *context, const char *path);
     void *context;
 };
@@ -40,7 +40,7 @@ struct wg_faults;
 struct wg_faults *wg_faults_new(struct wg_io *inner, struct wg_sim *sim);
 struct wg_io *wg_faults_io(struct wg_faults *faults);
 
-/* Up to four at once, of which the first that matches holds. Its strings are borrowed. */
+/* Up to four faults can be active, and the first that matches applies. Its strings are borrowed. */
 void wg_faults_add(struct wg_faults *faults, struct wg_fault fault);
 void wg_faults_clear(struct wg_faults *faults);
 

@@ -7,7 +7,8 @@
 
 #include "wavegauge/text.h"
 
-/* How long the daemon may go on believing in a process that has gone: one of its stated races. */
+/* The daemon may believe this long in a process that has gone. That is one of its documented races.
+ */
 #define STALE_VIEW_MS 3000
 
 /* A visit in each period of the slowest collector must still leave room to suspend. */
@@ -101,7 +102,7 @@ struct file {
     uint64_t judged_ms; /* when that was asked for, plus one */
 };
 
-/* When each thing was last so. */
+/* The last time at which each condition held. */
 struct history {
     uint64_t excused_ms; /* asleep, or with a reason to be awake */
     uint64_t window_ms;
@@ -243,7 +244,7 @@ static void judge_dump(struct wg_harm *harm, const struct file *file)
         if (!gpu.bound || gpu.gfx_target == 0)
             continue;
         if (file->role == MQDS) {
-            /* Not only while it has a queue: one can be made at any moment. */
+            /* This holds even without a queue, because one can be made at any moment. */
             note_if(harm, gpu.gfx_target < 90000 && !old_kernel, WG_HARM_MQDS_CRASH, file->path);
             continue;
         }
@@ -393,7 +394,8 @@ void wg_harm_inspect(struct wg_harm *harm)
 
     inspect_gpus(harm, now);
 
-    /* A job pins the driver anyway, so meanwhile a debugfs file may stay open. A node never may. */
+    /* A job pins the driver anyway, so meanwhile a debugfs file may stay open. A device node never
+     * may. */
     for (size_t i = 0; left > 0; i++) {
         const struct file *file = harm->files[i];
 

@@ -37,8 +37,8 @@ struct wg_harm;
 struct wg_harm *wg_harm_new(struct wg_sim *sim);
 struct wg_io *wg_harm_io(struct wg_harm *harm);
 
-/* Looks for the harm that lies in time passing. Call it while no read is under way, at least once
- * a second. */
+/* Looks for harm that builds up over time, such as a GPU that is kept awake. Call it at least once
+ * a second, while no read is under way. */
 void wg_harm_inspect(struct wg_harm *harm);
 
 const struct wg_harm_report *wg_harm_report(const struct wg_harm *harm);

@@ -5,7 +5,7 @@
 
 #include "sim/timeline.h"
 
-/* After so many entries in plain sight, what a process used before them has been served. */
+/* Once a process has been readable for this many entries, its earlier usage has been served. */
 #define LAG_ENTRIES 3
 
 enum item {
@@ -29,7 +29,7 @@ static const struct {
 struct usage {
     double used;
     double used_before[LAG_ENTRIES]; /* at the latest entries, the newest first */
-    unsigned entries_in_sight;
+    unsigned entries_readable;
     bool anchored;
     double anchor; /* `used`, up to where `least` has been settled */
     double least;
@@ -129,7 +129,7 @@ static void look(const struct wg_ledger *ledger, struct line *line, uint64_t ms)
     for (enum item item = 0; item < ITEM_COUNT; item++) {
         line->items[item].used += fmax(0, amount_of(&truth, item) - amount_of(&line->last, item));
         if (truth.queues[1] == 0 && (item == SDMA || truth.queues[0] == 0))
-            line->items[item].entries_in_sight = 0;
+            line->items[item].entries_readable = 0;
         if (truth.pid == 0)
             line->items[item].anchored = false;
     }
@@ -184,7 +184,7 @@ static bool has_limit(const struct wg_ledger *ledger)
     return ledger->rig->config.workload_limit < wg_config_default().workload_limit;
 }
 
-/* Stricter than Prometheus, it bills the first value of a series too. */
+/* This is stricter than Prometheus, because it counts the first value of a series too. */
 static void bill(struct wg_ledger *ledger, const struct wg_series *series)
 {
     const char *key = wg_series_describe(series), *gpu = wg_series_label(series, "gpu");
@@ -224,12 +224,12 @@ static void settle_least(const struct wg_ledger *ledger, struct line *line, enum
     struct usage *own = &line->items[item];
     double served_by_now = own->used_before[LAG_ENTRIES - 1];
 
-    own->entries_in_sight = calm ? own->entries_in_sight + 1 : 0;
+    own->entries_readable = calm ? own->entries_readable + 1 : 0;
     memmove(own->used_before + 1, own->used_before, sizeof(double) * (LAG_ENTRIES - 1));
     own->used_before[0] = own->used;
 
     /* A queue is followed only while it is in a slot, so no number of packets is certain. */
-    if (item == PACKETS || own->entries_in_sight <= LAG_ENTRIES || !is_served(ledger, line, item))
+    if (item == PACKETS || own->entries_readable <= LAG_ENTRIES || !is_served(ledger, line, item))
         return;
 
     if (!own->anchored) {
@@ -241,7 +241,7 @@ static void settle_least(const struct wg_ledger *ledger, struct line *line, enum
     }
 }
 
-/* Returns whether there was a least amount to hold it to. */
+/* Returns whether the bill had a lower bound to check. */
 static bool check_bill(const struct wg_ledger *ledger, const struct line *of, const char *name,
                        enum item item, const char *workload, bool with_least)
 {
@@ -322,7 +322,7 @@ void wg_ledger_note_restart(struct wg_ledger *ledger)
         struct usage *usage = &ledger->lines[i / ITEM_COUNT].items[i % ITEM_COUNT];
 
         usage->anchored = false;
-        usage->entries_in_sight = 0;
+        usage->entries_readable = 0;
     }
 }
 

@@ -7,7 +7,7 @@
 
 struct wg_lockstep;
 
-/* Of `io` it uses only the clock. */
+/* It uses only the clock of `io`, which it borrows. */
 struct wg_lockstep *wg_lockstep_new(struct wg_io *io);
 
 /* Ends every thread where it sleeps. Accepts NULL. */

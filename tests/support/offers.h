@@ -1,5 +1,5 @@
-/* What a simulated GPU should be able to tell: docs/support.md as code, for tests to hold the
- * daemon to. It is worked out from the simulator's truth, without asking the gates. */
+/* Says which values a simulated GPU should offer, which is docs/support.md as code. It works from
+ * the simulator's truth, without asking the gates. */
 #pragma once
 
 #include "sim/simulator.h"
@@ -17,9 +17,9 @@ struct wg_offers {
     bool pasid;
 };
 
-/* At the simulator's present time, for a GPU that is in use and steady. */
+/* This holds at the simulator's present time, for a GPU that is in use and not resetting. */
 struct wg_offers wg_offers_of(const struct wg_sim *sim, const struct wg_config *config,
                               unsigned index);
 
-/* A virtual function that has no sensors, and so no reset probe. */
+/* Returns true for a virtual function that has no sensors, and so no reset probe. */
 bool wg_shares_its_gpu(const struct wg_sim *sim, unsigned gpu);

@@ -50,10 +50,10 @@ struct wg_rig {
 struct wg_rig *wg_rig_new(const struct wg_sim_scenario *scenario, const struct wg_config *config);
 struct wg_rig *wg_rig_named(const char *scenario, const struct wg_config *config);
 
-/* Before the first run: the sampler runs on its own threads, as in the daemon. */
+/* Makes the sampler run on its own threads, as in the daemon. Call it before the first run. */
 void wg_rig_start_threads(struct wg_rig *rig);
 
-/* The same for another way to run it, which is given the rig. */
+/* Does the same with another function to run the sampler, which is given the rig. */
 void wg_rig_start_threads_with(struct wg_rig *rig, void *(*run)(void *rig));
 
 /* Fails the test if the sampler has left a handle open. */
@@ -70,7 +70,7 @@ json_t *wg_rig_json(struct wg_rig *rig, enum wg_api_document document);
 /* Runs, and then scrapes. */
 const struct wg_scrape *wg_rig_scrape_at(struct wg_rig *rig, uint64_t ms);
 
-/* How many lines of the log hold this text. */
+/* Returns how many lines of the log hold this text. */
 size_t wg_rig_logged(const struct wg_rig *rig, const char *text);
 
 /* Fails the test unless the latest scrape has one such series, with a value in this range. NAN for

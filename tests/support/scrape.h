@@ -20,7 +20,7 @@ struct wg_series {
     double value;
 };
 
-/* All zeroes is empty. */
+/* Starts zeroed, and owns its text. */
 struct wg_scrape {
     struct wg_buffer text;
     struct wg_series *series; /* by name, then labels */
@@ -31,7 +31,8 @@ struct wg_scrape {
 void wg_scrape_parse(struct wg_scrape *scrape);
 void wg_scrape_free(struct wg_scrape *scrape);
 
-/* The one series that matches: NULL and NAN if there is none. Two fail the test. */
+/* These find the one series that matches, and return NULL or NAN if there is none. Two matches fail
+ * the test. */
 const struct wg_series *wg_scrape_find(const struct wg_scrape *scrape, const char *selector, ...)
     WG_PRINTF(2, 3);
 double wg_scrape_value(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
@@ -40,11 +41,11 @@ double wg_scrape_value(const struct wg_scrape *scrape, const char *selector, ...
 double wg_scrape_sum(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
 size_t wg_scrape_count(const struct wg_scrape *scrape, const char *selector, ...) WG_PRINTF(2, 3);
 
-/* The series with the same name and labels as one from another scrape, or NULL. */
+/* Returns the series with the same name and labels as one from another scrape, or NULL. */
 const struct wg_series *wg_scrape_twin(const struct wg_scrape *scrape,
                                        const struct wg_series *series);
 
-/* Empty for a label that the series does not have. */
+/* Returns an empty string for a label that the series does not have. */
 const char *wg_series_label(const struct wg_series *series, const char *name);
 /* Time in a state is ours to count, and goes on under `unknown` while a source is away. */
 static inline bool wg_series_is_state_time(const struct wg_series *series)
@@ -54,5 +55,5 @@ static inline bool wg_series_is_state_time(const struct wg_series *series)
 
 bool wg_series_is_counter(const struct wg_series *series);
 
-/* For messages. The text lasts until the next call. */
+/* Describes a series for a message. The text lasts until the next call. */
 const char *wg_series_describe(const struct wg_series *series);

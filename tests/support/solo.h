@@ -20,7 +20,7 @@ struct wg_solo {
     struct wg_gpu_access access;
     struct wg_questions questions;
 
-    /* Of the last run. */
+    /* These describe the last run. */
     enum wg_cause cause;
     char detail[sizeof(struct wg_record_detail)];
     struct wg_record *records;
@@ -36,7 +36,7 @@ void wg_solo_free(struct wg_solo *solo);
 
 struct wg_view_gpu *wg_solo_add_gpu(struct wg_solo *solo, enum wg_vendor vendor, const char *pci);
 
-/* To the GPU that was added last. */
+/* Adds a context to the GPU that was added last. */
 void wg_solo_add_kfd_context(struct wg_solo *solo, uint32_t pid, uint32_t uid, uint8_t partition);
 
 void wg_solo_run(struct wg_solo *solo);
@@ -47,6 +47,6 @@ size_t wg_solo_count(const struct wg_solo *solo, enum wg_record_type type);
 const struct wg_record *wg_solo_record(const struct wg_solo *solo, enum wg_record_type type,
                                        size_t index);
 
-/* NAN if the run has no such reading. A NULL label matches any. */
+/* Returns NAN if the run has no such reading. A NULL label matches any. */
 double wg_solo_reading(const struct wg_solo *solo, enum wg_reading reading, const char *first,
                        const char *second);

@@ -66,13 +66,13 @@ static enum presence offered(const struct subject *subject, bool is_offered)
     return !subject->settled ? OPTIONAL : is_offered ? PRESENT : ABSENT;
 }
 
-/* For what needs no source while there is nothing to count. */
+/* Some values need no source while there is nothing to count. */
 static enum presence offered_or_zero(const struct subject *subject, bool is_offered)
 {
     return subject->settled && is_offered ? PRESENT : OPTIONAL;
 }
 
-/* A collector whose sample is dear says by how much it has slowed down. */
+/* A collector with costly samples reports by how much it has slowed down. */
 static unsigned slowed_ms(const struct subject *subject, const char *collector)
 {
     double period =
@@ -262,7 +262,7 @@ static void describe_process(const struct subject *subject, struct facts *facts)
     bool resetting = wg_sim_gpu_truth(subject->rig->sim, subject->gpu).resetting;
     bool by_owner = offers->exact_waves;
 
-    /* For one that has just gone, 0 is as true as nothing, but for its counters. */
+    /* The gauges of a process that has just gone may be 0 or absent. Its counters may not be 0. */
     add(facts, "process_info", known_if(exists, 1), FIVE_SECONDS_MS, PRESENT);
     add(facts, "process_queues type=compute", truth.queues[0], SECOND_MS, PRESENT);
     add(facts, "process_queues type=sdma", truth.queues[1], SECOND_MS, PRESENT);
@@ -273,8 +273,9 @@ static void describe_process(const struct subject *subject, struct facts *facts)
         subject->settled ? SECOND_MS : FIVE_SECONDS_MS + SECOND_MS,
         offered(subject, subject->device.gfx_target >= 90000));
 
-    /* A 0 may be doubted. The file is read less often without an SDMA queue, and where the driver
-     * takes long to find the queues: on XGMI engines, or on those of later partitions. */
+    /* The daemon may withhold a 0. It reads the file less often without an SDMA queue, and where
+     * the driver takes long to find the queues: on XGMI engines, or on those of later partitions.
+     */
     bool is_quick = truth.queues[1] > 0 && truth.queues[2] == 0 && subject->device.partitions == 1;
     unsigned sdma_ms = (is_quick ? SECOND_MS : FIVE_SECONDS_MS) + slowed_ms(subject, "sdma");
     add(facts, "process_sdma_seconds_total", known_if(alive, (double)truth.sdma_us / 1e6),
@@ -483,7 +484,8 @@ static bool has_stayed(const struct subject *subject, uint64_t (*digest)(const s
     uint64_t now_ms = subject->now_ns / WG_MILLISECOND, present = digest(subject);
     bool same = now_ms >= FIRST_SETTLED_MS;
 
-    /* At each scan, and of late at each step: a process can live and die between two scans. */
+    /* This checks each scan, and each recent step too, because a process can start and end between
+     * two scans. */
     for (size_t cursor = 0; same;) {
         uint64_t ago_ms = step_back(subject, &cursor);
 

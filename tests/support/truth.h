@@ -1,4 +1,4 @@
-/* Holds what is served against the simulator's truth. */
+/* Compares what is served with the simulator's truth. */
 #pragma once
 
 #include "tests/support/rig.h"
@@ -10,5 +10,5 @@
  * For the default periods, with no faults. Returns how many values it found true. */
 size_t wg_assert_truth(struct wg_rig *rig);
 
-/* Only the last of those, on the latest scrape. It holds under any fault. */
+/* Checks only the sums, on the latest scrape. They hold under any fault. */
 void wg_assert_sums(const struct wg_rig *rig);

@@ -1,26 +1,27 @@
-"""Booting is dear, so a guest serves until its kernel complains or a test fails in it."""
+"""Booting is slow, so a guest is reused until its kernel complains or a test fails in it."""
 
 import pytest
 
-from court import Court, boot
 from debug_kernel import debug_kernel
+from debug_node import DebugNode, boot
 
 
 @pytest.fixture(scope="session")
-def kept():
+def spare_nodes():
     """Holds the guest that the last test left fit for another."""
-    courts = []
-    yield courts
-    for court in courts:
-        court.guest.close()
+    nodes = []
+    yield nodes
+    for node in nodes:
+        node.guest.close()
 
 
 @pytest.fixture
-def court(kept, request):
-    court = kept.pop() if kept else Court(boot(debug_kernel(), f"harm-{request.node.name}"))
+def node(spare_nodes, request):
+    name = f"harm-{request.node.name}"
+    node = spare_nodes.pop() if spare_nodes else DebugNode(boot(debug_kernel(), name))
     failures = request.session.testsfailed
-    yield court
-    if request.session.testsfailed == failures and court.checks_locks():
-        kept.append(court)
+    yield node
+    if request.session.testsfailed == failures and node.checks_locks():
+        spare_nodes.append(node)
     else:
-        court.guest.close()
+        node.guest.close()

@@ -17,7 +17,7 @@ LAYOUTS = SOURCE_DIR / "build/kernel/gpu_metrics.tsv"
 
 
 def reference(path):
-    """A capture from real hardware. Even CI may lack the directory, but not just a part of it."""
+    """Returns the path of a capture from real hardware. CI may lack all of them, but not some."""
     if not REFERENCE_DIR:
         pytest.skip("this test needs captures that are not part of the project")
     found = pathlib.Path(REFERENCE_DIR, path)

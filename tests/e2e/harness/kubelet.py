@@ -48,7 +48,7 @@ class Kubelet:
         self.server = None
 
     def wait_for_rounds(self, count=1):
-        """Until the bridge has dealt with that many answers from now on."""
+        """Waits until the bridge has dealt with that many further answers."""
         enough = self.calls + count + 1
         wait_for(lambda: self.calls >= enough, "the bridge to ask", interval=0.01)
 
@@ -61,7 +61,7 @@ class Bridge(Server):
                      *arguments])
 
     def allocations(self):
-        """By workload id."""
+        """Returns the allocation files by workload id."""
         found = {}
         for path in self.allocation_directory.glob("pod-*.json"):
             try:
@@ -81,7 +81,7 @@ class Bridge(Server):
 
 
 def ask_health(path, method="/metricssvc.MetricsService/List", request=b""):
-    """As the device plugin does, on a connection of its own. Gives the health by device."""
+    """Asks as the device plugin does, on a new connection. Returns the health by device."""
     options = [("grpc.default_authority", "localhost"), ("grpc.use_local_subchannel_pool", 1)]
     with grpc.insecure_channel(f"unix://{path}", options) as channel:
         reply = channel.unary_unary(method)(request, timeout=PATIENCE)

@@ -26,7 +26,7 @@ class Terminal:
         return self.tmux("capture-pane", "-p", *["-e"] * with_colours)
 
     def wait_for(self, condition):
-        """Takes text, or a function of the screen. Returns the screen that met it."""
+        """Waits for text, or for a function of the screen to be true. Returns that screen."""
         def look():
             nonlocal last
             last = self.screen()

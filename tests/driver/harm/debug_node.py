@@ -52,20 +52,20 @@ def boot(kernel, name):
     return guest
 
 
-class Court(Node):
+class DebugNode(Node):
     def wait_for(self, condition, what, patience=300):
         """The debug kernel is ten times slower than Debian's."""
         return super().wait_for(condition, what, patience)
 
     def use(self, machine):
-        """Loads the driver anew, unless it already has this machine, whole."""
+        """Loads the driver anew, unless it already has this machine with all of its GPUs."""
         if self.machine != machine or len(self.partitions) != machine.gpus:
             if self.machine:
                 self.unload()
             self.load(machine)
 
     def complaints(self):
-        """The kernel's log from its first complaint on, since this was last called; or nothing."""
+        """Returns the new kernel log from its first complaint on, or an empty string."""
         log = self.kernel_log()
         first = COMPLAINT.search(log)
         return log[log.rfind("\n", 0, first.start()) + 1:] if first else ""
