@@ -30,12 +30,11 @@ static struct wg_trace *record(const struct wg_invocation *invocation, size_t *r
 
     int error = wg_recorder_new(invocation->io, &recorder);
     if (error == 0) {
-        struct wg_one_shot *one_shot = wg_command_one_shot(recorder, invocation->config);
-        if (!one_shot)
+        WG_CLEANUP(wg_one_shot_release) struct wg_one_shot one_shot = { 0 };
+        if (wg_one_shot_take(&one_shot, recorder, invocation->config) < 0)
             return NULL;
 
-        *ret_gpus = wg_one_shot_output(one_shot)->model->served[WG_ENTITY_GPU].count;
-        wg_one_shot_free(one_shot);
+        *ret_gpus = one_shot.output->model->served[WG_ENTITY_GPU].count;
         error = finish_scrubbed(recorder, invocation->config, &trace);
     }
     if (error < 0)

@@ -19,12 +19,11 @@ static int run(const struct wg_invocation *invocation)
 {
     wg_log_setup(WG_LOG_ERROR); /* the report says all that the log would */
 
-    struct wg_one_shot *one_shot = wg_command_one_shot(invocation->io, invocation->config);
-    if (!one_shot)
+    WG_CLEANUP(wg_one_shot_release) struct wg_one_shot one_shot = { 0 };
+    if (wg_one_shot_take(&one_shot, invocation->io, invocation->config) < 0)
         return EXIT_FAILURE;
 
-    json_auto_t *snapshot = take_snapshot(wg_one_shot_output(one_shot));
-    wg_one_shot_free(one_shot);
+    json_auto_t *snapshot = take_snapshot(one_shot.output);
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };
     bool is_well = wg_diagnosis_write(snapshot, invocation->config, &text);

@@ -27,16 +27,14 @@ static const struct wg_flag flags[] = {
 
 static int run(const struct wg_invocation *invocation)
 {
-    struct wg_one_shot *one_shot = wg_command_one_shot(invocation->io, invocation->config);
-    if (!one_shot)
+    WG_CLEANUP(wg_one_shot_release) struct wg_one_shot one_shot = { 0 };
+    if (wg_one_shot_take(&one_shot, invocation->io, invocation->config) < 0)
         return EXIT_FAILURE;
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    const struct wg_output *output = wg_one_shot_output(one_shot);
-    int error = as_json ? wg_api_write(output, WG_API_SNAPSHOT, NULL, &text)
-                        : wg_exposition_write(output, WG_EXPOSITION_TEXT, &text);
+    int error = as_json ? wg_api_write(one_shot.output, WG_API_SNAPSHOT, NULL, &text)
+                        : wg_exposition_write(one_shot.output, WG_EXPOSITION_TEXT, &text);
 
-    wg_one_shot_free(one_shot);
     text.failed |= error < 0;
     return wg_command_print(&text);
 }

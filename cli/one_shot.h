@@ -1,16 +1,21 @@
-/* One pass of every collector in this process, for the commands that print and exit. */
+/* Runs every collector once in this process, for the commands that print and exit. */
 #pragma once
 
-#include "daemon/export/output.h"
-#include "wavegauge/io.h"
+#include "daemon/receiver/receiver.h"
 
-struct wg_one_shot;
+/* Starts zeroed, and owns all of its members. */
+struct wg_one_shot {
+    const struct wg_output *output; /* the result */
+    struct wg_rings *rings;
+    struct wg_sampler *sampler;
+    struct wg_receiver *receiver;
+    bool has_stuck_thread;
+};
 
-/* A GPU that does not answer is given up on and reported as stuck. Its thread may go on using `io`
- * and `config`, so they must last until the process exits. */
-int wg_one_shot_take(struct wg_io *io, const struct wg_config *config, struct wg_one_shot **ret);
+/* Logs the cause of a failure. A GPU that does not answer is reported as stuck. Its thread may go
+ * on using `io` and `config`, so they must last until the process exits. */
+int wg_one_shot_take(struct wg_one_shot *one_shot, struct wg_io *io,
+                     const struct wg_config *config);
 
-const struct wg_output *wg_one_shot_output(const struct wg_one_shot *one_shot);
-
-/* Accepts NULL. */
-void wg_one_shot_free(struct wg_one_shot *one_shot);
+/* Call this whatever the outcome. */
+void wg_one_shot_release(struct wg_one_shot *one_shot);

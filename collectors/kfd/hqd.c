@@ -8,9 +8,7 @@
 void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partition,
                   const struct wg_record_slot *slots, size_t count)
 {
-    struct wg_record_scan scan = { .gpu = partition->gpu, .partition = partition->partition };
-
-    wg_run_add(run, WG_RECORD_SCAN, &scan);
+    wg_add_scan(run, WG_RECORD_SCAN, partition);
     for (size_t i = 0; i < count; i++)
         wg_run_add(run, WG_RECORD_SLOT, &slots[i]);
 }

@@ -5,6 +5,7 @@
 
 #include "collectors/admit.h"
 #include "collectors/kfd/pasids.h"
+#include "collectors/kfd/slots.h"
 #include "collectors/recheck.h"
 #include "hw/kfd/dumps.h"
 
@@ -90,13 +91,6 @@ static void add_processes_without_pasid(const struct wg_runlist_node *node)
             add_state(node->context, &node->kfd_contexts[i], unmatched.evicted != 0);
 }
 
-static void add_scan(struct wg_run *run, const struct wg_record_partition *partition)
-{
-    struct wg_record_scan scan = { .gpu = partition->gpu, .partition = partition->partition };
-
-    wg_run_add(run, WG_RECORD_SCAN, &scan);
-}
-
 /* A chain packet means that the list is oversubscribed. We work out the causes by the driver's
  * conditions. */
 static struct wg_record_runlist find_causes(const struct wg_runlist_node *node,
@@ -130,7 +124,7 @@ static struct wg_record_runlist find_causes(const struct wg_runlist_node *node,
 
 static void add_empty_list(const struct wg_runlist_node *node)
 {
-    add_scan(&node->context->run, node->partition);
+    wg_add_scan(&node->context->run, WG_RECORD_SCAN, node->partition);
     wg_run_add(&node->context->run, WG_RECORD_RUNLIST, &(struct wg_record_runlist){ 0 });
     for (size_t i = 0; i < node->kfd_context_count; i++)
         if (wg_view_has_queue(&node->kfd_contexts[i]))
@@ -154,7 +148,7 @@ static int add_list(struct wg_runlist_node *node)
         return -EAGAIN;
 
     struct wg_record_runlist record = find_causes(node, &list);
-    add_scan(&node->context->run, node->partition);
+    wg_add_scan(&node->context->run, WG_RECORD_SCAN, node->partition);
     wg_run_add(&node->context->run, WG_RECORD_RUNLIST, &record);
     add_processes_without_pasid(node);
     return wg_runlist_parse_node(node->text, layout, &visitor, &list);
@@ -242,7 +236,7 @@ static bool visit_partition(struct wg_context *context, struct runlist *state,
     if (!wants_owners(context->config, gpu, partition->partition))
         return false;
     if (report && wg_mqds_are_current(&state->mqds, context->view)) {
-        add_scan(&context->run, partition);
+        wg_add_scan(&context->run, WG_RECORD_SCAN, partition);
         wg_mqds_add_doorbells(&state->mqds, partition->gpu_id, &context->run);
     }
     return true;

@@ -23,9 +23,7 @@ static bool is_idle(const struct wg_view *view, const struct wg_view_gpu *gpu, u
 static void add_slots(struct wg_run *run, const struct wg_record_partition *partition,
                       const struct wg_record_sdma_slot *slots, size_t count)
 {
-    struct wg_record_scan scan = { .gpu = partition->gpu, .partition = partition->partition };
-
-    wg_run_add(run, WG_RECORD_SDMA_SCAN, &scan);
+    wg_add_scan(run, WG_RECORD_SDMA_SCAN, partition);
     for (size_t i = 0; i < count; i++)
         wg_run_add(run, WG_RECORD_SDMA_SLOT, &slots[i]);
 }

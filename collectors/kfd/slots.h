@@ -6,6 +6,13 @@
 #include "collectors/task.h"
 #include "hw/gfx/regs2.h"
 
+/* Says that the run covers this partition, in a record of either type of scan. */
+static inline void wg_add_scan(struct wg_run *run, enum wg_record_type type,
+                               const struct wg_record_partition *partition)
+{
+    wg_run_add(run, type, &(struct wg_record_scan){ 0, partition->gpu, partition->partition });
+}
+
 /* Says that the run covers this partition, and that these are its occupied slots. */
 void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partition,
                   const struct wg_record_slot *slots, size_t count);

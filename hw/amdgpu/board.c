@@ -72,7 +72,7 @@ void wg_board_read(struct wg_board *board, struct wg_poll *poll, const struct wg
     struct wg_record_identity *identity = &board->identity;
     const char *directory = device->directory;
 
-    wg_chip_architecture(wg_chip_target(device), identity->architecture,
+    wg_architecture_name(wg_chip_target(device), identity->architecture,
                          sizeof(identity->architecture));
     read_model(identity, poll, device);
     read_label(poll, directory, "serial_number", identity->serial, sizeof(identity->serial));

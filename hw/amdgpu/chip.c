@@ -1,8 +1,5 @@
 #include "hw/amdgpu/chip.h"
 
-#include "hw/gfx/generation.h"
-#include "wavegauge/text.h"
-
 /* The targets are those that kgd2kfd_probe assigns. */
 static const struct {
     uint32_t gc_version;
@@ -99,14 +96,6 @@ uint32_t wg_chip_target(const struct wg_device *device)
             return by_pci_id[i].target;
     }
     return 0;
-}
-
-void wg_chip_architecture(uint32_t target, char *ret, size_t size)
-{
-    if (target == 0)
-        wg_text_copy(ret, size, "");
-    else
-        wg_architecture_name(target, ret, size);
 }
 
 unsigned wg_chip_quirks(uint32_t target)

@@ -2,6 +2,7 @@
  * functions. */
 #pragma once
 
+#include "hw/gfx/generation.h"
 #include "hw/kfd/node.h"
 
 enum wg_quirk {
@@ -24,9 +25,6 @@ enum wg_quirk {
 /* Returns KFD's gfx_target_version. Without KFD it follows from the graphics core's version or the
  * PCI id. Returns 0 if it is unknown. */
 uint32_t wg_chip_target(const struct wg_device *device);
-
-/* Writes a name such as "gfx90a", or an empty one for 0. */
-void wg_chip_architecture(uint32_t target, char *ret, size_t size);
 
 /* Returns bits of enum wg_quirk. An unknown chip gets every quirk that withholds a value, and none
  * that adds one. */

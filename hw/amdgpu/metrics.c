@@ -11,30 +11,15 @@
 #define DESCRIPTOR_SIZE 8
 #define TYPE_COUNT 8
 
-/* Tables are in the host's byte order, and self-describing ones are not aligned. */
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the layouts are little-endian");
+
+/* The values of a self-describing table are not aligned. */
 static uint64_t load(const char *bytes, size_t width)
 {
-    union {
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-    } value;
+    uint64_t value = 0;
 
-    switch (width) {
-    case 1:
-        memcpy(&value, bytes, 1);
-        return value.u8;
-    case 2:
-        memcpy(&value, bytes, 2);
-        return value.u16;
-    case 4:
-        memcpy(&value, bytes, 4);
-        return value.u32;
-    default:
-        memcpy(&value, bytes, 8);
-        return value.u64;
-    }
+    memcpy(&value, bytes, width);
+    return value;
 }
 
 uint64_t wg_metrics_get(const struct wg_metrics *table, enum wg_field field, size_t index)
@@ -73,14 +58,11 @@ static void join_partitions(struct wg_metrics *table, enum wg_field field)
     place->count = filled * partitions;
 }
 
-static void place_fixed_fields(struct wg_metrics *table, const struct wg_layout *layout)
+static void place_fixed_fields(struct wg_metrics *table, const struct wg_layout_field *row,
+                               size_t size)
 {
-    table->stride = layout->partition_stride;
-
     /* num_partition lies before the arrays that need it. */
-    for (const struct wg_layout_field *row = layout->fields; row->field; row++) {
-        if (row->offset >= layout->size)
-            break;
+    for (; row && row->field && row->offset < size; row++) {
 
         table->places[row->field] = (struct wg_metrics_place){
             .offset = row->offset,
@@ -155,7 +137,9 @@ int wg_metrics_open(enum wg_metrics_file file, struct wg_span bytes, struct wg_m
         /* A known version with another size has a layout that we do not know. */
         if (stated_size != layout->size)
             return -EBADMSG;
-        place_fixed_fields(&table, layout);
+        table.stride = layout->partition_stride;
+        place_fixed_fields(&table, layout->common, layout->size);
+        place_fixed_fields(&table, layout->fields, layout->size);
     } else {
         int error = place_described_fields(&table, stated_size);
         if (error < 0)

@@ -2,6 +2,22 @@
 
 /* A row has the field, its offset, its width and its count. */
 
+static const struct wg_layout_field v1_0_to_3[] = {
+    { WG_FIELD_AVERAGE_GFXCLK, 40, 2, 1 },
+    { WG_FIELD_AVERAGE_SOCCLK, 42, 2, 1 },
+    { WG_FIELD_AVERAGE_UCLK, 44, 2, 1 },
+    { WG_FIELD_AVERAGE_VCLK, 46, 2, 1 },
+    { WG_FIELD_AVERAGE_DCLK, 48, 2, 1 },
+    /* The averages above stand in where a current clock is not filled in. */
+    { WG_FIELD_CURRENT_GFXCLK, 54, 2, 1 },
+    { WG_FIELD_CURRENT_SOCCLK, 56, 2, 1 },
+    { WG_FIELD_CURRENT_UCLK, 58, 2, 1 },
+    { WG_FIELD_CURRENT_VCLK, 60, 2, 1 },
+    { WG_FIELD_CURRENT_DCLK, 62, 2, 1 },
+    { WG_FIELD_FAN_SPEED, 72, 2, 1 },
+    { WG_FIELD_NONE },
+};
+
 static const struct wg_layout_field v1_0[] = {
     { WG_FIELD_TEMPERATURE_EDGE, 16, 2, 1 },
     { WG_FIELD_TEMPERATURE_HOTSPOT, 18, 2, 1 },
@@ -14,17 +30,6 @@ static const struct wg_layout_field v1_0[] = {
     { WG_FIELD_VCN_ACTIVITY, 32, 2, 1 },
     { WG_FIELD_SOCKET_POWER, 34, 2, 1 },
     { WG_FIELD_ENERGY, 36, 4, 1 },
-    { WG_FIELD_AVERAGE_GFXCLK, 40, 2, 1 },
-    { WG_FIELD_AVERAGE_SOCCLK, 42, 2, 1 },
-    { WG_FIELD_AVERAGE_UCLK, 44, 2, 1 },
-    { WG_FIELD_AVERAGE_VCLK, 46, 2, 1 },
-    { WG_FIELD_AVERAGE_DCLK, 48, 2, 1 },
-    { WG_FIELD_CURRENT_GFXCLK, 54, 2, 1 },
-    { WG_FIELD_CURRENT_SOCCLK, 56, 2, 1 },
-    { WG_FIELD_CURRENT_UCLK, 58, 2, 1 },
-    { WG_FIELD_CURRENT_VCLK, 60, 2, 1 },
-    { WG_FIELD_CURRENT_DCLK, 62, 2, 1 },
-    { WG_FIELD_FAN_SPEED, 72, 2, 1 },
     { WG_FIELD_PCIE_LINK_WIDTH, 74, 1, 1 },
     { WG_FIELD_PCIE_LINK_SPEED, 75, 1, 1 },
     { WG_FIELD_NONE },
@@ -42,17 +47,6 @@ static const struct wg_layout_field v1_1_to_3[] = {
     { WG_FIELD_VCN_ACTIVITY, 20, 2, 1 },
     { WG_FIELD_SOCKET_POWER, 22, 2, 1 },
     { WG_FIELD_ENERGY, 24, 8, 1 },
-    { WG_FIELD_AVERAGE_GFXCLK, 40, 2, 1 },
-    { WG_FIELD_AVERAGE_SOCCLK, 42, 2, 1 },
-    { WG_FIELD_AVERAGE_UCLK, 44, 2, 1 },
-    { WG_FIELD_AVERAGE_VCLK, 46, 2, 1 },
-    { WG_FIELD_AVERAGE_DCLK, 48, 2, 1 },
-    { WG_FIELD_CURRENT_GFXCLK, 54, 2, 1 },
-    { WG_FIELD_CURRENT_SOCCLK, 56, 2, 1 },
-    { WG_FIELD_CURRENT_UCLK, 58, 2, 1 },
-    { WG_FIELD_CURRENT_VCLK, 60, 2, 1 },
-    { WG_FIELD_CURRENT_DCLK, 62, 2, 1 },
-    { WG_FIELD_FAN_SPEED, 72, 2, 1 },
     { WG_FIELD_PCIE_LINK_WIDTH, 74, 2, 1 },
     { WG_FIELD_PCIE_LINK_SPEED, 76, 2, 1 },
     { WG_FIELD_GFX_ACTIVITY_ACC, 80, 4, 1 },
@@ -155,7 +149,7 @@ static const struct wg_layout_field v1_6[] = {
     { WG_FIELD_NONE },
 };
 
-static const struct wg_layout_field v1_7[] = {
+static const struct wg_layout_field v1_7_to_8[] = {
     { WG_FIELD_TEMPERATURE_HOTSPOT, 4, 2, 1 },
     { WG_FIELD_TEMPERATURE_MEM, 6, 2, 1 },
     { WG_FIELD_TEMPERATURE_VRSOC, 8, 2, 1 },
@@ -191,6 +185,10 @@ static const struct wg_layout_field v1_7[] = {
     { WG_FIELD_CURRENT_UCLK, 336, 2, 1 },
     { WG_FIELD_NUM_PARTITION, 338, 2, 1 },
     { WG_FIELD_GFX_BUSY_INST, 344, 4, 8, .per_partition = true },
+    { WG_FIELD_NONE },
+};
+
+static const struct wg_layout_field v1_7[] = {
     { WG_FIELD_JPEG_ACTIVITY, 376, 2, 32, .per_partition = true },
     { WG_FIELD_VCN_ACTIVITY, 440, 2, 4, .per_partition = true },
     { WG_FIELD_GFX_BUSY_ACC, 448, 8, 8, .per_partition = true },
@@ -199,41 +197,6 @@ static const struct wg_layout_field v1_7[] = {
 };
 
 static const struct wg_layout_field v1_8[] = {
-    { WG_FIELD_TEMPERATURE_HOTSPOT, 4, 2, 1 },
-    { WG_FIELD_TEMPERATURE_MEM, 6, 2, 1 },
-    { WG_FIELD_TEMPERATURE_VRSOC, 8, 2, 1 },
-    { WG_FIELD_SOCKET_POWER, 10, 2, 1 },
-    { WG_FIELD_GFX_ACTIVITY, 12, 2, 1 },
-    { WG_FIELD_UMC_ACTIVITY, 14, 2, 1 },
-    { WG_FIELD_MEM_MAX_BANDWIDTH, 16, 8, 1 },
-    { WG_FIELD_ENERGY, 24, 8, 1 },
-    { WG_FIELD_PROCHOT_RESIDENCY, 44, 4, 1 },
-    { WG_FIELD_PPT_RESIDENCY, 48, 4, 1 },
-    { WG_FIELD_SOCKET_THM_RESIDENCY, 52, 4, 1 },
-    { WG_FIELD_VR_THM_RESIDENCY, 56, 4, 1 },
-    { WG_FIELD_HBM_THM_RESIDENCY, 60, 4, 1 },
-    { WG_FIELD_PCIE_LINK_WIDTH, 68, 2, 1 },
-    { WG_FIELD_PCIE_LINK_SPEED, 70, 2, 1 },
-    { WG_FIELD_XGMI_LINK_WIDTH, 72, 2, 1 },
-    { WG_FIELD_XGMI_LINK_SPEED, 74, 2, 1 },
-    { WG_FIELD_GFX_ACTIVITY_ACC, 76, 4, 1 },
-    { WG_FIELD_MEM_ACTIVITY_ACC, 80, 4, 1 },
-    { WG_FIELD_PCIE_RECOVERIES, 104, 8, 1 },
-    { WG_FIELD_PCIE_REPLAYS, 112, 8, 1 },
-    { WG_FIELD_PCIE_REPLAY_ROLLOVERS, 120, 8, 1 },
-    { WG_FIELD_PCIE_NAKS_SENT, 128, 4, 1 },
-    { WG_FIELD_PCIE_NAKS_RECEIVED, 132, 4, 1 },
-    { WG_FIELD_XGMI_READ_DATA, 136, 8, 8 },
-    { WG_FIELD_XGMI_WRITE_DATA, 200, 8, 8 },
-    { WG_FIELD_XGMI_LINK_STATUS, 264, 2, 8 },
-    { WG_FIELD_FIRMWARE_TIMESTAMP, 288, 8, 1 },
-    { WG_FIELD_CURRENT_GFXCLK, 296, 2, 8 },
-    { WG_FIELD_CURRENT_SOCCLK, 312, 2, 4 },
-    { WG_FIELD_CURRENT_VCLK, 320, 2, 4 },
-    { WG_FIELD_CURRENT_DCLK, 328, 2, 4 },
-    { WG_FIELD_CURRENT_UCLK, 336, 2, 1 },
-    { WG_FIELD_NUM_PARTITION, 338, 2, 1 },
-    { WG_FIELD_GFX_BUSY_INST, 344, 4, 8, .per_partition = true },
     { WG_FIELD_JPEG_ACTIVITY, 376, 2, 40, .per_partition = true },
     { WG_FIELD_VCN_ACTIVITY, 456, 2, 4, .per_partition = true },
     { WG_FIELD_GFX_BUSY_ACC, 464, 8, 8, .per_partition = true },
@@ -308,15 +271,15 @@ static const struct wg_layout_field xcp_v1_0[] = {
 };
 
 static const struct wg_layout layouts[] = {
-    { WG_METRICS_GPU, 1, 0, 80, v1_0 },
-    { WG_METRICS_GPU, 1, 1, 96, v1_1_to_3 },
-    { WG_METRICS_GPU, 1, 2, 104, v1_1_to_3 },
-    { WG_METRICS_GPU, 1, 3, 120, v1_1_to_3 },
+    { WG_METRICS_GPU, 1, 0, 80, v1_0, v1_0_to_3 },
+    { WG_METRICS_GPU, 1, 1, 96, v1_1_to_3, v1_0_to_3 },
+    { WG_METRICS_GPU, 1, 2, 104, v1_1_to_3, v1_0_to_3 },
+    { WG_METRICS_GPU, 1, 3, 120, v1_1_to_3, v1_0_to_3 },
     { WG_METRICS_GPU, 1, 4, 288, v1_4 },
     { WG_METRICS_GPU, 1, 5, 360, v1_5 },
     { WG_METRICS_GPU, 1, 6, 1664, v1_6, .partition_stride = 168 },
-    { WG_METRICS_GPU, 1, 7, 2208, v1_7, .partition_stride = 232 },
-    { WG_METRICS_GPU, 1, 8, 3872, v1_8, .partition_stride = 440 },
+    { WG_METRICS_GPU, 1, 7, 2208, v1_7, v1_7_to_8, .partition_stride = 232 },
+    { WG_METRICS_GPU, 1, 8, 3872, v1_8, v1_7_to_8, .partition_stride = 440 },
     { WG_METRICS_GPU, 1, 9 },
     { WG_METRICS_GPU, 2, 0, 120, v2_0 },
     { WG_METRICS_GPU, 2, 1, 120, v2_1_to_4 },

@@ -21,6 +21,7 @@ struct wg_layout {
     /* Versions that only append share a list, and each ends at its own `size`. It is NULL for a
      * table that describes itself. */
     const struct wg_layout_field *fields;
+    const struct wg_layout_field *common; /* further fields that a neighbouring version has too */
     uint16_t partition_stride;
 };
 

@@ -160,6 +160,8 @@ const struct wg_generation *wg_generation_find(uint32_t gfx_target)
 
 void wg_architecture_name(uint32_t gfx_target, char *ret, size_t size)
 {
-    wg_text_format(ret, size, "gfx%u%x%x", gfx_target / 10000, gfx_target / 100 % 100,
-                   gfx_target % 100);
+    ret[0] = '\0';
+    if (gfx_target != 0)
+        wg_text_format(ret, size, "gfx%u%x%x", gfx_target / 10000, gfx_target / 100 % 100,
+                       gfx_target % 100);
 }

@@ -90,5 +90,5 @@ extern const struct wg_generation wg_generations[];
  * it. */
 const struct wg_generation *wg_generation_find(uint32_t gfx_target);
 
-/* Writes the ISA name, such as gfx90a. */
+/* Writes the ISA name, such as gfx90a, or an empty name for 0. */
 void wg_architecture_name(uint32_t gfx_target, char *ret, size_t size);

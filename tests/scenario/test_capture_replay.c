@@ -78,12 +78,11 @@ static int compare_lines(const void *one, const void *other)
 static struct dump take_dump(struct wg_io *io, const struct wg_config *config)
 {
     WG_CLEANUP(wg_scrape_free) struct wg_scrape scrape = { 0 };
-    struct wg_one_shot *one_shot = NULL;
+    struct wg_one_shot one_shot = { 0 };
 
-    assert_int_equal(wg_one_shot_take(io, config, &one_shot), 0);
-    assert_int_equal(
-        wg_exposition_write(wg_one_shot_output(one_shot), WG_EXPOSITION_TEXT, &scrape.text), 0);
-    wg_one_shot_free(one_shot);
+    assert_int_equal(wg_one_shot_take(&one_shot, io, config), 0);
+    assert_int_equal(wg_exposition_write(one_shot.output, WG_EXPOSITION_TEXT, &scrape.text), 0);
+    wg_one_shot_release(&one_shot);
     wg_scrape_parse(&scrape);
 
     struct dump dump = { .lines = calloc(scrape.count + 1, sizeof(*dump.lines)) };

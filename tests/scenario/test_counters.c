@@ -175,14 +175,13 @@ static void test_one_look_has_whole_sums_and_no_stall_time(void **state)
         { 300, .first_job = 3, .work = { { WG_SIM_GRAPHICS, .load = 0.5 } } },
     };
     struct wg_rig *rig = START(jobs, NULL);
-    struct wg_one_shot *look;
+    struct wg_one_shot look = { 0 };
 
     (void)state;
     wg_sim_seek(rig->sim, 180 * WG_SECOND);
-    assert_int_equal(wg_one_shot_take(wg_sim_io(rig->sim), &rig->config, &look), 0);
-    assert_int_equal(
-        wg_exposition_write(wg_one_shot_output(look), WG_EXPOSITION_TEXT, &rig->scrape.text), 0);
-    wg_one_shot_free(look);
+    assert_int_equal(wg_one_shot_take(&look, wg_sim_io(rig->sim), &rig->config), 0);
+    assert_int_equal(wg_exposition_write(look.output, WG_EXPOSITION_TEXT, &rig->scrape.text), 0);
+    wg_one_shot_release(&look);
     wg_scrape_parse(&rig->scrape);
 
     wg_assert_value(rig, 3, "workload_evicted_seconds_total workload_id=1");

@@ -18,12 +18,13 @@ bool wg_is_gpu_resource(const char *resource)
            (wg_span_equals(name, "gpu") || wg_span_skip_past(&name, "_nps"));
 }
 
-static bool name_render_node(struct wg_span minor, struct wg_render_node *ret)
+/* Takes a name that is `prefix` and the node's minor. */
+static bool name_render_node(const char *name, const char *prefix, struct wg_render_node *ret)
 {
-    uint64_t number;
+    uint32_t minor;
 
-    return wg_parse_u64(minor, &number) == 0 && number <= UINT32_MAX &&
-           wg_text_format(ret->name, sizeof(ret->name), "renderD%u", (unsigned)number);
+    return wg_parse_numbered_name(name, prefix, &minor) &&
+           wg_text_format(ret->name, sizeof(ret->name), "renderD%u", minor);
 }
 
 static bool is_partition_id(const char *id)
@@ -46,11 +47,8 @@ bool wg_render_node_of_plugin_id(const char *root, const char *id, struct wg_ren
     DIR *directory = opendir(path);
     if (!directory)
         return false;
-    for (const struct dirent *entry; !found && (entry = readdir(directory));) {
-        struct wg_span name = wg_span_of(entry->d_name);
-
-        found = wg_span_skip(&name, "renderD") && name_render_node(name, ret);
-    }
+    for (const struct dirent *entry; !found && (entry = readdir(directory));)
+        found = name_render_node(entry->d_name, "renderD", ret);
     closedir(directory);
     return found;
 }
@@ -61,7 +59,7 @@ bool wg_render_node_of_dra_name(const char *name, struct wg_render_node *ret)
     uint64_t card;
 
     return wg_span_skip(&rest, "gpu-") && wg_span_take_u64(&rest, &card) == 0 &&
-           wg_span_skip(&rest, "-") && name_render_node(rest, ret);
+           name_render_node(rest.data, "-", ret);
 }
 
 json_t *wg_partition_ids_by_render_node(const char *root)

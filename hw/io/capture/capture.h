@@ -12,7 +12,7 @@
 
 struct wg_trace;
 
-/* A back end that notes all that passes through it. It only borrows `inner`. */
+/* Makes a back end that records all that passes through it. It only borrows `inner`. */
 int wg_recorder_new(struct wg_io *inner, struct wg_io **ret);
 
 /* Ends the recording and hands it over. A thread that is stuck may go on using the recorder. */

@@ -1,4 +1,5 @@
-/* The names under which a manifest files what was asked. They are part of the stored format. */
+/* Builds the keys under which a manifest stores what was asked. They are part of the stored format.
+ */
 #pragma once
 
 #include "wavegauge/io.h"
@@ -14,7 +15,8 @@ enum wg_operation {
 
 const char *wg_operation_name(enum wg_operation operation);
 
-/* Whether the file answers questions instead of having content: a device node or amdgpu_regs2. */
+/* Returns whether the file answers requests instead of having content: a device node or
+ * amdgpu_regs2. */
 bool wg_path_is_device(const char *path);
 
 /* What an open register file has selected, as the ioctl's words. Starts zeroed. */
@@ -28,7 +30,7 @@ struct wg_question {
     size_t reply_size;
 };
 
-/* False for an ioctl that captures do not know. */
+/* Returns false for an ioctl that captures do not know. */
 bool wg_question_ioctl(unsigned long request, const void *argument, struct wg_question *ret);
 
 /* Call after an ioctl that succeeded. */

@@ -64,43 +64,46 @@ static enum shape shape_of(const struct wg_trace_entry *entry)
     return entry->exists ? SHAPE_PLACEHOLDER : SHAPE_NONE;
 }
 
-/* The open directories from the root down to the last one written to. Sorted paths share most. */
-struct way {
+/* Holds the open directories from the root down to the last one written to. Sorted paths share most
+ * of them. */
+struct directory_stack {
     int fds[MOST_LEVELS + 1];
     char names[MOST_LEVELS][NAME_MAX + 1];
     size_t depth;
 };
 
-static void climb_to(struct way *way, size_t depth)
+static void close_below(struct directory_stack *directory_stack, size_t depth)
 {
-    for (; way->depth > depth; way->depth--)
-        close(way->fds[way->depth]);
+    for (; directory_stack->depth > depth; directory_stack->depth--)
+        close(directory_stack->fds[directory_stack->depth]);
 }
 
 /* Returns a borrowed descriptor of the directory, made as needed. It follows no link: a capture is
  * often made by root in a directory that others can write to. */
-static int walk_to(struct way *way, struct wg_span directory)
+static int walk_to(struct directory_stack *directory_stack, struct wg_span directory)
 {
     size_t depth = 0;
 
     for (struct wg_span name; wg_span_next_field(&directory, '/', &name); depth++) {
-        if (depth < way->depth && wg_span_equals(name, way->names[depth]))
+        if (depth < directory_stack->depth && wg_span_equals(name, directory_stack->names[depth]))
             continue;
 
-        climb_to(way, depth);
+        close_below(directory_stack, depth);
         if (depth == MOST_LEVELS || wg_span_equals(name, "..") ||
-            !wg_span_copy(name, way->names[depth], sizeof(way->names[depth])))
+            !wg_span_copy(name, directory_stack->names[depth],
+                          sizeof(directory_stack->names[depth])))
             return -EINVAL;
-        if (mkdirat(way->fds[depth], way->names[depth], 0777) < 0 && errno != EEXIST)
+        if (mkdirat(directory_stack->fds[depth], directory_stack->names[depth], 0777) < 0 &&
+            errno != EEXIST)
             return -errno;
 
-        int fd = openat(way->fds[depth], way->names[depth],
+        int fd = openat(directory_stack->fds[depth], directory_stack->names[depth],
                         O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (fd < 0)
             return -errno;
-        way->fds[++way->depth] = fd;
+        directory_stack->fds[++directory_stack->depth] = fd;
     }
-    return way->fds[depth];
+    return directory_stack->fds[depth];
 }
 
 static int write_file(int directory_fd, const char *name, struct wg_span content)
@@ -121,12 +124,14 @@ static int write_file(int directory_fd, const char *name, struct wg_span content
     return close(fd) < 0 && error == 0 ? -errno : error;
 }
 
-static int write_entry(struct way *way, const struct wg_trace_entry *entry, enum shape shape)
+static int write_entry(struct directory_stack *directory_stack, const struct wg_trace_entry *entry,
+                       enum shape shape)
 {
     const char *slash = strrchr(entry->path, '/');
     const char *name = slash ? slash + 1 : entry->path;
 
-    int parent = walk_to(way, (struct wg_span){ entry->path, (size_t)(name - entry->path) });
+    int parent =
+        walk_to(directory_stack, (struct wg_span){ entry->path, (size_t)(name - entry->path) });
     if (parent < 0)
         return parent;
     if (shape == SHAPE_DIRECTORY)
@@ -134,7 +139,7 @@ static int write_entry(struct way *way, const struct wg_trace_entry *entry, enum
     return write_file(parent, name, wg_buffer_span(&entry->content));
 }
 
-/* What the tree cannot say about a path. Returns false if memory ran out. */
+/* Notes what the tree cannot say about a path. Returns false if memory ran out. */
 static bool describe(const struct wg_trace_entry *entry, enum shape shape, json_t *facts)
 {
     int failures = 0;
@@ -174,7 +179,8 @@ static int write_manifest(const struct wg_trace *trace, json_t *paths, int direc
     return write_file(directory_fd, WG_CAPTURE_MANIFEST, (struct wg_span){ text, length + 1 });
 }
 
-static int save_entry(const struct wg_trace_entry *entry, json_t *paths, struct way *way)
+static int save_entry(const struct wg_trace_entry *entry, json_t *paths,
+                      struct directory_stack *directory_stack)
 {
     enum shape shape = shape_of(entry);
     json_auto_t *facts = json_object();
@@ -182,22 +188,22 @@ static int save_entry(const struct wg_trace_entry *entry, json_t *paths, struct 
     if (!facts || !describe(entry, shape, facts) ||
         (json_object_size(facts) > 0 && json_object_set(paths, entry->path, facts) < 0))
         return -ENOMEM;
-    return shape == SHAPE_NONE ? 0 : write_entry(way, entry, shape);
+    return shape == SHAPE_NONE ? 0 : write_entry(directory_stack, entry, shape);
 }
 
 int wg_trace_save(const struct wg_trace *trace, int directory_fd, struct wg_problem *ret_problem)
 {
     json_auto_t *paths = json_object();
-    struct way way = { .fds = { directory_fd } };
+    struct directory_stack directory_stack = { .fds = { directory_fd } };
     const char *path = WG_CAPTURE_UNFINISHED;
     int error = write_file(directory_fd, path, wg_span_of(""));
 
     for (const struct wg_trace_entry *each = trace->entries; each && error == 0;
          each = each->hh.next) {
         path = each->path;
-        error = save_entry(each, paths, &way);
+        error = save_entry(each, paths, &directory_stack);
     }
-    climb_to(&way, 0);
+    close_below(&directory_stack, 0);
     if (error == 0) {
         path = WG_CAPTURE_MANIFEST;
         error = write_manifest(trace, paths, directory_fd);

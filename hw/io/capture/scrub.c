@@ -1,10 +1,12 @@
+/* Copies a trace without what identifies the machine or its users. This file does the hardware's
+ * files. */
 #include "hw/io/capture/scrub.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
-/* Stand-ins for 64-bit ids count up from here, which keeps them full length. */
+/* Replacement ids count up from here, which keeps them at their full length. */
 #define FIRST_ID UINT64_C(0x5747000000000000)
 
 unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, struct wg_span value)
@@ -62,7 +64,8 @@ static void add_serial(struct wg_scrubber *scrubber, struct wg_span text, struct
     wg_buffer_add_text(ret, "\n");
 }
 
-/* One id has one stand-in, in whichever base a file prints it. 0 means that there is none. */
+/* An id gets the same replacement in whichever base a file prints it. 0 means that there is no id.
+ */
 static void add_id(struct wg_scrubber *scrubber, struct wg_span text, bool hexadecimal,
                    struct wg_buffer *ret)
 {
@@ -107,7 +110,8 @@ static void add_properties(struct wg_scrubber *scrubber, struct wg_span text, st
     }
 }
 
-/* By file name. The readers open a fixed list of files, and the others describe only the model. */
+/* These rules go by file name. The readers open a fixed list of files, and the others describe only
+ * the model. */
 static const struct {
     const char *name;
     void (*rewrite)(struct wg_scrubber *scrubber, struct wg_span text, struct wg_buffer *ret);

@@ -108,7 +108,7 @@ static bool had_cgroup(const struct wg_trace *trace, const char *cgroup)
     return false;
 }
 
-/* One that was refused becomes an empty file, which is refused again. */
+/* A file that was refused becomes an empty file, which is refused again. */
 static void copy_file(struct wg_scrubber *scrubber, const struct wg_trace_entry *entry)
 {
     WG_CLEANUP(wg_allocation_release) struct wg_allocation_file file = { 0 };

@@ -86,7 +86,7 @@ static void test_architecture_comes_from_kfd_then_core_then_pci_id(void **state)
     for (size_t i = 0; i < WG_ARRAY_LEN(cases); i++) {
         char name[16];
 
-        wg_chip_architecture(wg_chip_target(&cases[i].device), name, sizeof(name));
+        wg_architecture_name(wg_chip_target(&cases[i].device), name, sizeof(name));
         assert_string_equal(name, cases[i].architecture);
     }
 }
