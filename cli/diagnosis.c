@@ -85,7 +85,8 @@ static void add_host(struct report *report, const json_t *snapshot, const struct
     wg_buffer_add_text(report->text, "\nHost\n");
     add_collectors(report, snapshot);
     for (enum wg_collector collector = 0; collector < WG_COLLECTOR_COUNT; collector++) {
-        if (config->enabled[collector])
+        /* The finding hangs_unseen says where this one is worth turning on. */
+        if (config->enabled[collector] || collector == WG_COLLECTOR_RINGS)
             continue;
         add_row(report, wg_collector_name(collector), "off", "turned off on the command line");
         wg_text_format(line, sizeof(line), "Start with --collector.%s.",

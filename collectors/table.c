@@ -12,17 +12,29 @@ static const struct {
  * come before the DRM queries, whose gate asks whether the GPU is busy. A job can block the SDMA
  * files, so they come after the GPU's own. */
 const struct wg_task *const wg_tasks[] = {
-    &wg_topology_task,    &wg_process_task,
-    &wg_runlist_task,     &wg_hqds_task,
-    &wg_waves_task,       &wg_hqd_task,
-    &wg_iq_task,          &wg_ptl_task,
-    &wg_identity_task,    &wg_memory_task,
-    &wg_sensors_task,     &wg_drm_task,
-    &wg_ras_task,         &wg_events_task,
-    &wg_owners_task,      &wg_users_task,
-    &wg_fdinfo_task,      &wg_fences_task,
-    &wg_sdma_task,        &wg_gaudi_task,
-    &wg_allocations_task, NULL,
+    &wg_topology_task,
+    &wg_process_task,
+    &wg_runlist_task,
+    &wg_hqds_task,
+    &wg_waves_task,
+    &wg_hqd_task,
+    &wg_iq_task,
+    &wg_ptl_task,
+    &wg_identity_task,
+    &wg_memory_task,
+    &wg_sensors_task,
+    &wg_drm_task,
+    &wg_ras_task,
+    &wg_events_task,
+    &wg_owners_task,
+    &wg_users_task,
+    &wg_fdinfo_task,
+    &wg_fences_task,
+    &wg_sdma_task,
+    &wg_gaudi_task,
+    &wg_allocations_task,
+    &wg_rings_task,
+    NULL,
 };
 
 struct wg_config wg_config_default(void)
@@ -39,7 +51,7 @@ struct wg_config wg_config_default(void)
     };
 
     for (size_t i = 0; i < WG_COLLECTOR_COUNT; i++)
-        config.enabled[i] = true;
+        config.enabled[i] = i != WG_COLLECTOR_RINGS;
     return config;
 }
 
@@ -62,6 +74,7 @@ bool wg_config_runs(const struct wg_config *config, enum wg_collector collector)
     if (collector == WG_COLLECTOR_PROCESS || collector == WG_COLLECTOR_OWNERS)
         return enabled[WG_COLLECTOR_PROCESS] || enabled[WG_COLLECTOR_WAVES] ||
                enabled[WG_COLLECTOR_HQD] || enabled[WG_COLLECTOR_SDMA] ||
-               enabled[WG_COLLECTOR_IQ] || enabled[WG_COLLECTOR_RUNLIST];
+               enabled[WG_COLLECTOR_IQ] || enabled[WG_COLLECTOR_RUNLIST] ||
+               enabled[WG_COLLECTOR_RINGS];
     return enabled[collector] || collector == WG_COLLECTOR_TOPOLOGY;
 }

@@ -9,6 +9,7 @@
 /* One KFD context of a process on one partition. */
 struct wg_view_context {
     uint64_t serial; /* unlike a pid, this is never used again */
+    uint64_t queues_changed_ns;
     uint32_t pid;
     uint32_t uid;    /* or WG_NO_UID */
     uint32_t pasid;  /* 0 if unknown */

@@ -81,6 +81,7 @@ static int add_kfd_context(struct wg_view *draft, struct processes *state,
     struct wg_view_context *kfd_context = &state->kfd_contexts[draft->kfd_context_count++];
     *kfd_context = (struct wg_view_context){
         .serial = use->serial,
+        .queues_changed_ns = use->queues_changed_ns,
         .pid = process->identity.pid,
         .uid = process->identity.uid,
         .pasid = use->pasid,

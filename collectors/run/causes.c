@@ -111,6 +111,11 @@ static const struct wg_cause_info causes[WG_CAUSE_COUNT] = {
         "Grant CAP_SYS_PTRACE with the drop-in from the installation page, or start with "
         "--no-collector.fdinfo.",
     },
+    [WG_CAUSE_DENIED_MEMORY] = {
+        WG_STATUS_DENIED,
+        "the jobs' memory may not be read",
+        "Turn it on with the drop-in rings.conf, which also grants CAP_SYS_PTRACE.",
+    },
     [WG_CAUSE_DENIED_JOURNAL] = {
         WG_STATUS_DENIED,
         "the kernel log may not be read",
@@ -259,6 +264,7 @@ static const char *const remedies_in_pod[WG_CAUSE_COUNT] = {
     [WG_CAUSE_DENIED_DEVICE] = BE_PRIVILEGED ".",
     [WG_CAUSE_DENIED_FDINFO] = BE_PRIVILEGED ", or start with --no-collector.fdinfo.",
     [WG_CAUSE_DENIED_JOURNAL] = BE_PRIVILEGED ".",
+    [WG_CAUSE_DENIED_MEMORY] = BE_PRIVILEGED ".",
 };
 
 bool wg_cause_concerns_pod(enum wg_cause cause)

@@ -34,6 +34,7 @@ const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
     [WG_RECORD_ALLOCATION_LIST] = sizeof(struct wg_record_allocation_list),
     [WG_RECORD_ALLOCATION] = sizeof(struct wg_record_allocation),
     [WG_RECORD_GRANT] = sizeof(struct wg_record_grant),
+    [WG_RECORD_RINGS] = sizeof(struct wg_record_rings),
 };
 
 /* Terminates and cleans the first `count` strings of a field. */
@@ -105,6 +106,10 @@ static bool make_usable(struct wg_record *record)
     case WG_RECORD_GRANT:
         CLEAN(record->grant.container);
         return true;
+    case WG_RECORD_RINGS:
+        record->rings.kernel[sizeof(record->rings.kernel) - 1] = '\0';
+        wg_text_clean_line(record->rings.kernel);
+        return is_partition(record->rings.gpu, record->rings.partition);
     case WG_RECORD_USER:
         CLEAN(record->user.name);
         return true;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/activity/evidence.h"
+#include "daemon/model/rings.h"
 
 #define WAITING_SECONDS 5
 #define STALLED_SECONDS 20
@@ -314,6 +315,7 @@ static void serve(struct tracker *tracker, const struct wg_model *model)
     for (size_t i = 0; i < WG_STATE_COUNT; i++)
         activity->values[WG_VALUE_STATE_SECONDS + i] = wg_counter_value(&tracker->seconds[i], true);
 
+    activity->standing = is_held_up ? wg_standing_kernel(model, pair) : NULL;
     activity->processes = pair->processes;
     activity->allocated = pair->allocated;
     activity->state = wg_partition_workload_is_live(pair) ? (double)tracker->state : NAN;

@@ -44,6 +44,10 @@ static bool are_queues_empty(const struct wg_partition_workload *pair)
     if (usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE] == 0)
         return true;
 
+    /* The read index in memory passes a kernel only when that has ended. */
+    if (usage[WG_USAGE_HAS_BACKLOG] == 0 && usage[WG_USAGE_COMPUTES] == 0)
+        return true;
+
     /* Where slots are read, a queue that has none may be evicted with work in it. */
     if (!isnan(pair->partition->slots_occupied) && isnan(usage[WG_USAGE_HAS_BACKLOG]))
         return false;
@@ -106,6 +110,8 @@ const char *wg_find_hang_sign(const struct wg_model *model,
 
     if (pair->usage[WG_USAGE_WAVES] == 0)
         return "runs no wave";
+    if (pair->usage[WG_USAGE_HAS_BACKLOG] == 1 && pair->usage[WG_USAGE_COMPUTES] == 0)
+        return "its queues only wait";
     if (wg_seconds(model->wall_ns) - complained_at < RECENT_COMPLAINT_SECONDS)
         return "the driver has complained";
 

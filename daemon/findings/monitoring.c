@@ -60,6 +60,10 @@ static const char *find_blind(struct wg_check *check, bool of_hardware, char *re
          state < states_of(check) + WG_COLLECTOR_COUNT; state++) {
         bool is_stuck = status_of(state) == WG_STATUS_STUCK;
 
+        /* A job can block every read of its own memory, which is no fault of the node's. */
+        if (state->collector == WG_COLLECTOR_RINGS && status_of(state) != WG_STATUS_DENIED)
+            continue;
+
         /* Whichever read is stuck, a GPU's readings are no longer served. */
         bool hides_hardware = watches_hardware(state->collector) || (gpu && gpu->stuck);
         if (!has_status(check->model, state) || hides_hardware != of_hardware ||
@@ -205,18 +209,32 @@ static bool has_unfollowed_queues(const struct wg_check *check)
 /* NULL if nothing is known to stand in the way. */
 static const char *why_queues_are_unseen(const struct wg_check *check)
 {
-    const struct wg_collector_state *slots = &check->place.gpu->collector_states[WG_COLLECTOR_HQD];
     const bool *enabled = check->model->config->enabled;
+    const struct wg_collector_state *slots = &check->place.gpu->collector_states[WG_COLLECTOR_HQD];
+    const struct wg_collector_state *rings = &check->model->collector_states[WG_COLLECTOR_RINGS];
+    bool reads_rings = enabled[WG_COLLECTOR_RINGS] && (!rings->reporting || rings->up == 1);
 
     if (check->place.gpu->record.vendor != WG_VENDOR_AMD)
         return "its driver shows no queues";
-    if (!enabled[WG_COLLECTOR_HQD] || !enabled[WG_COLLECTOR_PROCESS])
+    if (!(enabled[WG_COLLECTOR_HQD] || reads_rings) || !enabled[WG_COLLECTOR_PROCESS])
         return "a collector is turned off";
     if (!check->model->processes_known)
         return "the processes cannot be listed";
-    if (slots->reporting && (slots->up != 1 || status_of(slots) == WG_STATUS_UNSAFE))
+    if (!reads_rings && slots->reporting &&
+        (slots->up != 1 || status_of(slots) == WG_STATUS_UNSAFE))
         return reason_of(slots);
     return NULL;
+}
+
+static const char *step_to_see_queues(const struct wg_check *check)
+{
+    const struct wg_config *config = check->model->config;
+
+    if (check->place.gpu->record.vendor != WG_VENDOR_AMD || !check->model->processes_known ||
+        config->enabled[WG_COLLECTOR_RINGS])
+        return "";
+    return config->in_pod ? " (to see them, set the chart's rings.enabled)"
+                          : " (to see them, add the drop-in rings.conf)";
 }
 
 enum wg_answer wg_check_hangs_unseen(struct wg_check *check)
@@ -227,9 +245,12 @@ enum wg_answer wg_check_hangs_unseen(struct wg_check *check)
     const char *reason = why_queues_are_unseen(check);
     check->at_once = reason != NULL;
     if (!reason && has_unfollowed_queues(check))
-        reason = "its queues cannot be tied to their processes";
-    return reason ? wg_raise_unprefixed(check, "hangs cannot be seen on %s: %s",
-                                        check->place.gpu->record.pci, reason)
+        reason = check->model->config->enabled[WG_COLLECTOR_RINGS]
+                     ? "a process has queues that cannot be read"
+                     : "its queues cannot be tied to their processes";
+    return reason ? wg_raise_unprefixed(check, "hangs cannot be seen on %s: %s%s",
+                                        check->place.gpu->record.pci, reason,
+                                        step_to_see_queues(check))
                   : WG_NO;
 }
 
@@ -302,7 +323,8 @@ enum wg_answer wg_check_collector_off(struct wg_check *check)
     char collectors[WG_SUMMARY_SIZE] = "";
 
     for (enum wg_collector each = 0; each < WG_COLLECTOR_COUNT; each++)
-        if (!check->model->config->enabled[each] && each != WG_COLLECTOR_TOPOLOGY)
+        if (!check->model->config->enabled[each] && each != WG_COLLECTOR_TOPOLOGY &&
+            each != WG_COLLECTOR_RINGS)
             wg_add_word(collectors, sizeof(collectors), wg_collector_name(each));
     return collectors[0]
                ? wg_raise_unprefixed(check, "collectors that are turned off: %s", collectors)

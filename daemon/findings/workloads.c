@@ -10,22 +10,37 @@
 #define EVICTED_SHARE 0.1
 #define GIB (1 << 30)
 
+/* Ends a summary with the kernel in which the workload stands still, if that is known. */
+static const char *name_kernel(const struct wg_check *check, char ret[WG_SUMMARY_SIZE])
+{
+    const struct wg_record_rings *standing = check->activity->standing;
+
+    ret[0] = '\0';
+    if (standing)
+        wg_text_format(ret, WG_SUMMARY_SIZE, ", %s %s", standing->near ? "at or near" : "in",
+                       standing->kernel);
+    return ret;
+}
+
 enum wg_answer wg_check_stalled(struct wg_check *check)
 {
     enum wg_answer answer = wg_has_been_in_state(check, WG_STATE_STALLED, 0);
+    char words[WG_SUMMARY_SIZE];
 
-    return answer != WG_YES ? answer
-                            : wg_raise(check, "has made no progress for %.0f s, and %s",
-                                       check->age_seconds, check->activity->hang_sign);
+    return answer != WG_YES
+               ? answer
+               : wg_raise(check, "has made no progress for %.0f s, and %s%s", check->age_seconds,
+                          check->activity->hang_sign, name_kernel(check, words));
 }
 
 enum wg_answer wg_check_no_progress(struct wg_check *check)
 {
     enum wg_answer answer = wg_has_been_in_state(check, WG_STATE_WAITING, NO_PROGRESS_SECONDS);
+    char words[WG_SUMMARY_SIZE];
 
-    return answer != WG_YES
-               ? answer
-               : wg_raise(check, "has work that has not moved for %.0f s", check->age_seconds);
+    return answer != WG_YES ? answer
+                            : wg_raise(check, "has work that has not moved for %.0f s%s",
+                                       check->age_seconds, name_kernel(check, words));
 }
 
 /* Brief evictions are normal, so it takes a share of the last minute. */

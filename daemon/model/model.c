@@ -12,6 +12,7 @@
 #include "daemon/model/oversubscription.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/readings.h"
+#include "daemon/model/rings.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
 #include "daemon/model/waves.h"
@@ -82,6 +83,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
         [WG_COLLECTOR_RUNLIST] = { wg_apply_runlist },
         [WG_COLLECTOR_FDINFO] = { wg_apply_clients },
         [WG_COLLECTOR_ALLOCATIONS] = { wg_apply_allocations },
+        [WG_COLLECTOR_RINGS] = { wg_apply_rings },
         [WG_COLLECTOR_WAVES] = { wg_apply_waves, true },
         [WG_COLLECTOR_HQD] = { wg_apply_slots, true },
         [WG_COLLECTOR_SDMA] = { wg_apply_sdma, true },

@@ -4,6 +4,7 @@
 #include "daemon/model/collector_states.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/readings.h"
+#include "daemon/model/rings.h"
 #include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
@@ -74,7 +75,8 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
 
     usage[WG_USAGE_BACKLOG_PACKETS] = usage[WG_USAGE_NO_PROGRESS_SECONDS] = NAN;
     usage[WG_USAGE_HAS_BACKLOG] = usage[WG_USAGE_PROGRESS_AGE_SECONDS] = NAN;
-    if (known && are_slots_known(model, process))
+    usage[WG_USAGE_COMPUTES] = NAN;
+    if (known && !wg_rings_settle(model, process) && are_slots_known(model, process))
         wg_progress_settle(model, process);
 
     usage[WG_USAGE_WAVES] = NAN;
@@ -114,6 +116,9 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
         return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_WAVES) ||
                !isnan(process->usage[WG_USAGE_WAVES]) ||
                (!isnan(partition->wave_resolution) && awaits_owner(model, process, used));
+    if (source == WG_RULE_COUNTED_FROM_SLOTS && process->rings)
+        return !may_compute || wg_rings_are_known(model, process) ||
+               awaits_owner(model, process, used);
     if (source == WG_RULE_COUNTED_FROM_SLOTS)
         return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_HQD) ||
                are_slots_known(model, process) ||

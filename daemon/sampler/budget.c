@@ -4,6 +4,9 @@
 #define COST_MEMORY_RUNS 8
 #define LONGEST_STRETCH 10
 
+/* The shares of the threads add up to this, and the rest is the server's. */
+#define SAMPLER_SHARE 0.9
+
 /* What a worker's tasks would cost at the periods that they ask for, in cores. */
 struct load {
     double fixed, waves, others;
@@ -77,8 +80,15 @@ static double count_gpus(const struct wg_view *view)
 
 static double share_of(const struct wg_role *role, const struct wg_view *view)
 {
-    double share = role->sampler->config->budget * role->traits->budget_share;
+    const struct wg_sampler *sampler = role->sampler;
+    double share = sampler->config->budget * role->traits->budget_share;
+    double for_rings = sampler->config->enabled[WG_COLLECTOR_RINGS]
+                           ? sampler->roles[WG_THREAD_AQL].traits->budget_share
+                           : 0;
 
+    if (role->kind == WG_THREAD_AQL)
+        return sampler->config->budget * for_rings;
+    share *= 1 - for_rings / SAMPLER_SHARE;
     if (role->kind != WG_THREAD_GPU)
         return share;
     return view->gpus[role->gpu_index].present ? share / count_gpus(view) : 0;

@@ -27,8 +27,8 @@ struct wg_aql_queue {
     uint64_t id; /* the runtime's, which is not KFD's */
     uint64_t read_index, write_index;
     uint64_t found_ns;
-    uint64_t advanced_ns; /* when the read index was last seen to move, or 0 */
-    uint64_t changed_ns;  /* when either index was last seen to move, or `found_ns` */
+    uint64_t still_since_ns; /* when it was last seen to advance, or first with this backlog */
+    uint64_t changed_ns;     /* when either index was last seen to move, or `found_ns` */
     uint32_t gpu_id;
     int error; /* of the last update; unless it is 0, the indexes are old */
 

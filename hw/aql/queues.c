@@ -87,6 +87,17 @@ int wg_aql_read_queue(struct wg_aql *aql, const struct wg_aql_queue *queue,
     return -EBADMSG;
 }
 
+void wg_aql_take_indexes(struct wg_aql_queue *queue, uint64_t read_index, uint64_t write_index,
+                         uint64_t now_ns)
+{
+    if (read_index != queue->read_index || queue->read_index == queue->write_index)
+        queue->still_since_ns = now_ns;
+    if (read_index != queue->read_index || write_index != queue->write_index)
+        queue->changed_ns = now_ns;
+    queue->read_index = read_index;
+    queue->write_index = write_index;
+}
+
 static int update_queue(struct wg_aql *aql, struct wg_aql_queue *queue, uint64_t now_ns)
 {
     struct wg_amd_queue found;
@@ -102,12 +113,7 @@ static int update_queue(struct wg_aql *aql, struct wg_aql_queue *queue, uint64_t
         found.ring_packets != queue->ring_packets || found.read_index < queue->read_index)
         return -EBADMSG;
 
-    if (found.read_index != queue->read_index)
-        queue->advanced_ns = now_ns;
-    if (found.read_index != queue->read_index || found.write_index != queue->write_index)
-        queue->changed_ns = now_ns;
-    queue->read_index = found.read_index;
-    queue->write_index = found.write_index;
+    wg_aql_take_indexes(queue, found.read_index, found.write_index, now_ns);
     return 0;
 }
 

@@ -31,6 +31,9 @@ int wg_aql_begin(struct wg_aql *aql);
 int wg_aql_read_queue(struct wg_aql *aql, const struct wg_aql_queue *queue,
                       struct wg_amd_queue *ret);
 
+void wg_aql_take_indexes(struct wg_aql_queue *queue, uint64_t read_index, uint64_t write_index,
+                         uint64_t now_ns);
+
 static inline bool wg_amd_signal_is_doorbell(const struct wg_amd_signal *signal)
 {
     return signal->kind == WG_AMD_DOORBELL_SIGNAL || signal->kind == WG_AMD_LEGACY_DOORBELL_SIGNAL;

@@ -129,12 +129,12 @@ static uint32_t count_on(const struct search *search, uint32_t gpu_id)
     return count;
 }
 
-static bool lacks_queues(const struct search *search, bool under_mes)
+static bool lacks_queues(const struct search *search, bool only_mes)
 {
     for (size_t i = 0; i < search->node_count; i++) {
         const struct wg_aql_node *node = &search->nodes[i];
 
-        if (node->mes == under_mes && count_on(search, node->gpu_id) < node->queues)
+        if ((node->mes || !only_mes) && count_on(search, node->gpu_id) < node->queues)
             return true;
     }
     return false;
@@ -159,7 +159,7 @@ static void take_values(struct search *search, struct wg_aql_queue *queue,
     queue->ring_packets = values->ring_packets;
     queue->read_index = values->read_index;
     queue->write_index = values->write_index;
-    queue->found_ns = queue->changed_ns = wg_io_now(search->aql->memory.io);
+    queue->found_ns = queue->changed_ns = queue->still_since_ns = wg_io_now(search->aql->memory.io);
 }
 
 static int try_page(struct search *search, uint64_t address)
@@ -265,7 +265,6 @@ static bool is_accounted_for(const struct search *search, const struct wg_aql_qu
 static int search_driver_pages(struct search *search)
 {
     const uint64_t *blocks = (const uint64_t *)search->blocks.data;
-    size_t first = search->count;
 
     if (search->driver_pages.size == 0)
         return 0;
@@ -281,7 +280,7 @@ static int search_driver_pages(struct search *search)
         }
     }
 
-    for (size_t i = first; i < search->count; i++) {
+    for (size_t i = 0; i < search->count; i++) {
         struct wg_aql_queue *queue = &search->found[i];
         struct wg_amd_queue values;
 
@@ -312,20 +311,17 @@ static void adopt_queues(struct search *search)
     size_t kept = 0;
 
     for (size_t i = 0; i < search->count; i++) {
-        struct wg_aql_queue queue = search->found[i];
+        const struct wg_aql_queue *found = &search->found[i];
+        struct wg_aql_queue queue = *found;
         const struct wg_aql_queue *old =
             aql->queue_count > 0
                 ? bsearch(&queue, aql->queues, aql->queue_count, sizeof(queue), compare_queues)
                 : NULL;
 
-        if (old && old->error == 0 && old->ring == queue.ring &&
-            old->read_index <= queue.read_index) {
-            bool advanced = old->read_index != queue.read_index;
-
-            queue.advanced_ns = advanced ? queue.found_ns : old->advanced_ns;
-            if (!advanced && old->write_index == queue.write_index)
-                queue.changed_ns = old->changed_ns;
-            queue.found_ns = old->found_ns;
+        if (old && old->error == 0 && queue.error == 0 && old->ring == queue.ring &&
+            old->doorbell_signal == queue.doorbell_signal && old->read_index <= queue.read_index) {
+            queue = *old;
+            wg_aql_take_indexes(&queue, found->read_index, found->write_index, found->found_ns);
         }
         if (queue.error == 0)
             search->found[kept++] = queue;
@@ -350,10 +346,10 @@ int wg_aql_search(struct wg_aql *aql, const struct wg_aql_node *nodes, size_t no
     int r = wg_aql_begin(aql);
     if (r == 0)
         r = wg_memory_list(&aql->memory, visit_mapping, &search);
-    if (r == 0 && search.doorbells.size > 0)
-        r = search_pages(&search);
     if (r == 0)
         r = search_driver_pages(&search);
+    if (r == 0 && search.doorbells.size > 0)
+        r = search_pages(&search);
     if (r < 0)
         search.count = 0;
     adopt_queues(&search);

@@ -112,7 +112,7 @@ int wg_memory_read(struct wg_memory *memory, uint64_t address, void *ret, size_t
     return 0;
 }
 
-static bool parse_mapping(struct wg_span line, struct wg_mapping *ret)
+bool wg_mapping_parse(struct wg_span line, struct wg_mapping *ret)
 {
     struct wg_span offset, device, inode;
 
@@ -145,7 +145,8 @@ static int list_mappings(struct wg_memory *memory, int maps, wg_mapping_visit vi
             struct wg_span span = { line, (size_t)(end - line) };
             struct wg_mapping mapping;
 
-            int r = !in_long_line && parse_mapping(span, &mapping) ? visit(context, &mapping) : 0;
+            int r =
+                !in_long_line && wg_mapping_parse(span, &mapping) ? visit(context, &mapping) : 0;
             if (r != 0)
                 return r;
             in_long_line = false;

@@ -26,6 +26,8 @@ struct wg_mapping {
     struct wg_span path;   /* empty for anonymous memory */
 };
 
+bool wg_mapping_parse(struct wg_span line, struct wg_mapping *ret);
+
 /* Returns 0 to go on. Anything else ends the listing and is its result. */
 typedef int (*wg_mapping_visit)(void *context, const struct wg_mapping *mapping);
 

@@ -56,6 +56,7 @@ enum wg_record_type {
     WG_RECORD_ALLOCATION_LIST,
     WG_RECORD_ALLOCATION,
     WG_RECORD_GRANT,
+    WG_RECORD_RINGS,
     WG_RECORD_TYPE_COUNT,
 };
 
@@ -310,6 +311,31 @@ struct wg_record_sdma_slot {
     uint8_t engine; /* within the partition */
     uint8_t queue;
     uint8_t torn; /* it changed hands during the read: only engine and queue hold */
+};
+
+/* Where a process stands still. A later value outweighs an earlier one. */
+enum wg_position {
+    WG_POSITION_UNKNOWN,
+    WG_POSITION_BARRIER,
+    WG_POSITION_COLLECTIVE,
+    WG_POSITION_KERNEL,
+};
+
+#define WG_KERNEL_NAME_SIZE 104
+
+/* All of a process's compute queues on one partition, from its own memory, which it can forge. */
+struct wg_record_rings {
+    uint64_t consumed_packets, backlog_packets;
+    uint64_t still_ns;          /* the longest that a queue with a backlog has not advanced */
+    uint64_t queues_changed_ns; /* the process's latest change that this takes in */
+    uint32_t pid;
+    uint32_t queues;
+    uint8_t gpu;
+    uint8_t partition;
+    uint8_t compared;                 /* each queue has been read twice, so `still_ns` is known */
+    uint8_t position;                 /* enum wg_position */
+    uint8_t near;                     /* the kernel may have ended */
+    char kernel[WG_KERNEL_NAME_SIZE]; /* empty unless it stands still in one */
 };
 
 enum wg_oversubscription {

@@ -70,6 +70,7 @@ struct wg_record {
         struct wg_record_allocation_list allocation_list;
         struct wg_record_allocation allocation;
         struct wg_record_grant grant;
+        struct wg_record_rings rings;
     };
 };
 

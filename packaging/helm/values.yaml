@@ -35,6 +35,10 @@ daemon:
     requests: {cpu: 20m, memory: 32Mi}
     limits: {memory: 256Mi}
 
+# Read the jobs' own queues from their memory, to see hangs on any GPU and name their kernel.
+rings:
+  enabled: false
+
 # The sidecar that asks the kubelet which pod was given which GPU.
 bridge:
   enabled: true

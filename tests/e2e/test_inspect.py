@@ -145,3 +145,22 @@ def test_it_finds_every_queue_that_the_driver_lists_and_its_gpu(scenario):
         process, = inspect(pid, demo)
         assert process["missing_queues"] == 0
         assert sum(queue["gpu"] == gpu for queue in process["queues"]) == int(count)
+
+
+def test_a_capture_has_the_indexes_and_neither_a_name_nor_an_address(tmp_path):
+    demo = "--demo.scenario=mes"
+    run_wavegauge("capture", demo, "--collector.rings", tmp_path / "capture")
+    directories = [path.parent for path in tmp_path.glob("capture/proc/*/mem")]
+    assert directories
+
+    for directory in directories:
+        process, = inspect(directory.name, f"--path.rootfs={tmp_path}/capture")
+        assert process["missing_queues"] == 0 and process["backlog_packets"] > 0
+        assert not any(queue["kernel"] or queue["next_kernel"] for queue in process["queues"])
+
+        # All of the simulator's addresses lie above 2^46.
+        assert not re.search(r"^[0-9a-f]{9}", (directory / "maps").read_text(), re.MULTILINE)
+        assert all(word < 1 << 46 or word == (1 << 64) - 1
+                   for word in memoryview((directory / "mem").read_bytes()).cast("Q"))
+    for file in filter(pathlib.Path.is_file, tmp_path.rglob("*")):
+        assert not re.search(rb"gemm|nccl|libhsa", file.read_bytes()), file

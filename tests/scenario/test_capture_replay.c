@@ -175,6 +175,16 @@ static void test_every_source_of_registers(void **state)
     }
 }
 
+static void test_queues_from_memory(void **state)
+{
+    static const char *const names[] = { "cloud-guest", "mes", "oversubscription", "cpx" };
+    struct wg_config config = wg_config_default();
+
+    config.enabled[WG_COLLECTOR_RINGS] = true;
+    for (size_t i = 0; i < WG_ARRAY_LEN(names); i++)
+        check_scenario(*state, wg_sim_scenario_find(names[i]), &config);
+}
+
 static unsigned refused_bystanders;
 
 static int list_or_refuse(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
@@ -253,6 +263,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_every_named_scenario, setup_in_memory,
                                         wg_fixture_teardown),
         WG_FIXTURE_TEST(test_every_source_of_registers),
+        WG_FIXTURE_TEST(test_queues_from_memory),
         WG_FIXTURE_TEST(test_a_few_refused_processes_and_many),
         WG_FIXTURE_TEST(test_trees_from_hardware),
     };

@@ -213,6 +213,8 @@ static void test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown(void
     for (enum wg_collector off = WG_COLLECTOR_TOPOLOGY + 1; off < WG_COLLECTOR_COUNT; off++) {
         struct wg_config config = quick_config();
 
+        if (!config.enabled[off])
+            continue;
         config.enabled[off] = false;
         struct wg_rig *rig = wg_rig_new(&node, &config);
         (void)snprintf(rig->name, sizeof(rig->name), "%s off", wg_collector_name(off));

@@ -1,6 +1,7 @@
 /* The lock covers only the notes, never a call to the real back end, so that one stuck read does
  * not stop the other threads. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -161,6 +162,16 @@ static ssize_t record_pread(struct wg_io *io, int handle, void *ret, size_t size
     struct wg_trace_entry *entry = file->entry;
     if (entry->replies) {
         note_registers(recorder, file, ret, count, offset);
+        return count;
+    }
+
+    /* These two are read at any offset, and an address that fails is no failure of the file. */
+    bool is_memory = fnmatch("proc/*/mem", entry->path, 0) == 0;
+    if (is_memory || fnmatch("proc/*/pagemap", entry->path, 0) == 0) {
+        entry->errors[WG_OPERATION_READ] = 0;
+        entry->has_content = true;
+        if (is_memory && count > 0)
+            wg_trace_note_memory(entry, offset, ret, (size_t)count);
         return count;
     }
 

@@ -22,6 +22,10 @@ struct wg_trace_entry *wg_scrubber_copy(struct wg_scrubber *scrubber,
 
 /* Writes proc and var/log anew, for the processes that use a GPU. */
 void wg_scrub_processes(struct wg_scrubber *scrubber);
+
+/* Fills the copies of a process's maps, pagemap and mem. */
+void wg_scrub_queues(struct wg_scrubber *scrubber, uint32_t pid);
+
 void wg_scrub_allocations(struct wg_scrubber *scrubber, const char *allocations_path);
 
 /* One workload has one stand-in, in the form that its kind's ids have. */

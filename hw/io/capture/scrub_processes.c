@@ -359,6 +359,7 @@ void wg_scrub_processes(struct wg_scrubber *scrubber)
         census.kept++;
         for (const struct wg_trace_entry *each = process.first; each != next; each = each->hh.next)
             copy_entry(scrubber, each);
+        wg_scrub_queues(scrubber, process.pid);
     }
     stand_in_for_refusals(scrubber, &census);
 }

@@ -41,6 +41,11 @@ struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *p
 /* Finds or makes it. NULL sets `failed`. */
 struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path);
 
+/* Keeps a read of a process's memory, if it may be of a queue. The scrubber alone understands it.
+ */
+void wg_trace_note_memory(struct wg_trace_entry *entry, uint64_t address, const void *bytes,
+                          size_t size);
+
 /* Puts the entries in the order of their paths. Call it after the last addition. */
 void wg_trace_sort(struct wg_trace *trace);
 

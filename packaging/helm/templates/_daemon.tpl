@@ -19,6 +19,9 @@ args:
   - --path.rootfs=/host
   - --path.allocations=/run/wavegauge/allocations
   {{- end }}
+  {{- if (.Values.rings).enabled }}
+  - --collector.rings
+  {{- end }}
   {{- range .Values.daemon.args }}
   - {{ quote . }}
   {{- end }}

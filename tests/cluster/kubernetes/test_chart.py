@@ -101,3 +101,8 @@ def test_settings_reach_the_pod():
 def test_a_wrong_value_is_refused_with_its_cause(setting, cause):
     result = template(setting, check=False)
     assert result.returncode != 0 and cause in result.stderr.partition("Error:")[2]
+
+
+@pytest.mark.parametrize("settings, expected", [([], False), (["rings.enabled=true"], True)])
+def test_the_jobs_memory_is_read_only_on_request(settings, expected):
+    assert ("--collector.rings" in pod(*settings)["containers"][0]["args"]) == expected

@@ -124,11 +124,14 @@ static void a_lone_kernel_is_named_with_its_workgroups(void **state)
     assert_int_equal(head.workgroups, 48);
     assert_false(head.near);
     assert_string_equal(name_of(head.kernel), WAIT);
-    assert_int_equal(queue_at(0)->advanced_ns, 0);
+    test.skipped_ns += WG_SECOND;
+    head_of(0);
+    assert_int_equal(wg_aql_search(test.aql, NULL, 0), 0);
+    assert_int_equal(queue_at(0)->still_since_ns, WG_SECOND);
 
     wg_hip_finish_packet(&test.a);
     assert_int_equal(head_of(0).kernel, 0);
-    assert_int_equal(queue_at(0)->advanced_ns, WG_SECOND);
+    assert_int_equal(queue_at(0)->still_since_ns, 2 * WG_SECOND);
 }
 
 static void a_barrier_leads_to_the_queue_that_completes_its_signal(void **state)
