@@ -238,12 +238,15 @@ static struct decision decide(const struct wg_activities *activities, struct tra
     double longest_pause_seconds = wg_longest_pause_seconds(model, pair);
     if (!shows_no_work) {
         /* Engine time and sampled waves show only now and then. */
-        bool is_brief =
-            tracker->undecided_seconds < longest_pause_seconds && !wg_is_sampler_silent(model);
+        if (tracker->state == WG_STATE_WORKING && !wg_is_sampler_silent(model) &&
+            tracker->undecided_seconds < longest_pause_seconds)
+            return undecided(tracker);
 
-        return is_brief && tracker->state == WG_STATE_WORKING
-                   ? undecided(tracker)
-                   : (struct decision){ WG_STATE_UNKNOWN, true };
+        /* The counters would show any work during a short gap, so that does not end a pause. */
+        if (tracker->state != WG_STATE_UNKNOWN ||
+            seconds_since(model, tracker->state_since_ns) < longest_pause_seconds)
+            tracker->pause_seconds = pause_seconds;
+        return (struct decision){ WG_STATE_UNKNOWN, true };
     }
 
     tracker->pause_seconds = pause_seconds + step_seconds;
@@ -321,6 +324,8 @@ static void serve(struct tracker *tracker, const struct wg_model *model)
     activity->state = wg_partition_workload_is_live(pair) ? (double)tracker->state : NAN;
     activity->held_seconds =
         seconds_since(model, is_held_up ? tracker->still_since_ns : tracker->state_since_ns);
+    if (tracker->state == WG_STATE_IDLE)
+        activity->held_seconds = tracker->pause_seconds;
 
     double evicted_seconds = 0;
     for (size_t i = 0; i < EVICTION_BUCKETS; i++)

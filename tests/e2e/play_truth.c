@@ -11,23 +11,35 @@
 #include "tests/support/rig.h"
 #include "wavegauge/text.h"
 
+/* A pid is used again, so only a process that the latest scan has seen can be looked up. */
+#define SCANNED_AGE_MS 1100
+
 /* Other tests hold each process's owner to the truth, so this one takes the daemon's word for it.
- */
-static void note_owners(const struct wg_model *model, json_t *owners)
+ * `owners` has an entry for each simulated process. */
+static void note_owners(const struct wg_sim *sim, const struct wg_model *model, json_t *owners)
 {
-    const struct wg_list *processes = &model->served[WG_ENTITY_PARTITION_PROCESS];
+    const struct wg_list *served = &model->served[WG_ENTITY_PARTITION_PROCESS];
 
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct wg_partition_process *process = processes->items[i];
-        char key[64];
+    for (size_t i = 0; i < wg_sim_process_count(sim); i++) {
+        const struct wg_sim_process *plan = wg_sim_process_at(sim, i);
+        const struct wg_sim_span *life = &plan->life;
+        uint64_t age_ms = wg_sim_elapsed_ns(sim) / WG_MILLISECOND - life->from_ms;
 
-        wg_text_format(key, sizeof(key), "%u %s %u", process->pid,
-                       process->partition->gpu->record.pci, process->partition->record.partition);
-        if (!json_object_get(owners, key))
-            json_object_set_new(owners, key,
-                                json_sprintf("%s %s",
-                                             wg_workload_kind_names[process->workload->kind],
-                                             process->workload->id));
+        age_ms = life->every_ms && age_ms < INT64_MAX ? age_ms % life->every_ms : age_ms;
+        if (json_array_size(owners) == i)
+            json_array_append_new(owners, json_null());
+        if (json_is_string(json_array_get(owners, i)) || age_ms < SCANNED_AGE_MS ||
+            age_ms >= (life->for_ms ?: INT64_MAX))
+            continue;
+        for (size_t j = 0; j < served->count; j++) {
+            const struct wg_partition_process *process = served->items[j];
+
+            if (process->pid == plan->pid)
+                json_array_set_new(owners, i,
+                                   json_sprintf("%s %s",
+                                                wg_workload_kind_names[process->workload->kind],
+                                                process->workload->id));
+        }
     }
 }
 
@@ -35,14 +47,11 @@ static void add_truth(struct wg_sim *sim, size_t process, unsigned gpu, unsigned
                       uint64_t seconds, json_t *owners, json_t *truth)
 {
     const char *address = wg_sim_gpu_truth(sim, gpu).pci;
+    const char *owner = json_string_value(json_array_get(owners, process));
     char key[512];
 
-    wg_text_format(key, sizeof(key), "%u %s %u", wg_sim_process_at(sim, process)->pid, address,
-                   partition);
-    const char *owner = json_string_value(json_object_get(owners, key));
     if (!owner)
         return;
-
     wg_text_format(key, sizeof(key), "%s %u %s", address, partition, owner);
     const char *others = json_string_value(json_object_get(truth, key));
     WG_CLEANUP(wg_freep) char *digits = calloc(1, seconds + 2);
@@ -58,7 +67,7 @@ static int play(const struct wg_sim_scenario *scenario, uint64_t step_s, uint64_
 {
     struct wg_config config = wg_config_default();
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    json_auto_t *owners = json_object();
+    json_auto_t *owners = json_array();
     json_auto_t *truth = json_object();
 
     /* On a real node the budget would stretch the periods of a crowd like this. */
@@ -72,7 +81,7 @@ static int play(const struct wg_sim_scenario *scenario, uint64_t step_s, uint64_
         wg_rig_run_until(rig, second * 1000);
         if (is_crowded && second % step_s != 0)
             continue;
-        note_owners(wg_rig_poll(rig)->model, owners);
+        note_owners(rig->sim, wg_rig_poll(rig)->model, owners);
         if (second % step_s == 0)
             wg_exposition_write(wg_rig_poll(rig), WG_EXPOSITION_OPENMETRICS, &text);
     }

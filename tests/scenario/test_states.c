@@ -132,6 +132,25 @@ static void test_a_stall_counts_from_the_arrival_of_its_work(void **state)
     wg_rig_free(rig);
 }
 
+static void test_a_neighbour_that_comes_and_goes_does_not_end_idleness(void **state)
+{
+    static const struct wg_sim_process jobs[] = {
+        { JOB, .work = { { WG_SIM_COMPUTE, .vram_bytes = 10 * WG_SIM_GIB } } },
+        { 200, .cgroup = WG_SIM_SLURM_JOB(8), .life = { 5000, 10000, 25000 },
+          .work = { { BUSY } } },
+    };
+    const struct wg_sim_scenario node = { .gpus = { { WG_SIM_MI300X, .busy = 0.5 } },
+                                          WG_SIM_PROCESSES(jobs) };
+    struct wg_rig *rig = new_rig(&node, WG_REGISTERS_SAFE);
+
+    (void)state;
+    for (uint64_t second = 70; second < 130; second++) {
+        wg_rig_scrape_at(rig, second * 1000);
+        wg_assert_value(rig, 1, "finding finding=idle_holder workload_id=7");
+    }
+    wg_rig_free(rig);
+}
+
 static void test_whatever_advances_is_work(void **state)
 {
     static const struct {
@@ -333,6 +352,7 @@ int main(void)
         cmocka_unit_test(test_a_lone_spinning_kernel_stalls_wherever_the_read_pointer_stands),
         cmocka_unit_test(test_one_long_kernel_only_waits),
         cmocka_unit_test(test_a_stall_counts_from_the_arrival_of_its_work),
+        cmocka_unit_test(test_a_neighbour_that_comes_and_goes_does_not_end_idleness),
         cmocka_unit_test(test_whatever_advances_is_work),
         cmocka_unit_test(test_eviction_is_wall_time_however_many_processes_there_are),
         cmocka_unit_test(test_an_eviction_that_cannot_be_watched_is_never_said_to_be_none),

@@ -1,6 +1,7 @@
 """Series with a past, which a test writes into any store that speaks Prometheus's remote write."""
 
 import functools
+import json
 import re
 import struct
 
@@ -43,6 +44,11 @@ def encode_samples(start, step, values):
         if value is not None or index > 0 and values[index - 1] is not None)
 
 
+def labels_of(series):
+    return {name: json.loads(f'"{text}"', strict=False)
+            for name, text in re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', series)}
+
+
 def transpose(text):
     """Turns scrapes that each end with "# EOF" into pairs of labels and values.
 
@@ -50,7 +56,7 @@ def transpose(text):
     """
     scrapes = [dict(re.findall(r"(?m)^(\w.*) (\S+)$", scrape))
                for scrape in text.split("# EOF\n")[:-1]]
-    return [({"__name__": key.partition("{")[0], **dict(re.findall(r'(\w+)="([^"]*)"', key))},
+    return [({"__name__": key.partition("{")[0], **labels_of(key)},
              tuple(float(scrape[key]) if key in scrape else None for scrape in scrapes))
             for key in {key: None for scrape in scrapes for key in scrape}]
 
