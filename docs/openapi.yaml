@@ -430,6 +430,7 @@ components:
       properties:
         version: {type: string}
         backend: {type: string, enum: [live, simulated]}
+        own_jobs_only: {type: boolean, description: Other users' jobs are hidden from this client.}
         timestamp_seconds: {type: number}
         driver_info:
           type: array

@@ -358,6 +358,8 @@ static void add_snapshot_heading(struct writer *writer)
     wg_json_write(json_string(WG_VERSION), writer->out);
     add_key(writer, "backend");
     wg_json_write(json_string(model->backend), writer->out);
+    add_key(writer, "own_jobs_only");
+    wg_json_write(json_boolean(writer->output->viewer), writer->out);
     add_key(writer, "timestamp_seconds");
     wg_json_write(wg_json_new_number(wg_seconds(model->wall_ns)), writer->out);
     add_key(writer, "driver_info");

@@ -135,6 +135,7 @@ export interface History extends Place {
 export interface Snapshot {
   version: string;
   backend: string;
+  own_jobs_only: boolean;
   timestamp_seconds: number;
   verdict: string;
   findings: Finding[];

@@ -16,6 +16,7 @@ from harness import PATIENCE, WAVEGAUGE, Daemon, require_tool, run, run_wavegaug
 from harness import unavailable, wait_for
 from harness.certificates import CLIENT, SERVER, Identity, basic_auth, bcrypt
 from harness.routes import DOCUMENTS, EVERY_PATH, PROBES
+from harness.stand_in import StandIn
 
 DEMO = "--demo.scenario=spx-idle"
 ALICE, BOB, NOBODY = 1234, 1235, 65534
@@ -71,6 +72,7 @@ def jobs_seen(daemon, connection):
     assert {reply.status for reply in replies.values()} == {200}
 
     seen = {uid for uid, job in JOBS.items() if any(job in each.text for each in replies.values())}
+    assert replies["/api/v1/snapshot"].json()["own_jobs_only"] == (seen != set(JOBS))
     for uid, job in JOBS.items():
         report = daemon.get(f"/api/v1/jobs/slurm/{job}", connection=connection)
         assert report.status == (200 if uid in seen else 404)
@@ -230,3 +232,10 @@ def test_the_daemon_replaces_an_abandoned_socket_and_nothing_else(path):
 
     path.write_text("notes")
     assert refused() and path.read_text() == "notes"
+
+
+def test_top_says_that_it_shows_only_the_users_jobs():
+    with StandIn({**json.loads(run_wavegauge("dump", DEMO, "--format=json").stdout),
+                  "own_jobs_only": True}) as server:
+        screen = run_wavegauge("top", "--url", server.url).stdout
+    assert "your jobs only" in screen and "No process of yours" in screen

@@ -26,7 +26,8 @@ def test_every_user_reaches_an_open_daemon_through_its_socket(service):
     service.restart()
 
     wait_for(lambda: sees_the_node(check(service, *AS_USER)), "a verdict", interval=0.5)
-    assert ": 8 GPUs\n" in service.container.run(*AS_USER, "wavegauge", "top").stdout
+    screen = service.container.run(*AS_USER, "wavegauge", "top").stdout
+    assert ": 8 GPUs, your jobs only\n" in screen
     assert service.container.path("/run/wavegauge/allocations/kept").exists()
     assert service.container.path("/run/wavegauge").stat().st_uid == 0
 

@@ -148,6 +148,8 @@ void wg_top_view_describe(const struct wg_top_view *view, struct wg_buffer *line
         wg_buffer_printf(line, ", %zu partitions", places);
     if (wg_json_is(view->snapshot, "backend", "simulated"))
         wg_buffer_printf(line, ", simulated");
+    if (json_is_true(json_object_get(view->snapshot, "own_jobs_only")))
+        wg_buffer_printf(line, ", your jobs only");
 }
 
 void wg_top_view_explain_no_process(const struct wg_top_view *view, struct wg_buffer *line)
@@ -158,6 +160,8 @@ void wg_top_view_explain_no_process(const struct wg_top_view *view, struct wg_bu
         wg_buffer_printf(line, "Processes cannot be seen: %s.", doubt);
     else if (view->filter[0])
         wg_buffer_printf(line, "No process matches the filter.");
+    else if (json_is_true(json_object_get(view->snapshot, "own_jobs_only")))
+        wg_buffer_printf(line, "No process of yours is seen on a GPU. Root sees everyone's.");
     else
         wg_buffer_printf(line, "No process is seen on a GPU.");
 }

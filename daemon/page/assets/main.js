@@ -110,6 +110,7 @@ function draw() {
     location.hostname,
     plural(views.length, 'GPU'),
     plural(distinct(views.flatMap((view) => view.workloads)).length, 'workload'),
+    ...(snapshot.own_jobs_only ? ["other users' jobs are hidden"] : []),
     `version ${snapshot.version}`,
     `${paused ? 'paused' : 'updated'} at ${clock(snapshot.timestamp_seconds)}`,
   ].join(' · ');
