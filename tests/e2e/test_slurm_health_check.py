@@ -115,6 +115,7 @@ def test_a_reason_that_is_given_during_the_check_stays(health_check):
 @pytest.mark.parametrize("settings", [
     'WAVEGAUGE_CHECK_OPTIONS="--expect-gpus=2 --ignore=ecc_uncorrectable"\n',
     "\ufeff# Saved on Windows\r\nWAVEGAUGE_CHECK_OPTIONS='--ignore=ecc_uncorrectable'\r\n\r\n",
+    "# Saved on an old Mac\rWAVEGAUGE_CHECK_OPTIONS=--ignore=ecc_uncorrectable\r",
     "  export WAVEGAUGE_CHECK_OPTIONS=--ignore=ecc_uncorrectable # until Monday",
     'WAVEGAUGE_CHECK_OPTIONS=--ignore=ecc_uncorrectable\n[ -n "${UNSET-}" ] && echo\n',
 ])

@@ -28,11 +28,12 @@ def test_a_gpu_whose_probe_fails_is_found_with_no_option(node):
     node.serve()
     assert not guest.succeeds("wavegauge doctor")
     assert check()["verdict"] in ("unknown", "critical")
-    node.wait_for(lambda: check()["verdict"] == "critical", "the verdict", patience=120)
+    guest.run("sleep 60")
+    node.wait_for(lambda: check()["verdict"] == "critical", "the verdict")
     assert (gpu, "gpu_unbound") in {(each["gpu"], each["finding"]) for each in check()["findings"]}
     assert node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 0
 
     guest.run("mv /lib/firmware/hidden /lib/firmware/amdgpu && "
               f"echo {gpu} >/sys/bus/pci/drivers/amdgpu/bind")
-    node.wait_for(lambda: check()["verdict"] == "ok", "the recovery")
-    assert node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 1
+    node.wait_for(lambda: node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 1, "recovery")
+    assert check()["verdict"] == "ok"
