@@ -10,7 +10,8 @@
 #include "wavegauge/buffer.h"
 #include "wavegauge/text.h"
 
-/* Where the first line stops taking further findings, so that it stays readable in sinfo. */
+/* The first line takes no further finding beyond this length, so that it stays readable in sinfo.
+ */
 #define LINE_BYTES 200
 #define MOST_IGNORE_FLAGS 64
 
@@ -181,8 +182,8 @@ static bool lists(const json_t *addresses, const char *gpu)
     return false;
 }
 
-/* A daemon that starts after a GPU has left the bus cannot miss it. The reason still can. The count
- * matters as much as the addresses, because the firmware may number the bus anew. */
+/* A daemon that starts after a GPU has left the bus does not know of that GPU, but the reason does.
+ * Its count is needed too, because the firmware may give the address to another GPU. */
 static int expect_drained_gpus(struct report *report, const json_t *judged, const json_t *unjudged)
 {
     struct wg_span rest = wg_span_of(settings.drain_reason);
@@ -201,7 +202,7 @@ static int expect_drained_gpus(struct report *report, const json_t *judged, cons
             json_array_append_new(missing, json_string(gpu)) < 0)
             return -ENOMEM;
 
-    /* Backwards, so that the reason keeps its order from one check to the next. */
+    /* They are added backwards, so that the reason keeps its order from one check to the next. */
     for (size_t i = json_array_size(missing); i-- > 0;) {
         const char *address = json_string_value(json_array_get(missing, i));
 

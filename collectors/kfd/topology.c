@@ -24,7 +24,7 @@ struct topology {
     char kernel[65];
     char versions[WG_VENDOR_COUNT][65];
 
-    /* What the last scan had to say, repeated until the next. */
+    /* Every run repeats the last scan's outcome. */
     enum wg_cause cause;
     struct wg_record_detail detail;
     struct wg_record_reading drivers[WG_VENDOR_COUNT];
@@ -33,7 +33,7 @@ struct topology {
     struct wg_file power_status[WG_MAX_GPUS];
 };
 
-/* An index belongs to one address for as long as the daemon runs. Returns NULL when none is left.
+/* An index belongs to one address until the daemon ends. Returns NULL when none is left.
  */
 static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
 {
@@ -163,7 +163,7 @@ static int discover(struct wg_context *context, struct topology *topology)
     if (discovery->too_many)
         wg_run_explain(run, WG_CAUSE_READ_FAILED, "more than %d GPUs", WG_MAX_GPUS);
 
-    /* That is how KFD answers when the device cgroup refuses the render node. */
+    /* KFD gives EPERM when the device cgroup refuses the render node. */
     if (failure.error == -EPERM && strstr(failure.path, WG_KFD_TOPOLOGY))
         wg_run_explain(run, WG_CAUSE_DENIED_TOPOLOGY, "/%s", failure.path);
     wg_run_report(run, &failure);
@@ -183,7 +183,7 @@ static void rescan(struct wg_context *context, struct topology *topology, uint64
         context->run.header.cause = WG_CAUSE_NONE;
     }
 
-    /* Half a tree would make GPUs that have not changed look new. */
+    /* A tree that is half rebuilt would make GPUs that have not changed look new. */
     bool usable = r == 0 && (!changed_meanwhile || context->draft->gpu_count == 0);
     context->draft->topology_complete =
         usable && topology->discovery.complete && !changed_meanwhile;

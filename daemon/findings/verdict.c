@@ -22,7 +22,7 @@ static enum wg_status status_of(const struct wg_collector_state *state)
     return wg_cause_describe(state->cause)->status;
 }
 
-/* No source is waited for that is turned off, or that this GPU or kernel does not offer. */
+/* A source is not waited for if it is turned off, or if this GPU or kernel does not offer it. */
 static bool is_exempt(const struct wg_model *model, const struct wg_collector_state *state)
 {
     return !model->config->enabled[state->collector] || status_of(state) == WG_STATUS_UNSUPPORTED ||

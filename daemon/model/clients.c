@@ -1,4 +1,5 @@
-/* DRM clients. Their counts are followed by client, as one may pass from process to process. */
+/* Joins DRM clients to processes. Engine time is followed for each client, because a client can
+ * pass from one process to another. */
 #include "daemon/model/clients.h"
 
 #include "daemon/model/common_records.h"
@@ -38,7 +39,7 @@ static void count_engines(struct wg_model *model, struct wg_partition_process *p
     client->id = record->client_id;
     client->mentioned_ns = model->now_ns;
 
-    /* It names an engine only once that has been used. The count can dip for a while. */
+    /* The driver names an engine only once it has been used. The count can dip for a while. */
     for (size_t i = 0; i < WG_ENGINE_COUNT; i++) {
         if (record->engine_ns[i] == 0)
             wg_counter_follow(&client->engines[i], 0, WG_FALL_NEVER, model->now_ns);

@@ -1,4 +1,4 @@
-/* What a board says of itself. */
+/* Reads a board's names, serial number, firmware versions and partition modes. */
 #pragma once
 
 #include "hw/amdgpu/attribute.h"
@@ -6,7 +6,7 @@
 
 #define WG_FIRMWARE_COUNT 26
 
-/* What the GPU does not tell is empty or 0. */
+/* A field that the driver does not offer is empty or 0. */
 struct wg_board {
     struct wg_record_identity identity;
     char part_number[48];
@@ -17,12 +17,13 @@ struct wg_board {
 
 const char *wg_firmware_component(size_t index);
 
-/* Names and versions, all from driver memory. A failure goes to `poll`, and keeps the old value. */
+/* Reads the names and versions, and touches no hardware. A failure is noted in `poll`, and the
+ * field keeps its old value. */
 void wg_board_read(struct wg_board *board, struct wg_poll *poll, const struct wg_device *device);
 
-/* Neither may be read during a reset. The second returns whether the GPU has partition modes. */
+/* Call neither during a reset. wg_board_read_modes returns whether the GPU has partition modes. */
 void wg_board_read_unique_id(struct wg_board *board, struct wg_poll *poll, const char *directory);
 bool wg_board_read_modes(struct wg_board *board, struct wg_poll *poll, const char *directory);
 
-/* How many partitions a compute mode makes of `xccs`. 0 if unknown. */
+/* Returns how many partitions a compute mode makes of `xccs`, or 0 if that is unknown. */
 unsigned wg_partitions_of_mode(const char *mode, unsigned xccs);

@@ -1,5 +1,5 @@
-/* Where the registers of each XCC and copy engine are. A wrong address reads some other block of
- * the chip, so a map that leaves any doubt is no map. */
+/* Finds the registers of each XCC and copy engine. A wrong address would read some other block of
+ * the chip, so no address is given while any is in doubt. */
 #include <errno.h>
 
 #include "hw/gfx/generation.h"
@@ -66,7 +66,7 @@ static int read_base(struct wg_io *io, const struct wg_device *device, const cha
         if (!wg_span_next_line(&lines, &line))
             return -EBADMSG;
 
-    /* Always 0x and eight digits, so anything shorter has been cut. */
+    /* The driver writes 0x and eight digits, so anything shorter has been cut. */
     if (line.size != 10 || wg_parse_hex(line, &base) < 0 || base == 0 || base > UINT32_MAX)
         return -EBADMSG;
     *ret = (uint32_t)base;
@@ -91,7 +91,8 @@ static size_t read_bases(struct wg_io *io, const struct wg_device *device, const
     return count;
 }
 
-/* In bytes. Where it is unknown, the most that the driver's 32-bit offset can reach. */
+/* Returns bytes. If the size is unknown, it is the most that the driver's 32-bit offset can reach.
+ */
 static uint64_t register_bar_size(struct wg_io *io, const struct wg_device *device)
 {
     const uint64_t unknown = UINT32_MAX;
@@ -120,7 +121,8 @@ static size_t count_xccs(const struct wg_device *device)
     for (size_t i = 0; i < device->partition_count; i++)
         xccs += device->partitions[i].xccs;
 
-    /* No chip has seven. The last of eight partitions is left out when DRM runs out of minors. */
+    /* No chip has seven XCCs. The last of eight partitions is left out when DRM runs out of minors.
+     */
     return xccs == WG_MAX_XCCS - 1 && device->partition_count == xccs ? WG_MAX_XCCS : xccs;
 }
 
@@ -161,7 +163,7 @@ static size_t find_sdma_bases(struct wg_io *io, struct wg_device *device, size_t
     return engines;
 }
 
-/* No slot is always live, so there is none by which to check these bases later. */
+/* No SDMA slot always has a queue, so these bases cannot be checked later against a known one. */
 static size_t count_trusted_engines(struct wg_io *io, struct wg_device *device, uint64_t bar_size)
 {
     const struct wg_sdma_layout *layout = device->generation->sdma;

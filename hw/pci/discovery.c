@@ -13,7 +13,8 @@
 
 uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id)
 {
-    /* That it has gone is a change, but that a read of it fails is none. */
+    /* If the file has gone, the topology has changed. If a read of it fails, the last value stands.
+     */
     if (wg_error_is_gone(wg_read_u64(io, &generation_id->file, WG_KFD_TOPOLOGY, "generation_id",
                                      &generation_id->value)))
         generation_id->value = 0;
@@ -92,7 +93,7 @@ static bool is_virtual_id(uint16_t device_id)
     return false;
 }
 
-/* The driver creates neither of the last two files for a virtual function. Reading pcie_bw would
+/* The driver creates neither pm_metrics nor pcie_bw for a virtual function. Reading pcie_bw would
  * reprogram counters and sleep, so only its presence is looked at. */
 static enum wg_function find_function(struct wg_io *io, const struct wg_device *device)
 {
@@ -105,7 +106,7 @@ static enum wg_function find_function(struct wg_io *io, const struct wg_device *
     return WG_FUNCTION_UNKNOWN;
 }
 
-/* Under lockdown AMD's own driver makes the file all the same, and only opening it tells. That
+/* Under lockdown AMD's own driver still creates the file, and refuses to open it. Opening it
  * touches no register. */
 static int try_register_file(struct wg_io *io, const struct wg_device *device)
 {

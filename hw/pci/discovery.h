@@ -13,20 +13,21 @@ struct wg_discovery {
     bool too_many; /* there are more than WG_MAX_GPUS */
 };
 
-/* KFD's count of changes to its topology. All zeroes has not been read. */
+/* KFD counts the changes to its topology. The struct starts zeroed. */
 struct wg_generation_id {
     struct wg_file file;
     uint64_t value;
 };
 
-/* A cheap number that changes when a device is bound or unbound, or KFD's topology changes. */
+/* Returns a cheap number that changes when a device is bound or unbound, or KFD's topology changes.
+ */
 uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id);
 
 /* Replaces what `discovery` holds, and notes the first failure. Returns a negative errno if not
  * even the list of devices could be read. */
 int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_failure *failure);
 
-/* False after a rebind or a repartition. */
+/* Returns false after a rebind or a repartition. */
 bool wg_device_is_unchanged(const struct wg_device *a, const struct wg_device *b);
 
 /* Sets the IP versions, and the GC bases if they can be trusted. Needs the device's partitions. */

@@ -33,8 +33,9 @@ int wg_device_is_awake(struct wg_io *io, const struct wg_device *device, struct 
 int wg_device_is_steady(struct wg_io *io, const struct wg_device *device,
                         struct wg_reset_probe *probe)
 {
-    /* The first is refused during a reset on every kernel, the second only on older ones. Not
-     * current_compute_partition: older kernels answer that one from a register, unguarded. */
+    /* Every kernel refuses power_dpm_state during a reset, and only older ones refuse unique_id.
+     * current_compute_partition would not do, because older kernels read a register for it with no
+     * guard. */
     static const char *const names[] = { "power_dpm_state", "unique_id" };
 
     for (size_t i = 0; !probe->name && i < WG_ARRAY_LEN(names); i++) {

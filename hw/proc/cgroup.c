@@ -11,7 +11,7 @@
 #define SLUID_DIGITS 13
 
 /* One component of a path, and what lies above it. */
-struct place {
+struct level {
     struct wg_span name;
     struct wg_span parent;
     struct wg_span grandparent;
@@ -62,50 +62,50 @@ static bool is_sluid(struct wg_span name)
            is_made_of(name, CROCKFORD_DIGITS);
 }
 
-static bool match_slurm_job(const struct place *place, struct wg_span *ret)
+static bool match_slurm_job(const struct level *level, struct wg_span *ret)
 {
-    if (place->user_made)
+    if (level->user_made)
         return false;
 
-    if (ends_with(place->parent, "slurmstepd.scope")) {
-        *ret = place->name;
-        return is_sluid(place->name) || is_numbered(place->name, "job_", "", ret);
+    if (ends_with(level->parent, "slurmstepd.scope")) {
+        *ret = level->name;
+        return is_sluid(level->name) || is_numbered(level->name, "job_", "", ret);
     }
 
-    struct wg_span top = place->grandparent;
+    struct wg_span top = level->grandparent;
 
     return (wg_span_equals(top, "slurm") || wg_span_skip(&top, "slurm_")) &&
-           is_numbered(place->parent, "uid_", "", NULL) &&
-           is_numbered(place->name, "job_", "", ret);
+           is_numbered(level->parent, "uid_", "", NULL) &&
+           is_numbered(level->name, "job_", "", ret);
 }
 
-static bool match_pbs_job(const struct place *place, struct wg_span *ret)
+static bool match_pbs_job(const struct level *level, struct wg_span *ret)
 {
-    struct wg_span top = place->grandparent;
+    struct wg_span top = level->grandparent;
 
-    *ret = place->name;
-    return !place->user_made && wg_span_skip(&top, "pbs") && ends_with(top, ".service") &&
-           wg_span_equals(place->parent, "jobid") && ret->size > 0 &&
+    *ret = level->name;
+    return !level->user_made && wg_span_skip(&top, "pbs") && ends_with(top, ".service") &&
+           wg_span_equals(level->parent, "jobid") && ret->size > 0 &&
            is_made_of((struct wg_span){ ret->data, 1 }, DIGITS);
 }
 
 /* Spur has /spur/job_ID, or job_ID_ATTEMPT. */
-static bool match_spur_job(const struct place *place, struct wg_span *ret)
+static bool match_spur_job(const struct level *level, struct wg_span *ret)
 {
-    struct wg_span attempt = place->name;
+    struct wg_span attempt = level->name;
 
-    return !place->user_made && wg_span_equals(place->parent, "spur") &&
+    return !level->user_made && wg_span_equals(level->parent, "spur") &&
            wg_span_skip(&attempt, "job_") && wg_span_next_field(&attempt, '_', ret) &&
            is_made_of(*ret, DIGITS) && (attempt.size == 0 || is_made_of(attempt, DIGITS));
 }
 
 /* Flux runs its jobs below its own account's manager, as imp-shell-RANK-JOB.service. */
-static bool match_flux_job(const struct place *place, struct wg_span *ret)
+static bool match_flux_job(const struct level *level, struct wg_span *ret)
 {
     uint64_t rank;
 
-    *ret = place->name;
-    return place->manager_uid != WG_NO_UID && wg_span_skip(ret, "imp-shell-") &&
+    *ret = level->name;
+    return level->manager_uid != WG_NO_UID && wg_span_skip(ret, "imp-shell-") &&
            wg_span_take_u64(ret, &rank) == 0 && wg_span_skip(ret, "-") &&
            drop_suffix(ret, ".service") && is_made_of(*ret, BASE58_DIGITS) && ret->data[0] == 'f';
 }
@@ -128,20 +128,20 @@ static bool is_pod_uid(struct wg_span uid, char separator)
     return true;
 }
 
-static bool match_pod(const struct place *place, struct wg_span *ret)
+static bool match_pod(const struct level *level, struct wg_span *ret)
 {
-    struct wg_span uid = place->name;
+    struct wg_span uid = level->name;
 
-    if (place->user_made)
+    if (level->user_made)
         return false;
 
-    if (place->below_kubepods && wg_span_skip(&uid, "pod") && is_pod_uid(uid, '-')) {
+    if (level->below_kubepods && wg_span_skip(&uid, "pod") && is_pod_uid(uid, '-')) {
         *ret = uid;
         return true;
     }
 
     /* A runtime on cgroupfs below a kubelet on systemd appends ":runtime:container". */
-    struct wg_span rest = place->name;
+    struct wg_span rest = level->name;
 
     if (!wg_span_next_field(&rest, ':', &uid) || !drop_suffix(&uid, ".slice") ||
         !wg_span_skip_past(&uid, "kubepods-"))
@@ -160,46 +160,46 @@ static bool is_container_id(struct wg_span id)
 }
 
 /* LXC and Incus have lxc.payload.NAME, or before version 4 lxc.payload/NAME. Proxmox has lxc/ID. */
-static bool match_system_container(const struct place *place, struct wg_span *ret)
+static bool match_system_container(const struct level *level, struct wg_span *ret)
 {
-    bool parent_is_top = place->grandparent.size == 0;
+    bool parent_is_top = level->grandparent.size == 0;
 
-    *ret = place->name;
-    return !place->user_made &&
-           (wg_span_equals(place->parent, "lxc.payload") ||
-            (parent_is_top && wg_span_equals(place->parent, "lxc")) ||
+    *ret = level->name;
+    return !level->user_made &&
+           (wg_span_equals(level->parent, "lxc.payload") ||
+            (parent_is_top && wg_span_equals(level->parent, "lxc")) ||
             wg_span_skip(ret, "lxc.payload.")) &&
            ret->size > 0;
 }
 
-static bool match_container(const struct place *place, struct wg_span *ret)
+static bool match_container(const struct level *level, struct wg_span *ret)
 {
-    struct wg_span id = place->name;
+    struct wg_span id = level->name;
 
     drop_suffix(&id, ".scope");
     if (!wg_span_skip(&id, "docker-") && !wg_span_skip(&id, "libpod-payload-") &&
         !wg_span_skip(&id, "libpod-") && !wg_span_skip(&id, "nerdctl-") &&
-        !wg_span_equals(place->parent, "docker"))
+        !wg_span_equals(level->parent, "docker"))
         return false;
     *ret = id;
     return is_container_id(id);
 }
 
-static bool match_unit(const struct place *place, struct wg_span *ret)
+static bool match_unit(const struct level *level, struct wg_span *ret)
 {
-    *ret = place->name;
-    return !place->below_user_slice && !place->user_made &&
-           (ends_with(place->name, ".service") || ends_with(place->name, ".scope"));
+    *ret = level->name;
+    return !level->below_user_slice && !level->user_made &&
+           (ends_with(level->name, ".service") || ends_with(level->name, ".scope"));
 }
 
-static bool match_user(const struct place *place, struct wg_span *ret)
+static bool match_user(const struct level *level, struct wg_span *ret)
 {
-    return place->below_user_slice && is_numbered(place->name, "user-", ".slice", ret);
+    return level->below_user_slice && is_numbered(level->name, "user-", ".slice", ret);
 }
 
 static const struct {
     enum wg_workload_kind kind;
-    bool (*match)(const struct place *place, struct wg_span *ret_id);
+    bool (*match)(const struct level *level, struct wg_span *ret_id);
 } matchers[] = {
     { WG_WORKLOAD_SLURM, match_slurm_job },
     { WG_WORKLOAD_PBS, match_pbs_job },
@@ -212,36 +212,36 @@ static const struct {
     { WG_WORKLOAD_USER, match_user },
 };
 
-static void descend(struct place *place)
+static void descend(struct level *level)
 {
     struct wg_span number;
     uint64_t uid;
 
-    if (!place->user_made && is_numbered(place->name, "user@", ".service", &number)) {
-        place->user_made = true;
+    if (!level->user_made && is_numbered(level->name, "user@", ".service", &number)) {
+        level->user_made = true;
         if (wg_parse_u64(number, &uid) == 0 && uid < WG_NO_UID)
-            place->manager_uid = (uint32_t)uid;
+            level->manager_uid = (uint32_t)uid;
     }
-    place->below_kubepods |= wg_span_equals(place->name, "kubepods");
-    place->below_user_slice |= wg_span_equals(place->name, "user.slice");
-    place->grandparent = place->parent;
-    place->parent = place->name;
+    level->below_kubepods |= wg_span_equals(level->name, "kubepods");
+    level->below_user_slice |= wg_span_equals(level->name, "user.slice");
+    level->grandparent = level->parent;
+    level->parent = level->name;
 }
 
 /* From a private cgroup namespace, the levels that we share with the other process have no names.
- * The first level that has one tells what they were. */
-static void infer_hidden_levels(struct place *place, struct wg_span path)
+ * The first named level shows what kind they were. */
+static void infer_hidden_levels(struct level *level, struct wg_span path)
 {
     struct wg_span first = wg_span_of("");
 
     wg_span_next_field(&path, '/', &first);
-    place->below_user_slice = is_numbered(first, "user-", ".slice", NULL) ||
+    level->below_user_slice = is_numbered(first, "user-", ".slice", NULL) ||
                               is_numbered(first, "user@", ".service", NULL) ||
                               is_numbered(first, "session-", ".scope", NULL);
-    place->user_made = wg_span_equals(first, "app.slice") ||
+    level->user_made = wg_span_equals(first, "app.slice") ||
                        wg_span_equals(first, "session.slice") ||
                        wg_span_equals(first, "background.slice");
-    place->below_kubepods = wg_span_equals(first, "burstable") ||
+    level->below_kubepods = wg_span_equals(first, "burstable") ||
                             wg_span_equals(first, "besteffort") || wg_span_skip(&first, "pod");
 }
 
@@ -260,7 +260,8 @@ static void take_step_and_task(struct wg_span below, struct wg_cgroup_workload *
     }
 }
 
-/* Each runtime has a prefix of its own. The id ends the level below the pod's, or the pod's own. */
+/* Each runtime has a prefix of its own. The container's id ends the name of the level below the
+ * pod, or of the pod's own level. */
 static void take_container_id(struct wg_span pod, struct wg_span below,
                               struct wg_cgroup_workload *workload)
 {
@@ -280,7 +281,7 @@ static void take_container_id(struct wg_span pod, struct wg_span below,
  * outermost wins. */
 static void classify_path(struct wg_span path, struct wg_cgroup_workload *best)
 {
-    struct place place = {
+    struct level level = {
         .parent = wg_span_of(""),
         .grandparent = wg_span_of(""),
         .manager_uid = WG_NO_UID,
@@ -295,30 +296,30 @@ static void classify_path(struct wg_span path, struct wg_cgroup_workload *best)
     while (wg_span_skip(&path, "../"))
         partly_hidden = true;
     if (partly_hidden)
-        infer_hidden_levels(&place, path);
+        infer_hidden_levels(&level, path);
 
-    while (wg_span_next_field(&path, '/', &place.name)) {
+    while (wg_span_next_field(&path, '/', &level.name)) {
         for (size_t i = 0; i < WG_ARRAY_LEN(matchers); i++) {
             enum wg_workload_kind kind = matchers[i].kind;
             struct wg_span id;
 
             /* On cgroup v1, Slurm gives the task in only some of the hierarchies. */
             bool may_say_more = kind == WG_WORKLOAD_SLURM && kind == best->kind && !best->task[0];
-            if ((kind <= best->kind && !may_say_more) || !matchers[i].match(&place, &id) ||
+            if ((kind <= best->kind && !may_say_more) || !matchers[i].match(&level, &id) ||
                 id.size >= sizeof(best->id) || (may_say_more && !wg_span_equals(id, best->id)))
                 continue;
 
             if (!may_say_more)
                 *best = (struct wg_cgroup_workload){ .kind = kind,
-                                                     .manager_uid = place.manager_uid,
+                                                     .manager_uid = level.manager_uid,
                                                      .partly_hidden = partly_hidden };
             wg_span_copy(id, best->id, sizeof(best->id));
             if (kind == WG_WORKLOAD_SLURM)
                 take_step_and_task(path, best);
             else if (kind == WG_WORKLOAD_POD)
-                take_container_id(place.name, path, best);
+                take_container_id(level.name, path, best);
         }
-        descend(&place);
+        descend(&level);
     }
 }
 

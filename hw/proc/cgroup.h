@@ -1,4 +1,5 @@
-/* From the text of proc/PID/cgroup to a workload. */
+/* Finds a process's workload in the text of proc/PID/cgroup. Spans that it returns point into its
+ * input. */
 #pragma once
 
 #include "wavegauge/records.h"
@@ -21,7 +22,7 @@ struct wg_cgroup_workload {
     bool partly_hidden;   /* the path climbs out of our cgroup namespace, whose top we cannot see */
 };
 
-/* The best kind over all lines. Text that names no workload gives the kind unknown. */
+/* Chooses the best kind that any line names. Text that names no workload gives the kind unknown. */
 void wg_cgroup_classify(struct wg_span text, struct wg_cgroup_workload *ret);
 
 struct wg_pod_directory {
@@ -33,6 +34,6 @@ struct wg_pod_directory {
 /* The kubelet names each pod's directory in var/log/pods NAMESPACE_NAME_UID. */
 bool wg_pod_directory_parse(struct wg_span name, struct wg_pod_directory *ret);
 
-/* And each container's link in var/log/containers POD_NAMESPACE_CONTAINER-ID.log. False unless the
- * link is that of the container with this id. */
+/* The kubelet names each container's link in var/log/containers POD_NAMESPACE_CONTAINER-ID.log.
+ * Returns false unless the link is that of the container with this id. */
 bool wg_container_link_parse(struct wg_span name, const char *id, struct wg_span *ret_container);
