@@ -2,6 +2,8 @@
  * spends its time here. */
 #pragma once
 
+#include <assert.h>
+
 #include "daemon/export/metrics.h"
 #include "daemon/model/readings.h"
 
@@ -10,7 +12,6 @@ struct wg_series_cursor {
     size_t index; /* among the metric's `values`, or among the series of `readings` */
 
     const struct wg_metric *metric;
-    bool is_reading;
     const struct wg_readings *readings; /* NULL for a field */
     const double *field;                /* NULL for a reading */
     size_t next, end;
@@ -28,10 +29,11 @@ static inline const struct wg_readings *wg_readings_of(enum wg_entity_kind kind,
 static inline struct wg_series_cursor wg_series_of(const struct wg_metric *metric,
                                                    const void *entity)
 {
-    struct wg_series_cursor series = { .metric = metric, .is_reading = metric->is_reading };
+    struct wg_series_cursor series = { .metric = metric };
 
-    if (series.is_reading) {
+    if (metric->is_reading) {
         series.readings = wg_readings_of(metric->entity, entity);
+        assert(series.readings);
         series.next = series.readings->starts[metric - wg_reading_metrics];
         series.end = series.readings->starts[metric - wg_reading_metrics + 1];
         return series;
@@ -51,7 +53,7 @@ static inline bool wg_series_next(struct wg_series_cursor *series)
     while (series->next < series->end) {
         size_t index = series->index = series->next++;
 
-        if (series->is_reading)
+        if (metric->is_reading)
             series->value = wg_series_value(&series->readings->series[index], metric->counter);
         else if (metric->shape == WG_SHAPE_PRESENT_STATE)
             series->value = *series->field == (double)index ? 1 : NAN;
