@@ -160,7 +160,8 @@ def test_only_a_certificate_that_is_demanded_and_verified_lifts_the_list(tmp_pat
     (tmp_path / "web.yml").write_text(f"""tls_server_config: {{cert_file: server.crt,
         key_file: server.key, client_ca_file: ca.crt, client_auth_type: {policy}}}""")
     with Daemon(DEMO, f"--web.config.file={tmp_path}/web.yml", "--web.allow=127.0.0.9",
-                tls=authority.client_context(Identity(tmp_path, "a", authority, CLIENT))) as daemon:
+                tls=authority.client_context(Identity(tmp_path, "a", authority, CLIENT)),
+                ready=False) as daemon:
         assert daemon.get("/metrics").status == status
 
 
