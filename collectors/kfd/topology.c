@@ -33,8 +33,7 @@ struct topology {
     struct wg_file power_status[WG_MAX_GPUS];
 };
 
-/* An index belongs to one address until the daemon ends. Returns NULL when none is left.
- */
+/* An index belongs to one address until the daemon ends. Returns NULL when none is left. */
 static struct wg_view_gpu *slot_for(struct wg_view *draft, const char *pci)
 {
     for (size_t i = 0; i < draft->gpu_count; i++)
@@ -102,6 +101,14 @@ static void adopt_devices(struct wg_context *context, const struct wg_discovery 
     }
 }
 
+static void pass_over(struct wg_run *run, const char *pci, const char *driver,
+                      enum wg_vendor vendor)
+{
+    wg_run_explain(run, WG_CAUSE_NONE,
+                   "passing over %s: its driver is %s, and only %s offers what we read", pci,
+                   driver, wg_vendor_driver(vendor));
+}
+
 /* A GPU whose probe has failed never shows in its driver's list. */
 static void adopt_unbound_gpus(struct wg_context *context, const struct wg_bus *bus)
 {
@@ -115,9 +122,7 @@ static void adopt_unbound_gpus(struct wg_context *context, const struct wg_bus *
             binding == WG_BINDING_NONE ? slot_for(context->draft, each->pci) : NULL;
 
         if (binding == WG_BINDING_OTHER)
-            wg_run_explain(&context->run, WG_CAUSE_NONE,
-                           "passing over %s: its driver is %s, and only %s offers what we read",
-                           each->pci, driver, wg_vendor_driver(each->vendor));
+            pass_over(&context->run, each->pci, driver, each->vendor);
         if (gpu && !gpu->device.pci[0]) {
             gpu->device = (struct wg_device){ .vendor = each->vendor, .card = -1, .index = -1 };
             memcpy(gpu->device.pci, each->pci, sizeof(gpu->device.pci));
@@ -162,6 +167,8 @@ static int discover(struct wg_context *context, struct topology *topology)
     (void)wg_bus_scan(context->io, &topology->bus, &failure);
     if (discovery->too_many)
         wg_run_explain(run, WG_CAUSE_READ_FAILED, "more than %d GPUs", WG_MAX_GPUS);
+    if (discovery->radeon_gpu[0])
+        pass_over(run, discovery->radeon_gpu, "radeon", WG_VENDOR_AMD);
 
     /* KFD gives EPERM when the device cgroup refuses the render node. */
     if (failure.error == -EPERM && strstr(failure.path, WG_KFD_TOPOLOGY))

@@ -151,6 +151,15 @@ static bool describe_device(struct wg_io *io, struct wg_device *device)
     return true;
 }
 
+static int note_radeon_gpu(void *context, const struct wg_io_entry *entry)
+{
+    struct wg_discovery *discovery = context;
+
+    if (wg_is_pci_address(entry->name) && !discovery->radeon_gpu[0])
+        wg_text_copy(discovery->radeon_gpu, sizeof(discovery->radeon_gpu), entry->name);
+    return 0;
+}
+
 static int compare_devices(const void *a, const void *b)
 {
     return strcmp(((const struct wg_device *)a)->pci, ((const struct wg_device *)b)->pci);
@@ -225,6 +234,7 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
             return r;
         }
     }
+    (void)wg_list(io, DRIVERS, "radeon", note_radeon_gpu, discovery);
     if (discovery->count == 0)
         return 0;
 

@@ -9,8 +9,9 @@ struct wg_discovery {
     struct wg_device *devices; /* by address */
     size_t count;
     size_t capacity;
-    bool complete; /* every device and every KFD node was read */
-    bool too_many; /* there are more than WG_MAX_GPUS */
+    bool complete;                /* every device and every KFD node was read */
+    bool too_many;                /* there are more than WG_MAX_GPUS */
+    char radeon_gpu[WG_PCI_SIZE]; /* one that the radeon driver has, or empty */
 };
 
 /* KFD counts the changes to its topology. The struct starts zeroed. */
