@@ -46,6 +46,7 @@ static const struct line_event {
     [WG_LINE_PREEMPTION_GOES_ON] = { true, WG_EVENT_PREEMPTION_FAILURE, 1 },
     [WG_LINE_OVERSUBSCRIPTION] = { true, WG_EVENT_OVERSUBSCRIPTION },
     [WG_LINE_SDMA_EXHAUSTED] = { true, WG_EVENT_SDMA_EXHAUSTED },
+    [WG_LINE_IOMMU_FAULT] = { true, WG_EVENT_IOMMU_FAULT },
 };
 
 struct waiting_event {
@@ -220,6 +221,8 @@ static void explain_failure(struct wg_run *run, int error)
 
 static void note_bindings(struct events_state *state, const struct wg_view *view)
 {
+    /* The node is always listed, so that a run without any state means an unfinished read. */
+    wg_log_history_note_binding(&state->history, "", 0);
     for (const struct wg_view_gpu *gpu = view->gpus; gpu < view->gpus + view->gpu_count; gpu++)
         if (gpu->present && gpu->device.vendor == WG_VENDOR_AMD)
             wg_log_history_note_binding(&state->history, gpu->device.pci,
@@ -274,6 +277,9 @@ static void collect(struct wg_context *context, void *opaque)
         context->period_ns = CATCH_UP_PERIOD_NS;
     if (state->history.failed)
         explain_failure(&context->run, -ENOMEM);
+
+    /* On a node with no GPU, the log matters only if it tells of one that has gone. */
+    context->withhold = context->view->gpu_count == 0 && state->history.count <= 1;
 
     /* A later line may mend what the lines so far have raised. */
     if (state->in_backlog) {

@@ -11,25 +11,6 @@
 /* The driver keeps a few hundred MiB for itself. */
 #define LEAST_LEAK_BYTES 0x1p31
 
-enum wg_answer wg_check_gpu_lost(struct wg_check *check)
-{
-    return check->place.gpu->life.left_the_bus ? wg_raise(check, "has left the bus") : WG_NO;
-}
-
-enum wg_answer wg_check_wake_failed(struct wg_check *check)
-{
-    return check->place.gpu->record.wake_failed ? wg_raise(check, "failed to wake") : WG_NO;
-}
-
-enum wg_answer wg_check_reset_failed(struct wg_check *check)
-{
-    const struct wg_gpu_life *life = &check->place.gpu->life;
-
-    return life->reset_failed && !life->left_the_bus
-               ? wg_raise(check, "is down after a failed reset")
-               : WG_NO;
-}
-
 enum wg_answer wg_check_gpu_unresponsive(struct wg_check *check)
 {
     const struct wg_gpu *gpu = check->place.gpu;
@@ -60,7 +41,7 @@ static enum wg_answer lacks_driver(struct wg_check *check, bool was_bound)
     /* In a list that could not be read, it may only have been missed. */
     if (check->model->collector_states[WG_COLLECTOR_TOPOLOGY].failing)
         return WG_CANNOT_TELL;
-    if (gpu->present || gpu->life.left_the_bus || gpu->was_bound != was_bound)
+    if (gpu->present || wg_has_logged(&gpu->log, WG_LOGGED_LOST) || gpu->was_bound != was_bound)
         return WG_NO;
 
     check->not_yet = is_driver_loading(check->model);

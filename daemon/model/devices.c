@@ -256,7 +256,7 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
 
 static enum wg_gpu_state state_of(const struct wg_model *model, const struct wg_gpu *gpu)
 {
-    if (!gpu->present || gpu->life.left_the_bus)
+    if (!gpu->present || wg_has_logged(&gpu->log, WG_LOGGED_LOST))
         return WG_GPU_LOST;
     if (gpu->stuck || wg_gpu_is_dead(gpu))
         return WG_GPU_UNRESPONSIVE;

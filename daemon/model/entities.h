@@ -54,6 +54,11 @@ struct wg_model {
 
     struct wg_counter event_counters[WG_EVENT_KIND_COUNT]; /* of those that name no GPU */
     struct wg_event_log events;
+
+    struct wg_list logs;        /* struct wg_gpu_log, by address. Each GPU has a copy of its own. */
+    struct wg_gpu_log node_log; /* for the lines that name no GPU */
+    bool log_has_backlog;
+    bool log_pending; /* This boot's old lines have yet to be read, so a GPU may be dead. */
 };
 
 /* Its partitions that KFD has. */

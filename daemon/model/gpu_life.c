@@ -76,9 +76,7 @@ void wg_gpu_life_end_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t 
                            bool succeeded)
 {
     wg_event_end(&model->events, gpu->life.reset_event, at_ns);
-    gpu->life.reset_failed = !succeeded;
     if (succeeded) {
-        gpu->life.left_the_bus = false;
         gpu->life.overruled_until_ns = gpu->resetting_until_ns;
         gpu->resetting_until_ns = 0;
     }

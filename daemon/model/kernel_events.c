@@ -75,11 +75,8 @@ void wg_take_event(struct wg_model *model, const struct wg_record_event *record)
 
     list_event(model, gpu, record, at_ns);
     wg_counter_add(&(gpu ? gpu->event_counters : model->event_counters)[record->kind], 1, at_ns);
-    if (gpu) {
+    if (gpu)
         gpu->last_event_seconds[record->kind] = wg_seconds(record->wall_ns);
-        gpu->life.left_the_bus |= record->kind == WG_EVENT_LOST;
-        gpu->life.fatal_errors += record->kind == WG_EVENT_FATAL_ERROR;
-    }
 }
 
 static void settle(const struct wg_counter *counters, const struct wg_collector_state *source,

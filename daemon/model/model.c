@@ -8,6 +8,7 @@
 #include "daemon/model/common_records.h"
 #include "daemon/model/devices.h"
 #include "daemon/model/events.h"
+#include "daemon/model/gpu_logs.h"
 #include "daemon/model/kernel_events.h"
 #include "daemon/model/oversubscription.h"
 #include "daemon/model/processes.h"
@@ -55,6 +56,7 @@ void wg_model_free(struct wg_model *model)
     wg_list_free(&model->partition_workloads, wg_partition_workload_free);
     wg_list_free(&model->workloads, wg_workload_free);
     wg_list_free(&model->users, free);
+    wg_list_free(&model->logs, free);
     wg_list_free(&model->kfd_pids, free);
     wg_readings_release(&model->readings);
     wg_collector_states_release(model->collector_states);
@@ -84,6 +86,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
         [WG_COLLECTOR_FDINFO] = { wg_apply_clients },
         [WG_COLLECTOR_ALLOCATIONS] = { wg_apply_allocations },
         [WG_COLLECTOR_RINGS] = { wg_apply_rings },
+        [WG_COLLECTOR_EVENTS] = { wg_apply_logs },
         [WG_COLLECTOR_WAVES] = { wg_apply_waves, true },
         [WG_COLLECTOR_HQD] = { wg_apply_slots, true },
         [WG_COLLECTOR_SDMA] = { wg_apply_sdma, true },
@@ -146,6 +149,7 @@ void wg_model_settle(struct wg_model *model)
         (scan->reporting ? wg_is_fresh(model, &scan->window) : scan->cause == WG_CAUSE_NONE);
     wg_collector_states_check_time(model, model->collector_states);
 
+    wg_gpu_logs_settle(model);
     wg_partition_workloads_begin(model);
     for (size_t i = 0; i < model->gpus_by_address.count; i++)
         wg_gpu_settle(model, model->gpus_by_address.items[i]);

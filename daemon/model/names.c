@@ -10,8 +10,17 @@ const char *const wg_engine_names[] = {
     "gfx", "compute", "dma", "decode", "encode", "jpeg", "vpe", NULL,
 };
 const char *const wg_event_kind_names[] = {
-    "reset",          "vm_fault", "ring_timeout", "preemption_failure", "oversubscription",
-    "sdma_exhausted", "lost",     "reset_failed", "fatal_error",        NULL,
+    "reset",
+    "vm_fault",
+    "ring_timeout",
+    "preemption_failure",
+    "oversubscription",
+    "sdma_exhausted",
+    "lost",
+    "reset_failed",
+    "fatal_error",
+    "iommu_fault",
+    NULL,
 };
 const char *const wg_workload_kind_names[] = {
     "unknown", "user", "unit", "container", "pod", "spur", "flux", "pbs", "slurm", "other", NULL,

@@ -24,6 +24,7 @@ static bool applies(const struct wg_context *context, const struct wg_scheduled_
         if (task->for_any_vendor || context->view->gpus[i].device.vendor == task->vendor)
             return true;
     return task->collector == WG_COLLECTOR_TOPOLOGY ||
+           (task->collector == WG_COLLECTOR_EVENTS && context->view->gpu_count == 0) ||
            (task->needs_no_view && task->is_urgent(context, scheduled->state));
 }
 

@@ -376,6 +376,7 @@ enum wg_event_kind {
     WG_EVENT_LOST,
     WG_EVENT_RESET_FAILED,
     WG_EVENT_FATAL_ERROR,
+    WG_EVENT_IOMMU_FAULT,
     WG_EVENT_KIND_COUNT,
 };
 

@@ -26,6 +26,10 @@
     {                                                                                              \
         WG_SIM_LOG_##what, .gpu = 1, .pid = 4100, .at_ms = BEGIN_MS + (seconds)*UINT64_C(1000)     \
     }
+#define SAYS(line)                                                                                 \
+    {                                                                                              \
+        WG_SIM_LOG_TEXT, .gpu = 1, .at_ms = BEGIN_MS, .text = "$G" line                            \
+    }
 #define WORK(count)                                                                                \
     WG_SIM_COMPUTE, .gpu = 1, .queues = (count), .load = 0.02, .backlog_packets = 12,              \
                     .packets_per_second = 100, .vram_bytes = 2 * WG_SIM_GIB
@@ -126,6 +130,20 @@ static const struct story stories[] = {
       { AILS(WAKE_FAILED, 40) }, .gpu_is_down = true },
     { WG_FINDING_reset_failed, "failed reset", "critical", 0, 2, 33, { AILS(DEAD, 30) },
       .events = { LOGS(RESET_FAILED, 0), LOGS(RESET_SUCCEEDED, 30) }, .gpu_is_down = true },
+    { WG_FINDING_pcie_failed, "PCIe error", "critical", 0, 2, 43, { RELOADED_AFTER(40) },
+      .events = { LOGS(PCIE_FAILED, 0) }, .gpu_is_down = true },
+    { WG_FINDING_gpu_halted, "halted", "critical", 0, 2, 43, { RELOADED_AFTER(40) },
+      .events = { SAYS("VF is in an unrecoverable state. Runtime Services are halted.") },
+      .gpu_is_down = true },
+    { WG_FINDING_gpu_hung, "recovery is turned off", "critical", 0, 2, 33,
+      .events = { LOGS(RECOVERY_DISABLED, 0), LOGS(RESET_SUCCEEDED, 30) } },
+    { WG_FINDING_gpu_hung, "MES", "critical", 60, 62, 83,
+      .events = { { WG_SIM_LOG_MES_TIMEOUT, 1, .at_ms = BEGIN_MS, .every_ms = 3000,
+                    .until_ms = BEGIN_MS + 70000 }, LOGS(RESET_SUCCEEDED, 80) } },
+    { WG_FINDING_firmware_dead, "SMU", "critical", 20, 24, 44, { AILS(DEAD, 40) },
+      .events = { LOGS(SMU_TIMEOUT, 0) }, .gpu_is_down = true },
+    { WG_FINDING_bad_page_limit, "limit of bad pages", "critical", 0, 2, 43, { RELOADED_AFTER(40) },
+      .events = { LOGS(BAD_PAGE_LIMIT, 0) } },
     { WG_FINDING_gpu_unresponsive, "from a reset", "critical", 120, 123, 153,
       { .reset = FOR(150) }, .gpu_is_down = true },
     { WG_FINDING_gpu_removed, "is gone", "critical", 60, 62, 73,
@@ -154,6 +172,12 @@ static const struct story stories[] = {
       .names_no_gpu = true, .names_no_job = true },
 
     { WG_FINDING_gpu_reset, "reset", "warning", 0, 2, 903, { .reset = FOR(8) } },
+    { WG_FINDING_driver_fault, "stuck in amdgpu", "warning", 0, 2, 43, { RELOADED_AFTER(40) },
+      .events = { LOGS(TASK_BLOCKED, 0) }, .names_no_gpu = true, .names_no_job = true },
+    { WG_FINDING_poison_consumed, "read bad data", "warning", 0, 2, 43, { RELOADED_AFTER(40) },
+      .events = { LOGS(POISON_CONSUMED, 0) } },
+    { WG_FINDING_bad_pages_high, "90%", "warning", 0, 2, 43, { RELOADED_AFTER(40) },
+      .events = { SAYS("RAS records:120 exceeds 90% of threshold:128") } },
     { WG_FINDING_ecc_deferred, "2 deferred ECC errors", "warning", 0, 3, 44,
       { AILS(DEFERRED_ERRORS, 1), RELOADED_AFTER(40) } },
     { WG_FINDING_pages_pending, "1 bad page", "warning", 60, 63, 73, { AILS(PENDING_PAGE, 70) } },

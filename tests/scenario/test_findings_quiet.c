@@ -12,6 +12,11 @@
         0, HOUR_S *UINT64_C(2000)                                                                  \
     }
 
+#define EVERY_MINUTE(lines)                                                                        \
+    {                                                                                              \
+        WG_SIM_LOG_TEXT, .at_ms = 20000, .every_ms = 60000, .text = (lines)                        \
+    }
+
 /* Any other named scenario must be quiet, so a new one is tested unless it is listed here. */
 static const char *const troubled[] = {
     "demo",
@@ -55,6 +60,26 @@ static const struct wg_sim_scenario ordinary[] = {
                 { WG_SIM_GC_9_4_4, .ptl = WG_SIM_PTL_ENABLED, .ailment = WG_SIM_SLOW_PCIE,
                   .ailing = ALWAYS } },
       WG_SIM_PROCESSES(ordinary_jobs) },
+    { "kernel lines that sound worse than they are",
+      .gpus = { { WG_SIM_NAVI48, .busy = 0.9 }, { WG_SIM_MI300X, .error_every_ms = 600000 } },
+      .events = {
+          /* Three timeouts within seconds, far more often than at the site that reported them. */
+          { WG_SIM_LOG_MES_TIMEOUT, .at_ms = 1000, .every_ms = 45000 },
+          { WG_SIM_LOG_MES_TIMEOUT, .at_ms = 3000, .every_ms = 45000 },
+          { WG_SIM_LOG_MES_TIMEOUT, .at_ms = 6000, .every_ms = 45000 },
+          { WG_SIM_LOG_SMU_TIMEOUT, .at_ms = 9000, .every_ms = 300000 },
+          { WG_SIM_LOG_IOMMU_FAULT, .at_ms = 9000, .every_ms = 300000 },
+          EVERY_MINUTE("$GGPU recovery disabled.\n$GGPU recovery disabled."),
+          EVERY_MINUTE("nvme 0000:41:00.0: PCIe Bus Error: severity=Uncorrectable (Fatal)\n"
+                       "pcieport 0000:40:01.1: AER: device recovery failed"),
+          EVERY_MINUTE("INFO: task jbd2/sda1-8:412 blocked for more than 122 seconds.\n"
+                       "Modules linked in: amdgpu(OE) amdxcp(OE) drm_ttm_helper\n"
+                       " io_schedule+0x46/0x70\n ? amdgpu_ttm_io_mem_pfn+0x20/0x60 [amdgpu]\n"
+                       " </TASK>"),
+          { WG_SIM_LOG_TEXT, 1, .at_ms = 5000,
+            .text = "$GPCI error: detected callback!!\n$Gpci_channel_io_frozen: state(2)!!\n"
+                    "$GPCIe error recovery succeeded\n"
+                    "pcieport 0000:00:03.0: AER: device recovery successful" } } },
     { "a Gaudi at its power limit",
       .gpus = { { WG_SIM_GAUDI2, .busy = 0.9, .throttled = { 4000, 20000, 30000 } } },
       WG_SIM_PROCESSES(gaudi_jobs) },

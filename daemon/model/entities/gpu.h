@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/model/entities/collector.h"
+#include "daemon/model/entities/gpu_log.h"
 #include "wavegauge/counter.h"
 
 /* One series of a device reading. */
@@ -32,11 +33,14 @@ enum wg_gpu_state {
     WG_GPU_STATE_COUNT,
 };
 
-/* What has befallen it since the driver took it. An event is given by its number, or 0. */
+/* The finding firmware_dead waits as long. */
+#define WG_DEAD_FIRMWARE_SECONDS 20
+
+/* What has happened to it since the driver took it. An event is given by its number, or 0. */
 struct wg_gpu_life {
-    bool left_the_bus, reset_failed;
-    unsigned fatal_errors; /* in the kernel log */
-    uint64_t reset_ns;     /* when the latest began, or 0 */
+    uint64_t firmware_silent_ns; /* since when it has given no sensor value after a timeout, or 0 */
+    bool firmware_dead;          /* That has lasted for WG_DEAD_FIRMWARE_SECONDS. */
+    uint64_t reset_ns;           /* when the latest began, or 0 */
     uint64_t reset_event, absence_event, repartition_event;
     uint64_t overruled_until_ns; /* the probe's last word, when the log said that it was over */
 
@@ -63,14 +67,25 @@ struct wg_gpu {
     bool stuck;
     uint64_t resetting_until_ns;
     struct wg_gpu_life life;
+    struct wg_gpu_log log;
 
     struct wg_partition *partitions[WG_MAX_PARTITIONS]; /* any that it has ever had */
     struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
 };
 
+/* Whether the kernel says that it is out of service. */
+static inline bool wg_gpu_has_failed(const struct wg_gpu *gpu)
+{
+    return gpu->record.wake_failed || wg_has_logged(&gpu->log, WG_LOGGED_LOST) ||
+           wg_has_logged(&gpu->log, WG_LOGGED_RESET_FAILED) ||
+           wg_has_logged(&gpu->log, WG_LOGGED_RESUME_FAILED) ||
+           wg_has_logged(&gpu->log, WG_LOGGED_PCIE_FAILED) ||
+           wg_has_logged(&gpu->log, WG_LOGGED_HALTED);
+}
+
 static inline bool wg_gpu_is_dead(const struct wg_gpu *gpu)
 {
-    return gpu->life.left_the_bus || gpu->life.reset_failed || gpu->record.wake_failed;
+    return wg_gpu_has_failed(gpu) || gpu->life.firmware_dead;
 }
 
 static inline bool wg_gpu_answers(const struct wg_gpu *gpu)

@@ -66,7 +66,7 @@ static void run_and_list(struct wg_solo *solo, struct wg_buffer *list)
 {
     static const char *const kinds[WG_EVENT_KIND_COUNT] = {
         "reset", "fault", "timeout", "preemption", "oversubscription",
-        "sdma",  "lost",  "failed",  "fatal",
+        "sdma",  "lost",  "failed",  "fatal",      "iommu",
     };
 
     wg_solo_run(solo);
@@ -220,6 +220,25 @@ static void test_a_reset_behind_a_flood_of_other_lines_comes_within_a_second(voi
         assert_in_range(waited_ns, 1, WG_SECOND);
     }
     wg_solo_free(solo);
+}
+
+static void test_an_iommu_fault_counts_only_if_it_is_a_gpus(void **state)
+{
+    static const struct story stories[] = {
+        { "iommu 1;iommu 0;",
+          { SECOND "AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x0014 address=0xe010 flags=0x0020]",
+            "AMD-Vi: Event logged [IO_PAGE_FAULT device=0000:05:00.0 domain=0x0014 "
+            "address=0x0]" } },
+        { "iommu 1;iommu 0;",
+          { "DMAR: [DMA Read NO_PASID] Request device [26:00.0] fault addr 0x1000",
+            "DMAR: [DMA Write PASID 0x2] Request device [0000:05:00.0] fault addr 0x1000" } },
+        { "",
+          { "nvme 0000:41:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x0014 address=0x0]",
+            "DMAR: [DMA Read NO_PASID] Request device [41:00.0] fault addr 0x1000" } },
+    };
+
+    (void)state;
+    check_stories(stories, WG_ARRAY_LEN(stories), 2);
 }
 
 static void test_the_only_gpu_gets_the_lines_that_name_none(void **state)
@@ -380,6 +399,7 @@ int main(void)
         cmocka_unit_test(test_linux_7_3),
         cmocka_unit_test(test_a_gpu_that_dies),
         cmocka_unit_test(test_a_reset_behind_a_flood_of_other_lines_comes_within_a_second),
+        cmocka_unit_test(test_an_iommu_fault_counts_only_if_it_is_a_gpus),
         cmocka_unit_test(test_the_only_gpu_gets_the_lines_that_name_none),
         cmocka_unit_test(test_each_fault_counts_and_keeps_its_own_process),
         cmocka_unit_test(test_a_name_raises_no_event_and_blames_nobody_else),

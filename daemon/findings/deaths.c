@@ -1,0 +1,124 @@
+/* Hardware findings from the kernel log: the ways in which a GPU dies or is retired. */
+#include <string.h>
+
+#include "daemon/findings/check.h"
+
+/* At the node, this has the faults whose lines name no GPU. */
+static const struct wg_gpu_log *log_of(const struct wg_check *check)
+{
+    return check->place.gpu ? &check->place.gpu->log : &check->model->node_log;
+}
+
+bool wg_log_holds(struct wg_check *check, enum wg_logged_fault fault)
+{
+    uint64_t since_ns = log_of(check)->state.since_wall_ns[fault], wall_ns = check->model->wall_ns;
+
+    if (since_ns != 0)
+        check->age_seconds = wg_seconds(wall_ns - WG_MIN(since_ns, wall_ns));
+    return since_ns != 0;
+}
+
+static enum wg_answer raise_if_logged(struct wg_check *check, enum wg_logged_fault fault,
+                                      const char *predicate)
+{
+    if (!wg_log_holds(check, fault))
+        return WG_NO;
+    return check->place.gpu
+               ? wg_raise(check, "%s", predicate)
+               : wg_raise_unprefixed(check, "a GPU that the kernel does not name %s", predicate);
+}
+
+static bool is_listed(const struct wg_model *model, const char *pci)
+{
+    for (size_t i = 0; i < model->gpus_by_address.count; i++)
+        if (strcmp(((const struct wg_gpu *)model->gpus_by_address.items[i])->record.pci, pci) == 0)
+            return true;
+    return false;
+}
+
+/* Only the log remembers a GPU that left the bus before the daemon started. */
+static enum wg_answer check_unlisted_gpus(struct wg_check *check)
+{
+    char addresses[WG_NAME_SIZE] = "";
+
+    for (size_t i = 0; i < check->model->logs.count; i++) {
+        const struct wg_gpu_log *log = check->model->logs.items[i];
+
+        if (log->state.left_the_bus && !is_listed(check->model, log->state.pci))
+            wg_add_word(addresses, sizeof(addresses), log->state.pci);
+    }
+    return addresses[0] ? wg_raise_unprefixed(check, "%s left the bus in this boot", addresses)
+                        : WG_NO;
+}
+
+enum wg_answer wg_check_gpu_lost(struct wg_check *check)
+{
+    return check->place.gpu ? raise_if_logged(check, WG_LOGGED_LOST, "has left the bus")
+                            : check_unlisted_gpus(check);
+}
+
+enum wg_answer wg_check_wake_failed(struct wg_check *check)
+{
+    return wg_log_holds(check, WG_LOGGED_RESUME_FAILED) || check->place.gpu->record.wake_failed
+               ? wg_raise(check, "failed to wake")
+               : WG_NO;
+}
+
+enum wg_answer wg_check_reset_failed(struct wg_check *check)
+{
+    if (wg_has_logged(log_of(check), WG_LOGGED_LOST))
+        return WG_NO;
+    return raise_if_logged(check, WG_LOGGED_RESET_FAILED, "is down after a failed reset");
+}
+
+enum wg_answer wg_check_pcie_failed(struct wg_check *check)
+{
+    return raise_if_logged(check, WG_LOGGED_PCIE_FAILED, "did not recover from a PCIe error");
+}
+
+enum wg_answer wg_check_gpu_halted(struct wg_check *check)
+{
+    return raise_if_logged(check, WG_LOGGED_HALTED, "has been halted by its driver or its host");
+}
+
+enum wg_answer wg_check_gpu_hung(struct wg_check *check)
+{
+    if (wg_has_logged(log_of(check), WG_LOGGED_UNRECOVERED_HANG))
+        return raise_if_logged(check, WG_LOGGED_UNRECOVERED_HANG,
+                               "needs a reset, and recovery is turned off");
+    return raise_if_logged(check, WG_LOGGED_DEAD_MES,
+                           "is hung: its scheduler, MES, does not answer");
+}
+
+enum wg_answer wg_check_firmware_dead(struct wg_check *check)
+{
+    const struct wg_gpu *gpu = check->place.gpu;
+
+    /* Every other death silences the firmware too, and its finding says more. */
+    if (gpu->life.firmware_silent_ns == 0 || wg_gpu_has_failed(gpu))
+        return WG_NO;
+    return wg_raise(check, "is down: its power firmware, the SMU, does not answer");
+}
+
+enum wg_answer wg_check_bad_page_limit(struct wg_check *check)
+{
+    return raise_if_logged(check, WG_LOGGED_BAD_PAGE_LIMIT,
+                           "has reached the driver's limit of bad pages");
+}
+
+enum wg_answer wg_check_bad_pages_high(struct wg_check *check)
+{
+    if (wg_has_logged(log_of(check), WG_LOGGED_BAD_PAGE_LIMIT))
+        return WG_NO;
+    return raise_if_logged(check, WG_LOGGED_BAD_PAGES_HIGH,
+                           "is past 90% of the driver's limit of bad pages");
+}
+
+enum wg_answer wg_check_driver_fault(struct wg_check *check)
+{
+    if (wg_log_holds(check, WG_LOGGED_OOPS))
+        return wg_raise_unprefixed(check, "the kernel has had an oops in amdgpu");
+    if (wg_log_holds(check, WG_LOGGED_BLOCKED_TASK))
+        return wg_raise_unprefixed(check, "the kernel has reported a task that is stuck in amdgpu");
+    return WG_NO;
+}

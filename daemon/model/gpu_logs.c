@@ -1,0 +1,112 @@
+#include "daemon/model/gpu_logs.h"
+
+#include <string.h>
+
+#include "daemon/model/collector_states.h"
+#include "daemon/model/common_records.h"
+#include "daemon/model/readings.h"
+
+static int compare_address(const void *pci, const void *log)
+{
+    return strcmp(pci, ((const struct wg_gpu_log *)log)->state.pci);
+}
+
+/* The log may know an address that has no GPU, because that has gone or has yet to be listed. */
+static struct wg_gpu_log *find_or_add(struct wg_model *model, const char *pci)
+{
+    size_t index;
+
+    if (pci[0] == '\0')
+        return &model->node_log;
+    if (wg_list_find(&model->logs, pci, compare_address, &index))
+        return model->logs.items[index];
+    return model->logs.count < WG_MAX_GPUS
+               ? wg_list_insert_new(&model->logs, index, sizeof(struct wg_gpu_log))
+               : NULL;
+}
+
+static void copy_to_gpu(const struct wg_model *model, struct wg_gpu *gpu)
+{
+    size_t index;
+
+    if (!wg_list_find(&model->logs, gpu->record.pci, compare_address, &index))
+        return;
+    gpu->log = *(const struct wg_gpu_log *)model->logs.items[index];
+
+    /* A reset from before our start has no event, but it is as recent as any other. */
+    uint64_t reset_wall_ns = gpu->log.state.reset_wall_ns;
+    uint64_t age_ns = model->wall_ns - WG_MIN(reset_wall_ns, model->wall_ns);
+    if (gpu->life.reset_ns == 0 && reset_wall_ns != 0 && age_ns < model->now_ns)
+        gpu->life.reset_ns = model->now_ns - age_ns;
+}
+
+void wg_apply_logs(struct wg_incoming_run *incoming)
+{
+    struct wg_model *model = incoming->model;
+    struct wg_gpu_log *log = NULL;
+    struct wg_record record;
+    size_t lines = 0;
+
+    while (wg_incoming_next(incoming, &record)) {
+        if (record.type == WG_RECORD_LOG_STATE) {
+            log = find_or_add(model, record.log_state.pci);
+            lines = 0;
+            if (log)
+                log->state = record.log_state;
+        } else if (record.type == WG_RECORD_LOG_LINE && log && lines < WG_MAX_LOG_LINES) {
+            log->lines[lines++] = record.log_line;
+            log->line_count = lines;
+        }
+    }
+    for (size_t i = 0; i < model->gpus_by_address.count; i++)
+        copy_to_gpu(model, model->gpus_by_address.items[i]);
+
+    /* The sampler sends no state while it is among the old lines, even if a read then fails. */
+    model->log_has_backlog = !log;
+}
+
+static bool has_value(const struct wg_gpu *gpu, enum wg_reading reading)
+{
+    for (size_t i = gpu->readings.starts[reading]; i < gpu->readings.starts[reading + 1]; i++)
+        if (!isnan(wg_series_value(&gpu->readings.series[i], false)))
+            return true;
+    return false;
+}
+
+/* The power firmware misses an answer now and then. It is dead if the sensors stay away too. */
+static void follow_firmware(const struct wg_model *model, struct wg_gpu *gpu)
+{
+    const struct wg_collector_state *sensors = &gpu->collector_states[WG_COLLECTOR_SENSORS];
+    enum wg_status status = wg_cause_describe(sensors->cause)->status;
+    struct wg_gpu_life *life = &gpu->life;
+
+    wg_collector_states_check_time(model, gpu->collector_states);
+    bool were_asked =
+        sensors->current && gpu->resetting_until_ns == 0 &&
+        (status == WG_STATUS_OK || status == WG_STATUS_ERROR || status == WG_STATUS_UNSUPPORTED);
+
+    if (!wg_has_logged(&gpu->log, WG_LOGGED_NO_ANSWER) || has_value(gpu, WG_READING_TEMPERATURE) ||
+        has_value(gpu, WG_READING_BUSY) || (!were_asked && !life->firmware_dead)) {
+        life->firmware_silent_ns = 0;
+        life->firmware_dead = false;
+        return;
+    }
+    if (life->firmware_silent_ns == 0)
+        life->firmware_silent_ns = model->now_ns;
+    life->firmware_dead = model->one_shot || model->now_ns - life->firmware_silent_ns >=
+                                                 WG_DEAD_FIRMWARE_SECONDS * WG_SECOND;
+}
+
+void wg_gpu_logs_settle(struct wg_model *model)
+{
+    bool awaits_first_run = model->config->enabled[WG_COLLECTOR_EVENTS] &&
+                            !model->collector_states[WG_COLLECTOR_EVENTS].reporting;
+
+    model->log_pending = model->log_has_backlog;
+    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
+        struct wg_gpu *gpu = model->gpus_by_address.items[i];
+
+        model->log_pending |= awaits_first_run && gpu->record.vendor == WG_VENDOR_AMD;
+        follow_firmware(model, gpu);
+    }
+}
