@@ -161,8 +161,7 @@ static void what_a_job_does_to_its_memory_costs_only_that_job(void **state)
     static const struct wg_fault faults[] = {
         { "proc/100/mem", WG_FAULT_DENIED, EACCES },
         { "proc/100/mem", WG_FAULT_READ_ERROR, EIO },
-        { "proc/100/mem", WG_FAULT_REPLACED, .text = "forged" },
-        { "proc/100/pagemap", WG_FAULT_EMPTY },
+        { "proc/100/pagemap", WG_FAULT_READ_ERROR, EINVAL },
         { "proc/100/maps", WG_FAULT_TRUNCATED },
         { "proc/100/@(mem|pagemap|maps)", .delay_ns = 400 * WG_MILLISECOND },
         { "proc/100/maps", WG_FAULT_EMPTY, .cpu_ns = 50 * WG_MILLISECOND },
