@@ -113,13 +113,14 @@ static void add_entry(struct wg_context *context, const struct wg_allocation_ent
 
     if (entry->problem)
         note_bad_file(context, bad_files, entry->name, entry->problem);
-    if (!file->root || entry->lapsed)
+    if (!file->root || entry->has_ended)
         return;
 
     wg_allocation_to_record(file, &record);
     record.refused = entry->problem != NULL;
+    record.lease = entry->lease;
     wg_run_add(&context->run, WG_RECORD_ALLOCATION, &record);
-    if (record.refused)
+    if (record.refused || record.lease == WG_LEASE_EXPIRED)
         return;
 
     grant_all(context, file->devices, "", &unknown);

@@ -40,6 +40,11 @@ static struct wg_workload *take_allocation(const struct wg_incoming_run *incomin
                         names[WG_JOB_POD_NAME]);
     if (!workload)
         return NULL;
+    if (record->lease == WG_LEASE_EXPIRED) {
+        if (workload->allocation)
+            workload->allocation->expired_run = incoming->state->runs;
+        return NULL;
+    }
     if (!workload->allocation)
         workload->allocation = calloc(1, sizeof(*workload->allocation));
     if (!workload->allocation)
@@ -62,7 +67,8 @@ static struct wg_workload *take_allocation(const struct wg_incoming_run *incomin
         allocation->is_open = true;
         allocation->has_ended = false;
         allocation->began_ns = incoming->window.end_ns;
-        allocation->started_after_daemon = model->allocations_watched;
+        allocation->started_after_daemon =
+            model->allocations_watched && record->lease == WG_LEASE_UNBROKEN;
         workload->references++;
     }
     return workload;
@@ -139,10 +145,16 @@ static void close_missing(const struct wg_incoming_run *incoming, bool list_is_w
         struct wg_workload *workload = workloads->items[i];
         struct wg_allocation *allocation = workload->allocation;
 
-        if (!allocation || !allocation->is_open || allocation->run == incoming->state->runs)
+        if (!allocation || allocation->run == incoming->state->runs)
+            continue;
+
+        /* The job of an expired file has ended only once the file is removed. */
+        if (allocation->is_open || allocation->expired_run != 0)
+            allocation->has_ended =
+                list_is_whole && allocation->expired_run != incoming->state->runs;
+        if (!allocation->is_open)
             continue;
         allocation->is_open = false;
-        allocation->has_ended = list_is_whole;
         allocation->ended_ns = incoming->window.end_ns;
         wg_workload_unref(workload);
     }

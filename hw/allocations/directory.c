@@ -149,8 +149,12 @@ static int check_conditions(struct wg_io *io, struct wg_allocation_entry *entry)
     double wall_seconds = wg_seconds(io->ops->clock_ns(io, WG_CLOCK_WALL));
     char text[96];
 
-    entry->lapsed = r == -ENOENT || wg_allocation_has_expired(&entry->file, wall_seconds);
-    if (r == 0 || entry->lapsed)
+    if (wg_allocation_has_expired(&entry->file, wall_seconds))
+        entry->lease = WG_LEASE_EXPIRED;
+    else if (entry->lease == WG_LEASE_EXPIRED)
+        entry->lease = WG_LEASE_RENEWED;
+    entry->has_ended = r == -ENOENT;
+    if (r == 0 || entry->has_ended || entry->lease == WG_LEASE_EXPIRED)
         return 0;
 
     entry->settled = false;

@@ -15,7 +15,8 @@
 struct wg_allocation_entry {
     struct wg_allocation_file file; /* its last good content, if it has had any */
     char *problem;                  /* NULL unless it is refused at present */
-    bool lapsed;                    /* it has expired, or its cgroup does not exist */
+    bool has_ended;                 /* its cgroup does not exist */
+    enum wg_lease lease;
 
     struct wg_io_stat status;
     bool settled; /* reading it again would give the same result */

@@ -204,11 +204,19 @@ enum wg_job_name {
 
 #define WG_JOB_NAMES_SIZE 962
 
+/* A file expires when its writer stops renewing it, which does not show that the job has ended. */
+enum wg_lease {
+    WG_LEASE_UNBROKEN,
+    WG_LEASE_EXPIRED,
+    WG_LEASE_RENEWED, /* after it had expired */
+};
+
 /* One allocation file, and whom the grants after it are for. */
 struct wg_record_allocation {
     uint32_t uid;                  /* the job's user, or 0 if the file does not say */
     uint8_t workload_kind;         /* enum wg_workload_kind */
     uint8_t refused;               /* the file has gone bad, and this is whose it was */
+    uint8_t lease;                 /* enum wg_lease */
     char names[WG_JOB_NAMES_SIZE]; /* by enum wg_job_name: each terminated */
 };
 

@@ -309,6 +309,30 @@ static void test_a_job_is_not_accused_on_doubtful_evidence(void **state)
     }
 }
 
+/* The simulator's wall clock starts at 1800000000, so this file expires after 20 s. */
+#define LEASED_FILE                                                                                \
+    "7.json", "{\"version\": 1, \"workload_kind\": \"slurm\", \"workload_id\": \"7\", "            \
+              "\"devices\": [\"0000:05:00.0\"], \"expires_timestamp_seconds\": 1800000020}"
+
+static void test_an_expired_file_ends_its_job_only_when_it_is_removed(void **state)
+{
+    static const struct wg_sim_allocation files[] = { { LEASED_FILE,
+                                                        .life = { 0, SECONDS(116) } } };
+    static const struct wg_sim_process job[] = { { 100, .cgroup = WG_SIM_SLURM_JOB(7),
+                                                   .work = { { BUSY } } } };
+    const struct wg_sim_scenario scenario = { .gpus = { { WG_SIM_MI210 } },
+                                              WG_SIM_PROCESSES(job),
+                                              WG_SIM_ALLOCATIONS(files) };
+    struct wg_rig *rig = start(state, &scenario, NULL);
+
+    wg_rig_scrape_at(rig, SECONDS(15));
+    wg_assert_value(rig, 1, "workload_allocated workload_id=7");
+    wg_rig_scrape_at(rig, SECONDS(115));
+    wg_assert_absent(rig, "finding subject=workload");
+    wg_rig_scrape_at(rig, SECONDS(150));
+    wg_assert_value(rig, 1, "finding finding=outlived_job");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -321,6 +345,7 @@ int main(void)
         TEST(test_a_file_that_blocks_costs_only_itself),
         TEST(test_nothing_is_served_or_counted_while_the_directory_fails),
         TEST(test_a_job_is_not_accused_on_doubtful_evidence),
+        TEST(test_an_expired_file_ends_its_job_only_when_it_is_removed),
         TEST(test_time_beyond_the_series_limit_goes_to_other),
     };
 

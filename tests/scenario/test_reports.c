@@ -431,9 +431,32 @@ static void test_the_second_run_is_the_latest_though_the_clock_was_set_back(void
     wg_rig_free(rig);
 }
 
+/* The writer of an idle job's file is away from 20 s to 116 s. */
+static void test_no_report_is_complete_across_an_expired_file(void **state)
+{
+#define HEAD                                                                                       \
+    "{\"version\": 1, \"workload_kind\": \"pod\", \"workload_id\": \"7\", \"devices\": "           \
+    "[\"0000:05:00.0\"]"
+    static const struct wg_sim_allocation files[] = {
+        { "7.json", HEAD ", \"expires_timestamp_seconds\": 1800000020}", .life = { 5000, 111000 } },
+        { "7.json", HEAD "}", .life = { 116000, 20000 } },
+    };
+    struct wg_rig *rig = new_rig(
+        &(struct wg_sim_scenario){ .gpus = { { WG_SIM_MI210 } }, WG_SIM_ALLOCATIONS(files) });
+
+    (void)state;
+    wg_rig_run_until(rig, 180000);
+    json_auto_t *list = list_of(rig, "7");
+    assert_int_equal(json_array_size(list), 2);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        assert_true(json_is_false(json_object_get(json_array_get(list, i), "complete")));
+    wg_rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_no_report_is_complete_across_an_expired_file),
         cmocka_unit_test(test_figures_are_the_truth_within_the_stated_error),
         cmocka_unit_test(test_an_allocation_is_the_run_and_its_end_closes_the_report),
         cmocka_unit_test(test_the_advice_follows_the_cause),

@@ -13,7 +13,8 @@ struct wg_allocation {
     bool is_partial;             /* The workload may have been given more than we know of. */
     bool started_after_daemon;
     bool names_user;
-    uint64_t run; /* The latest run that named the file. */
+    uint64_t run;         /* The latest run that named the file. */
+    uint64_t expired_run; /* The latest run that found the file expired, or 0. */
     char packed[WG_JOB_NAMES_SIZE];
 };
 
