@@ -1,9 +1,194 @@
-#include "cli/diagnosis.h"
+/* `wavegauge doctor` describes the API's snapshot document, so that it cannot disagree with the
+ * page. */
+#include <string.h>
+
 #include "cli/output.h"
 #include "daemon/export/api.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/log.h"
+#include "wavegauge/text.h"
 
-/* NULL if memory ran out. */
+#define ROW "  %-11s %-12s %s"
+
+struct report {
+    struct wg_buffer *text;
+    size_t collectors_down;
+    size_t gaudis;
+};
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return wg_json_text(object, key, "");
+}
+
+/* Models and details hold text from outside, and this goes to a terminal. */
+static void add_line(struct report *report, char *line)
+{
+    size_t length = strlen(line);
+
+    wg_text_clean_line(line);
+    while (length > 0 && line[length - 1] == ' ')
+        length--;
+    wg_buffer_add(report->text, line, length);
+    wg_buffer_add_text(report->text, "\n");
+}
+
+static void add_row(struct report *report, const char *collector, const char *status,
+                    const char *words)
+{
+    char line[512];
+
+    wg_text_format(line, sizeof(line), ROW, collector, status, words);
+    add_line(report, line);
+}
+
+static void add_collector(struct report *report, const json_t *collector)
+{
+    const char *reason = text_of(collector, "reason");
+    const char *detail = text_of(collector, "detail");
+    const char *remedy = text_of(collector, "remedy");
+
+    report->collectors_down += wg_json_number(collector, "up") == 0;
+    add_row(report, text_of(collector, "collector"), text_of(collector, "status"),
+            *reason ? reason : detail);
+    if (*reason && *detail)
+        add_row(report, "", "", detail);
+    if (*remedy)
+        add_row(report, "", "what to do:", remedy);
+}
+
+static void add_collectors(struct report *report, const json_t *owner)
+{
+    const json_t *collectors = json_object_get(owner, "collectors");
+
+    for (size_t i = 0; i < json_array_size(collectors); i++)
+        add_collector(report, json_array_get(collectors, i));
+}
+
+static void add_host(struct report *report, const json_t *snapshot, const struct wg_config *config)
+{
+    const json_t *drivers = json_object_get(snapshot, "driver_info");
+    char line[256];
+
+    wg_buffer_printf(report->text, "wavegauge " WG_VERSION "%s\n",
+                     strcmp(text_of(snapshot, "backend"), "live") ? ", on a simulated node" : "");
+    for (size_t i = 0; i < json_array_size(drivers); i++) {
+        const json_t *driver = json_array_get(drivers, i);
+        const char *version = text_of(driver, "version");
+        const char *kernel = text_of(driver, "kernel");
+
+        wg_text_format(line, sizeof(line), "Driver %s%s%s%s%s", text_of(driver, "driver"),
+                       *version ? " " : "", version, *kernel ? " on Linux " : "", kernel);
+        add_line(report, line);
+    }
+
+    wg_buffer_add_text(report->text, "\nHost\n");
+    add_collectors(report, snapshot);
+    for (enum wg_collector collector = 0; collector < WG_COLLECTOR_COUNT; collector++) {
+        /* The finding hangs_unseen says where this one is worth turning on. */
+        if (config->enabled[collector] || collector == WG_COLLECTOR_RINGS)
+            continue;
+        add_row(report, wg_collector_name(collector), "off", "turned off on the command line");
+        wg_text_format(line, sizeof(line), "Start with --collector.%s.",
+                       wg_collector_name(collector));
+        add_row(report, "", "what to do:", line);
+    }
+}
+
+static bool has_collector(const json_t *gpu, enum wg_collector which)
+{
+    const json_t *collectors = json_object_get(gpu, "collectors");
+
+    for (size_t i = 0; i < json_array_size(collectors); i++) {
+        if (!strcmp(text_of(json_array_get(collectors, i), "collector"), wg_collector_name(which)))
+            return true;
+    }
+    return false;
+}
+
+static void add_gpu(struct report *report, const json_t *gpu)
+{
+    static const char *const facts[] = { "model", "architecture", "compute_partition", "state" };
+    char line[256];
+
+    wg_text_format(line, sizeof(line), "GPU %s", text_of(gpu, "gpu"));
+    for (size_t i = 0; i < WG_ARRAY_LEN(facts); i++) {
+        size_t used = strlen(line);
+
+        if (*text_of(gpu, facts[i]))
+            wg_text_format(line + used, sizeof(line) - used, ", %s", text_of(gpu, facts[i]));
+    }
+
+    wg_buffer_add_text(report->text, "\n");
+    add_line(report, line);
+    add_collectors(report, gpu);
+    report->gaudis += has_collector(gpu, WG_COLLECTOR_GAUDI);
+}
+
+static void add_findings(struct report *report, const json_t *snapshot)
+{
+    const json_t *findings = json_object_get(snapshot, "findings");
+
+    if (json_array_size(findings) > 0)
+        wg_buffer_add_text(report->text, "\nFindings\n");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *name = text_of(finding, "finding");
+        char words[256];
+
+        wg_text_format(words, sizeof(words), "%s [%s]", text_of(finding, "summary"), name);
+        add_row(report, text_of(finding, "level"), text_of(finding, "subject"), words);
+
+        /* For a monitoring finding, the collectors' lines above already give the remedy. */
+        if (strcmp(text_of(finding, "subject"), "monitoring") != 0 &&
+            strcmp(text_of(json_array_get(findings, i + 1), "finding"), name) != 0)
+            add_row(report, "", "what to do:", text_of(finding, "advice"));
+    }
+    wg_buffer_printf(report->text, "\nVerdict: %s\n", text_of(snapshot, "verdict"));
+}
+
+static void add_conclusion(struct report *report, size_t gpus)
+{
+    struct wg_buffer *text = report->text;
+
+    if (gpus == 0)
+        wg_buffer_add_text(text,
+                           "\nNo device is bound to the amdgpu or habanalabs driver. If there "
+                           "should be one:\n"
+                           "  see which driver has it:   lspci -k\n"
+                           "  load the driver:           modprobe amdgpu\n"
+                           "  see why the driver failed: journalctl -k -g 'amdgpu|habanalabs'\n");
+    if (report->gaudis > 0)
+        wg_buffer_add_text(text,
+                           "\nWarning: 'wavegauge gaudi-memory GPU' holds up the job's allocations "
+                           "while the driver lists\n"
+                           "every page. Run it by hand to debug a job, never on a timer. Nothing "
+                           "else reads that list.\n");
+
+    if (report->collectors_down == 0)
+        wg_buffer_add_text(text, "\nNo collector is down.\n");
+    else if (report->collectors_down == 1)
+        wg_buffer_add_text(text, "\n1 collector is down.\n");
+    else
+        wg_buffer_printf(text, "\n%zu collectors are down.\n", report->collectors_down);
+}
+
+/* Returns false if a collector is down, or the hardware has a critical finding. */
+static bool write_report(const json_t *snapshot, const struct wg_config *config,
+                         struct wg_buffer *ret)
+{
+    const json_t *gpus = json_object_get(snapshot, "gpus");
+    struct report report = { .text = ret };
+
+    add_host(&report, snapshot, config);
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        add_gpu(&report, json_array_get(gpus, i));
+    add_conclusion(&report, json_array_size(gpus));
+    add_findings(&report, snapshot);
+    return report.collectors_down == 0 && strcmp(text_of(snapshot, "verdict"), "critical") != 0;
+}
+
+/* Returns NULL if memory ran out. */
 static json_t *take_snapshot(const struct wg_output *output)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer document = { 0 };
@@ -26,7 +211,7 @@ static int run(const struct wg_invocation *invocation)
     json_auto_t *snapshot = take_snapshot(one_shot.output);
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };
-    bool is_well = wg_diagnosis_write(snapshot, invocation->config, &text);
+    bool is_well = write_report(snapshot, invocation->config, &text);
     int status = wg_command_print(&text);
     return is_well ? status : EXIT_FAILURE;
 }

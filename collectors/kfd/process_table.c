@@ -93,28 +93,10 @@ static int list_process(void *data, const struct wg_io_entry *entry)
     return start_over(pass->scan, process, pid, entry->inode);
 }
 
-struct found_contexts {
-    struct {
-        int32_t number;
-        uint64_t inode;
-    } items[MOST_CONTEXTS];
-    size_t count;
-};
-
-/* This only notes the context, because adding it now could move the one that is being listed. */
-static int note_context(void *data, int32_t number, uint64_t inode)
+static int keep_context(void *data, int32_t number, uint64_t inode)
 {
-    struct found_contexts *found = data;
+    struct wg_tracked_process *process = data;
 
-    if (found->count == MOST_CONTEXTS)
-        return -EFBIG;
-    found->items[found->count].number = number;
-    found->items[found->count++].inode = inode;
-    return 0;
-}
-
-static int keep_context(struct wg_tracked_process *process, int32_t number, uint64_t inode)
-{
     for (size_t i = 1; i < process->context_count; i++) {
         if (process->contexts[i].number == number && process->contexts[i].inode == inode) {
             process->contexts[i].listed = true;
@@ -126,17 +108,16 @@ static int keep_context(struct wg_tracked_process *process, int32_t number, uint
 
 static int list_contexts(struct wg_kfd_scan *scan, struct wg_tracked_process *process)
 {
-    struct found_contexts found;
-
-    found.count = 0;
-    int r = wg_kfd_context_list(scan, &process->contexts[0], note_context, &found);
-    if (r < 0)
-        return r;
+    /* A copy is listed, because adding a context can move the array. */
+    struct wg_kfd_context first = process->contexts[0];
 
     for (size_t i = 1; i < process->context_count; i++)
         process->contexts[i].listed = false;
-    for (size_t i = 0; i < found.count && r == 0; i++)
-        r = keep_context(process, found.items[i].number, found.items[i].inode);
+
+    int r = wg_kfd_context_list(scan, &first, keep_context, process);
+    process->contexts[0] = first;
+    if (r < 0)
+        return r;
 
     for (size_t i = process->context_count; i-- > 1;) {
         struct wg_kfd_context *context = &process->contexts[i];

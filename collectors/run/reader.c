@@ -92,14 +92,14 @@ static bool make_usable(struct wg_record *record)
         CLEAN(record->process.comm);
         clean_strings(record->process.workload, sizeof(record->process.workload),
                       WG_PROCESS_NAME_COUNT);
-        /* Never passed over, or what follows would go to the process before it. */
+        /* The record is never skipped, or those after it would go to the previous process. */
         if (record->process.workload_kind >= WG_WORKLOAD_OTHER)
             record->process.workload_kind = WG_WORKLOAD_UNKNOWN;
         return true;
     case WG_RECORD_ALLOCATION:
         clean_strings(record->allocation.names, sizeof(record->allocation.names),
                       WG_JOB_NAME_COUNT);
-        /* Likewise. */
+        /* This record is never skipped either. */
         if (record->allocation.workload_kind >= WG_WORKLOAD_OTHER)
             record->allocation.workload_kind = WG_WORKLOAD_UNKNOWN;
         return true;

@@ -13,7 +13,7 @@
 
 #define WG_PATH_SIZE 256
 
-/* From a capture, for a question that the release which made it never put to the device. */
+/* A replay gives this for a request that the capture does not hold. */
 #define WG_NOT_RECORDED (-ENOMSG)
 
 struct wg_io;
@@ -78,7 +78,7 @@ struct wg_io_ops {
      * of this boot. Returns -EOPNOTSUPP without a log. Only one thread may call it. */
     int (*next_log_line)(struct wg_io *io, struct wg_io_log_line *ret);
 
-    /* -ENOENT if there is no such name. The first can block on a directory service. */
+    /* Both return -ENOENT if there is no such name. The first can block on a directory service. */
     int (*user_name)(struct wg_io *io, uint32_t uid, char *ret, size_t size);
     int (*device_name)(struct wg_io *io, uint16_t vendor, uint16_t device, uint8_t revision,
                        char *ret, size_t size);
@@ -92,7 +92,7 @@ struct wg_io {
     const struct wg_io_ops *ops;
 };
 
-/* System calls below the directory `root`. */
+/* Makes the back end that makes real system calls below the directory `root`. */
 int wg_io_live_new(const char *root, struct wg_io **ret);
 
 /* Accepts NULL. */

@@ -1,4 +1,5 @@
-/* Writing and reading the bytes of a run. */
+/* Writes and reads the bytes of a run. A run being written owns its buffer, and a reader borrows
+ * its bytes. */
 #pragma once
 
 #include "wavegauge/buffer.h"
@@ -21,8 +22,8 @@ void wg_run_free(struct wg_run *run);
 /* `record` is the struct that belongs to `type`. Zeroes at its end take no room. */
 void wg_run_add(struct wg_run *run, enum wg_record_type type, const void *record);
 
-/* A reading of the run's GPU, with its label values in order; those not needed are NULL. A value
- * that is not finite adds nothing, so NAN can stand for absent. */
+/* Adds a reading of the run's GPU, with its label values in order. Those not needed are NULL. A
+ * value that is not finite adds nothing, so NAN can stand for absent. */
 void wg_run_add_reading(struct wg_run *run, enum wg_reading reading, double value,
                         const char *first, const char *second);
 
@@ -37,10 +38,10 @@ void wg_run_explain(struct wg_run *run, enum wg_cause cause, const char *format,
 /* Explains a failed read: denied, malformed or failed, by its negative errno. */
 void wg_run_fail(struct wg_run *run, int error, const char *directory, const char *name);
 
-/* The same for what a reader noted, if anything. */
+/* Does the same for the failure that a reader has noted, if any. */
 void wg_run_report(struct wg_run *run, const struct wg_failure *failure);
 
-/* The finished bytes, valid until the next call. Empty if memory ran out. */
+/* Returns the finished bytes, which are valid until the next call, and empty if memory ran out. */
 struct wg_span wg_run_finish(struct wg_run *run);
 
 struct wg_record {
@@ -82,6 +83,6 @@ struct wg_run_reader {
 /* Checks the whole run first: -EBADMSG means that none of it may be used. */
 int wg_run_open(struct wg_span bytes, struct wg_run_reader *ret);
 
-/* The next record, with every enumeration and index in range and every string terminated and
- * clean. A record that cannot be made so is passed over. */
+/* Gives the next record, with every enumeration and index in range, and every string terminated and
+ * clean. A record that cannot be made valid is skipped. */
 bool wg_run_next(struct wg_run_reader *reader, struct wg_record *ret);

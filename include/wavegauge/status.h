@@ -1,4 +1,5 @@
-/* Why a collector's run ended as it did. Each cause has one status, a reason and a remedy. */
+/* Says why a collector's run ended as it did. Each cause has one status, a reason and a remedy, in
+ * a constant table. */
 #pragma once
 
 #include <stdbool.h>
@@ -87,10 +88,10 @@ struct wg_cause_info {
 
 const struct wg_cause_info *wg_cause_describe(enum wg_cause cause);
 
-/* Whether a pod's specification can be at fault: a mount or a right is missing. */
+/* Returns whether a pod's specification can be at fault, by a missing mount or right. */
 bool wg_cause_concerns_pod(enum wg_cause cause);
 
-/* NULL where there is nothing to do. */
+/* Returns NULL where there is nothing to do. */
 const char *wg_cause_remedy(enum wg_cause cause, bool in_pod);
 
 const char *wg_status_name(enum wg_status status);

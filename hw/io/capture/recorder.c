@@ -67,7 +67,8 @@ static struct open_file *find_file(struct recorder *recorder, int handle)
     return NULL;
 }
 
-/* Stands until the call returns, so that a replay finds the file blocked if it never did. */
+/* This note stays until the call returns, so that a replay finds the file blocked if it never did.
+ */
 static void note_blocked(struct wg_io *io, const char *path, enum wg_operation operation)
 {
     WG_CLEANUP(unlock) struct recorder *recorder = lock(io);
@@ -133,7 +134,7 @@ static void note_reply(struct recorder *recorder, struct open_file *file,
                  result < 0 ? json_integer(-result) : json_stringn(hex.data, hex.size));
 }
 
-/* One by one, so that a later release may read them in other groups. */
+/* Registers are noted one by one, so that a later release may read them in other groups. */
 static void note_registers(struct recorder *recorder, struct open_file *file, uint32_t *values,
                            ssize_t count, uint64_t offset)
 {
@@ -224,10 +225,10 @@ struct listing {
     const char *path;
     wg_io_visit visit;
     void *context;
-    int verdict; /* the visitor's, once it has had enough */
+    int visitor_result; /* not 0 once the visitor has stopped */
 };
 
-/* Goes on after the visitor has stopped: on replay the order may be another. */
+/* This goes on after the visitor has stopped, because a replay may list in another order. */
 static int visit_and_note(void *context, const struct wg_io_entry *found)
 {
     struct listing *listing = context;
@@ -243,9 +244,9 @@ static int visit_and_note(void *context, const struct wg_io_entry *found)
             entry->exists = true;
     }
 
-    if (listing->verdict == 0)
-        listing->verdict = listing->visit(listing->context, found);
-    return in_proc && listing->verdict != 0;
+    if (listing->visitor_result == 0)
+        listing->visitor_result = listing->visit(listing->context, found);
+    return in_proc && listing->visitor_result != 0;
 }
 
 static int record_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
@@ -259,7 +260,7 @@ static int record_list(struct wg_io *io, const char *path, wg_io_visit visit, vo
     struct wg_trace_entry *entry = note(recorder, path, WG_OPERATION_LIST, result);
     if (entry)
         entry->listed = true;
-    return listing.verdict != 0 ? listing.verdict : result;
+    return listing.visitor_result != 0 ? listing.visitor_result : result;
 }
 
 static int record_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)

@@ -1,4 +1,4 @@
-/* The parts of wg_trace_scrub. */
+/* Declares the parts of wg_trace_scrub, which owns the scrubber. */
 #pragma once
 
 #include "hw/io/capture/trace.h"

@@ -285,14 +285,14 @@ static void copy_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry
         write_fdinfo(text, &copy->content);
 }
 
-/* What the search for descriptors met, kernel threads aside. */
-struct census {
+/* Counts the processes that the search for descriptors met, without kernel threads. */
+struct process_counts {
     size_t processes;
     size_t refused;
     size_t kept;
 };
 
-static void count_process(const struct process *process, struct census *census)
+static void count_process(const struct process *process, struct process_counts *process_counts)
 {
     bool refused = false;
 
@@ -306,20 +306,22 @@ static void count_process(const struct process *process, struct census *census)
         refused |= is_refusal(entry->errors[WG_OPERATION_LIST]) ||
                    is_refusal(entry->errors[WG_OPERATION_READLINK]);
     }
-    census->processes++;
-    census->refused += refused;
+    process_counts->processes++;
+    process_counts->refused += refused;
 }
 
 /* Refused processes are left out like all others without a GPU. If they made the collector say
  * that it was denied, just enough made-up ones take their place for the replay to say so too. */
-static void stand_in_for_refusals(struct wg_scrubber *scrubber, const struct census *census)
+static void stand_in_for_refusals(struct wg_scrubber *scrubber,
+                                  const struct process_counts *process_counts)
 {
     size_t added = 0;
 
-    if (!wg_refusals_matter(census->refused, census->processes))
+    if (!wg_refusals_matter(process_counts->refused, process_counts->processes))
         return;
 
-    for (unsigned pid = BEYOND_ANY_PID; !wg_refusals_matter(added, census->kept + added); pid++) {
+    for (unsigned pid = BEYOND_ANY_PID; !wg_refusals_matter(added, process_counts->kept + added);
+         pid++) {
         char path[32];
 
         wg_text_format(path, sizeof(path), "proc/%u/fd", pid);
@@ -336,7 +338,7 @@ void wg_scrub_processes(struct wg_scrubber *scrubber)
 {
     const struct wg_trace *from = scrubber->from;
     const struct wg_trace_entry *proc = wg_trace_find(from, "proc");
-    struct census census = { 0 };
+    struct process_counts process_counts = { 0 };
 
     if (proc)
         wg_scrubber_copy(scrubber, proc, proc->path);
@@ -353,13 +355,13 @@ void wg_scrub_processes(struct wg_scrubber *scrubber)
             next = next->hh.next;
         process.end = next;
 
-        count_process(&process, &census);
+        count_process(&process, &process_counts);
         if (!uses_a_gpu(from, &process))
             continue;
-        census.kept++;
+        process_counts.kept++;
         for (const struct wg_trace_entry *each = process.first; each != next; each = each->hh.next)
             copy_entry(scrubber, each);
         wg_scrub_queues(scrubber, process.pid);
     }
-    stand_in_for_refusals(scrubber, &census);
+    stand_in_for_refusals(scrubber, &process_counts);
 }

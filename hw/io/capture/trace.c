@@ -80,10 +80,13 @@ void wg_trace_sort(struct wg_trace *trace)
 const struct wg_trace_entry *wg_trace_next_below(const struct wg_trace_entry *directory,
                                                  const struct wg_trace_entry *last)
 {
-    size_t length = directory ? strlen(directory->path) : 0;
+    if (!directory)
+        return NULL;
+
+    size_t length = strlen(directory->path);
 
     /* A neighbour such as "a-b" sorts between "a" and "a/b". */
-    while (last && (last = last->hh.next) && strncmp(last->path, directory->path, length) == 0)
+    while ((last = last->hh.next) && strncmp(last->path, directory->path, length) == 0)
         if (last->path[length] == '/')
             return last;
     return NULL;

@@ -1,4 +1,5 @@
-/* A recording in memory: the last that was learnt about each path. */
+/* Holds a recording in memory: the last result for each path. A trace owns its entries and their
+ * JSON. */
 #pragma once
 
 #include <jansson.h>
@@ -35,10 +36,10 @@ struct wg_trace {
 
 int wg_trace_new(const char *backend, struct wg_trace **ret);
 
-/* NULL if there is none. */
+/* Returns NULL if the path has no entry. */
 struct wg_trace_entry *wg_trace_find(const struct wg_trace *trace, const char *path);
 
-/* Finds or makes it. NULL sets `failed`. */
+/* Finds or makes the path's entry. If memory runs out, it sets `failed` and returns NULL. */
 struct wg_trace_entry *wg_trace_add(struct wg_trace *trace, const char *path);
 
 /* Keeps a read of a process's memory, if it may be of a queue. The scrubber alone understands it.
