@@ -9,32 +9,9 @@
 #include "wavegauge/text.h"
 
 const uint16_t wg_record_sizes[WG_RECORD_TYPE_COUNT] = {
-    [WG_RECORD_DETAIL] = sizeof(struct wg_record_detail),
-    [WG_RECORD_READING] = sizeof(struct wg_record_reading),
-    [WG_RECORD_GPU] = sizeof(struct wg_record_gpu),
-    [WG_RECORD_PARTITION] = sizeof(struct wg_record_partition),
-    [WG_RECORD_IDENTITY] = sizeof(struct wg_record_identity),
-    [WG_RECORD_PROCESS] = sizeof(struct wg_record_process),
-    [WG_RECORD_USER] = sizeof(struct wg_record_user),
-    [WG_RECORD_PARTITION_PROCESS] = sizeof(struct wg_record_partition_process),
-    [WG_RECORD_CLIENT] = sizeof(struct wg_record_client),
-    [WG_RECORD_SDMA] = sizeof(struct wg_record_sdma),
-    [WG_RECORD_SCAN] = sizeof(struct wg_record_scan),
-    [WG_RECORD_WAVES] = sizeof(struct wg_record_waves),
-    [WG_RECORD_QUEUE_WAVES] = sizeof(struct wg_record_queue_waves),
-    [WG_RECORD_SLOT] = sizeof(struct wg_record_slot),
-    [WG_RECORD_SDMA_SCAN] = sizeof(struct wg_record_scan),
-    [WG_RECORD_SDMA_SLOT] = sizeof(struct wg_record_sdma_slot),
-    [WG_RECORD_RUNLIST] = sizeof(struct wg_record_runlist),
-    [WG_RECORD_DOORBELL] = sizeof(struct wg_record_doorbell),
-    [WG_RECORD_EVICTED] = sizeof(struct wg_record_evicted),
-    [WG_RECORD_EVENT] = sizeof(struct wg_record_event),
-    [WG_RECORD_LOG_STATE] = sizeof(struct wg_record_log_state),
-    [WG_RECORD_LOG_LINE] = sizeof(struct wg_record_log_line),
-    [WG_RECORD_ALLOCATION_LIST] = sizeof(struct wg_record_allocation_list),
-    [WG_RECORD_ALLOCATION] = sizeof(struct wg_record_allocation),
-    [WG_RECORD_GRANT] = sizeof(struct wg_record_grant),
-    [WG_RECORD_RINGS] = sizeof(struct wg_record_rings),
+#define RECORD(id, member, type) sizeof(struct wg_record_##type),
+#include "wavegauge/records.def"
+#undef RECORD
 };
 
 /* Terminates and cleans the first `count` strings of a field. */

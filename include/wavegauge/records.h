@@ -31,36 +31,13 @@ struct wg_run_header {
 };
 
 enum wg_record_type {
-    WG_RECORD_DETAIL,
-    WG_RECORD_READING,
-    WG_RECORD_GPU,
-    WG_RECORD_PARTITION,
-    WG_RECORD_IDENTITY,
-    WG_RECORD_PROCESS,
-    WG_RECORD_USER,
-    WG_RECORD_PARTITION_PROCESS,
-    WG_RECORD_CLIENT,
-    WG_RECORD_SDMA,
-    WG_RECORD_SCAN,
-    WG_RECORD_WAVES,
-    WG_RECORD_QUEUE_WAVES,
-    WG_RECORD_SLOT,
-    WG_RECORD_SDMA_SCAN,
-    WG_RECORD_SDMA_SLOT,
-    WG_RECORD_RUNLIST,
-    WG_RECORD_DOORBELL,
-    WG_RECORD_EVICTED,
-    WG_RECORD_EVENT,
-    WG_RECORD_LOG_STATE,
-    WG_RECORD_LOG_LINE,
-    WG_RECORD_ALLOCATION_LIST,
-    WG_RECORD_ALLOCATION,
-    WG_RECORD_GRANT,
-    WG_RECORD_RINGS,
+#define RECORD(id, member, type) WG_RECORD_##id,
+#include "wavegauge/records.def"
+#undef RECORD
     WG_RECORD_TYPE_COUNT,
 };
 
-/* Says more about the run's cause: a path and an error, say. */
+/* Says more about the run's cause, such as a path and an error. */
 struct wg_record_detail {
     char text[240];
 };
@@ -175,7 +152,7 @@ enum wg_process_name {
     WG_PROCESS_NAME_COUNT,
 };
 
-/* Whom the partition process and client records after it belong to. */
+/* Names the process to which the following partition process and client records belong. */
 struct wg_record_process {
     uint64_t start_ticks; /* 0 if unknown */
     uint32_t pid;
@@ -187,7 +164,7 @@ struct wg_record_process {
 
 /* Says that the allocation directory was read, so that no record means none. */
 struct wg_record_allocation_list {
-    uint8_t cut; /* except that some files were left unread */
+    uint8_t cut; /* some files were left unread, so a missing record proves nothing */
 };
 
 enum wg_job_name {
@@ -211,12 +188,12 @@ enum wg_lease {
     WG_LEASE_RENEWED, /* after it had expired */
 };
 
-/* One allocation file, and whom the grants after it are for. */
+/* One allocation file. The grants after it belong to its workload. */
 struct wg_record_allocation {
-    uint32_t uid;                  /* the job's user, or 0 if the file does not say */
-    uint8_t workload_kind;         /* enum wg_workload_kind */
-    uint8_t refused;               /* the file has gone bad, and this is whose it was */
-    uint8_t lease;                 /* enum wg_lease */
+    uint32_t uid;          /* the job's user, or 0 if the file does not say */
+    uint8_t workload_kind; /* enum wg_workload_kind */
+    uint8_t refused; /* the file is now invalid, and these names are from its last good content */
+    uint8_t lease;   /* enum wg_lease */
     char names[WG_JOB_NAMES_SIZE]; /* by enum wg_job_name: each terminated */
 };
 
@@ -355,7 +332,8 @@ enum wg_oversubscription {
     WG_OVER_COUNT,
 };
 
-/* The driver's verdict on the scanned partition, from a complete runlist. */
+/* Says whether and why the driver finds the scanned partition oversubscribed, from a complete
+ * runlist. */
 struct wg_record_runlist {
     uint8_t oversubscribed[WG_OVER_COUNT];
     uint8_t xnack_unknown; /* modes are mixed, but another cause hides whether that counts */
@@ -388,7 +366,7 @@ enum wg_event_kind {
     WG_EVENT_KIND_COUNT,
 };
 
-/* Unlike other records, each is counted once and for good. */
+/* Unlike other records, an event is counted once, and no later run replaces it. */
 struct wg_record_event {
     uint64_t wall_ns;
     uint32_t pasid; /* 0 if the message names none; pid likewise */

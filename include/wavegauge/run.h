@@ -47,31 +47,9 @@ struct wg_span wg_run_finish(struct wg_run *run);
 struct wg_record {
     enum wg_record_type type;
     union {
-        struct wg_record_detail detail;
-        struct wg_record_reading reading;
-        struct wg_record_gpu gpu;
-        struct wg_record_partition partition;
-        struct wg_record_identity identity;
-        struct wg_record_process process;
-        struct wg_record_user user;
-        struct wg_record_partition_process partition_process;
-        struct wg_record_client client;
-        struct wg_record_sdma sdma;
-        struct wg_record_scan scan;
-        struct wg_record_waves waves;
-        struct wg_record_queue_waves queue_waves;
-        struct wg_record_slot slot;
-        struct wg_record_sdma_slot sdma_slot;
-        struct wg_record_runlist runlist;
-        struct wg_record_doorbell doorbell;
-        struct wg_record_evicted evicted;
-        struct wg_record_event event;
-        struct wg_record_log_state log_state;
-        struct wg_record_log_line log_line;
-        struct wg_record_allocation_list allocation_list;
-        struct wg_record_allocation allocation;
-        struct wg_record_grant grant;
-        struct wg_record_rings rings;
+#define RECORD(id, member, type) struct wg_record_##type member;
+#include "wavegauge/records.def"
+#undef RECORD
     };
 };
 
