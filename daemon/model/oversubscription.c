@@ -33,20 +33,37 @@ static void take_runlist(const struct wg_record_runlist *runlist, double ret[WG_
     ret[runlist->oversubscribed[WG_OVER_UNKNOWN] ? WG_OVER_PROCESSES : WG_OVER_UNKNOWN] = NAN;
 }
 
-/* Whether every compute slot held a queue with a backlog at the last look, or NAN. */
+static bool may_have_waves(const struct wg_partition *partition)
+{
+    for (size_t i = 0; i < partition->process_list.count; i++) {
+        const struct wg_partition_process *process = partition->process_list.items[i];
+
+        if (process->kfd.queues[WG_QUEUE_COMPUTE] > 0 && process->usage[WG_USAGE_WAVES] != 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether every compute slot held a queue with work at the last look, or NAN. */
 static double slots_are_all_at_work(const struct wg_partition *partition, uint64_t at_ns)
 {
     const struct wg_sample *sample = &partition->slots.latest;
     const struct wg_record_slot *slots = (const void *)sample->records.data;
-    size_t at_work = 0;
+    size_t count = sample->records.size / sizeof(*slots), at_work = 0;
 
     if (!wg_window_holds(&sample->window, at_ns) || sample->records.failed)
         return NAN;
+    if (count < partition->record.queue_slots[WG_QUEUE_COMPUTE])
+        return 0;
 
     /* A slot is torn when it changes hands, which it does for a queue that has work. */
-    for (size_t i = 0; i < sample->records.size / sizeof(*slots); i++)
+    for (size_t i = 0; i < count; i++)
         at_work += slots[i].torn || slots[i].backlog_dwords > 0;
-    return at_work >= partition->record.queue_slots[WG_QUEUE_COMPUTE];
+    if (at_work == count)
+        return 1;
+
+    /* A queue without a backlog may still be running its last kernel. */
+    return may_have_waves(partition) ? NAN : 0;
 }
 
 /* Whether more processes have work than there are VMIDs, or NAN. */

@@ -18,7 +18,7 @@ static void test_only_queues_with_work_oversubscribe(void **state)
         { "as many as fit, unseen", { 100, .copies = 8, .work = { { BUSY(1) } } }, false, 0, 0 },
         { "idle queues", { 100, .copies = 2, .work = { { IDLE(5) } } }, true, 0, 0 },
         { "idle queues, unseen", { 100, .copies = 2, .work = { { IDLE(5) } } }, false, NAN, 0 },
-        { "one busy of many", { 100, .work = { { BUSY(1) }, { IDLE(9) } } }, true, 0, 0 },
+        { "one busy of many", { 100, .work = { { BUSY(1) }, { IDLE(9) } } }, true, NAN, 0 },
         { "busy queues", { 100, .copies = 2, .work = { { BUSY(5) } } }, true, 1, 0 },
         { "busy queues, unseen", { 100, .copies = 2, .work = { { BUSY(5) } } }, false, NAN, 0 },
         { "idle processes", { 100, .copies = 9, .work = { { IDLE(1) } } }, true, 0, 0 },
