@@ -37,17 +37,18 @@ class SmallMachine(Machine):
 
 MI300X = SmallMachine("mi300x")
 MI210 = SmallMachine("mi210")
+NAVI31 = SmallMachine("navi31")
 TWO_MI210 = SmallMachine("mi210", gpus=2)
 
 
-def boot(kernel, name):
+def boot(kernel, name, counted_time=False):
     def add_tools(tree):
         tree.add_module(kernel.build_module(HERE / "hold"))
         tree.add_program(compile_for_guest(HERE / "read_register.c"), "/bin/read_register")
         tree.copy(HERE / "hold-driver", "/bin/hold-driver")
 
     guest = Guest(kernel, name=name, systemd=False, additions=[add_tools],
-                  kernel_options=KERNEL_OPTIONS, command_limit=900)
+                  kernel_options=KERNEL_OPTIONS, command_limit=900, counted_time=counted_time)
     guest.run("insmod /modules/hold.ko && echo 0 >/proc/sys/kernel/panic_on_oops")
     return guest
 
@@ -70,6 +71,10 @@ class DebugNode(Node):
         first = COMPLAINT.search(log)
         return log[log.rfind("\n", 0, first.start()) + 1:] if first else ""
 
+    def assert_no_complaint(self):
+        complaints = self.complaints()
+        assert not complaints, f"the kernel complains:\n{complaints[:6000]}"
+
     def checks_locks(self):
         """lockdep gives up at its first finding, and when one of its tables is full."""
         return bool(re.search(r"debug_locks: +1", self.guest.run("cat /proc/lockdep_stats")))
@@ -87,6 +92,14 @@ class DebugNode(Node):
         status = self.guest.run("until [ -s /run/event.status ]; do sleep 0.5; done\n"
                                 "cat /run/event.status")
         assert status == "0\n", self.guest.run("cat /run/event.log")
+
+    def reset(self, gpu=0):
+        """A Radeon's reset sets off the driver's own timer for GFXOFF, whose register accesses this
+        kernel objects to even without wavegauge. A hold for the length of the reset avoids that."""
+        switch = f"{self.debugfs(gpu)}/amdgpu_gfxoff"
+        self.guest.run(rf"printf '\0\0\0\0' >{switch}")
+        super().reset(gpu)
+        self.guest.run(rf"printf '\1\0\0\0' >{switch}")
 
     def in_reset(self, gpu=0):
         return self.held(CHIP_IS_DOWN, f"cat {self.debugfs(gpu)}/amdgpu_gpu_recover")

@@ -14,15 +14,10 @@ OPTIONS = ["--registers=all", "--sample.slow=6s", "--sample.waves=2s", "--sample
 SAMPLE_SECONDS = 7
 
 
-def assert_no_complaint(node):
-    complaints = node.complaints()
-    assert not complaints, f"the kernel complains:\n{complaints[:6000]}"
-
-
 def let_daemon_sample(node):
     """Gives every collector its turn."""
     node.guest.run(f"sleep {SAMPLE_SECONDS}")
-    assert_no_complaint(node)
+    node.assert_no_complaint()
 
 
 def wait_until_watched(node, client, value="backlog_packets"):
@@ -41,7 +36,7 @@ def serving(node, *options):
     assert "wavegauge_build_info" in node.scrape().names
     node.stop_serving()
     node.stop()
-    assert_no_complaint(node)
+    node.assert_no_complaint()
     assert node.checks_locks(), "lockdep has given up"
 
 

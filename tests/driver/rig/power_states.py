@@ -3,6 +3,9 @@
 The chip counts every register access that a process called wavegauge makes the driver do.
 """
 
+# Each of these samples by itself, with the default options, and ends.
+COMMANDS = ["wavegauge doctor", "wavegauge dump"]
+
 HARM = ("in_gfxoff", "in_suspend", "in_reset", "wakes")
 WORK = {"aql": 2, "waves": 320, "backlog": 3, "sdma": 1}
 

@@ -2,14 +2,11 @@
 
 import pytest
 
-from rig.power_states import PowerStates
+from rig.power_states import COMMANDS, PowerStates
 from rig.truth import absent, exactly
 from test_radeon import ALL, COMPUTE, each_chip, newest_only, sensor_facts
 
 pytestmark = [pytest.mark.kernels("6.12", "backport"), pytest.mark.machine(model="navi31")]
-
-# Each samples by itself, with the default options.
-COMMANDS = ["wavegauge doctor", "wavegauge dump"]
 
 
 @each_chip()
