@@ -9,6 +9,9 @@
 
 #define DEFAULT_TIMEOUT_NS (4 * WG_SECOND)
 
+/* With its defaults nginx refuses a URL of over 8 kB, and other proxies refuse less. */
+#define LONGEST_TARGET 4000
+
 #define DEMO_POLL_US 50000
 #define DEMO_POLLS 600
 #define DEMO_TIMEOUT_NS (30 * WG_SECOND)
@@ -43,7 +46,7 @@ static int use_demo(struct wg_client *client, const char *scenario, struct wg_pr
 
     /* If the demo never becomes ready, the first real request reports the cause. */
     for (int i = 0; i < DEMO_POLLS; i++) {
-        wg_transfer_run(&client->transfer, &client->first, WG_GET, "/-/ready", DEMO_TIMEOUT_NS);
+        wg_transfer_run(&client->transfer, &client->first, "/-/ready", NULL, DEMO_TIMEOUT_NS);
         if (client->transfer.status != HTTP_NOT_READY)
             break;
         usleep(DEMO_POLL_US);
@@ -105,7 +108,7 @@ static int get_from(struct wg_client *client, const struct wg_endpoint *endpoint
                     const char *target, json_t **ret, struct wg_problem *problem)
 {
     client->used = endpoint;
-    wg_transfer_run(&client->transfer, endpoint, WG_GET, target, client->timeout_ns);
+    wg_transfer_run(&client->transfer, endpoint, target, NULL, client->timeout_ns);
     return wg_reply_read(&client->transfer, endpoint, ret, problem);
 }
 
@@ -131,6 +134,14 @@ static int get_from_fallback(struct wg_client *client, const char *target, json_
     return r;
 }
 
+static int post(struct wg_client *client, const char *path, const char *form, json_t **ret,
+                struct wg_problem *problem)
+{
+    client->used = &client->first;
+    wg_transfer_run(&client->transfer, client->used, path, form, client->timeout_ns);
+    return wg_reply_read(&client->transfer, client->used, ret, problem);
+}
+
 int wg_client_get(struct wg_client *client, const char *path, const char *const *query,
                   json_t **ret, struct wg_problem *ret_problem)
 {
@@ -146,6 +157,8 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
     }
     if (target.failed)
         return wg_problem_set(ret_problem, "out of memory");
+    if (query && query[0] && target.size > LONGEST_TARGET)
+        return post(client, path, target.data + strlen(path) + 1, ret, ret_problem);
 
     int r = get_from(client, &client->first, target.data, ret, ret_problem);
     if (client->transfer.result == CURLE_COULDNT_CONNECT && client->fallback.name[0])
@@ -156,9 +169,7 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
 int wg_client_post(struct wg_client *client, const char *path, json_t **ret,
                    struct wg_problem *ret_problem)
 {
-    client->used = &client->first;
-    wg_transfer_run(&client->transfer, client->used, WG_POST, path, client->timeout_ns);
-    return wg_reply_read(&client->transfer, client->used, ret, ret_problem);
+    return post(client, path, "", ret, ret_problem);
 }
 
 const char *wg_client_address(const struct wg_client *client)

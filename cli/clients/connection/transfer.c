@@ -82,6 +82,7 @@ int wg_transfer_open(struct wg_transfer *transfer, const struct wg_http_config *
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->detail);
+    curl_easy_setopt(easy, CURLOPT_POSTREDIR, (long)CURL_REDIR_POST_ALL);
     curl_easy_setopt(easy, CURLOPT_MAXREDIRS, MOST_REDIRECTS);
     curl_easy_setopt(easy, CURLOPT_USERNAME, config->credentials[WG_CREDENTIAL_USER].text);
     curl_easy_setopt(easy, CURLOPT_PASSWORD, config->credentials[WG_CREDENTIAL_PASSWORD].text);
@@ -140,7 +141,7 @@ static CURLcode wait_for_end(struct wg_transfer *transfer)
 }
 
 void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
-                     enum wg_method method, const char *target, uint64_t timeout_ns)
+                     const char *target, const char *form, uint64_t timeout_ns)
 {
     struct curl_slist connect_to = { (char *)endpoint->connect_to };
     struct curl_slist with_host = { (char *)endpoint->host_header, transfer->config->headers };
@@ -149,8 +150,8 @@ void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *end
 
     wg_buffer_printf(&url, "%s%s", endpoint->base, target);
     curl_easy_setopt(easy, CURLOPT_URL, url.failed ? NULL : url.data);
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, "");
-    curl_easy_setopt(easy, method == WG_POST ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, form ? form : "");
+    curl_easy_setopt(easy, form ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
     curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION,
                      (long)(transfer->config->follow_redirects && !endpoint->must_be_roots));
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket);

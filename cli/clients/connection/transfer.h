@@ -4,11 +4,6 @@
 #include "cli/clients/connection/endpoint.h"
 #include "cli/clients/connection/http_config.h"
 
-enum wg_method {
-    WG_GET,
-    WG_POST,
-};
-
 struct wg_transfer {
     CURLM *multi;
     CURL *easy;
@@ -34,6 +29,7 @@ int wg_transfer_open(struct wg_transfer *transfer, const struct wg_http_config *
 /* Accepts a transfer that is all zeroes. */
 void wg_transfer_close(struct wg_transfer *transfer);
 
-/* `target` is a path with its query. A POST has no body. The outcome is left in the transfer. */
+/* `target` is a path with its query. With a `form`, which may be empty, it is a POST.
+ * The outcome is left in the transfer. */
 void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
-                     enum wg_method method, const char *target, uint64_t timeout_ns);
+                     const char *target, const char *form, uint64_t timeout_ns);
