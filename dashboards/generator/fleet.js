@@ -1,6 +1,7 @@
 /** All nodes at once. It reads only recorded series and alerts, so its cost is a few series a node. */
 import { board, TO_NODE, TO_WORKLOAD } from './board.js';
 import { graph, stat, table } from './panels.js';
+import { HUNG, JOB, ODD, RANKS, SICK, SILENT, UNLIKE } from './rules.js';
 
 /** @param {string} name */
 const node = (name) => `instance:wavegauge_${name}`;
@@ -8,16 +9,23 @@ const node = (name) => `instance:wavegauge_${name}`;
 /** @param {string} name */
 const byNode = (name) => `max by (instance) (${node(name)})`;
 
-/** @param {string} aggregate @param {string} name */
+/**
+ * A workload without an id is left out, since its link would select nothing.
+ * @param {string} aggregate @param {string} name
+ */
 const byWorkload = (aggregate, name) =>
-  `${aggregate} by (workload_kind, workload_id) (instance_workload:wavegauge_${name})`;
+  `${aggregate} by (workload_kind, workload_id) (instance_workload:wavegauge_${name}{workload_id!=""})`;
 
+const FIRING = 'alertname=~"Wavegauge.+", alertstate="firing"';
 const LARGEST = `topk(100, ${byWorkload('sum', 'vram_bytes:sum')})`;
+
+/** A job's row links to one of its workloads, since a job of pods has no series of its own. */
+const HUNG_JOBS = `topk by (${JOB}) (1, ${RANKS} * on (${JOB}) group_left () ${HUNG})`;
 
 export default board({
   uid: 'wavegauge-fleet',
   title: 'wavegauge: fleet',
-  description: 'Which nodes are in trouble, and which workloads are largest. Needs the recording rules.',
+  description: 'Which nodes are in trouble or differ, which jobs hang, and which are largest. Needs both rule files.',
   variables: [],
   sections: {
     'Now': [
@@ -53,12 +61,61 @@ export default board({
         unit: 'watt',
       }),
       table({
-        title: 'Firing alerts',
+        title: 'Firing alerts on nodes',
         description: 'docs/alerts.md has a runbook for each.',
-        labels: ['alertname', 'severity', 'instance', 'gpu', 'gpu_partition', 'workload_kind', 'workload_id'],
-        listing: 'ALERTS{alertname=~"Wavegauge.+", alertstate="firing"}',
-        links: { instance: TO_NODE, workload_id: TO_WORKLOAD },
-        height: 7,
+        labels: ['alertname', 'severity', 'instance', 'gpu', 'gpu_partition'],
+        listing: `ALERTS{${FIRING}, workload_id="", instance!=""}`,
+        links: { instance: TO_NODE },
+        width: 12,
+      }),
+      table({
+        title: 'Firing alerts on workloads',
+        description: 'A hung job of pods is listed below, under Hung jobs.',
+        labels: ['alertname', 'severity', 'workload_kind', 'workload_id', 'instance', 'gpu'],
+        listing: `ALERTS{${FIRING}, workload_id!="", workload_kind=~"[a-z]+"}`,
+        links: { workload_id: TO_WORKLOAD },
+        width: 12,
+      }),
+    ],
+    'As wavegauge fleet lists them': [
+      table({
+        title: 'Sick',
+        description: "The findings that count for a node's verdict.",
+        labels: ['instance', 'gpu', 'finding', 'subject', 'level'],
+        listing: SICK,
+        links: { instance: TO_NODE },
+        width: 16,
+      }),
+      table({
+        title: 'Silent',
+        description: 'Nodes of which Prometheus has no fresh sample.',
+        labels: ['instance'],
+        listing: SILENT,
+        links: { instance: TO_NODE },
+        width: 8,
+      }),
+      table({
+        title: 'Hung jobs',
+        description: 'Each with one of its workloads, whose dashboard has the whole job.',
+        labels: ['job_kind', 'job_id', 'workload_kind', 'workload_id'],
+        columns: [{ title: 'Stalled GPUs', expr: HUNG_JOBS }],
+        links: { workload_id: TO_WORKLOAD },
+        width: 12,
+      }),
+      table({
+        title: 'Odd ranks of hung jobs',
+        description: 'The ranks that differ from the stalled ones.',
+        labels: ['job_id', 'kind', 'pod_name', 'instance', 'gpu', 'gpu_partition'],
+        listing: `${ODD} and on (${JOB}) ${HUNG}`,
+        links: { instance: TO_NODE },
+        width: 12,
+      }),
+      table({
+        title: 'Unlike the rest',
+        description: 'GPUs that differ from most of their model in firmware, driver, partition mode, power cap or link.',
+        labels: ['instance', 'gpu', 'model', 'property', 'value', 'usual'],
+        listing: UNLIKE,
+        links: { instance: TO_NODE },
       }),
     ],
     'Scheduler': [

@@ -5,12 +5,11 @@ import fleet from './fleet.js';
 import idle from './idle.js';
 import node from './node.js';
 import { QUERIES_C } from './queries.js';
-import { RULES_YAML } from './rules.js';
+import { FLEET_RULES, HANG_RULES } from './rules.js';
 import { unknownUnits } from './units.js';
 import workload from './workload.js';
 
 const GRAFANA = 'dashboards/grafana/';
-const ALERTS = 'dashboards/rules/alerts.yml';
 const GENERATED_SECTION = /(?<=^ *# Begin of the generated.*\n)[^]*(?=^ *# End of the generated)/m;
 
 /** @param {string} path */
@@ -19,8 +18,12 @@ const locate = (path) => new URL(`../../${path}`, import.meta.url);
 /** @param {string} path */
 const read = (path) => (existsSync(locate(path)) ? readFileSync(locate(path), 'utf8') : '');
 
+/** @param {string} path @param {string} rules @returns {[string, string]} */
+const withRules = (path, rules) => [path, read(path).replace(GENERATED_SECTION, () => rules)];
+
 const files = new Map([
-  [ALERTS, read(ALERTS).replace(GENERATED_SECTION, () => RULES_YAML)],
+  withRules('dashboards/rules/alerts.yml', HANG_RULES),
+  withRules('dashboards/rules/recording.yml', FLEET_RULES),
   ['cli/clients/prometheus/queries.def', QUERIES_C],
 ]);
 const problems = [];

@@ -23,6 +23,29 @@ function perGpu(title, description, unit, expr, legend = '{{gpu}}') {
   return graph({ title, description, unit, lines: [{ legend, expr }], width: 8 });
 }
 
+/**
+ * Grafana links every cell of a column, so the rows that lack an id need a table of their own.
+ * @param {string} title @param {string} description @param {string} ids Matches the rows' ids.
+ * @param {Record<string, import('./panels.js').Link>} links
+ */
+function workloads(title, description, ids, links) {
+  return table({
+    title,
+    description,
+    labels: ['workload_kind', 'workload_id', 'instance', 'gpu', 'gpu_partition', 'state'],
+    listing: `group by (instance, gpu, gpu_partition, workload_kind, workload_id, state) (${metric('workload_state', ids)})`,
+    columns: [
+      { title: 'Compute queues', expr: byTenancy(metric('workload_queues', ids, COMPUTE)) },
+      { title: 'Processes', expr: byTenancy(metric('workload_processes', ids)) },
+      { title: 'Mean waves', expr: byTenancy(rate('workload_wave_seconds_total', ids)) },
+      { title: 'VRAM', expr: byTenancy(metric('workload_vram_bytes', ids)), unit: 'bytes' },
+      { title: 'Evicted', expr: byTenancy(rate('workload_state_seconds_total', ids, 'state="evicted"')), unit: 'percentunit' },
+      { title: 'No progress', expr: byTenancy(metric('workload_no_progress_seconds', ids)), unit: 's' },
+    ],
+    links: { ...links, gpu: TO_PARTITION },
+  });
+}
+
 const NOW = [
   stat({
     title: 'GPUs down',
@@ -72,21 +95,8 @@ const QUEUES = [
     width: 24,
     height: 9,
   }),
-  table({
-    title: 'Workloads',
-    description: 'On every partition of the chosen GPUs.',
-    labels: ['workload_kind', 'workload_id', 'instance', 'gpu', 'gpu_partition', 'state'],
-    listing: `group by (instance, gpu, gpu_partition, workload_kind, workload_id, state) (${metric('workload_state')})`,
-    columns: [
-      { title: 'Compute queues', expr: byTenancy(metric('workload_queues', COMPUTE)) },
-      { title: 'Processes', expr: byTenancy(metric('workload_processes')) },
-      { title: 'Mean waves', expr: byTenancy(rate('workload_wave_seconds_total')) },
-      { title: 'VRAM', expr: byTenancy(metric('workload_vram_bytes')), unit: 'bytes' },
-      { title: 'Evicted', expr: byTenancy(rate('workload_state_seconds_total', 'state="evicted"')), unit: 'percentunit' },
-      { title: 'No progress', expr: byTenancy(metric('workload_no_progress_seconds')), unit: 's' },
-    ],
-    links: { workload_id: TO_WORKLOAD, gpu: TO_PARTITION },
-  }),
+  workloads('Workloads', 'On every partition of the chosen GPUs.', 'workload_id!=""', { workload_id: TO_WORKLOAD }),
+  workloads('Workloads without an id', 'Those whose owner is unknown, or that are beyond the series limit.', 'workload_id=""', {}),
 ];
 
 const SCHEDULER = [

@@ -1,5 +1,6 @@
 /** The definitions as C macros, for the commands that ask Prometheus and need no recording rule. */
 import * as jobs from './jobs.js';
+import * as nodes from './nodes.js';
 import { by, oneLine } from './promql.js';
 
 /** @param {string} variable @returns {jobs.Scope['own']} */
@@ -19,6 +20,9 @@ const ONE_JOB = {
   whole: (expr) => `(${expr}) and on () vector($h) == 1`,
 };
 
+/** @type {nodes.Select} */
+const matching = (name, ...matchers) => `${name}{$m${matchers.join(',')}}`;
+
 const shares = Object.entries(jobs.slowedShares(ONE_JOB, '$ds'));
 
 const MACROS = {
@@ -31,13 +35,17 @@ const MACROS = {
     [`${name.toUpperCase()}_ABOVE_PEERS`, jobs.abovePeers(share)],
   ])),
   POD_JOBS: jobs.podJobs('$ds', '$n').replaceAll('$n, ', '$n'),
+  SICK: nodes.sick(matching),
+  SILENT: nodes.silent(matching),
+  UNLIKE: nodes.unlike(matching, nodes.tally(matching)),
 };
 
 export const QUERIES_C = `/* Made by "npm run dashboards" from dashboards/generator, which explains each query. Do not edit.
  *
- * $k selects one job and $i its nodes. $h is 1 if every rank of the job is known. $d is the number
- * of seconds to look back, and $n narrows the search for pods. */
+ * $m is the user's matchers. $k selects one job and $i its nodes. $h is 1 if every rank of the job
+ * is known. $d is the number of seconds to look back, and $n narrows the search for pods. */
 #define WG_BATCH_KINDS ${jobs.BATCH_KINDS.split('|').map((kind) => `"${kind}"`).join(', ')}
+#define WG_SPANNING_KINDS "${jobs.BATCH_KINDS}|pod"
 #define WG_TIMES_THE_PEERS ${jobs.TIMES_THE_PEERS}
 #define WG_CHECKPOINT_SECONDS ${60 * jobs.CHECKPOINT_MINUTES}
 ${Object.entries(MACROS).map(([name, expr]) => `#define WG_QUERY_${name} ${JSON.stringify(oneLine(expr))}\n`).join('')}`;

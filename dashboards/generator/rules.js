@@ -1,5 +1,6 @@
-/** The recording rules that find hung jobs in a fleet. They are a section of alerts.yml. */
+/** The recording rules that are made from the definitions. Each rule file has a section of them. */
 import * as jobs from './jobs.js';
+import * as nodes from './nodes.js';
 import { by, lines, parens, relabel, selector } from './promql.js';
 
 const { RANK } = jobs;
@@ -9,6 +10,10 @@ export const POD_JOBS = 'pod:wavegauge_job:info';
 export const RANKS = 'rank:wavegauge_has_process:bool';
 export const HUNG = 'job:wavegauge_hung_ranks:count';
 export const ODD = 'rank:wavegauge_odd:priority';
+export const SICK = 'instance_gpu:wavegauge_sick:info';
+export const SILENT = 'instance:wavegauge_silent:info';
+export const UNLIKE = 'instance_gpu:wavegauge_unlike:info';
+const TALLY = 'model:wavegauge_gpus_by_property:count';
 const MOSTLY_STALLED = 'job:wavegauge_stalled_ranks:count';
 const ALONE = 'rank:wavegauge_stalled_alone:info';
 
@@ -59,7 +64,12 @@ function stalledAlone() {
     `and on (${RANK}) ${parens(lines(single, `and on (${JOB}) ${HUNG}`))}`))}`;
 }
 
-const RULES = {
+/** @param {Record<string, string>} rules */
+const asYaml = (rules) => Object.entries(rules)
+  .map(([name, expr]) => `      - record: ${name}\n        expr: |\n${expr.replace(/^/gm, ' '.repeat(10))}\n\n`)
+  .join('');
+
+export const HANG_RULES = asYaml({
   [POD_JOBS]: jobs.podJobs(`${jobs.CHECKPOINT_MINUTES}m`),
   [RANKS]: ranksOfStalledJobs(),
   [MOSTLY_STALLED]: jobs.mostlyStalled(FLEET),
@@ -68,8 +78,11 @@ const RULES = {
     `or last_over_time(${HUNG}[2m])`))}`,
   [ODD]: `${parens(jobs.oddRanks(FLEET))} and on (${JOB}) ${MOSTLY_STALLED}`,
   [ALONE]: stalledAlone(),
-};
+});
 
-export const RULES_YAML = Object.entries(RULES)
-  .map(([name, expr]) => `      - record: ${name}\n        expr: |\n${expr.replace(/^/gm, ' '.repeat(10))}\n\n`)
-  .join('');
+export const FLEET_RULES = asYaml({
+  [SICK]: nodes.sick(selector),
+  [SILENT]: nodes.silent(selector),
+  [TALLY]: nodes.tally(selector),
+  [UNLIKE]: nodes.unlike(selector, TALLY),
+});

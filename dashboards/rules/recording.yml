@@ -1,6 +1,7 @@
-# One series a node, or a node and workload, for views of a whole fleet. They keep all target labels.
+# These series are for views of a whole fleet, which need no finer step than a minute.
 groups:
   - name: wavegauge-nodes
+    interval: 1m
     rules:
       - record: instance:wavegauge_gpus:count
         expr: count without (gpu) (wavegauge_gpu_up)
@@ -57,6 +58,7 @@ groups:
         expr: sum without (gpu, collector) (1 - wavegauge_collector_up)
 
   - name: wavegauge-node-workloads
+    interval: 1m
     rules:
       - record: instance_workload:wavegauge_compute_queues:sum
         expr: sum without (gpu, gpu_partition, type) (wavegauge_workload_queues{type="compute"})
@@ -71,6 +73,7 @@ groups:
         expr: max without (gpu, gpu_partition) (wavegauge_workload_no_progress_seconds)
 
   - name: wavegauge-owners
+    interval: 1m
     rules:
       - record: instance_workload:wavegauge_owner:info
         expr: |
@@ -110,3 +113,168 @@ groups:
             * ignoring (gpu, gpu_partition, user, account, pod_namespace) group_left (user, account, pod_namespace)
               instance_workload:wavegauge_owner:info
           )
+
+  - name: wavegauge-fleet
+    interval: 2m
+    rules:
+      # Begin of the generated rules. Edit dashboards/generator/nodes.js instead.
+      - record: instance_gpu:wavegauge_sick:info
+        expr: |
+          group by (cluster, instance, gpu, finding, subject, level) (wavegauge_finding{subject!="workload", level!="info"})
+
+      - record: instance:wavegauge_silent:info
+        expr: |
+          group by (cluster, instance) (
+            (
+              up{job=~".*wavegauge.*"} == 0
+              or up == 0 and (
+                wavegauge_gpus offset 15m or wavegauge_gpus offset 1h or wavegauge_gpus offset 6h or wavegauge_gpus offset 1d
+              )
+              or last_over_time(wavegauge_gpus[1h])
+            )
+            unless on (cluster, instance) wavegauge_gpus
+          )
+
+      - record: model:wavegauge_gpus_by_property:count
+        expr: |
+          count by (cluster, model, property, value) (
+            group by (cluster, job, instance, gpu, property, value) (
+              label_replace(
+                label_replace(wavegauge_gpu_info{vbios!=""}, "value", "$1", "vbios", "(.*)"),
+                "property", "vbios", "", ""
+              )
+              or
+              label_replace(
+                label_replace(wavegauge_gpu_info{compute_partition!=""}, "value", "$1", "compute_partition", "(.*)"),
+                "property", "compute_partition", "", ""
+              )
+              or
+              label_replace(
+                label_replace(wavegauge_gpu_info{memory_partition!=""}, "value", "$1", "memory_partition", "(.*)"),
+                "property", "memory_partition", "", ""
+              )
+              or
+              label_replace(
+                wavegauge_gpu_info{vendor="amd"}
+                * on (cluster, job, instance) group_left (value) group by (cluster, job, instance, value) (
+                  label_replace(
+                    label_replace(wavegauge_driver_info{driver="amdgpu"}, "value", "$1", "version", "(.*)"),
+                    "value", "in-tree", "value", ""
+                  )
+                ),
+                "property", "driver", "", ""
+              )
+              or
+              label_replace(
+                wavegauge_gpu_info{vendor="amd"}
+                * on (cluster, job, instance) group_left (value) group by (cluster, job, instance, value) (
+                  label_replace(wavegauge_driver_info{driver="amdgpu", kernel!=""}, "value", "$1", "kernel", "(.*)")
+                ),
+                "property", "kernel", "", ""
+              )
+              or
+              label_replace(
+                count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_power_cap_watts),
+                "property", "power_cap_watts", "", ""
+              )
+              or
+              label_replace(
+                count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_pcie_lanes unless on (cluster, job, instance, gpu) wavegauge_gpu_info{architecture=~"gfx1..."}),
+                "property", "pcie_lanes", "", ""
+              )
+              or
+              label_replace(
+                count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_pcie_max_transfers_per_second),
+                "property", "pcie_max_transfers_per_second", "", ""
+              )
+              or
+              label_replace(
+                count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_xgmi_lanes),
+                "property", "xgmi_lanes", "", ""
+              )
+              or
+              label_replace(
+                label_replace(wavegauge_gpu_firmware_info, "value", "$1", "version", "(.*)"),
+                "property", "${1}_firmware", "component", "(.*)"
+              )
+            )
+            * on (cluster, job, instance, gpu) group_left (model) group by (cluster, job, instance, gpu, model) (wavegauge_gpu_info)
+          )
+
+      - record: instance_gpu:wavegauge_unlike:info
+        expr: |
+          group by (cluster, model, property, instance, gpu, value, usual) (
+            (
+              group by (cluster, job, instance, gpu, property, value) (
+                label_replace(
+                  label_replace(wavegauge_gpu_info{vbios!=""}, "value", "$1", "vbios", "(.*)"),
+                  "property", "vbios", "", ""
+                )
+                or
+                label_replace(
+                  label_replace(wavegauge_gpu_info{compute_partition!=""}, "value", "$1", "compute_partition", "(.*)"),
+                  "property", "compute_partition", "", ""
+                )
+                or
+                label_replace(
+                  label_replace(wavegauge_gpu_info{memory_partition!=""}, "value", "$1", "memory_partition", "(.*)"),
+                  "property", "memory_partition", "", ""
+                )
+                or
+                label_replace(
+                  wavegauge_gpu_info{vendor="amd"}
+                  * on (cluster, job, instance) group_left (value) group by (cluster, job, instance, value) (
+                    label_replace(
+                      label_replace(wavegauge_driver_info{driver="amdgpu"}, "value", "$1", "version", "(.*)"),
+                      "value", "in-tree", "value", ""
+                    )
+                  ),
+                  "property", "driver", "", ""
+                )
+                or
+                label_replace(
+                  wavegauge_gpu_info{vendor="amd"}
+                  * on (cluster, job, instance) group_left (value) group by (cluster, job, instance, value) (
+                    label_replace(wavegauge_driver_info{driver="amdgpu", kernel!=""}, "value", "$1", "kernel", "(.*)")
+                  ),
+                  "property", "kernel", "", ""
+                )
+                or
+                label_replace(
+                  count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_power_cap_watts),
+                  "property", "power_cap_watts", "", ""
+                )
+                or
+                label_replace(
+                  count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_pcie_lanes unless on (cluster, job, instance, gpu) wavegauge_gpu_info{architecture=~"gfx1..."}),
+                  "property", "pcie_lanes", "", ""
+                )
+                or
+                label_replace(
+                  count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_pcie_max_transfers_per_second),
+                  "property", "pcie_max_transfers_per_second", "", ""
+                )
+                or
+                label_replace(
+                  count_values by (cluster, job, instance, gpu) ("value", wavegauge_gpu_xgmi_lanes),
+                  "property", "xgmi_lanes", "", ""
+                )
+                or
+                label_replace(
+                  label_replace(wavegauge_gpu_firmware_info, "value", "$1", "version", "(.*)"),
+                  "property", "${1}_firmware", "component", "(.*)"
+                )
+              )
+              * on (cluster, job, instance, gpu) group_left (model) group by (cluster, job, instance, gpu, model) (wavegauge_gpu_info)
+            )
+            * on (cluster, model, property, value) group_left (usual)
+            (
+              model:wavegauge_gpus_by_property:count
+              < on (cluster, model, property) group_left (usual) label_replace(
+                topk by (cluster, model, property) (1, model:wavegauge_gpus_by_property:count),
+                "usual", "$1", "value", "(.*)"
+              )
+            )
+          )
+
+      # End of the generated rules.

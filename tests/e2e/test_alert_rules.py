@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from harness import SOURCE_DIR, require_tool, run
-from harness.rules import RULE_FILES, RULES_DIR, metric_names, shipped_rules
+from harness.rules import RULE_FILES, RULES_DIR, groups_of, metric_names, shipped_rules
 
 CASE_FILES = sorted((RULES_DIR / "tests").glob("*.yml"))
 CASES = [case for path in CASE_FILES for case in yaml.safe_load(path.read_text())["tests"]]
@@ -86,7 +86,9 @@ def test_every_recording_rule_has_a_case():
     tested = {name for case in CASES for check in case.get("promql_expr_test", [])
               for name in metric_names(check["expr"])}
     for_alerts = {rule.get("record") for alert in ALERTS.values() for rule in needed_by(alert)}
-    assert set(shipped_rules("record")) <= tested | for_alerts
+    in_test_fleet = {rule["record"] for group in groups_of(RULES_DIR / "recording.yml")
+                     if group["name"] == "wavegauge-fleet" for rule in group["rules"]}
+    assert set(shipped_rules("record")) <= tested | for_alerts | in_test_fleet
 
 
 def test_each_file_works_without_the_other():

@@ -16,13 +16,19 @@ import pytest
 from harness import SOURCE_DIR, Daemon, Prometheus, wait_for
 from harness.alertmanager import Alertmanager, Webhook
 from harness.boards import BOARDS, choices, interpolate, queries
-from harness.rules import RULE_FILES, RULES_DIR, hasten, metric_names, shipped_rules
+from harness.rules import RULE_FILES, RULES_DIR, groups_of, hasten, metric_names, shipped_rules
 
 SCENARIOS = ["demo", "stall", "eviction", "laptop", "gaudi", "cpx", "oversubscription"]
 ALERT = "WavegaugeQueuesOversubscribed"
 JOB = {"workload_kind": "slurm", "workload_id": "4242"}
 
-FOR_DASHBOARDS = shipped_rules("record", [RULES_DIR / "recording.yml"])
+OF_NODES = [rule["record"] for group in groups_of(RULES_DIR / "recording.yml")
+            if group["name"] != "wavegauge-fleet" for rule in group["rules"]]
+
+PLANTED_ELSEWHERE = {"Odd ranks", "Odd ranks of hung jobs", "Hung jobs", "Sick", "Silent",
+                     "Unlike the rest"}
+
+WINDOWS = {"__rate_interval": "10s", "__range": "20s"}
 
 QUESTIONS = {
     f"{section[0]}{letter}": query
@@ -129,7 +135,7 @@ def test_no_rule_or_template_failed(episode):
     assert set(counters) == {"0"}
 
 
-@pytest.mark.parametrize("name", FOR_DASHBOARDS)
+@pytest.mark.parametrize("name", OF_NODES)
 def test_recording_rule_has_data(episode, name):
     assert episode.query(f'{name}{{rack="r1"}}')
 
@@ -156,12 +162,11 @@ def test_rules_know_all_labels_of_the_info_metrics_that_they_join(episode):
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_every_dashboard_query_returns_data(episode, name):
-    """No job here has an odd rank: test_job_prometheus.py plants those."""
-    windows = {"__rate_interval": "10s", "__range": "20s"}
-    settings = list(choices(BOARDS[name], episode.label_values, windows))
+    """Other tests plant what these nodes lack."""
+    settings = list(choices(BOARDS[name], episode.label_values, WINDOWS))
 
     empty = [f"{title}: {expression}" for title, expression in queries(BOARDS[name])
-             if title != "Odd ranks"
+             if title not in PLANTED_ELSEWHERE
              and not any(episode.query(interpolate(expression.replace(":1m]", ":1s]"), values))
                          for values in settings)]
     assert not empty, "\n".join(empty)
@@ -178,8 +183,20 @@ def test_main_panel_stacks_the_job_above_the_budget(episode):
 
 
 def test_fleet_and_idle_dashboards_read_no_raw_series():
-    assert metric_names(json.dumps([BOARDS["fleet"], BOARDS["idle"]])) == set(
-        FOR_DASHBOARDS) - {"instance_workload:wavegauge_owner:info"}
+    names = metric_names(json.dumps([BOARDS["fleet"], BOARDS["idle"]]))
+    assert set(OF_NODES) - {"instance_workload:wavegauge_owner:info"} <= names
+    assert names <= set(shipped_rules("record"))
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_no_row_that_is_a_link_lacks_what_the_link_passes_on(episode, name):
+    settings = list(choices(BOARDS[name], episode.label_values, WINDOWS))
+    for panel in BOARDS[name]["panels"]:
+        needed = set(re.findall(r"__data\.fields\.(\w+)", json.dumps(panel)))
+        for target in panel["targets"] if needed else []:
+            for values in settings:
+                for labels, _ in episode.query(interpolate(target["expr"], values)):
+                    assert needed <= set(labels), panel["title"]
 
 
 def test_links_lead_to_dashboards_and_their_variables():
