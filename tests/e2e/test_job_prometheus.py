@@ -81,7 +81,8 @@ def test_the_planted_rank_is_named_and_no_other(prometheus, kind):
         assert odd["pids"] == [ODD_PID] and report["hang"]["waiting"] == 63 + (kind == "spinning")
         assert report["hang"]["confirmed"] == (kind == "spinning")
         assert report["hang"]["since_timestamp_seconds"] == pytest.approx(began, abs=STEP + 10)
-        assert report["summary"].startswith("stalled for up to ")
+        assert report["causes"][0]["cause"] == kind
+        assert planted.items() <= report["causes"][0].items()
 
     text = ask(prometheus, JOBS[kind]).stdout
     assert f"\n  {odd['summary']}\n" in text and len(text.splitlines()) < 16
@@ -130,6 +131,8 @@ def test_a_healthy_job_is_found_and_summed_up_with_no_odd_one(prometheus):
     assert report["end_timestamp_seconds"] == pytest.approx(END, abs=STEP + 10)
     for row in report["gpus"]:
         assert row["allocated_seconds"] == pytest.approx(SECONDS, abs=2 * STEP)
+        assert row["packets_per_second"] == pytest.approx(1000, rel=0.1)
+        assert 1e9 < row["clock_mean_hertz"] < 2.2e9 and 500 < row["power_mean_watts"] < 750
         assert row["occupancy_mean_ratio"] == pytest.approx(0.5, abs=0.08)
         assert 500 * SECONDS < row["energy_joules"] < 750 * SECONDS
         assert (row["vram_peak_bytes"], row["queues_peak"], row["stalled_seconds"]) == (
@@ -183,13 +186,42 @@ def test_a_prometheus_that_does_not_answer_times_out():
     assert result.returncode == 1 and "did not answer in time" in result.stderr
 
 
-def test_a_partial_reply_is_not_passed_off_as_whole(prometheus):
-    class Partial(StandIn):
+def altered(prometheus, alter):
+    """A server that passes on the replies of Prometheus, as alter(reply) has changed them."""
+    class Proxy(StandIn):
         class Handler(StandIn.Handler):
             def do_GET(self):
-                self.server.reply = {**prometheus.json(self.path), "warnings": ["a store is away"]}
+                self.server.reply = prometheus.json(self.path)
+                alter(self.server.reply)
                 super().do_GET()
 
-    with Partial({}) as server:
+            def do_POST(self):
+                self.path += "?" + self.rfile.read(int(self.headers["Content-Length"])).decode()
+                self.do_GET()
+
+    return Proxy({})
+
+
+def test_a_partial_reply_is_not_passed_off_as_whole(prometheus):
+    with altered(prometheus, lambda reply: reply.update(warnings=["a store is away"])) as server:
         assert "incomplete: Prometheus warns: a store is away" in ask(server, ALL_WAIT).stdout
         assert "but Prometheus warns: a store is away" in ask(server, "1").stderr
+
+
+def test_a_reply_that_is_cut_short_without_a_word_is_noticed(prometheus):
+    def cut(reply):
+        if isinstance(reply["data"], dict):
+            del reply["data"]["result"][10:]
+
+    with altered(prometheus, cut) as server:
+        report = report_of(server, ALL_WAIT)
+    assert not report["complete"] and "at 10 of the job's 16 GPUs" in report["warnings"][0]
+
+
+def test_no_query_matches_names_by_a_pattern_or_has_a_long_url(prometheus):
+    """Google's managed Prometheus refuses the first, and nginx the second."""
+    with altered(prometheus, lambda reply: None) as server:
+        report_of(server, JOBS["stuck_on_host"])
+    assert not [path for path, _ in server.requests if "__name__" in path]
+    assert max(len(path) for path, headers in server.requests
+               if "Content-Length" not in headers) < 4096

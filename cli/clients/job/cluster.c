@@ -3,13 +3,25 @@
 #include <errno.h>
 
 #include "cli/clients/job/odd_ones.h"
-#include "wavegauge/hindrance.h"
+#include "explain/explain.h"
 #include "wavegauge/json_read.h"
 
-#define FINDINGS                                                                                   \
-    "max by (finding, subject, level, instance, gpu, gpu_partition) ($s * count_over_time(("       \
-    "wavegauge_finding{$k} or"                                                                     \
-    " wavegauge_finding{$i subject!=\"monitoring\",level!=\"info\",workload_id=\"\"})[$ds:$ss]))"
+/* What ends a job may show only at the scrape after its end. */
+#define AFTERMATH_SECONDS 30
+
+/* A finding that was there this long before the job is known not to have begun with it. */
+#define PRELUDE_SECONDS 120
+#define MOST_FINDING_STEPS 10000
+
+#define BY_FINDING " by (finding, subject, level, instance, gpu, gpu_partition) "
+#define OWN_FINDINGS "wavegauge_finding{$k}"
+#define NODES_FINDINGS                                                                             \
+    "wavegauge_finding{$i subject!=\"monitoring\",level!=\"info\",workload_id=\"\"}"
+#define FINDING_SECONDS                                                                            \
+    "max" BY_FINDING "($s * count_over_time((" OWN_FINDINGS " or " NODES_FINDINGS ")[$ds:$ss]))"
+#define FINDING_STARTS                                                                             \
+    "min" BY_FINDING "(min_over_time((timestamp(" OWN_FINDINGS ") or timestamp(" NODES_FINDINGS    \
+    "))[$ds:$ss]))"
 
 static json_t *number_json(double value, double steps_per_unit)
 {
@@ -26,63 +38,66 @@ static double at_most(double value, double limit)
     return value > limit ? limit : value;
 }
 
-static bool has_allocation(const struct wg_list *ranks)
+/* Returns NAN if no rank has the fact. */
+static double highest(const struct wg_list *ranks, enum wg_fact fact)
 {
+    double most = NAN;
+
     for (size_t i = 0; i < ranks->count; i++)
-        if (!isnan(((const struct wg_rank *)ranks->items[i])->facts[WG_FACT_ALLOCATED_SECONDS]))
-            return true;
-    return false;
+        most = fmax(most, ((const struct wg_rank *)ranks->items[i])->facts[fact]);
+    return most;
 }
 
 /* A state that a rank was never in has no series. That means 0 only if `witness` was seen. */
-static double seconds_in(const double *facts, enum wg_fact state, enum wg_fact witness)
+static double seconds_in(double seconds, double witness)
 {
-    return isnan(facts[state]) && !isnan(facts[witness]) ? 0 : facts[state];
+    return isnan(seconds) && !isnan(witness) ? 0 : seconds;
 }
 
-static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank, double seconds,
-                         struct wg_hindrances *hindrances)
+static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank,
+                         const struct wg_job_run *run)
 {
+    double seconds = run->end - run->start;
     const double *facts = rank->facts;
-    json_t *object = json_pack("{ss ss}", "instance", rank->instance, "gpu", rank->gpu);
+    json_t *object =
+        json_pack("{ss ss ss*}", "instance", rank->instance, "gpu", rank->gpu, "pod_name",
+                  wg_json_text(json_object_get(run->job, "pods"), rank->workload_id, NULL));
     double on_gpu = (double)wg_ranks_of(ranks, object, &(size_t){ 0 });
     double live = facts[WG_FACT_LIVE_SECONDS];
     double held = at_most(
         isnan(facts[WG_FACT_ALLOCATED_SECONDS]) ? live : facts[WG_FACT_ALLOCATED_SECONDS], seconds);
 
-    /* What befell a GPU that it never used did not hold it back. */
+    /* What happened to a GPU that the job never used did not hold it back. */
     bool unused = isnan(live) && !isnan(held) && !(facts[WG_FACT_VRAM_PEAK] > 0);
-    double stalled = seconds_in(facts, WG_FACT_STALLED_SECONDS, WG_FACT_LONGEST_WAIT);
-    double evicted = seconds_in(facts, WG_FACT_EVICTED_SECONDS, WG_FACT_KNOWN_SECONDS);
-    double idle = seconds_in(facts, WG_FACT_IDLE_SECONDS, WG_FACT_KNOWN_SECONDS);
-    const double shares[WG_HINDRANCE_COUNT] = {
-        [WG_HINDRANCE_STALLED] = unused ? 0 : at_most(stalled / seconds, 1),
-        [WG_HINDRANCE_EVICTED] = unused ? 0 : at_most(evicted / seconds, 1),
-        [WG_HINDRANCE_OVERSUBSCRIBED] =
-            unused ? 0 : at_most(facts[WG_FACT_OVERSUBSCRIBED_SHARE], 1),
-        [WG_HINDRANCE_IDLE] = at_most(idle / seconds, 1),
-        [WG_HINDRANCE_THROTTLED] = unused ? 0 : at_most(facts[WG_FACT_THROTTLED_SHARE], 1),
-    };
+    double stalled =
+        seconds_in(facts[WG_FACT_STALLED_SECONDS],
+                   fmax(facts[WG_FACT_LONGEST_WAIT], facts[WG_FACT_PACKETS_PER_SECOND]));
+    double evicted = seconds_in(facts[WG_FACT_EVICTED_SECONDS], facts[WG_FACT_EVICTIONS_SEEN]);
+    double idle = seconds_in(facts[WG_FACT_IDLE_SECONDS], facts[WG_FACT_KNOWN_SECONDS]);
     const struct {
         const char *key;
         double value, steps_per_unit;
     } figures[] = {
         { "gpu_partition", strtod(rank->partition, NULL), 1 },
         { "allocated_seconds", held, 1 },
-        { "idle_seconds", shares[WG_HINDRANCE_IDLE] * seconds, 1 },
+        { "idle_seconds", at_most(idle, seconds), 1 },
         { "occupancy_mean_ratio", unused ? 0 : at_most(facts[WG_FACT_FULL_SECONDS] / held, 1),
           1e4 },
         { "vram_peak_bytes", unused ? 0 : facts[WG_FACT_VRAM_PEAK], 1 },
         { "queues_peak", unused ? 0 : facts[WG_FACT_QUEUES_PEAK], 1 },
         { "energy_joules", facts[WG_FACT_ENERGY] / on_gpu, 1 },
-        { "oversubscribed_seconds", shares[WG_HINDRANCE_OVERSUBSCRIBED] * seconds, 1 },
-        { "evicted_seconds", shares[WG_HINDRANCE_EVICTED] * seconds, 1 },
-        { "stalled_seconds", shares[WG_HINDRANCE_STALLED] * seconds, 1 },
-        { "throttled_seconds", shares[WG_HINDRANCE_THROTTLED] * seconds, 1 },
+        { "oversubscribed_seconds",
+          unused ? 0 : at_most(facts[WG_FACT_OVERSUBSCRIBED_SHARE], 1) * seconds, 1 },
+        { "evicted_seconds", unused ? 0 : at_most(evicted, seconds), 1 },
+        { "stalled_seconds", unused ? 0 : at_most(stalled, seconds), 1 },
+        { "throttled_seconds", unused ? 0 : at_most(facts[WG_FACT_THROTTLED_SHARE], 1) * seconds,
+          1 },
+        { "packets_per_second", facts[WG_FACT_PACKETS_PER_SECOND], 10 },
+        { "clock_mean_hertz", facts[WG_FACT_CLOCK_MEAN], 1 },
+        { "power_mean_watts", facts[WG_FACT_POWER_MEAN], 10 },
+        { "power_cap_watts", facts[WG_FACT_POWER_CAP], 10 },
     };
 
-    wg_hindrances_add(hindrances, shares);
-    hindrances->has_too_many_queues |= facts[WG_FACT_TOO_MANY_QUEUES] == 1;
     for (size_t i = 0; i < WG_ARRAY_LEN(figures); i++)
         json_object_set_new(object, figures[i].key,
                             number_json(figures[i].value, figures[i].steps_per_unit));
@@ -133,21 +148,40 @@ static void add_finding(json_t *by_name, const json_t *row, double longest)
                                        gpu ? " " : "", gpu ? gpu : ""));
 }
 
+static void set_finding_window(struct wg_promql *promql, double seconds)
+{
+    wg_buffer_printf(wg_promql_set(promql, 'd'), "%.0f", seconds);
+    wg_buffer_printf(wg_promql_set(promql, 's'), "%.0f",
+                     fmax(ceil(seconds / MOST_FINDING_STEPS), 5));
+}
+
 static json_t *ask_findings(struct wg_promql *promql, const struct wg_job_run *run,
                             const struct wg_list *ranks)
 {
-    json_auto_t *rows = wg_promql_at(promql, FINDINGS, run->end);
+    double end = fmin(run->end + AFTERMATH_SECONDS, promql->now);
     json_auto_t *by_name = json_object();
 
-    if (!rows)
-        return NULL;
+    set_finding_window(promql, end - run->start);
+    json_auto_t *rows = wg_promql_sorted_at(promql, FINDING_SECONDS, end);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
 
         if (wg_ranks_of(ranks, wg_row_labels(row), &(size_t){ 0 }) > 0)
             add_finding(by_name, row, run->end - run->start);
     }
-    return wg_json_values(by_name);
+
+    /* A finding's time is that of its latest place, so that an old reset hides no new one. */
+    set_finding_window(promql, end - run->start + PRELUDE_SECONDS);
+    json_auto_t *starts = rows ? wg_promql_at(promql, FINDING_STARTS, end) : NULL;
+    for (size_t i = 0; i < json_array_size(starts); i++) {
+        const json_t *row = json_array_get(starts, i), *labels = wg_row_labels(row);
+        json_t *finding = json_object_get(by_name, wg_json_text(labels, "finding", ""));
+        double since = fmax(wg_row_value(row), wg_json_number(finding, "since_timestamp_seconds"));
+
+        if (wg_ranks_of(ranks, labels, &(size_t){ 0 }) > 0)
+            json_object_set_new(finding, "since_timestamp_seconds", number_json(since, 1));
+    }
+    return starts ? wg_json_values(by_name) : NULL;
 }
 
 static json_t *heading_json(const struct wg_job_run *run)
@@ -157,7 +191,7 @@ static json_t *heading_json(const struct wg_job_run *run)
     json_t *report = json_object();
 
     for (size_t i = 0; i < WG_ARRAY_LEN(labels); i++) {
-        const char *text = wg_json_text(run->labels, labels[i], NULL);
+        const char *text = wg_json_text(run->job, labels[i], NULL);
 
         json_object_set_new(report, labels[i], text ? json_string(text) : json_null());
     }
@@ -172,8 +206,6 @@ static int sum_up(struct wg_promql *promql, const struct wg_job_run *run, struct
                   json_t *report)
 {
     double seconds = run->end - run->start;
-    struct wg_hindrances hindrances = { 0 };
-    char summary[WG_HINDRANCE_SIZE];
 
     if (wg_ranks_find(promql, run->end, seconds, ranks) < 0)
         return -EINVAL;
@@ -184,39 +216,37 @@ static int sum_up(struct wg_promql *promql, const struct wg_job_run *run, struct
 
     json_t *gpus = json_array();
     for (size_t i = 0; i < ranks->count; i++)
-        json_array_append_new(gpus, rank_json(ranks, ranks->items[i], seconds, &hindrances));
-    wg_hindrances_describe(&hindrances, summary);
+        json_array_append_new(gpus, rank_json(ranks, ranks->items[i], run));
 
-    json_auto_t *sums = json_pack("{sb sI ss so so}", "has_allocation", has_allocation(ranks),
-                                  "nodes", (json_int_t)check_nodes(promql, ranks, seconds),
-                                  "summary", summary, "findings", findings, "gpus", gpus);
+    json_auto_t *sums = json_pack(
+        "{sb sb sI so so}", "has_allocation", !isnan(highest(ranks, WG_FACT_ALLOCATED_SECONDS)),
+        "had_too_many_queues", highest(ranks, WG_FACT_TOO_MANY_QUEUES) == 1, "nodes",
+        (json_int_t)check_nodes(promql, ranks, seconds), "findings", findings, "gpus", gpus);
     if (json_object_update(report, sums) < 0)
         return wg_problem_set(promql->problem, "out of memory");
-    return wg_find_odd_ones(promql, run, ranks, report);
+    if (wg_find_odd_ones(promql, run, ranks, report) < 0)
+        return -EINVAL;
+    return wg_explain(report) < 0 ? wg_problem_set(promql->problem, "out of memory") : 0;
 }
 
-int wg_cluster_report(struct wg_client *client, const char *name,
-                      const struct wg_cluster_search *search, json_t **ret,
-                      struct wg_problem *ret_problem)
+int wg_cluster_report(struct wg_promql *promql, const char *name, size_t days, json_t **ret)
 {
-    WG_CLEANUP(wg_promql_release) struct wg_promql promql = { client, ret_problem };
     json_auto_t *report = NULL;
     struct wg_job_run run = { 0 };
     struct wg_list ranks = { 0 };
 
-    int r = wg_find_job(&promql, name, search, &run);
+    int r = wg_find_job(promql, name, days, &run);
     if (r == 0) {
         report = heading_json(&run);
-        r = sum_up(&promql, &run, &ranks, report);
+        r = sum_up(promql, &run, &ranks, report);
     }
     wg_list_free(&ranks, free);
-    json_decref(run.labels);
+    json_decref(run.job);
     if (r < 0)
         return r;
 
-    json_object_set_new(report, "complete", json_boolean(!promql.warnings));
-    json_object_set_new(report, "warnings",
-                        promql.warnings ? json_incref(promql.warnings) : json_array());
+    json_object_set_new(report, "complete", json_boolean(json_array_size(promql->warnings) == 0));
+    json_object_set(report, "warnings", promql->warnings);
     *ret = WG_STEAL(report);
     return 0;
 }

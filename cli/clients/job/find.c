@@ -2,108 +2,145 @@
 
 #include <errno.h>
 
-#include "cli/clients/job/matches.h"
-#include "cli/clients/prometheus/queries.def"
-#include "cli/usage/flags.h"
+#include "cli/clients/job/resolve.h"
+#include "cli/clients/prometheus/jobs.h"
 #include "wavegauge/json_read.h"
-#include "wavegauge/text.h"
 
 #define HOUR 3600.0
 #define DAY (24 * HOUR)
+#define COARSE_STEP 120
 #define FINE_STEP 10
+#define MOST_STEPS 10000
 
 /* A workload's series outlast it by five minutes, and a scrape may come two minutes later. */
-#define AFTERLIFE 420
+#define AFTERLIFE_SECONDS 420
 
-/* How many of its GPUs the job had in the last $w seconds. */
-#define HELD                                                                                       \
+/* A requeued job gives up its allocation for longer than the first. Without an allocation, the
+ * steps of one run may be as far apart as the second, which the daemon's reports allow too. */
+#define REQUEUE_SECONDS 60
+#define LONGEST_PAUSE_SECONDS 300
+
+/* A run begins on all of its nodes at once, so a few of them tell when. */
+#define MOST_WATCHED_NODES 8
+
+/* These are the GPUs that the job has now, and how many it had in the last $w seconds. */
+#define HELD "wavegauge_workload_processes{$k} > 0 or wavegauge_workload_allocated{$k} > 0"
+#define HELD_LATELY                                                                                \
     "count(max_over_time(wavegauge_workload_processes{$k}[$ws]) > 0"                               \
     " or max_over_time(wavegauge_workload_allocated{$k}[$ws]) > 0)"
-#define HELD_NOW                                                                                   \
-    "count(wavegauge_workload_processes{$k} > 0 or wavegauge_workload_allocated{$k} > 0)"
 
-struct search {
-    struct wg_promql *promql;
-    double from, now;
-};
+/* On the nodes $j, this is 2 while the job has an allocation, and 1 while it has only processes.
+ * It is 0 only if a node answered without the job, so that failed scrapes end no run. */
+#define PRESENCE                                                                                   \
+    "2 * group(wavegauge_workload_allocated{$k $j} > 0)"                                           \
+    " or group(wavegauge_workload_processes{$k $j} > 0) or 0 * group(wavegauge_gpus{$m $j})"
 
-static int refuse_unknown(const struct search *search, const char *name)
+/* Finds the first and the last step at which a query has a value, in the latest stretch that lacks
+ * no two steps in a row. Both are NAN if there is none. */
+static int find_stretch(struct wg_promql *promql, const char *query, double start, double end,
+                        double step, double ret[2])
 {
-    struct wg_promql *promql = search->promql;
-    struct wg_matches matches = { .wanted = name };
-    char stem[64], where[600];
+    wg_buffer_printf(wg_promql_set(promql, 'w'), "%.0f", step);
 
-    /* A site may have a million ids, so only those that begin alike are fetched. */
-    wg_text_format(stem, sizeof(stem), "%.*s", (int)WG_MAX(strlen(name), 3) - 2, name);
-    wg_text_clean_line(stem);
-    wg_promql_escape(wg_promql_set(promql, 'n'), stem, true);
+    json_auto_t *samples = wg_promql_samples(promql, query, start, end, step);
+    ret[0] = ret[1] = NAN;
+    for (size_t i = 0; i < json_array_size(samples); i++) {
+        double time = wg_sample_time(json_array_get(samples, i));
 
-    json_auto_t *ids = wg_promql_ids(promql, "wavegauge_workload_info{$m workload_id=~\"$n.*\"}",
-                                     search->from, search->now);
-    json_auto_t *nodes =
-        ids ? wg_promql_series(promql, "wavegauge_build_info{$m}", search->from, search->now)
-            : NULL;
-    if (!nodes)
-        return -EINVAL;
-    for (size_t i = json_array_size(ids); i-- > 0;)
-        wg_matches_consider(&matches, json_string_value(json_array_get(ids, i)),
-                            json_string_value(json_array_get(ids, i)));
-
-    const char *warning = json_string_value(json_array_get(promql->warnings, 0));
-    wg_text_format(where, sizeof(where), "in the last %.0f days of %s%s%s",
-                   (search->now - search->from) / DAY, wg_client_address(promql->client),
-                   warning ? ", but "
-                   : json_array_size(nodes) + json_array_size(ids) == 0
-                       ? ", which has no series of wavegauge"
-                       : "",
-                   warning ? warning : "");
-    return wg_matches_refuse(&matches, where, promql->problem);
-}
-
-static void select_job(struct wg_promql *promql, const json_t *labels)
-{
-    const struct wg_buffer *matchers = &promql->variables['m' - 'a'];
-    struct wg_buffer *job = wg_promql_set(promql, 'k'), *others = wg_promql_set(promql, 'o');
-
-    wg_buffer_printf(job, "%sworkload_kind=\"", matchers->data);
-    wg_promql_escape(job, wg_json_text(labels, "workload_kind", ""), false);
-    wg_buffer_printf(job, "\",workload_id=\"");
-    wg_promql_escape(job, wg_json_text(labels, "workload_id", ""), false);
-    wg_buffer_printf(job, "\",");
-
-    static const char *const batch_kinds[] = { WG_BATCH_KINDS };
-    bool is_whole = wg_flag_find_word(wg_json_text(labels, "workload_kind", ""), batch_kinds,
-                                      WG_ARRAY_LEN(batch_kinds)) >= 0;
-    wg_buffer_printf(wg_promql_set(promql, 'h'), "%d", is_whole);
-
-    wg_buffer_printf(others, "%sworkload_id!=\"", matchers->data);
-    wg_promql_escape(others, wg_json_text(labels, "workload_id", ""), false);
-    wg_buffer_printf(others, "\",");
-}
-
-static int check_one_job(const json_t *series, const char *name, struct wg_problem *problem)
-{
-    const json_t *first = json_array_get(series, 0);
-    const char *kind = wg_json_text(first, "workload_kind", "");
-    const char *id = wg_json_text(first, "workload_id", "");
-    const char *cluster = wg_json_text(first, "cluster", NULL);
-
-    for (size_t i = 1; i < json_array_size(series); i++) {
-        const json_t *other = json_array_get(series, i);
-
-        if (!wg_json_is(other, "workload_kind", kind) || !wg_json_is(other, "workload_id", id))
-            return wg_problem_set(problem, "%s is ambiguous: say %s/%s or %s/%s", name, kind, id,
-                                  wg_json_text(other, "workload_kind", ""),
-                                  wg_json_text(other, "workload_id", ""));
-        if (cluster && !wg_json_is(other, "cluster", cluster))
-            return wg_problem_set(
-                problem, "%s is in several clusters: add, say, --prometheus.match='cluster=\"%s\"'",
-                name, cluster);
+        if (!(time - ret[1] <= 2 * step))
+            ret[0] = time;
+        ret[1] = time;
     }
+    return samples ? 0 : -EINVAL;
+}
+
+/* `hour` is the end of the last hour in which the job had series. */
+static int find_end(struct wg_promql *promql, const char *name, double hour, struct wg_job_run *run)
+{
+    double coarse[2], fine[2];
+
+    if (find_stretch(promql, HELD_LATELY, hour - HOUR - AFTERLIFE_SECONDS, hour, COARSE_STEP,
+                     coarse) < 0)
+        return -EINVAL;
+    if (isnan(coarse[1]))
+        return wg_problem_set(
+            promql->problem,
+            "no scrape saw job %s on a GPU; 'wavegauge job' on its node has a report", name);
+    if (find_stretch(promql, HELD_LATELY, coarse[1] - COARSE_STEP, coarse[1], FINE_STEP, fine) < 0)
+        return -EINVAL;
+
+    json_auto_t *held = wg_promql_at(promql, "count(" HELD ")", promql->now);
+    run->running = json_array_size(held) > 0;
+    run->end = run->running ? promql->now : fmin(fine[1], coarse[1]);
+    return held ? 0 : -EINVAL;
+}
+
+/* Sets $j to some of the nodes that the job had at its end. */
+static int watch_last_nodes(struct wg_promql *promql, double end)
+{
+    json_auto_t *nodes = wg_promql_sorted_at(promql, "group by (instance) (" HELD ")", end);
+    struct wg_buffer *matcher = wg_promql_set(promql, 'j');
+
+    for (size_t i = 0; i < WG_MIN(json_array_size(nodes), MOST_WATCHED_NODES); i++) {
+        wg_buffer_printf(matcher, "%s", i == 0 ? "instance=~\"" : "|");
+        wg_promql_escape(
+            matcher, wg_json_text(wg_row_labels(json_array_get(nodes, i)), "instance", ""), true);
+    }
+    wg_buffer_printf(matcher, "%s", matcher->size > 0 ? "\"," : "");
+    return nodes ? 0 : -EINVAL;
+}
+
+/* Finds the first step of the last run. `*ret` stays as it is if no step has the job. */
+static int find_start(struct wg_promql *promql, double from, double to, double step, double *ret)
+{
+    json_auto_t *samples = wg_promql_samples(promql, PRESENCE, from, to, step);
+    double left = NAN, longest_pause = NAN;
+
+    for (size_t i = 0; i < json_array_size(samples); i++) {
+        double time = wg_sample_time(json_array_get(samples, i));
+        double presence = wg_sample_value(json_array_get(samples, i));
+
+        if (presence > 0) {
+            *ret = isnan(longest_pause) || time - step - left >= longest_pause ? time : *ret;
+            longest_pause = presence > 1 ? REQUEUE_SECONDS : LONGEST_PAUSE_SECONDS;
+            left = NAN;
+        } else {
+            left = fmin(left, time);
+        }
+    }
+    return samples ? 0 : -EINVAL;
+}
+
+/* It searches by the hour on one series a node, and then more closely. */
+static int find_times(struct wg_promql *promql, const char *name, double from,
+                      struct wg_job_run *run)
+{
+    double hours[2];
+
+    wg_select_job(promql, run->job);
+    if (find_stretch(promql, "count(count_over_time(wavegauge_workload_info{$k}[$ws]))", from,
+                     promql->now, HOUR, hours) < 0)
+        return -EINVAL;
+    if (isnan(hours[0]))
+        return wg_problem_set(promql->problem,
+                              "%s knows job %s, but has no sample of it in the last %.0f days",
+                              wg_client_address(promql->client), name, (promql->now - from) / DAY);
+    if (find_end(promql, name, hours[1], run) < 0 || watch_last_nodes(promql, run->end) < 0)
+        return -EINVAL;
+
+    double earliest = hours[0] - HOUR, start = run->end;
+    double step = FINE_STEP * ceil((run->end - earliest + 1) / MOST_STEPS / FINE_STEP);
+    if (find_start(promql, earliest, run->end, step, &start) < 0 ||
+        (step > FINE_STEP && find_start(promql, start - step, start, FINE_STEP, &start) < 0))
+        return -EINVAL;
+
+    run->start = start - FINE_STEP;
+    if (run->start <= from + HOUR)
+        wg_promql_warn(promql, "the job may have begun earlier: raise --prometheus.days");
     return 0;
 }
 
-/* Its user may at first have been a number, or root. */
+/* A job's user may at first have been a number, or root. */
 static void gather_labels(json_t *labels, const json_t *series)
 {
     for (size_t i = 0; i < json_array_size(series); i++) {
@@ -117,103 +154,62 @@ static void gather_labels(json_t *labels, const json_t *series)
     }
 }
 
-static int resolve(const struct search *search, const char *name, json_t *labels)
+static int ask_names(struct wg_promql *promql, const struct wg_job_run *run, json_t *ret)
 {
-    static const char *const ways[] = {
-        "wavegauge_workload_info{$m $q workload_id=\"$n\"}",
-        "wavegauge_workload_job_info{$m $q array_id=\"$n\"}",
-        "wavegauge_workload_info{$m $q pod_name=\"$n\"}",
-    };
-    struct wg_promql *promql = search->promql;
-    size_t letters = strspn(name, "abcdefghijklmnopqrstuvwxyz");
-    bool has_kind = letters > 0 && name[letters] == '/';
+    static const char *const selectors[] = { "wavegauge_workload_info{$k}",
+                                             "wavegauge_workload_job_info{$k}" };
 
-    if (has_kind)
-        wg_buffer_printf(wg_promql_set(promql, 'q'), "workload_kind=\"%.*s\",", (int)letters, name);
-    wg_promql_escape(wg_promql_set(promql, 'n'), has_kind ? name + letters + 1 : name, false);
+    for (size_t i = 0; i < WG_ARRAY_LEN(selectors); i++) {
+        json_auto_t *series = wg_promql_series(promql, selectors[i], run->start, run->end);
 
-    for (size_t i = 0; i < WG_ARRAY_LEN(ways); i++) {
-        json_auto_t *series = wg_promql_series(promql, ways[i], search->from, search->now);
-
-        if (!series || check_one_job(series, name, promql->problem) < 0)
+        if (!series)
             return -EINVAL;
-        if (json_array_size(series) == 0)
-            continue;
-        select_job(promql, json_array_get(series, 0));
-
-        json_auto_t *names = wg_promql_series(
-            promql, "{__name__=~\"wavegauge_workload_(job_)?info\",$k}", search->from, search->now);
-        gather_labels(labels, names);
-        return names ? 0 : -EINVAL;
+        gather_labels(ret, series);
     }
-    return refuse_unknown(search, name);
+    return 0;
 }
 
-/* The first and the last of the steps at which a query has a value, in the latest stretch that has
- * no gap of more than `longest_gap`. Both are NAN if there is none. */
-static int find_stretch(struct wg_promql *promql, const char *query, const double range[2],
-                        double step, double longest_gap, double ret[2])
+/* Replaces a pod by its job, if it has one. The pods of an earlier attempt were gone by the end of
+ * this pod's first minute. Returns whether it did so, or -EINVAL. */
+static int widen_to_job(struct wg_promql *promql, const json_t *names, struct wg_job_run *run)
 {
-    wg_buffer_printf(wg_promql_set(promql, 'w'), "%.0f", step);
+    const char *uid = wg_json_text(run->job, "workload_id", "");
+    struct wg_buffer *matchers = wg_promql_set(promql, 'n');
 
-    double start = range[1] - ceil((range[1] - range[0]) / step) * step;
-    json_auto_t *rows = wg_promql_over(promql, query, start, range[1], step);
-    const json_t *samples = json_object_get(json_array_get(rows, 0), "values");
+    if (json_object_get(names, "pod_namespace"))
+        wg_promql_add_matcher(matchers, "namespace", wg_json_text(names, "pod_namespace", ""));
 
-    ret[0] = ret[1] = NAN;
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        double time = wg_sample_time(json_array_get(samples, i));
+    json_auto_t *jobs = wg_ask_pod_jobs(promql, run->end,
+                                        fmax(run->end - run->start - REQUEUE_SECONDS, COARSE_STEP));
+    for (void *at = json_object_iter(jobs); at; at = json_object_iter_next(jobs, at))
+        if (json_object_get(json_object_get(json_object_iter_value(at), "pods"), uid))
+            return json_object_update(run->job, json_object_iter_value(at)) == 0;
 
-        if (!(time - ret[1] <= longest_gap))
-            ret[0] = time;
-        ret[1] = time;
-    }
-    return rows ? 0 : -EINVAL;
+    wg_promql_add_matcher(wg_promql_set(promql, 'n'), "uid", uid);
+    json_auto_t *owners =
+        jobs ? wg_promql_series(promql, "kube_pod_owner{$n}", run->start, run->end) : NULL;
+    if (owners && json_array_size(owners) == 0)
+        wg_promql_warn(promql, "the other pods of its job, if it has any, were not seen: "
+                               "Prometheus has no kube_pod_owner for it from kube-state-metrics");
+    return owners ? 0 : -EINVAL;
 }
 
-/* First by the hour, on one series a node, and then closely at both ends. */
-static int find_times(const struct search *search, const char *name, struct wg_job_run *ret)
+int wg_find_job(struct wg_promql *promql, const char *name, size_t days, struct wg_job_run *ret)
 {
-    struct wg_promql *promql = search->promql;
-    double hours[2], first[2], last[2];
+    double from = promql->now - (double)days * DAY;
+    json_auto_t *names = json_object();
 
-    if (find_stretch(promql, "count(count_over_time(wavegauge_workload_info{$k}[$ws]))",
-                     (double[]){ search->from, search->now }, HOUR, 2 * HOUR, hours) < 0)
+    ret->job = wg_resolve_name(promql, name, from);
+    if (!ret->job || find_times(promql, name, from, ret) < 0 || ask_names(promql, ret, names) < 0)
         return -EINVAL;
-    if (isnan(hours[0]))
-        return wg_problem_set(
-            promql->problem, "%s knows job %s, but has no sample of it in the last %.0f days",
-            wg_client_address(promql->client), name, (search->now - search->from) / DAY);
 
-    if (find_stretch(promql, HELD, (double[]){ hours[0] - HOUR, hours[0] }, FINE_STEP, DAY, first) <
-            0 ||
-        find_stretch(promql, HELD, (double[]){ hours[1] - HOUR - AFTERLIFE, hours[1] }, FINE_STEP,
-                     DAY, last) < 0)
+    int widened =
+        wg_json_is(ret->job, "workload_kind", "pod") ? widen_to_job(promql, names, ret) : 0;
+    if (widened < 0 || (widened && find_times(promql, name, from, ret) < 0))
         return -EINVAL;
-    if (isnan(last[1]))
-        return wg_problem_set(
-            promql->problem,
-            "no scrape saw job %s on a GPU; 'wavegauge job' on its node has a report", name);
-
-    json_auto_t *held = wg_promql_at(promql, HELD_NOW, search->now);
-    ret->running = json_array_size(held) > 0;
-    ret->end = ret->running ? search->now : last[1];
-    ret->start = fmin(isnan(first[0]) ? hours[0] : first[0], ret->end) - FINE_STEP;
-    if (hours[0] <= search->from + HOUR)
-        wg_promql_warn(promql, "the job may have begun earlier: raise --prometheus.days");
-    return held ? 0 : -EINVAL;
-}
-
-int wg_find_job(struct wg_promql *promql, const char *name, const struct wg_cluster_search *search,
-                struct wg_job_run *ret)
-{
-    double now = wg_promql_now(promql);
-    const struct search range = { promql, now - (double)search->days * DAY, now };
-
-    wg_buffer_printf(wg_promql_set(promql, 'm'), "%s%s", search->matchers ? search->matchers : "",
-                     search->matchers ? "," : "");
-    ret->labels = json_object();
-    if (isnan(now) || resolve(&range, name, ret->labels) < 0)
-        return -EINVAL;
-    return find_times(&range, name, ret);
+    if (widened)
+        json_object_del(names, "pod_name");
+    json_object_del(names, "instance");
+    json_object_update_missing(ret->job, names);
+    return 0;
 }

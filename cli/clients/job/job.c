@@ -3,6 +3,8 @@
 
 #include "cli/clients/commands.h"
 #include "cli/clients/job/cluster.h"
+#include "cli/clients/job/compare.h"
+#include "cli/clients/job/find.h"
 #include "cli/clients/job/local.h"
 #include "cli/clients/job/print.h"
 #include "cli/usage/command_line.h"
@@ -11,11 +13,11 @@
 #define DAEMON_TIMEOUT_NS (10 * WG_SECOND)
 
 static struct settings {
-    const char *prometheus;
-    struct wg_cluster_search search;
-    uint64_t timeout_ns;
+    struct wg_promql_options prometheus;
+    size_t days;
+    const char *compare;
     bool as_json;
-} settings = { .search.days = 30, .timeout_ns = 60 * WG_SECOND };
+} settings = { .days = 30 };
 
 static bool set_days(void *field, const char *value)
 {
@@ -24,43 +26,23 @@ static bool set_days(void *field, const char *value)
     return wg_flag_set_count(field, value) && *days >= 1 && *days <= WG_MOST_DAYS;
 }
 
-static bool set_url(void *field, const char *value)
-{
-    return strstr(value, "://") && wg_flag_set_text(field, value);
-}
-
 static const struct wg_flag flags[] = {
-    {
-        .name = "--prometheus",
-        .value = "URL",
-        .help = "ask it about all of the job's nodes, in place of the daemon",
-        .expected = "http://HOST:PORT or https://HOST:PORT",
-        .set = set_url,
-        .field = offsetof(struct settings, prometheus),
-    },
+    WG_PROMQL_FLAGS("ask it about all of the job's nodes, in place of the daemon"),
     {
         .name = "--prometheus.days",
         .value = "N",
         .help = "how far back to look for the job (30)",
         .expected = "a whole number from 1 to 400",
         .set = set_days,
-        .field = offsetof(struct settings, search.days),
+        .field = offsetof(struct settings, days),
     },
     {
-        .name = "--prometheus.match",
-        .value = "MATCHERS",
-        .help = "only series with these labels, such as cluster=\"a\"",
-        .expected = "label matchers",
+        .name = "--compare",
+        .value = "ID",
+        .help = "also say what differs from this other job",
+        .expected = "a job's ID",
         .set = wg_flag_set_text,
-        .field = offsetof(struct settings, search.matchers),
-    },
-    {
-        .name = "--prometheus.timeout",
-        .value = "DURATION",
-        .help = "for each query (1m)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
-        .field = offsetof(struct settings, timeout_ns),
+        .field = offsetof(struct settings, compare),
     },
     {
         .name = "--format",
@@ -78,34 +60,50 @@ static int check_usage(const struct wg_client_options *daemon, const char *id,
 {
     if (id && !id[0])
         return wg_problem_set(problem, "the job's ID is empty");
-    if (settings.prometheus && !id)
-        return wg_problem_set(problem, "--prometheus needs a job's ID");
-    if (settings.prometheus && (daemon->url || daemon->scenario))
+    if ((settings.prometheus.url || settings.compare) && !id)
+        return wg_problem_set(problem, "%s needs a job's ID",
+                              settings.compare ? "--compare" : "--prometheus");
+    if (settings.prometheus.url && (daemon->url || daemon->scenario))
         return wg_problem_set(problem, "--prometheus and %s exclude each other",
                               daemon->url ? "--url" : "--demo");
-    if (settings.search.matchers && !settings.prometheus)
+    if (settings.prometheus.matchers && !settings.prometheus.url)
         return wg_problem_set(problem, "--prometheus.match needs --prometheus");
     return 0;
 }
 
-/* Returns an array. */
-static int fetch_reports(struct wg_client_options options, const char *id, json_t **ret,
-                         struct wg_problem *problem)
+/* Returns an array, latest first. Without a client it asks Prometheus. */
+static int fetch_reports(struct wg_client *client, const char *config_file, const char *id,
+                         json_t **ret, struct wg_problem *problem)
 {
-    WG_CLEANUP(wg_client_freep) struct wg_client *client = NULL;
-
-    options.url = settings.prometheus ? settings.prometheus : options.url;
-    options.timeout_ns = settings.prometheus ? settings.timeout_ns : DAEMON_TIMEOUT_NS;
-    if (wg_client_new(&options, &client, problem) < 0)
-        return -EINVAL;
-    if (!settings.prometheus)
-        return wg_local_reports(client, id, ret, problem);
-
+    WG_CLEANUP(wg_promql_release) struct wg_promql promql = { 0 };
     json_t *report;
-    if (wg_cluster_report(client, id, &settings.search, &report, problem) < 0)
+
+    if (client)
+        return wg_local_reports(client, id, ret, problem);
+    if (wg_promql_open(&promql, &settings.prometheus, config_file, problem) < 0 ||
+        wg_cluster_report(&promql, id, settings.days, &report) < 0)
         return -EINVAL;
     *ret = json_pack("[o]", report);
     return *ret ? 0 : wg_problem_set(problem, "out of memory");
+}
+
+static int fetch_and_compare(struct wg_client_options options, const char *id, json_t **ret,
+                             struct wg_problem *problem)
+{
+    WG_CLEANUP(wg_client_freep) struct wg_client *client = NULL;
+    json_auto_t *others = NULL;
+
+    options.timeout_ns = DAEMON_TIMEOUT_NS;
+    if ((!settings.prometheus.url && wg_client_new(&options, &client, problem) < 0) ||
+        fetch_reports(client, options.config_file, id, ret, problem) < 0)
+        return -EINVAL;
+    if (!settings.compare)
+        return 0;
+    if (fetch_reports(client, options.config_file, settings.compare, &others, problem) < 0)
+        return -EINVAL;
+    return wg_compare_reports(json_array_get(*ret, 0), json_array_get(others, 0)) < 0
+               ? wg_problem_set(problem, "out of memory")
+               : 0;
 }
 
 static void print_json(json_t *reports, const char *id)
@@ -142,7 +140,7 @@ static int run(const struct wg_client_options *daemon, const char *id)
     if (check_usage(daemon, id, &problem) < 0)
         return wg_command_line_refuse(wg_usage_named("job"), &problem);
 
-    int r = fetch_reports(*daemon, id, &reports, &problem);
+    int r = fetch_and_compare(*daemon, id, &reports, &problem);
     if (r == 0 && settings.as_json)
         print_json(reports, id);
     else if (r == 0)

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "cli/clients/job/print.h"
+#include "cli/clients/prometheus/jobs.h"
 #include "cli/clients/prometheus/queries.def"
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
@@ -10,22 +11,9 @@
 #define LAST_STRETCH_SECONDS 600
 #define MOST_STEPS 10000
 #define LEAST_STEP 15
-#define MOST_PIDS 4
 
 /* Ranks are killed one by one at the end of a hang, so they are compared this long before it. */
 #define KILL_SECONDS 60
-
-static const struct {
-    const char *kind, *words;
-} odd_kinds[] = {
-    { "gone", "its process has ended, or its node does not answer" },
-    { "stuck_on_host", "stuck on the host: it gives its GPU no work" },
-    { "evicted", "evicted: its queues are off the GPU" },
-    { "spinning", "spinning: it runs waves, and its queues are empty" },
-    { "working", "still dispatches work, so it may only be late" },
-    { "waiting", "runs one long kernel, so it may only be late" },
-    { "unseen", "its state cannot be read" },
-};
 
 static const struct {
     const char *kind, *words, *shares, *above_peers;
@@ -41,61 +29,6 @@ static const struct {
 struct stall {
     double start, end, peak_start, peak_end, most;
 };
-
-/* Adds the ranks of these rows to `odd_ones`, which has each rank once for each kind. `stretch` is
- * the time of which the rows' values are shares, or NULL if the rows have the label `kind`. */
-static void name_ranks(json_t *odd_ones, const json_t *rows, const char *kind, const char *words,
-                       const char *stretch, const json_t *pids_by_place)
-{
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i), *labels = wg_row_labels(row);
-        WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-        char place[WG_PLACE_SIZE], key[WG_PLACE_SIZE + 32];
-
-        wg_text_format(key, sizeof(key), "%s %s", kind, wg_format_place(labels, place));
-        if (json_object_get(odd_ones, key) || (!stretch && !wg_json_is(labels, "kind", kind)))
-            continue;
-
-        json_t *pids = json_object_get(pids_by_place, place);
-        wg_buffer_printf(&text, "%s", place);
-        for (size_t at = 0; at < WG_MIN(json_array_size(pids), MOST_PIDS); at++)
-            wg_buffer_printf(&text, "%s %lld", at == 0 ? ", pid" : "",
-                             json_integer_value(json_array_get(pids, at)));
-        wg_buffer_printf(&text, ": %s", words);
-        if (stretch)
-            wg_buffer_printf(&text, " for %.0f%% of %s, far more than its peers",
-                             100 * fmin(wg_row_value(row), 1), stretch);
-        json_object_set_new(odd_ones, key,
-                            json_pack("{ss ss ss sI so ss}", "kind", kind, "instance",
-                                      wg_json_text(labels, "instance", ""), "gpu",
-                                      wg_json_text(labels, "gpu", ""), "gpu_partition",
-                                      strtoll(wg_json_text(labels, "gpu_partition", ""), NULL, 10),
-                                      "pids", pids ? json_incref(pids) : json_array(), "summary",
-                                      text.failed ? words : text.data));
-    }
-}
-
-static int name_odd_ranks(struct wg_promql *promql, double moment, json_t *odd_ones)
-{
-    json_auto_t *rows = wg_promql_at(promql, WG_QUERY_ODD_RANKS, moment);
-    json_auto_t *processes = wg_promql_at(
-        promql, "group by (instance, gpu, gpu_partition, pid) (wavegauge_process_info{$k})",
-        moment);
-    json_auto_t *pids = json_object();
-    char place[WG_PLACE_SIZE];
-
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *labels = wg_row_labels(json_array_get(processes, i));
-
-        if (!json_object_get(pids, wg_format_place(labels, place)))
-            json_object_set_new(pids, place, json_array());
-        json_array_append_new(json_object_get(pids, place),
-                              json_integer(strtoll(wg_json_text(labels, "pid", ""), NULL, 10)));
-    }
-    for (size_t i = 0; i < WG_ARRAY_LEN(odd_kinds); i++)
-        name_ranks(odd_ones, rows, odd_kinds[i].kind, odd_kinds[i].words, NULL, pids);
-    return rows && processes ? 0 : -EINVAL;
-}
 
 /* Finds the last stall and the longest. Each checkpoint is a stall, so there may be thousands. */
 static void find_stalls(const json_t *samples, double step, struct stall ret[2])
@@ -128,10 +61,10 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
 {
     double step = fmax(ceil((run->end - run->start) / MOST_STEPS), LEAST_STEP);
     json_auto_t *rows =
-        wg_promql_over(promql, "count(" WG_QUERY_STALLED ")", run->start, run->end, step);
+        wg_promql_samples(promql, "count(" WG_QUERY_STALLED ")", run->start, run->end, step);
     struct stall stalls[2] = { 0 };
 
-    find_stalls(json_object_get(json_array_get(rows, 0), "values"), step, stalls);
+    find_stalls(rows, step, stalls);
     for (size_t i = 0; rows && i < WG_ARRAY_LEN(stalls) && stalls[i].most > 0; i++) {
         const struct stall *stall = &stalls[i];
         double moment =
@@ -155,17 +88,17 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
                       "waiting", (json_int_t)wg_row_value(json_array_get(stalled, 0)), "confirmed",
                       confirmed));
         wg_ranks_set_window(promql, moment - stall->start + WG_CHECKPOINT_SECONDS);
-        return name_odd_ranks(promql, moment, odd_ones);
+        return wg_ask_odd_ranks(promql, moment, json_object_get(run->job, "pods"), odd_ones);
     }
     return rows ? 0 : -EINVAL;
 }
 
-static int name_slowed_ranks(struct wg_promql *promql, double end, double seconds,
+static int name_slowed_ranks(struct wg_promql *promql, const struct wg_job_run *run, double seconds,
                              const char *stretch, json_t *odd_ones)
 {
     wg_ranks_set_window(promql, seconds);
     for (size_t i = 0; i < WG_ARRAY_LEN(slowdowns); i++) {
-        json_auto_t *shares = wg_promql_at(promql, slowdowns[i].shares, end);
+        json_auto_t *shares = wg_promql_at(promql, slowdowns[i].shares, run->end);
         double least = INFINITY, most = 0;
 
         for (size_t at = 0; at < json_array_size(shares); at++) {
@@ -175,10 +108,19 @@ static int name_slowed_ranks(struct wg_promql *promql, double end, double second
 
         /* The comparison costs Prometheus three times as much, and seldom has a result. */
         bool may_differ = most > 0 && most >= WG_TIMES_THE_PEERS * least;
-        json_auto_t *rows = may_differ ? wg_promql_at(promql, slowdowns[i].above_peers, end) : NULL;
+        json_auto_t *rows =
+            may_differ ? wg_promql_sorted_at(promql, slowdowns[i].above_peers, run->end) : NULL;
         if (!shares || (may_differ && !rows))
             return -EINVAL;
-        name_ranks(odd_ones, rows, slowdowns[i].kind, slowdowns[i].words, stretch, NULL);
+        for (size_t at = 0; at < json_array_size(rows); at++) {
+            const json_t *row = json_array_get(rows, at);
+            char words[128];
+
+            wg_text_format(words, sizeof(words), "%s for %.0f%% of %s, far more than its peers",
+                           slowdowns[i].words, 100 * fmin(wg_row_value(row), 1), stretch);
+            wg_add_odd_rank(odd_ones, wg_row_labels(row), slowdowns[i].kind, words, NULL,
+                            json_object_get(run->job, "pods"));
+        }
     }
     return 0;
 }
@@ -226,13 +168,12 @@ int wg_find_odd_ones(struct wg_promql *promql, const struct wg_job_run *run,
 
     json_object_set_new(report, "hang", json_null());
     if (examine_hang(promql, run, odd_ones, report) < 0 ||
-        name_slowed_ranks(promql, run->end, seconds, "the run", odd_ones) < 0)
+        name_slowed_ranks(promql, run, seconds, "the run", odd_ones) < 0)
         return -EINVAL;
 
     /* What has just begun is a small share of a long run. */
     if (seconds > 2 * LAST_STRETCH_SECONDS &&
-        name_slowed_ranks(promql, run->end, LAST_STRETCH_SECONDS, "the last 10 minutes", odd_ones) <
-            0)
+        name_slowed_ranks(promql, run, LAST_STRETCH_SECONDS, "the last 10 minutes", odd_ones) < 0)
         return -EINVAL;
 
     if (json_object_set_new(report, "comparison",

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "cli/clients/job/compare.h"
 #include "cli/clients/table.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
@@ -21,27 +22,21 @@ enum unit {
     COUNT,
     ENERGY
 };
-enum total {
-    MEAN,
-    PEAK,
-    SUM
-};
-
 static const struct figure {
     const char *title, *key;
     enum unit unit;
-    enum total total;
+    enum wg_total total;
 } figures[] = {
-    { "HELD", "allocated_seconds", DURATION, MEAN },
-    { "IDLE", "idle_seconds", DURATION, MEAN },
-    { "OCCUPANCY", "occupancy_mean_ratio", PERCENT, MEAN },
-    { "VRAM", "vram_peak_bytes", BYTES, PEAK },
-    { "QUEUES", "queues_peak", COUNT, PEAK },
-    { "ENERGY", "energy_joules", ENERGY, SUM },
-    { "OVERSUB", "oversubscribed_seconds", DURATION, MEAN },
-    { "EVICTED", "evicted_seconds", DURATION, MEAN },
-    { "STALLED", "stalled_seconds", DURATION, MEAN },
-    { "THROTTLED", "throttled_seconds", DURATION, MEAN },
+    { "HELD", "allocated_seconds", DURATION, WG_MEAN },
+    { "IDLE", "idle_seconds", DURATION, WG_MEAN },
+    { "OCCUPANCY", "occupancy_mean_ratio", PERCENT, WG_MEAN },
+    { "VRAM", "vram_peak_bytes", BYTES, WG_PEAK },
+    { "QUEUES", "queues_peak", COUNT, WG_PEAK },
+    { "ENERGY", "energy_joules", ENERGY, WG_SUM },
+    { "OVERSUB", "oversubscribed_seconds", DURATION, WG_MEAN },
+    { "EVICTED", "evicted_seconds", DURATION, WG_MEAN },
+    { "STALLED", "stalled_seconds", DURATION, WG_MEAN },
+    { "THROTTLED", "throttled_seconds", DURATION, WG_MEAN },
 };
 
 const char *wg_format_duration(double seconds, char ret[WG_DURATION_SIZE])
@@ -89,25 +84,6 @@ static void set_figure(struct wg_cell *cell, enum unit unit, double value)
         wg_cell_set(cell, value, "%.1f Wh", watt_hours);
     else
         wg_cell_set(cell, value, "%.1f kWh", watt_hours / 1000);
-}
-
-/* A sum that lacks a part would pass for the whole. */
-static double total_of(const json_t *gpus, const struct figure *figure)
-{
-    double sum = 0, peak = NAN, known = 0;
-
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        double value = wg_json_number(json_array_get(gpus, i), figure->key);
-
-        if (isnan(value) && figure->total == SUM)
-            return NAN;
-        if (!isnan(value)) {
-            sum += value;
-            peak = fmax(peak, value);
-            known++;
-        }
-    }
-    return known == 0 || figure->total == PEAK ? peak : figure->total == SUM ? sum : sum / known;
 }
 
 static bool is_odd(const json_t *report, const json_t *gpu)
@@ -158,7 +134,8 @@ static void print_gpus(const json_t *report, struct wg_buffer *text)
     if (row) {
         wg_cell_set(&row->cells[0], NAN, "all %zu", count);
         for (size_t i = 0; i < WG_ARRAY_LEN(figures); i++)
-            set_figure(&row->cells[i + 1], figures[i].unit, total_of(gpus, &figures[i]));
+            set_figure(&row->cells[i + 1], figures[i].unit,
+                       wg_total_of(gpus, figures[i].key, figures[i].total));
     }
     wg_table_write(&table, text);
 }
@@ -182,13 +159,14 @@ static void print_heading(const json_t *report, struct wg_buffer *text)
     print_if_known(report, "workload_id", " ", "", text);
     print_if_known(report, "array_id", " (", ")", text);
     print_if_known(report, "job_name", " \"", "\"", text);
-    print_if_known(report, "pod_namespace", " ", "/", text);
+    if (wg_json_text(report, "pod_name", NULL))
+        print_if_known(report, "pod_namespace", " ", "/", text);
     print_if_known(report, "pod_name", "", "", text);
     print_if_known(report, "user", " of ", "", text);
     if (nodes > 0)
         wg_buffer_printf(text, ", on %.0f node%s", nodes, nodes == 1 ? "" : "s");
 
-    wg_buffer_printf(text, "\n%s to %s, %s\n",
+    wg_buffer_printf(text, "\n%s to %s, %s",
                      format_time(wg_json_number(report, "start_timestamp_seconds"), start),
                      isnan(ended) ? "now" : format_time(ended, end),
                      wg_format_duration(wg_json_number(report, "duration_seconds"), duration));
@@ -226,14 +204,56 @@ static void print_odd_ones(const json_t *report, struct wg_buffer *text)
         wg_buffer_printf(text, "  and %zu more, which --format=json lists\n", count - MOST_ROWS);
 }
 
+/* The summary has given the first cause in full. */
+static void print_further_causes(const json_t *causes, struct wg_buffer *text)
+{
+    for (size_t i = 1; i < json_array_size(causes); i++)
+        wg_buffer_printf(text, "  %zu. %s: %s\n", i + 1,
+                         wg_json_text(json_array_get(causes, i), "summary", ""),
+                         wg_json_text(json_array_get(causes, i), "advice", ""));
+}
+
+static void print_pace(const json_t *gpus, struct wg_buffer *text)
+{
+    static const struct {
+        const char *key, *unit;
+        double scale;
+    } parts[] = {
+        { "packets_per_second", "packets/s", 1 },
+        { "clock_mean_hertz", "MHz", 1e6 },
+        { "power_mean_watts", "W", 1 },
+    };
+    size_t known = 0;
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(parts); i++) {
+        double mean = wg_total_of(gpus, parts[i].key, WG_MEAN) / parts[i].scale;
+
+        if (!isnan(mean))
+            wg_buffer_printf(text, "%s%.0f %s", known++ == 0 ? "; mean pace of a GPU: " : ", ",
+                             mean, parts[i].unit);
+    }
+}
+
+static void print_differences(const json_t *other, struct wg_buffer *text)
+{
+    const json_t *differences = json_object_get(other, "differences");
+
+    print_if_known(other, "summary", "\n", "\n", text);
+    for (size_t i = 0; i < json_array_size(differences); i++)
+        print_if_known(json_array_get(differences, i), "summary", "  ", "\n", text);
+}
+
 void wg_print_report(const json_t *report, struct wg_buffer *text)
 {
     const json_t *warnings = json_object_get(report, "warnings");
 
     print_heading(report, text);
-    wg_buffer_printf(text, "\n");
+    print_pace(json_object_get(report, "gpus"), text);
+    wg_buffer_printf(text, "\n\n");
+    print_if_known(report, "summary", "", "\n", text);
+    print_further_causes(json_object_get(report, "causes"), text);
     print_odd_ones(report, text);
-    print_if_known(report, "summary", "", "\n\n", text);
+    wg_buffer_printf(text, "\n");
     print_gpus(report, text);
 
     bool complete = json_is_true(json_object_get(report, "complete"));
@@ -244,6 +264,7 @@ void wg_print_report(const json_t *report, struct wg_buffer *text)
         wg_buffer_printf(text, "incomplete: the daemon did not see all of this run\n");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         wg_buffer_printf(text, "incomplete: %s\n", json_string_value(json_array_get(warnings, i)));
+    print_differences(json_object_get(report, "compared_with"), text);
 }
 
 void wg_print_report_list(const json_t *reports, struct wg_buffer *text)

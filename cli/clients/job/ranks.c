@@ -8,8 +8,8 @@
 #define MOST_STEPS 240
 #define LEAST_STEP 15
 
-/* Proxies refuse long URLs. Without the matcher a query only costs more. */
-#define LONGEST_NODE_MATCHER 2500
+/* VictoriaMetrics refuses a query of over 16 kB. Without the matcher a query only costs more. */
+#define LONGEST_NODE_MATCHER 2000
 
 #define PLACE "(instance, gpu, gpu_partition)"
 #define BY_PLACE(query) "max by " PLACE " (" query ")"
@@ -24,6 +24,10 @@
     BY_PLACE("increase(" counter "[$ds]) and resets(" counter                                      \
              "[$ds]) > 0 or " PEAK(counter) " - " counter " offset $ds or " PEAK(counter))
 
+#define RANKS                                                                                      \
+    "group by (instance, gpu, gpu_partition, workload_id) (" PEAK(                                 \
+        OWN("processes")) " > 0 or " PEAK(OWN("allocated")) " > 0)"
+
 #define ENERGY "wavegauge_gpu_energy_joules_total{$i}"
 #define NEIGHBOURS                                                                                 \
     BY_GPU(PEAK("wavegauge_workload_processes{$i$o}") " > 0 or " PEAK(                             \
@@ -37,6 +41,7 @@ static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_IDLE_SECONDS] = TIME_IN(SECONDS_IN("=\"idle\"")),
     [WG_FACT_STALLED_SECONDS] = TIME_IN(SECONDS_IN("=\"stalled\"")),
     [WG_FACT_EVICTED_SECONDS] = TIME_IN(SECONDS_IN("=\"evicted\"")),
+    [WG_FACT_EVICTIONS_SEEN] = BY_PLACE("count_over_time(" OWN("evicted_seconds_total") "[$ds])"),
     [WG_FACT_FULL_SECONDS] = GROWTH("wave_seconds_total") " / " BY_PLACE(PEAK("wavegauge_wave_capacity{$i}")),
     [WG_FACT_VRAM_PEAK] = BY_PLACE(PEAK(OWN("vram_bytes"))),
     [WG_FACT_QUEUES_PEAK] = BY_PLACE(PEAK("wavegauge_workload_queues{$k type=\"compute\"}")),
@@ -44,6 +49,10 @@ static const char *const queries[WG_FACT_COUNT] = {
     /* A neighbour on a GPU without a meter may be on the second die of one of ours. */
     [WG_FACT_ENERGY] = BY_GPU("increase(" ENERGY "[$ds])") " unless " NEIGHBOURS
         " unless on (instance) (" NEIGHBOURS " unless " BY_GPU(PEAK(ENERGY)) ")",
+    [WG_FACT_PACKETS_PER_SECOND] = BY_PLACE("rate(" OWN("dispatched_packets_total") "[$ds])"),
+    [WG_FACT_CLOCK_MEAN] = BY_GPU("avg_over_time(wavegauge_gpu_clock_hertz{$i domain=\"graphics\"}[$ds])"),
+    [WG_FACT_POWER_MEAN] = BY_GPU("avg_over_time(wavegauge_gpu_power_watts{$i}[$ds])"),
+    [WG_FACT_POWER_CAP] = BY_GPU("min_over_time(wavegauge_gpu_power_cap_watts{$i}[$ds])"),
     [WG_FACT_TOO_MANY_QUEUES] = BY_PLACE(PEAK("wavegauge_oversubscribed{$i cause=\"queues\"}")),
     [WG_FACT_LONGEST_WAIT] = BY_PLACE(PEAK(OWN("no_progress_seconds"))),
 
@@ -58,7 +67,8 @@ static const char *const queries[WG_FACT_COUNT] = {
 static struct wg_rank key_of(const json_t *labels)
 {
     return (struct wg_rank){ wg_json_text(labels, "instance", ""), wg_json_text(labels, "gpu", ""),
-                             wg_json_text(labels, "gpu_partition", "") };
+                             wg_json_text(labels, "gpu_partition", ""),
+                             wg_json_text(labels, "workload_id", "") };
 }
 
 static int compare(const void *first, const void *second)
@@ -90,7 +100,8 @@ size_t wg_ranks_of(const struct wg_list *ranks, const json_t *labels, size_t *re
 static bool add_rank(struct wg_list *ranks, const json_t *labels)
 {
     const struct wg_rank key = key_of(labels);
-    size_t index, size = strlen(key.instance) + strlen(key.gpu) + strlen(key.partition) + 3;
+    size_t index, size = strlen(key.instance) + strlen(key.gpu) + strlen(key.partition) +
+                         strlen(key.workload_id) + 4;
 
     if (wg_list_find(ranks, &key, compare, &index))
         return true;
@@ -99,10 +110,12 @@ static bool add_rank(struct wg_list *ranks, const json_t *labels)
     if (!rank)
         return false;
     char *gpu = stpcpy(rank->strings, key.instance) + 1, *partition = stpcpy(gpu, key.gpu) + 1;
-    stpcpy(partition, key.partition);
+    char *workload_id = stpcpy(partition, key.partition) + 1;
+    stpcpy(workload_id, key.workload_id);
     rank->instance = rank->strings;
     rank->gpu = gpu;
     rank->partition = partition;
+    rank->workload_id = workload_id;
     for (size_t i = 0; i < WG_FACT_COUNT; i++)
         rank->facts[i] = NAN;
     return true;
@@ -123,7 +136,7 @@ static void select_nodes(struct wg_promql *promql, const struct wg_list *ranks)
         }
         last = rank->instance;
     }
-    wg_buffer_printf(matcher, "%s", promql->variables['m' - 'a'].data);
+    wg_buffer_printf(matcher, "%s", wg_promql_get(promql, 'm'));
     if (nodes.size > 0 && nodes.size <= LONGEST_NODE_MATCHER && !nodes.failed)
         wg_buffer_printf(matcher, "instance=~\"%s\",", nodes.data);
 }
@@ -156,10 +169,13 @@ int wg_ranks_find(struct wg_promql *promql, double end, double seconds, struct w
 {
     wg_ranks_set_window(promql, seconds);
 
-    json_auto_t *rows = wg_promql_at(
-        promql, BY_PLACE(PEAK(OWN("processes")) " > 0 or " PEAK(OWN("allocated")) " > 0"), end);
-    if (!rows)
+    json_auto_t *rows = wg_promql_sorted_at(promql, RANKS, end);
+    json_auto_t *count = rows ? wg_promql_at(promql, "count(" RANKS ")", end) : NULL;
+    if (!count)
         return -EINVAL;
+    if (wg_row_value(json_array_get(count, 0)) > (double)json_array_size(rows))
+        wg_promql_warn(promql, "Prometheus has cut its reply short, at %zu of the job's %.0f GPUs",
+                       json_array_size(rows), wg_row_value(json_array_get(count, 0)));
     if (json_array_size(rows) == 0)
         return wg_problem_set(promql->problem,
                               "%s has the job, but gives an empty list of its GPUs",
@@ -172,5 +188,5 @@ int wg_ranks_find(struct wg_promql *promql, double end, double seconds, struct w
     for (enum wg_fact fact = 0; fact < WG_FACT_COUNT; fact++)
         if (ask_fact(promql, ret, fact, end) < 0)
             return -EINVAL;
-    return 0;
+    return wg_promql_check_store(promql, end);
 }

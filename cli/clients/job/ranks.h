@@ -11,10 +11,15 @@ enum wg_fact {
     WG_FACT_IDLE_SECONDS,
     WG_FACT_STALLED_SECONDS,
     WG_FACT_EVICTED_SECONDS,
+    WG_FACT_EVICTIONS_SEEN,
     WG_FACT_FULL_SECONDS, /* Its waves, as time at the partition's capacity. */
     WG_FACT_VRAM_PEAK,
     WG_FACT_QUEUES_PEAK,
     WG_FACT_ENERGY, /* The GPU's, unless that was shared. */
+    WG_FACT_PACKETS_PER_SECOND,
+    WG_FACT_CLOCK_MEAN,
+    WG_FACT_POWER_MEAN,
+    WG_FACT_POWER_CAP,
     WG_FACT_TOO_MANY_QUEUES,
     WG_FACT_LONGEST_WAIT,
     WG_FACT_SCRAPED_SECONDS,
@@ -24,8 +29,8 @@ enum wg_fact {
 };
 
 struct wg_rank {
-    const char *instance, *gpu, *partition;
-    double facts[WG_FACT_COUNT]; /* NAN if unknown */
+    const char *instance, *gpu, *partition, *workload_id;
+    double facts[WG_FACT_COUNT]; /* A fact that is not known is NAN. */
     char strings[];
 };
 

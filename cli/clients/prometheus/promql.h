@@ -1,36 +1,73 @@
-/* Asks Prometheus. Queries are templates, in which $a to $z stand for text that the caller sets. */
+/* Asks Prometheus, or a store that has its API. Queries are templates, in which $a to $z stand for
+ * text that the caller sets. $m holds the user's matchers, each followed by a comma. */
 #pragma once
 
 #include "cli/clients/connection/client.h"
 #include "wavegauge/buffer.h"
 
-/* Starts as its client and its problem, and zeroes. */
+struct wg_promql_options {
+    const char *url;
+    const char *matchers; /* It may be NULL. */
+    uint64_t timeout_ns;
+};
+
+/* It starts as zeroes, and owns its client. */
 struct wg_promql {
     struct wg_client *client;
     struct wg_problem *problem;
-    json_t *warnings; /* why the answers so far are partial, or NULL */
+    double now;       /* This is Prometheus's own time. */
+    json_t *warnings; /* These say why the answers so far are partial. */
     struct wg_buffer variables['z' - 'a' + 1];
 };
 
+/* The flags that set a struct wg_promql_options, which must be the first member of the settings. */
+/* clang-format off */
+#define WG_PROMQL_FLAGS(url_help)                                                                  \
+    { "--prometheus", "URL", url_help, "http://HOST:PORT or https://HOST:PORT", wg_promql_set_url, \
+      offsetof(struct wg_promql_options, url) },                                                   \
+    { "--prometheus.match", "MATCHERS", "only series with these labels, such as cluster=\"a\"",    \
+      "label matchers", wg_flag_set_text, offsetof(struct wg_promql_options, matchers) },          \
+    { "--prometheus.timeout", "DURATION", "for each query (1m)", WG_A_PERIOD, wg_flag_set_period,  \
+      offsetof(struct wg_promql_options, timeout_ns) }
+/* clang-format on */
+bool wg_promql_set_url(void *field, const char *value);
+
+/* Asks for the time. All later failures are described in `problem`. Release it in any case. */
+int wg_promql_open(struct wg_promql *promql, const struct wg_promql_options *options,
+                   const char *http_config_file, struct wg_problem *problem);
 void wg_promql_release(struct wg_promql *promql);
 
 /* Empties a variable and returns it, to be printed into. */
 struct wg_buffer *wg_promql_set(struct wg_promql *promql, char name);
+const char *wg_promql_get(const struct wg_promql *promql, char name);
 
 /* Appends text for use between double quotes: as it is, or as a regular expression for itself. */
 void wg_promql_escape(struct wg_buffer *out, const char *text, bool in_pattern);
 
+/* Appends `label="text",`. An empty text matches the series that lack the label. */
+void wg_promql_add_matcher(struct wg_buffer *out, const char *label, const char *text);
+
 void wg_promql_warn(struct wg_promql *promql, const char *format, ...) WG_PRINTF(2, 3);
 
-/* Each returns an array, or NULL with the problem set. The first two have rows as in Prometheus's
- * API. The series are objects of labels, and the values are strings. */
+/* Each returns a new array, or NULL with the problem set. */
+
+/* The rows are as in Prometheus's API. Stores differ in their order, unless they are sorted. */
 json_t *wg_promql_at(struct wg_promql *promql, const char *query, double time);
-json_t *wg_promql_over(struct wg_promql *promql, const char *query, double start, double end,
-                       double step);
+json_t *wg_promql_sorted_at(struct wg_promql *promql, const char *query, double time);
+
+/* The samples of a query that gives one series, at the multiples of `step` and at `end`. */
+json_t *wg_promql_samples(struct wg_promql *promql, const char *query, double start, double end,
+                          double step);
+
+/* The labels of each series, and the values of the label workload_id. */
 json_t *wg_promql_series(struct wg_promql *promql, const char *selector, double start, double end);
 json_t *wg_promql_ids(struct wg_promql *promql, const char *selector, double start, double end);
 
-/* Of a [time, "value"]; NAN if it is none. */
+/* Warns if the nodes $i are stored twice, or give no states for the workloads $k, in the $d seconds
+ * up to `time`. */
+int wg_promql_check_store(struct wg_promql *promql, double time);
+
+/* These read a [time, "value"]. They return NAN if it is none. */
 double wg_sample_time(const json_t *sample);
 double wg_sample_value(const json_t *sample);
 
@@ -45,12 +82,5 @@ static inline double wg_row_value(const json_t *row)
     return wg_sample_value(json_object_get(row, "value"));
 }
 
-/* Writes a row's labels as "node:10075 GPU 0000:05:00.0/0". Returns `ret`. */
-#define WG_PLACE_SIZE 320
-const char *wg_format_place(const json_t *labels, char ret[WG_PLACE_SIZE]);
-
 /* Returns a new array of an object's values, in their order. */
 json_t *wg_json_values(json_t *object);
-
-/* Prometheus's own time, or NAN with the problem set. */
-double wg_promql_now(struct wg_promql *promql);

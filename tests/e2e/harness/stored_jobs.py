@@ -18,7 +18,8 @@ PEERS = {"healthy": "healthy", "throttled": "healthy", "waiting": "waiting",
          "stuck_on_host": "waiting", "spinning": "waiting"}
 
 SOURCE = "".join(path.read_text() for path in [
-    *RULE_FILES, *(SOURCE_DIR / "cli/clients").glob("[jfp]*/*.[cd]*")])
+    *RULE_FILES, *(path for part in ("job", "fleet", "prometheus")
+                   for path in (SOURCE_DIR / "cli/clients" / part).iterdir())])
 ASKED_FOR = metric_names(SOURCE) | {
     f"wavegauge_workload_{name}" for name in re.findall(r'(?:OWN|GROWTH)\("(\w+)"\)', SOURCE)}
 
@@ -34,12 +35,31 @@ def instance(job, node):
     return f"node-{job}-{node:02}.example:10075"
 
 
+def change_series(changes):
+    """An `edit` for add_job. It maps (node, metric[, GPU]) to a value, or to new labels."""
+    def edit(node, labels, values):
+        name = labels["__name__"].removeprefix("wavegauge_")
+        change = changes.get((node, name), changes.get((node, name, labels.get("gpu"))))
+        if isinstance(change, dict):
+            labels.update(change)
+        elif change is not None:
+            return [value and change for value in values]
+        return values
+    return edit
+
+
 class StoredJobs(History):
     """Collects jobs, whose nodes are scraped every `step` seconds."""
 
     def __init__(self, step):
         super().__init__()
         self.step = step
+
+    def add_finding(self, job, node, name, level, start, seconds, gpu=ODD_PLACE["gpu"]):
+        """A finding about the hardware, which the simulated node itself does not have."""
+        self.add({"__name__": "wavegauge_finding", "job": "wavegauge", "finding": name, "gpu": gpu,
+                  "instance": instance(job, node), "subject": "hardware", "level": level},
+                 start, self.step, [1] * (seconds // self.step) + [None])
 
     def add_job(self, job, role, nodes, start, seconds, hang_seconds=240, owner=None, edit=None):
         """The node ODD_NODE has the role, and the others are its peers.
