@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <string.h>
 #include <sys/un.h>
 
@@ -30,6 +31,12 @@ static bool set_local_socket(void *field, const char *value)
 {
     *(const char **)field = value[0] ? value : NULL;
     return strlen(value) < sizeof(((struct sockaddr_un *)NULL)->sun_path);
+}
+
+static bool set_state_path(void *field, const char *value)
+{
+    *(const char **)field = value[0] ? value : NULL;
+    return strlen(value) < PATH_MAX;
 }
 
 #define SETTING(member) offsetof(struct wg_service_options, member)
@@ -92,6 +99,14 @@ const struct wg_flag wg_serve_flags[] = {
         .help = "ask for no password on the two health routes",
         .set = wg_flag_set_switch,
         .field = SETTING(http.open_probes),
+    },
+    {
+        .name = "--path.state",
+        .value = "DIR",
+        .help = "keep the boards' history and the job reports here",
+        .expected = "a directory",
+        .set = set_state_path,
+        .field = SETTING(state_path),
     },
     {
         .name = "--user",

@@ -92,7 +92,7 @@ paths:
       parameters: *filter
       responses:
         "200":
-          description: Those that run, and then the latest to end first. An array id counts as an id.
+          description: Those that run, and then the latest to close first.
           content:
             application/json:
               schema:
@@ -117,6 +117,33 @@ paths:
               schema: {$ref: "#/components/schemas/Report"}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Refused"}
+
+  /api/v1/boards:
+    get:
+      operationId: listBoards
+      summary: Each board that the node has had, with its incidents
+      parameters:
+        - {name: gpu, in: query, description: "An address, a serial number or a unique id.", schema: {type: string}}
+      responses: &boards
+        "200":
+          description: What `wavegauge history --format=json` prints.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  boards: {type: array, items: {$ref: "#/components/schemas/Board"}}
+                  store_problem: {type: string, nullable: true, description: Why a restart may lose something.}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /api/v1/boards/{board}:
+    post:
+      operationId: clearBoard
+      summary: Clear a board, as root on the local socket
+      parameters:
+        - {name: board, in: path, required: true, schema: {type: string}}
+      responses: *boards
 
   /api/v1/queues:
     get:
@@ -325,6 +352,45 @@ components:
       minItems: 300
       maxItems: 300
       items: {$ref: "#/components/schemas/Amount"}
+
+    Board:
+      type: object
+      properties:
+        gpu: {type: string, nullable: true, description: Its latest address; null once another board has that.}
+        present: {type: boolean}
+        addresses: {type: array, items: {$ref: "#/components/schemas/Address"}}
+        serial: {$ref: "#/components/schemas/Text"}
+        unique_id: {$ref: "#/components/schemas/Text"}
+        model: {$ref: "#/components/schemas/Text"}
+        part_number: {$ref: "#/components/schemas/Text"}
+        vbios: {$ref: "#/components/schemas/Text"}
+        firmware: {type: object, additionalProperties: {type: string}}
+        first_seen_timestamp_seconds: {type: number}
+        cleared_timestamp_seconds: {$ref: "#/components/schemas/Amount"}
+        incidents: {type: array, description: Oldest first., items: {$ref: "#/components/schemas/Incident"}}
+    Incident:
+      type: object
+      properties:
+        finding: {type: string}
+        level: {type: string, enum: [critical, warning]}
+        gpu: {$ref: "#/components/schemas/Address"}
+        summary: {type: string}
+        start_timestamp_seconds: {type: number}
+        end_timestamp_seconds: {type: number, nullable: true, description: When the GPU was seen to be rid of it. Null for a reset.}
+        boot_id: {type: string}
+        kernel: {$ref: "#/components/schemas/Text"}
+        identified: {type: boolean, description: False if only the address ties it to this board.}
+        fault: {type: integer, nullable: true, description: The critical incidents of one fault share this number.}
+        own_fault: {type: boolean, description: Whether it counts towards repeat_failure.}
+        cleared: {type: boolean}
+        counts: {$ref: "#/components/schemas/Counts"}
+        log:
+          type: array
+          items:
+            type: object
+            properties:
+              timestamp_seconds: {type: number}
+              message: {type: string}
 
     Verdict: {type: string, enum: [ok, warning, critical, unknown]}
     Owners:

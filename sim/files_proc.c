@@ -187,6 +187,12 @@ static int read_release(const struct wg_sim_place *place, struct wg_buffer *ret)
     return 0;
 }
 
+static int read_boot_id(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    wg_buffer_printf(ret, "%08x-0000-4000-8000-000000000000\n", place->sim->plan.boot);
+    return 0;
+}
+
 static const struct wg_sim_node descriptors[] = {
     { "#", .member = each_descriptor, .is_link = true, .read = link_descriptor },
     { 0 },
@@ -211,7 +217,12 @@ static const struct wg_sim_node process[] = {
     { 0 },
 };
 
-static const struct wg_sim_node kernel[] = { { "osrelease", .read = read_release }, { 0 } };
+static const struct wg_sim_node random_ids[] = { { "boot_id", .read = read_boot_id }, { 0 } };
+static const struct wg_sim_node kernel[] = {
+    { "osrelease", .read = read_release },
+    { "random", .children = random_ids },
+    { 0 },
+};
 static const struct wg_sim_node settings[] = { { "kernel", .children = kernel }, { 0 } };
 
 const struct wg_sim_node wg_sim_proc[] = {

@@ -247,6 +247,7 @@ struct wg_sim_scenario {
 
     enum wg_sim_kernel kernel;
     enum wg_sim_dkms dkms; /* only with WG_SIM_LINUX_6_12 */
+    unsigned boot;         /* Scenarios with different numbers have different boot ids. */
     unsigned sched_policy;
     unsigned first_card;        /* other drivers have the DRM minors below it */
     unsigned hws_max_conc_proc; /* 0 leaves the driver's default */

@@ -33,6 +33,7 @@ const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_COLLECTOR] = { { "collector" }, 1 },
     [WG_ENTITY_FINDING] = { { "finding", "subject", "level", PARTITION, WORKLOAD }, 7 },
     [WG_ENTITY_GPU_HEALTH] = { { "gpu" }, 1 },
+    [WG_ENTITY_INCIDENT_COUNT] = { { "gpu", "finding" }, 2 },
 };
 
 struct writer {
@@ -206,6 +207,14 @@ static void describe_health(struct writer *writer, const void *health)
     put(writer, ((const struct wg_gpu_health *)health)->gpu->record.pci);
 }
 
+static void describe_incident_count(struct writer *writer, const void *entity)
+{
+    const struct wg_incident_count *count = entity;
+
+    put(writer, count->gpu->record.pci);
+    put(writer, count->row->name);
+}
+
 void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret)
 {
     static void (*const describers[WG_ENTITY_KIND_COUNT])(struct writer *, const void *) = {
@@ -220,6 +229,7 @@ void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_
         [WG_ENTITY_COLLECTOR] = describe_collector,
         [WG_ENTITY_FINDING] = describe_finding,
         [WG_ENTITY_GPU_HEALTH] = describe_health,
+        [WG_ENTITY_INCIDENT_COUNT] = describe_incident_count,
     };
 
     if (describers[kind])

@@ -30,6 +30,9 @@ static const struct wg_metric findings[] = {
     { "wavegauge_gpu_healthy",
       "0 with a critical hardware finding. Absent while that cannot be told.",
       FIELD(GPU_HEALTH, wg_gpu_health, healthy) },
+    { "wavegauge_gpu_incidents",
+      "Incidents of the GPU's board in the last 30 days, across reboots. Absent if it had none.",
+      FIELD(INCIDENT_COUNT, wg_incident_count, count) },
 };
 
 static const struct wg_metric scheduler[] = {

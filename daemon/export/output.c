@@ -83,6 +83,20 @@ static void export_findings(struct wg_output *output)
                &output->findings->health[((const struct wg_gpu *)gpus->items[i])->record.gpu]);
 }
 
+static void export_incidents(struct wg_output *output)
+{
+    const struct wg_list *gpus = &output->model->served[WG_ENTITY_GPU];
+
+    for (size_t i = 0; i < gpus->count; i++) {
+        const struct wg_gpu *gpu = gpus->items[i];
+        const struct wg_gpu_history *history = &output->findings->history.gpus[gpu->record.gpu];
+
+        for (size_t row = 0; history->counts && row < WG_FINDING_COUNT; row++)
+            if (history->counts[row].count > 0)
+                export(output, WG_ENTITY_INCIDENT_COUNT, &history->counts[row]);
+    }
+}
+
 void wg_output_update(struct wg_output *output)
 {
     static const enum wg_entity_kind unlimited[] = {
@@ -102,6 +116,7 @@ void wg_output_update(struct wg_output *output)
     export_processes(output);
     export_workloads(output);
     export_findings(output);
+    export_incidents(output);
     export(output, WG_ENTITY_OUTPUT, output);
     wg_side_sweep(&output->exported_by_id);
 }

@@ -8,10 +8,13 @@
 
 #define WG_NAME_SIZE 96
 
+struct wg_board_history;
+
 struct wg_check {
     const struct wg_model *model;
     const struct wg_activities *activities;
     const struct wg_list *findings; /* so far; the rows before this one have had their turn */
+    const struct wg_board_history *history;
     struct wg_place place;
     const struct wg_activity *activity; /* It is NULL unless the place is a workload's. */
     const struct wg_trends *trends;     /* the GPU's */

@@ -19,6 +19,7 @@ void wg_findings_release(struct wg_findings *findings)
     wg_list_free(&findings->raised, NULL);
     wg_list_free(&findings->scratch_workloads, NULL);
     wg_event_log_release(&findings->events);
+    wg_board_history_release(&findings->history);
     for (size_t i = 0; i < WG_MAX_GPUS; i++)
         free(findings->trends[i]);
 }
@@ -113,6 +114,7 @@ static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
         .model = findings->model,
         .activities = findings->activities,
         .findings = &findings->all,
+        .history = &findings->history,
         .place = place,
         .activity = activity,
         .trends = trends ? trends : &nothing_known,
@@ -204,6 +206,7 @@ void wg_findings_update(struct wg_findings *findings, const struct wg_model *mod
     findings->activities = activities;
     findings->round++;
     follow_trends(findings, model);
+    wg_board_history_prepare(&findings->history, model);
 
     for (const struct wg_finding_row *row = wg_finding_rows;
          row < wg_finding_rows + WG_FINDING_COUNT; row++) {
@@ -214,4 +217,5 @@ void wg_findings_update(struct wg_findings *findings, const struct wg_model *mod
 
     list_raised(findings);
     wg_verdict_update(findings);
+    wg_board_history_record(findings);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/activity/activity.h"
+#include "daemon/findings/board_history.h"
 #include "daemon/findings/finding.h"
 #include "daemon/findings/trends.h"
 
@@ -14,11 +15,12 @@ struct wg_gpu_health {
     const struct wg_gpu *gpu;
 };
 
-/* All zeroes is a valid start. */
+/* Set the store of its history, and leave the rest all zeroes. */
 struct wg_findings {
     const char *verdict;                      /* It is the node's, in one word. */
     struct wg_list raised;                    /* The worst finding comes first. */
     struct wg_gpu_health health[WG_MAX_GPUS]; /* They are by GPU index. */
+    struct wg_board_history history;
 
     /* The rest is for daemon/findings alone. */
     const struct wg_model *model;

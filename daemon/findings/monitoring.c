@@ -1,4 +1,5 @@
 /* Monitoring findings: where we cannot see. */
+#include "daemon/findings/board_history.h"
 #include "daemon/findings/check.h"
 #include "daemon/findings/verdict.h"
 
@@ -188,6 +189,8 @@ enum wg_answer wg_check_starting(struct wg_check *check)
         undecided |=
             other->row->level == WG_LEVEL_CRITICAL && other->present_at_start && !other->raised;
     }
+    if (wg_board_history_is_pending(check->history, check->model))
+        return wg_raise_unprefixed(check, "the history of the boards is still being read");
     return undecided ? wg_raise_unprefixed(check, "wavegauge has only just started") : WG_NO;
 }
 

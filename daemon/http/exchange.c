@@ -13,6 +13,10 @@
 #define COMPRESSION_LEVEL 1
 #define SMALLEST_COMPRESSED_BYTES 256
 
+/* A request that needs the store's disk is put again after doubling pauses, for 2.5 s in all. */
+#define FIRST_PAUSE_US UINT64_C(5000)
+#define MOST_PAUSES 9
+
 enum admission {
     ADMISSION_UNCHECKED,
     ADMISSION_PENDING,
@@ -35,6 +39,8 @@ struct client {
     enum admission admission;
     bool user_exists;
     struct wg_reply reply;
+    unsigned pauses;
+    sd_event_source *pause; /* It is NULL unless the connection is suspended for a pause. */
 };
 
 struct refusal {
@@ -210,6 +216,47 @@ static bool asks_for_credentials(const struct wg_site *site)
     return config->user_count > 0 || config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
 }
 
+static void resume(struct client *client)
+{
+    client->pause = sd_event_source_unref(client->pause);
+    MHD_resume_connection(client->connection);
+    client->site->idle_runs = 0;
+    wg_site_wake_library(client->site, 0);
+}
+
+static int on_pause_over(sd_event_source *source, uint64_t due_us, void *client)
+{
+    (void)source;
+    (void)due_us;
+    resume(client);
+    return 0;
+}
+
+void wg_site_stop_waiting(struct wg_site *site)
+{
+    for (struct wg_peer *peer = LIST_FIRST(&site->peers.list); peer; peer = LIST_NEXT(peer, link))
+        if (((struct client *)peer)->pause)
+            resume((struct client *)peer);
+}
+
+/* Returns false if the early reply must do. */
+static bool pause_request(struct wg_site *site, struct client *client)
+{
+    uint64_t now_ns = wg_site_now_ns(site);
+
+    if (client->pauses == MOST_PAUSES ||
+        sd_event_add_time(site->loop, &client->pause, CLOCK_MONOTONIC,
+                          now_ns / WG_MICROSECOND + (FIRST_PAUSE_US << client->pauses), 1,
+                          on_pause_over, client) < 0)
+        return false;
+
+    client->pauses++;
+    wg_buffer_free(&client->reply.body);
+    wg_peers_advance(&site->peers, &client->peer, WG_PEER_CHECKING, 0, now_ns);
+    MHD_suspend_connection(client->connection);
+    return true;
+}
+
 static enum MHD_Result answer(struct wg_site *site, struct client *client, const char *path)
 {
     struct wg_viewer viewer;
@@ -230,6 +277,8 @@ static enum MHD_Result answer(struct wg_site *site, struct client *client, const
 
     client->peer.served = true;
     wg_routes_answer(site->options, site->receiver, &request, &client->reply);
+    if (client->reply.is_early && pause_request(site, client))
+        return MHD_YES;
 
     struct wg_web_pair encoding = { 0 };
     if (wg_negotiate_gzip(header_of(client, "Accept-Encoding")) &&
@@ -244,9 +293,7 @@ static void on_password_checked(void *context, bool matches)
 
     client->admission =
         matches && client->user_exists ? ADMISSION_GRANTED : ADMISSION_WRONG_PASSWORD;
-    MHD_resume_connection(client->connection);
-    client->site->idle_runs = 0;
-    wg_site_wake_library(client->site, 0);
+    resume(client);
 }
 
 static enum admission check_password(struct wg_site *site, struct client *client, const char *user,
@@ -355,6 +402,7 @@ enum MHD_Result wg_exchange_on_request(void *context, struct MHD_Connection *con
 
         *request_context = client;
         client->admission = ADMISSION_UNCHECKED;
+        client->pauses = 0;
         return refusal ? refuse(site, client, refusal) : MHD_YES;
     }
 

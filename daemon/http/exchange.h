@@ -30,6 +30,9 @@ uint64_t wg_site_now_ns(const struct wg_site *site);
 /* Schedules a run of the library, for work that none of its descriptors announces. */
 void wg_site_wake_library(struct wg_site *site, uint64_t after_us);
 
+/* Resumes the connections that wait for the store, since the library cannot stop before that. */
+void wg_site_stop_waiting(struct wg_site *site);
+
 void wg_exchange_on_connection(void *context, struct MHD_Connection *connection,
                                void **socket_context, enum MHD_ConnectionNotificationCode event);
 

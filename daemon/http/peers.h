@@ -9,7 +9,7 @@
 
 enum wg_peer_phase {
     WG_PEER_REQUESTING, /* it has no request that is being answered */
-    WG_PEER_CHECKING,   /* it waits for our check of its password */
+    WG_PEER_CHECKING,   /* it waits for our check of its password, or for the store */
     WG_PEER_READING,
     WG_PEER_DROPPED,
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/export/api.h"
+#include "daemon/export/boards_json.h"
 #include "daemon/http/negotiate.h"
 #include "daemon/page/page.h"
 #include "daemon/receiver/receiver.h"
@@ -15,6 +16,7 @@
 #define JSON "application/json"
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define NO_SUCH_GPU "no such GPU; /api/v1/gpus lists them by PCI address"
+#define NO_SUCH_BOARD "no such board; wavegauge history lists their addresses and serial numbers"
 #define LONGEST_KIND 16
 
 /* The input of a route's function. */
@@ -22,6 +24,7 @@ struct question {
     const struct wg_output *output;
     struct wg_api_filter filter;
     const char *rest; /* of the path, after the route's */
+    struct wg_store *store;
 };
 
 struct route {
@@ -68,8 +71,11 @@ static const char *lowercase_address(const char *given, char room[WG_PCI_SIZE])
 static void finish_json(int r, const char *not_found, struct wg_reply *reply)
 {
     reply->content_type = JSON;
+    reply->is_early = r == -EAGAIN;
     if (r == -ENOENT)
         wg_reply_error(reply, MHD_HTTP_NOT_FOUND, not_found);
+    else if (r == -EAGAIN)
+        wg_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "the store's disk is slow to answer");
     else if (r < 0)
         wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
 }
@@ -119,6 +125,25 @@ static void answer_job(const struct route *route, const struct question *questio
     finish_json(r, "no such job; /api/v1/jobs lists them by kind and id", reply);
 }
 
+static void answer_boards(const struct route *route, const struct question *question,
+                          struct wg_reply *reply)
+{
+    (void)route;
+    finish_json(wg_boards_write(question->store, question->filter.gpu, &reply->body), NO_SUCH_BOARD,
+                reply);
+}
+
+static void answer_clear(const struct route *route, const struct question *question,
+                         struct wg_reply *reply)
+{
+    int r = wg_store_clear(question->store, question->rest,
+                           wg_timestamp(question->output->model->wall_ns));
+
+    (void)route;
+    finish_json(r < 0 ? r : wg_boards_write(question->store, question->rest, &reply->body),
+                NO_SUCH_BOARD, reply);
+}
+
 static void answer_probe(bool good, const char *otherwise, struct wg_reply *reply)
 {
     reply->content_type = PLAIN_TEXT;
@@ -157,6 +182,8 @@ static const struct route routes[] = {
     { "/api/v1/findings", answer_document, WG_API_FINDINGS },
     { "/api/v1/jobs", answer_jobs },
     { "/api/v1/jobs/", answer_job },
+    { "/api/v1/boards", answer_boards },
+    { "/api/v1/boards/", answer_clear, .changes_state = true },
     { "/api/v1/snapshot", answer_document, WG_API_SNAPSHOT },
 };
 
@@ -212,6 +239,7 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
                       const struct wg_request *request, struct wg_reply *reply)
 {
     reply->status = MHD_HTTP_OK;
+    reply->is_early = false;
     if (strcmp(request->path, options->telemetry_path) == 0) {
         const struct wg_output output = poll_for(receiver, request->viewer);
 
@@ -232,6 +260,7 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
             &output,
             { unless_empty(request->gpu), unless_empty(request->workload_id) },
             request->path + strlen(route->path),
+            wg_receiver_store(receiver),
         };
 
         route->answer(route, &question, reply);

@@ -17,6 +17,7 @@ struct wg_reply {
     unsigned status;
     const char *content_type;
     struct wg_buffer body;
+    bool is_early; /* The store is reading the disk, so asking again soon gets a better reply. */
 };
 
 /* Fills a reply whose body is empty. If memory ran out, the body says so. */

@@ -242,6 +242,7 @@ void wg_http_free(struct wg_http *http)
 
     /* This resumes the connections that wait for a check: the library cannot stop before that. */
     wg_passwords_free(http->site.passwords);
+    wg_site_stop_waiting(&http->site);
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
     sd_event_source_unref(http->site.wake_up);

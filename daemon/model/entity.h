@@ -19,6 +19,7 @@ enum wg_entity_kind {
     /* Later stages own the entities of these kinds. */
     WG_ENTITY_FINDING,
     WG_ENTITY_GPU_HEALTH,
+    WG_ENTITY_INCIDENT_COUNT,
     WG_ENTITY_OUTPUT,
     WG_ENTITY_KIND_COUNT,
 };

@@ -5,6 +5,8 @@
 #include "daemon/receiver/status_log.h"
 #include "daemon/reports/reports.h"
 #include "daemon/ring/channels.h"
+#include "wavegauge/file.h"
+#include "wavegauge/text.h"
 
 /* So that not even a sampler gone mad can keep one poll going. */
 #define MOST_RUNS_IN_A_POLL 100000
@@ -55,6 +57,7 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
                                            .activities = &receiver->activities,
                                            .findings = &receiver->findings,
                                            .reports = receiver->reports };
+    receiver->findings.history.store = receiver->store;
     receiver->io = io;
     receiver->status_log.in_pod = config->in_pod;
     receiver->rings = rings;
@@ -66,6 +69,33 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
 
     *ret = WG_STEAL(receiver);
     return 0;
+}
+
+static void read_id(struct wg_io *io, const char *directory, const char *name, char *ret,
+                    size_t size)
+{
+    if (wg_read_bare_text(io, directory, name, ret, size) < 0)
+        ret[0] = '\0';
+    wg_text_clean_line(ret);
+}
+
+struct wg_machine wg_receiver_read_machine(struct wg_receiver *receiver)
+{
+    struct wg_board_history *history = &receiver->findings.history;
+    struct wg_io *io = receiver->io;
+    struct wg_machine machine;
+
+    read_id(io, "proc/sys/kernel/random", "boot_id", history->boot_id, sizeof(history->boot_id));
+    read_id(io, "proc/sys/kernel", "osrelease", history->kernel, sizeof(history->kernel));
+    read_id(io, "sys/class/dmi/id", "product_uuid", machine.product_uuid,
+            sizeof(machine.product_uuid));
+    read_id(io, "etc", "machine-id", machine.machine_id, sizeof(machine.machine_id));
+    return machine;
+}
+
+struct wg_store *wg_receiver_store(const struct wg_receiver *receiver)
+{
+    return receiver->store;
 }
 
 void wg_receiver_free(struct wg_receiver *receiver)

@@ -10,9 +10,15 @@
 
 struct wg_receiver;
 
-/* Borrows all three. Of `io` it uses only the clocks and the back end's name. */
+/* Borrows all three. A poll uses only the clocks of `io`. */
 int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
                     struct wg_receiver **ret);
+
+/* Reads what tells this boot and this machine from others, which may need a capability. */
+struct wg_machine wg_receiver_read_machine(struct wg_receiver *receiver);
+
+/* Returns the store, which has no disk unless the caller opens it before the first poll. */
+struct wg_store *wg_receiver_store(const struct wg_receiver *receiver);
 
 /* Accepts NULL. */
 void wg_receiver_free(struct wg_receiver *receiver);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/service/privileges.h"
+#include "daemon/store/directory.h"
 #include "wavegauge/log.h"
 #include "wavegauge/span.h"
 #include "wavegauge/text.h"
@@ -45,7 +46,7 @@ static int change_to(const struct account *account)
     return wg_privileges_change_user(account->uid);
 }
 
-int wg_account_switch_to(const char *user)
+int wg_account_switch_to(const char *user, struct wg_store_options *store)
 {
     struct account account;
 
@@ -55,6 +56,9 @@ int wg_account_switch_to(const char *user)
     }
     if (getuid() == account.uid && geteuid() == account.uid)
         return 0;
+
+    if (store->directory)
+        store->wait_for = wg_store_directory_hand_over(store->directory, account.uid, account.gid);
 
     int r = change_to(&account);
     if (r < 0)

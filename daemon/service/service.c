@@ -218,10 +218,14 @@ static int serve_local_socket(struct service *service, const struct wg_service_o
 static int start(struct service *service, struct wg_io *io,
                  const struct wg_service_options *options)
 {
+    /* A simulated node's faults must never be held against this machine's boards. */
+    struct wg_store_options store = { options->state_path,
+                                      options->scenario ? "demo.db" : "store.db" };
+
     block_signals();
 
     /* Both processes change their user, or the server could not kill the sampler. */
-    int r = options->user ? wg_account_switch_to(options->user) : 0;
+    int r = options->user ? wg_account_switch_to(options->user, &store) : 0;
 
     /* Any user can take the port while we are down, and root's health check needs the socket. */
     service->listeners.may_wait = options->local_socket != NULL;
@@ -242,6 +246,7 @@ static int start(struct service *service, struct wg_io *io,
     r = wg_receiver_new(io, &options->config, service->rings, &service->receiver);
     if (r < 0)
         return failed_to("make the model", r);
+    store.machine = wg_receiver_read_machine(service->receiver);
 
     r = build_loop(service);
     if (r < 0)
@@ -259,6 +264,9 @@ static int start(struct service *service, struct wg_io *io,
     r = wg_log_start_writer();
     if (r < 0)
         return failed_to("start the log's thread", r);
+    r = store.directory ? wg_store_open(wg_receiver_store(service->receiver), &store) : 0;
+    if (r < 0)
+        return failed_to("start the store's thread", r);
     wg_http_warn_of_unreadable_files(service->http);
 
     for (size_t i = 0; r >= 0 && i < service->listeners.count; i++)

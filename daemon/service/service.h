@@ -11,6 +11,7 @@ struct wg_service_options {
     struct wg_http_options http;
     struct wg_config config;
     const char *local_socket; /* or NULL */
+    const char *state_path;   /* or NULL, to keep nothing across a restart */
     const char *user;         /* or NULL, to stay who we are */
 
     const char *root;     /* or NULL, for the machine's own */

@@ -46,6 +46,7 @@ void wg_boards_load(struct wg_boards *boards, json_t *stored)
         ((struct wg_stored_board *)boards->list.items[i])->changed = true;
     json_object_foreach(stored, number, json)
         add_board(boards, strtoull(number, NULL, 10), json_incref(json));
+    boards->loads++;
     boards->generation++;
 }
 
@@ -116,7 +117,7 @@ static int rate_fit(const struct wg_stored_board *board, const json_t *facts)
 
     /* A GPU that is dead or asleep gives no id, and is taken for the board that was last there. */
     if (!has_id(facts))
-        return compare_member(board->json, facts, "pci_device_id") >= 0;
+        return compare_member(board->json, facts, "model") >= 0;
     return compare_member(board->json, facts, "boot_id") > 0 ||
            (!has_id(board->json) && !has_incidents(board->json));
 }
@@ -151,9 +152,9 @@ static struct wg_stored_board *add_new_board(struct wg_boards *boards, double no
     if (boards->list.count >= MOST_BOARDS)
         drop_one(boards);
     return add_board(boards, number,
-                     json_pack("{sn sn sn sn sn sn sn s{} s[] sf sn s[]}", "gpu", "serial",
-                               "unique_id", "model", "pci_device_id", "part_number", "vbios",
-                               "firmware", "addresses", "first_seen_timestamp_seconds", now,
+                     json_pack("{sn sn sn sn sn sn s{} s[] sf sn s[]}", "gpu", "serial",
+                               "unique_id", "model", "part_number", "vbios", "firmware",
+                               "addresses", "first_seen_timestamp_seconds", now,
                                "cleared_timestamp_seconds", "incidents"));
 }
 
@@ -236,7 +237,8 @@ bool wg_stored_board_is_called(const struct wg_stored_board *board, const char *
 
 static json_t *served_json(const struct wg_stored_board *board)
 {
-    static const char *const private_keys[] = { "workloads", "uptime_seconds", "is_origin" };
+    static const char *const private_keys[] = { "workloads", "uptime_seconds", "is_origin",
+                                                "by_root" };
     json_t *json = json_deep_copy(board->json);
     const json_t *incidents = json_object_get(json, "incidents");
 

@@ -20,6 +20,7 @@ struct wg_stored_board {
 struct wg_boards {
     struct wg_list list; /* It owns the boards, in the order in which they were first seen. */
     struct wg_list dropped;
+    uint64_t loads;      /* After a load, each GPU must be identified again. */
     uint64_t generation; /* It rises with each change that is taken, and at the load. */
 };
 

@@ -290,7 +290,7 @@ unsigned wg_incidents_count_resets(const struct wg_boards *boards,
     json_array_foreach(incidents_of(board), i, reset)
     {
         bool counts = is_recent(reset, WG_RESET_FINDING, now) && !is_set(reset, "cleared") &&
-                      count < MOST_INCIDENTS;
+                      !is_set(reset, "by_root") && count < MOST_INCIDENTS;
 
         for (unsigned earlier = 0; counts && earlier < count; earlier++)
             counts = !share_a_workload(reset, counted[earlier]);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "daemon/store/incidents.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
@@ -19,7 +20,7 @@
 /* A write may take this many times longer, because a job's checkpoint can keep a disk busy. */
 #define WRITE_PATIENCE_FACTOR 6
 #define STOP_PATIENCE_S 2
-#define UNCLAIMED_SEARCH_NS WG_SECOND
+#define UNCLAIMED_SEARCH_NS (1500 * WG_MILLISECOND)
 
 struct search {
     enum {
@@ -376,6 +377,7 @@ void wg_store_update(struct wg_store *store)
     else
         wg_text_copy(store->problem.text, sizeof(store->problem.text), store->disk_problem.text);
     pthread_mutex_unlock(&store->lock);
+    wg_text_clean_line(store->problem.text);
 }
 
 bool wg_store_is_loading(const struct wg_store *store)
@@ -388,9 +390,32 @@ const char *wg_store_problem(const struct wg_store *store)
     return store->problem.text[0] ? store->problem.text : NULL;
 }
 
+bool wg_store_has_disk(const struct wg_store *store)
+{
+    return store->has_thread;
+}
+
 struct wg_boards *wg_store_boards(struct wg_store *store)
 {
     return &store->boards;
+}
+
+int wg_store_clear(struct wg_store *store, const char *name, double now)
+{
+    int r = -ENOENT;
+
+    if (store->is_loading)
+        return -EAGAIN;
+    for (size_t i = 0; i < store->boards.list.count; i++) {
+        if (wg_stored_board_is_called(store->boards.list.items[i], name)) {
+            wg_incidents_clear(store->boards.list.items[i], now);
+            r = 0;
+        }
+    }
+    if (r == 0)
+        wg_log(WG_LOG_INFO, "root has cleared the board %s", name);
+    wg_store_update(store);
+    return r;
 }
 
 void wg_store_add_report(struct wg_store *store, struct wg_stored_report *report)

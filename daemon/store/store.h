@@ -40,7 +40,13 @@ void wg_store_update(struct wg_store *store);
 bool wg_store_is_loading(const struct wg_store *store);
 const char *wg_store_problem(const struct wg_store *store);
 
+bool wg_store_has_disk(const struct wg_store *store);
+
 struct wg_boards *wg_store_boards(struct wg_store *store);
+
+/* Clears each board of this name, and has that saved at once. Returns 0, -ENOENT if there is none,
+ * or -EAGAIN while the store is loading. */
+int wg_store_clear(struct wg_store *store, const char *name, double now);
 
 /* Takes the report over. */
 void wg_store_add_report(struct wg_store *store, struct wg_stored_report *report);

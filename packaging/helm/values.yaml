@@ -56,6 +56,8 @@ hostPaths:
   podLogs: /var/log/pods
   containerLogs: /var/log/containers
   podResources: /var/lib/kubelet/pod-resources
+  # The boards' history and the job reports. It is made if need be, and outlives an uninstall.
+  state: /var/lib/wavegauge
 
 web:
   # The networks that are answered without a password. Empty means loopback and the private ranges.

@@ -37,7 +37,8 @@ def test_file_is_valid_openapi():
 
 def test_file_and_manual_have_every_route_of_the_source():
     source = (SOURCE_DIR / "daemon/http/routes.c").read_text()
-    names = {"/api/v1/gpus/": "{gpu}", "/api/v1/jobs/": "{kind}/{id}"}
+    names = {"/api/v1/gpus/": "{gpu}", "/api/v1/jobs/": "{kind}/{id}",
+             "/api/v1/boards/": "{board}"}
     routes = {path + names.get(path, "") for path in re.findall(r'{ "(/[^"]+)", answer', source)}
 
     assert routes | {"/metrics", "/", "/assets/{file}"} == set(SPEC["paths"])
@@ -60,7 +61,8 @@ def test_every_reply_matches(start_daemon, scenario, sources):
     for path in paths:
         check_reply(path, daemon.get(path))
     check_reply("/metrics", daemon.get("/metrics", {"Accept": "application/openmetrics-text"}))
-    assert scenario == "empty" or set(map(template_of, paths)) == set(SPEC["paths"])
+    assert scenario == "empty" or set(map(template_of, paths)) == {
+        path for path, methods in SPEC["paths"].items() if "get" in methods}
 
 
 def test_dump_of_every_scenario_is_a_snapshot():

@@ -63,6 +63,15 @@ def test_tls_and_passwords_work_at_both_ends(demo):
     demo.container.run("rm", "-r", "/etc/wavegauge")
 
 
+def test_the_store_outlives_a_restart(demo):
+    before = demo.json("/api/v1/boards")
+    demo.restart()
+    after = demo.json("/api/v1/boards")
+    assert after["store_problem"] is None
+    assert (after["boards"][0]["first_seen_timestamp_seconds"]
+            == before["boards"][0]["first_seen_timestamp_seconds"])
+
+
 @tarballs
 def test_it_runs_on_its_own_libraries_and_the_hosts_journal(demo):
     mapped = set(re.findall(r"(/\S+)/lib([a-z]+)\S*\.so", about(demo, demo.pid, "maps")))

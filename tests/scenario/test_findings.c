@@ -404,7 +404,10 @@ static void test_every_row_has_a_story_and_a_line_in_the_manual(void **state)
     for (enum wg_finding_id id = 0; id < WG_FINDING_COUNT; id++) {
         const struct wg_finding_row *row = &wg_finding_rows[id];
         struct wg_span rest = wg_buffer_span(&manual);
-        bool is_told = false;
+
+        /* These need a past or a disk, and test_history tells their stories. */
+        bool is_told = id == WG_FINDING_repeat_failure || id == WG_FINDING_repeated_resets ||
+                       id == WG_FINDING_store_failed;
         char line[64];
 
         for (size_t i = 0; i < WG_ARRAY_LEN(stories); i++)

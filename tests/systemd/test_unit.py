@@ -80,6 +80,24 @@ def test_it_starts_on_installation_and_stops_cleanly(service):
     assert "SIGKILL" not in service.log()
 
 
+def test_the_store_outlives_a_sigkill_and_is_closed_to_others(service):
+    service.wait_until_ready()
+    before = service.json("/api/v1/boards")
+    assert before["store_problem"] is None and len(before["boards"]) == 8
+
+    store = service.container.path("/var/lib/private/wavegauge/store.db")
+    wait_for(lambda: before["boards"][-1]["gpu"].encode() in store.read_bytes()
+             and not store.with_name("store.db-journal").exists(), "the boards on the disk")
+    old_pid = service.pid
+    service.systemctl("kill", "--signal=KILL")
+    wait_for_another(service, old_pid)
+    assert service.json("/api/v1/boards") == before
+
+    gpu = before["boards"][0]["gpu"]
+    assert "Cleared" in service.container.run("wavegauge", "clear", gpu).stdout
+    assert service.container.run("stat", "-Lc%a", "/var/lib/wavegauge").stdout == "700\n"
+
+
 def test_the_sampler_reads_debugfs_and_the_server_cannot(service):
     # The server's own attempt: it reads this file at the start, and again on a reload.
     service.container.write("/opt/node/sys/kernel/debug/web.yml", "")

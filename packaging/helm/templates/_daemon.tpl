@@ -17,6 +17,7 @@ args:
   {{- else }}
   - --user=10075
   - --path.rootfs=/host
+  - --path.state=/var/lib/wavegauge
   - --path.allocations=/run/wavegauge/allocations
   {{- end }}
   {{- if (.Values.rings).enabled }}
@@ -59,6 +60,7 @@ volumeMounts:
   - {name: proc, mountPath: /host/proc, readOnly: true}
   - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
   - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+  - {name: state, mountPath: /var/lib/wavegauge}
   {{- end }}
   {{- if $configured }}
   - {name: config, mountPath: /etc/wavegauge/config, readOnly: true}

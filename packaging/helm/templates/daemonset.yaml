@@ -50,7 +50,7 @@ spec:
         {{- range $name, $path := .Values.hostPaths }}
         {{- if or $bridge (ne $name "podResources") }}
         - name: {{ kebabcase $name }}
-          hostPath: {path: {{ quote $path }}, type: Directory}
+          hostPath: {path: {{ quote $path }}, type: {{ if eq $name "state" }}DirectoryOrCreate{{ else }}Directory{{ end }}}
         {{- end }}
         {{- end }}
         {{- end }}

@@ -72,8 +72,8 @@ def test_by_default_it_stays_on_a_sick_node_and_takes_no_gpu_out_of_service():
     assert {"key": "amd-gpu-unhealthy", "operator": "Exists"} in spec["tolerations"]
     assert "health" not in json.dumps([spec["volumes"], spec["containers"][1]])
     host = {volume["name"] for volume in spec["volumes"] if "hostPath" in volume}
-    assert {mount.get("readOnly") for container in spec["containers"]
-            for mount in container["volumeMounts"] if mount["name"] in host} == {True}
+    assert [mount["name"] for container in spec["containers"] for mount in container["volumeMounts"]
+            if mount["name"] in host and not mount.get("readOnly")] == ["state"]
 
 
 def test_settings_reach_the_pod():

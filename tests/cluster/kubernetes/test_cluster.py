@@ -245,6 +245,12 @@ def test_it_stays_ready_with_tls_and_a_password_and_follows_their_renewal(cluste
     assert now["status"]["conditions"] == pod["status"]["conditions"]
 
 
+def test_a_new_pod_has_the_history_of_the_last(install):
+    before = server_of(install()).json("/api/v1/boards")
+    assert before["store_problem"] is None and len(before["boards"]) >= 8
+    assert server_of(install(podAnnotations={"again": "yes"})).json("/api/v1/boards") == before
+
+
 def test_upgrade_and_uninstall_leave_nothing_behind(cluster, install, tmp_path):
     kinds = [("pods", None), ("services", None), ("configmaps", None), ("secrets", None),
              ("daemonsets", "apps"), ("controllerrevisions", "apps"),

@@ -56,9 +56,9 @@ static ssize_t write_to_disk(int fd, const void *data, size_t size, off_t offset
 }
 
 /* No test cuts the power, so none needs to wait for the real disk. */
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
-    (void)fd;
+    (void)fildes;
     return 0;
 }
 
@@ -238,7 +238,7 @@ static void test_the_oldest_reports_go_and_the_rest_are_found_on_disk(void **sta
         add_report(store, i);
     wg_store_free(store);
     assert_int_equal(stat(path, &status), 0);
-    assert_in_range(status.st_size, small.most_bytes / 2, small.most_bytes + 65536);
+    assert_in_range(status.st_size, 1 << 20, small.most_bytes + 65536);
 
     store = start_with(state, small);
     assert_int_equal(count_incidents(store), 1);
