@@ -16,6 +16,10 @@
  * restart. */
 #define WARNING_PAUSE_SECONDS 600
 
+/* An incident has the kernel's lines from this long before and after its start. */
+#define LOG_SECONDS 300
+#define MOST_LOG_LINES 32
+
 /* A job may be killed this long before the reset that it caused is seen. */
 #define RESET_DELAY_NS (30 * WG_SECOND)
 
@@ -28,6 +32,11 @@ struct recording {
     bool revises;
 };
 
+static double time_of(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 /* The driver counts these from its load, so they match what other tools showed at the time. */
 static json_t *counts_of(const struct wg_gpu *gpu)
 {
@@ -39,7 +48,7 @@ static json_t *counts_of(const struct wg_gpu *gpu)
         { "uncorrectable_ecc_errors", WG_READING_ECC_ERRORS, "uncorrectable" },
         { "deferred_ecc_errors", WG_READING_ECC_ERRORS, "deferred" },
         { "correctable_ecc_errors", WG_READING_ECC_ERRORS, "correctable" },
-        { "retired_pages", WG_READING_BAD_PAGES, "retired" },
+        { "retired_pages", WG_READING_BAD_PAGES, "reserved" },
         { "pending_pages", WG_READING_BAD_PAGES, "pending" },
         { "failed_pages", WG_READING_BAD_PAGES, "failed" },
         { "pcie_replays", WG_READING_PCIE_ERRORS, "replay" },
@@ -68,6 +77,27 @@ static void revise(const struct recording *recording, json_t *incident, const ch
     wg_incident_set(recording->board, incident, "summary", json_string(summary));
 }
 
+/* Lines are only ever added, because the first ones say the most. */
+static void add_log_lines(const struct recording *recording, json_t *incident, bool from_the_boot)
+{
+    const struct wg_gpu_log *log = &recording->gpu->log;
+    json_t *entries = json_object_get(incident, "log");
+    double start = time_of(incident, "start_timestamp_seconds");
+    double last =
+        time_of(json_array_get(entries, json_array_size(entries) - 1), "timestamp_seconds");
+
+    for (size_t i = 0; i < log->line_count && json_array_size(entries) < MOST_LOG_LINES; i++) {
+        double time = wg_timestamp(log->lines[i].wall_ns);
+
+        if (time > last && time <= start + LOG_SECONDS &&
+            (from_the_boot || time >= start - LOG_SECONDS)) {
+            json_array_append_new(entries, json_pack("{sf ss}", "timestamp_seconds", time,
+                                                     "message", log->lines[i].text));
+            recording->board->changed = true;
+        }
+    }
+}
+
 static json_t *begin(const struct recording *recording, const struct wg_finding_row *row,
                      uint64_t start_wall_ns, enum wg_blame blame)
 {
@@ -92,10 +122,11 @@ static enum wg_blame blame_for(const struct wg_finding_row *row)
     case WG_FINDING_pages_failed:
         return WG_BLAME_BOARD;
 
-    /* An operator's work on the driver raises these too. */
+    /* An operator's work on the driver raises these too, and each probe repeats the last. */
     case WG_FINDING_gpu_removed:
     case WG_FINDING_gpu_unbound:
     case WG_FINDING_partitions_missing:
+    case WG_FINDING_bad_page_limit:
         return WG_BLAME_NONE;
     default:
         return WG_BLAME_IF_ALONE;
@@ -143,6 +174,7 @@ static void record_finding(const struct recording *recording, const struct wg_fi
     wg_incident_set(recording->board, incident, "end_timestamp_seconds", json_null());
     if (is_new || recording->revises)
         revise(recording, incident, finding->summary);
+    add_log_lines(recording, incident, finding->present_at_start && !is_dated(finding));
 }
 
 /* The jobs of a reset from before the start are unknown, and may all have been the same one. */
@@ -171,11 +203,17 @@ static void record_reset(const struct recording *recording)
 {
     const struct wg_model *model = recording->model;
     const struct wg_gpu *gpu = recording->gpu;
-    uint64_t age_ns = model->now_ns - gpu->life.reset_ns, start_wall_ns = model->wall_ns - age_ns;
+    uint64_t start_wall_ns = gpu->log.state.reset_wall_ns;
+    uint64_t probed_wall_ns = model->wall_ns - (model->now_ns - gpu->life.reset_ns);
 
-    if (gpu->life.reset_ns == 0)
+    /* Without a kernel log, and on a Gaudi, only the sampler's own probe sees a reset. */
+    bool is_logged = start_wall_ns != 0 &&
+                     (gpu->life.reset_ns == 0 || probed_wall_ns < start_wall_ns + RESET_DELAY_NS);
+    if (!is_logged && gpu->life.reset_ns == 0)
         return;
+    start_wall_ns = is_logged ? start_wall_ns : probed_wall_ns;
 
+    uint64_t age_ns = model->wall_ns - WG_MIN(start_wall_ns, model->wall_ns);
     double uptime_seconds = wg_seconds(model->now_ns) - wg_seconds(age_ns);
     json_t *incident = wg_incident_of_reset(recording->board, recording->history->boot_id,
                                             wg_seconds(start_wall_ns), uptime_seconds);
@@ -192,6 +230,15 @@ static void record_reset(const struct recording *recording)
         json_object_set_new(incident, "uptime_seconds", json_real(round(uptime_seconds)));
         json_object_set_new(incident, "workloads", workloads_at_reset(recording, age_ns));
     }
+    if (is_logged) {
+        enum wg_reset_origin origin = gpu->log.state.reset_origin;
+
+        wg_incident_set(recording->board, incident, "is_origin",
+                        json_boolean(origin != WG_RESET_OF_HIVE));
+        wg_incident_set(recording->board, incident, "by_root",
+                        json_boolean(origin == WG_RESET_BY_ROOT));
+    }
+    add_log_lines(recording, incident, false);
 }
 
 /* This is the GPU's health, as it would be without repeat_failure. */

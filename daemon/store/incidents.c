@@ -3,12 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "wavegauge/text.h"
-
 #define WINDOW_SECONDS (WG_INCIDENT_WINDOW_DAYS * 86400.0)
 #define MOST_INCIDENTS 200
 #define MOST_LOGS_OF_A_FINDING 8
-#define LOG_LINE_SIZE 256
 
 /* Incidents of several boards that begin this close together have one cause. */
 #define TOGETHER_SECONDS 60
@@ -174,30 +171,6 @@ json_t *wg_incident_add(struct wg_boards *boards, struct wg_stored_board *board,
     make_room(incidents_of(board), wg_member_text(incident, "finding"));
     board->changed = true;
     return json_array_append_new(incidents_of(board), incident) == 0 ? incident : NULL;
-}
-
-/* A process may give itself any name, so nothing that follows such a word can be trusted. The words
- * are those before each use of a task's name in the drivers, and in the kernel's own reports. */
-json_t *wg_incident_log_line(double time, const char *text)
-{
-    static const char *const introductions[] = {
-        "process ", "process:", "process_name", "proc ", "task ", "task:",
-        "thread ",  "thread:",  "comm ",        "comm:", "comm=", "client:",
-    };
-    char line[LOG_LINE_SIZE], message[LOG_LINE_SIZE + 16];
-    size_t kept = sizeof(line);
-
-    wg_text_copy(line, sizeof(line), text);
-    wg_text_clean_line(line);
-    for (size_t i = 0; i < WG_ARRAY_LEN(introductions); i++) {
-        const char *found = strcasestr(line, introductions[i]);
-
-        if (found)
-            kept = WG_MIN(kept, (size_t)(found - line) + strlen(introductions[i]));
-    }
-    wg_text_format(message, sizeof(message), "%.*s%s", (int)kept, line,
-                   kept < strlen(line) ? "[removed]" : "");
-    return json_pack("{sf ss}", "timestamp_seconds", time, "message", message);
 }
 
 void wg_incidents_clear(struct wg_stored_board *board, double now)

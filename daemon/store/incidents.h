@@ -34,10 +34,6 @@ json_t *wg_incident_add(struct wg_boards *boards, struct wg_stored_board *board,
 void wg_incident_set(struct wg_stored_board *board, json_t *incident, const char *key,
                      json_t *value);
 
-/* Returns a line of the kernel log as an entry of an incident's `log`, without the name of any
- * process. */
-json_t *wg_incident_log_line(double time, const char *text);
-
 /* From now on, what has happened so far is not held against the board. */
 void wg_incidents_clear(struct wg_stored_board *board, double now);
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import fcntl
+import gzip
 import json
 import os
 import pathlib
+import shutil
 import signal
 import socket
 import sqlite3
@@ -13,7 +15,7 @@ import uuid
 
 import pytest
 
-from harness import Daemon, run_wavegauge, unavailable, wait_for
+from harness import SOURCE_DIR, Daemon, run_wavegauge, unavailable, wait_for
 from harness.cards import add_card, add_partitions, write_files
 from harness.openapi import check_reply
 
@@ -177,3 +179,24 @@ def test_root_gives_its_user_only_an_empty_directory(node, content, is_given):
     with node.start("--user=10075", "--web.local-socket=") as daemon:
         assert ("store_failed" not in troubles(daemon)) == is_given
     assert node.state.stat().st_uid == (10075 if is_given else 0)
+
+
+@pytest.mark.parametrize("later_reports", [0, 1000])
+def test_a_store_of_format_1_opens_whole(node, later_reports):
+    """It was written on a simulated node. Later reports push its own out of the daemon's memory."""
+    kept = SOURCE_DIR / "tests/stores"
+    node.state.mkdir()
+    shutil.copy(kept / "format-1.db", node.state / "store.db")
+    expected = json.loads((kept / "format-1.json").read_text())
+    with contextlib.closing(sqlite3.connect(node.state / "store.db")) as store, store:
+        store.executemany("INSERT INTO reports VALUES (NULL, 0, ?, x'', ?)",
+                          [(b"slurm\0later\0", gzip.compress(b"{}"))] * later_reports)
+
+    with node.start() as daemon:
+        assert "store_failed" not in troubles(daemon)
+        assert daemon.json("/api/v1/boards")["boards"][:-1] == expected["boards"]
+        assert daemon.json("/api/v1/jobs")["jobs"] == ([{}] * later_reports or expected["jobs"])
+        for report in expected["jobs"]:
+            assert daemon.json(f"/api/v1/jobs/slurm/{report['workload_id']}") == report
+        assert daemon.get("/api/v1/jobs/slurm/1").status == 404
+        assert "slurm 9001" in node.command("job", "9001").stdout

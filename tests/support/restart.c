@@ -15,6 +15,7 @@ void wg_rig_restart(struct wg_rig *rig, uint64_t down_ms)
 
     rig->due_ns = wg_sim_elapsed_ns(rig->sim) + down_ms * WG_MILLISECOND;
     wg_sim_seek(rig->sim, rig->due_ns);
+    wg_sim_reopen_log(rig->sim);
     wg_harm_inspect(rig->harm); /* or it would miss a job that began meanwhile */
     assert_int_equal(wg_rings_new(&rig->rings), 0);
     assert_int_equal(wg_sampler_new(io, &rig->config, rig->rings, &rig->sampler), 0);

@@ -173,35 +173,6 @@ static void test_the_limits_never_cost_a_fault_or_a_board_that_is_there(void **s
     assert_ptr_equal(wg_boards_at(&boards, "1"), board);
 }
 
-static void test_a_log_line_keeps_all_but_the_names_of_processes(void **state)
-{
-    static const char *const naming[] = {
-        "amdgpu:  Process SECRET pid 7 thread SECRET pid 7",
-        "amdgpu:  in process a pid 1 SECRET pid 7 thread SECRET pid 7)",
-        "amdgpu: Process information: process SECRET pid 7 thread SECRET pid 7",
-        "amdgpu: Send SIGBUS to process SECRET(pasid:1)",
-        "amdgpu: VM memory stats for proc SECRET(7) task SECRET(7) is non-zero when fini",
-        "amdgpu: process_name: SECRET TGID: 7 thread: SECRET PID: 7",
-        "[drm] *ERROR* comm: SECRET pid: 7 client-id:3 client: SECRET ... failed",
-        "INFO: task SECRET:7 blocked for more than 122 seconds.",
-        "task:SECRET state:D stack:0 pid:7",
-        "CPU: 2 PID: 7 Comm: SECRET Tainted: G",
-    };
-    const char *plain = "SMU: I'm not done with your previous command: SMN_C2PMSG_66:0x00000012";
-
-    (void)state;
-    for (size_t i = 0; i < WG_ARRAY_LEN(naming); i++) {
-        json_auto_t *line = wg_incident_log_line(1, naming[i]);
-
-        assert_null(strstr(wg_member_text(line, "message"), "SECRET"));
-        assert_memory_equal(wg_member_text(line, "message"), naming[i], 5);
-    }
-    json_auto_t *kept = wg_incident_log_line(1, plain);
-    json_auto_t *hostile = wg_incident_log_line(1, "a\033[2J\n\xff");
-    assert_string_equal(wg_member_text(kept, "message"), plain);
-    assert_string_equal(wg_member_text(hostile, "message"), "a?[2J??");
-}
-
 #define TEST(test) cmocka_unit_test_teardown(test, tear_down)
 
 int main(void)
@@ -212,7 +183,6 @@ int main(void)
         TEST(test_what_strikes_several_boards_at_once_is_none_of_theirs),
         TEST(test_resets_count_unless_a_job_or_another_gpu_explains_them),
         TEST(test_the_limits_never_cost_a_fault_or_a_board_that_is_there),
-        TEST(test_a_log_line_keeps_all_but_the_names_of_processes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
