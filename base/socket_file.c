@@ -26,7 +26,7 @@ static int close_with_errno(int fd)
     return error;
 }
 
-int wg_socket_file_connect(const char *path)
+static int connect_to(const char *path)
 {
     struct sockaddr_un address;
 
@@ -43,7 +43,7 @@ static bool is_abandoned(const char *path)
     if (lstat(path, &status) < 0 || !S_ISSOCK(status.st_mode))
         return false;
 
-    int fd = wg_socket_file_connect(path);
+    int fd = connect_to(path);
     if (fd >= 0)
         close(fd);
     return fd == -ECONNREFUSED;

@@ -12,11 +12,7 @@ _Static_assert(WG_CAUSE_COUNT <= 64, "causes_explained has a bit for each");
 
 static uint64_t hash_of(const struct wg_collector_state *state)
 {
-    uint64_t hash = wg_mix(state->cause + 1U);
-
-    for (const char *each = state->detail; each && *each; each++)
-        hash = hash * 31 + (unsigned char)*each;
-    return hash;
+    return wg_mix(state->cause) + wg_text_hash(state->detail ? state->detail : "");
 }
 
 static void say(enum wg_log_level level, const struct wg_collector_state *state, const char *text)
