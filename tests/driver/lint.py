@@ -12,9 +12,8 @@ NOT_FOR_MODULES = ("--checks=-bugprone-sizeof-expression,-bugprone-branch-clone,
                    "-clang-analyzer-core.uninitialized.Assign")
 
 
-def kernel_flags():
-    """Those of Debian 12's own kernel, whose headers Debian 12's Clang understands."""
-    own = Kernel.debian("6.1").headers
+def kernel_flags(name):
+    own = Kernel.debian(name).headers
     common = own.with_name(own.name.replace("-amd64", "-common"))
     directories = [common / "arch/x86/include", own / "arch/x86/include/generated",
                    common / "include", own / "include", common / "arch/x86/include/uapi",
@@ -30,12 +29,16 @@ def tidy(files, options, flags):
 
 
 def main():
-    # Linux 6.1 has no headers of Gaudi's firmware.
-    sources = sorted(set(DRIVER_DIR.rglob("*.c")) - {DRIVER_DIR / "fakegaudi/fakegaudi.c"})
+    sources = sorted(DRIVER_DIR.rglob("*.c"))
     modules = [source for source in sources if source.with_name("Kbuild").exists()]
     programs = [source for source in sources if source not in modules]
     runtime = f"-isystem{downloads.amd_runtime()}/include"
-    return max(tidy(modules, [NOT_FOR_MODULES], kernel_flags()),
+
+    # Debian 12's Clang knows 6.1's headers best, but they have nothing of Gaudi's firmware.
+    gaudi = DRIVER_DIR / "fakegaudi/fakegaudi.c"
+    modules.remove(gaudi)
+    return max(tidy(modules, [NOT_FOR_MODULES], kernel_flags("6.1")),
+               tidy([gaudi], [NOT_FOR_MODULES], kernel_flags("6.12")),
                tidy(programs, [], [*compiler_flags(), runtime, "-I.", "-Iinclude"]))
 
 

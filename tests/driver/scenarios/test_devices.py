@@ -26,6 +26,7 @@ def test_reset(node, start_judge):
 
     audit = node.audit()
     assert audit["reads"] > 0 and audit["in_reset"] == 0
+    node.forget()
 
 
 @with_partitions
@@ -68,7 +69,7 @@ def test_unbind_and_unload_under_the_daemon(node, judge):
     judge.fair_findings = {"gpu_reset"}
     node.start(2, **WORK)
     judge.agree(exactly("gpu_up", {}, 1), *iq_facts(node, 0))
-    node.stop_serving()  # it would remember the reset
+    node.forget()
 
 
 @pytest.mark.machine(gpus=2)

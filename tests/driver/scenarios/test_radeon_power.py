@@ -30,6 +30,7 @@ def test_radeon_is_not_harmed_by_reading_all_registers(node, start_judge):
 def test_radeon_is_not_harmed_by_the_commands(node):
     node.forget()
     PowerStates(node, COMMANDS).visit_all()
+    node.forget()
 
 
 @newest_only
