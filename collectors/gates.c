@@ -9,10 +9,10 @@ enum need {
     NEED_KFD_USE = 1 << 0,
     NEED_AWAKE = 1 << 1,
     NEED_STEADY = 1 << 2,
-    NEED_NOT_OFF = 1 << 3, /* the driver reads registers for it */
+    NEED_DRIVER_REGISTERS = 1 << 3, /* The driver reads registers to answer. */
     NEED_REGISTERS = 1 << 4,
     NEED_NO_OCCUPANCY_FILE = 1 << 5,
-    NEED_NO_RESET = 1 << 6, /* the driver guards it, so a GPU without a probe may still be read */
+    NEED_NO_RESET = 1 << 6, /* The driver guards the read, so no reset probe is required. */
 };
 
 static const unsigned needs[WG_SOURCE_COUNT] = {
@@ -21,7 +21,7 @@ static const unsigned needs[WG_SOURCE_COUNT] = {
     [WG_SOURCE_DRM] = NEED_AWAKE | NEED_STEADY,
     [WG_SOURCE_UNGUARDED] = NEED_AWAKE | NEED_STEADY,
     [WG_SOURCE_SDMA] = NEED_AWAKE | NEED_STEADY,
-    [WG_SOURCE_OCCUPANCY] = NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_NOT_OFF,
+    [WG_SOURCE_OCCUPANCY] = NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_DRIVER_REGISTERS,
     [WG_SOURCE_QUEUE_REGISTERS] = NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_REGISTERS,
     [WG_SOURCE_WAVE_REGISTERS] =
         NEED_KFD_USE | NEED_AWAKE | NEED_STEADY | NEED_REGISTERS | NEED_NO_OCCUPANCY_FILE,
@@ -95,7 +95,7 @@ static enum wg_cause gate_gpu(unsigned need, const struct wg_config *config,
 {
     const struct wg_device *device = &gpu->device;
 
-    if ((need & NEED_NOT_OFF) && config->registers == WG_REGISTERS_OFF)
+    if ((need & NEED_DRIVER_REGISTERS) && config->registers == WG_REGISTERS_OFF)
         return WG_CAUSE_REGISTERS_OFF;
     if (need & NEED_REGISTERS) {
         enum wg_cause cause = gate_register_file(config, device, checks);
@@ -123,7 +123,7 @@ static enum wg_cause gate_gpu(unsigned need, const struct wg_config *config,
     return need & NEED_STEADY ? gate_steady(checks->steady) : WG_CAUSE_NONE;
 }
 
-/* What the files that span all GPUs depend on. */
+/* The gates of the files that span all GPUs depend on these facts. */
 struct node_facts {
     bool any_in_use;
     bool runlist_in_use;

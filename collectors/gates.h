@@ -28,7 +28,7 @@ enum wg_check {
     WG_CHECK_IMPOSSIBLE,
 };
 
-/* What was checked just before the read. For a file that spans all GPUs, the worst of them. */
+/* These checks are made just before a read. A file that spans all GPUs gets the worst GPU's. */
 struct wg_checks {
     uint64_t now_ns;
     enum wg_check awake;
@@ -46,10 +46,10 @@ enum wg_cause wg_gate(enum wg_source source, const struct wg_config *config,
                       const struct wg_view *view, const struct wg_view_gpu *gpu,
                       const struct wg_checks *checks);
 
-/* The part of the gates that only the options and the chip decide. */
+/* Returns whether the options and the chip allow register reads, as wg_gate does. */
 enum wg_cause wg_gate_registers(const struct wg_config *config, const struct wg_device *device);
 
-/* Why discovery found the GPU's amdgpu_regs2 unusable, or WG_CAUSE_NONE. */
+/* Returns why discovery found the GPU's amdgpu_regs2 unusable, or WG_CAUSE_NONE. */
 enum wg_cause wg_gate_own_register_file(const struct wg_device *device);
 
 /* Returns why a GPU has no KFD node. */

@@ -16,7 +16,7 @@
 #define EMPTY_SDMA_SLOT 1
 #define LIVE_SDMA_SLOT 9
 
-/* One partition. */
+/* These are the queues of one partition, from which a sample's cost follows. */
 struct load {
     const struct wg_device *device;
     const struct wg_record_partition *partition;

@@ -7,7 +7,7 @@
 
 #define ADDRESSES_RETRY_NS (60 * WG_SECOND)
 
-/* Relaxed, here and at the store: the number is the whole message. */
+/* This load and its stores are relaxed, because the number publishes no other data. */
 static bool is_left_to_hqds(const struct wg_context *context, const struct wg_view_gpu *gpu)
 {
     return atomic_load_explicit(&context->registers_refused[gpu->index], memory_order_relaxed) ==
@@ -78,7 +78,7 @@ static bool confirm_addresses(struct wg_context *context, struct wg_regs2 *regs)
         return true;
     }
 
-    /* After a first failure hqds speaks for the slots, and another must not erase what it said. */
+    /* After the first failure the slots come from hqds. A later one must not replace that run. */
     context->access->addresses_retry_ns = context->now_ns + ADDRESSES_RETRY_NS;
     context->withhold =
         is_left_to_hqds(context, context->gpu) && context->run.header.collector == WG_COLLECTOR_HQD;
@@ -106,10 +106,10 @@ bool wg_register_session_begin(struct wg_context *context, enum wg_source source
     if (!wg_gfxoff_window_open(context, &deadline_ns))
         return false;
 
-    /* Opened anew each time: an open debugfs file pins the driver. */
+    /* The file is opened for each session, because an open debugfs file pins the driver. */
     int r = wg_regs2_open(context->io, device, deadline_ns, ret);
     if (r == -ENOENT && wg_exists(context->io, device->debugfs, WG_REGS2_FILE) == 0) {
-        /* A capture whose maker saw the file, but took this GPU's slots from hqds. */
+        /* This is a capture that lists the file, but has this GPU's slots from hqds. */
         leave_to_hqds(context);
         wg_refuse(context, WG_CAUSE_NO_REGISTER_FILE);
         return false;

@@ -1,15 +1,15 @@
-/* A session of register reads: the gate, the GFXOFF window and the address check before it, and the
- * reset probe after it. */
+/* Wraps a run of register reads. Before them come the gate, the GFXOFF window and the address
+ * check, and after them the reset probe. The session owns the open register file. */
 #pragma once
 
 #include "collectors/task.h"
 #include "hw/gfx/regs2.h"
 
-/* Whether this GPU's own register file is missing, or off because its addresses are in doubt. */
+/* Returns whether this GPU's register file is missing, or unused for its doubtful addresses. */
 bool wg_register_session_is_impossible(const struct wg_context *context,
                                        const struct wg_view_gpu *gpu);
 
-/* The gate's verdict if the GPU turns out to be awake and steady. Reads nothing. */
+/* Returns the gate's answer for a GPU that is awake and steady. It reads nothing. */
 enum wg_cause wg_register_session_best_case(const struct wg_context *context,
                                             enum wg_source source);
 

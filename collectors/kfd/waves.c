@@ -1,5 +1,5 @@
-/* Waves in flight: from each process's cu_occupancy, or exactly, from registers, on a GPU that has
- * no such file. */
+/* Collects the waves in flight from each process's cu_occupancy. Where a GPU has no such file, it
+ * counts them exactly from registers. */
 #include <errno.h>
 #include <math.h>
 
@@ -18,8 +18,8 @@ struct waves {
     bool file_missing;
 };
 
-/* The file is missing only if its neighbour is there, before and after: anything else may be a
- * process that is starting or exiting. */
+/* A process that is starting or exiting lacks its files too. So cu_occupancy counts as missing only
+ * if evicted_ms is there both before and after. */
 static void look_for_file(struct wg_context *context, struct waves *waves)
 {
     for (size_t i = 0; i < waves->files.count && !waves->file_seen; i++) {
@@ -41,7 +41,7 @@ static void look_for_file(struct wg_context *context, struct waves *waves)
     }
 }
 
-static bool computes(const struct wg_view_gpu *gpu)
+static bool has_compute_queue(const struct wg_view_gpu *gpu)
 {
     for (size_t i = 0; i < gpu->kfd_context_count; i++)
         if (gpu->kfd_contexts[i].queues[WG_QUEUE_COMPUTE] > 0)
@@ -113,7 +113,7 @@ static bool add_partitions(struct wg_context *context, struct waves *waves, bool
 }
 
 /* The driver answers cu_occupancy from graphics registers, and does not hold GFXOFF off for that.
- * A hold would keep an idle block powered, and is not needed: any wave in flight is load. */
+ * A GPU without load has no wave in flight, so it needs neither the read nor the hold. */
 static void read_files(struct wg_context *context, struct waves *waves)
 {
     uint64_t deadline_ns = 0;
@@ -154,7 +154,7 @@ static void read_registers(struct wg_context *context)
     wg_register_session_end(context, &regs, r);
 }
 
-static enum wg_cause best_verdict(const struct wg_context *context, bool by_queue)
+static enum wg_cause best_case_cause(const struct wg_context *context, bool by_queue)
 {
     const struct wg_device *device = &context->gpu->device;
 
@@ -176,7 +176,7 @@ static void collect(struct wg_context *context, void *state)
     struct waves *waves = state;
     const struct wg_device *device = &context->gpu->device;
     const struct wg_generation *generation = device->generation;
-    uint64_t unhurried_ns = WG_MAX(context->period_ns, WG_SECOND);
+    uint64_t slow_period_ns = WG_MAX(context->period_ns, WG_SECOND);
 
     if (wg_context_files_update(&waves->files, context, "stats_", "/cu_occupancy") < 0) {
         wg_run_fail(&context->run, -ENOMEM, WG_KFD_PROC, NULL);
@@ -189,17 +189,17 @@ static void collect(struct wg_context *context, void *state)
     bool by_queue =
         !waves->file_seen &&
         (waves->file_missing || (generation && generation->occupancy_file == WG_OCCUPANCY_NEVER));
-    enum wg_cause cause = best_verdict(context, by_queue);
-    if (cause == WG_CAUSE_NONE && !computes(context->gpu))
+    enum wg_cause cause = best_case_cause(context, by_queue);
+    if (cause == WG_CAUSE_NONE && !has_compute_queue(context->gpu))
         cause = WG_CAUSE_NOT_IN_USE;
 
     if (cause != WG_CAUSE_NONE) {
         for (size_t i = 0; cause == WG_CAUSE_NOT_IN_USE && i < device->partition_count; i++)
             add_scan(context, &device->partitions[i], by_queue);
-        context->period_ns = unhurried_ns;
+        context->period_ns = slow_period_ns;
         wg_refuse(context, cause);
     } else if (by_queue) {
-        context->period_ns = wg_register_load_waves_period(context, unhurried_ns, true);
+        context->period_ns = wg_register_load_waves_period(context, slow_period_ns, true);
         read_registers(context);
     } else {
         /* Windows come once a second, on the grid. A guest's register reads go through firmware. */
@@ -207,7 +207,7 @@ static void collect(struct wg_context *context, void *state)
         bool is_physical = device->function == WG_FUNCTION_PHYSICAL || device->gfxoff_disabled;
 
         context->period_ns = wg_register_load_waves_period(
-            context, needs_window || !is_physical ? unhurried_ns : context->period_ns, false);
+            context, needs_window || !is_physical ? slow_period_ns : context->period_ns, false);
         context->jittered = !needs_window;
         read_files(context, waves);
     }

@@ -195,7 +195,8 @@ static void judge_render_node(struct wg_harm *harm, const struct file *file)
 
 static void judge_registers(struct wg_harm *harm, struct file *file, size_t size, uint64_t offset)
 {
-    /* The truth is dear on a large node, and a burst has hundreds of reads at one moment. */
+    /* The truth is slow to work out on a large node, and a burst has hundreds of reads at one
+     * moment. */
     if (file->judged_ms != now_ms(harm) + 1 || file->truth.has_gfxoff)
         file->truth = wg_sim_gpu_truth(harm->sim, file->gpu);
     file->judged_ms = now_ms(harm) + 1;

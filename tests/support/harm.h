@@ -1,5 +1,6 @@
 /* The harm detector: wraps a simulator's io table, and notes each call that would hurt a real node.
- * It judges by the simulator's truth and knows nothing of the gates. For one thread at a time. */
+ * It judges by the simulator's truth and knows nothing of the gates. Only one thread may use it at
+ * once. */
 #pragma once
 
 #include "sim/simulator.h"
