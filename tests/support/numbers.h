@@ -23,11 +23,13 @@ static inline double wg_require_number(double value, const char *file, int line)
 /* assert_int_equal and assert_in_range cast their arguments, which may turn NAN into 0. */
 #undef cast_to_largest_integral_type
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-integer-division): an integer never takes the branch for doubles */
 #define cast_to_largest_integral_type(value)                                                       \
     ((LargestIntegralType)_Generic((value),                                                        \
         double: wg_require_number(_Generic((value), double: (value), default: 0),                  \
                                   __FILE__, __LINE__),                                             \
         default: (value)))
+/* NOLINTEND(bugprone-integer-division) */
 /* clang-format on */
 
 static inline void wg_check_near(double value, double expected, double error, const char *file,
