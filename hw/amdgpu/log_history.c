@@ -65,6 +65,7 @@ static void mend(struct wg_gpu_history *gpu, unsigned faults)
     for (size_t i = 0; i < WG_LOGGED_FAULT_COUNT; i++)
         if (faults >> i & 1)
             gpu->state.since_wall_ns[i] = 0;
+    gpu->state.mended |= faults;
     if (faults & FAULT(DEAD_MES))
         gpu->hang_ns = gpu->frozen_ns = gpu->last_mes_timeout_ns = 0;
     if (faults & FAULT(FATAL_ERROR))

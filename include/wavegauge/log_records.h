@@ -45,6 +45,7 @@ struct wg_record_log_state {
     uint8_t left_the_bus;   /* It was bound in this boot, and is no PCI device any more. */
     uint8_t reset_origin;   /* enum wg_reset_origin */
     uint32_t fatal_errors;
+    uint32_t mended; /* a bit for each fault that would have ended, had it held before the log */
     uint64_t reset_wall_ns;                        /* when the latest reset began, or 0 */
     uint64_t since_wall_ns[WG_LOGGED_FAULT_COUNT]; /* 0 unless the fault holds */
 };

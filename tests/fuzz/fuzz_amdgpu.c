@@ -162,6 +162,7 @@ static void run_ras(struct wg_span input)
     (void)wg_ras_parse_counts(input, severities);
     (void)wg_ras_parse_bad_pages(input, pages);
     (void)wg_ras_parse_events(input, events);
+    (void)wg_aer_parse_total(input, events);
 }
 
 static void run_board(struct wg_span input)
@@ -212,7 +213,7 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
     { "link_speed", run_link_speed, { "16.0 GT/s PCIe", "Unknown" } },
     { "ras",
       run_ras,
-      { "ue: 1\nce: 20\nde: 3\n", "Query currently inaccessible\n",
+      { "ue: 1\nce: 20\nde: 3\n", "Query currently inaccessible\n", "TOTAL_ERR_COR 7\n",
         "0x00000010 : 0x00001000 : R\n0x00000011 : 0x00001000 : P\n",
         "current seqno: 4\nFatal Error: count:1, last_seqno:4\nPoison Creation: count:0, "
         "last_seqno:0\n" } },

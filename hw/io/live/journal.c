@@ -125,7 +125,12 @@ static bool read_entry(struct wg_journal *journal, struct wg_io_log_line *ret)
 /* 1 if there may be new lines, 0 if not, or a negative errno. */
 static int look_for_news(struct wg_journal *journal)
 {
-    if (find_persistent_directory(journal->root_fd) != journal->persistent_inode &&
+    /* The library keeps what it has read mapped, which after a long boot is over 100 MB. */
+    bool holds_old_lines = journal->last_old_us != 0 && !journal->was_drained;
+
+    journal->was_drained = true;
+    if ((holds_old_lines ||
+         find_persistent_directory(journal->root_fd) != journal->persistent_inode) &&
         wg_journal_open(journal, journal->root_fd, journal->root_is_ours) == 0)
         return 1;
 

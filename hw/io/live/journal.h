@@ -11,6 +11,7 @@ struct wg_journal {
     int root_fd;
     bool root_is_ours;
     bool drained;
+    bool was_drained;
     bool has_begun;
     sd_id128_t boot;
     uint64_t last_us;          /* the latest line's time since the boot, or 0 */

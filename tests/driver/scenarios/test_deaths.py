@@ -1,6 +1,7 @@
 """A GPU that dies under the real driver."""
 
 import json
+import re
 
 import pytest
 
@@ -19,8 +20,7 @@ def assert_critical(node, gpu):
 
     findings = node.wait_for(verdict, "the verdict")["findings"]
     assert [(each["finding"], each["gpu"]) for each in findings
-            if each["level"] == "critical" and each["subject"] == "hardware"] == [
-                ("reset_failed", gpu)]
+            if each["subject"] == "hardware"] == [("reset_failed", gpu)]
     assert node.scrape().value("wavegauge_gpu_healthy", gpu=gpu) == 0
     assert node.guest.run("wavegauge check; echo $?").split()[-1] == "2"
 
@@ -57,4 +57,4 @@ def test_a_failed_reset_outlasts_a_restart(node, judge):
             if "events_total" not in line and not line.startswith("#")), command
 
     # The driver warns as it gives up, which is no fault of the daemon's.
-    node.kernel_log()
+    assert not re.search("BUG:|Oops|blocked for more", node.kernel_log())
