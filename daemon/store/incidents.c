@@ -1,7 +1,6 @@
 #include "daemon/store/incidents.h"
 
-#include <math.h>
-#include <string.h>
+#include "wavegauge/json_read.h"
 
 #define WINDOW_SECONDS (WG_INCIDENT_WINDOW_DAYS * 86400.0)
 #define MOST_INCIDENTS 200
@@ -18,21 +17,9 @@ static json_t *incidents_of(const struct wg_stored_board *board)
     return json_object_get(board->json, "incidents");
 }
 
-static double number_of(const json_t *incident, const char *key)
-{
-    const json_t *value = json_object_get(incident, key);
-
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static double start_of(const json_t *incident)
 {
-    return number_of(incident, "start_timestamp_seconds");
-}
-
-static bool has(const json_t *incident, const char *key, const char *text)
-{
-    return strcmp(wg_member_text(incident, key), text) == 0;
+    return wg_json_number(incident, "start_timestamp_seconds");
 }
 
 static bool is_set(const json_t *incident, const char *key)
@@ -42,8 +29,8 @@ static bool is_set(const json_t *incident, const char *key)
 
 static bool began_together(const json_t *a, const json_t *b)
 {
-    return has(a, "finding", wg_member_text(b, "finding")) &&
-           has(a, "boot_id", wg_member_text(b, "boot_id")) &&
+    return wg_json_is(a, "finding", wg_member_text(b, "finding")) &&
+           wg_json_is(a, "boot_id", wg_member_text(b, "boot_id")) &&
            fabs(start_of(a) - start_of(b)) <= TOGETHER_SECONDS;
 }
 
@@ -53,7 +40,7 @@ json_t *wg_incident_latest(const struct wg_stored_board *board, const char *find
     for (size_t i = json_array_size(incidents_of(board)); i-- > 0;) {
         json_t *incident = json_array_get(incidents_of(board), i);
 
-        if (has(incident, "finding", finding) && has(incident, "boot_id", boot_id))
+        if (wg_json_is(incident, "finding", finding) && wg_json_is(incident, "boot_id", boot_id))
             return incident;
     }
     return NULL;
@@ -68,10 +55,10 @@ json_t *wg_incident_of_reset(const struct wg_stored_board *board, const char *bo
 
     json_array_foreach(
         incidents_of(board), i,
-        incident) if (has(incident, "finding", WG_RESET_FINDING) &&
-                      has(incident, "boot_id", boot_id) &&
+        incident) if (wg_json_is(incident, "finding", WG_RESET_FINDING) &&
+                      wg_json_is(incident, "boot_id", boot_id) &&
                       fmin(fabs(start_of(incident) - start),
-                           fabs(number_of(incident, "uptime_seconds") - uptime_seconds)) <
+                           fabs(wg_json_number(incident, "uptime_seconds") - uptime_seconds)) <
                           SAME_RESET_SECONDS) return incident;
     return NULL;
 }
@@ -79,7 +66,7 @@ json_t *wg_incident_of_reset(const struct wg_stored_board *board, const char *bo
 bool wg_incident_is_open(const json_t *incident, const char *boot_id)
 {
     return json_is_null(json_object_get(incident, "end_timestamp_seconds")) &&
-           has(incident, "boot_id", boot_id);
+           wg_json_is(incident, "boot_id", boot_id);
 }
 
 void wg_incident_set(struct wg_stored_board *board, json_t *incident, const char *key,
@@ -100,13 +87,13 @@ static void number_fault(const struct wg_stored_board *board, json_t *incident)
 
     json_array_foreach(incidents_of(board), i, other)
     {
-        if (has(other, "level", "critical") &&
+        if (wg_json_is(other, "level", "critical") &&
             wg_incident_is_open(other, wg_member_text(incident, "boot_id"))) {
             json_object_set(incident, "fault", json_object_get(other, "fault"));
             json_object_set(incident, "cleared", json_object_get(other, "cleared"));
             return;
         }
-        highest = fmax(highest, number_of(other, "fault"));
+        highest = fmax(highest, wg_json_number(other, "fault"));
     }
     json_object_set_new(incident, "fault", json_integer((json_int_t)fmin(highest + 1, INT32_MAX)));
 }
@@ -141,9 +128,9 @@ static void make_room(json_t *incidents, const char *finding)
     for (size_t i = json_array_size(incidents); i-- > 0;) {
         json_t *incident = json_array_get(incidents, i);
 
-        if (has(incident, "finding", finding) && ++logs >= MOST_LOGS_OF_A_FINDING)
+        if (wg_json_is(incident, "finding", finding) && ++logs >= MOST_LOGS_OF_A_FINDING)
             json_array_clear(json_object_get(incident, "log"));
-        if (!has(incident, "level", "critical"))
+        if (!wg_json_is(incident, "level", "critical"))
             oldest_warning = i;
     }
     if (json_array_size(incidents) >= MOST_INCIDENTS)
@@ -160,7 +147,7 @@ json_t *wg_incident_add(struct wg_boards *boards, struct wg_stored_board *board,
         json_decref(incident);
         return NULL;
     }
-    if (has(incident, "level", "critical")) {
+    if (wg_json_is(incident, "level", "critical")) {
         bool is_shared = blame == WG_BLAME_IF_ALONE && excuse_companions(boards, board, incident);
 
         number_fault(board, incident);
@@ -187,7 +174,7 @@ void wg_incidents_clear(struct wg_stored_board *board, double now)
 /* One that lies ahead counts too, because then the clock has been set back. */
 static bool is_recent(const json_t *incident, const char *finding, double now)
 {
-    return has(incident, "finding", finding) && now - start_of(incident) <= WINDOW_SECONDS;
+    return wg_json_is(incident, "finding", finding) && now - start_of(incident) <= WINDOW_SECONDS;
 }
 
 unsigned wg_incidents_count(const struct wg_stored_board *board, const char *finding, double now)
@@ -210,9 +197,9 @@ unsigned wg_incidents_count_faults(const struct wg_stored_board *board)
     json_array_foreach(incidents_of(board), i, incident)
     {
         if (!is_set(incident, "own_fault") || is_set(incident, "cleared") ||
-            number_of(incident, "fault") == last_fault || faults == MOST_INCIDENTS)
+            wg_json_number(incident, "fault") == last_fault || faults == MOST_INCIDENTS)
             continue;
-        last_fault = number_of(incident, "fault");
+        last_fault = wg_json_number(incident, "fault");
         starts[faults++] = start_of(incident);
 
         unsigned near = 0;
@@ -244,7 +231,7 @@ static bool is_explained_by(const json_t *reset, const struct wg_stored_board *o
     {
         bool only_followed = began_together(reset, other) && !is_set(other, "is_origin");
 
-        if (has(other, "finding", WG_RESET_FINDING) &&
+        if (wg_json_is(other, "finding", WG_RESET_FINDING) &&
             ((began_together(reset, other) && !is_set(reset, "is_origin")) ||
              (!only_followed && share_a_workload(reset, other))))
             return true;

@@ -74,10 +74,7 @@ struct wg_store {
 
 static uint64_t now_ns(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * WG_SECOND + (uint64_t)now.tv_nsec;
+    return wg_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* Moves all of `newer` to the end of `older`, and leaves the result in `newer`. */
