@@ -63,6 +63,7 @@ spec:
             - --web.local-socket=/run/wavegauge/api.sock
             - --user=10075
             - --path.rootfs=/host
+            - --path.state=/var/lib/wavegauge
             - --path.allocations=/run/wavegauge/allocations
           ports:
             - {name: metrics, containerPort: 10075}
@@ -95,6 +96,7 @@ spec:
             - {name: proc, mountPath: /host/proc, readOnly: true}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+            - {name: state, mountPath: /var/lib/wavegauge}
         - name: bridge
           image: "wavegauge:0.3.0"
           imagePullPolicy: IfNotPresent
@@ -135,5 +137,7 @@ spec:
           hostPath: {path: "/var/lib/kubelet/pod-resources", type: Directory}
         - name: proc
           hostPath: {path: "/proc", type: Directory}
+        - name: state
+          hostPath: {path: "/var/lib/wavegauge", type: DirectoryOrCreate}
         - name: sys
           hostPath: {path: "/sys", type: Directory}
