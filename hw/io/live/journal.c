@@ -45,23 +45,36 @@ static int match_kernel_lines(sd_journal *files, sd_id128_t boot)
     return r < 0 ? r : sd_journal_add_match(files, "_TRANSPORT=kernel", 0);
 }
 
+/* Returns 1 with the entry's time since the boot, 0 before the first entry, or a negative errno. */
+static int step_back(sd_journal *files, uint64_t *ret_us)
+{
+    sd_id128_t unused;
+    int r = sd_journal_previous(files);
+
+    if (r <= 0)
+        return r;
+    r = sd_journal_get_monotonic_usec(files, ret_us, &unused);
+    return r < 0 ? r : 1;
+}
+
 /* Positions go by the time since the boot. The wall clock can be set back, and a cursor does not
- * survive the move to the persistent journal, which numbers the entries anew. */
+ * survive the move to the persistent journal, which numbers the entries anew. The library's own
+ * seek by that time returns to the start of a rotated file, so this walks back from the end. */
 static int seek_start(struct wg_journal *journal, sd_journal *files)
 {
-    if (!journal->has_begun) {
-        int r = sd_journal_seek_tail(files);
+    uint64_t at_us = 0;
+    int r = sd_journal_seek_tail(files);
 
-        if (r >= 0)
-            r = sd_journal_previous(files);
-        if (r > 0)
-            r = sd_journal_get_monotonic_usec(files, &journal->last_old_us, &journal->boot);
-        if (r < 0)
-            return r;
-    }
-    return journal->last_us == 0
-               ? sd_journal_seek_head(files)
-               : sd_journal_seek_monotonic_usec(files, journal->boot, journal->last_us + 1);
+    if (r >= 0)
+        r = step_back(files, &at_us);
+    if (!journal->has_begun)
+        journal->last_old_us = at_us;
+    while (r > 0 && journal->last_us != 0 && at_us > journal->last_us)
+        r = step_back(files, &at_us);
+
+    if (r < 0)
+        return r;
+    return r == 0 || journal->last_us == 0 ? sd_journal_seek_head(files) : 0;
 }
 
 int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours)
