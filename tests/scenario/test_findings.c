@@ -329,6 +329,7 @@ static void check_it(const struct story *story, struct wg_rig *rig, const json_t
         fail_msg("%s says: %s", row->name, summary);
     assert_string_equal(wg_json_string_at(finding, "gpu"), story->names_no_gpu ? "" : WG_GPU1);
     assert_string_equal(wg_first_workload(finding), story->names_no_job ? "" : "4242");
+    assert_string_equal(wg_json_string_at(finding, "action"), wg_action_name(row->action));
     wg_assert_verdict(rig, story->verdict);
 
     wg_rig_scrape(rig);
@@ -408,24 +409,41 @@ static void test_every_row_has_a_story_and_a_line_in_the_manual(void **state)
         /* These need a past or a disk, and test_history tells their stories. */
         bool is_told = id == WG_FINDING_repeat_failure || id == WG_FINDING_repeated_resets ||
                        id == WG_FINDING_store_failed;
-        char line[64];
+        char line[96];
 
         for (size_t i = 0; i < WG_ARRAY_LEN(stories); i++)
             is_told |= stories[i].finding == id;
-        wg_text_format(line, sizeof(line), "\n| `%s` | %s |", row->name, wg_level_name(row->level));
+        wg_text_format(line, sizeof(line), "\n| `%s` | %s | %s |", row->name,
+                       wg_level_name(row->level), wg_action_name(row->action));
         if (!is_told || !wg_span_skip_past(&rest, line))
             fail_msg("%s has no %s", row->name, is_told ? "line in docs/findings.md" : "story");
     }
 }
 
+static void test_only_hardware_is_acted_on_and_whatever_drains_has_a_remedy(void **state)
+{
+    (void)state;
+    for (const struct wg_finding_row *row = wg_finding_rows;
+         row < wg_finding_rows + WG_FINDING_COUNT; row++) {
+        bool stops_jobs = row->action == WG_ACTION_RESET || row->action == WG_ACTION_REBOOT ||
+                          row->action == WG_ACTION_REPLACE;
+        bool is_hardware = row->subject == WG_SUBJECT_HARDWARE;
+
+        if (stops_jobs ? !is_hardware || row->level == WG_LEVEL_INFO
+                       : is_hardware && row->level == WG_LEVEL_CRITICAL)
+            fail_msg("%s has the action %s", row->name, wg_action_name(row->action));
+    }
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[WG_ARRAY_LEN(stories) + 1] = {
+    struct CMUnitTest tests[WG_ARRAY_LEN(stories) + 2] = {
         cmocka_unit_test(test_every_row_has_a_story_and_a_line_in_the_manual),
+        cmocka_unit_test(test_only_hardware_is_acted_on_and_whatever_drains_has_a_remedy),
     };
 
     for (size_t i = 0; i < WG_ARRAY_LEN(stories); i++)
-        tests[i + 1] = (struct CMUnitTest){ wg_finding_rows[stories[i].finding].name, test_story,
+        tests[i + 2] = (struct CMUnitTest){ wg_finding_rows[stories[i].finding].name, test_story,
                                             .initial_state = (void *)&stories[i] };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
