@@ -51,8 +51,32 @@ static const struct wg_sim_process gaudi_jobs[] = {
       .work = { { WG_SIM_MEMORY, .vram_bytes = 24 * WG_SIM_GIB } } },
 };
 
+#define EVERY_TWO_MINUTES(lines) { WG_SIM_LOG_TEXT, .at_ms = 1000, .every_ms = 120000, .text = (lines) }
+
+static const struct wg_sim_process large_job[] = {
+    { 4100, 1000, .work = { { WG_SIM_COMPUTE, .load = 0.5, .packets_per_second = 100,
+                              .vram_bytes = 48 * WG_SIM_GIB } } },
+};
+
 static const struct wg_sim_scenario ordinary[] = {
-    { "power capping, an idle link, a profiler and a few corrected errors",
+    { "lines in the log that only look like a GPU's death",
+      .gpus = { { WG_SIM_NAVI48 }, { WG_SIM_NAVI48 } },
+      .events = {
+          { WG_SIM_LOG_MES_TIMEOUT, .at_ms = 200000, .every_ms = 2000, .until_ms = 205000 },
+          { WG_SIM_LOG_MES_TIMEOUT, .gpu = 1, .at_ms = 1000, .every_ms = 180000 },
+          { WG_SIM_LOG_SMU_TIMEOUT, .at_ms = 100000 },
+          EVERY_TWO_MINUTES("amdgpu " WG_GPU0 ": amdgpu: GPU recovery disabled."),
+          EVERY_TWO_MINUTES("nvme 0000:41:00.0: AER: can't recover (no error_detected callback)\n"
+                            "pcieport 0000:40:01.1: AER: device recovery failed"),
+          EVERY_TWO_MINUTES("INFO: task jbd2/sda1-8:410 blocked for more than 122 seconds.\n"
+                            "Modules linked in: amdgpu amdxcp ext4 jbd2\n"
+                            " jbd2_journal_commit_transaction+0x33f/0x1910 [jbd2]") } },
+    { "a guest's GPU, one that a guest takes later, and memory that a job holds",
+      .gpus = { { WG_SIM_MI300X, .busy = 0.9 },
+                { WG_SIM_MI300X, .life.from_ms = HOUR_S * UINT64_C(2000), .passed_through = true },
+                { WG_SIM_MI300X, .life = { 0, 100000 }, .passed_through = true } },
+      WG_SIM_PROCESSES(large_job) },
+    { "power capping, an idle link, a profiler, a few corrected errors and retired pages",
       .gpus = { { WG_SIM_GC_9_4_4, .busy = 1, .throttled = ALWAYS, .ptl = WG_SIM_PTL_ENABLED,
                   .error_every_ms = 20000 },
                 { WG_SIM_GC_9_4_4, .busy = 1, .ptl = WG_SIM_PTL_ENABLED,
