@@ -43,7 +43,8 @@ static inline enum wg_answer wg_no_unless_absent(double value)
 /* Whether the workload has been in this state for so long. A yes sets the age and the badness. */
 enum wg_answer wg_has_been_in_state(struct wg_check *check, enum wg_state state, double seconds);
 
-/* Whether the kernel log holds this fault against the place. A yes sets the age. */
+/* Whether the kernel log holds this fault against the place, or did before the journal dropped
+ * its lines. A yes sets the age. */
 bool wg_log_holds(struct wg_check *check, enum wg_logged_fault fault);
 
 static inline const char *wg_plural(double count)

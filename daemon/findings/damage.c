@@ -126,12 +126,13 @@ enum wg_answer wg_check_fatal_error(struct wg_check *check)
 {
     const struct wg_gpu *gpu = check->place.gpu;
     enum blame blame = find_blame(check, &fatal);
+    bool is_logged = wg_log_holds(check, fatal.logged);
 
-    if (blame < BLAME_HIVE)
+    if (blame < BLAME_HIVE && !is_logged)
         return answer_without_blame(blame);
 
     double count = check->badness =
-        wg_log_holds(check, fatal.logged) ? gpu->log.state.fatal_errors : events_of(gpu, &fatal);
+        is_logged ? WG_MAX(gpu->log.state.fatal_errors, 1) : events_of(gpu, &fatal);
     return wg_raise(check, "%s %.0f fatal hardware error%s",
                     blame == BLAME_HIVE ? "is in a hive that has had" : "has had", count,
                     wg_plural(count));

@@ -1,7 +1,9 @@
 /* Hardware findings from the kernel log: the ways in which a GPU dies or is retired. */
 #include <string.h>
 
+#include "daemon/findings/board_history.h"
 #include "daemon/findings/check.h"
+#include "daemon/store/incidents.h"
 
 /* At the node, this has the faults whose lines name no GPU. */
 static const struct wg_gpu_log *log_of(const struct wg_check *check)
@@ -9,13 +11,44 @@ static const struct wg_gpu_log *log_of(const struct wg_check *check)
     return check->place.gpu ? &check->place.gpu->log : &check->model->node_log;
 }
 
+/* The journal drops its oldest lines, and the first to go are those of the probe. A fault that the
+ * store has from this boot then stands, until the log shows what would have mended it. */
+static bool store_remembers(const struct wg_check *check, enum wg_logged_fault fault)
+{
+    static const char *const findings[WG_LOGGED_FAULT_COUNT] = {
+        [WG_LOGGED_LOST] = "gpu_lost",
+        [WG_LOGGED_RESET_FAILED] = "reset_failed",
+        [WG_LOGGED_RESUME_FAILED] = "wake_failed",
+        [WG_LOGGED_PCIE_FAILED] = "pcie_failed",
+        [WG_LOGGED_DEAD_MES] = "gpu_hung",
+        [WG_LOGGED_HALTED] = "gpu_halted",
+        [WG_LOGGED_FATAL_ERROR] = "fatal_error",
+        [WG_LOGGED_BAD_PAGE_LIMIT] = "bad_page_limit",
+    };
+    const struct wg_record_log_state *state = &log_of(check)->state;
+    const char *boot_id = check->history->boot_id;
+
+    if (!findings[fault] || state->pci[0] == '\0' || state->covers_binding ||
+        state->mended >> fault & 1)
+        return false;
+
+    struct wg_stored_board *board =
+        wg_boards_at(wg_store_boards(check->history->store), state->pci);
+    const json_t *incident = board ? wg_incident_latest(board, findings[fault], boot_id) : NULL;
+
+    /* An incident without lines came from a file, which still says whether it holds. */
+    return incident && wg_incident_is_open(incident, boot_id) &&
+           json_array_size(json_object_get(incident, "log")) > 0;
+}
+
 bool wg_log_holds(struct wg_check *check, enum wg_logged_fault fault)
 {
     uint64_t since_ns = log_of(check)->state.since_wall_ns[fault], wall_ns = check->model->wall_ns;
 
-    if (since_ns != 0)
-        check->age_seconds = wg_seconds(wall_ns - WG_MIN(since_ns, wall_ns));
-    return since_ns != 0;
+    if (since_ns == 0)
+        return store_remembers(check, fault);
+    check->age_seconds = wg_seconds(wall_ns - WG_MIN(since_ns, wall_ns));
+    return true;
 }
 
 static enum wg_answer raise_if_logged(struct wg_check *check, enum wg_logged_fault fault,
@@ -87,7 +120,9 @@ enum wg_answer wg_check_gpu_hung(struct wg_check *check)
         return raise_if_logged(check, WG_LOGGED_UNRECOVERED_HANG,
                                "needs a reset, and recovery is turned off");
     return raise_if_logged(check, WG_LOGGED_DEAD_MES,
-                           "is hung: its scheduler, MES, does not answer");
+                           wg_has_logged(log_of(check), WG_LOGGED_DEAD_MES)
+                               ? "is hung: its scheduler, MES, does not answer"
+                               : "hung earlier in this boot, and has not been reset");
 }
 
 enum wg_answer wg_check_firmware_dead(struct wg_check *check)

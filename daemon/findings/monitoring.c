@@ -191,6 +191,8 @@ enum wg_answer wg_check_starting(struct wg_check *check)
     }
     if (wg_board_history_is_pending(check->history, check->model))
         return wg_raise_unprefixed(check, "the history of the boards is still being read");
+    if (check->model->log_pending && !undecided)
+        return wg_raise_unprefixed(check, "this boot's kernel log has not been read to its end");
     return undecided ? wg_raise_unprefixed(check, "wavegauge has only just started") : WG_NO;
 }
 

@@ -57,6 +57,14 @@ static bool is_fully_read(const struct wg_model *model, const struct wg_gpu *gpu
            !wg_are_error_counts_unread(model, gpu);
 }
 
+/* Older kernels log these two deaths without the GPU's address. */
+static bool may_concern_any_gpu(const struct wg_finding *finding)
+{
+    return !finding->place.gpu && (verdict_of(finding->row) == UNKNOWN ||
+                                   finding->row == &wg_finding_rows[WG_FINDING_gpu_hung] ||
+                                   finding->row == &wg_finding_rows[WG_FINDING_pcie_failed]);
+}
+
 static void judge(const struct wg_findings *findings, const struct wg_gpu *gpu,
                   struct wg_gpu_health *health)
 {
@@ -69,7 +77,7 @@ static void judge(const struct wg_findings *findings, const struct wg_gpu *gpu,
 
         if (is_its_own && verdict == CRITICAL && finding->raised)
             is_sick = true;
-        else if (is_its_own ? verdict >= UNKNOWN : !finding->place.gpu && verdict == UNKNOWN)
+        else if (is_its_own ? verdict >= UNKNOWN : may_concern_any_gpu(finding))
             is_in_doubt = true;
     }
 

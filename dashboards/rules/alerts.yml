@@ -603,7 +603,7 @@ groups:
           group without (subject, level) (
             last_over_time(wavegauge_finding{
               subject="hardware", level="critical",
-              finding!~"gpu_(lost|removed|unresponsive)|(wake|reset)_failed|gpu_unbound|ecc_uncorrectable|partitions_missing|repeat_failure"
+              finding!~"gpu_(lost|removed|unresponsive|halted)|firmware_dead|(wake|reset)_failed|gpu_unbound|ecc_uncorrectable|partitions_missing|repeat_failure"
             }[2m])
           )
         for: 3m

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from harness import Metrics, run, run_wavegauge, wait_for
 from harness.cards import add_card, write_files
 
@@ -56,6 +58,37 @@ def test_the_daemon_dump_doctor_and_a_capture_agree_on_this_boots_deaths(tmp_pat
         assert doctor.returncode != 0 and f"{dead} is down after a failed reset" in doctor.stdout
     assert not [path for path in capture.rglob("*")
                 if path.is_file() and b"secret" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("line, finding", [
+    ("GPU reset(1) failed", "reset_failed"),
+    ("uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!", "fatal_error")])
+def test_the_store_keeps_a_death_that_the_journal_has_dropped(tmp_path, start_daemon, line,
+                                                              finding):
+    root, state = tmp_path / "node", tmp_path / "state"
+    (gpu,) = add_cards(root, 1)
+    bound = f"[drm] Initialized amdgpu 3.64.0 for {gpu} on minor 0"
+    state.mkdir()
+
+    for lines, expected in [([bound, f"amdgpu {gpu}: {line}"], {(gpu, finding)}),
+                            (["a later line"], {(gpu, finding)}),
+                            ([bound], set())]:
+        for file in root.rglob("*.journal"):
+            file.unlink()
+        write_journal(root, "system.journal", THIS_BOOT, lines)
+        daemon = start_daemon(f"--path.rootfs={root}", f"--path.state={state}")
+        wait_for(lambda: daemon.json("/api/v1/findings")["verdict"] != "unknown", "the verdict")
+        assert hardware_findings(daemon.metrics()) == expected
+        daemon.stop()
+
+
+def test_a_log_that_breaks_off_among_its_old_lines_gives_no_verdict(tmp_path):
+    (gpu,) = add_cards(tmp_path, 1)
+    write_files(tmp_path, {"dev/kmsg": "6,1,1,-;an old line\n" + "x" * 10000})
+
+    dump = Metrics(run_wavegauge("dump", f"--path.rootfs={tmp_path}", check=False).stdout)
+    assert dump.value("wavegauge_finding", finding="starting") == 1
+    assert dump.value("wavegauge_gpu_healthy", gpu=gpu) is None
 
 
 def test_the_kernels_aer_counts_are_served(tmp_path):

@@ -37,7 +37,6 @@ static void assert_named(struct wg_rig *rig, const char *name, const char *expec
 /* A single moment of a better verdict would put the node back into service. */
 static void restart_and_stay_drained(struct wg_rig *rig)
 {
-    wg_sim_reopen_log(rig->sim);
     wg_rig_restart(rig, 3000);
     for (uint64_t end_ms = wg_rig_now_ms(rig) + 25000; wg_rig_now_ms(rig) < end_ms;) {
         json_auto_t *document = wg_rig_json(rig, WG_API_FINDINGS);
@@ -105,7 +104,6 @@ static void test_a_death_that_was_mended_before_the_restart_drains_nothing(void 
 
     struct wg_rig *rig = wg_rig_new(&node, NULL);
     wg_rig_run_until(rig, 5000);
-    wg_sim_reopen_log(rig->sim);
     wg_rig_restart(rig, 60000);
     wg_rig_run_until(rig, 70000);
     wg_assert_verdict(rig, "warning");
@@ -177,12 +175,28 @@ static void test_a_hives_count_blames_the_gpu_that_had_the_error(void **state)
     check_hive("poison_consumed", poison, WG_SIM_WELL, WG_SIM_NO_MESSAGE, all);
 }
 
+static void test_a_death_that_names_no_gpu_leaves_none_healthy(void **state)
+{
+    struct wg_sim_scenario node = three_gpus(WG_SIM_LINUX_6_1);
+
+    (void)state;
+    node.events[0] = (struct wg_sim_event){ WG_SIM_LOG_MES_TIMEOUT, 1, .every_ms = 3000 };
+
+    struct wg_rig *rig = wg_rig_new(&node, NULL);
+    wg_rig_scrape_at(rig, 65000);
+    wg_assert_verdict(rig, "critical");
+    assert_named(rig, "gpu_hung", " ");
+    wg_assert_absent(rig, "gpu_healthy gpu=" WG_GPU1);
+    wg_rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_death_outlasts_a_restart_and_is_not_counted_again),
         cmocka_unit_test(test_a_death_that_was_mended_before_the_restart_drains_nothing),
         cmocka_unit_test(test_a_gpu_that_left_the_bus_before_the_restart_is_missed),
+        cmocka_unit_test(test_a_death_that_names_no_gpu_leaves_none_healthy),
         cmocka_unit_test(test_a_hives_count_blames_the_gpu_that_had_the_error),
     };
 
