@@ -11,7 +11,7 @@ KNOWN_TO_239 = """
     MemoryMax NoNewPrivileges PrivateTmp ProtectControlGroups ProtectHome ProtectKernelModules
     ProtectKernelTunables ProtectSystem Restart RestartPreventExitStatus RestartSec
     RestrictAddressFamilies RestrictNamespaces RestrictRealtime RuntimeDirectory
-    StateDirectory StateDirectoryMode
+    Environment StateDirectory StateDirectoryMode
     SupplementaryGroups SystemCallArchitectures SystemCallErrorNumber SystemCallFilter TasksMax
     TemporaryFileSystem TimeoutStopSec Type UMask WantedBy Wants WatchdogSec""".split()
 
