@@ -99,14 +99,15 @@ def test_an_upgrade_keeps_the_options_and_what_the_operator_switched_off(demo):
 
 
 @tarballs
-def test_an_uninstall_leaves_only_the_options_and_a_purge_nothing(demo):
+def test_an_uninstall_leaves_only_the_options_and_the_store_and_a_purge_nothing(demo):
     def leftovers():
         assert container.run("pgrep", "wavegauge", check=False).stdout == ""
         return container.run("find", "/etc", "/usr", "/var", "-name", "*wavegauge*").stdout.split()
 
     container = demo.container
     container.run(UNINSTALL)
-    assert leftovers() == ["/etc/default/wavegauge"]
+    assert sorted(leftovers()) == ["/etc/default/wavegauge", "/var/lib/private/wavegauge",
+                                   "/var/lib/wavegauge"]
 
     container.run("/opt/moved/install")
     demo.wait_until_ready()
