@@ -8,7 +8,7 @@
 #include "hw/amdgpu/chip.h"
 #include "wavegauge/text.h"
 
-/* About 150,000 pages, far beyond what makes the driver refuse a GPU. */
+/* This is about 150,000 pages, far more than make the driver refuse a GPU. */
 #define BAD_PAGES_LIMIT (4 << 20)
 
 static const char *const blocks[] = {
@@ -50,7 +50,7 @@ struct ras {
     struct wg_attribute replays, events, counts[WG_ARRAY_LEN(blocks)], aer[WG_ARRAY_LEN(aer_files)];
 };
 
-/* Which of the files that we know are there. No other is ever opened. */
+/* Says which of the known files exist. No other file is ever opened. */
 struct listing {
     bool err_count[WG_ARRAY_LEN(blocks)];
     bool aca[WG_ARRAY_LEN(blocks)];

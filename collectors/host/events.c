@@ -51,8 +51,8 @@ static const struct line_event {
 
 struct waiting_event {
     struct wg_record_event record;
-    bool fresh;     /* it began in this run */
-    bool published; /* in the last run, which may have been lost */
+    bool fresh;     /* It began in this run. */
+    bool published; /* It was in the last run, which may have been lost. */
 };
 
 /* The latest line of one kind of event on one GPU. */
@@ -71,7 +71,7 @@ struct events_state {
     struct last_line last_lines[WG_MAX_GPUS + 1][WG_EVENT_KIND_COUNT]; /* the last is for no GPU */
 };
 
-/* Linux 6.1 names no device in many lines. With one GPU there is no doubt. */
+/* Linux 6.1 names no device in many lines. If the node has one GPU, they are about that one. */
 static uint8_t find_gpu_index(const struct wg_view *view, const char *pci)
 {
     uint8_t gpu_index = WG_NO_GPU;
@@ -199,7 +199,7 @@ static void forget_delivered(struct events_state *state, bool lost_a_run)
     state->count = kept;
 }
 
-/* The rest of a fault's lines may not have reached the journal yet, so it waits for one run. */
+/* The rest of a fault's lines may not have reached the journal yet, so its event waits one run. */
 static bool awaits_more_lines(const struct waiting_event *event)
 {
     const struct wg_record_event *record = &event->record;

@@ -4,8 +4,8 @@
 #include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
 
-/* The driver's word on a reset that the probe has seen comes within this time of its end. */
-#define LATE_WORD_NS (15 * WG_SECOND)
+/* The driver logs a reset that the probe has seen within this time of its end. */
+#define LOG_DELAY_NS (15 * WG_SECOND)
 
 /* A reset that the probe never saw, and that logged no outcome, was called off. */
 #define LONGEST_RESET_NS (600 * WG_SECOND)
@@ -57,7 +57,7 @@ uint64_t wg_gpu_life_begin_reset(struct wg_model *model, struct wg_gpu *gpu, uin
         gpu->resetting_until_ns = WG_MAX(gpu->resetting_until_ns, gpu->life.overruled_until_ns);
 
     if (seen && seen->ours &&
-        (seen->ongoing || at_ns <= WG_MAX(seen->start_ns, seen->end_ns) + LATE_WORD_NS)) {
+        (seen->ongoing || at_ns <= WG_MAX(seen->start_ns, seen->end_ns) + LOG_DELAY_NS)) {
         seen->start_ns = WG_MIN(seen->start_ns, at_ns);
         return gpu->life.reset_event;
     }
@@ -125,7 +125,7 @@ static void note_departure(struct wg_model *model, struct wg_gpu *gpu, uint64_t 
     wg_event_describe(&model->events, gpu->life.absence_event, "the driver no longer has it");
 }
 
-/* It has no KFD node at all between the two halves, which we may or may not see. */
+/* A GPU has no KFD node in the middle of a repartition. A scan may or may not fall there. */
 static void note_repartition(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
                              unsigned nodes)
 {

@@ -1,4 +1,4 @@
-/* What befalls a GPU: resets, deaths, repartitions, and its coming and going. */
+/* Turns a GPU's resets, repartitions, arrivals and departures into events. */
 #pragma once
 
 #include "daemon/model/entities.h"

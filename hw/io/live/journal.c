@@ -135,8 +135,8 @@ static bool read_entry(struct wg_journal *journal, struct wg_io_log_line *ret)
     return true;
 }
 
-/* 1 if there may be new lines, 0 if not, or a negative errno. */
-static int look_for_news(struct wg_journal *journal)
+/* Returns 1 if there may be new lines, 0 if not, or a negative errno. */
+static int check_for_new_lines(struct wg_journal *journal)
 {
     /* The library keeps what it has read mapped, which after a long boot is over 100 MB. */
     bool holds_old_lines = journal->last_old_us != 0 && !journal->was_drained;
@@ -153,7 +153,7 @@ static int look_for_news(struct wg_journal *journal)
 
 int wg_journal_next(struct wg_journal *journal, struct wg_io_log_line *ret)
 {
-    int r = journal->drained ? look_for_news(journal) : 1;
+    int r = journal->drained ? check_for_new_lines(journal) : 1;
 
     if (r <= 0)
         return r;

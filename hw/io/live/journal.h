@@ -5,7 +5,7 @@
 
 #include "wavegauge/io.h"
 
-/* All zeroes has never been open. */
+/* All zeroes is a journal that has never been open. */
 struct wg_journal {
     sd_journal *files; /* NULL while it is closed */
     int root_fd;
@@ -24,5 +24,5 @@ struct wg_journal {
 int wg_journal_open(struct wg_journal *journal, int root_fd, bool root_is_ours);
 void wg_journal_close(struct wg_journal *journal);
 
-/* 1 with a line, 0 if none waits, or a negative errno. */
+/* Returns 1 with a line, 0 if none waits, or a negative errno. */
 int wg_journal_next(struct wg_journal *journal, struct wg_io_log_line *ret);

@@ -47,7 +47,7 @@ void wg_kmsg_free(struct wg_kmsg *kmsg)
     free(kmsg);
 }
 
-/* 1 with a whole line, 0 if none waits, or a negative errno. */
+/* Returns 1 with a whole line, 0 if none waits, or a negative errno. */
 static int next_line(struct wg_kmsg *kmsg, struct wg_span *ret)
 {
     while (!memchr(kmsg->unread.data, '\n', kmsg->unread.size)) {
@@ -104,7 +104,7 @@ int wg_kmsg_next(struct wg_kmsg *kmsg, uint64_t wall_ns, struct wg_io_log_line *
     while ((r = next_line(kmsg, &line)) > 0) {
         uint64_t priority, since_boot_us;
 
-        /* What a process writes there never has the kernel's facility. */
+        /* A line that a process writes to the device never has the kernel's facility. */
         if (wg_span_take_u64(&line, &priority) < 0 || priority > LOG_PRIMASK ||
             !wg_span_skip(&line, ",") || !wg_span_skip_past(&line, ",") ||
             wg_span_take_u64(&line, &since_boot_us) < 0 || !wg_span_skip_past(&line, ";"))

@@ -11,5 +11,5 @@ int wg_kmsg_open(int root_fd, uint64_t boot_wall_ns, struct wg_kmsg **ret);
 /* Accepts NULL. */
 void wg_kmsg_free(struct wg_kmsg *kmsg);
 
-/* 1 with a line, 0 if none waits, or a negative errno. `wall_ns` is the present time. */
+/* Returns 1 with a line, 0 if none waits, or a negative errno. `wall_ns` is the present time. */
 int wg_kmsg_next(struct wg_kmsg *kmsg, uint64_t wall_ns, struct wg_io_log_line *ret);
