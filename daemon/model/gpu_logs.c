@@ -1,5 +1,6 @@
 #include "daemon/model/gpu_logs.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/model/collector_states.h"
@@ -47,6 +48,7 @@ void wg_apply_logs(struct wg_incoming_run *incoming)
     struct wg_record record;
     size_t lines = 0;
 
+    assert(model);
     while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_LOG_STATE) {
             log = find_or_add(model, record.log_state.pci);
