@@ -297,7 +297,8 @@ static void check_health(struct life *life, bool daemon_is_up)
     unsigned seen = note_what_is_seen(life);
 
     for (unsigned i = 0; i < GPUS; i++)
-        life->deserves_drain[round] |= wg_sim_is_sick(life->rig->sim, i) && !may_pass(life, i);
+        life->deserves_drain[round] |= (wg_sim_is_sick(life->rig->sim, i) && !may_pass(life, i)) ||
+                                       (life->disk && life->boards[i].most_faults >= 2);
     if (life->check)
         wg_health_check_run(life->check, reply, &life->node);
     else
@@ -331,7 +332,6 @@ static void begin_round(struct life *life, size_t round)
         life->deserves_drain[round] |=
             is_sick && (!may_pass(life, i) || life->sick_rounds[i] > ROUNDS_TO_LAST ||
                         (was_sick && life->deserves_drain[round - 1]));
-        life->deserves_drain[round] |= life->disk && life->boards[i].most_faults >= 2;
     }
     note_what_is_seen(life);
 }
