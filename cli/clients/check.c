@@ -10,8 +10,7 @@
 #include "wavegauge/buffer.h"
 #include "wavegauge/text.h"
 
-/* The first line takes no further finding beyond this length, so that it stays readable in sinfo.
- */
+/* The first line takes no finding beyond this length, so that it stays readable in sinfo. */
 #define LINE_BYTES 200
 #define MOST_IGNORE_FLAGS 64
 

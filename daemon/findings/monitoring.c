@@ -1,4 +1,4 @@
-/* Monitoring findings: where we cannot see. */
+/* Checks for the monitoring findings, which say what the daemon cannot see. */
 #include "daemon/findings/board_history.h"
 #include "daemon/findings/check.h"
 #include "daemon/findings/verdict.h"
@@ -37,8 +37,9 @@ static const char *reason_of(const struct wg_collector_state *state)
     return is_working ? "the next reading is overdue" : wg_cause_describe(state->cause)->reason;
 }
 
-/* A gate that stays shut leaves the collector up, and us as blind as a failure does. */
-static bool is_shut_out(const struct wg_collector_state *state)
+/* A collector whose reads a gate keeps refusing counts as up, but gives no more than a failed one.
+ */
+static bool is_refused_by_a_gate(const struct wg_collector_state *state)
 {
     if (status_of(state) != WG_STATUS_UNSAFE || state->cause == WG_CAUSE_NO_RESET_PROBE)
         return false;
@@ -46,14 +47,15 @@ static bool is_shut_out(const struct wg_collector_state *state)
            state->age_seconds > 2 * wg_seconds(state->period_ns);
 }
 
-/* Lists the collectors of the place that give nothing, and returns the reason of the likeliest to
- * have held up the rest, or NULL. */
-static const char *find_blind(struct wg_check *check, bool of_hardware, char *ret, size_t size)
+/* Lists the collectors of the place that give nothing. Returns the reason of one that is stuck,
+ * else of the first, or NULL if there is none. */
+static const char *list_silent_collectors(struct wg_check *check, bool of_hardware, char *ret,
+                                          size_t size)
 {
     const struct wg_gpu *gpu = check->place.gpu;
     const char *reason = NULL;
 
-    /* Its own finding says more. */
+    /* A dead or resetting GPU has a finding of its own, which says more. */
     if (gpu && (wg_gpu_is_dead(gpu) || gpu->state == WG_GPU_RESETTING))
         return NULL;
 
@@ -69,14 +71,14 @@ static const char *find_blind(struct wg_check *check, bool of_hardware, char *re
         bool hides_hardware = watches_hardware(state->collector) || (gpu && gpu->stuck);
         if (!has_status(check->model, state) || hides_hardware != of_hardware ||
             !(state->up == 0 ||
-              (of_hardware && watches_hardware(state->collector) && is_shut_out(state))))
+              (of_hardware && watches_hardware(state->collector) && is_refused_by_a_gate(state))))
             continue;
 
         wg_add_word(ret, size, wg_collector_name(state->collector));
         if (!reason || is_stuck)
             reason = reason_of(state);
 
-        /* Only an error may be gone by the next run. */
+        /* Only a read error may pass by itself, so the other causes need no wait. */
         check->at_once |= is_stuck || status_of(state) == WG_STATUS_DENIED ||
                           (of_hardware && status_of(state) != WG_STATUS_ERROR);
     }
@@ -96,7 +98,7 @@ static bool lacks_sensors(const struct wg_model *model, const struct wg_gpu *gpu
 enum wg_answer wg_check_hardware_unseen(struct wg_check *check)
 {
     char collectors[WG_NAME_SIZE] = "";
-    const char *reason = find_blind(check, true, collectors, sizeof(collectors));
+    const char *reason = list_silent_collectors(check, true, collectors, sizeof(collectors));
     const struct wg_gpu *gpu = check->place.gpu;
 
     /* Every GPU with ECC counters has sensors. If they are empty, the GPU probably died before the
@@ -114,21 +116,22 @@ enum wg_answer wg_check_hardware_unseen(struct wg_check *check)
 enum wg_answer wg_check_collector_down(struct wg_check *check)
 {
     char collectors[WG_NAME_SIZE] = "";
-    const char *reason = find_blind(check, false, collectors, sizeof(collectors));
+    const char *reason = list_silent_collectors(check, false, collectors, sizeof(collectors));
 
     return reason ? wg_raise(check, "has no data from %s: %s", collectors, reason) : WG_NO;
 }
 
 /* Adds the collectors that the pod's specification keeps from working, and keeps the cause of one
  * that is down, or else of the first. */
-static void find_kept_out(const struct wg_model *model, const struct wg_collector_state *states,
-                          bool is_hit[WG_COLLECTOR_COUNT], enum wg_cause *worst)
+static void find_lacking_access(const struct wg_model *model,
+                                const struct wg_collector_state *states,
+                                bool lacks_access[WG_COLLECTOR_COUNT], enum wg_cause *worst)
 {
     for (const struct wg_collector_state *state = states; state < states + WG_COLLECTOR_COUNT;
          state++) {
         if (!has_status(model, state) || !wg_cause_concerns_pod(state->cause))
             continue;
-        is_hit[state->collector] = true;
+        lacks_access[state->collector] = true;
         if (*worst == WG_CAUSE_NONE || (status_of(state) == WG_STATUS_DENIED &&
                                         wg_cause_describe(*worst)->status != WG_STATUS_DENIED))
             *worst = state->cause;
@@ -138,25 +141,25 @@ static void find_kept_out(const struct wg_model *model, const struct wg_collecto
 enum wg_answer wg_check_pod_lacks_access(struct wg_check *check)
 {
     const struct wg_model *model = check->model;
-    bool is_hit[WG_COLLECTOR_COUNT] = { false };
+    bool lacks_access[WG_COLLECTOR_COUNT] = { false };
     enum wg_cause worst = WG_CAUSE_NONE;
     char collectors[WG_NAME_SIZE] = "";
 
     if (!model->config->in_pod)
         return WG_NO;
 
-    find_kept_out(model, model->collector_states, is_hit, &worst);
+    find_lacking_access(model, model->collector_states, lacks_access, &worst);
     for (size_t i = 0; i < model->gpus_by_address.count; i++) {
         const struct wg_gpu *gpu = model->gpus_by_address.items[i];
 
         if (gpu->up == 1)
-            find_kept_out(model, gpu->collector_states, is_hit, &worst);
+            find_lacking_access(model, gpu->collector_states, lacks_access, &worst);
     }
     if (worst == WG_CAUSE_NONE)
         return WG_NO;
 
     for (enum wg_collector each = 0; each < WG_COLLECTOR_COUNT; each++)
-        if (is_hit[each])
+        if (lacks_access[each])
             wg_add_word(collectors, sizeof(collectors), wg_collector_name(each));
     return wg_raise_unprefixed(check, "the pod lacks a mount or a right for %s: %s", collectors,
                                wg_cause_describe(worst)->reason);
@@ -211,7 +214,7 @@ static bool has_unfollowed_queues(const struct wg_check *check)
     return false;
 }
 
-/* NULL if nothing is known to stand in the way. */
+/* Returns NULL if no cause is known. */
 static const char *why_queues_are_unseen(const struct wg_check *check)
 {
     const bool *enabled = check->model->config->enabled;

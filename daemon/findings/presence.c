@@ -38,7 +38,7 @@ static enum wg_answer lacks_driver(struct wg_check *check, bool was_bound)
 {
     const struct wg_gpu *gpu = check->place.gpu;
 
-    /* In a list that could not be read, it may only have been missed. */
+    /* If the list of GPUs could not be read, this one may only have been missed. */
     if (check->model->collector_states[WG_COLLECTOR_TOPOLOGY].failing)
         return WG_CANNOT_TELL;
     if (gpu->present || wg_has_logged(&gpu->log, WG_LOGGED_LOST) || gpu->was_bound != was_bound)

@@ -1,4 +1,4 @@
-/* GPUs and their partitions: which there are, and in what state. */
+/* Keeps the list of GPUs and their partitions, and works out the state of each. */
 #include "daemon/model/devices.h"
 
 #include <string.h>
@@ -38,7 +38,7 @@ static struct wg_gpu *add_gpu(struct wg_model *model, const struct wg_record_gpu
     return model->gpus[record->gpu] = gpu;
 }
 
-/* Its counters stay, and so do its processes': it may only have been out of sight. */
+/* The counters of the partition and of its processes stay, because it may come back. */
 static void close_partition(struct wg_model *model, struct wg_partition *partition)
 {
     for (size_t i = 0; i < partition->process_list.count; i++)

@@ -91,8 +91,7 @@ static size_t read_bases(struct wg_io *io, const struct wg_device *device, const
     return count;
 }
 
-/* Returns bytes. If the size is unknown, it is the most that the driver's 32-bit offset can reach.
- */
+/* Returns bytes. An unknown size is the most that the driver's 32-bit offset can reach. */
 static uint64_t register_bar_size(struct wg_io *io, const struct wg_device *device)
 {
     const uint64_t unknown = UINT32_MAX;
@@ -121,8 +120,7 @@ static size_t count_xccs(const struct wg_device *device)
     for (size_t i = 0; i < device->partition_count; i++)
         xccs += device->partitions[i].xccs;
 
-    /* No chip has seven XCCs. The last of eight partitions is left out when DRM runs out of minors.
-     */
+    /* No chip has seven XCCs. The eighth partition is left out when DRM runs out of minors. */
     return xccs == WG_MAX_XCCS - 1 && device->partition_count == xccs ? WG_MAX_XCCS : xccs;
 }
 

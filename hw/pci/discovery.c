@@ -13,8 +13,7 @@
 
 uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id)
 {
-    /* If the file has gone, the topology has changed. If a read of it fails, the last value stands.
-     */
+    /* If the file has gone, the topology has changed. After a failed read the last value stands. */
     if (wg_error_is_gone(wg_read_u64(io, &generation_id->file, WG_KFD_TOPOLOGY, "generation_id",
                                      &generation_id->value)))
         generation_id->value = 0;

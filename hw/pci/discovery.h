@@ -20,8 +20,7 @@ struct wg_generation_id {
     uint64_t value;
 };
 
-/* Returns a cheap number that changes when a device is bound or unbound, or KFD's topology changes.
- */
+/* Returns a cheap number that changes with each bind, unbind and change of KFD's topology. */
 uint64_t wg_discovery_fingerprint(struct wg_io *io, struct wg_generation_id *generation_id);
 
 /* Replaces what `discovery` holds, and notes the first failure. Returns a negative errno if not
