@@ -94,11 +94,15 @@ class DebugNode(Node):
         assert status == "0\n", self.guest.run("cat /run/event.log")
 
     def reset(self, gpu=0):
-        """A Radeon's reset sets off the driver's own timer for GFXOFF, whose register accesses this
-        kernel objects to even without wavegauge. A hold for the length of the reset avoids that."""
+        """Resets a Radeon between two samples, and keeps it in the reset for a while.
+
+        The reset sets off the driver's own timer for GFXOFF, whose register accesses this kernel
+        objects to even without wavegauge. A hold for the length of the reset avoids that.
+        """
         switch = f"{self.debugfs(gpu)}/amdgpu_gfxoff"
         self.guest.run(rf"printf '\0\0\0\0' >{switch}")
-        super().reset(gpu)
+        with self.in_reset(gpu):
+            self.guest.run("sleep 7")
         self.guest.run(rf"printf '\1\0\0\0' >{switch}")
 
     def in_reset(self, gpu=0):
