@@ -485,6 +485,7 @@ components:
               oversubscribed_seconds: {$ref: "#/components/schemas/Amount"}
               evicted_seconds: {$ref: "#/components/schemas/Amount"}
               stalled_seconds: {$ref: "#/components/schemas/Amount"}
+              stalled_kernel: {$ref: "#/components/schemas/Text"}
               throttled_seconds: {$ref: "#/components/schemas/Amount"}
               packets_per_second: {$ref: "#/components/schemas/Amount"}
               clock_mean_hertz: {$ref: "#/components/schemas/Amount"}

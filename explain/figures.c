@@ -76,14 +76,17 @@ static void add_lost_time(struct wg_candidates *candidates, const struct lost_ti
     bool by_queues = strcmp(lost->cause, "oversubscribed") == 0 &&
                      json_is_true(json_object_get(candidates->report, "had_too_many_queues"));
 
+    const char *kernel =
+        strcmp(lost->cause, "stalled") == 0 ? wg_json_text(hits.place, "stalled_kernel", "") : "";
+
     /* A job runs at the pace of its slowest GPU, but an idle GPU holds up no other. */
     wg_candidates_add(
         candidates,
         &(struct wg_candidate){ lost->tier, is_idle ? hits.sum / (double)rows : hits.worst,
                                 lost->cause, by_queues ? "lower GPU_MAX_HW_QUEUES" : lost->advice,
                                 .place = hits.place },
-        "%s for %s%.0f%% of its run%s", lost->cause, hits.count > 1 ? "up to " : "",
-        100 * hits.worst, hits.where);
+        "%s for %s%.0f%% of its run%s%s%s", lost->cause, hits.count > 1 ? "up to " : "",
+        100 * hits.worst, hits.where, kernel[0] ? ", at " : "", kernel);
 }
 
 /* A whole node may be capped, and then none of its GPUs differs from its siblings. */

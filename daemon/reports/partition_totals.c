@@ -1,5 +1,7 @@
 #include "daemon/reports/partition_totals.h"
 
+#include <string.h>
+
 #include "daemon/model/readings.h"
 
 /* Longer than a queue waits for its owner to be confirmed. */
@@ -79,6 +81,8 @@ static void follow_processes(struct wg_partition_totals *totals, const struct wg
     totals->vram_peak_bytes = fmax(totals->vram_peak_bytes, usage[WG_USAGE_VRAM_BYTES]);
     totals->queues_peak = fmax(totals->queues_peak, usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE]);
     totals->wave_capacity = fmax(totals->wave_capacity, partition->wave_capacity);
+    if (activity->state == WG_STATE_STALLED && activity->standing)
+        memcpy(totals->stalled_kernel, activity->standing->kernel, WG_KERNEL_NAME_SIZE);
     totals->had_too_many_queues |= partition->oversubscribed[WG_OVER_QUEUES] == 1;
     totals->may_be_evicted =
         isnan(usage[WG_USAGE_EVICTED]) && activity->state != WG_STATE_WORKING &&
@@ -205,5 +209,5 @@ json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_alloca
         row = wg_json_with(row, figures[i].key,
                            wg_json_new_rounded(was_seen(totals) ? figures[i].value : NAN,
                                                figures[i].steps_per_unit));
-    return row;
+    return wg_json_with(row, "stalled_kernel", wg_json_new_text(totals->stalled_kernel));
 }

@@ -30,6 +30,7 @@ struct wg_partition_totals {
     double overcounted_idle_seconds;
     bool may_be_evicted; /* The driver would tell of it only afterwards. */
     bool shared, had_too_many_queues;
+    char stalled_kernel[WG_KERNEL_NAME_SIZE]; /* It is that of the latest stall, or empty. */
 };
 
 /* One poll, as the totals see it. */

@@ -1,6 +1,7 @@
 /* The collector `rings`: hangs are seen without a register, and a job can spoil only its own. */
 #include <string.h>
 
+#include "daemon/reports/reports.h"
 #include "tests/support/findings.h"
 #include "wavegauge/text.h"
 
@@ -91,6 +92,30 @@ static void without_the_collector_no_memory_is_read_and_the_step_is_named(void *
         assert_summary(rig, "collector_off", NULL);
         wg_rig_free(rig);
     }
+}
+
+static void the_report_names_the_kernel_after_the_stall_and_no_metric_does(void **state)
+{
+    struct wg_sim_scenario node = { .gpus = { { WG_SIM_MI300X } }, WG_SIM_PROCESSES(two_jobs) };
+    struct wg_rig *rig = rig_with_rings(&node, WG_REGISTERS_OFF);
+
+    (void)state;
+    const struct wg_scrape *scrape = wg_rig_scrape_at(rig, 60000);
+    assert_summary(rig, "stalled", COLLECTIVE);
+    assert_null(memmem(scrape->text.data, scrape->text.size, "nccl", 4));
+
+    wg_rig_run_until(rig, 130000);
+    assert_summary(rig, "stalled", NULL);
+
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+    wg_reports_write_list(wg_rig_poll(rig)->reports, &(struct wg_report_filter){ 0 }, &text);
+    json_auto_t *jobs = json_loadb(text.data, text.size, 0, NULL);
+    const json_t *report = wg_json_find(jobs, "jobs", "workload_id", "7");
+    assert_string_equal(
+        wg_json_string_at(json_array_get(json_object_get(report, "gpus"), 0), "stalled_kernel"),
+        COLLECTIVE);
+    assert_non_null(strstr(wg_json_string_at(report, "summary"), COLLECTIVE));
+    wg_rig_free(rig);
 }
 
 static void queues_without_a_slot_have_a_backlog(void **state)
@@ -254,6 +279,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stall_is_seen_and_named_where_no_register_is),
         cmocka_unit_test(without_the_collector_no_memory_is_read_and_the_step_is_named),
+        cmocka_unit_test(the_report_names_the_kernel_after_the_stall_and_no_metric_does),
         cmocka_unit_test(queues_without_a_slot_have_a_backlog),
         cmocka_unit_test(a_process_with_a_queue_that_is_not_found_has_no_values),
         cmocka_unit_test(counters_survive_queues_and_pids_that_come_and_go),
