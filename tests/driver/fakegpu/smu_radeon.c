@@ -81,8 +81,8 @@ static void write_metrics(struct gpu *g, const struct tables *at, u8 *table)
     WORD(at->voltages + 2) = 802;
     WORD(at->memory_voltage) = 703;
     WORD(at->loads) = shows_load(g) ? 77 : 0; /* graphics, then memory */
-    WORD(at->loads + 2) = shows_load(g) ? 33 : 0;
-    WORD(at->watts) = 321;
+    WORD(at->loads + 2) = shows_load(g) ? memory_load : 0;
+    WORD(at->watts) = memory_load ? 321 : 121;
     WORD(at->temperatures) = 55; /* edge, hotspot, memory, and the graphics regulator */
     WORD(at->temperatures + 2) = 61;
     WORD(at->temperatures + 8) = 43;

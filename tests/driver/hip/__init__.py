@@ -11,7 +11,7 @@ from harness import BUILD_DIR, SOURCE_DIR, run
 from rig import Node, downloads
 from rig.clients import Process
 from rig.downloads import SLOW
-from rig.image import Tree
+from rig.image import Tree, compile_for_guest
 from rig.kernel import WORK_DIR
 
 HERE = pathlib.Path(__file__).parent
@@ -58,6 +58,7 @@ def add_hip(tree: Tree) -> None:
     for name, flags in LIBRARIES.items():
         tree.copy(compile_hip("library.hip", name, *flags), f"/lib/{name}")
     tree.add_program(compile_looks(), "/bin/looks")
+    tree.add_program(compile_for_guest(HERE / "rights.c"), "/bin/rights")
     tree.add_program("/usr/bin/setpriv", "/opt/setpriv")
     if os.environ.get("WG_NEWEST_HIP"):
         use_newest_hip(tree)

@@ -3,11 +3,15 @@ puts many cases to one."""
 
 import contextlib
 import itertools
+import json
 import re
 
 import pytest
 
+from harness import SOURCE_DIR
 from hip import AS_OWNER, HipProcess
+from rig import Judge
+from rig.truth import at_least, exactly
 
 WAIT = "demo::wait_for_peer(int volatile*)"
 REDUCE = "demo::all_reduce<float, 8>(int volatile*, float*)"
@@ -41,9 +45,10 @@ def traced(guest, *functions):
 
 @contextlib.contextmanager
 def written(guest, path, value):
+    before = guest.run(f"cat {path}")
     guest.write(path, str(value))
     yield
-    guest.write(path, "0")
+    guest.write(path, before)
 
 
 def positions(process):
@@ -158,12 +163,61 @@ def test_hip_managed_memory_stays_in_vram(node):
     assert {EVICTION, MIGRATION} <= set(calls) and node.guest.run(evicted_ms) != before
 
 
+def check_that_the_daemon_names_a_stall(node, job):
+    """The daemon runs under its unit with the shipped drop-in, and reads no register."""
+    guest, drop_ins = node.guest, "/etc/systemd/system/wavegauge.service.d"
+    node.forget()
+    guest.run(f"mkdir -p {drop_ins}")
+    guest.write(f"{drop_ins}/rings.conf", (SOURCE_DIR / "systemd/examples/rings.conf").read_text())
+    guest.write(f"{drop_ins}/rights.conf", f"[Service]\nExecStartPre=/bin/rights {job.pid}\n")
+    guest.run("systemctl daemon-reload")
+    node.serve("--registers=off")
+    judge = Judge(node, guest.results / f"stall-{node.machine.model}")
+    process = {"pid": str(job.pid)}
+
+    def finding(name):
+        return next((each for each in json.loads(node.get("/api/v1/findings"))["findings"]
+                     if each["finding"] == name), None)
+
+    def state(name):
+        return exactly("workload_state", {"workload_id": str(job.job), "state": name}, 1)
+
+    assert "rights: read.\n" in node.daemon_log()
+    assert guest.run(f"rights {job.pid}") == "rights: read write process_vm_writev attach.\n"
+
+    job.do("busy")
+    judge.agree_on(state("working"), at_least("process_dispatched_packets_total", process, 50))
+    job.do("release")
+    with (written(guest, "/sys/module/fakegpu/parameters/memory_load", 0),
+          traced(guest, EVICTION, VRAM_ACCESS) as calls):
+        job.do("spin", "sync")
+        judge.agree_on(state("stalled"), exactly("process_backlog_packets", process, 2))
+        assert node.wait_for(lambda: finding("stalled"), "a stall")["summary"].endswith(
+            f"the GPU moves no memory, in {WAIT}")
+    assert calls == [] and not finding("hangs_unseen")
+    assert "wait_for_peer" not in node.get("/metrics")
+
+    job.do("release")
+    judge.agree_on(state("idle"))
+    assert WAIT in guest.run(f"wavegauge job {job.job}")
+    node.forget()
+    guest.run(f"rm {drop_ins}/rings.conf {drop_ins}/rights.conf; systemctl daemon-reload")
+
+
+@pytest.mark.kernels("6.12")
+def test_hip_stall_is_named_by_the_daemon(node):
+    check_that_the_daemon_names_a_stall(node, HipProcess(node, 9))
+
+
 @pytest.mark.kernels("backport")
 @pytest.mark.machine(model="navi31")
-def test_hip_inspect_on_a_radeon(node):
+def test_hip_on_a_radeon(node):
     job = HipProcess(node, 7)
     job.do("spin", "event", "sync b")
     with traced(node.guest, VRAM_ACCESS, BUFFER_ACCESS) as calls:
         process = job.inspect()
     assert (positions(process), process["missing_queues"]) == ({(WAIT, None), (None, WAIT)}, 0)
     assert set(calls) == {BUFFER_ACCESS}
+
+    job.do("release")
+    check_that_the_daemon_names_a_stall(node, job)
