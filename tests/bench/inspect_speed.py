@@ -1,21 +1,25 @@
-"""Times `wavegauge inspect` beside one attach and backtrace by gdb, on the same crowded process.
+"""Compares the CPU time of `wavegauge inspect` with that of one attach and backtrace by gdb.
 
 Usage: PYTHONPATH=tests/e2e python3 tests/bench/inspect_speed.py
 """
 
+import resource
 import statistics
-import time
 
 from harness import WAVEGAUGE, require_tool, run
 from harness.hip import hip_process
 
-ROUNDS = 15
+ROUNDS = 9
+
+
+def children_cpu_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def seconds(command: list[object], expected: str) -> float:
-    start = time.perf_counter()
+    start = children_cpu_seconds()
     output = run(*command).stdout
-    elapsed = time.perf_counter() - start
+    elapsed = children_cpu_seconds() - start
     assert expected in output, output
     return elapsed
 

@@ -5,6 +5,8 @@
  *   callback    queue 1 waits for the host, and then has a kernel
  *   hostile     queue 0 is in a kernel with escapes in its name
  *   crowd       500 code objects and 2,000 mappings, made before the queues
+ *   gpu=ID      the queues are on the node with this gpu_id
+ *   queues=N    there are N queues, and not two
  *   busy        as the last step: runs one kernel for three quarters of the time, and another for
  *               the rest
  *
@@ -60,7 +62,7 @@ int main(int count, char **steps)
     if (count > 1 && strcmp(steps[1], "crowd") == 0)
         add_crowd();
 
-    struct wg_hip_queue first = wg_hip_add_queue(16384), second = wg_hip_add_queue(16384);
+    struct wg_hip_queue first = wg_hip_add_queue(1024), second = wg_hip_add_queue(1024);
     struct wg_hip_object object = wg_hip_load(symbols, WG_ARRAY_LEN(symbols), 0);
 
     for (int i = 1; i < count; i++) {
@@ -70,6 +72,11 @@ int main(int count, char **steps)
             wg_hip_dispatch(&first, wg_hip_kernel(&object, COLLECTIVE), 64, NULL);
         } else if (strcmp(steps[i], "hostile") == 0) {
             wg_hip_dispatch(&first, wg_hip_kernel(&object, HOSTILE), 1, NULL);
+        } else if (strncmp(steps[i], "gpu=", 4) == 0) {
+            wg_hip_choose_gpu((uint32_t)strtoul(steps[i] + 4, NULL, 10));
+        } else if (strncmp(steps[i], "queues=", 7) == 0) {
+            for (long left = strtol(steps[i] + 7, NULL, 10); left > 2; left--)
+                wg_hip_add_queue(1024);
         } else if (event || strcmp(steps[i], "callback") == 0) {
             int64_t *signal = wg_hip_add_signal(1);
 

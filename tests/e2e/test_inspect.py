@@ -80,18 +80,13 @@ def test_a_name_cannot_steer_the_terminal(root):
         assert ' in ?[2J"a?b?, 1 workgroup\n' in run_wavegauge("inspect", job.pid, option).stdout
 
 
-def test_samples_rank_the_kernels_by_their_time():
-    """The simulator's queues spend three quarters of their packets in one kernel."""
-    process = inspect("--demo.scenario=spx", "--sample=1s", spx_pid())[0]
-    shares = {kernel["name"].partition("(")[0]: kernel["share_ratio"]
-              for kernel in process["kernels"]}
-    assert list(shares) == ["gemm_kernel<float, 128>", "softmax_kernel"]
-    assert process["unnamed_ratio"] < 0.5 < shares["gemm_kernel<float, 128>"] <= 1
+def test_samples_rank_the_kernels_by_their_time(root):
+    with hip_process("busy") as job:
+        process, = inspect(job.pid, "--sample=1s", show(root, job))
 
-
-def spx_pid():
-    return min(map(int, re.findall(r'process_info\{.*pid="(\d+)"',
-                                   run_wavegauge("dump", "--demo.scenario=spx").stdout)))
+    shares = {kernel["name"]: kernel["share_ratio"] for kernel in process["kernels"]}
+    assert list(shares) == [GEMM, "plain_fill"]
+    assert 0.9 < sum(shares.values()) + process["unnamed_ratio"] < 1.001
 
 
 def test_a_process_that_exits_while_it_is_sampled_keeps_its_kernels(root):

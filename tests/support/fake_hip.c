@@ -102,16 +102,23 @@ static uint8_t *map_runtime(void)
     return library;
 }
 
+void wg_hip_choose_gpu(uint32_t gpu_id)
+{
+    int zero = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+
+    map_at(job.doorbells, 4 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, zero,
+           (off_t)(3UL << 62 | (uint64_t)gpu_id << 46));
+    close(zero);
+}
+
 void *wg_hip_start(void)
 {
     uint8_t *arena = map_at(NULL, ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    int zero = open("/dev/zero", O_RDONLY | O_CLOEXEC);
 
     job = (__typeof__(job)){ .arena = arena, .next = arena + ARENA_BYTES, .bias = 1UL << 40 };
     job.heap = wg_hip_map(HEAP_BYTES);
-    job.doorbells = map_at(reserve(4 * PAGE), 4 * PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, zero,
-                           (off_t)(3UL << 62 | (uint64_t)WG_HIP_GPU_ID << 46));
-    close(zero);
+    job.doorbells = reserve(4 * PAGE);
+    wg_hip_choose_gpu(WG_HIP_GPU_ID);
     return map_runtime();
 }
 

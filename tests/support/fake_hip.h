@@ -22,6 +22,9 @@ struct wg_hip_object {
 /* Maps the runtime's library and the doorbells. Returns the library's first page. */
 void *wg_hip_start(void);
 
+/* Moves the doorbells, and so every queue, to another GPU. */
+void wg_hip_choose_gpu(uint32_t gpu_id);
+
 /* Unmaps all that the calls here have mapped. */
 void wg_hip_end(void);
 
