@@ -110,6 +110,11 @@ static int read_sched_policy(const struct wg_sim_place *place, struct wg_buffer 
     return wg_sim_print_number(ret, place->sim->plan.sched_policy);
 }
 
+static bool has_isolation_parameter(struct wg_sim_place *place)
+{
+    return wg_sim_from_6_12(place) && place->sim->plan.dkms != WG_SIM_DKMS_6_3_6;
+}
+
 static int read_feature_mask(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     wg_buffer_printf(ret, "%s\n", place->sim->plan.no_gfxoff ? "0xfff73fff" : "0xfff7bfff");
@@ -191,6 +196,7 @@ static const struct wg_sim_node parameters[] = {
     { "compute_multipipe", .content = "-1\n" },
     { "cwsr_enable", .content = "1\n" },
     { "noretry", .content = "-1\n" },
+    { "enforce_isolation", has_isolation_parameter, .content = "0\n" },
     { "ppfeaturemask", .read = read_feature_mask },
     { "runpm", .content = "-1\n" },
     { "mes", wg_sim_on_6_1, .content = "0\n" },
