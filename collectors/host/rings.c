@@ -24,7 +24,7 @@
 /* A process on one partition. */
 struct use {
     struct wg_aql_node node;
-    struct wg_record_rings record;
+    struct wg_record_aql record;
     uint32_t busy_queues;   /* those with a backlog */
     uint64_t examine_at_ns; /* when to read their packets, unless they move */
     uint64_t ended_packets; /* of the backlog, behind a read index that lags */
@@ -191,7 +191,7 @@ static bool is_followed(const struct process *process)
 /* Sets the record's sums, and forgets what was read of the packets if a queue has moved on. */
 static void sum_up(const struct process *process, struct use *use)
 {
-    struct wg_record_rings *record = &use->record;
+    struct wg_record_aql *record = &use->record;
     uint64_t consumed_before = record->consumed_packets;
     uint32_t busy_before = use->busy_queues;
     const struct wg_aql_queue *queues;
@@ -241,7 +241,7 @@ static void search(struct wg_context *context, struct process *process)
 }
 
 /* The name of a kernel with many arguments ends with them, so the start says most. */
-static void take_name(struct wg_record_rings *record, const struct wg_aql_name *name, bool near)
+static void take_name(struct wg_record_aql *record, const struct wg_aql_name *name, bool near)
 {
     memset(record->kernel, 0, sizeof(record->kernel));
     if (!wg_text_copy(record->kernel, sizeof(record->kernel) - 3, name->text))
@@ -337,11 +337,11 @@ static void add_records(struct wg_context *context, const struct process *proces
 {
     for (size_t i = 0; is_followed(process) && i < process->use_count; i++) {
         const struct use *use = &process->uses[i];
-        struct wg_record_rings record = use->record;
+        struct wg_record_aql record = use->record;
 
         record.backlog_packets -= WG_MIN(use->ended_packets, record.backlog_packets);
         if (record.queues == use->node.queues && record.queues > 0)
-            wg_run_add(&context->run, WG_RECORD_RINGS, &record);
+            wg_run_add(&context->run, WG_RECORD_AQL, &record);
     }
 }
 

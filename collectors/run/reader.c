@@ -83,10 +83,10 @@ static bool make_usable(struct wg_record *record)
     case WG_RECORD_GRANT:
         CLEAN(record->grant.container);
         return true;
-    case WG_RECORD_RINGS:
-        record->rings.kernel[sizeof(record->rings.kernel) - 1] = '\0';
-        wg_text_clean_line(record->rings.kernel);
-        return is_partition(record->rings.gpu, record->rings.partition);
+    case WG_RECORD_AQL:
+        record->aql.kernel[sizeof(record->aql.kernel) - 1] = '\0';
+        wg_text_clean_line(record->aql.kernel);
+        return is_partition(record->aql.gpu, record->aql.partition);
     case WG_RECORD_USER:
         CLEAN(record->user.name);
         return true;

@@ -45,8 +45,8 @@ struct wg_activity {
     /* For how long the state has held. Waiting and stalled both count from the last progress. */
     double held_seconds;
     const char *hang_sign; /* It says why the workload is stalled rather than waiting. */
-    const struct wg_record_rings *standing; /* It names the kernel of that wait, or is NULL. */
-    double evicted_share;                   /* It covers the last minute. */
+    const struct wg_record_aql *standing; /* It names the kernel of that wait, or is NULL. */
+    double evicted_share;                 /* It covers the last minute. */
 
     /* Where the driver tells of an eviction only afterwards, that time has already been counted
      * for another state. The state's next seconds make up for it, and this much is still owed. */

@@ -13,7 +13,7 @@
 /* Ends a summary with the kernel in which the workload stands still, if that is known. */
 static const char *name_kernel(const struct wg_check *check, char ret[WG_SUMMARY_SIZE])
 {
-    const struct wg_record_rings *standing = check->activity->standing;
+    const struct wg_record_aql *standing = check->activity->standing;
 
     ret[0] = '\0';
     if (standing)

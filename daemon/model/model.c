@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "daemon/model/allocations.h"
+#include "daemon/model/aql_progress.h"
 #include "daemon/model/clients.h"
 #include "daemon/model/collector_states.h"
 #include "daemon/model/common_records.h"
@@ -13,7 +14,6 @@
 #include "daemon/model/oversubscription.h"
 #include "daemon/model/processes.h"
 #include "daemon/model/readings.h"
-#include "daemon/model/rings.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
 #include "daemon/model/waves.h"
@@ -85,7 +85,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
         [WG_COLLECTOR_RUNLIST] = { wg_apply_runlist },
         [WG_COLLECTOR_FDINFO] = { wg_apply_clients },
         [WG_COLLECTOR_ALLOCATIONS] = { wg_apply_allocations },
-        [WG_COLLECTOR_RINGS] = { wg_apply_rings },
+        [WG_COLLECTOR_RINGS] = { wg_apply_aql },
         [WG_COLLECTOR_EVENTS] = { wg_apply_logs },
         [WG_COLLECTOR_WAVES] = { wg_apply_waves, true },
         [WG_COLLECTOR_HQD] = { wg_apply_slots, true },

@@ -75,7 +75,7 @@ void wg_partition_process_free(void *process)
 {
     free(((struct wg_partition_process *)process)->progress);
     free(((struct wg_partition_process *)process)->sdma_queues.items);
-    free(((struct wg_partition_process *)process)->rings);
+    free(((struct wg_partition_process *)process)->aql);
     free(process);
 }
 

@@ -1,10 +1,10 @@
 /* What is served of a process on a partition. */
 #include "daemon/model/process_usage.h"
 
+#include "daemon/model/aql_progress.h"
 #include "daemon/model/collector_states.h"
 #include "daemon/model/partition_processes.h"
 #include "daemon/model/readings.h"
-#include "daemon/model/rings.h"
 #include "daemon/model/sdma_slots.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
@@ -76,7 +76,7 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
     usage[WG_USAGE_BACKLOG_PACKETS] = usage[WG_USAGE_NO_PROGRESS_SECONDS] = NAN;
     usage[WG_USAGE_HAS_BACKLOG] = usage[WG_USAGE_PROGRESS_AGE_SECONDS] = NAN;
     usage[WG_USAGE_COMPUTES] = NAN;
-    if (known && !wg_rings_settle(model, process) && are_slots_known(model, process))
+    if (known && !wg_aql_progress_settle(model, process) && are_slots_known(model, process))
         wg_progress_settle(model, process);
 
     usage[WG_USAGE_WAVES] = NAN;
@@ -116,8 +116,8 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
         return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_WAVES) ||
                !isnan(process->usage[WG_USAGE_WAVES]) ||
                (!isnan(partition->wave_resolution) && awaits_owner(model, process, used));
-    if (source == WG_RULE_COUNTED_FROM_SLOTS && process->rings)
-        return !may_compute || wg_rings_are_known(model, process) ||
+    if (source == WG_RULE_COUNTED_FROM_SLOTS && process->aql)
+        return !may_compute || wg_aql_progress_is_known(model, process) ||
                awaits_owner(model, process, used);
     if (source == WG_RULE_COUNTED_FROM_SLOTS)
         return !may_compute || wg_collector_skips(model, partition, WG_COLLECTOR_HQD) ||

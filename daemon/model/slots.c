@@ -149,7 +149,7 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
         return;
 
     /* Once packets have been counted from memory they always are, or some would count twice. */
-    if (slot->aql && slot->consumed_dwords != WG_UNKNOWN && !process->rings) {
+    if (slot->aql && slot->consumed_dwords != WG_UNKNOWN && !process->aql) {
         double packets = floor((double)slot->consumed_dwords / WG_PACKET_DWORDS);
         bool went_back = packets < progress->packets.raw;
 
@@ -169,7 +169,7 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
         progress->stalled_since_ns = 0;
     else if (moved || progress->stalled_since_ns == 0)
         progress->stalled_since_ns = seen_ns;
-    if (moved && progress->seen_ns != 0 && !(process->rings && process->rings->in_use))
+    if (moved && progress->seen_ns != 0 && !(process->aql && process->aql->in_use))
         wg_usage_add(process, WG_USAGE_QUEUE_MOVES, 1, seen_ns);
     progress->consumed_dwords = slot->consumed_dwords;
     progress->read_pointer = slot->read_pointer;
@@ -277,7 +277,7 @@ void wg_join_slots(struct wg_partition *partition)
         }
         if (process->named)
             forget_destroyed_queues(process, read);
-        if (partition->counts_packets && !process->rings)
+        if (partition->counts_packets && !process->aql)
             wg_usage_add(process, WG_USAGE_DISPATCHED_PACKETS, 0, partition->scan.end_ns);
     }
 }

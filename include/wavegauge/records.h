@@ -309,7 +309,7 @@ enum wg_position {
 #define WG_KERNEL_NAME_SIZE 104
 
 /* All of a process's compute queues on one partition, from its own memory, which it can forge. */
-struct wg_record_rings {
+struct wg_record_aql {
     uint64_t consumed_packets, backlog_packets;
     uint64_t still_ns;          /* the longest that a queue with a backlog has not advanced */
     uint64_t queues_changed_ns; /* the process's latest change that this takes in */

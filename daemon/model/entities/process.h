@@ -16,12 +16,12 @@ struct wg_progress {
 };
 
 /* What the collector `rings` has seen of a process on one partition. */
-struct wg_process_rings {
-    struct wg_record_rings record; /* the latest */
-    uint64_t run;                  /* the run that had it */
-    uint64_t still_since_ns;       /* since when no queue has advanced */
-    double packets;                /* all that were seen consumed, by destroyed queues too */
-    bool in_use;                   /* the usage was last settled from these */
+struct wg_aql_progress {
+    struct wg_record_aql record; /* the latest */
+    uint64_t run;                /* the run that had it */
+    uint64_t still_since_ns;     /* since when no queue has advanced */
+    double packets;              /* all that were seen consumed, by destroyed queues too */
+    bool in_use;                 /* the usage was last settled from these */
 };
 
 struct wg_sdma_queue {
@@ -82,5 +82,5 @@ struct wg_partition_process {
     struct wg_progress *progress;
     size_t progress_count, progress_capacity;
     struct wg_sdma_queues sdma_queues;
-    struct wg_process_rings *rings; /* NULL until they are first read */
+    struct wg_aql_progress *aql; /* NULL until they are first read */
 };

@@ -1,4 +1,4 @@
-#include "daemon/model/rings.h"
+#include "daemon/model/aql_progress.h"
 
 #include "daemon/model/common_records.h"
 #include "daemon/model/partition_processes.h"
@@ -7,7 +7,7 @@
 static void count_packets(struct wg_partition_process *process, bool is_first, uint64_t read_ns)
 {
     struct wg_counter *counter = &process->counters[WG_USAGE_DISPATCHED_PACKETS];
-    double growth = fmax(process->rings->packets - counter->total, 0);
+    double growth = fmax(process->aql->packets - counter->total, 0);
 
     if (is_first && !process->started_after_daemon) {
         wg_counter_add(counter, growth, read_ns);
@@ -17,66 +17,66 @@ static void count_packets(struct wg_partition_process *process, bool is_first, u
 }
 
 static void follow(const struct wg_incoming_run *incoming, struct wg_partition_process *process,
-                   const struct wg_record_rings *record)
+                   const struct wg_record_aql *record)
 {
     uint64_t read_ns = incoming->window.start_ns;
-    bool is_first = !process->rings;
+    bool is_first = !process->aql;
 
-    if (is_first && !(process->rings = calloc(1, sizeof(*process->rings))))
+    if (is_first && !(process->aql = calloc(1, sizeof(*process->aql))))
         return;
 
-    struct wg_process_rings *rings = process->rings;
-    uint64_t before = rings->record.consumed_packets;
+    struct wg_aql_progress *aql = process->aql;
+    uint64_t before = aql->record.consumed_packets;
 
     /* The sum falls when a queue is destroyed. */
     if (record->consumed_packets > before)
-        rings->packets += (double)(record->consumed_packets - before);
+        aql->packets += (double)(record->consumed_packets - before);
     if (record->consumed_packets > before && !is_first)
         wg_usage_add(process, WG_USAGE_QUEUE_MOVES, 1, read_ns);
-    if (record->consumed_packets != before || rings->record.backlog_packets == 0)
-        rings->still_since_ns = read_ns;
+    if (record->consumed_packets != before || aql->record.backlog_packets == 0)
+        aql->still_since_ns = read_ns;
 
-    rings->record = *record;
-    rings->record.compared |= !is_first;
-    rings->run = incoming->state->runs;
+    aql->record = *record;
+    aql->record.compared |= !is_first;
+    aql->run = incoming->state->runs;
     count_packets(process, is_first, read_ns);
 }
 
-void wg_apply_rings(struct wg_incoming_run *incoming)
+void wg_apply_aql(struct wg_incoming_run *incoming)
 {
     struct wg_record record;
 
     while (wg_incoming_next(incoming, &record)) {
         const struct wg_partition *partition =
-            record.type == WG_RECORD_RINGS
-                ? wg_incoming_partition(incoming, record.rings.gpu, record.rings.partition)
+            record.type == WG_RECORD_AQL
+                ? wg_incoming_partition(incoming, record.aql.gpu, record.aql.partition)
                 : NULL;
         struct wg_partition_process *process =
-            partition ? wg_partition_process_find(partition, record.rings.pid) : NULL;
+            partition ? wg_partition_process_find(partition, record.aql.pid) : NULL;
 
         /* Queues that are newer than the run may be those of another process with this pid. */
-        if (process && process->kfd.queues_changed_ns <= record.rings.queues_changed_ns)
-            follow(incoming, process, &record.rings);
+        if (process && process->kfd.queues_changed_ns <= record.aql.queues_changed_ns)
+            follow(incoming, process, &record.aql);
     }
 }
 
-bool wg_rings_settle(const struct wg_model *model, struct wg_partition_process *process)
+bool wg_aql_progress_settle(const struct wg_model *model, struct wg_partition_process *process)
 {
     const struct wg_collector_state *state = &model->collector_states[WG_COLLECTOR_RINGS];
     double *usage = process->usage;
 
-    if (process->rings)
-        process->rings->in_use = wg_rings_are_known(model, process);
+    if (process->aql)
+        process->aql->in_use = wg_aql_progress_is_known(model, process);
     if (process->kfd.queues[WG_QUEUE_COMPUTE] == 0 && state->reporting) {
         usage[WG_USAGE_BACKLOG_PACKETS] = usage[WG_USAGE_NO_PROGRESS_SECONDS] = 0;
         usage[WG_USAGE_HAS_BACKLOG] = usage[WG_USAGE_PROGRESS_AGE_SECONDS] = 0;
         usage[WG_USAGE_COMPUTES] = 0;
         return true;
     }
-    if (!wg_rings_are_known(model, process))
+    if (!wg_aql_progress_is_known(model, process))
         return false;
 
-    const struct wg_record_rings *record = &process->rings->record;
+    const struct wg_record_aql *record = &process->aql->record;
     uint64_t read_ns = state->window.start_ns;
     bool has_backlog = record->backlog_packets > 0;
 
@@ -93,23 +93,23 @@ bool wg_rings_settle(const struct wg_model *model, struct wg_partition_process *
         usage[WG_USAGE_NO_PROGRESS_SECONDS] = 0;
     else if (record->compared)
         usage[WG_USAGE_NO_PROGRESS_SECONDS] = wg_seconds(
-            WG_MAX(record->still_ns, read_ns - WG_MIN(process->rings->still_since_ns, read_ns)));
+            WG_MAX(record->still_ns, read_ns - WG_MIN(process->aql->still_since_ns, read_ns)));
     return true;
 }
 
-const struct wg_record_rings *wg_standing_kernel(const struct wg_model *model,
-                                                 const struct wg_partition_workload *pair)
+const struct wg_record_aql *wg_standing_kernel(const struct wg_model *model,
+                                               const struct wg_partition_workload *pair)
 {
     const struct wg_list *processes = &pair->partition->process_list;
-    const struct wg_record_rings *best = NULL;
+    const struct wg_record_aql *best = NULL;
 
     for (size_t i = 0; i < processes->count; i++) {
         const struct wg_partition_process *process = processes->items[i];
 
-        if (process->partition_workload == pair && wg_rings_are_known(model, process) &&
-            process->rings->record.kernel[0] &&
-            (!best || process->rings->record.position > best->position))
-            best = &process->rings->record;
+        if (process->partition_workload == pair && wg_aql_progress_is_known(model, process) &&
+            process->aql->record.kernel[0] &&
+            (!best || process->aql->record.position > best->position))
+            best = &process->aql->record;
     }
     return best;
 }
