@@ -90,7 +90,9 @@ static void follow_processes(struct wg_partition_totals *totals, const struct wg
 
     tally(&totals->waves, unless_absent(usage[WG_USAGE_WAVE_SECONDS], 0), seconds);
     tally(&totals->packets, unless_absent(usage[WG_USAGE_DISPATCHED_PACKETS], 0), seconds);
-    tally(&totals->evictions, unless_absent(usage[WG_USAGE_EVICTED_SECONDS], 0), seconds);
+    tally(&totals->evictions,
+          unless_absent(fmax(usage[WG_USAGE_EVICTED_SECONDS], usage[WG_USAGE_EVICTED]), 0),
+          seconds);
     tally(&totals->oversubscribed, step->meters->oversubscribed[partition->record.partition].growth,
           seconds);
 
@@ -168,6 +170,14 @@ static double at_most(double value, double limit)
     return value > limit ? limit : value;
 }
 
+static bool was_ever_known(const double seconds_in_state[WG_STATE_COUNT])
+{
+    for (enum wg_state state = 0; state < WG_STATE_COUNT; state++)
+        if (state != WG_STATE_UNKNOWN && seconds_in_state[state] > 0)
+            return true;
+    return false;
+}
+
 json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_allocation)
 {
     const double *growth = totals->growth, *in_state = growth + WG_VALUE_STATE_SECONDS;
@@ -176,6 +186,9 @@ json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_alloca
                       ? unless_unseen(&totals->allocations, growth[WG_VALUE_IDLE_SECONDS])
                       : at_most(in_state[WG_STATE_IDLE], live);
 
+    /* A workload whose state was never known has not been seen to be without idle time. */
+    if (in_state[WG_STATE_UNKNOWN] > 0 && !was_ever_known(in_state))
+        idle = NAN;
     if (evicted == 0)
         evicted = totals->may_be_evicted ? NAN : sum_of(&totals->evictions);
     double allocated = unless_unseen(&totals->allocations, growth[WG_USAGE_ALLOCATED_SECONDS]);
