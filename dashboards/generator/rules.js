@@ -17,6 +17,8 @@ const TALLY = 'model:wavegauge_gpus_by_property:count';
 const MOSTLY_STALLED = 'job:wavegauge_stalled_ranks:count';
 const ALONE = 'rank:wavegauge_stalled_alone:info';
 
+const JOB_KINDS = `workload_kind=~"${jobs.BATCH_KINDS}|${jobs.PART_KINDS}"`;
+
 /** @param {string} name @param {string[]} matchers */
 const metric = (name, ...matchers) => selector(`wavegauge_${name}`, ...matchers);
 
@@ -33,8 +35,7 @@ const FLEET = {
 
 /** Only jobs with a stalled rank are recorded, so that the later rules cost little. */
 function ranksOfStalledJobs() {
-  const stalled = `last_over_time(${
-    metric('workload_state', 'state="stalled"', `workload_kind=~"${jobs.BATCH_KINDS}|${jobs.PART_KINDS}"`)}[${jobs.GRACE}])`;
+  const stalled = `last_over_time(${metric('workload_state', 'state="stalled"', JOB_KINDS)}[${jobs.GRACE}])`;
   const members = lines(
     POD_JOBS,
     `and on (job_kind, job_id) ${parens(lines(POD_JOBS, `and on (workload_id) ${stalled}`))}`);
@@ -59,6 +60,8 @@ function stalledAlone() {
   return `group without (state) ${parens(lines(
     jobs.stalledFor(FLEET, jobs.CHECKPOINT_MINUTES),
     `unless on (${RANK}) ${parens(covered)}`,
+    '# vmalert shows a recorded series only rounds later, so a job gets a minute to become known.',
+    `unless (${metric('workload_state', 'state="stalled"', JOB_KINDS)} unless on (${RANK}) ${RANKS} offset 1m)`,
     'or',
     jobs.inState(FLEET, 'stalled'),
     `and on (${RANK}) ${parens(lines(single, `and on (${JOB}) ${HUNG}`))}`))}`;

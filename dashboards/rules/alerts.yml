@@ -335,6 +335,8 @@ groups:
                 and on (cluster, job, job_kind, job_id) (count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool) == 1)
               )
             )
+            # vmalert shows a recorded series only rounds later, so a job gets a minute to become known.
+            unless (wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool offset 1m)
             or
             wavegauge_workload_state{state="stalled"}
             and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
