@@ -74,6 +74,9 @@ static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank
                    fmax(facts[WG_FACT_LONGEST_WAIT], facts[WG_FACT_PACKETS_PER_SECOND]));
     double evicted = seconds_in(facts[WG_FACT_EVICTED_SECONDS], facts[WG_FACT_EVICTIONS_SEEN]);
     double idle = seconds_in(facts[WG_FACT_IDLE_SECONDS], facts[WG_FACT_KNOWN_SECONDS]);
+
+    /* The time in which no waves were sampled is judged by the rest. */
+    double full = facts[WG_FACT_FULL_SECONDS] * fmax(live / facts[WG_FACT_SAMPLED_SECONDS], 1);
     const struct {
         const char *key;
         double value, steps_per_unit;
@@ -81,8 +84,7 @@ static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank
         { "gpu_partition", strtod(rank->partition, NULL), 1 },
         { "allocated_seconds", held, 1 },
         { "idle_seconds", at_most(idle, seconds), 1 },
-        { "occupancy_mean_ratio", unused ? 0 : at_most(facts[WG_FACT_FULL_SECONDS] / held, 1),
-          1e4 },
+        { "occupancy_mean_ratio", unused ? 0 : at_most(full / held, 1), 1e4 },
         { "vram_peak_bytes", unused ? 0 : facts[WG_FACT_VRAM_PEAK], 1 },
         { "queues_peak", unused ? 0 : facts[WG_FACT_QUEUES_PEAK], 1 },
         { "energy_joules", facts[WG_FACT_ENERGY] / on_gpu, 1 },

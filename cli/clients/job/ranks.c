@@ -37,11 +37,15 @@
 static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_LIVE_SECONDS] = BY_PLACE("$s * count_over_time((" OWN("processes") " > 0)[$ds:$ss])"),
     [WG_FACT_ALLOCATED_SECONDS] = GROWTH("allocated_seconds_total"),
-    [WG_FACT_KNOWN_SECONDS] = BY_PLACE(PEAK(SECONDS_IN("!=\"unknown\""))),
+    [WG_FACT_KNOWN_SECONDS] = BY_PLACE(PEAK(SECONDS_IN("!=\"unknown\"")) " > 0"),
     [WG_FACT_IDLE_SECONDS] = TIME_IN(SECONDS_IN("=\"idle\"")),
     [WG_FACT_STALLED_SECONDS] = TIME_IN(SECONDS_IN("=\"stalled\"")),
     [WG_FACT_EVICTED_SECONDS] = TIME_IN(SECONDS_IN("=\"evicted\"")),
-    [WG_FACT_EVICTIONS_SEEN] = BY_PLACE("count_over_time(" OWN("evicted_seconds_total") "[$ds])"),
+
+    /* The driver's counter grows only when an eviction ends, so alone it can miss the last one. */
+    [WG_FACT_EVICTIONS_SEEN] = BY_PLACE(PEAK(OWN("evicted")) " or " PEAK(OWN("evicted_seconds_total")) " and ("
+        PEAK(OWN("dispatched_packets_total")) " or sum without (state) (" PEAK(SECONDS_IN("=\"working\"")) "))"),
+    [WG_FACT_SAMPLED_SECONDS] = BY_PLACE("increase(wavegauge_wave_sampled_seconds_total{$i}[$ds])"),
     [WG_FACT_FULL_SECONDS] = GROWTH("wave_seconds_total") " / " BY_PLACE(PEAK("wavegauge_wave_capacity{$i}")),
     [WG_FACT_VRAM_PEAK] = BY_PLACE(PEAK(OWN("vram_bytes"))),
     [WG_FACT_QUEUES_PEAK] = BY_PLACE(PEAK("wavegauge_workload_queues{$k type=\"compute\"}")),

@@ -12,7 +12,8 @@ enum wg_fact {
     WG_FACT_STALLED_SECONDS,
     WG_FACT_EVICTED_SECONDS,
     WG_FACT_EVICTIONS_SEEN,
-    WG_FACT_FULL_SECONDS, /* Its waves, as time at the partition's capacity. */
+    WG_FACT_FULL_SECONDS,    /* Its waves, as time at the partition's capacity. */
+    WG_FACT_SAMPLED_SECONDS, /* The waves were sampled for so long. */
     WG_FACT_VRAM_PEAK,
     WG_FACT_QUEUES_PEAK,
     WG_FACT_ENERGY, /* The GPU's, unless that was shared. */

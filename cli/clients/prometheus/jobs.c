@@ -11,7 +11,7 @@
 #define KEY_SIZE 640
 
 /* VictoriaMetrics refuses a query of over 16 kB. A UID is random, so its start tells it apart. */
-#define MOST_WHOLE_UIDS 32
+#define MOST_WHOLE_UIDS 16
 #define SHORT_UID 8
 
 /* The likelier causes come first. */
