@@ -1,13 +1,16 @@
 #!/usr/bin/python3
-"""Times `wavegauge job --prometheus` on a hung job of many simulated GPUs, from stored series.
+"""Times `job --prometheus` and `fleet` on a simulated fleet, and on one of ten times its size.
 
 Prometheus listens on 127.0.0.1 and is stopped at the end. WG_BUILD_DIR says which build to run.
 """
 
 import argparse
+import contextlib
+import io
 import json
 import os
 import pathlib
+import resource
 import statistics
 import sys
 import time
@@ -15,42 +18,78 @@ import time
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import Prometheus, run_wavegauge  # noqa: E402
-from harness.stored_jobs import ODD_NODE, StoredJobs, instance  # noqa: E402
+from harness.stored_fleet import make_unlike  # noqa: E402
+from harness.stored_jobs import FOR_COMMANDS, ODD_NODE, StoredJobs, instance  # noqa: E402
 
-JOB = "5000"
-LIMIT_SECONDS = 5
-ROUNDS = 3
+HUNG, HEALTHY = "5000", "5001"
+STEP = 30
+MOST_TIMES_THE_CPU = 12
 
 
-def time_once(prometheus):
-    began = time.monotonic()
-    result = run_wavegauge("job", JOB, f"--prometheus={prometheus.url}", "--format=json")
-    seconds = time.monotonic() - began
+def for_commands(node, labels, values):
+    return make_unlike(node, labels, values) if labels["__name__"] in FOR_COMMANDS else None
 
-    named = [(odd["kind"], odd["instance"]) for odd in json.loads(result.stdout)["odd_ones"]]
-    if named != [("stuck_on_host", instance(JOB, ODD_NODE))]:
-        sys.exit(f"the wrong ranks were named: {named}")
-    return seconds
+
+def children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_once(prometheus, *command):
+    """Returns the command's own CPU time, and how long it took."""
+    cpu, began = children_cpu_seconds(), time.monotonic()
+    result = run_wavegauge(*command, f"--prometheus={prometheus.url}", "--prometheus.timeout=5m",
+                           "--format=json", check=False, timeout=900)
+    taken = children_cpu_seconds() - cpu, time.monotonic() - began
+
+    assert result.stdout, result.stderr
+    answer = json.loads(result.stdout)
+    (job,) = answer.get("jobs", [answer])
+    named = [(odd["kind"], odd["instance"]) for odd in job["odd_ones"]]
+    assert named == [("stuck_on_host", instance(HUNG, ODD_NODE))], named
+    return taken
+
+
+def measure(nodes, options):
+    """The job has 64 of each 100 nodes. It hangs now, and the series go on for nine minutes."""
+    seconds = options.minutes * 60 + 540
+    start, hung_nodes = int(time.time()) - options.minutes * 60, nodes * 64 // 100
+    stored = StoredJobs(STEP)
+    stored.add_job(HUNG, "stuck_on_host", hung_nodes, start, seconds, 960, edit=for_commands)
+    stored.add_job(HEALTHY, "healthy", nodes - hung_nodes, start, seconds, edit=for_commands)
+
+    # The harness prints the log of each server that it stops.
+    with contextlib.redirect_stdout(io.StringIO()), Prometheus() as prometheus:
+        stored.send(prometheus)
+        return {command[0]: [time_once(prometheus, *command) for _ in range(options.rounds)]
+                for command in (["job", HUNG], ["fleet"])}
+
+
+def with_spread(values):
+    return f"{statistics.median(values):.3f} s ({min(values):.3f} to {max(values):.3f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=64, help="of eight GPUs each")
-    parser.add_argument("--minutes", type=int, default=60, help="the length of the job")
-    parser.add_argument("--interval", type=int, default=30, help="seconds between scrapes")
+    parser.add_argument("--nodes", type=int, default=100, choices=range(10, 101), metavar="10..100",
+                        help="of the smaller fleet, with eight GPUs each")
+    parser.add_argument("--minutes", type=int, default=10, choices=range(8, 121), metavar="8..120",
+                        help="for how long the job has run")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
-    stored = StoredJobs(options.interval)
-    stored.add_job(JOB, "stuck_on_host", options.nodes, int(time.time()) - 86400,
-                   options.minutes * 60)
-    with Prometheus() as prometheus:
-        stored.send(prometheus)
-        times = [time_once(prometheus) for _ in range(ROUNDS)]
-
-    print(f"{8 * options.nodes} GPUs, {options.minutes} minutes: "
-          f"{', '.join(f'{seconds:.2f} s' for seconds in times)}; "
-          f"load {os.getloadavg()[0]:.1f} on {len(os.sched_getaffinity(0))} cores")
-    return statistics.median(times) > LIMIT_SECONDS
+    sizes = {nodes: measure(nodes, options) for nodes in (options.nodes, 10 * options.nodes)}
+    ratios = []
+    for command in "job", "fleet":
+        medians = []
+        for nodes, times in sizes.items():
+            cpu, wall = zip(*times[command])
+            medians.append(statistics.median(cpu))
+            print(f"{command}, {nodes} nodes: CPU {with_spread(cpu)}, in {with_spread(wall)}")
+        ratios.append(medians[1] / medians[0])
+        print(f"{command}: {ratios[-1]:.1f} times the CPU")
+    print(f"load {os.getloadavg()[0]:.1f} on {len(os.sched_getaffinity(0))} cores")
+    return max(ratios) > MOST_TIMES_THE_CPU
 
 
 if __name__ == "__main__":

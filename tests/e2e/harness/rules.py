@@ -1,6 +1,7 @@
 """The shipped Prometheus rules."""
 
 import functools
+import json
 import re
 
 import yaml
@@ -32,11 +33,11 @@ def hasten(text):
     return DURATION.sub(lambda found: f"{found[1]}{int(found[2]) * MINUTES[found[3]]}s", text)
 
 
-def evaluated_each_second(directory):
+def evaluated_each_second(directory, or_seconds=1):
     """Returns copies of the rule files that differ only in their groups' intervals."""
     for path in RULE_FILES:
-        text = re.sub(r"interval: \w+", "interval: 1s", path.read_text())
-        (directory / path.name).write_text(text)
+        groups = [{**group, "interval": f"{or_seconds}s"} for group in groups_of(path)]
+        (directory / path.name).write_text(json.dumps({"groups": groups}))
     return [directory / path.name for path in RULE_FILES]
 
 

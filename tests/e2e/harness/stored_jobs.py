@@ -17,11 +17,11 @@ ODD_NODE = 3
 PEERS = {"healthy": "healthy", "throttled": "healthy", "waiting": "waiting",
          "stuck_on_host": "waiting", "spinning": "waiting"}
 
-SOURCE = "".join(path.read_text() for path in [
-    *RULE_FILES, *(path for part in ("job", "fleet", "prometheus")
-                   for path in (SOURCE_DIR / "cli/clients" / part).iterdir())])
-ASKED_FOR = metric_names(SOURCE) | {
+SOURCE = "".join(path.read_text() for part in ("job", "fleet", "prometheus")
+                 for path in (SOURCE_DIR / "cli/clients" / part).iterdir())
+FOR_COMMANDS = metric_names(SOURCE) | {"up"} | {
     f"wavegauge_workload_{name}" for name in re.findall(r'(?:OWN|GROWTH)\("(\w+)"\)', SOURCE)}
+ASKED_FOR = FOR_COMMANDS | metric_names("".join(path.read_text() for path in RULE_FILES))
 
 
 @functools.cache
