@@ -1,5 +1,7 @@
 """A Navi 31 goes through its power states, and neither the kernel nor the chip may complain."""
 
+import dataclasses
+
 import pytest
 
 from debug_kernel import debug_kernel
@@ -33,4 +35,17 @@ def test_radeon_under_the_daemon(radeon, registers):
 def test_radeon_under_the_commands(radeon):
     radeon.use(NAVI31)
     PowerStates(radeon, COMMANDS).visit_all()
+    assert_unharmed(radeon)
+
+
+def test_radeon_whose_registers_are_all_read(radeon):
+    """This kernel is too slow to read them within one hold, so GFXOFF is turned off."""
+    radeon.use(dataclasses.replace(NAVI31, amdgpu="ppfeaturemask=0xfff73fff"))
+    job = radeon.start(1, aql=1, waves=256, backlog=2, sdma=1, sdma_waiting=64)
+    radeon.serve("--registers=all", "--sample.waves=3s", "--sample.queues=3s")
+    for name in "waves_in_flight", "backlog_packets", "sdma_backlog_bytes":
+        radeon.wait_for(lambda: radeon.scrape().value(f"wavegauge_process_{name}",
+                                                      pid=str(job.pid)), name, patience=30)
+    radeon.stop_serving()
+    radeon.stop()
     assert_unharmed(radeon)
