@@ -6,8 +6,11 @@
 #
 # An alert about a node or a GPU keeps all target labels. A job spans nodes, so of the target labels
 # it is known only by `cluster` and `job`.
+#
+# A group whose alerts all wait for minutes is evaluated once a minute.
 groups:
   - name: wavegauge-scheduler
+    interval: 1m
     rules:
       # The counter has the exact time, which scrapes of the gauge can miss. The gauge has the cause.
       - record: partition:wavegauge_often_oversubscribed:ratio_rate5m
@@ -380,6 +383,7 @@ groups:
             {{- else }}Workloads: {{ $labels.workload_kind }} {{ $labels.workload_id }}{{ end }}
 
   - name: wavegauge-workloads
+    interval: 1m
     rules:
       - alert: WavegaugeWorkloadEvicted
         expr: |
@@ -698,6 +702,7 @@ groups:
           description: *by_processes
 
   - name: wavegauge-daemon
+    interval: 1m
     rules:
       - record: collector:wavegauge_down:info
         expr: wavegauge_collector_up == bool 0 == 1
