@@ -13,6 +13,7 @@ static const struct {
     { "evicted", WG_TIER_ODD_RANK, "check that node for full VRAM, NUMA balancing and swap" },
     { "spinning", WG_TIER_ODD_RANK, "run wavegauge inspect there, which names the kernel" },
     { "working", WG_TIER_SUSPECT, "see whether that rank is only late, or in another loop" },
+    { "waiting", WG_TIER_SUSPECT, "run wavegauge inspect there, which names the long kernel" },
     { "unseen", WG_TIER_SUSPECT, "run wavegauge doctor on that node" },
 };
 
@@ -58,6 +59,7 @@ void wg_explain_hang(struct wg_candidates *candidates)
                           &(struct wg_candidate){ WG_TIER_HANG, 0, "hung",
                                                   "run wavegauge inspect on two of its nodes, and "
                                                   "compare the kernels that the ranks are in" },
-                          "it hung with %.0f of %zu GPUs waiting, and no rank was seen to differ",
+                          "it %s with %.0f of %zu GPUs waiting, and no rank was seen to differ",
+                          json_is_false(json_object_get(hang, "confirmed")) ? "stalled" : "hung",
                           wg_json_number(hang, "waiting"), json_array_size(candidates->rows));
 }

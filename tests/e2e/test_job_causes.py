@@ -9,7 +9,7 @@ from harness import Prometheus, run_wavegauge
 from harness.stored_jobs import ODD_NODE, ODD_PLACE, StoredJobs, change_series, instance
 
 STEP, SECONDS = 30, 360
-START = int(time.time()) - 3 * 3600
+START = (int(time.time()) - 3 * 3600) // STEP * STEP
 END, HANG = START + SECONDS, START + SECONDS - 240
 GPU = ODD_PLACE["gpu"]
 
@@ -17,6 +17,7 @@ OWNED = {"PyTorchJob": "6000", "RayCluster": "6001", "JobSet": "6002", "Job": "6
          "LeaderWorkerSet": "6004"}
 REPLICAS, UNOWNED, MANY_PODS = "6005", "6006", "6007"
 FAULTS, RESET, OLD_RESET, FAST, SLOW = "6100", "6101", "6102", "6103", "6104"
+LONG_KERNEL = "6105"
 MOVED, RESTARTED, OLD_RELEASE, STORED_TWICE, CONTAINER = "6200", "6201", "6202", "6203", "6204"
 CONTAINER_ID = "c0ffee" * 10 + "abcd"
 
@@ -37,6 +38,12 @@ def relabel(**changes):
 
 def without_states(node, labels, values):
     return None if "workload_state" in labels["__name__"] else values
+
+
+def idle_as_waiting(node, labels, values):
+    if labels.get("state") == "idle" and (node, labels["gpu"]) == (ODD_NODE, GPU):
+        labels.update(state="waiting", source="edited")
+    return values
 
 
 def with_one_gpu(node, labels, values):
@@ -61,7 +68,9 @@ def prometheus():
     stored.add_job(SLOW, "healthy", 2, START + 600, SECONDS, edit=slow_down)
     stored.add_finding(SLOW, 0, "pcie_degraded", "warning", START + 660, 300)
 
-    stored.add_job(MOVED, "healthy", 1, START - 480, SECONDS, edit=relabel(instance="first"))
+    stored.add_job(LONG_KERNEL, "stuck_on_host", 4, START, SECONDS, edit=idle_as_waiting)
+
+    stored.add_job(MOVED, "healthy", 1, START - 420, SECONDS, edit=relabel(instance="first"))
     stored.add_job(RESTARTED, "healthy", 4, START - 480, SECONDS)
     for job in MOVED, RESTARTED:
         stored.add_job(job, "stuck_on_host", 4, START, SECONDS)
@@ -134,6 +143,11 @@ def test_faults_of_the_hardware_lead_the_report_of_a_hang(job, report):
 def test_a_reset_that_ended_the_job_leads_and_one_from_before_it_does_not(report):
     assert causes_of(report(RESET))[0] == ("gpu_reset", instance(RESET, 0))
     assert "gpu_reset" not in dict(causes_of(report(OLD_RESET)))
+
+
+def test_a_rank_in_a_long_kernel_is_named_and_the_stall_is_not_called_a_hang(job, report):
+    assert causes_of(report(LONG_KERNEL))[0] == ("waiting", instance(LONG_KERNEL, ODD_NODE))
+    assert "hung" not in job(f"train-{UNOWNED}-1").splitlines()[3]
 
 
 def test_a_slow_run_is_compared_with_a_fast_one(job, report):

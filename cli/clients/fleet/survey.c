@@ -6,8 +6,7 @@
 #include "cli/clients/prometheus/queries.def"
 #include "wavegauge/json_read.h"
 
-/* A rank that went at the start of a hang is still named after so long. */
-#define LONGEST_HANG_SECONDS 3600
+#define LONGEST_STALLED "max(wavegauge_workload_state_seconds_total{$k state=\"stalled\"})"
 
 /* A unit or a user of one name on two nodes is not one job. */
 #define SPANNING "workload_kind=~\"" WG_SPANNING_KINDS "\""
@@ -87,8 +86,12 @@ static int add_if_hung(struct wg_promql *promql, json_t *job, json_t *hung_jobs)
     if (json_array_size(hung) == 0)
         return hung ? 0 : -EINVAL;
 
-    wg_buffer_printf(wg_promql_set(promql, 'd'), "%d", LONGEST_HANG_SECONDS);
-    if (wg_ask_odd_ranks(promql, promql->now, json_object_get(job, "pods"), odd_ones) < 0)
+    /* A rank counts as gone if it was there shortly before the stall, as in the rules. */
+    json_auto_t *longest = wg_promql_at(promql, LONGEST_STALLED, promql->now);
+    wg_buffer_printf(wg_promql_set(promql, 'd'), "%.0f",
+                     fmax(wg_row_value(json_array_get(longest, 0)), 0) + WG_CHECKPOINT_SECONDS);
+    if (!longest ||
+        wg_ask_odd_ranks(promql, promql->now, json_object_get(job, "pods"), odd_ones) < 0)
         return -EINVAL;
 
     double stalled = wg_row_value(json_array_get(hung, 0));

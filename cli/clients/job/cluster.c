@@ -106,7 +106,7 @@ static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank
     return object;
 }
 
-/* Returns how many nodes there are. */
+/* Warns of nodes that missed scrapes. Returns how many nodes the job has. */
 static size_t check_nodes(struct wg_promql *promql, const struct wg_list *ranks, double seconds)
 {
     double step = wg_ranks_set_window(promql, seconds);

@@ -1,11 +1,11 @@
-/* For an id that is unknown: the known ones that are most like it. */
+/* Finds the known ids that are most like one that is unknown. */
 #pragma once
 
 #include "wavegauge/problem.h"
 
 #define WG_MOST_MATCHES 5
 
-/* Starts as `wanted`, and zeroes. It borrows the ids. */
+/* It starts as `wanted` and zeroes, and borrows the ids. */
 struct wg_matches {
     const char *wanted;
     const char *ids[WG_MOST_MATCHES];
@@ -16,6 +16,6 @@ struct wg_matches {
 /* Offers `id` if `name`, by which it is also known, is near enough. Either may be NULL. */
 void wg_matches_consider(struct wg_matches *matches, const char *name, const char *id);
 
-/* "no job ID `where`", and the near matches. Returns -EINVAL. */
+/* Sets the problem to "no job ID `where`" and the near matches. Returns -EINVAL. */
 int wg_matches_refuse(const struct wg_matches *matches, const char *where,
                       struct wg_problem *ret_problem);

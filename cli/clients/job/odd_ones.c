@@ -87,7 +87,10 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
                       round(stall->start - fmax(wg_row_value(json_array_get(waits, 0)), 0)),
                       "waiting", (json_int_t)wg_row_value(json_array_get(stalled, 0)), "confirmed",
                       confirmed));
-        wg_ranks_set_window(promql, moment - stall->start + WG_CHECKPOINT_SECONDS);
+
+        /* The ranks of an earlier run have not gone from this one. */
+        wg_ranks_set_window(promql,
+                            moment - fmax(stall->start - WG_CHECKPOINT_SECONDS, run->start));
         return wg_ask_odd_ranks(promql, moment, json_object_get(run->job, "pods"), odd_ones);
     }
     return rows ? 0 : -EINVAL;
