@@ -84,6 +84,7 @@ class Bench:
             stop_daemon(node)
             if node.machine:
                 node.unload()
+                node.forget()
             node.load(machine)
         return node
 
