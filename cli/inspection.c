@@ -13,6 +13,7 @@
 
 #define PATIENCE_NS (500 * WG_MILLISECOND)
 #define REPORT_WITHIN_NS (4 * WG_SECOND)
+#define PROCESSES_AT_FULL_RATE 8
 #define STACK_BYTES (1 << 20)
 
 /* The kernel gives the first namespace of each kind a fixed inode. */
@@ -39,6 +40,7 @@ struct wg_inspection {
     pthread_cond_t asked, answered;
     uint64_t request;
 
+    atomic_uint live_watchers;
     pthread_mutex_t open_mutex;
     atomic_bool yama_refused;
 };
@@ -112,6 +114,9 @@ static uint64_t wait_for_work(struct watcher *watcher)
     struct wg_inspection *inspection = watcher->inspection;
     uint64_t period_ns = watcher->process.aql ? inspection->sample_period_ns : 0;
 
+    /* The cost of sampling stays bounded, however many processes a job has. */
+    period_ns *= (inspection->live_watchers + PROCESSES_AT_FULL_RATE - 1) / PROCESSES_AT_FULL_RATE;
+
     /* Samples come at random instants, which no job's rhythm can match. */
     uint64_t jitter_ns = period_ns ? wg_mix(wg_io_now(inspection->node.io)) % period_ns : 0;
     struct timespec due = time_in(CLOCK_MONOTONIC, period_ns / 2 + jitter_ns);
@@ -152,6 +157,7 @@ static void *watch(void *argument)
     pthread_mutex_unlock(&inspection->mutex);
 
     open_process(inspection, process);
+    inspection->live_watchers++;
     do {
         uint64_t request = wait_for_work(watcher);
 
@@ -161,6 +167,7 @@ static void *watch(void *argument)
             answer(watcher, request);
     } while (process->error != -ESRCH);
 
+    inspection->live_watchers--;
     wg_aql_free(process->aql);
     json_decref(process->kernels);
     return NULL;

@@ -13,7 +13,7 @@
 struct wg_inspection;
 
 /* Unless `sample_period_ns` is 0, each process's kernels are sampled that often on average, from
- * the moment at which it is added. A sample of a busy queue costs about 15 us. */
+ * the moment at which it is added. Beyond eight processes, the period grows with their number. */
 int wg_inspection_new(struct wg_io *io, uint64_t sample_period_ns, struct wg_inspection **ret);
 
 /* Whether KFD's list of processes holds our pids. It does not inside a container. */

@@ -2,13 +2,14 @@
 #include <string.h>
 
 #include "cli/inspection.h"
+#include "wavegauge/json_read.h"
 
 #define MOST_KERNELS_SHOWN 20
 #define MOST_THREAD_GROUPS_SHOWN 8
 
 static const char *text_of(const json_t *object, const char *key)
 {
-    return json_string_value(json_object_get(object, key));
+    return wg_json_text(object, key, NULL);
 }
 
 static long long integer_of(const json_t *object, const char *key)
@@ -108,7 +109,7 @@ static void add_position(struct wg_buffer *out, const json_t *queue)
     if (json_is_integer(waits_for))
         wg_buffer_printf(out, "waits for queue %lld", integer_of(queue, "waits_for"));
     else if (json_is_string(waits_for))
-        wg_buffer_add_text(out, strcmp(json_string_value(waits_for), "host") == 0
+        wg_buffer_add_text(out, wg_json_is(queue, "waits_for", "host")
                                     ? "waits for the host, or for a copy"
                                     : "waits for a signal");
     if (text_of(queue, "next_kernel"))
@@ -175,7 +176,7 @@ static void add_thread_groups(struct wg_buffer *out, const json_t *threads, bool
 
     for (size_t i = 1; i < json_array_size(threads) && count < WG_ARRAY_LEN(shown); i++) {
         const json_t *thread = json_array_get(threads, i);
-        bool wanted = (strcmp(text_of(thread, "state"), "sleeping") == 0) == sleeping;
+        bool wanted = wg_json_is(thread, "state", "sleeping") == sleeping;
         size_t alike = 0;
 
         for (size_t n = 0; n < count; n++)

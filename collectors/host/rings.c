@@ -9,9 +9,12 @@
 
 #define PATIENCE_NS (200 * WG_MILLISECOND)
 
-/* A run spends about this long on searches and names. The first may be the only one, as in dump. */
-#define SLICE_NS (20 * WG_MILLISECOND)
-#define FIRST_SLICE_NS (3 * WG_SECOND)
+/* A run spends about this long on searches. The first may be the only one, as in dump. */
+#define SEARCH_NS (20 * WG_MILLISECOND)
+#define FIRST_SEARCH_NS (3 * WG_SECOND)
+
+/* Names get what the indexes leave of this, so that a crowd of stalls stretches no period. */
+#define RUN_NS (14 * WG_MILLISECOND)
 
 /* After a search or a name, a process waits for these multiples of what that took. */
 #define CPU_TIME_FACTOR 300
@@ -51,6 +54,7 @@ struct state {
     struct wg_list processes; /* by pid */
     uint64_t scanned_ns;      /* of the view from which they were listed */
     size_t cursor;            /* the process that is first to get a search or a name */
+    uint64_t indexes_ns;      /* what the last run took, without its searches and names */
     size_t most_kept_open;
     bool has_run;
     int own_right; /* 1 if we may read any process, -1 if not, and 0 until that matters */
@@ -295,18 +299,20 @@ static uint64_t cpu_ns(const struct wg_context *context)
 }
 
 /* Searches, or reads packets, if the process needs that and has had its rest. Returns the time. */
-static uint64_t do_slow_work(struct wg_context *context, struct process *process, bool has_time)
+static uint64_t do_slow_work(struct wg_context *context, struct process *process, bool may_search,
+                             bool may_examine)
 {
     uint64_t began_ns = wg_io_now(context->io);
-    bool must_search = needs_search(process, began_ns);
+    bool must_search = may_search && needs_search(process, began_ns);
     struct use *standing = NULL;
 
     for (size_t i = 0; is_followed(process) && i < process->use_count; i++) {
         sum_up(process, &process->uses[i]);
-        if (process->uses[i].busy_queues > 0 && began_ns >= process->uses[i].examine_at_ns)
+        if (may_examine && process->uses[i].busy_queues > 0 &&
+            began_ns >= process->uses[i].examine_at_ns)
             standing = &process->uses[i];
     }
-    if (!has_time || began_ns < process->rests_until_ns || !(must_search || standing))
+    if (began_ns < process->rests_until_ns || !(must_search || standing))
         return 0;
 
     uint64_t began_cpu_ns = cpu_ns(context);
@@ -360,7 +366,9 @@ static void check_right(struct wg_context *context, struct state *state)
 static void follow_processes(struct wg_context *context, struct state *state)
 {
     const struct wg_list *processes = &state->processes;
-    uint64_t slice_ns = state->has_run ? SLICE_NS : FIRST_SLICE_NS;
+    uint64_t search_ns = state->has_run ? SEARCH_NS : FIRST_SEARCH_NS;
+    uint64_t names_ns = RUN_NS - WG_MIN(state->indexes_ns, RUN_NS);
+    uint64_t began_ns = wg_io_now(context->io), spent_ns = 0;
     size_t first = state->cursor, refused = 0, opened = 0;
 
     for (size_t n = 0; n < processes->count && !context->abandoned; n++) {
@@ -368,10 +376,9 @@ static void follow_processes(struct wg_context *context, struct state *state)
         struct process *process = processes->items[index];
 
         update(context, process);
-        if (slice_ns > 0)
+        if (spent_ns <= names_ns)
             state->cursor = index + 1;
-        uint64_t spent_ns = do_slow_work(context, process, slice_ns > 0);
-        slice_ns -= WG_MIN(slice_ns, spent_ns);
+        spent_ns += do_slow_work(context, process, spent_ns <= search_ns, spent_ns <= names_ns);
         add_records(context, process);
 
         if (process->aql && index >= state->most_kept_open)
@@ -379,6 +386,7 @@ static void follow_processes(struct wg_context *context, struct state *state)
         refused += process->refused;
         opened += process->aql != NULL;
     }
+    state->indexes_ns = wg_io_now(context->io) - began_ns - spent_ns;
     if (refused > 0 && opened == 0)
         check_right(context, state);
 }

@@ -12,6 +12,9 @@
 /* A real name takes some microseconds. */
 #define MOST_CPU_US 50000
 
+/* A child of a process with threads may wait for a lock that one of them held. */
+#define MOST_WALL_SECONDS 2
+
 /* The C++ runtime's demangler, as the Itanium ABI declares it. */
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
 
@@ -23,13 +26,15 @@ struct result {
 static _Noreturn void demangle_and_exit(const char *symbol, struct result *result)
 {
     const struct itimerval limit = { .it_value.tv_usec = MOST_CPU_US };
-    sigset_t timer;
+    sigset_t timers;
 
-    sigemptyset(&timer);
-    sigaddset(&timer, SIGPROF);
-    signal(SIGPROF, SIG_DFL);
-    if (sigprocmask(SIG_UNBLOCK, &timer, NULL) < 0 || setitimer(ITIMER_PROF, &limit, NULL) < 0)
+    sigemptyset(&timers);
+    sigaddset(&timers, SIGPROF);
+    sigaddset(&timers, SIGALRM);
+    if (signal(SIGPROF, SIG_DFL) == SIG_ERR || signal(SIGALRM, SIG_DFL) == SIG_ERR ||
+        sigprocmask(SIG_UNBLOCK, &timers, NULL) < 0 || setitimer(ITIMER_PROF, &limit, NULL) < 0)
         _exit(EXIT_FAILURE);
+    alarm(MOST_WALL_SECONDS);
 
     const char *text = __cxa_demangle(symbol, NULL, NULL, NULL);
     if (text) {

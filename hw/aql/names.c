@@ -107,7 +107,7 @@ static int find_link(struct wg_aql *aql, uint64_t kernel, uint64_t *ret_link, ui
     struct link_map link;
 
     int r = wg_memory_read(&aql->memory, aql->r_debug, &debug, sizeof(debug));
-    if (r < 0)
+    if (r != 0)
         return r;
 
     for (uint64_t at = debug.first, count = 1; at; at = link.next, count++) {
@@ -121,7 +121,7 @@ static int find_link(struct wg_aql *aql, uint64_t kernel, uint64_t *ret_link, ui
             seen = at;
 
         r = wg_memory_read(&aql->memory, at, &link, sizeof(link));
-        if (r < 0)
+        if (r != 0)
             return r;
         if (link.bias <= kernel && link.bias > best_bias) {
             best = at;
@@ -141,7 +141,7 @@ static int find_copy(struct wg_aql *aql, uint64_t kernel, struct wg_aql_known_na
     int r = find_r_debug(aql);
     if (r == 0)
         r = find_link(aql, kernel, &link, &bias);
-    if (r < 0)
+    if (r != 0)
         return r;
 
     r = wg_memory_read(memory, link - SEGMENTS_BEFORE_LINK, &segments, sizeof(segments));

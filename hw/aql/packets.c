@@ -176,7 +176,7 @@ int wg_aql_read_head(struct wg_aql *aql, const struct wg_aql_queue *queue, struc
             r = read_packets(aql, queue, queue->read_index, count, packets);
         if (r == 0)
             r = wg_aql_read_queue(aql, queue, &after);
-        if (r < 0)
+        if (r != 0)
             return r;
 
         /* Once the read index has passed a slot, it is invalid and may be written anew. */

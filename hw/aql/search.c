@@ -179,7 +179,7 @@ static int try_page(struct search *search, uint64_t address)
     r = wg_aql_read_queue(search->aql, &queue, &values);
     if (r == 0)
         r = wg_memory_read(memory, values.doorbell_signal, &signal, sizeof(signal));
-    if (r < 0)
+    if (r != 0)
         return r;
 
     queue.doorbell_signal = values.doorbell_signal;

@@ -5,6 +5,7 @@ Usage: PYTHONPATH=tests/e2e python3 tests/bench/rings_crowd.py
 """
 
 import contextlib
+import io
 import pathlib
 import resource
 import tempfile
@@ -40,6 +41,7 @@ def main() -> None:
           contextlib.ExitStack() as stack):
         run(BUILD_DIR / "tests/bench/bench_tree", "crowded", directory, timeout=600)
         count = start_processes(pathlib.Path(directory), stack)
+        stack.enter_context(contextlib.redirect_stdout(io.StringIO()))  # The daemon's log.
         daemon = stack.enter_context(Daemon(f"--path.rootfs={directory}", "--collector.rings",
                                             f"--collector.workload.limit={count}"))
         process = psutil.Process(daemon.sampler_pid)
@@ -59,8 +61,8 @@ def main() -> None:
                        for sample in metrics.select("wavegauge_workload_backlog_packets"))
         periods = {name: metrics.value("wavegauge_collector_period_seconds", collector=name)
                    for name in ("rings", "process")}
-        print(f"{followed} of {count} processes followed; periods in seconds: {periods}; "
-              f"of a core: rings {rings / seconds:.2%}, the sampler {sampler / seconds:.2%}")
+    print(f"{followed} of {count} processes followed; periods in seconds: {periods}; "
+          f"of a core: rings {rings / seconds:.2%}, the sampler {sampler / seconds:.2%}")
 
 
 if __name__ == "__main__":

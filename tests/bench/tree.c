@@ -62,6 +62,10 @@ static int copy_entry(void *context, const struct wg_io_entry *entry)
     /* These are hundreds of megabytes on a crowded node, and are not read beside amdgpu_regs2. */
     if (strcmp(entry->name, "hqds") == 0 || strcmp(entry->name, "mqds") == 0)
         return 0;
+
+    /* This one is as long as the address space. */
+    if (strcmp(entry->name, "pagemap") == 0)
+        return 0;
     if (strcmp(entry->name, "amdgpu_regs2") == 0)
         return mknod(place.path, S_IFREG | 0644, 0) < 0 ? -errno : 0;
     if (io->ops->readlink(io, place.path, target, sizeof(target)) == 0)

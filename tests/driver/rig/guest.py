@@ -10,6 +10,8 @@ import socket
 import subprocess
 import time
 
+import psutil
+
 from .image import make_initramfs
 from .kernel import WORK_DIR
 
@@ -59,7 +61,6 @@ class Guest:
         khz = 1000000 if counted_time else host_khz()
         clock = ["-icount", "shift=2,sleep=off"] if counted_time else []
         self._log = open(self.results / "commands", "w", buffering=1)
-        self._started = time.monotonic()
         self._port, theirs = socket.socketpair()
         with theirs:
             self._qemu = subprocess.Popen(
@@ -82,12 +83,16 @@ class Guest:
     def alive(self):
         return self._qemu.poll() is None
 
+    def cpu_seconds(self):
+        """What QEMU has cost the host so far."""
+        return sum(psutil.Process(self._qemu.pid).cpu_times()[:2]) if self.alive else 0
+
     def console(self):
         return (self.results / "console").read_text(errors="replace")
 
     def execute(self, command):
         """Returns a shell command's status, and all that it printed, as bytes."""
-        self._log.write(f"{time.monotonic() - self._started:7.1f} {command}\n")
+        self._log.write(f"{self.cpu_seconds():7.1f} {command}\n")
         token = secrets.token_hex(8)
         end = re.compile(rf"{token} (\d+)\n".encode())
         deadline = time.monotonic() + self.command_limit
