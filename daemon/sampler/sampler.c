@@ -10,6 +10,16 @@
  * watching. */
 #define SUPERVISOR_PHASE_NS (250 * WG_MILLISECOND)
 
+void wg_sampler_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 int wg_sampler_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
                    struct wg_sampler **ret)
 {

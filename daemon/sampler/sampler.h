@@ -9,6 +9,10 @@
 
 struct wg_sampler;
 
+/* Polled attributes stay open, and a large node has more of them than the usual soft limit. Call
+ * this before wg_sampler_new. */
+void wg_sampler_raise_descriptor_limit(void);
+
 /* Borrows all three for as long as it lives. */
 int wg_sampler_new(struct wg_io *io, const struct wg_config *config, struct wg_rings *rings,
                    struct wg_sampler **ret);

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,17 +15,6 @@
 /* The sampler needs these for debugfs, other users' fdinfo and /dev/kmsg, and drops all others. */
 #define SAMPLER_CAPABILITIES                                                                       \
     (WG_CAPABILITY(CAP_DAC_READ_SEARCH) | WG_CAPABILITY(CAP_SYS_PTRACE) | WG_CAPABILITY(CAP_SYSLOG))
-
-/* Polled attributes stay open, and a large node has more of them than the usual soft limit. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
 
 /* A terminal signals both processes, but only the server should react. */
 static void reset_signals(void)
@@ -54,7 +42,7 @@ static int sample(struct wg_io *io, const struct wg_config *config, struct wg_ri
         return -ESRCH;
 
     reset_signals();
-    raise_descriptor_limit();
+    wg_sampler_raise_descriptor_limit();
 
     r = wg_sampler_new(io, config, rings, &sampler);
     return r < 0 ? r : wg_sampler_run(sampler);
