@@ -2,6 +2,7 @@
 #include "sim/world.h"
 
 #define IDLE_POWER_SHARE 0.18
+#define SPINNING_POWER_SHARE 0.25
 #define XGMI_KILOBYTES_PER_BUSY_SECOND 2e7
 #define XCC_STRIDE_DWORDS 0x10000
 
@@ -166,12 +167,14 @@ uint64_t wg_sim_device_vram_used(const struct wg_sim *sim, const struct wg_sim_d
 
 static double busy_swing(const struct wg_sim_gpu *plan)
 {
+    if (plan->phases[0].span.for_ms)
+        return 0;
     return WG_MIN(plan->busy_swing, WG_MIN(plan->busy, 1 - plan->busy));
 }
 
-static double power_share(const struct wg_sim_gpu *plan)
+static double power_above_idle(double busy, double spinning)
 {
-    return (1 - IDLE_POWER_SHARE) * (plan->spinning ? 0.25 : 1);
+    return (1 - IDLE_POWER_SHARE) * (busy - (1 - SPINNING_POWER_SHARE) * spinning);
 }
 
 static unsigned between(double low, double high, double share)
@@ -179,9 +182,17 @@ static unsigned between(double low, double high, double share)
     return (unsigned)(low + (high - low) * share + 0.5);
 }
 
-static double busy_at(const struct wg_sim_device *device, uint64_t now)
+struct wg_sim_gpu_phase wg_sim_device_phase(const struct wg_sim_device *device, uint64_t now)
 {
-    return device->plan.busy + busy_swing(&device->plan) * wg_sim_wander(device->index, now);
+    const struct wg_sim_gpu *plan = &device->plan;
+
+    for (size_t i = 0; i < WG_SIM_MAX_PHASES; i++)
+        if (wg_sim_span_active(&plan->phases[i].span, now))
+            return plan->phases[i];
+    return (struct wg_sim_gpu_phase){
+        .busy = plan->busy + busy_swing(plan) * wg_sim_wander(device->index, now),
+        .spinning = plan->spinning,
+    };
 }
 
 static double die_cap_watts(const struct wg_sim_device *device)
@@ -191,8 +202,10 @@ static double die_cap_watts(const struct wg_sim_device *device)
 
 static unsigned die_watts(const struct wg_sim_device *device, uint64_t now)
 {
+    struct wg_sim_gpu_phase phase = wg_sim_device_phase(device, now);
+
     return between(0, die_cap_watts(device),
-                   IDLE_POWER_SHARE + power_share(&device->plan) * busy_at(device, now));
+                   IDLE_POWER_SHARE + power_above_idle(phase.busy, phase.spinning * phase.busy));
 }
 
 /* A package has one sensor, on its first die. */
@@ -212,7 +225,8 @@ static bool runs_waves(const struct wg_sim_device *device, uint64_t now)
             const struct wg_sim_task *task = list->queues[i]->task;
             const struct wg_sim_work *work = list->queues[i]->work;
 
-            if (work->kind == WG_SIM_COMPUTE && work->load > 0 && wg_sim_task_alive(task, now) &&
+            if (work->kind == WG_SIM_COMPUTE && wg_sim_task_alive(task, now) &&
+                wg_sim_work_phase(task, work, now).load > 0 &&
                 wg_sim_span_active(&work->life, wg_sim_task_age(task, now)))
                 return true;
         }
@@ -232,12 +246,13 @@ static unsigned busy_percent(const struct wg_sim_device *device, double busy, ui
 struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, uint64_t now)
 {
     const struct wg_sim_chip_facts *chip = device->chip;
-    double busy = busy_at(device, now);
+    struct wg_sim_gpu_phase phase = wg_sim_device_phase(device, now);
+    double busy = phase.busy;
     bool throttled = wg_sim_span_active(&device->plan.throttled, now);
 
     return (struct wg_sim_sensors){
         .busy_percent = busy_percent(device, busy, now),
-        .memory_busy_percent = device->plan.spinning ? 0 : between(0, 50, busy),
+        .memory_busy_percent = phase.spinning ? 0 : between(0, 50, busy),
         .watts = reported_watts(device, now),
         .edge_celsius = between(33, 68, busy),
         .junction_celsius =
@@ -252,13 +267,15 @@ struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, 
 }
 
 static struct wg_sim_totals totals_of(const struct wg_sim_device *device, double seconds,
-                                      double busy_seconds, double throttled_seconds)
+                                      double busy_seconds, double spinning_seconds,
+                                      double throttled_seconds)
 {
     return (struct wg_sim_totals){
         .seconds = seconds,
         .busy_seconds = busy_seconds,
+        .spinning_seconds = spinning_seconds,
         .joules = die_cap_watts(device) *
-                  (IDLE_POWER_SHARE * seconds + power_share(&device->plan) * busy_seconds),
+                  (IDLE_POWER_SHARE * seconds + power_above_idle(busy_seconds, spinning_seconds)),
         .throttled_seconds = throttled_seconds,
         .xgmi_kilobytes = XGMI_KILOBYTES_PER_BUSY_SECOND * busy_seconds,
     };
@@ -269,8 +286,18 @@ struct wg_sim_totals wg_sim_device_totals(const struct wg_sim_device *device, ui
     const struct wg_sim_gpu *plan = &device->plan;
     double busy_ms =
         plan->busy * (double)now + busy_swing(plan) * wg_sim_wander_total(device->index, now);
+    double spinning_ms = plan->spinning * busy_ms;
+
+    for (size_t i = 0; i < WG_SIM_MAX_PHASES; i++) {
+        const struct wg_sim_gpu_phase *phase = &plan->phases[i];
+        double ms = (double)wg_sim_span_total(&phase->span, now);
+
+        busy_ms += (phase->busy - plan->busy) * ms;
+        spinning_ms += (phase->spinning * phase->busy - plan->spinning * plan->busy) * ms;
+    }
+
     struct wg_sim_totals totals =
-        totals_of(device, (double)now / 1000, busy_ms / 1000,
+        totals_of(device, (double)now / 1000, busy_ms / 1000, spinning_ms / 1000,
                   (double)wg_sim_span_total(&plan->throttled, now) / 1000);
 
     totals.errors = plan->error_every_ms ? now / plan->error_every_ms : 0;
@@ -289,6 +316,8 @@ struct wg_sim_totals wg_sim_device_counters(const struct wg_sim_device *device, 
     struct wg_sim_totals counters =
         totals_of(device, earlier + end.seconds - start.seconds,
                   WG_MAX(0, earlier * plan->busy + end.busy_seconds - start.busy_seconds),
+                  WG_MAX(0, earlier * plan->spinning * plan->busy + end.spinning_seconds -
+                                start.spinning_seconds),
                   end.throttled_seconds - start.throttled_seconds);
 
     /* The driver keeps this total, so it outlives a reset. */

@@ -193,8 +193,9 @@ static void measure(const struct wg_sim_place *place, uint64_t ret[QUANTITY_COUN
         [XGMI_SPEED] = 32,
         [BUSY_SUM] = accumulates ? (uint64_t)(counters.busy_seconds * 1e5) : UNSUPPORTED,
         [MEMORY_BUSY_SUM] =
-            accumulates ? (uint64_t)(counters.busy_seconds * (device->plan.spinning ? 0 : 5e4))
-                        : UNSUPPORTED,
+            accumulates
+                ? (uint64_t)(fmax(counters.busy_seconds - counters.spinning_seconds, 0) * 5e4)
+                : UNSUPPORTED,
         [REPLAYS] = wg_sim_device_replays(device, place->now),
         [XGMI_DATA] = (uint64_t)counters.xgmi_kilobytes,
         [XGMI_STATUS] = sees_links,

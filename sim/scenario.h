@@ -7,6 +7,7 @@
 #define WG_SIM_MAX_GPUS 16
 #define WG_SIM_MAX_WORK 8
 #define WG_SIM_MAX_EVENTS 32
+#define WG_SIM_MAX_PHASES 6
 
 #define WG_SIM_MIB (UINT64_C(1) << 20)
 #define WG_SIM_GIB (UINT64_C(1) << 30)
@@ -90,6 +91,13 @@ enum wg_sim_ailment {
     WG_SIM_LEAKED_VRAM,    /* a sixth of it is in use, by no process */
 };
 
+/* A time in which a GPU's sensors differ from the usual. One GPU's phases must not overlap. */
+struct wg_sim_gpu_phase {
+    struct wg_sim_span span;
+    double busy;
+    bool spinning;
+};
+
 /* GPUs are probed, and so numbered by KFD, in the order in which the scenario lists them. */
 struct wg_sim_gpu {
     enum wg_sim_chip chip;
@@ -120,8 +128,9 @@ struct wg_sim_gpu {
     unsigned metrics_revision; /* N of gpu_metrics 1.N, from 3 to 9; by default the kernel's */
     uint64_t uptime_ms;        /* how long its firmware had run at the start: brings on a wrap */
     double busy;               /* mean, from 0 to 1 */
-    double busy_swing;
-    bool spinning; /* busy with a loop that touches no memory and draws little power */
+    double busy_swing;         /* ignored if it has phases */
+    bool spinning;             /* busy with a loop that touches no memory and draws little power */
+    struct wg_sim_gpu_phase phases[WG_SIM_MAX_PHASES];
     struct wg_sim_span throttled; /* by power */
     uint64_t error_every_ms;      /* one correctable memory error and one PCIe replay */
 
@@ -137,6 +146,15 @@ enum wg_sim_kind {
     WG_SIM_MEMORY,   /* through KFD, without a queue; on a Gaudi, ownership of the device */
     WG_SIM_GRAPHICS, /* a DRM client, which KFD does not see */
     WG_SIM_VIDEO,
+};
+
+/* A time in which compute queues go at another pace, stand still or are empty. The phases of one
+ * piece of work must overlap neither each other, nor its stall, nor an eviction. */
+struct wg_sim_work_phase {
+    struct wg_sim_span span;
+    double load;
+    unsigned backlog_packets;
+    unsigned packets_per_second;
 };
 
 /* What a process does on one partition. Its times count from the process's start. */
@@ -157,6 +175,7 @@ struct wg_sim_work {
     unsigned packets_per_second;
     unsigned ring_bytes; /* a power of two; 1 MiB by default */
     struct wg_sim_span stall;
+    struct wg_sim_work_phase phases[WG_SIM_MAX_PHASES];
     bool pm4;
     bool gws;
     bool waiting; /* its IQ timer runs */

@@ -123,7 +123,8 @@ static void launch_waves(const struct wg_sim_chip_facts *chip, uint64_t now,
          * queue's own. */
         double fast_variation = (double)(wg_mix(now / 50 * 8191 + queue->serial) % 201) / 100 - 1;
         double wander = 0.8 * wg_sim_wander(queue->task->plan.pid, now) + 0.2 * fast_variation;
-        shares[i] = queue->work->load * (1 + WG_MIN(queue->work->swing, 1) * wander);
+        shares[i] = wg_sim_work_phase(queue->task, queue->work, now).load *
+                    (1 + WG_MIN(queue->work->swing, 1) * wander);
         total += shares[i];
     }
 

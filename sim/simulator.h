@@ -60,6 +60,7 @@ const struct wg_sim_scenario *wg_sim_scenario_of(const struct wg_sim *sim);
 struct wg_sim_totals {
     double seconds;
     double busy_seconds;
+    double spinning_seconds; /* a part of the former */
     double joules;
     double throttled_seconds;
     double xgmi_kilobytes; /* of each link, each way */

@@ -107,6 +107,17 @@ struct wg_sim_holding wg_sim_task_holding(const struct wg_sim *sim, const struct
     return holding;
 }
 
+struct wg_sim_work_phase wg_sim_work_phase(const struct wg_sim_task *task,
+                                           const struct wg_sim_work *work, uint64_t now)
+{
+    for (size_t i = 0; i < WG_SIM_MAX_PHASES && work->phases[i].span.for_ms; i++)
+        if (wg_sim_span_active(&work->phases[i].span, wg_sim_task_age(task, now)))
+            return work->phases[i];
+    return (struct wg_sim_work_phase){ .load = work->load,
+                                       .backlog_packets = work->backlog_packets,
+                                       .packets_per_second = work->packets_per_second };
+}
+
 uint32_t wg_sim_queue_doorbell(const struct wg_sim *sim, const struct wg_sim_queue *queue)
 {
     unsigned gpu = queue->work->gpu;
@@ -140,15 +151,25 @@ uint64_t wg_sim_queue_consumed(const struct wg_sim_queue *queue, uint64_t now)
      * backwards. */
     const struct wg_sim_span *pause =
         work->stall.for_ms ? &work->stall : &queue->task->plan.evicted;
-    return (age - made - time_within(pause, made, age)) * work->packets_per_second / 1000;
+    uint64_t usual_ms = age - made - time_within(pause, made, age), in_phases = 0;
+
+    for (size_t i = 0; i < WG_SIM_MAX_PHASES && work->phases[i].span.for_ms; i++) {
+        uint64_t ms = time_within(&work->phases[i].span, made, age);
+
+        usual_ms -= ms;
+        in_phases += ms * work->phases[i].packets_per_second;
+    }
+    return (usual_ms * work->packets_per_second + in_phases) / 1000;
 }
 
 unsigned wg_sim_queue_backlog(const struct wg_sim_queue *queue, uint64_t now)
 {
     const struct wg_sim_work *work = queue->work;
-    double backlog = work->backlog_packets;
+    struct wg_sim_work_phase phase = wg_sim_work_phase(queue->task, work, now);
+    double backlog = phase.backlog_packets;
+    bool stands_still = phase.span.for_ms && phase.packets_per_second == 0;
 
-    if (!wg_sim_span_active(&work->stall, wg_sim_task_age(queue->task, now)))
+    if (!stands_still && !wg_sim_span_active(&work->stall, wg_sim_task_age(queue->task, now)))
         backlog *= 1 + WG_MIN(work->swing, 1) * wg_sim_wander(~(uint64_t)queue->serial, now);
     return WG_MIN((unsigned)backlog, work->ring_bytes / WG_SIM_PACKET_BYTES);
 }

@@ -282,6 +282,7 @@ static enum wg_sim_doing doing_of(const struct wg_sim *sim, const struct wg_sim_
 {
     const struct wg_sim_device *device = &sim->devices[work->gpu];
     bool is_stopped = wg_sim_span_active(&work->stall, wg_sim_task_age(task, now));
+    struct wg_sim_work_phase phase = wg_sim_work_phase(task, work, now);
 
     if (work->kind == WG_SIM_MEMORY)
         return wg_sim_is_amd(device) || device->plan.busy == 0 ? WG_SIM_HAS_NO_WORK
@@ -289,11 +290,12 @@ static enum wg_sim_doing doing_of(const struct wg_sim *sim, const struct wg_sim_
     if (!wg_sim_is_drm_client(work->kind) && wg_sim_task_evicted(task, now))
         return WG_SIM_EVICTED;
     if (!is_stopped &&
-        (work->packets_per_second > 0 || (work->kind != WG_SIM_COMPUTE && work->load > 0)))
+        (phase.packets_per_second > 0 || (work->kind != WG_SIM_COMPUTE && work->load > 0)))
         return WG_SIM_ADVANCING;
-    if (work->load == 0 && work->backlog_packets == 0)
+    if (phase.load == 0 && phase.backlog_packets == 0)
         return WG_SIM_HAS_NO_WORK;
-    return device->plan.spinning || work->load == 0 ? WG_SIM_HUNG : WG_SIM_IN_A_LONG_KERNEL;
+    return wg_sim_device_phase(device, now).spinning || phase.load == 0 ? WG_SIM_HUNG
+                                                                        : WG_SIM_IN_A_LONG_KERNEL;
 }
 
 enum wg_sim_doing wg_sim_process_doing(const struct wg_sim *sim, size_t process, unsigned gpu,

@@ -138,6 +138,7 @@ uint32_t wg_sim_device_iq_wait(const struct wg_sim *sim, const struct wg_sim_dev
                                unsigned which);
 uint64_t wg_sim_device_vram_used(const struct wg_sim *sim, const struct wg_sim_device *device,
                                  uint64_t now);
+struct wg_sim_gpu_phase wg_sim_device_phase(const struct wg_sim_device *device, uint64_t now);
 struct wg_sim_sensors wg_sim_device_sensors(const struct wg_sim_device *device, uint64_t now);
 struct wg_sim_totals wg_sim_device_totals(const struct wg_sim_device *device, uint64_t now);
 
@@ -165,6 +166,10 @@ struct wg_sim_holding wg_sim_task_holding(const struct wg_sim *sim, const struct
                                           uint64_t now);
 bool wg_sim_work_alive(const struct wg_sim *sim, const struct wg_sim_task *task,
                        const struct wg_sim_work *work, uint64_t now);
+
+/* Returns the phase that the work is in, or else its usual pace. */
+struct wg_sim_work_phase wg_sim_work_phase(const struct wg_sim_task *task,
+                                           const struct wg_sim_work *work, uint64_t now);
 uint32_t wg_sim_queue_doorbell(const struct wg_sim *sim, const struct wg_sim_queue *queue);
 uint32_t wg_sim_queue_mapped_bytes(const struct wg_sim *sim, const struct wg_sim_queue *queue);
 uint64_t wg_sim_queue_consumed(const struct wg_sim_queue *queue, uint64_t now);
