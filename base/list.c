@@ -54,6 +54,14 @@ void *wg_list_insert_new(struct wg_list *list, size_t index, size_t size)
     return item && wg_list_insert(list, index, item) ? WG_STEAL(item) : NULL;
 }
 
+void *wg_list_get(struct wg_list *list, const void *key, wg_list_compare compare, size_t size)
+{
+    size_t index;
+    void *item = wg_list_find(list, key, compare, &index);
+
+    return item ? item : wg_list_insert_new(list, index, size);
+}
+
 void wg_list_compact(struct wg_list *list)
 {
     size_t kept = 0;

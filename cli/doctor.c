@@ -67,13 +67,11 @@ static void add_collectors(struct report *report, const json_t *owner)
 
 static void add_host(struct report *report, const json_t *snapshot, const struct wg_config *config)
 {
-    const json_t *drivers = json_object_get(snapshot, "driver_info");
     char line[256];
 
     wg_buffer_printf(report->text, "wavegauge " WG_VERSION "%s\n",
                      strcmp(text_of(snapshot, "backend"), "live") ? ", on a simulated node" : "");
-    for (size_t i = 0; i < json_array_size(drivers); i++) {
-        const json_t *driver = json_array_get(drivers, i);
+    WG_EACH_JSON(driver, json_object_get(snapshot, "driver_info")) {
         const char *version = text_of(driver, "version");
         const char *kernel = text_of(driver, "kernel");
 

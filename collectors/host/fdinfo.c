@@ -295,9 +295,7 @@ static void explain_refusals(struct wg_context *context, const struct wg_process
     size_t searchable = 0;
     size_t refused = 0;
 
-    for (size_t i = 0; i < watch->processes.count; i++) {
-        const struct wg_watched_process *process = watch->processes.items[i];
-
+    WG_EACH(const struct wg_watched_process *, process, &watch->processes) {
         searchable += !process->ignored;
         refused += !process->ignored && process->refused;
     }

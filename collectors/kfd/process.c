@@ -149,20 +149,15 @@ static void add_holders(struct wg_context *context, const struct wg_process_tabl
 {
     bool known = true;
 
-    for (size_t i = 0; i < table->processes.count; i++) {
-        const struct wg_tracked_process *process = table->processes.items[i];
-
+    WG_EACH(const struct wg_tracked_process *, process, &table->processes)
         known &= !process->contexts[0].visible_unknown;
-    }
 
     for (size_t gpu_index = 0; gpu_index < context->draft->gpu_count; gpu_index++) {
         struct wg_view_gpu *gpu = &context->draft->gpus[gpu_index];
         struct wg_record_reading holders = { 0, WG_READING_HOLDERS, gpu->index };
 
         gpu->holder_pid = 0;
-        for (size_t i = 0; i < table->processes.count; i++) {
-            const struct wg_tracked_process *process = table->processes.items[i];
-
+        WG_EACH(const struct wg_tracked_process *, process, &table->processes) {
             if (process->contexts[0].visible[gpu_index] && holders.value++ == 0) {
                 gpu->holder_pid = process->identity.pid;
                 gpu->holder_in_proc = process->identity.uid != WG_NO_UID;

@@ -227,9 +227,7 @@ static void ask_owners(struct pass *pass)
         return;
 
     table->asked = false;
-    for (size_t i = 0; i < table->processes.count; i++) {
-        const struct wg_tracked_process *process = table->processes.items[i];
-
+    WG_EACH(const struct wg_tracked_process *, process, &table->processes) {
         table->asked |= !process->identified;
         if (needs_identity(process))
             asked->items[asked->count++] =

@@ -349,8 +349,7 @@ void wg_activities_update(struct wg_activities *activities, const struct wg_mode
 
     activities->trackers.item_size = sizeof(struct tracker);
     activities->all.count = activities->stalled_count = 0;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
+    WG_EACH(const struct wg_partition_workload *, pair, pairs) {
         struct tracker *tracker = wg_side_get(&activities->trackers, &pair->entity);
 
         if (!tracker)

@@ -121,12 +121,9 @@ int wg_exposition_write(const struct wg_output *output, enum wg_exposition forma
             family.name = wg_span_of(metric->name);
             family.has_heading = false;
             prepare_last_labels(&family);
-            for (size_t i = 0; i < entities->count; i++) {
-                const struct wg_exported *each = entities->items[i];
-
+            WG_EACH(const struct wg_exported *, each, entities)
                 if (!output->viewer || wg_output_shows(output, metric->entity, each->entity))
                     add_entity(&family, each);
-            }
         }
     }
     if (format == WG_EXPOSITION_OPENMETRICS)

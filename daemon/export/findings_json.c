@@ -13,12 +13,9 @@ static json_t *workloads_json(const struct wg_list *workloads, const struct wg_v
 {
     json_t *array = json_array();
 
-    for (size_t i = 0; i < workloads->count; i++) {
-        const struct wg_workload *workload = workloads->items[i];
-
+    WG_EACH(const struct wg_workload *, workload, workloads)
         if (wg_viewer_sees(viewer, workload->uid))
             array = wg_json_plus(array, wg_json_entity(WG_ENTITY_WORKLOAD, workload));
-    }
     return array;
 }
 

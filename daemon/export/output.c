@@ -68,27 +68,18 @@ static void export_workloads(struct wg_output *output)
 /* The worst come first. Only the findings of workloads can be many. */
 static void export_findings(struct wg_output *output)
 {
-    const struct wg_list *findings = &output->findings->raised;
-    const struct wg_list *gpus = &output->model->served[WG_ENTITY_GPU];
     size_t of_workloads = 0;
 
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct wg_finding *finding = findings->items[i];
-
+    WG_EACH(const struct wg_finding *, finding, &output->findings->raised)
         if (!finding->place.workload || of_workloads++ < output->model->config->workload_limit)
             export(output, WG_ENTITY_FINDING, finding);
-    }
-    for (size_t i = 0; i < gpus->count; i++)
-        export(output, WG_ENTITY_GPU_HEALTH,
-               &output->findings->health[((const struct wg_gpu *)gpus->items[i])->record.gpu]);
+    WG_EACH(const struct wg_gpu *, gpu, &output->model->served[WG_ENTITY_GPU])
+        export(output, WG_ENTITY_GPU_HEALTH, &output->findings->health[gpu->record.gpu]);
 }
 
 static void export_incidents(struct wg_output *output)
 {
-    const struct wg_list *gpus = &output->model->served[WG_ENTITY_GPU];
-
-    for (size_t i = 0; i < gpus->count; i++) {
-        const struct wg_gpu *gpu = gpus->items[i];
+    WG_EACH(const struct wg_gpu *, gpu, &output->model->served[WG_ENTITY_GPU]) {
         const struct wg_gpu_history *history = &output->findings->history.gpus[gpu->record.gpu];
 
         for (size_t row = 0; history->counts && row < WG_FINDING_COUNT; row++)

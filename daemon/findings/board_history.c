@@ -114,16 +114,12 @@ static void count_incidents(struct wg_gpu_history *own, const struct wg_boards *
 static void recount(struct wg_board_history *history, const struct wg_model *model)
 {
     const struct wg_boards *boards = wg_store_boards(history->store);
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
 
     if (history->counted_ns != 0 && history->counted_generation == boards->generation &&
         model->now_ns - history->counted_ns < RECOUNT_NS)
         return;
-    for (size_t i = 0; i < gpus->count; i++) {
-        const struct wg_gpu *gpu = gpus->items[i];
-
+    WG_EACH(const struct wg_gpu *, gpu, &model->served[WG_ENTITY_GPU])
         count_incidents(&history->gpus[gpu->record.gpu], boards, gpu, wg_seconds(model->wall_ns));
-    }
     history->counted_generation = boards->generation;
     history->counted_ns = model->now_ns;
 }
@@ -132,9 +128,7 @@ static void note_presence(const struct wg_boards *boards, const struct wg_model 
 {
     const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
 
-    for (size_t at = 0; at < boards->list.count; at++) {
-        struct wg_stored_board *board = boards->list.items[at];
-
+    WG_EACH(struct wg_stored_board *, board, &boards->list) {
         board->is_present = false;
         for (size_t i = 0; board->address[0] && i < gpus->count && !board->is_present; i++) {
             const struct wg_gpu *gpu = gpus->items[i];
@@ -173,13 +167,11 @@ void wg_board_history_record(struct wg_findings *findings)
 bool wg_board_history_is_pending(const struct wg_board_history *history,
                                  const struct wg_model *model)
 {
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
     const struct wg_list *boards = &wg_store_boards(history->store)->list;
     bool all_identified = true;
 
-    for (size_t i = 0; i < gpus->count; i++)
-        all_identified &=
-            history->gpus[((const struct wg_gpu *)gpus->items[i])->record.gpu].is_identified;
+    WG_EACH(const struct wg_gpu *, gpu, &model->served[WG_ENTITY_GPU])
+        all_identified &= history->gpus[gpu->record.gpu].is_identified;
     for (size_t i = 0; !all_identified && i < boards->count; i++)
         if (wg_incidents_count_faults(boards->items[i]) >= REPEATED_FAULTS)
             return true;

@@ -142,9 +142,8 @@ void wg_rank_workloads(struct wg_check *check,
         wg_list_insert(&ranked, index, pairs->items[i]);
     }
 
-    for (size_t i = 0; i < ranked.count; i++)
-        wg_name_in_finding(check,
-                           ((const struct wg_partition_workload *)ranked.items[i])->workload);
+    WG_EACH(const struct wg_partition_workload *, pair, &ranked)
+        wg_name_in_finding(check, pair->workload);
     wg_list_free(&ranked, NULL);
 }
 

@@ -63,8 +63,8 @@ static enum wg_answer raise_if_logged(struct wg_check *check, enum wg_logged_fau
 
 static bool is_listed(const struct wg_model *model, const char *pci)
 {
-    for (size_t i = 0; i < model->gpus_by_address.count; i++)
-        if (strcmp(((const struct wg_gpu *)model->gpus_by_address.items[i])->record.pci, pci) == 0)
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
+        if (strcmp(gpu->record.pci, pci) == 0)
             return true;
     return false;
 }
@@ -74,12 +74,9 @@ static enum wg_answer check_unlisted_gpus(struct wg_check *check)
 {
     char addresses[WG_NAME_SIZE] = "";
 
-    for (size_t i = 0; i < check->model->logs.count; i++) {
-        const struct wg_gpu_log *log = check->model->logs.items[i];
-
+    WG_EACH(const struct wg_gpu_log *, log, &check->model->logs)
         if (log->state.left_the_bus && !is_listed(check->model, log->state.pci))
             wg_add_word(addresses, sizeof(addresses), log->state.pci);
-    }
     return addresses[0] ? wg_raise_unprefixed(check, "%s left the bus in this boot", addresses)
                         : WG_NO;
 }

@@ -149,12 +149,9 @@ enum wg_answer wg_check_pod_lacks_access(struct wg_check *check)
         return WG_NO;
 
     find_lacking_access(model, model->collector_states, lacks_access, &worst);
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
-
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
         if (gpu->up == 1)
             find_lacking_access(model, gpu->collector_states, lacks_access, &worst);
-    }
     if (worst == WG_CAUSE_NONE)
         return WG_NO;
 
@@ -183,9 +180,7 @@ enum wg_answer wg_check_starting(struct wg_check *check)
 {
     bool undecided = !check->model->ready && !check->model->one_shot;
 
-    for (size_t i = 0; i < check->findings->count; i++) {
-        const struct wg_finding *other = check->findings->items[i];
-
+    WG_EACH(const struct wg_finding *, other, check->findings) {
         if (other->row == &wg_finding_rows[WG_FINDING_sampler_silent] &&
             wg_is_sampler_silent(check->model))
             return WG_NO;
@@ -203,14 +198,11 @@ static bool has_unfollowed_queues(const struct wg_check *check)
 {
     const struct wg_list *pairs = &check->model->served[WG_ENTITY_PARTITION_WORKLOAD];
 
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
-
+    WG_EACH(const struct wg_partition_workload *, pair, pairs)
         if (pair->partition->gpu == check->place.gpu &&
             pair->usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE] > 0 &&
             isnan(pair->usage[WG_USAGE_HAS_BACKLOG]) && pair->usage[WG_USAGE_EVICTED] != 1)
             return true;
-    }
     return false;
 }
 
@@ -265,12 +257,9 @@ enum wg_answer wg_check_hangs_unseen(struct wg_check *check)
 /* A Gaudi's jobs are found only by their descriptors, and so is work that bypasses KFD. */
 static bool needs_descriptors(const struct wg_model *model)
 {
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
-
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
         if (gpu->present && (gpu->record.vendor != WG_VENDOR_AMD || !wg_counts_ecc(gpu)))
             return true;
-    }
     return false;
 }
 
@@ -290,9 +279,8 @@ enum wg_answer wg_check_owners_unknown(struct wg_check *check)
         return wg_raise_unprefixed(check, "graphics, video and Gaudi processes cannot be listed");
 
     check->at_once = false;
-    for (size_t i = 0; i < processes->count; i++)
-        unknown += ((const struct wg_partition_process *)processes->items[i])->workload->kind ==
-                   WG_WORKLOAD_UNKNOWN;
+    WG_EACH(const struct wg_partition_process *, process, processes)
+        unknown += process->workload->kind == WG_WORKLOAD_UNKNOWN;
     return unknown > 0 ? wg_raise_unprefixed(check, "the workload of %zu process%s cannot be named",
                                              unknown, unknown == 1 ? "" : "es")
                        : WG_NO;

@@ -25,12 +25,9 @@ enum wg_answer wg_check_gpu_unresponsive(struct wg_check *check)
 /* The driver takes the GPUs one by one, which lasts minutes on a large node. */
 static bool is_driver_loading(const struct wg_model *model)
 {
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
-
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
         if (gpu->present && gpu->bound_ns != 0 && model->now_ns < gpu->bound_ns + LONGEST_PROBE_NS)
             return true;
-    }
     return false;
 }
 

@@ -244,13 +244,10 @@ static void record_reset(const struct recording *recording)
 /* This is the GPU's health, as it would be without repeat_failure. */
 static bool is_seen_well(const struct wg_gpu *gpu, const struct wg_findings *findings)
 {
-    for (size_t i = 0; i < findings->raised.count; i++) {
-        const struct wg_finding *finding = findings->raised.items[i];
-
+    WG_EACH(const struct wg_finding *, finding, &findings->raised)
         if (finding->place.gpu == gpu && finding->row->level == WG_LEVEL_CRITICAL &&
             finding->row != &wg_finding_rows[WG_FINDING_repeat_failure])
             return false;
-    }
     return findings->health[gpu->record.gpu].is_judged;
 }
 
@@ -298,9 +295,7 @@ void wg_record_incidents(struct wg_findings *findings, const struct wg_gpu *gpu)
         own->revised_ns = model->now_ns;
 
     record_reset(&recording);
-    for (size_t i = 0; i < findings->raised.count; i++) {
-        const struct wg_finding *finding = findings->raised.items[i];
-
+    WG_EACH(const struct wg_finding *, finding, &findings->raised) {
         if (finding->place.gpu == gpu && makes_incidents(finding->row)) {
             record_finding(&recording, finding);
             own->has_open_incidents = true;

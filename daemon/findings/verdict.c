@@ -70,8 +70,7 @@ static void judge(const struct wg_findings *findings, const struct wg_gpu *gpu,
 {
     bool is_sick = false, is_in_doubt = false;
 
-    for (size_t i = 0; i < findings->all.count; i++) {
-        const struct wg_finding *finding = findings->all.items[i];
+    WG_EACH(const struct wg_finding *, finding, &findings->all) {
         enum verdict verdict = verdict_of(finding->row);
         bool is_its_own = finding->place.gpu == gpu;
 
@@ -92,13 +91,11 @@ void wg_verdict_update(struct wg_findings *findings)
     const struct wg_model *model = findings->model;
     enum verdict worst = OK;
 
-    for (size_t i = 0; i < findings->raised.count; i++)
-        worst =
-            WG_MAX(worst, verdict_of(((const struct wg_finding *)findings->raised.items[i])->row));
+    WG_EACH(const struct wg_finding *, finding, &findings->raised)
+        worst = WG_MAX(worst, verdict_of(finding->row));
     findings->verdict = names[worst];
 
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address) {
         struct wg_gpu_health *health = &findings->health[gpu->record.gpu];
 
         wg_entity_identify(&health->entity);

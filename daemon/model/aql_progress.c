@@ -100,16 +100,12 @@ bool wg_aql_progress_settle(const struct wg_model *model, struct wg_partition_pr
 const struct wg_record_aql *wg_standing_kernel(const struct wg_model *model,
                                                const struct wg_partition_workload *pair)
 {
-    const struct wg_list *processes = &pair->partition->process_list;
     const struct wg_record_aql *best = NULL;
 
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct wg_partition_process *process = processes->items[i];
-
+    WG_EACH(const struct wg_partition_process *, process, &pair->partition->process_list)
         if (process->partition_workload == pair && wg_aql_progress_is_known(model, process) &&
             process->aql->record.kernel[0] &&
             (!best || process->aql->record.position > best->position))
             best = &process->aql->record;
-    }
     return best;
 }

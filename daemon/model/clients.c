@@ -24,16 +24,13 @@ static int compare_id(const void *id, const void *client)
 static void count_engines(struct wg_model *model, struct wg_partition_process *process,
                           const struct wg_record_client *record)
 {
-    struct wg_list *clients = &process->partition->clients;
-    size_t index;
-    struct client *client = wg_list_find(clients, &record->client_id, compare_id, &index);
+    struct client *client =
+        wg_list_get(&process->partition->clients, &record->client_id, compare_id, sizeof(*client));
 
     /* The driver numbers its clients as they come. */
     bool started_after_daemon =
         model->one_shot || (model->clients_run > 0 && record->client_id > model->newest_client_id);
 
-    if (!client)
-        client = wg_list_insert_new(clients, index, sizeof(*client));
     if (!client)
         return;
     client->id = record->client_id;

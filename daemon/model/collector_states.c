@@ -142,12 +142,9 @@ void wg_collector_states_settle(struct wg_model *model)
         model->collectors[i].period_seconds = NAN;
         model->collectors[i].at_work = false;
         settle_collector_state(model, &model->collector_states[i]);
-        for (size_t j = 0; j < model->gpus_by_address.count; j++) {
-            struct wg_gpu *gpu = model->gpus_by_address.items[j];
-
+        WG_EACH(struct wg_gpu *, gpu, &model->gpus_by_address)
             if (gpu->present)
                 settle_collector_state(model, &gpu->collector_states[i]);
-        }
         if (!isnan(model->collectors[i].period_seconds))
             wg_serve(model, WG_ENTITY_COLLECTOR, &model->collectors[i]);
     }

@@ -181,12 +181,9 @@ static double held_by_processes(const struct wg_model *model, const struct wg_pa
 {
     double bytes = wg_is_fresh(model, &partition->scan) ? 0 : NAN;
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        const struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(const struct wg_partition_process *, process, &partition->process_list)
         if (process->partition_workload)
             bytes += process->usage[WG_USAGE_VRAM_BYTES];
-    }
     return bytes;
 }
 

@@ -105,9 +105,7 @@ void wg_gpu_logs_settle(struct wg_model *model)
                             !model->collector_states[WG_COLLECTOR_EVENTS].reporting;
 
     model->log_pending = model->log_has_backlog;
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        struct wg_gpu *gpu = model->gpus_by_address.items[i];
-
+    WG_EACH(struct wg_gpu *, gpu, &model->gpus_by_address) {
         model->log_pending |= awaits_first_run && gpu->record.vendor == WG_VENDOR_AMD;
         follow_firmware(model, gpu);
     }

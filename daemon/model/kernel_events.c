@@ -12,7 +12,6 @@ static void start_all(struct wg_counter counters[WG_EVENT_KIND_COUNT], uint64_t 
 
 void wg_event_counters_start(const struct wg_incoming_run *incoming)
 {
-    const struct wg_list *gpus = &incoming->model->gpus_by_address;
     uint64_t now_ns = incoming->model->now_ns;
 
     if (incoming->state->cause != WG_CAUSE_NONE)
@@ -23,12 +22,9 @@ void wg_event_counters_start(const struct wg_incoming_run *incoming)
         return;
 
     start_all(incoming->model->event_counters, now_ns);
-    for (size_t i = 0; i < gpus->count; i++) {
-        struct wg_gpu *gpu = gpus->items[i];
-
+    WG_EACH(struct wg_gpu *, gpu, &incoming->model->gpus_by_address)
         if (gpu->record.vendor == WG_VENDOR_AMD)
             start_all(gpu->event_counters, now_ns);
-    }
 }
 
 static uint64_t to_monotonic_ns(const struct wg_model *model, uint64_t wall_ns)
@@ -91,8 +87,7 @@ void wg_event_counters_settle(struct wg_model *model)
     const struct wg_collector_state *log = &model->collector_states[WG_COLLECTOR_EVENTS];
 
     settle(model->event_counters, log, model->node_events);
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        struct wg_gpu *gpu = model->gpus_by_address.items[i];
+    WG_EACH(struct wg_gpu *, gpu, &model->gpus_by_address) {
         bool is_amd = gpu->record.vendor == WG_VENDOR_AMD;
 
         settle(gpu->event_counters, is_amd ? log : &gpu->collector_states[WG_COLLECTOR_GAUDI],

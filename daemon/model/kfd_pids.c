@@ -12,11 +12,9 @@ const struct wg_kfd_pid *wg_kfd_pids_find(const struct wg_model *model, uint32_t
 
 void wg_kfd_pids_note(struct wg_model *model, const struct wg_record_process *identity)
 {
-    size_t index;
-    struct wg_kfd_pid *life = wg_list_find(&model->kfd_pids, &identity->pid, compare_pid, &index);
+    struct wg_kfd_pid *life =
+        wg_list_get(&model->kfd_pids, &identity->pid, compare_pid, sizeof(*life));
 
-    if (!life)
-        life = wg_list_insert_new(&model->kfd_pids, index, sizeof(*life));
     if (!life)
         return;
 

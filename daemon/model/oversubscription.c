@@ -35,12 +35,9 @@ static void take_runlist(const struct wg_record_runlist *runlist, double ret[WG_
 
 static bool may_have_waves(const struct wg_partition *partition)
 {
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        const struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(const struct wg_partition_process *, process, &partition->process_list)
         if (process->kfd.queues[WG_QUEUE_COMPUTE] > 0 && process->usage[WG_USAGE_WAVES] != 0)
             return true;
-    }
     return false;
 }
 
@@ -71,8 +68,7 @@ static double too_many_are_at_work(const struct wg_partition *partition)
 {
     size_t at_work = 0, unknown = 0;
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        const struct wg_partition_process *process = partition->process_list.items[i];
+    WG_EACH(const struct wg_partition_process *, process, &partition->process_list) {
         double computes = process->usage[WG_USAGE_HAS_BACKLOG];
         double copies =
             process->kfd.queues[WG_QUEUE_SDMA] + process->kfd.queues[WG_QUEUE_SDMA_XGMI] > 0

@@ -62,9 +62,7 @@ static void take_process(struct wg_incoming_run *incoming, const struct wg_recor
 
 static void drop_departed(const struct wg_incoming_run *incoming, struct wg_partition *partition)
 {
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         if (!process->in_kfd || process->kfd_run == incoming->state->runs)
             continue;
 
@@ -78,8 +76,7 @@ static void count_queues(struct wg_partition *partition, const struct wg_window 
     uint32_t counts[WG_QUEUE_TYPE_COUNT] = { 0 }, contexts = 0;
 
     partition->queues_unknown = partition->eviction_unknown = false;
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        const struct wg_partition_process *process = partition->process_list.items[i];
+    WG_EACH(const struct wg_partition_process *, process, &partition->process_list) {
         const struct wg_record_partition_process *kfd = &process->kfd;
 
         for (size_t type = 0; type < WG_QUEUE_TYPE_COUNT; type++)
@@ -126,14 +123,13 @@ static void finish_scan(const struct wg_incoming_run *incoming, struct wg_partit
 void wg_apply_processes(struct wg_incoming_run *incoming)
 {
     struct wg_record_process identity = { .uid = WG_NO_UID };
-    const struct wg_list *pairs = &incoming->model->partition_workloads;
     uint8_t scanned[WG_MAX_GPUS] = { 0 };
     struct wg_partition *partition;
     struct wg_record record;
     bool is_complete = false;
 
-    for (size_t i = 0; i < pairs->count; i++)
-        ((struct wg_partition_workload *)pairs->items[i])->longest_eviction_seconds = 0;
+    WG_EACH(struct wg_partition_workload *, pair, &incoming->model->partition_workloads)
+        pair->longest_eviction_seconds = 0;
 
     while (wg_incoming_next(incoming, &record)) {
         if (record.type == WG_RECORD_PROCESS) {

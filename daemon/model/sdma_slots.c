@@ -24,12 +24,9 @@ bool wg_partition_process_copies(const struct wg_partition_process *process)
 /* A read stops at as many XGMI queues as the scan before it knew, so it may miss a new one. */
 static bool has_newer_queues(const struct wg_partition *partition, uint64_t read_ns)
 {
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        const struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(const struct wg_partition_process *, process, &partition->process_list)
         if (count_queues(process) > 0 && process->kfd.queues_changed_ns > read_ns)
             return true;
-    }
     return false;
 }
 
@@ -102,9 +99,7 @@ void wg_join_sdma_slots(struct wg_partition *partition)
     const struct wg_record_sdma_slot *slots;
     size_t count = slots_of(sample, &slots);
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         process->sdma_queues.mapped = 0;
         process->sdma_queues.backlog_bytes = 0;
     }
@@ -121,13 +116,10 @@ void wg_join_sdma_slots(struct wg_partition *partition)
             follow_queue(owner, &slots[i], sample->window.end_ns);
     }
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list)
         if (process->in_kfd && !process->kfd.queues_unknown &&
             process->sdma_queues.mapped == count_queues(process))
             forget_destroyed_queues(process);
-    }
 }
 
 double wg_partition_process_sdma_backlog(const struct wg_model *model,

@@ -22,12 +22,10 @@ void *wg_side_find(const struct wg_side_table *table, const struct wg_entity *en
 
 void *wg_side_get(struct wg_side_table *table, const struct wg_entity *entity)
 {
-    size_t index;
-    struct entry *entry = wg_list_find(&table->entries, &entity->id, compare_id, &index);
+    struct entry *entry =
+        wg_list_get(&table->entries, &entity->id, compare_id, sizeof(*entry) + table->item_size);
 
     assert(entity->id != 0);
-    if (!entry)
-        entry = wg_list_insert_new(&table->entries, index, sizeof(*entry) + table->item_size);
     if (!entry)
         return NULL;
     entry->id = entity->id;

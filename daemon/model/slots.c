@@ -196,9 +196,7 @@ static void mark_named(struct wg_partition *partition)
 {
     const struct wg_sample *map = &partition->doorbells.confirmed;
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         process->named = false;
         process->named_queues = 0;
         process->mapped_backlog_packets = 0;
@@ -267,9 +265,7 @@ void wg_join_slots(struct wg_partition *partition)
     if (!all_owned)
         drop_partial_backlogs(partition);
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         if (!process->partition_workload || read->expires_ns == 0 || !was_settled(process, read) ||
             !(process->named || all_owned)) {
             process->mapped_backlog_packets = NAN;

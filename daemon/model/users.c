@@ -19,11 +19,8 @@ static int compare_uid(const void *uid, const void *user)
 
 void wg_take_user(struct wg_model *model, const struct wg_record_user *record)
 {
-    size_t index;
-    struct user *user = wg_list_find(&model->users, &record->uid, compare_uid, &index);
+    struct user *user = wg_list_get(&model->users, &record->uid, compare_uid, sizeof(*user));
 
-    if (!user)
-        user = wg_list_insert_new(&model->users, index, sizeof(*user));
     if (!user)
         return;
 

@@ -28,8 +28,7 @@ static void integrate(struct wg_partition *partition, const struct wg_window *re
     double seconds = wg_seconds(covered_ns), total = partition->unowned_waves,
            earlier_total = total;
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         bool sampled = process->wave_sample == partition->wave_samples;
 
         if (!process->partition_workload || (!sampled && process->kfd.queues[WG_QUEUE_COMPUTE] > 0))
@@ -93,13 +92,10 @@ void wg_join_waves(struct wg_partition *partition, bool is_new)
             partition->unowned_waves += queues[i].waves;
     }
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list)
         if (process->kfd.queues_changed_ns <= sample->window.start_ns &&
             (process->named || partition->unowned_waves == 0))
             add_waves(process, 0);
-    }
     if (is_new)
         integrate(partition, &sample->window);
 }

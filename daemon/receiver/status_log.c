@@ -97,8 +97,7 @@ static bool is_up(unsigned state)
 
 void wg_status_log_gpus(struct wg_status_log *status_log, const struct wg_model *model)
 {
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address) {
         uint8_t *logged = &status_log->gpu_states[gpu->record.gpu];
 
         if (isnan(gpu->state) || gpu->state == *logged)

@@ -64,8 +64,7 @@ static int write_open(const struct wg_reports *reports, struct listing *listing)
     WG_CLEANUP(release_list) struct wg_list chosen = { 0 };
     const struct wg_report_filter *filter = listing->filter;
 
-    for (size_t i = 0; i < reports->open.count; i++) {
-        struct wg_open_report *open = reports->open.items[i];
+    WG_EACH(struct wg_open_report *, open, &reports->open) {
         const struct wg_job_names names = wg_workload_names(open->workload);
 
         if (wg_report_filter_admits(filter, &names, open->workload->uid) &&
@@ -75,9 +74,7 @@ static int write_open(const struct wg_reports *reports, struct listing *listing)
     if (chosen.count > 1)
         qsort(chosen.items, chosen.count, sizeof(*chosen.items), latest_first);
 
-    for (size_t i = 0; i < chosen.count; i++) {
-        const struct wg_open_report *open = chosen.items[i];
-
+    WG_EACH(const struct wg_open_report *, open, &chosen) {
         if (!has_room(listing, open->present))
             break;
         add_separator(listing);

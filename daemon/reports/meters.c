@@ -81,8 +81,7 @@ void wg_meters_read(struct wg_meters *meters, const struct wg_model *model, uint
             read_gpu(meters->gpus[i], model->gpus[i], seconds);
     }
 
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
+    WG_EACH(const struct wg_partition_workload *, pair, pairs) {
         struct wg_gpu_meters *of_gpu = meters->gpus[pair->partition->gpu->record.gpu];
 
         if (of_gpu && (wg_partition_workload_is_live(pair) || pair->serial >= first_new_pair))

@@ -42,8 +42,8 @@ void wg_boards_load(struct wg_boards *boards, json_t *stored)
 
     if (json_object_size(stored) > 0)
         wg_boards_release(boards);
-    for (size_t i = 0; i < boards->list.count; i++)
-        ((struct wg_stored_board *)boards->list.items[i])->changed = true;
+    WG_EACH(struct wg_stored_board *, board, &boards->list)
+        board->changed = true;
     json_object_foreach(stored, number, json)
         add_board(boards, strtoull(number, NULL, 10), json_incref(json));
     boards->loads++;
@@ -67,9 +67,7 @@ bool wg_boards_take_changes(struct wg_boards *boards, bool all, json_t **ret)
         add_change(ret, boards->dropped.items[i], json_null());
     wg_list_free(&boards->dropped, free_board);
 
-    for (size_t i = 0; i < boards->list.count; i++) {
-        struct wg_stored_board *board = boards->list.items[i];
-
+    WG_EACH(struct wg_stored_board *, board, &boards->list) {
         if (!board->changed && !all)
             continue;
         WG_CLEANUP(wg_freep)
@@ -200,9 +198,7 @@ struct wg_stored_board *wg_boards_identify(struct wg_boards *boards, json_t *fac
     if (!best)
         return NULL;
 
-    for (size_t i = 0; i < boards->list.count; i++) {
-        struct wg_stored_board *replaced = boards->list.items[i];
-
+    WG_EACH(struct wg_stored_board *, replaced, &boards->list) {
         if (replaced != best && compare_member(replaced->json, facts, "gpu") > 0) {
             json_object_set_new(replaced->json, "gpu", json_null());
             *replaced = (struct wg_stored_board){ replaced->json, replaced->number, true };
@@ -214,12 +210,9 @@ struct wg_stored_board *wg_boards_identify(struct wg_boards *boards, json_t *fac
 
 struct wg_stored_board *wg_boards_at(const struct wg_boards *boards, const char *address)
 {
-    for (size_t i = 0; i < boards->list.count; i++) {
-        struct wg_stored_board *board = boards->list.items[i];
-
+    WG_EACH(struct wg_stored_board *, board, &boards->list)
         if (strcmp(board->address, address) == 0)
             return board;
-    }
     return NULL;
 }
 

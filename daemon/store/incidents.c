@@ -50,16 +50,12 @@ json_t *wg_incident_latest(const struct wg_stored_board *board, const char *find
 json_t *wg_incident_of_reset(const struct wg_stored_board *board, const char *boot_id, double start,
                              double uptime_seconds)
 {
-    json_t *incident;
-    size_t i;
-
-    json_array_foreach(
-        incidents_of(board), i,
-        incident) if (wg_json_is(incident, "finding", WG_RESET_FINDING) &&
-                      wg_json_is(incident, "boot_id", boot_id) &&
-                      fmin(fabs(start_of(incident) - start),
-                           fabs(wg_json_number(incident, "uptime_seconds") - uptime_seconds)) <
-                          SAME_RESET_SECONDS) return incident;
+    WG_EACH_JSON(incident, incidents_of(board))
+        if (wg_json_is(incident, "finding", WG_RESET_FINDING) &&
+            wg_json_is(incident, "boot_id", boot_id) &&
+            fmin(fabs(start_of(incident) - start), fabs(wg_json_number(incident, "uptime_seconds") -
+                                                        uptime_seconds)) < SAME_RESET_SECONDS)
+            return incident;
     return NULL;
 }
 
@@ -82,11 +78,8 @@ void wg_incident_set(struct wg_stored_board *board, json_t *incident, const char
 static void number_fault(const struct wg_stored_board *board, json_t *incident)
 {
     double highest = 0;
-    json_t *other;
-    size_t i;
 
-    json_array_foreach(incidents_of(board), i, other)
-    {
+    WG_EACH_JSON(other, incidents_of(board)) {
         if (wg_json_is(other, "level", "critical") &&
             wg_incident_is_open(other, wg_member_text(incident, "boot_id"))) {
             json_object_set(incident, "fault", json_object_get(other, "fault"));
@@ -104,13 +97,8 @@ static bool excuse_companions(struct wg_boards *boards, const struct wg_stored_b
 {
     bool any = false;
 
-    for (size_t at = 0; at < boards->list.count; at++) {
-        struct wg_stored_board *companion = boards->list.items[at];
-        json_t *other;
-        size_t i;
-
-        json_array_foreach(incidents_of(companion), i, other)
-        {
+    WG_EACH(struct wg_stored_board *, companion, &boards->list) {
+        WG_EACH_JSON(other, incidents_of(companion)) {
             if (companion != board && began_together(other, incident)) {
                 wg_incident_set(companion, other, "own_fault", json_false());
                 any = true;
@@ -162,10 +150,7 @@ json_t *wg_incident_add(struct wg_boards *boards, struct wg_stored_board *board,
 
 void wg_incidents_clear(struct wg_stored_board *board, double now)
 {
-    json_t *incident;
-    size_t i;
-
-    json_array_foreach(incidents_of(board), i, incident)
+    WG_EACH_JSON(incident, incidents_of(board))
         json_object_set_new(incident, "cleared", json_true());
     json_object_set_new(board->json, "cleared_timestamp_seconds", json_real(now));
     board->changed = true;
@@ -180,10 +165,9 @@ static bool is_recent(const json_t *incident, const char *finding, double now)
 unsigned wg_incidents_count(const struct wg_stored_board *board, const char *finding, double now)
 {
     unsigned count = 0;
-    json_t *incident;
-    size_t i;
 
-    json_array_foreach(incidents_of(board), i, incident) count += is_recent(incident, finding, now);
+    WG_EACH_JSON(incident, incidents_of(board))
+        count += is_recent(incident, finding, now);
     return count;
 }
 
@@ -191,11 +175,8 @@ unsigned wg_incidents_count_faults(const struct wg_stored_board *board)
 {
     double starts[MOST_INCIDENTS], last_fault = NAN;
     unsigned faults = 0, most = 0;
-    json_t *incident;
-    size_t i;
 
-    json_array_foreach(incidents_of(board), i, incident)
-    {
+    WG_EACH_JSON(incident, incidents_of(board)) {
         if (!is_set(incident, "own_fault") || is_set(incident, "cleared") ||
             wg_json_number(incident, "fault") == last_fault || faults == MOST_INCIDENTS)
             continue;
@@ -212,11 +193,10 @@ unsigned wg_incidents_count_faults(const struct wg_stored_board *board)
 
 static bool share_a_workload(const json_t *a, const json_t *b)
 {
-    json_t *first, *second;
-    size_t i, j;
-
-    json_array_foreach(json_object_get(a, "workloads"), i, first) json_array_foreach(
-        json_object_get(b, "workloads"), j, second) if (json_equal(first, second)) return true;
+    WG_EACH_JSON(first, json_object_get(a, "workloads"))
+        WG_EACH_JSON(second, json_object_get(b, "workloads"))
+            if (json_equal(first, second))
+                return true;
     return false;
 }
 
@@ -224,11 +204,7 @@ static bool share_a_workload(const json_t *a, const json_t *b)
  * GPU that asked for it is in doubt. A job that resets GPU after GPU is itself at fault. */
 static bool is_explained_by(const json_t *reset, const struct wg_stored_board *other_board)
 {
-    json_t *other;
-    size_t i;
-
-    json_array_foreach(incidents_of(other_board), i, other)
-    {
+    WG_EACH_JSON(other, incidents_of(other_board)) {
         bool only_followed = began_together(reset, other) && !is_set(other, "is_origin");
 
         if (wg_json_is(other, "finding", WG_RESET_FINDING) &&
@@ -244,11 +220,8 @@ unsigned wg_incidents_count_resets(const struct wg_boards *boards,
 {
     const json_t *counted[MOST_INCIDENTS];
     unsigned count = 0;
-    json_t *reset;
-    size_t i;
 
-    json_array_foreach(incidents_of(board), i, reset)
-    {
+    WG_EACH_JSON(reset, incidents_of(board)) {
         bool counts = is_recent(reset, WG_RESET_FINDING, now) && !is_set(reset, "cleared") &&
                       !is_set(reset, "by_root") && count < MOST_INCIDENTS;
 

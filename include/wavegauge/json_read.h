@@ -7,6 +7,13 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* Works like json_array_foreach, but declares `json_t *each` and its index itself. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name that is being declared */
+#define WG_EACH_JSON(each, array)                                                                  \
+    for (size_t each##_at = 0, each##_once = 1; each##_once; each##_once = 0)                      \
+        for (json_t * each; (each = json_array_get(array, each##_at)); each##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static inline double wg_json_number(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);

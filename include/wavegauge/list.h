@@ -25,6 +25,10 @@ bool wg_list_append(struct wg_list *list, void *item);
 /* Inserts a new, zeroed item and returns it, or NULL if memory ran out. */
 void *wg_list_insert_new(struct wg_list *list, size_t index, size_t size);
 
+/* Returns the item with this key, or else a new, zeroed one in its place, whose key the caller must
+ * set. Returns NULL if memory ran out. */
+void *wg_list_get(struct wg_list *list, const void *key, wg_list_compare compare, size_t size);
+
 /* Drops the entries that were set to NULL. */
 void wg_list_compact(struct wg_list *list);
 
@@ -32,3 +36,12 @@ void wg_list_compact(struct wg_list *list);
 void wg_list_free(struct wg_list *list, void (*free_item)(void *));
 
 #define WG_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Runs the statement after it for each item, which it declares as `type each`. The outer loop runs
+ * once, and only declares the index. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
+#define WG_EACH(type, each, list)                                                                  \
+    for (size_t each##_at = 0, each##_once = 1; each##_once; each##_once = 0)                      \
+        for (type each; each##_at < (list)->count && (each = (list)->items[each##_at], true);      \
+             each##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
