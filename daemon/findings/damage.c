@@ -104,7 +104,7 @@ static enum blame find_blame(const struct wg_check *check, const struct hive_err
         if (wg_has_logged(&other->log, error->logged))
             return BLAME_NONE;
         is_shared |= events_of(other, error) > 0;
-        another_has_errors |= has_ecc_errors(other, error);
+        another_has_errors |= events_of(other, error) > 0 && has_ecc_errors(other, error);
         another_lags |= events_of(other, error) == 0 && read_ns + WG_SECOND < ras->window.start_ns;
     }
 
