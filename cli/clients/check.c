@@ -213,6 +213,18 @@ static int expect_drained_gpus(struct report *report, const json_t *judged, cons
 }
 
 /* To drain, one finding is enough. To resume, every GPU must have been judged. */
+/* Only the store knows whether a board that failed again has been cleared or replaced. */
+static bool lacks_the_history(const json_t *findings)
+{
+    if (!strstr(settings.drain_reason, WG_REPEAT_FAILURE_WORDS))
+        return false;
+
+    WG_EACH_JSON(finding, findings)
+        if (strcmp(wg_json_text(finding, "finding", ""), "store_failed") == 0)
+            return true;
+    return false;
+}
+
 static int demand_evidence(struct report *report, const json_t *judged, const json_t *unjudged)
 {
     const char *gpu = json_string_value(json_array_get(unjudged, 0));
@@ -224,8 +236,12 @@ static int demand_evidence(struct report *report, const json_t *judged, const js
         return -ENOMEM;
 
     enum wg_node_verdict verdict = wg_node_verdict_of_list(report->findings);
-    if (verdict == WG_NODE_CRITICAL || verdict == WG_NODE_UNKNOWN ||
-        (!gpu && json_is_array(judged) && !isnan(report->gpus)))
+    if (verdict == WG_NODE_CRITICAL || verdict == WG_NODE_UNKNOWN)
+        return 0;
+    if (lacks_the_history(report->findings))
+        return add_critical(report->findings, "hardware_unseen", NULL,
+                            "a board kept failing, and the store cannot say what became of it");
+    if (!gpu && json_is_array(judged) && !isnan(report->gpus))
         return 0;
     if (gpu)
         wg_text_format(summary, sizeof(summary), "%s is not yet known to be well", gpu);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/findings/check.h"
+#include "daemon/findings/names.h"
 #include "daemon/findings/recorder.h"
 #include "daemon/store/incidents.h"
 #include "wavegauge/json_build.h"
@@ -185,9 +186,10 @@ enum wg_answer wg_check_repeat_failure(struct wg_check *check)
     if (!own->is_identified)
         return WG_CANNOT_TELL;
     check->badness = own->faults;
-    return own->faults < REPEATED_FAULTS ? WG_NO
-                                         : wg_raise(check, "has failed %u times within %d days",
-                                                    own->faults, WG_INCIDENT_WINDOW_DAYS);
+    return own->faults < REPEATED_FAULTS
+               ? WG_NO
+               : wg_raise(check, "has failed %u" WG_REPEAT_FAILURE_WORDS "%d days", own->faults,
+                          WG_INCIDENT_WINDOW_DAYS);
 }
 
 enum wg_answer wg_check_repeated_resets(struct wg_check *check)

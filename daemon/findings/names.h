@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* A scheduler keeps only a finding's summary, so `check` knows repeat_failure by these words. */
+#define WG_REPEAT_FAILURE_WORDS " times within "
+
 /* NULL past the last. */
 static inline const char *wg_finding_name(size_t index)
 {

@@ -108,6 +108,19 @@ def test_it_resumes_only_when_every_gpu_is_there_and_judged(health_check, answer
     assert health_check(answer, "IDLE+DRAIN", reason) == change
 
 
+@pytest.mark.parametrize("reason, has_store, change", [
+    (ours(f"{FIRST} has failed 2 times within 30 days"), False, ""),
+    (ours(f"{SECOND} is hot; {FIRST} has failed 3 times within 30 days"), False, ""),
+    (ours(f"{FIRST} has failed 2 times within 30 days"), True, RESUME),
+    (FOR_ECC, False, RESUME),
+])
+def test_a_board_that_kept_failing_returns_only_on_the_stores_word(health_check, reason, has_store,
+                                                                   change):
+    lost = {**LINK, "finding": "store_failed", "subject": "monitoring", "gpu": None}
+    answer = reply("ok") if has_store else reply("warning", lost)
+    assert health_check(answer, "IDLE+DRAIN", reason) == change
+
+
 def test_a_reason_that_is_given_during_the_check_stays(health_check):
     assert health_check(reply("ok"), "IDLE+DRAIN", FOR_ECC, LATER="new fans") == ""
 
