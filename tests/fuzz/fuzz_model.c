@@ -44,6 +44,7 @@ static void run_model(struct wg_span input)
     struct wg_activities activities = { 0 };
     struct wg_findings findings = { 0 };
     struct wg_output output = { .model = model, .activities = &activities, .findings = &findings };
+    WG_FUZZ_REQUIRE(wg_store_new(&findings.history.store) == 0);
     do {
         struct wg_span run = wg_fuzz_take(&input);
 
@@ -59,6 +60,7 @@ static void run_model(struct wg_span input)
     poll_stages(model, &activities, &findings, &output);
     (void)wg_model_summarize(model);
     wg_output_release(&output);
+    wg_store_free(findings.history.store);
     wg_findings_release(&findings);
     wg_activities_release(&activities);
     wg_model_free(model);

@@ -129,7 +129,7 @@ static int setup(void **state)
     bench->output = (struct wg_output){ .model = bench->model,
                                         .activities = &bench->activities,
                                         .findings = &bench->findings };
-    return r;
+    return r < 0 ? r : wg_store_new(&bench->findings.history.store);
 }
 
 static int teardown(void **state)
@@ -137,6 +137,7 @@ static int teardown(void **state)
     struct bench *bench = *state;
 
     wg_output_release(&bench->output);
+    wg_store_free(bench->findings.history.store);
     wg_findings_release(&bench->findings);
     wg_activities_release(&bench->activities);
     wg_model_free(bench->model);
