@@ -2,8 +2,8 @@
  * doing. That thread writes it, and the server reads it. */
 #pragma once
 
-#include "daemon/ring/footprint.h"
 #include "daemon/ring/ring.h"
+#include "wavegauge/base.h"
 #include "wavegauge/config.h"
 #include "wavegauge/rings.h"
 #include "wavegauge/threads.h"
@@ -41,6 +41,19 @@ uint64_t wg_channel_drops(const struct wg_channel *channel, enum wg_collector co
 
 /* Returns when every task had run once, or 0 until those runs are in the ring. */
 uint64_t wg_channel_first_pass_ns(const struct wg_channel *channel);
+
+/* Counting descriptors is not free, and these change slowly. */
+#define WG_FOOTPRINT_PERIOD_NS (10 * WG_SECOND)
+
+/* Each is 0 if it could not be read. */
+struct wg_footprint {
+    uint64_t cpu_ns;
+    uint64_t resident_bytes;
+    uint64_t open_fds;
+};
+
+/* Measures what the calling process uses, from the real /proc, whatever --path.rootfs says. */
+struct wg_footprint wg_footprint_measure(void);
 
 /* The sampler's own use of the machine. All zeroes until it is first set. */
 void wg_rings_set_footprint(struct wg_rings *rings, const struct wg_footprint *footprint);

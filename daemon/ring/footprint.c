@@ -1,29 +1,21 @@
-#include "daemon/ring/footprint.h"
+#include "daemon/ring/channels.h"
 
 #include <dirent.h>
-#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "wavegauge/span.h"
-
 static uint64_t measure_resident_bytes(void)
 {
-    struct wg_span word;
-    char text[128];
-    uint64_t pages;
+    FILE *statm = fopen("/proc/self/statm", "re");
+    uint64_t pages = 0;
 
-    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    if (!statm)
         return 0;
-    ssize_t size = read(fd, text, sizeof(text));
-    close(fd);
-
-    struct wg_span rest = { text, (size_t)WG_MAX(size, 0) };
-    if (!wg_span_skip_past(&rest, " ") || !wg_span_next_word(&rest, &word) ||
-        wg_parse_u64(word, &pages) < 0)
-        return 0;
-    return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+    bool is_read = fscanf(statm, "%*u %" SCNu64, &pages) == 1;
+    fclose(statm);
+    return is_read ? pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
 static uint64_t count_descriptors(void)
