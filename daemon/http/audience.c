@@ -1,11 +1,16 @@
 #include "daemon/http/audience.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "daemon/http/privacy.h"
+#include "hw/allocations/directory.h"
 #include "wavegauge/log.h"
 #include "wavegauge/socket_peer.h"
+#include "wavegauge/text.h"
 
 bool wg_audience_admits(const struct wg_audience *audience, const struct sockaddr *address)
 {
@@ -16,12 +21,54 @@ bool wg_audience_admits(const struct wg_audience *audience, const struct sockadd
     return wg_networks_contain(&networks, address);
 }
 
+/* systemd gives a service a /proc of its own, without hidepid, so this reads the mounts of PID 1.
+ */
+static bool proc_hides_processes(const char *root)
+{
+    char path[PATH_MAX];
+    bool hides = false;
+
+    wg_text_format(path, sizeof(path), "%s/proc/1/mounts", root);
+    FILE *mounts = setmntent(path, "re");
+    if (!mounts) {
+        if (errno != ENOENT)
+            return true;
+
+        /* On a real /proc, PID 1 is missing only if it is hidden from us too. */
+        wg_text_format(path, sizeof(path), "%s/proc/self/mounts", root);
+        return access(path, F_OK) == 0;
+    }
+
+    /* The kernel lists the option only when it is on, and the last mount covers the others. */
+    for (const struct mntent *mount; (mount = getmntent(mounts));) {
+        if (strcmp(mount->mnt_dir, "/proc") == 0)
+            hides = hasmntopt(mount, "hidepid") != NULL;
+    }
+    endmntent(mounts);
+    return hides;
+}
+
+/* Returns the reason why jobs are private, or NULL if ps and squeue show them to every user. */
+static const char *find_privacy_reason(const struct wg_http_options *options)
+{
+    const char *root = options->root ? options->root : "";
+    char marker[PATH_MAX];
+
+    if (options->allocations)
+        wg_text_format(marker, sizeof(marker), "%s/private", options->allocations);
+    else
+        wg_text_format(marker, sizeof(marker), "%s/" WG_ALLOCATION_DIRECTORY "/private", root);
+
+    if (access(marker, F_OK) == 0)
+        return "the allocation directory has a file named private";
+    return proc_hides_processes(root) ? "/proc is mounted with hidepid" : NULL;
+}
+
 /* A site can change its mind while we run: by a remount, or with its first job. */
 static bool jobs_are_private(struct wg_audience *audience, uint64_t now_ns)
 {
     if (now_ns >= audience->next_check_ns) {
-        const char *reason =
-            wg_privacy_reason(audience->options->root, audience->options->allocations);
+        const char *reason = find_privacy_reason(audience->options);
 
         if (reason && !audience->privacy_reason)
             wg_log(WG_LOG_INFO,

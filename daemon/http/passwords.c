@@ -10,7 +10,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/http/limits.h"
 #include "wavegauge/text.h"
 
 #define HASH_LENGTH 60

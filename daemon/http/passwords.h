@@ -6,6 +6,8 @@
 
 #include "wavegauge/base.h"
 
+#define WG_HTTP_MAX_PASSWORD_CHECKS 32
+
 struct wg_passwords;
 
 typedef void (*wg_password_checked)(void *context, bool matches);

@@ -1,11 +1,29 @@
-/* Tracks the open connections, and enforces the limits of limits.h on time, connections and unsent
- * replies. It ends a connection by shutting its socket down, and the HTTP library then closes it.
- * The caller owns each peer. */
+/* Tracks the open connections, and enforces the limits on time, connections and unsent replies. It
+ * ends a connection by shutting its socket down, and the HTTP library then closes it. The caller
+ * owns each peer. */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "daemon/http/limits.h"
+#include "wavegauge/base.h"
+
+/* docs/configuration.md states the same figures. */
+
+#define WG_HTTP_MAX_CONNECTIONS 512
+#define WG_HTTP_MAX_LOCAL_CONNECTIONS 128 /* both together fit into 1,024 descriptors */
+#define WG_HTTP_MAX_REQUEST_BYTES ((size_t)16 * 1024)
+
+/* Each of these limits a whole phase, so that trickling bytes buys no time. */
+#define WG_HTTP_FIRST_REQUEST_NS (10 * WG_SECOND)
+#define WG_HTTP_REPLY_NS (30 * WG_SECOND)
+#define WG_HTTP_NEXT_REQUEST_NS (120 * WG_SECOND)
+
+/* This bounds all unsent replies together. Past half of it, slow readers get the shorter time. */
+#define WG_HTTP_MAX_REPLY_BYTES ((size_t)32 * 1024 * 1024)
+#define WG_HTTP_CROWDED_REPLY_NS (2 * WG_SECOND)
+
+/* This bounds what the kernel buffers for one connection. */
+#define WG_HTTP_MAX_UNSENT_BYTES (128 * 1024)
 
 enum wg_peer_phase {
     WG_PEER_REQUESTING, /* it has no request that is being answered */

@@ -17,7 +17,7 @@ struct wg_http_options {
     bool open_probes;
     bool is_local; /* it serves a socket file, where the kernel says who each client is */
 
-    const char *root, *allocations; /* for wg_privacy_reason */
+    const char *root, *allocations; /* --path.rootfs and --path.allocations, or NULL */
 };
 
 /* Borrows all three, and reads the web configuration. Logs the cause of a failure. */

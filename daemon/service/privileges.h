@@ -2,14 +2,14 @@
 #pragma once
 
 #include <linux/capability.h>
-#include <sys/types.h>
 
-#include "wavegauge/base.h"
+#include "daemon/store/store.h"
 
 #define WG_CAPABILITY(number) (UINT64_C(1) << (number))
 
-/* Changes the user permanently, but keeps the capabilities, which setuid would clear. */
-int wg_privileges_change_user(uid_t user);
+/* Implements --user, which is a name or a number, and logs the cause of a failure. The process
+ * keeps its capabilities. If the store has a directory, the user is given that first. */
+int wg_privileges_change_user(const char *user, struct wg_store_options *store);
 
 /* Drops for good every capability that is not in the mask, and bars gaining any through exec. */
 int wg_privileges_keep_only(uint64_t capabilities);

@@ -10,7 +10,6 @@
 
 #include "daemon/model/model.h"
 #include "daemon/receiver/receiver.h"
-#include "daemon/service/account.h"
 #include "daemon/service/privileges.h"
 #include "daemon/service/sampler_process.h"
 #include "wavegauge/log.h"
@@ -225,7 +224,7 @@ static int start(struct service *service, struct wg_io *io,
     block_signals();
 
     /* Both processes change their user, or the server could not kill the sampler. */
-    int r = options->user ? wg_account_switch_to(options->user, &store) : 0;
+    int r = options->user ? wg_privileges_change_user(options->user, &store) : 0;
 
     /* Any user can take the port while we are down, and root's health check needs the socket. */
     service->listeners.may_wait = options->local_socket != NULL;

@@ -1,4 +1,5 @@
-#include "daemon/store/directory.h"
+/* Gives the store a directory that the daemon can still write once it has left root. */
+#include "daemon/store/store.h"
 
 #include <dirent.h>
 #include <signal.h>
@@ -6,8 +7,6 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "wavegauge/base.h"
 
 static bool is_empty(DIR *directory)
 {
