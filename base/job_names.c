@@ -26,7 +26,7 @@ bool wg_job_is_called(const struct wg_job_names *names, const char *name)
     const char *id = names->id ? names->id : "";
 
     name = without_prefix(name, names->kind);
-    return strcmp(id, name) == 0 || is_same(names->array_id, name) ||
+    return strcmp(id, name) == 0 || is_same(names->alias, name) || is_same(names->array_id, name) ||
            is_same(names->job_name, name) ||
            is_same(names->pod_name, without_prefix(name, names->pod_namespace)) ||
            (is_same(names->kind, "container") && strlen(name) >= SHORT_CONTAINER_ID &&

@@ -77,6 +77,7 @@ static bool is_in_named_job(const struct selection *selection, uint32_t pid)
         if (!file->root || file->kind != process.workload_kind ||
             strcmp(file->names[WG_JOB_ID], names.id) != 0)
             continue;
+        names.alias = file->names[WG_JOB_ALIAS];
         names.array_id = file->names[WG_JOB_ARRAY_ID];
         names.job_name = file->names[WG_JOB_NAME];
         if (!names.pod_name[0]) {

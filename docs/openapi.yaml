@@ -408,6 +408,7 @@ components:
           account: {$ref: "#/components/schemas/Text"}
           queue: {$ref: "#/components/schemas/Text"}
           array_id: {$ref: "#/components/schemas/Text"}
+          alias: {$ref: "#/components/schemas/Text"}
 
     Finding:
       type: object
@@ -432,6 +433,7 @@ components:
         user: {$ref: "#/components/schemas/Text"}
         job_name: {$ref: "#/components/schemas/Text"}
         array_id: {$ref: "#/components/schemas/Text"}
+        alias: {$ref: "#/components/schemas/Text"}
         pod_namespace: {$ref: "#/components/schemas/Text"}
         pod_name: {$ref: "#/components/schemas/Text"}
         start_timestamp_seconds: {type: number}
@@ -722,6 +724,7 @@ components:
             account: {$ref: "#/components/schemas/Text"}
             queue: {$ref: "#/components/schemas/Text"}
             array_id: {$ref: "#/components/schemas/Text"}
+            alias: {$ref: "#/components/schemas/Text"}
             allocated: {$ref: "#/components/schemas/Flag"}
             allocated_seconds_total: {$ref: "#/components/schemas/Amount"}
             idle_seconds_total: {$ref: "#/components/schemas/Amount"}

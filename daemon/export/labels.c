@@ -9,7 +9,7 @@
 #define PARTITION "gpu", "gpu_partition"
 #define WORKLOAD "workload_kind", "workload_id"
 #define OWNER "user", "pod_namespace", "pod_name"
-#define JOB "job_name", "account", "queue", "array_id"
+#define JOB "job_name", "account", "queue", "array_id", "alias"
 
 const struct wg_label_set wg_label_sets[WG_ENTITY_KIND_COUNT] = {
     [WG_ENTITY_NODE] = { { "version", "backend" }, 0 },
@@ -86,6 +86,7 @@ static void put_workload(struct writer *writer, const struct wg_workload *worklo
         put(writer, workload->account);
         put(writer, workload->queue);
         put(writer, workload->array_id);
+        put(writer, workload->alias);
     }
 }
 

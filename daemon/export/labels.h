@@ -3,7 +3,7 @@
 
 #include "daemon/model/entity.h"
 
-#define WG_MOST_LABELS 11
+#define WG_MOST_LABELS 12
 
 struct wg_label_set {
     const char *names[WG_MOST_LABELS + 1]; /* up to a NULL */

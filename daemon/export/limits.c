@@ -180,9 +180,12 @@ static struct wg_limits *new_limits(void)
 
     if (limits) {
         limits->accounts_by_id.item_size = sizeof(struct account);
-        limits->other = (struct wg_workload){
-            .info = 1, .job_info = NAN, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
-        };
+        limits->other = (struct wg_workload){ .info = 1,
+                                              .job_info = NAN,
+                                              .alias_info = NAN,
+                                              .kind = WG_WORKLOAD_OTHER,
+                                              .id = "",
+                                              .uid = WG_NO_UID };
         wg_entity_identify(&limits->other.entity);
     }
     return limits;

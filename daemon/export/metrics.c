@@ -105,6 +105,8 @@ static const struct wg_metric workloads[] = {
       FIELD(WORKLOAD, wg_workload, info), INFO(3) },
     { "wavegauge_workload_job_info", "What its allocation file calls it.",
       FIELD(WORKLOAD, wg_workload, job_info), INFO(4), .skipped_labels = 3 },
+    { "wavegauge_workload_alias_info", "Its other id: a Slurm job's number or SLUID.",
+      FIELD(WORKLOAD, wg_workload, alias_info), INFO(1), .skipped_labels = 7 },
     { "wavegauge_workload_allocated",
       "1 while it has been given the partition, with or without a process.",
       PARTITION_WORKLOAD(allocated) },

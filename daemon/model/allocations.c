@@ -19,6 +19,7 @@ static void take_names(struct wg_workload *workload, const struct wg_record_allo
     workload->account = names[WG_JOB_ACCOUNT];
     workload->queue = names[WG_JOB_QUEUE];
     workload->array_id = names[WG_JOB_ARRAY_ID];
+    workload->alias = names[WG_JOB_ALIAS];
 
     const char *user = names[WG_JOB_USER];
     allocation->names_user = user[0] != 0;

@@ -43,6 +43,7 @@ struct wg_job_names wg_workload_names(const struct wg_workload *workload)
         workload->job_name,
         workload->pod_namespace,
         workload->pod_name,
+        workload->alias,
     };
 }
 

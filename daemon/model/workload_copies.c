@@ -15,9 +15,9 @@ void wg_workload_update_copy(wg_workload_copy **copy, const struct wg_workload *
         return;
 
     struct wg_workload header = *workload;
-    const char **names[] = { &header.id,       &header.user,    &header.pod_namespace,
-                             &header.pod_name, &header.account, &header.job_name,
-                             &header.queue,    &header.array_id };
+    const char **names[] = { &header.id,       &header.user,     &header.pod_namespace,
+                             &header.pod_name, &header.account,  &header.job_name,
+                             &header.queue,    &header.array_id, &header.alias };
     size_t size = sizeof(header);
 
     for (size_t i = 0; i < WG_ARRAY_LEN(names); i++)

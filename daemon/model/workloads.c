@@ -44,6 +44,7 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
         workload->id = workload->strings;
         workload->pod_namespace = workload->pod_name = stpcpy(workload->strings, id);
         workload->job_name = workload->account = workload->queue = workload->array_id = "";
+        workload->alias = "";
         wg_entity_identify(&workload->entity);
     }
 
@@ -189,6 +190,7 @@ static void settle_workloads(struct wg_model *model)
         if (!workload->allocation || !workload->allocation->names_user)
             wg_user_update(model, workload->uid, &workload->user, &workload->entity);
         workload->job_info = has_job_names(workload) ? 1 : NAN;
+        workload->alias_info = workload->alias[0] ? 1 : NAN;
         if (workload->has_partition_workload && model->config->enabled[WG_COLLECTOR_PROCESS])
             wg_serve(model, WG_ENTITY_WORKLOAD, workload);
         workload->has_partition_workload = false;

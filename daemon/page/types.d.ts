@@ -79,6 +79,7 @@ export interface Workload extends Usage {
   job_name: Name;
   account: Name;
   array_id: Name;
+  alias: Name;
 }
 
 export interface Slot extends Place, Owned {

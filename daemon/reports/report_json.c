@@ -66,6 +66,7 @@ json_t *wg_report_json(const struct wg_model *model, const struct wg_open_report
     const struct wg_json_member members[] = {
         { "workload_kind", json_string(wg_workload_kind_names[workload->kind]) },
         { "workload_id", wg_json_new_text(workload->id) },
+        { "alias", wg_json_new_text(workload->alias) },
         { "user", workload->user || workload->uid == WG_NO_UID
                       ? wg_json_new_text(workload->user)
                       : json_sprintf("%u", workload->uid) },
@@ -98,6 +99,7 @@ void wg_report_log(const json_t *report, const char *text)
         { "MESSAGE_ID", MESSAGE_ID },
         { "WAVEGAUGE_WORKLOAD_KIND", kind },
         { "WAVEGAUGE_WORKLOAD_ID", id },
+        { "WAVEGAUGE_ALIAS", wg_json_text(report, "alias", "") },
         { "WAVEGAUGE_ARRAY_ID", wg_json_text(report, "array_id", "") },
         { "WAVEGAUGE_JOB_NAME", wg_json_text(report, "job_name", "") },
         { "WAVEGAUGE_USER", user },

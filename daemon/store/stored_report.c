@@ -13,6 +13,7 @@ static const size_t name_offsets[] = {
     offsetof(struct wg_job_names, kind),          offsetof(struct wg_job_names, id),
     offsetof(struct wg_job_names, array_id),      offsetof(struct wg_job_names, job_name),
     offsetof(struct wg_job_names, pod_namespace), offsetof(struct wg_job_names, pod_name),
+    offsetof(struct wg_job_names, alias),
 };
 
 _Static_assert(WG_ARRAY_LEN(name_offsets) * sizeof(char *) == sizeof(struct wg_job_names),

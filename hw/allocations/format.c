@@ -16,6 +16,7 @@ static const struct {
     [WG_JOB_ARRAY_ID] = { "array_id", 64 },
     [WG_JOB_POD_NAMESPACE] = { "pod_namespace", 64 },
     [WG_JOB_POD_NAME] = { "pod_name", 256 },
+    [WG_JOB_ALIAS] = { "alias", 32 },
 };
 
 static const char *const kinds[WG_WORKLOAD_OTHER] = {

@@ -176,10 +176,11 @@ enum wg_job_name {
     WG_JOB_ARRAY_ID,
     WG_JOB_POD_NAMESPACE,
     WG_JOB_POD_NAME,
+    WG_JOB_ALIAS,
     WG_JOB_NAME_COUNT,
 };
 
-#define WG_JOB_NAMES_SIZE 962
+#define WG_JOB_NAMES_SIZE 994
 
 /* A file expires when its writer stops renewing it, which does not show that the job has ended. */
 enum wg_lease {

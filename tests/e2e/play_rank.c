@@ -58,7 +58,7 @@ static int play(enum role role, uint64_t step_ms, uint64_t run_ms, uint64_t hang
     const struct wg_sim_allocation files[] = { {
         "4242.json",
         "{\"version\": 1, \"workload_kind\": \"slurm\", \"workload_id\": \"4242\", \"user\": "
-        "\"ada\","
+        "\"ada\", \"alias\": \"s4242\","
         " \"name\": \"train\", \"array_id\": \"4242_1\", \"devices\": [\"0000:05:00.0\","
         " \"0000:15:00.0\", \"0000:25:00.0\", \"0000:35:00.0\", \"0000:45:00.0\", \"0000:55:00.0\","
         " \"0000:65:00.0\", \"0000:75:00.0\"]}",

@@ -68,7 +68,8 @@ def test_a_directory_that_others_may_write_to_is_refused(directory):
 
 
 def test_a_capture_keeps_allocations_and_none_of_their_names(directory, tmp_path):
-    names = {key: f"secret-{key}" for key in ("user", "name", "account", "queue", "array_id")}
+    names = {key: f"secret-{key}"
+             for key in ("user", "name", "account", "queue", "array_id", "alias")}
     write(directory, 4187, comment="secret", **names,
           containers=[{"name": "secret", "devices": ["0000:05:00.0"]}])
     write(directory, "secret-ghost", cgroup="/secret")

@@ -119,11 +119,11 @@ def test_a_job_is_found_by_the_names_of_its_allocation(root):
     directory.mkdir(parents=True, mode=0o755)
     (directory / "7.json").write_text(json.dumps({
         "version": 1, "workload_kind": "slurm", "workload_id": "7", "name": "train",
-        "array_id": "5_2", "devices": ["renderD128"]}))
+        "array_id": "5_2", "alias": "sEKNKTV3WPV500", "devices": ["renderD128"]}))
     (directory / "7.json").chmod(0o644)
     with hip_process() as job:
         option = show(root, job)
-        for name in "train", "5_2":
+        for name in "train", "5_2", "sEKNKTV3WPV500":
             assert [process["pid"] for process in inspect(name, option)] == [job.pid]
 
         result = run_wavegauge("inspect", "8", option, check=False)

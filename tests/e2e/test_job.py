@@ -57,8 +57,8 @@ def test_a_real_report_as_json_and_as_text_with_no_environment(demo):
 
 
 def test_each_way_to_name_a_job(demo):
-    ways = ["{workload_id}", "{workload_kind}/{workload_id}", "{array_id}", "{job_name}",
-            "{pod_name}", "{pod_namespace}/{pod_name}"]
+    ways = ["{workload_id}", "{workload_kind}/{workload_id}", "{alias}", "{array_id}",
+            "{job_name}", "{pod_name}", "{pod_namespace}/{pod_name}"]
     listed = json.loads(job(demo, "--format=json").stdout)["jobs"]
 
     for way in ways:

@@ -129,7 +129,7 @@ def test_without_kube_state_metrics_a_pod_says_that_it_has_not_seen_the_others(j
     (FAST, FAST), (f"slurm/{FAST}", FAST), (f"{FAST}_1", FAST), (CONTAINER_ID[:12], CONTAINER_ID),
     (f"container/{CONTAINER_ID[:12]}", CONTAINER_ID), ("slurm/train", SLOW),
     ("other", CONTAINER_ID), ("PyTorchJob/ml/train-6000", "ml/train-6000"),
-    ("ml/train-6000-worker-2", "ml/train-6000")])
+    ("ml/train-6000-worker-2", "ml/train-6000"), (f"s{FAST}", FAST)])
 def test_each_way_to_name_a_job(report, name, found):
     assert report(name)["workload_id"] == found
 

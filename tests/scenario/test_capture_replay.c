@@ -19,8 +19,8 @@
 #define FEWEST_SERIES_OF_A_GPU 50
 
 static const char *const scrubbed_labels[] = {
-    "comm", "user",     "workload_id", "pod_namespace", "pod_name", "unique_id",      "serial",
-    "hive", "job_name", "account",     "queue",         "array_id", "container_name",
+    "comm", "user",     "workload_id", "pod_namespace", "pod_name", "unique_id", "serial",
+    "hive", "job_name", "account",     "queue",         "array_id", "alias",     "container_name",
 };
 
 /* Each series as a line, sorted. */

@@ -188,8 +188,9 @@ static json_t *ask_findings(struct wg_promql *promql, const struct wg_job_run *r
 
 static json_t *heading_json(const struct wg_job_run *run)
 {
-    static const char *const labels[] = { "workload_kind", "workload_id",   "user",    "job_name",
-                                          "array_id",      "pod_namespace", "pod_name" };
+    static const char *const labels[] = { "workload_kind", "workload_id", "alias",
+                                          "user",          "job_name",    "array_id",
+                                          "pod_namespace", "pod_name" };
     json_t *report = json_object();
 
     for (size_t i = 0; i < WG_ARRAY_LEN(labels); i++) {

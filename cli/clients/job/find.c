@@ -157,7 +157,8 @@ static void gather_labels(json_t *labels, const json_t *series)
 static int ask_names(struct wg_promql *promql, const struct wg_job_run *run, json_t *ret)
 {
     static const char *const selectors[] = { "wavegauge_workload_info{$k}",
-                                             "wavegauge_workload_job_info{$k}" };
+                                             "wavegauge_workload_job_info{$k}",
+                                             "wavegauge_workload_alias_info{$k}" };
 
     for (size_t i = 0; i < WG_ARRAY_LEN(selectors); i++) {
         json_auto_t *series = wg_promql_series(promql, selectors[i], run->start, run->end);

@@ -51,9 +51,11 @@ static int refuse_unknown(const json_t *jobs, const char *name, struct wg_proble
         const json_t *report = json_array_get(jobs, i);
         const char *id = wg_json_text(report, "workload_id", NULL);
         const char *array_id = wg_json_text(report, "array_id", NULL);
+        const char *alias = wg_json_text(report, "alias", NULL);
         const char *pod = wg_json_text(report, "pod_name", NULL);
 
         wg_matches_consider(&matches, array_id, array_id);
+        wg_matches_consider(&matches, alias, alias);
         wg_matches_consider(&matches, pod, pod);
         wg_matches_consider(&matches, id, id);
         wg_matches_consider(&matches, wg_json_text(report, "job_name", NULL), id);

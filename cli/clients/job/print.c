@@ -157,6 +157,7 @@ static void print_heading(const json_t *report, struct wg_buffer *text)
 
     print_if_known(report, "workload_kind", "", "", text);
     print_if_known(report, "workload_id", " ", "", text);
+    print_if_known(report, "alias", " (", ")", text);
     print_if_known(report, "array_id", " (", ")", text);
     print_if_known(report, "job_name", " \"", "\"", text);
     if (wg_json_text(report, "pod_name", NULL))

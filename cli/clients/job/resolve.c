@@ -15,6 +15,7 @@
 /* In these, $n is a name, $p is the same as a pattern, and $q is what stood before its slash. */
 static const char *const plain_ways[] = {
     "wavegauge_workload_info{$m $q workload_id=\"$n\"}",
+    "wavegauge_workload_alias_info{$m $q alias=\"$n\"}",
     "wavegauge_workload_job_info{$m $q array_id=\"$n\"}",
     "wavegauge_workload_info{$m $q pod_name=\"$n\"}",
     "wavegauge_workload_job_info{$m $q job_name=\"$n\"}",

@@ -375,9 +375,9 @@ static void fill_gpu_row(struct wg_row *row, const json_t *snapshot, size_t gpu_
 
 static bool names_hold(const json_t *object, const char *filter)
 {
-    static const char *const keys[] = { "gpu",      "workload_id", "user",
-                                        "comm",     "pod_name",    "pod_namespace",
-                                        "job_name", "array_id",    "account" };
+    static const char *const keys[] = { "gpu",      "workload_id",   "user",     "comm",
+                                        "pod_name", "pod_namespace", "job_name", "array_id",
+                                        "alias",    "account" };
     char pid[32];
 
     for (size_t i = 0; object && i < WG_ARRAY_LEN(keys); i++) {

@@ -20,12 +20,12 @@ struct wg_allocation {
 
 struct wg_workload {
     struct wg_entity entity;
-    double info, job_info;
+    double info, job_info, alias_info;
 
     enum wg_workload_kind kind;
     uint32_t uid;
     const char *user; /* It is NULL while the name is unknown. The other names are then empty. */
-    const char *id, *pod_namespace, *pod_name, *job_name, *account, *queue, *array_id;
+    const char *id, *pod_namespace, *pod_name, *job_name, *account, *queue, *array_id, *alias;
     struct wg_allocation *allocation; /* It is NULL if no file has ever named the workload. */
 
     /* Each process, pair and open allocation has one. The workload goes with the last. */

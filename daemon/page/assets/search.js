@@ -20,7 +20,7 @@ export function matcher(text, workloads, processes) {
   const holds = (row, word) => (ids.has(word)
     ? row.workload_id?.toLowerCase() === word
     : ('pid' in row && String(row.pid) === word)
-      || [nameOf(row), row.workload_id, row.user, ...('comm' in row ? [row.comm] : [row.job_name, row.array_id, row.account])]
+      || [nameOf(row), row.workload_id, row.user, ...('comm' in row ? [row.comm] : [row.job_name, row.array_id, row.alias, row.account])]
         .join(' ').toLowerCase().includes(word));
   const found = new Set([...workloads, ...processes].filter((row) => wanted.every((word) => holds(row, word))).map(keyOf));
 

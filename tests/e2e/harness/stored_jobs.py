@@ -84,6 +84,8 @@ class StoredJobs(History):
                     labels["workload_id"] = job
                     if "array_id" in labels:
                         labels["array_id"] = f"{job}_1"
+                    if "alias" in labels:
+                        labels["alias"] = f"s{job}"
                     if owner:
                         labels.update(workload_kind="pod", workload_id=pod_uid(first_uid + node))
                     if owner and labels["__name__"] == "wavegauge_workload_info":
