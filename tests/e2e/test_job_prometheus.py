@@ -150,6 +150,17 @@ def test_a_hang_with_no_odd_rank_says_so(prometheus):
     assert "16 of 16 GPUs waiting; no GPU was seen to differ" in ask(prometheus, ALL_WAIT).stdout
 
 
+@pytest.mark.parametrize("form", ["%s", "%F %T", "%F %R", "%FT%T"])
+def test_an_earlier_time_gives_the_report_from_before_the_hang(prometheus, form):
+    moment = time.strftime(form, time.localtime(START + 100))
+    report = json.loads(ask(prometheus, ALL_WAIT, f"--prometheus.time={moment}",
+                            "--format=json").stdout)
+
+    assert (report["hang"], report["end_timestamp_seconds"]) == (None, None)
+    assert report["duration_seconds"] == pytest.approx(100, abs=STEP + 10)
+    assert ask(prometheus, ALL_WAIT, f"--prometheus.time={moment} pm").returncode == 2
+
+
 def test_a_node_that_was_not_scraped_makes_it_incomplete(prometheus):
     report = report_of(prometheus, WITH_A_GAP)
     assert not report["complete"] and instance(WITH_A_GAP, 0) in report["warnings"][0]

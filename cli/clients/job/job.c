@@ -66,8 +66,9 @@ static int check_usage(const struct wg_client_options *daemon, const char *id,
     if (settings.prometheus.url && (daemon->url || daemon->scenario))
         return wg_problem_set(problem, "--prometheus and %s exclude each other",
                               daemon->url ? "--url" : "--demo");
-    if (settings.prometheus.matchers && !settings.prometheus.url)
-        return wg_problem_set(problem, "--prometheus.match needs --prometheus");
+    if ((settings.prometheus.matchers || settings.prometheus.time > 0) && !settings.prometheus.url)
+        return wg_problem_set(problem, "--prometheus.%s needs --prometheus",
+                              settings.prometheus.matchers ? "match" : "time");
     return 0;
 }
 

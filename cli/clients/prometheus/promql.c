@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include "cli/usage/flags.h"
 #include "wavegauge/json_read.h"
@@ -15,6 +16,20 @@
 bool wg_promql_set_url(void *field, const char *value)
 {
     return strstr(value, "://") && wg_flag_set_text(field, value);
+}
+
+bool wg_promql_set_time(void *field, const char *value)
+{
+    static const char *const formats[] = { "%F %T", "%F %R", "%FT%T", "%FT%R", "%s" };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(formats); i++) {
+        struct tm local = { .tm_isdst = -1 };
+        const char *rest = strptime(value, formats[i], &local);
+
+        if (rest && !rest[0])
+            return (*(double *)field = (double)mktime(&local)) > 0;
+    }
+    return false;
 }
 
 int wg_promql_open(struct wg_promql *promql, const struct wg_promql_options *options,
@@ -38,6 +53,8 @@ int wg_promql_open(struct wg_promql *promql, const struct wg_promql_options *opt
     if (rows && isnan(promql->now))
         wg_problem_set(problem, "%s gives an empty reply even when asked for the time",
                        wg_client_address(promql->client));
+    if (options->time > 0 && options->time < promql->now)
+        promql->now = options->time;
     return isnan(promql->now) ? -EINVAL : 0;
 }
 

@@ -9,13 +9,14 @@ struct wg_promql_options {
     const char *url;
     const char *matchers; /* It may be NULL. */
     uint64_t timeout_ns;
+    double time; /* It is 0 for now. */
 };
 
 /* It starts as zeroes, and owns its client. */
 struct wg_promql {
     struct wg_client *client;
     struct wg_problem *problem;
-    double now;       /* This is Prometheus's own time. */
+    double now;       /* This is Prometheus's own time, or the earlier one that was asked for. */
     json_t *warnings; /* These say why the answers so far are partial. */
     struct wg_buffer variables['z' - 'a' + 1];
 };
@@ -28,9 +29,13 @@ struct wg_promql {
     { "--prometheus.match", "MATCHERS", "only series with these labels, such as cluster=\"a\"",    \
       "label matchers", wg_flag_set_text, offsetof(struct wg_promql_options, matchers) },          \
     { "--prometheus.timeout", "DURATION", "for each query (1m)", WG_A_PERIOD, wg_flag_set_period,  \
-      offsetof(struct wg_promql_options, timeout_ns) }
+      offsetof(struct wg_promql_options, timeout_ns) },                                            \
+    { "--prometheus.time", "TIME", "answer as it would have been then (now)",                      \
+      "a local time such as \"2026-03-02 21:14\", or Unix seconds", wg_promql_set_time,            \
+      offsetof(struct wg_promql_options, time) }
 /* clang-format on */
 bool wg_promql_set_url(void *field, const char *value);
+bool wg_promql_set_time(void *field, const char *value);
 
 /* Asks for the time. All later failures are described in `problem`. Release it in any case. */
 int wg_promql_open(struct wg_promql *promql, const struct wg_promql_options *options,
