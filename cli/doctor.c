@@ -49,20 +49,13 @@ static void add_collector(struct report *report, const json_t *collector)
     const char *remedy = text_of(collector, "remedy");
 
     report->collectors_down += wg_json_number(collector, "up") == 0;
+    report->gaudis += wg_json_is(collector, "collector", wg_collector_name(WG_COLLECTOR_GAUDI));
     add_row(report, text_of(collector, "collector"), text_of(collector, "status"),
             *reason ? reason : detail);
     if (*reason && *detail)
         add_row(report, "", "", detail);
     if (*remedy)
         add_row(report, "", "what to do:", remedy);
-}
-
-static void add_collectors(struct report *report, const json_t *owner)
-{
-    const json_t *collectors = json_object_get(owner, "collectors");
-
-    for (size_t i = 0; i < json_array_size(collectors); i++)
-        add_collector(report, json_array_get(collectors, i));
 }
 
 static void add_host(struct report *report, const json_t *snapshot, const struct wg_config *config)
@@ -81,7 +74,8 @@ static void add_host(struct report *report, const json_t *snapshot, const struct
     }
 
     wg_buffer_add_text(report->text, "\nHost\n");
-    add_collectors(report, snapshot);
+    WG_EACH_JSON(collector, json_object_get(snapshot, "collectors"))
+        add_collector(report, collector);
     for (enum wg_collector collector = 0; collector < WG_COLLECTOR_COUNT; collector++) {
         /* The finding hangs_unseen says where this one is worth turning on. */
         if (config->enabled[collector] || collector == WG_COLLECTOR_RINGS)
@@ -91,17 +85,6 @@ static void add_host(struct report *report, const json_t *snapshot, const struct
                        wg_collector_name(collector));
         add_row(report, "", "what to do:", line);
     }
-}
-
-static bool has_collector(const json_t *gpu, enum wg_collector which)
-{
-    const json_t *collectors = json_object_get(gpu, "collectors");
-
-    for (size_t i = 0; i < json_array_size(collectors); i++) {
-        if (!strcmp(text_of(json_array_get(collectors, i), "collector"), wg_collector_name(which)))
-            return true;
-    }
-    return false;
 }
 
 static void add_gpu(struct report *report, const json_t *gpu)
@@ -119,8 +102,8 @@ static void add_gpu(struct report *report, const json_t *gpu)
 
     wg_buffer_add_text(report->text, "\n");
     add_line(report, line);
-    add_collectors(report, gpu);
-    report->gaudis += has_collector(gpu, WG_COLLECTOR_GAUDI);
+    WG_EACH_JSON(collector, json_object_get(gpu, "collectors"))
+        add_collector(report, collector);
 }
 
 static void add_findings(struct report *report, const json_t *snapshot)
@@ -138,8 +121,8 @@ static void add_findings(struct report *report, const json_t *snapshot)
         add_row(report, text_of(finding, "level"), text_of(finding, "subject"), words);
 
         /* For a monitoring finding, the collectors' lines above already give the remedy. */
-        if (strcmp(text_of(finding, "subject"), "monitoring") != 0 &&
-            strcmp(text_of(json_array_get(findings, i + 1), "finding"), name) != 0)
+        if (!wg_json_is(finding, "subject", "monitoring") &&
+            !wg_json_is(json_array_get(findings, i + 1), "finding", name))
             add_row(report, "", "what to do:", text_of(finding, "advice"));
     }
     wg_buffer_printf(report->text, "\nVerdict: %s\n", text_of(snapshot, "verdict"));
@@ -179,11 +162,11 @@ static bool write_report(const json_t *snapshot, const struct wg_config *config,
     struct report report = { .text = ret };
 
     add_host(&report, snapshot, config);
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        add_gpu(&report, json_array_get(gpus, i));
+    WG_EACH_JSON(gpu, gpus)
+        add_gpu(&report, gpu);
     add_conclusion(&report, json_array_size(gpus));
     add_findings(&report, snapshot);
-    return report.collectors_down == 0 && strcmp(text_of(snapshot, "verdict"), "critical") != 0;
+    return report.collectors_down == 0 && !wg_json_is(snapshot, "verdict", "critical");
 }
 
 /* Returns NULL if memory ran out. */

@@ -71,10 +71,8 @@ static bool set_budget(void *field, const char *value)
 static const struct wg_flag root_flags[] = {
     {
         .name = "--path.rootfs",
-        .value = "DIR",
         .help = "where sys, proc, dev and var are (/)",
-        .expected = "a directory",
-        .set = wg_flag_set_text,
+        WG_TAKES_DIRECTORY,
         .field = SETTING(service.root),
     },
     { 0 },
@@ -83,10 +81,8 @@ static const struct wg_flag root_flags[] = {
 static const struct wg_flag collector_flags[] = {
     {
         .name = "--path.allocations",
-        .value = "DIR",
         .help = "who was given what (/run/wavegauge/allocations)",
-        .expected = "a directory",
-        .set = wg_flag_set_text,
+        WG_TAKES_DIRECTORY,
         .field = SETTING(service.config.allocations_path),
     },
     {
@@ -97,26 +93,20 @@ static const struct wg_flag collector_flags[] = {
     },
     {
         .name = "--collector.process.limit",
-        .value = "N",
         .help = "most process-partition pairs with series (64)",
-        .expected = WG_A_COUNT,
-        .set = wg_flag_set_count,
+        WG_TAKES_COUNT,
         .field = SETTING(service.config.process_limit),
     },
     {
         .name = "--collector.workload.limit",
-        .value = "N",
         .help = "the same for workloads (128)",
-        .expected = WG_A_COUNT,
-        .set = wg_flag_set_count,
+        WG_TAKES_COUNT,
         .field = SETTING(service.config.workload_limit),
     },
     {
         .name = "--expect-gpus",
-        .value = "N",
         .help = "fewer GPUs than this is a critical finding",
-        .expected = WG_A_COUNT,
-        .set = wg_flag_set_count,
+        WG_TAKES_COUNT,
         .field = SETTING(service.config.expected_gpus),
     },
     {
@@ -129,34 +119,26 @@ static const struct wg_flag collector_flags[] = {
     },
     {
         .name = "--sample.waves",
-        .value = "DURATION",
         .help = "period for waves in flight (100ms)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_WAVES]),
     },
     {
         .name = "--sample.queues",
-        .value = "DURATION",
         .help = "period for processes and queues (1s)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_QUEUES]),
     },
     {
         .name = "--sample.sensors",
-        .value = "DURATION",
         .help = "period for sensors and memory (2s)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_SENSORS]),
     },
     {
         .name = "--sample.slow",
-        .value = "DURATION",
         .help = "period for what seldom changes (30s)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_SLOW]),
     },
     {

@@ -82,10 +82,8 @@ const struct wg_flag wg_serve_flags[] = {
     },
     {
         .name = "--web.config.file",
-        .value = "FILE",
         .help = "TLS and passwords, as for node_exporter",
-        .expected = "a file",
-        .set = wg_flag_set_text,
+        WG_TAKES_FILE,
         .field = SETTING(http.config_file),
     },
     {

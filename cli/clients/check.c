@@ -1,9 +1,9 @@
 /* The node's verdict as one line and an exit status, for Slurm, NHC and Nagios. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <time.h>
 
 #include "cli/clients/commands.h"
-#include "cli/clients/drain_reason.h"
 #include "cli/clients/verdict.h"
 #include "cli/usage/command_line.h"
 #include "daemon/findings/names.h"
@@ -12,16 +12,10 @@
 
 /* The first line takes no finding beyond this length, so that it stays readable in sinfo. */
 #define LINE_BYTES 200
-#define MOST_IGNORE_FLAGS 64
-
-struct ignored {
-    const char *lists[MOST_IGNORE_FLAGS];
-    size_t count;
-};
 
 static struct settings {
     size_t expected_gpus;
-    struct ignored ignored;
+    bool ignored[WG_ARRAY_LEN(wg_finding_names)];
     const char *drain_reason; /* NULL unless a scheduler acts on the verdict */
     bool as_json;
 } settings;
@@ -35,43 +29,26 @@ struct report {
     struct wg_buffer line; /* what follows the verdict */
 };
 
-static bool is_finding(struct wg_span name)
-{
-    for (size_t i = 0; wg_finding_name(i); i++) {
-        if (wg_span_equals(name, wg_finding_name(i)))
-            return true;
-    }
-    return false;
-}
-
 static bool add_ignored(void *field, const char *value)
 {
-    struct ignored *ignored = field;
-    struct wg_span rest = wg_span_of(value);
-    struct wg_span name;
+    for (struct wg_span name, rest = wg_span_of(value); wg_span_next_field(&rest, ',', &name);) {
+        size_t i = 0;
 
-    while (wg_span_next_field(&rest, ',', &name)) {
-        if (!is_finding(wg_span_trim(name)))
+        while (i < WG_ARRAY_LEN(wg_finding_names) &&
+               !wg_span_equals(wg_span_trim(name), wg_finding_names[i]))
+            i++;
+        if (i == WG_ARRAY_LEN(wg_finding_names))
             return false;
+        ((bool *)field)[i] = true;
     }
-    if (ignored->count == MOST_IGNORE_FLAGS)
-        return false;
-    ignored->lists[ignored->count++] = value;
     return true;
 }
 
 static bool is_ignored(const char *finding)
 {
-    for (size_t i = 0; i < settings.ignored.count; i++) {
-        struct wg_span rest = wg_span_of(settings.ignored.lists[i]);
-        struct wg_span name;
+    int index = wg_flag_find_word(finding, wg_finding_names, WG_ARRAY_LEN(wg_finding_names));
 
-        while (wg_span_next_field(&rest, ',', &name)) {
-            if (wg_span_equals(wg_span_trim(name), finding))
-                return true;
-        }
-    }
-    return false;
+    return index >= 0 && settings.ignored[index];
 }
 
 static bool set_drain_reason(void *field, const char *value)
@@ -83,10 +60,8 @@ static bool set_drain_reason(void *field, const char *value)
 static const struct wg_flag flags[] = {
     {
         .name = "--expect-gpus",
-        .value = "N",
         .help = "fewer GPUs than this are critical",
-        .expected = WG_A_COUNT,
-        .set = wg_flag_set_count,
+        WG_TAKES_COUNT,
         .field = offsetof(struct settings, expected_gpus),
     },
     {
@@ -105,14 +80,7 @@ static const struct wg_flag flags[] = {
         .set = set_drain_reason,
         .field = offsetof(struct settings, drain_reason),
     },
-    {
-        .name = "--format",
-        .value = "text|json",
-        .help = "what to print (text)",
-        .expected = "text or json",
-        .set = wg_flag_set_json,
-        .field = offsetof(struct settings, as_json),
-    },
+    WG_FORMAT_FLAG(offsetof(struct settings, as_json)),
     { 0 },
 };
 
@@ -170,14 +138,40 @@ static int expect_gpus(struct report *report)
                : 0;
 }
 
-static bool lists(const json_t *addresses, const char *gpu)
-{
-    for (size_t i = 0; i < json_array_size(addresses); i++) {
-        const char *address = json_string_value(json_array_get(addresses, i));
+/* A scheduler keeps the line with which it drained a node through restarts and reboots, so that is
+ * the record of which GPUs the node had. Any text may be read as such a reason. */
 
-        if (address && strcmp(address, gpu) == 0)
+#define COUNT_PREFIX " (node of "
+
+/* Returns the number of GPUs that the node should have, or 0 if the reason does not say. */
+static size_t count_in_reason(const char *reason)
+{
+    struct wg_span rest = wg_span_of(reason);
+    uint64_t count;
+
+    return wg_span_skip_past(&rest, COUNT_PREFIX) && wg_span_take_u64(&rest, &count) == 0 ? count
+                                                                                          : 0;
+}
+
+/* Takes the next PCI address with which a finding's summary begins. */
+static bool next_gpu_in_reason(struct wg_span *rest, char ret[WG_PCI_SIZE])
+{
+    struct wg_span summary, word;
+
+    while (wg_span_next_field(rest, ';', &summary)) {
+        wg_span_skip_past(&summary, "CRITICAL: ");
+        if (wg_span_next_word(&summary, &word) && wg_span_copy(word, ret, WG_PCI_SIZE) &&
+            fnmatch("????*:??:??.[0-7]", ret, 0) == 0)
             return true;
     }
+    return false;
+}
+
+static bool lists(const json_t *addresses, const char *gpu)
+{
+    WG_EACH_JSON(address, addresses)
+        if (json_is_string(address) && strcmp(json_string_value(address), gpu) == 0)
+            return true;
     return false;
 }
 
@@ -186,7 +180,7 @@ static bool lists(const json_t *addresses, const char *gpu)
 static int expect_drained_gpus(struct report *report, const json_t *judged, const json_t *unjudged)
 {
     struct wg_span rest = wg_span_of(settings.drain_reason);
-    size_t had = wg_drain_reason_count(settings.drain_reason), listed = report->known_gpus;
+    size_t had = count_in_reason(settings.drain_reason), listed = report->known_gpus;
     char gpu[WG_PCI_SIZE], summary[64];
     json_auto_t *missing = json_array();
 
@@ -196,7 +190,7 @@ static int expect_drained_gpus(struct report *report, const json_t *judged, cons
     if (listed < had && add_too_few(report, WG_MAX(had, settings.expected_gpus)) < 0)
         return -ENOMEM;
 
-    while (wg_drain_reason_next_gpu(&rest, gpu))
+    while (next_gpu_in_reason(&rest, gpu))
         if (!lists(judged, gpu) && !lists(unjudged, gpu) && !lists(missing, gpu) &&
             json_array_append_new(missing, json_string(gpu)) < 0)
             return -ENOMEM;
@@ -260,9 +254,7 @@ static void summarize_health(struct report *report, size_t ignored)
     size_t of_workloads = 0;
     size_t blind_spots = 0;
 
-    for (size_t i = 0; i < json_array_size(report->findings); i++) {
-        const json_t *finding = json_array_get(report->findings, i);
-
+    WG_EACH_JSON(finding, report->findings) {
         of_workloads += wg_json_is(finding, "subject", "workload");
         blind_spots += wg_json_is(finding, "subject", "monitoring") &&
                        !wg_json_is(finding, "finding", "no_gpu");
@@ -283,8 +275,7 @@ static void summarize_trouble(struct report *report)
     struct wg_buffer *line = &report->line;
     size_t left_out = 0;
 
-    for (size_t i = 0; i < json_array_size(report->findings); i++) {
-        const json_t *finding = json_array_get(report->findings, i);
+    WG_EACH_JSON(finding, report->findings) {
         const char *summary = wg_json_text(finding, "summary", "");
 
         if (wg_node_verdict_of_finding(finding) != report->verdict)
@@ -299,8 +290,9 @@ static void summarize_trouble(struct report *report)
         wg_buffer_printf(line, "the daemon gives no reason");
     if (left_out > 0)
         wg_buffer_printf(line, "; and %zu more", left_out);
-    if (settings.drain_reason && report->verdict == WG_NODE_CRITICAL)
-        wg_drain_reason_add_count(line, report->known_gpus);
+    if (settings.drain_reason && report->verdict == WG_NODE_CRITICAL && report->known_gpus > 0)
+        wg_buffer_printf(line, COUNT_PREFIX "%zu GPU%s)", report->known_gpus,
+                         report->known_gpus == 1 ? "" : "s");
 }
 
 static int judge(const struct wg_client_options *daemon, struct report *report,
@@ -353,8 +345,7 @@ static void print_text(const struct report *report, const char *line)
     print_without_bars(line);
     putchar('\n');
 
-    for (size_t i = 0; i < json_array_size(report->findings); i++) {
-        const json_t *finding = json_array_get(report->findings, i);
+    WG_EACH_JSON(finding, report->findings) {
         WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
         const char *action = wg_json_text(finding, "action", NULL);
 

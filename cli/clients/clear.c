@@ -42,11 +42,10 @@ static int run(const struct wg_client_options *daemon, const char *name)
         return EXIT_FAILURE;
     }
 
-    const json_t *boards = json_object_get(reply, "boards");
-    for (size_t i = 0; i < json_array_size(boards); i++)
+    WG_EACH_JSON(board, json_object_get(reply, "boards"))
         printf("Cleared %s, serial number %s. Its incidents stay in the history.\n",
-               wg_json_text(json_array_get(boards, i), "gpu", "a board that was replaced"),
-               wg_json_text(json_array_get(boards, i), "serial", "unknown"));
+               wg_json_text(board, "gpu", "a board that was replaced"),
+               wg_json_text(board, "serial", "unknown"));
     if (wg_json_text(reply, "store_problem", NULL))
         wg_log(WG_LOG_WARN, "a restart may forget this: %s",
                wg_json_text(reply, "store_problem", ""));

@@ -17,13 +17,7 @@
 static bool as_json;
 
 static const struct wg_flag flags[] = {
-    {
-        .name = "--format",
-        .value = "text|json",
-        .help = "what to print (text)",
-        .expected = "text or json",
-        .set = wg_flag_set_json,
-    },
+    WG_FORMAT_FLAG(0),
     { 0 },
 };
 
@@ -78,7 +72,6 @@ static void print_items(const char *label, json_t *items)
 
 static void print_incident(const json_t *incident)
 {
-    const json_t *log = json_object_get(incident, "log");
     char time[TIME_SIZE];
 
     printf("\n  %s  %s (%s%s%s)\n", time_of(incident, "start_timestamp_seconds", time) ?: "-",
@@ -92,9 +85,9 @@ static void print_incident(const json_t *incident)
     print_fact("  Over by", time_of(incident, "end_timestamp_seconds", time));
     print_fact("  Kernel", wg_json_text(incident, "kernel", NULL));
     print_items("  Counts", json_object_get(incident, "counts"));
-    for (size_t i = 0; i < json_array_size(log); i++)
-        printf("    %s  %s\n", time_of(json_array_get(log, i), "timestamp_seconds", time) ?: "-",
-               wg_json_text(json_array_get(log, i), "message", ""));
+    WG_EACH_JSON(line, json_object_get(incident, "log"))
+        printf("    %s  %s\n", time_of(line, "timestamp_seconds", time) ?: "-",
+               wg_json_text(line, "message", ""));
 }
 
 static void print_board(const json_t *board)
@@ -119,8 +112,8 @@ static void print_board(const json_t *board)
     print_fact("First seen", time_of(board, "first_seen_timestamp_seconds", time));
     print_fact("Cleared", time_of(board, "cleared_timestamp_seconds", time));
     printf(LABEL "%zu\n", "Incidents", json_array_size(incidents));
-    for (size_t i = 0; i < json_array_size(incidents); i++)
-        print_incident(json_array_get(incidents, i));
+    WG_EACH_JSON(incident, incidents)
+        print_incident(incident);
 }
 
 static int fetch(const struct wg_client_options *daemon, const char *name, json_t **ret,

@@ -22,10 +22,8 @@ static const struct wg_flag daemon_flags[] = {
     },
     {
         .name = "--http.config.file",
-        .value = "FILE",
         .help = "TLS and a password, as for promtool",
-        .expected = "a file",
-        .set = wg_flag_set_text,
+        WG_TAKES_FILE,
         .field = offsetof(struct wg_client_options, config_file),
     },
     { 0 },

@@ -52,10 +52,9 @@ bool wg_node_verdict_read(const json_t *reply, enum wg_node_verdict *ret)
 {
     const json_t *findings = json_object_get(reply, "findings");
 
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        if (!is_complete(json_array_get(findings, i)))
+    WG_EACH_JSON(finding, findings)
+        if (!is_complete(finding))
             return false;
-    }
     for (size_t i = 0; json_is_array(findings) && i < WG_ARRAY_LEN(verdicts); i++) {
         if (wg_json_is(reply, "verdict", verdicts[i].name)) {
             *ret = (enum wg_node_verdict)i;
@@ -78,8 +77,8 @@ enum wg_node_verdict wg_node_verdict_of_list(const json_t *findings)
 {
     enum wg_node_verdict worst = WG_NODE_OK;
 
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        enum wg_node_verdict each = wg_node_verdict_of_finding(json_array_get(findings, i));
+    WG_EACH_JSON(finding, findings) {
+        enum wg_node_verdict each = wg_node_verdict_of_finding(finding);
 
         if (verdicts[each].rank > verdicts[worst].rank)
             worst = each;

@@ -14,6 +14,20 @@ struct wg_flag {
     const char *implied; /* unless NULL, the value when none is joined to the flag by "=" */
 };
 
+/* Each of these fills in what a row's value is called, what is expected of it, and how it is set.
+ */
+#define WG_TAKES_FILE .value = "FILE", .expected = "a file", .set = wg_flag_set_text
+#define WG_TAKES_DIRECTORY .value = "DIR", .expected = "a directory", .set = wg_flag_set_text
+#define WG_TAKES_COUNT .value = "N", .expected = WG_A_COUNT, .set = wg_flag_set_count
+#define WG_TAKES_PERIOD .value = "DURATION", .expected = WG_A_PERIOD, .set = wg_flag_set_period
+
+/* The row of --format, for a bool at this offset that says JSON. */
+#define WG_FORMAT_FLAG(offset)                                                                     \
+    {                                                                                              \
+        .name = "--format", .value = "text|json", .help = "what to print (text)",                  \
+        .expected = "text or json", .set = wg_flag_set_json, .field = (offset)                     \
+    }
+
 #define WG_A_PERIOD "a duration from 10ms to 1d, such as 500ms or 1m30s"
 #define WG_A_COUNT "a whole number from 0 to 1000000"
 
