@@ -1,6 +1,5 @@
 #include "hw/io/capture/capture.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "cli/output.h"

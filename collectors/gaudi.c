@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "collectors/admit.h"
-#include "collectors/task.h"
 #include "hw/gaudi/info.h"
 #include "hw/gaudi/sysfs.h"
 #include "wavegauge/text.h"

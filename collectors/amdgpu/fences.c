@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "collectors/admit.h"
-#include "collectors/task.h"
 #include "hw/amdgpu/fences.h"
 #include "wavegauge/text.h"
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "collectors/admit.h"
-#include "collectors/task.h"
 
 #define STATE_FILE "ptl/ptl_enable"
 #define FORMAT_FILE "ptl/ptl_format"

@@ -3,7 +3,6 @@
 #include "collectors/kfd/register_load.h"
 #include "collectors/kfd/register_session.h"
 #include "collectors/kfd/slots.h"
-#include "collectors/task.h"
 
 void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partition,
                   const struct wg_record_slot *slots, size_t count)

@@ -5,7 +5,6 @@
 
 #include "collectors/admit.h"
 #include "collectors/kfd/slots.h"
-#include "collectors/task.h"
 #include "hw/kfd/dumps.h"
 
 #define LARGEST_DUMP (16 << 20)

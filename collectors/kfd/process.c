@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "collectors/kfd/process_table.h"
-#include "collectors/task.h"
 
 struct processes {
     struct wg_process_table table;

@@ -5,7 +5,6 @@
 #include "collectors/admit.h"
 #include "collectors/kfd/context_files.h"
 #include "collectors/kfd/register_load.h"
-#include "collectors/task.h"
 #include "hw/gfx/generation.h"
 
 #define LONGEST_US (UINT64_C(1) << 52) /* over a century */

@@ -8,7 +8,6 @@
 #include "collectors/kfd/gfxoff_window.h"
 #include "collectors/kfd/register_load.h"
 #include "collectors/kfd/register_session.h"
-#include "collectors/task.h"
 #include "hw/gfx/gfxoff.h"
 #include "wavegauge/text.h"
 

@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/store/store.h"
 #include "wavegauge/log.h"
 #include "wavegauge/span.h"
 #include "wavegauge/text.h"

@@ -8,7 +8,6 @@
 #include <systemd/sd-event.h>
 #include <unistd.h>
 
-#include "daemon/model/model.h"
 #include "daemon/receiver/receiver.h"
 #include "daemon/service/privileges.h"
 #include "daemon/service/sampler_process.h"

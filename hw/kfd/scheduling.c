@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "hw/gfx/generation.h"
 #include "hw/gfx/gfxoff.h"
 #include "hw/kfd/dumps.h"
 #include "hw/kfd/topology.h"
