@@ -2,6 +2,21 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
+
+void wg_closep(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+int wg_steal_fd(int *fd)
+{
+    int stolen = *fd;
+
+    *fd = -1;
+    return stolen;
+}
 
 uint64_t wg_clock_ns(clockid_t clock)
 {

@@ -23,7 +23,7 @@ int wg_settings_read_file(const char *path, struct wg_buffer *ret)
     if (!room)
         return -ENOMEM;
 
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    WG_CLEANUP(wg_closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
         return -errno;
 
@@ -31,9 +31,7 @@ int wg_settings_read_file(const char *path, struct wg_buffer *ret)
     while ((size = read(fd, room + ret->size, MAX_FILE_BYTES + 1 - ret->size)) > 0)
         ret->size += (size_t)size;
 
-    int r = size < 0 ? -errno : 0;
-    close(fd);
-    return ret->size > MAX_FILE_BYTES ? -EFBIG : r;
+    return ret->size > MAX_FILE_BYTES ? -EFBIG : size < 0 ? -errno : 0;
 }
 
 bool wg_settings_locate(const char *settings_path, const char *file, char *ret, size_t size)

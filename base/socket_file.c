@@ -18,42 +18,21 @@ static int new_socket(const char *path, struct sockaddr_un *ret)
     return fd < 0 ? -errno : fd;
 }
 
-static int close_with_errno(int fd)
-{
-    int error = -errno;
-
-    close(fd);
-    return error;
-}
-
-static int connect_to(const char *path)
-{
-    struct sockaddr_un address;
-
-    int fd = new_socket(path, &address);
-    if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
-        return close_with_errno(fd);
-    return fd;
-}
-
 static bool is_abandoned(const char *path)
 {
+    struct sockaddr_un address;
     struct stat status;
+    WG_CLEANUP(wg_closep) int fd = new_socket(path, &address);
 
-    if (lstat(path, &status) < 0 || !S_ISSOCK(status.st_mode))
-        return false;
-
-    int fd = connect_to(path);
-    if (fd >= 0)
-        close(fd);
-    return fd == -ECONNREFUSED;
+    return fd >= 0 && lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) &&
+           connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 && errno == ECONNREFUSED;
 }
 
 int wg_socket_file_listen(const char *path)
 {
     struct sockaddr_un address;
 
-    int fd = new_socket(path, &address);
+    WG_CLEANUP(wg_closep) int fd = new_socket(path, &address);
     if (fd < 0)
         return fd;
     if (is_abandoned(path))
@@ -62,8 +41,8 @@ int wg_socket_file_listen(const char *path)
     /* The file is created with the socket's mode, so it is never open to others by accident. */
     if (fchmod(fd, S_IRUSR | S_IWUSR) < 0 ||
         bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-        return close_with_errno(fd);
-    return fd;
+        return -errno;
+    return wg_steal_fd(&fd);
 }
 
 const char *wg_socket_file_error_text(int error)

@@ -50,16 +50,11 @@ static int find_tcp_owner(const union address *ours, const union address *theirs
     copy_end(theirs, request.body.id.idiag_src, &request.body.id.idiag_sport);
     copy_end(ours, request.body.id.idiag_dst, &request.body.id.idiag_dport);
 
+    WG_CLEANUP(wg_closep)
     int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    if (fd < 0)
+    if (fd < 0 || send(fd, &request, sizeof(request), 0) <= 0 ||
+        recv(fd, &reply, sizeof(reply), 0) <= 0)
         return -errno;
-
-    bool answered =
-        send(fd, &request, sizeof(request), 0) > 0 && recv(fd, &reply, sizeof(reply), 0) > 0;
-    int error = -errno;
-    close(fd);
-    if (!answered)
-        return error;
     if (reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
         return reply.failure.error < 0 ? reply.failure.error : -EBADMSG;
 

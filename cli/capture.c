@@ -1,7 +1,5 @@
 #include "hw/io/capture/capture.h"
 
-#include <unistd.h>
-
 #include "cli/output.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
@@ -41,11 +39,17 @@ static struct wg_trace *record(const struct wg_invocation *invocation, size_t *r
     return trace;
 }
 
-static int capture_into(const struct wg_invocation *invocation, int directory_fd)
+static int run(const struct wg_invocation *invocation)
 {
     const char *directory = invocation->argument;
     struct wg_problem problem;
     size_t gpus = 0;
+
+    WG_CLEANUP(wg_closep) int directory_fd = wg_capture_open_directory(directory);
+    if (directory_fd < 0) {
+        wg_log(WG_LOG_ERROR, "cannot capture into %s: %s", directory, wg_error_text(directory_fd));
+        return EXIT_FAILURE;
+    }
 
     WG_CLEANUP(free_trace) struct wg_trace *trace = record(invocation, &gpus);
     if (!trace)
@@ -59,20 +63,6 @@ static int capture_into(const struct wg_invocation *invocation, int directory_fd
            "captured %zu GPU%s; see what it shows with: wavegauge dump --path.rootfs=%s", gpus,
            gpus == 1 ? "" : "s", directory);
     return EXIT_SUCCESS;
-}
-
-static int run(const struct wg_invocation *invocation)
-{
-    int directory_fd = wg_capture_open_directory(invocation->argument);
-    if (directory_fd < 0) {
-        wg_log(WG_LOG_ERROR, "cannot capture into %s: %s", invocation->argument,
-               wg_error_text(directory_fd));
-        return EXIT_FAILURE;
-    }
-
-    int status = capture_into(invocation, directory_fd);
-    close(directory_fd);
-    return status;
 }
 
 const struct wg_command wg_capture_command = { .reach = WG_RUNS_COLLECTORS, .run = run };

@@ -54,6 +54,7 @@ static int listen_on(const struct sockaddr_storage *address)
     const int on = 1;
     const int off = 0;
 
+    WG_CLEANUP(wg_closep)
     int fd = socket(address->ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
@@ -63,13 +64,9 @@ static int listen_on(const struct sockaddr_storage *address)
         (address->ss_family == AF_INET6 &&
          setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off)) < 0) ||
         bind(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ||
-        listen(fd, SOMAXCONN) < 0) {
-        int error = -errno;
-
-        close(fd);
-        return error;
-    }
-    return fd;
+        listen(fd, SOMAXCONN) < 0)
+        return -errno;
+    return wg_steal_fd(&fd);
 }
 
 /* Uses the other family only if the preferred one has no address, or the kernel lacks it. */

@@ -39,6 +39,12 @@ static inline void wg_freep(void *pointer)
     free(*(void **)pointer);
 }
 
+/* For WG_CLEANUP on a descriptor, which may be negative. */
+void wg_closep(const int *fd);
+
+/* Hands a descriptor over to a new owner, as WG_STEAL does a pointer. */
+int wg_steal_fd(int *fd);
+
 static inline double wg_seconds(uint64_t ns)
 {
     return (double)ns / (double)WG_SECOND;

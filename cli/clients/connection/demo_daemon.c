@@ -12,27 +12,6 @@
 #include "cli/usage/programs.h"
 #include "wavegauge/text.h"
 
-/* The socket is left open across exec. */
-static int listen_on_loopback(unsigned *ret_port)
-{
-    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-    socklen_t size = sizeof(address);
-
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (fd < 0)
-        return -errno;
-
-    if (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
-        int error = -errno;
-
-        close(fd);
-        return error;
-    }
-    *ret_port = ntohs(address.sin_port);
-    return fd;
-}
-
 /* Hands the socket over as systemd would. Returns only on failure. */
 static void exec_daemon(const char *program, const char *scenario, int fd, pid_t client)
 {
@@ -57,31 +36,32 @@ static void exec_daemon(const char *program, const char *scenario, int fd, pid_t
 
 int wg_demo_daemon_start(const char *scenario, struct wg_demo_daemon *ret)
 {
+    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+    socklen_t size = sizeof(address);
     char program[PATH_MAX];
     pid_t client = getpid();
-    unsigned port = 0;
 
     int r = wg_program_path(WG_PROGRAM_MAIN, program);
-    if (r == 0 && access(program, X_OK) < 0)
-        r = -errno;
+    if (r < 0)
+        return r;
 
-    int fd = r < 0 ? r : listen_on_loopback(&port);
-    if (fd < 0)
-        return fd;
+    /* The socket is left open across exec. */
+    WG_CLEANUP(wg_closep) int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (fd < 0 || access(program, X_OK) < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
+        listen(fd, SOMAXCONN) < 0 || getsockname(fd, (struct sockaddr *)&address, &size) < 0)
+        return -errno;
 
     pid_t child = fork();
+    if (child < 0)
+        return -errno;
     if (child == 0) {
         exec_daemon(program, scenario, fd, client);
         _exit(EXIT_FAILURE);
     }
 
-    r = child < 0 ? -errno : 0;
-    close(fd);
-    if (r == 0) {
-        ret->pid = child;
-        wg_text_format(ret->url, sizeof(ret->url), "http://127.0.0.1:%u", port);
-    }
-    return r;
+    ret->pid = child;
+    wg_text_format(ret->url, sizeof(ret->url), "http://127.0.0.1:%u", ntohs(address.sin_port));
+    return 0;
 }
 
 void wg_demo_daemon_stop(const struct wg_demo_daemon *daemon)

@@ -9,8 +9,6 @@
 #include "hw/io/capture/trace.h"
 #include "wavegauge/text.h"
 
-#define MOST_LEVELS 24
-
 enum shape {
     SHAPE_NONE,
     SHAPE_DIRECTORY,
@@ -64,46 +62,19 @@ static enum shape shape_of(const struct wg_trace_entry *entry)
     return entry->exists ? SHAPE_PLACEHOLDER : SHAPE_NONE;
 }
 
-/* Holds the open directories from the root down to the last one written to. Sorted paths share most
- * of them. */
-struct directory_stack {
-    int fds[MOST_LEVELS + 1];
-    char names[MOST_LEVELS][NAME_MAX + 1];
-    size_t depth;
-};
-
-static void close_below(struct directory_stack *directory_stack, size_t depth)
+/* Returns a descriptor of the subdirectory, made as needed. It follows no link: a capture is often
+ * made by root in a directory that others can write to. */
+static int open_subdirectory(int parent_fd, struct wg_span part)
 {
-    for (; directory_stack->depth > depth; directory_stack->depth--)
-        close(directory_stack->fds[directory_stack->depth]);
-}
+    char name[NAME_MAX + 1];
 
-/* Returns a borrowed descriptor of the directory, made as needed. It follows no link: a capture is
- * often made by root in a directory that others can write to. */
-static int walk_to(struct directory_stack *directory_stack, struct wg_span directory)
-{
-    size_t depth = 0;
+    if (wg_span_equals(part, "..") || !wg_span_copy(part, name, sizeof(name)))
+        return -EINVAL;
+    if (mkdirat(parent_fd, name, 0777) < 0 && errno != EEXIST)
+        return -errno;
 
-    for (struct wg_span name; wg_span_next_field(&directory, '/', &name); depth++) {
-        if (depth < directory_stack->depth && wg_span_equals(name, directory_stack->names[depth]))
-            continue;
-
-        close_below(directory_stack, depth);
-        if (depth == MOST_LEVELS || wg_span_equals(name, "..") ||
-            !wg_span_copy(name, directory_stack->names[depth],
-                          sizeof(directory_stack->names[depth])))
-            return -EINVAL;
-        if (mkdirat(directory_stack->fds[depth], directory_stack->names[depth], 0777) < 0 &&
-            errno != EEXIST)
-            return -errno;
-
-        int fd = openat(directory_stack->fds[depth], directory_stack->names[depth],
-                        O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (fd < 0)
-            return -errno;
-        directory_stack->fds[++directory_stack->depth] = fd;
-    }
-    return directory_stack->fds[depth];
+    int fd = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
 }
 
 static int write_file(int directory_fd, const char *name, struct wg_span content)
@@ -124,19 +95,22 @@ static int write_file(int directory_fd, const char *name, struct wg_span content
     return close(fd) < 0 && error == 0 ? -errno : error;
 }
 
-static int write_entry(struct directory_stack *directory_stack, const struct wg_trace_entry *entry,
-                       enum shape shape)
+static int write_entry(int root_fd, const struct wg_trace_entry *entry, enum shape shape)
 {
-    const char *slash = strrchr(entry->path, '/');
-    const char *name = slash ? slash + 1 : entry->path;
+    const char *name = basename(entry->path);
+    struct wg_span directory = { entry->path, (size_t)(name - entry->path) };
+    WG_CLEANUP(wg_closep) int fd = open_subdirectory(root_fd, wg_span_of("."));
 
-    int parent =
-        walk_to(directory_stack, (struct wg_span){ entry->path, (size_t)(name - entry->path) });
-    if (parent < 0)
-        return parent;
+    for (struct wg_span part; fd >= 0 && wg_span_next_field(&directory, '/', &part);) {
+        WG_CLEANUP(wg_closep) int parent_fd = fd;
+
+        fd = open_subdirectory(parent_fd, part);
+    }
+    if (fd < 0)
+        return fd;
     if (shape == SHAPE_DIRECTORY)
-        return mkdirat(parent, name, 0777) < 0 && errno != EEXIST ? -errno : 0;
-    return write_file(parent, name, wg_buffer_span(&entry->content));
+        return mkdirat(fd, name, 0777) < 0 && errno != EEXIST ? -errno : 0;
+    return write_file(fd, name, wg_buffer_span(&entry->content));
 }
 
 /* Notes what the tree cannot say about a path. Returns false if memory ran out. */
@@ -179,8 +153,7 @@ static int write_manifest(const struct wg_trace *trace, json_t *paths, int direc
     return write_file(directory_fd, WG_CAPTURE_MANIFEST, (struct wg_span){ text, length + 1 });
 }
 
-static int save_entry(const struct wg_trace_entry *entry, json_t *paths,
-                      struct directory_stack *directory_stack)
+static int save_entry(const struct wg_trace_entry *entry, json_t *paths, int root_fd)
 {
     enum shape shape = shape_of(entry);
     json_auto_t *facts = json_object();
@@ -188,22 +161,20 @@ static int save_entry(const struct wg_trace_entry *entry, json_t *paths,
     if (!facts || !describe(entry, shape, facts) ||
         (json_object_size(facts) > 0 && json_object_set(paths, entry->path, facts) < 0))
         return -ENOMEM;
-    return shape == SHAPE_NONE ? 0 : write_entry(directory_stack, entry, shape);
+    return shape == SHAPE_NONE ? 0 : write_entry(root_fd, entry, shape);
 }
 
 int wg_trace_save(const struct wg_trace *trace, int directory_fd, struct wg_problem *ret_problem)
 {
     json_auto_t *paths = json_object();
-    struct directory_stack directory_stack = { .fds = { directory_fd } };
     const char *path = WG_CAPTURE_UNFINISHED;
     int error = write_file(directory_fd, path, wg_span_of(""));
 
     for (const struct wg_trace_entry *each = trace->entries; each && error == 0;
          each = each->hh.next) {
         path = each->path;
-        error = save_entry(each, paths, &directory_stack);
+        error = save_entry(each, paths, directory_fd);
     }
-    close_below(&directory_stack, 0);
     if (error == 0) {
         path = WG_CAPTURE_MANIFEST;
         error = write_manifest(trace, paths, directory_fd);

@@ -20,17 +20,13 @@ static uint64_t find_persistent_directory(int root_fd)
 /* A tree that was copied from a machine may lack the file. Its newest entry then names the boot. */
 static int find_boot(int root_fd, sd_journal *files, sd_id128_t *ret)
 {
+    WG_CLEANUP(wg_closep)
     int fd = openat(root_fd, "proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
     char text[sizeof("01234567-89ab-cdef-0123-456789abcdef")] = "";
     uint64_t unused;
 
-    if (fd >= 0) {
-        ssize_t size = read(fd, text, sizeof(text) - 1);
-
-        close(fd);
-        if (size > 0 && sd_id128_from_string(text, ret) >= 0)
-            return 0;
-    }
+    if (fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 && sd_id128_from_string(text, ret) >= 0)
+        return 0;
     if (sd_journal_seek_tail(files) < 0 || sd_journal_previous(files) <= 0)
         return -ENOENT;
     return sd_journal_get_monotonic_usec(files, &unused, ret);

@@ -105,13 +105,9 @@ static int visit_entries(int fd, wg_io_visit visit, void *context)
 
 static int live_list(struct wg_io *io, const char *path, wg_io_visit visit, void *context)
 {
-    int fd = open_below(io, path, O_DIRECTORY);
-    if (fd < 0)
-        return fd;
+    WG_CLEANUP(wg_closep) int fd = open_below(io, path, O_DIRECTORY);
 
-    int r = visit_entries(fd, visit, context);
-    close(fd);
-    return r;
+    return fd < 0 ? fd : visit_entries(fd, visit, context);
 }
 
 static int live_stat(struct wg_io *io, const char *path, struct wg_io_stat *ret)
@@ -185,13 +181,9 @@ static const struct wg_io_ops live_ops = {
 static bool has_sysfs(struct wg_io *io)
 {
     struct statfs status;
-    int fd = open_below(io, "sys", O_PATH);
+    WG_CLEANUP(wg_closep) int fd = open_below(io, "sys", O_PATH);
 
-    if (fd < 0)
-        return false;
-    bool is_sysfs = fstatfs(fd, &status) == 0 && status.f_type == SYSFS_MAGIC;
-    close(fd);
-    return is_sysfs;
+    return fd >= 0 && fstatfs(fd, &status) == 0 && status.f_type == SYSFS_MAGIC;
 }
 
 int wg_io_live_new(const char *root, struct wg_io **ret)
