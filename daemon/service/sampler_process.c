@@ -9,6 +9,7 @@
 
 #include "daemon/sampler/sampler.h"
 #include "daemon/service/privileges.h"
+#include "daemon/service/read_only_tracer.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
@@ -33,6 +34,8 @@ static int sample(struct wg_io *io, const struct wg_config *config, struct wg_ri
     struct wg_sampler *sampler;
 
     int r = wg_privileges_keep_only(SAMPLER_CAPABILITIES);
+    if (r == 0)
+        r = wg_become_read_only_tracer();
     if (r < 0)
         return r;
 

@@ -98,6 +98,8 @@ def test_both_processes_leave_root_and_only_the_sampler_keeps_capabilities(as_ro
         assert set(status["Groups"]) <= {str(gid)}
         assert [int(status[key][0], 16) for key in ("CapEff", "CapPrm", "CapBnd")] == \
             [capabilities] * 3
+    assert (int(status_of(sampler.pid)["Seccomp_filters"][0])
+            == int(status_of("self")["Seccomp_filters"][0]) + 1)
     assert daemon.metrics().value("wavegauge_gpus") == 8
     assert daemon.stop() == 0
     assert not sampler.is_running()
