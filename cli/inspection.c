@@ -74,6 +74,7 @@ int wg_inspection_new(struct wg_io *io, uint64_t sample_period_ns, struct wg_ins
     inspection->sample_period_ns = sample_period_ns;
 
     /* A failure of either costs only a GPU's address, or the advice about Yama. */
+    inspection->node.gpus.skips_addresses = true;
     wg_discover(io, &inspection->node.gpus, &(struct wg_failure){ 0 });
     wg_read_u64(io, NULL, "proc/sys/kernel/yama", "ptrace_scope", &inspection->node.ptrace_scope);
 

@@ -220,7 +220,8 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
 {
     WG_CLEANUP(release_discovery) struct wg_discovery earlier = *discovery;
 
-    *discovery = (struct wg_discovery){ .complete = true };
+    *discovery =
+        (struct wg_discovery){ .complete = true, .skips_addresses = earlier.skips_addresses };
     for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++) {
         struct listing listing = { discovery, vendor };
         int r = wg_list(io, DRIVERS, wg_vendor_driver(vendor), add_device, &listing);
@@ -247,7 +248,7 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
         struct wg_device *device = &discovery->devices[i];
 
         device->lacks_kfd_node = lacks_kfd_node(io, discovery, device);
-        if (device->vendor == WG_VENDOR_AMD)
+        if (device->vendor == WG_VENDOR_AMD && !discovery->skips_addresses)
             find_addresses(io, device, &earlier);
     }
     return 0;

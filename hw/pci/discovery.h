@@ -11,6 +11,7 @@ struct wg_discovery {
     size_t capacity;
     bool complete;                /* every device and every KFD node was read */
     bool too_many;                /* there are more than WG_MAX_GPUS */
+    bool skips_addresses;         /* set by a caller that reads no register, to halve the cost */
     char radeon_gpu[WG_PCI_SIZE]; /* one that the radeon driver has, or empty */
 };
 
