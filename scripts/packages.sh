@@ -10,6 +10,7 @@ declare -A PACKAGES=(
             python3-psutil python3-pytest python3-yaml systemd-journal-remote
             iproute2 jq tmux openapi-specification protobuf-compiler python3-grpcio
             python3-protobuf"
+    [bench]="gdb"
     [browser]="chromium chromium-driver python3-selenium"
     [lint]="clang-format clang-tidy flake8 git groff-base mypy shellcheck systemd"
     [node]="npm"

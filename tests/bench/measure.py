@@ -16,6 +16,7 @@ import tempfile
 import time
 
 from harness import BUILD_DIR, WAVEGAUGE, Daemon, Metrics, Server, require_tool, run
+import job_queues
 from probes import Scraper, cpu_seconds, memory_mib
 
 TOOLS = BUILD_DIR / "tests/bench"
@@ -210,8 +211,37 @@ def measure_crowd(root, processes, longest_period):
          f"{total(scrapes[-1], 'wavegauge_collector_dropped_runs_total'):g}")
 
 
+def compare_inspect(root, rounds):
+    ours, theirs = zip(*job_queues.time_inspect_and_gdb(root, rounds))
+    report("`inspect`, 500 code objects and 2,000 mappings: times less CPU than a backtrace by gdb",
+           ratios(theirs, ours), "×", at_least=10)
+    note("`inspect`, `gdb`", f"{spread(ours, ' ms')}, {spread(theirs, ' ms')}")
+
+
+def measure_rings(root):
+    with (job_queues.all_in_a_collective(root) as count,
+          wavegauge(root, "--collector.rings", f"--collector.workload.limit={count}") as daemon):
+        time.sleep(SETTLING_SECONDS)
+        marks = []
+        for _ in range(7):
+            time.sleep(5)
+            marks.append((time.monotonic(), daemon.metrics()))
+
+    scrapes = [metrics for _, metrics in marks]
+    for metrics in scrapes:
+        backlogs = [each.value for each in metrics.select("wavegauge_workload_backlog_packets")]
+        assert backlogs == [1] * count, "not every process's queues were read"
+    cpu = [(now, total(metrics, "wavegauge_collector_cpu_seconds_total")) for now, metrics in marks]
+    percent = [100 * (used - used_before) / (now - before)
+               for (before, used_before), (now, used) in zip(cpu, cpu[1:])]
+    report(f"With `rings`, {count:,} stalled processes: period of their progress",
+           [period(metrics, "rings") for metrics in scrapes], " s", at_most=2)
+    note("The same: of the scan; all collectors, of a core",
+         f"{spread([period(each, 'process') for each in scrapes], ' s')}; {spread(percent, '%')}")
+
+
 def main():
-    parts = ["peers", "sampling", "crowds"]
+    parts = ["peers", "sampling", "crowds", "inspect", "rings"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--rounds", type=int, default=30, help="of scrapes; commands get a third")
@@ -229,6 +259,10 @@ def main():
         if "crowds" in parts:
             measure_crowd(make_tree(directory, "cpx-crowded"), 160, longest_period=1)
             measure_crowd(make_tree(directory, "crowded"), 1000, longest_period=3)
+        if "rings" in parts:
+            measure_rings(make_tree(directory, "crowded"))
+        if "inspect" in parts:
+            compare_inspect(make_tree(directory, "spx"), options.rounds // 3)
         if "peers" in parts:
             root = make_tree(directory, "spx")
             add_what_peers_need(root)
