@@ -1,10 +1,13 @@
 """AMD's real HIP in a guest: what the guest needs, and a process that runs hipclient.hip."""
 
+import contextlib
 import json
 import os
 import pathlib
 import re
 import shlex
+import shutil
+import sysconfig
 from typing import Any
 
 from harness import BUILD_DIR, SOURCE_DIR, run
@@ -78,6 +81,24 @@ def use_newest_hip(tree: Tree) -> None:
     run("patchelf", "--set-interpreter", "/opt/newer/ld.so", "--force-rpath", "--set-rpath",
         "/opt/newer", tree.root / "bin/hipclient")
     (tree.root / "opt/lib").symlink_to("newer")  # libLLVM looks in $ORIGIN/../lib.
+
+
+def add_trial(tree: Tree) -> None:
+    """An addition: the trial of tests/hardware, and this machine's Python for it."""
+    library = pathlib.Path(sysconfig.get_path("stdlib"))
+    tree.add_program("/usr/bin/python3")
+    shutil.copytree(library, tree.root / library.relative_to("/"), ignore=shutil.ignore_patterns(
+        "config-*", "test", "pydoc_data", "lib2to3", "distutils", "sitecustomize*"))
+    for source in *SOURCE_DIR.glob("tests/hardware/*.py"), HERE / "hangs.py":
+        tree.copy(source, f"/opt/trial/{source.name}")
+
+
+@contextlib.contextmanager
+def written(guest, path, value):
+    before = guest.run(f"cat {path}")
+    guest.write(path, str(value))
+    yield
+    guest.write(path, before)
 
 
 class HipProcess(Process):

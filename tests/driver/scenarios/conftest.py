@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from hip import add_hip
+from hip import add_hip, add_trial
 from rig import DEBIAN_KERNELS, Guest, Judge, Kernel, Machine, Node, gaudi
 from rig.image import add_amd_runtime
 from rig.node import COMPLAINT
@@ -67,7 +67,8 @@ class Bench:
         """A guest gets what the names of its kernel's scenarios call for."""
         names = " ".join(item.name for item in self.items
                          if item.callspec.params["kernel_name"] == kernel.name)
-        wanted = {"runtime": add_amd_runtime, "hip_": add_hip, "gaudi": gaudi.addition(kernel)}
+        wanted = {"runtime": add_amd_runtime, "hip_": add_hip, "trial": add_trial,
+                  "gaudi": gaudi.addition(kernel)}
         return [addition for word, addition in wanted.items() if word in names]
 
     def node_for(self, kernel_name, machine):

@@ -9,14 +9,14 @@ import re
 import pytest
 
 from harness import SOURCE_DIR
-from hip import AS_OWNER, HipProcess
+from hip import AS_OWNER, HipProcess, written
+from hip.hangs import HANGS, WAIT, positions
 from rig import Judge
 from rig.truth import at_least, exactly
 
-WAIT = "demo::wait_for_peer(int volatile*)"
-REDUCE = "demo::all_reduce<float, 8>(int volatile*, float*)"
 FILL = "plain_fill"
 
+YAMA = "/proc/sys/kernel/yama/ptrace_scope"
 TRACING = "/sys/kernel/tracing"
 EVICTION = "kfd_process_evict_queues"
 VRAM_ACCESS = "amdgpu_ttm_access_memory"
@@ -43,30 +43,10 @@ def traced(guest, *functions):
     calls += re.findall(r"^ *\S+-\d+ .*?: (\w+): \(", trace, re.MULTILINE)
 
 
-@contextlib.contextmanager
-def written(guest, path, value):
-    before = guest.run(f"cat {path}")
-    guest.write(path, str(value))
-    yield
-    guest.write(path, before)
-
-
-def positions(process):
-    """For each queue with packets: its kernel, and the kernel that it waits for or "host"."""
-    kernels = {queue["id"]: queue["kernel"] for queue in process["queues"]}
-    return {(queue["kernel"], kernels.get(queue["waits_for"], queue["waits_for"]))
-            for queue in process["queues"] if queue["backlog_packets"]}
-
-
 def check_every_hang(job, *inspections):
-    cases = [(["spin"], {(WAIT, None)}),
-             (["spin", "sync"], {(WAIT, None)}),
-             (["spin", "event", "sync b"], {(WAIT, None), (None, WAIT)}),
-             (["graph"], {(REDUCE, None)}),
-             (["callback", "sync"], {(None, "host")})]
     parameters = "/sys/module/fakegpu/parameters"
 
-    for passes, early, (steps, expected) in itertools.product((0, 1), (0, 1), cases):
+    for passes, early, (steps, expected) in itertools.product((0, 1), (0, 1), HANGS.values()):
         with (written(job.guest, f"{parameters}/register_passes", passes),
               written(job.guest, f"{parameters}/early_invalid", early)):
             job.do(*steps)
@@ -136,7 +116,7 @@ def test_hip_inspect_in_a_container_and_under_yama(node):
 
     other = node.start(8, aql=1)
     job.do("spin")
-    with written(node.guest, "/proc/sys/kernel/yama/ptrace_scope", 1):
+    with written(node.guest, YAMA, 1):
         text = node.guest.run(f"{AS_OWNER} wavegauge inspect 8; echo status $?")
         assert positions(job.inspect(prefix="")) == {(WAIT, None)}
     assert "Use sudo" in text and f"pid {other.pid}" in text and text.endswith("status 1\n")
@@ -206,7 +186,8 @@ def check_that_the_daemon_names_a_stall(node, job):
 
 @pytest.mark.kernels("6.12")
 def test_hip_stall_is_named_by_the_daemon(node):
-    check_that_the_daemon_names_a_stall(node, HipProcess(node, 9))
+    with written(node.guest, YAMA, 2):
+        check_that_the_daemon_names_a_stall(node, HipProcess(node, 9))
 
 
 @pytest.mark.kernels("backport")
@@ -220,4 +201,5 @@ def test_hip_on_a_radeon(node):
     assert set(calls) == {BUFFER_ACCESS}
 
     job.do("release")
+    check_every_hang(job, job.inspect)
     check_that_the_daemon_names_a_stall(node, job)
