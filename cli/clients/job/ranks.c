@@ -61,8 +61,8 @@ static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_LONGEST_WAIT] = BY_PLACE(PEAK(OWN("no_progress_seconds"))),
 
     /* While Prometheus itself is away, the last sample seems to hold for five minutes. */
-    [WG_FACT_SCRAPED_SECONDS] = "max by (instance) ($s * count_over_time("
-        "(time() - timestamp(wavegauge_gpus{$i}) < 130)[$ds:$ss]))",
+    [WG_FACT_SCRAPED_SECONDS] = ("max by (instance) ($s * count_over_time("
+        "(time() - timestamp(wavegauge_gpus{$i}) < 130)[$ds:$ss]))"),
     [WG_FACT_THROTTLED_SHARE] = WG_QUERY_THROTTLED_SHARE,
     [WG_FACT_OVERSUBSCRIBED_SHARE] = WG_QUERY_OVERSUBSCRIBED_SHARE,
 };
