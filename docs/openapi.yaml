@@ -410,6 +410,12 @@ components:
           array_id: {$ref: "#/components/schemas/Text"}
           alias: {$ref: "#/components/schemas/Text"}
 
+    HostState:
+      type: string
+      nullable: true
+      enum: [running, io, throttled, stopped, blocked, sleeping, oom_killed, null]
+      description: What a rank does on the host, as findings.md explains.
+
     Finding:
       type: object
       properties:
@@ -470,6 +476,8 @@ components:
               since_timestamp_seconds: {type: number}
               duration_seconds: {type: number, minimum: 0}
               summary: {$ref: "#/components/schemas/Text"}
+              rank: {$ref: "#/components/schemas/Count"}
+              host_state: {$ref: "#/components/schemas/HostState"}
               advice: {type: string}
         gpus:
           type: array
@@ -488,6 +496,8 @@ components:
               evicted_seconds: {$ref: "#/components/schemas/Amount"}
               stalled_seconds: {$ref: "#/components/schemas/Amount"}
               stalled_kernel: {$ref: "#/components/schemas/Text"}
+              rank: {$ref: "#/components/schemas/Count"}
+              host_state: {$ref: "#/components/schemas/HostState"}
               throttled_seconds: {$ref: "#/components/schemas/Amount"}
               packets_per_second: {$ref: "#/components/schemas/Amount"}
               clock_mean_hertz: {$ref: "#/components/schemas/Amount"}
@@ -550,6 +560,12 @@ components:
             properties:
               first: {$ref: "#/components/schemas/Text"}
               second: {$ref: "#/components/schemas/Text"}
+        iommu_info:
+          type: array
+          items:
+            type: object
+            properties:
+              mode: {$ref: "#/components/schemas/Text"}
         ring_jobs_in_flight: {$ref: "#/components/schemas/Counts"}  # by engine
         ring_jobs_completed_total: {$ref: "#/components/schemas/Counts"}  # by engine
         firmware_info:
@@ -734,6 +750,8 @@ components:
               enum: [working, waiting, stalled, evicted, idle, unknown, null]
               description: What it is doing there, as findings.md explains. Null once it has left.
             state_seconds_total: {$ref: "#/components/schemas/Amounts"}  # by state
+            rank: {$ref: "#/components/schemas/Count"}
+            host_state: {$ref: "#/components/schemas/HostState"}
             containers:
               type: array
               description: Those of a pod that were given the partition.

@@ -499,6 +499,14 @@ static const struct wg_sim_node power[] = {
     { 0 },
 };
 
+static int read_iommu_type(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    wg_buffer_add_text(ret, place->sim->plan.iommu_translates ? "DMA-FQ\n" : "identity\n");
+    return 0;
+}
+
+static const struct wg_sim_node iommu_group[] = { { "type", .read = read_iommu_type }, { 0 } };
+
 const struct wg_sim_node wg_sim_pci_device[] = {
     { "power", .children = power },
     { .exists = is_amdgpu, .children = amdgpu },
@@ -509,6 +517,7 @@ const struct wg_sim_node wg_sim_pci_device[] = {
     { "revision", .content = "0x00\n" },
     { "resource", .read = read_resources },
     { "driver", has_driver, .is_link = true, .read = link_to_driver },
+    { "iommu_group", .children = iommu_group },
     { "current_link_speed", .read = read_link_speed, .access = WG_SIM_FROM_PCI },
     { "max_link_speed", .read = read_link_speed, .access = WG_SIM_FROM_PCI },
     { "current_link_width", .content = "16\n", .access = WG_SIM_FROM_PCI },

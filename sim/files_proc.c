@@ -29,19 +29,6 @@ static int read_comm(const struct wg_sim_place *place, struct wg_buffer *ret)
     return 0;
 }
 
-static int read_stat(const struct wg_sim_place *place, struct wg_buffer *ret)
-{
-    const struct wg_sim_process *plan = &place->task->plan;
-    uint64_t ticks = (WG_SIM_BOOT_MS + wg_sim_span_last_start(&plan->life, place->now)) / 10;
-
-    wg_buffer_printf(ret,
-                     "%u (%.*s) S 1 %u %u 0 -1 4194560 9000 0 0 0 700 90 0 0 20 0 12 0 %" PRIu64
-                     " 8589934592 262144 18446744073709551615 1 1 0 0 0 0 0 0 0 0 0 0 17 3 0 0 0 "
-                     "0 0 0 0 0 0 0 0 0 0\n",
-                     plan->pid, COMM_LENGTH, plan->comm, plan->pid, plan->pid, ticks);
-    return 0;
-}
-
 static int read_status(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     const struct wg_sim_process *plan = &place->task->plan;
@@ -62,13 +49,10 @@ static int read_status(const struct wg_sim_place *place, struct wg_buffer *ret)
 
 static int read_cgroup(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    const struct wg_sim_process *plan = &place->task->plan;
+    char path[WG_SIM_CGROUP_SIZE];
 
-    if (plan->first_job)
-        wg_buffer_printf(ret, "0::/system.slice/slurmstepd.scope/job_%u/step_0/user/task_0\n",
-                         plan->first_job);
-    else
-        wg_buffer_printf(ret, "0::%s\n", plan->cgroup);
+    wg_sim_name_cgroup(place->task, path);
+    wg_buffer_printf(ret, "0::%s\n", path);
     return 0;
 }
 
@@ -193,6 +177,11 @@ static int read_boot_id(const struct wg_sim_place *place, struct wg_buffer *ret)
     return 0;
 }
 
+static int read_numa_balancing(const struct wg_sim_place *place, struct wg_buffer *ret)
+{
+    return wg_sim_print_number(ret, place->sim->plan.numa_balancing);
+}
+
 static const struct wg_sim_node descriptors[] = {
     { "#", .member = each_descriptor, .is_link = true, .read = link_descriptor },
     { 0 },
@@ -204,7 +193,7 @@ static const struct wg_sim_node descriptor_information[] = {
 };
 
 static const struct wg_sim_node process[] = {
-    { "stat", .read = read_stat },
+    { "stat", .read = wg_sim_read_stat },
     { "statm", .content = "2097152 262144 9000 700 0 400000 0\n" },
     { "status", .read = read_status },
     { "comm", .read = read_comm },
@@ -214,11 +203,13 @@ static const struct wg_sim_node process[] = {
     { "mem", .special = &wg_sim_mem_file },
     { "fd", .children = descriptors },
     { "fdinfo", .children = descriptor_information },
+    { .children = wg_sim_host_files },
     { 0 },
 };
 
 static const struct wg_sim_node random_ids[] = { { "boot_id", .read = read_boot_id }, { 0 } };
 static const struct wg_sim_node kernel[] = {
+    { "numa_balancing", .read = read_numa_balancing },
     { "osrelease", .read = read_release },
     { "random", .children = random_ids },
     { 0 },
@@ -228,5 +219,6 @@ static const struct wg_sim_node settings[] = { { "kernel", .children = kernel },
 const struct wg_sim_node wg_sim_proc[] = {
     { "#", is_visible, wg_sim_each_task, .children = process },
     { "sys", .children = settings },
+    { .children = wg_sim_children },
     { 0 },
 };

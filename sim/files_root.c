@@ -185,6 +185,7 @@ static const struct wg_sim_node classes[] = {
     { "drm", .children = drm_class },
     { "kfd", amdgpu_loaded, .children = wg_sim_kfd_class },
     { .exists = habanalabs_loaded, .children = wg_sim_gaudi_classes },
+    { .children = wg_sim_rdma_classes },
     { 0 },
 };
 
@@ -243,6 +244,7 @@ static const struct wg_sim_node sys[] = {
     { "class", .children = classes },
     { "kernel", .children = kernel },
     { "module", .children = modules },
+    { "fs", .children = wg_sim_file_systems },
     { 0 },
 };
 

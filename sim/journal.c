@@ -27,12 +27,20 @@ static size_t count_own_sources(const struct wg_sim *sim)
 
 static size_t count_sources(const struct wg_sim *sim)
 {
-    return count_own_sources(sim) + WG_SIM_MAX_EVENTS;
+    return count_own_sources(sim) + WG_SIM_MAX_EVENTS + sim->oom_victim_count;
 }
 
 /* The GPUs' own messages come first, so that an event at the time of a bind follows that bind. */
 static struct wg_sim_event source_at(const struct wg_sim *sim, size_t index)
 {
+    if (index >= count_own_sources(sim) + WG_SIM_MAX_EVENTS) {
+        const struct wg_sim_process *victim =
+            &sim->oom_victims[index - count_own_sources(sim) - WG_SIM_MAX_EVENTS]->plan;
+
+        return (struct wg_sim_event){ WG_SIM_LOG_OOM_KILL, .pid = victim->pid,
+                                      .at_ms = victim->life.from_ms + victim->life.for_ms,
+                                      .every_ms = victim->life.every_ms };
+    }
     if (index >= count_own_sources(sim))
         return sim->plan.events[index - count_own_sources(sim)];
 
@@ -157,6 +165,8 @@ static const char *const wordings[][WG_SIM_KERNEL_COUNT] = {
     [WG_SIM_LOG_IOMMU_FAULT] = {
         "amdgpu $A: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x0014 address=0xe010000000 "
         "flags=0x0020]" },
+    [WG_SIM_LOG_OOM_KILL] = {
+        "Memory cgroup out of memory: Killed process $N (python3) total-vm:8388608kB" },
     [WG_SIM_LOG_BOUND] = {
         "[drm] Initialized amdgpu 3.64.0 for $A on minor 0",
         NULL,
@@ -215,6 +225,8 @@ static bool fill_in(const struct wg_sim *sim, const struct wg_sim_event *event,
                            sim->plan.kernel == WG_SIM_LINUX_7_3 ? "" : "amdgpu: ");
         else if (field == 'A')
             wg_text_copy(ret + used, size - used, pci);
+        else if (field == 'N')
+            wg_text_format(ret + used, size - used, "%u", event->pid);
         else if (field == 'I')
             wg_text_format(ret + used, size - used, "%u", who.pasid);
         else if (field == 'P' && who.comm)

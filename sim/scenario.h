@@ -7,6 +7,8 @@
 #define WG_SIM_MAX_GPUS 16
 #define WG_SIM_MAX_WORK 8
 #define WG_SIM_MAX_EVENTS 32
+#define WG_SIM_MAX_HOST_PHASES 3
+#define WG_SIM_MAX_RDMA_PORTS 16
 #define WG_SIM_MAX_PHASES 6
 
 #define WG_SIM_MIB (UINT64_C(1) << 20)
@@ -181,6 +183,26 @@ struct wg_sim_work {
     bool waiting; /* its IQ timer runs */
 };
 
+/* What a process does on the host. That does not change its work, which has its own `stall`. */
+enum wg_sim_host {
+    WG_SIM_HOST_COMPUTES, /* or spins while it waits for its GPU */
+    WG_SIM_HOST_WRITES,   /* a checkpoint, with little CPU time */
+    WG_SIM_HOST_COMPILES, /* it sleeps while its child works */
+    WG_SIM_HOST_STOPPED,
+    WG_SIM_HOST_FROZEN,
+    WG_SIM_HOST_BLOCKED,       /* on a file server that does not answer */
+    WG_SIM_HOST_CHILD_BLOCKED, /* it sleeps, and its data loader is blocked */
+    WG_SIM_HOST_SLEEPS,
+    WG_SIM_HOST_THROTTLED,
+    WG_SIM_HOST_COUNT,
+};
+
+/* Its span counts from the process's start. The phases of one process must not overlap. */
+struct wg_sim_host_phase {
+    enum wg_sim_host what;
+    struct wg_sim_span span;
+};
+
 /* A process without any work has only opened KFD. Each life has its own start time and PASID, but
  * the same pid, queue ids and doorbells. Lives that never overlap may share those too. */
 struct wg_sim_process {
@@ -197,6 +219,11 @@ struct wg_sim_process {
     bool hidden;   /* has no entry in proc */
     bool confined; /* its device cgroup allows only the GPUs on which it has work */
     bool xnack;
+
+    struct wg_sim_host_phase host[WG_SIM_MAX_HOST_PHASES]; /* outside them it computes */
+    const char *environment;                               /* variables, with spaces between them */
+    unsigned first_rank; /* N + 1 makes it rank N, by RANK and by its Slurm task; copies count on */
+    bool oom_killed;     /* the kernel logs that when its life ends */
 
     /* Stands for this many processes, with rising pids. If `spread`, each one's work moves on to
      * the node's next partition. */
@@ -238,7 +265,8 @@ enum wg_sim_message {
     WG_SIM_LOG_POISON_CONSUMED,
     WG_SIM_LOG_TASK_BLOCKED,
     WG_SIM_LOG_IOMMU_FAULT,
-    WG_SIM_LOG_BOUND, /* a GPU's `life` logs this and the next by itself */
+    WG_SIM_LOG_OOM_KILL, /* a process's `oom_killed` logs this by itself */
+    WG_SIM_LOG_BOUND,    /* a GPU's `life` logs this and the next by itself */
     WG_SIM_LOG_UNBOUND,
     WG_SIM_LOG_TEXT, /* the event's own `text` */
 };
@@ -251,6 +279,14 @@ struct wg_sim_event {
     uint64_t every_ms;
     uint64_t until_ms; /* when it stops repeating; 0 for never */
     const char *text;  /* whole lines, with newlines between them */
+};
+
+/* An adapter with one port. */
+struct wg_sim_rdma_port {
+    const char *device;
+    struct wg_sim_span down;
+    bool uncabled;
+    bool ethernet;
 };
 
 /* Where a slot's read pointer stands while a kernel runs. No source says, so tests play each. */
@@ -274,6 +310,11 @@ struct wg_sim_scenario {
     bool no_debugfs;
     bool no_gfxoff;    /* amdgpu.ppfeaturemask turns it off */
     uint64_t slice_ms; /* how long oversubscribed queues keep their slots; 10 by default */
+
+    bool no_ptrace; /* the reader may not trace: it gets no environ, io or wchan */
+    bool numa_balancing;
+    bool iommu_translates;
+    struct wg_sim_rdma_port rdma_ports[WG_SIM_MAX_RDMA_PORTS];
 
     struct wg_sim_gpu gpus[WG_SIM_MAX_GPUS];
     const struct wg_sim_process *processes;

@@ -20,7 +20,7 @@ struct wg_sim_place {
 
     struct wg_sim_device *device;
     unsigned partition;
-    unsigned block; /* of ip_discovery */
+    unsigned block; /* of ip_discovery; or an RDMA port, or a cgroup's depth */
     const struct wg_sim_task *task;
     unsigned context;
     const struct wg_sim_work *work;
@@ -139,6 +139,10 @@ int wg_sim_link_to_device(const struct wg_sim_place *place, struct wg_buffer *re
 extern const struct wg_sim_node wg_sim_empty_directory[];
 extern const struct wg_sim_node wg_sim_root[];
 extern const struct wg_sim_node wg_sim_proc[];
+extern const struct wg_sim_node wg_sim_host_files[];
+extern const struct wg_sim_node wg_sim_children[];
+extern const struct wg_sim_node wg_sim_file_systems[];
+extern const struct wg_sim_node wg_sim_rdma_classes[];
 extern const struct wg_sim_node wg_sim_scheduler_files[];
 extern const struct wg_sim_node wg_sim_pci_device[];
 extern const struct wg_sim_node wg_sim_sensor_files[];
@@ -155,6 +159,7 @@ extern const struct wg_sim_special wg_sim_render_node;
 extern const struct wg_sim_special wg_sim_pagemap_file;
 extern const struct wg_sim_special wg_sim_mem_file;
 
+int wg_sim_read_stat(const struct wg_sim_place *place, struct wg_buffer *ret);
 int wg_sim_read_maps(const struct wg_sim_place *place, struct wg_buffer *ret);
 
 unsigned wg_sim_metrics_revision(const struct wg_sim_place *place); /* 0 without a table */

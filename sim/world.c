@@ -201,6 +201,12 @@ static int build_tasks(struct wg_sim *sim)
             task->plan.comm = plan->comm ? plan->comm : "python3";
             task->plan.cgroup = plan->cgroup ? plan->cgroup : "/";
             settle_life(&task->plan.life);
+            task->plan.first_rank += plan->first_rank ? copy : 0;
+            wg_sim_lay_out_cgroup(task);
+            if (plan->oom_killed && sim->oom_victim_count == WG_SIM_MAX_EVENTS)
+                return -EINVAL;
+            if (plan->oom_killed)
+                sim->oom_victims[sim->oom_victim_count++] = task;
             if (plan->pid == 0 || !span_is_sound(&task->plan.life))
                 return -EINVAL;
 

@@ -9,6 +9,7 @@
 #define WG_SIM_CPU_NODES 2
 #define WG_SIM_AUTOSUSPEND_MS 5000
 #define WG_SIM_BOOT_MS 1000000 /* how long the host had been up at the start */
+#define WG_SIM_CGROUP_SIZE 1024
 
 struct wg_sim_handle;
 
@@ -22,6 +23,7 @@ struct wg_sim_task {
     uint16_t doorbell_page[WG_SIM_MAX_GPUS];
     struct wg_sim_queue *queues; /* by context */
     size_t queue_count;
+    char cgroup_levels[WG_PATH_SIZE]; /* each terminated; none unless its cgroup has files */
 };
 
 struct wg_sim_queue {
@@ -71,6 +73,8 @@ struct wg_sim {
     size_t device_count;
     struct wg_sim_task *tasks;
     size_t task_count;
+    const struct wg_sim_task *oom_victims[WG_SIM_MAX_EVENTS];
+    size_t oom_victim_count;
 
     enum wg_sim_clock clock;
     uint64_t start_ns;
@@ -214,6 +218,10 @@ static inline bool wg_sim_same_context(const struct wg_sim_queue *a, const struc
 {
     return a && b && a->task == b->task && a->work->context == b->work->context;
 }
+
+/* files_host.c */
+void wg_sim_name_cgroup(const struct wg_sim_task *task, char ret[WG_SIM_CGROUP_SIZE]);
+void wg_sim_lay_out_cgroup(struct wg_sim_task *task);
 
 /* journal.c */
 int wg_sim_next_log_line(struct wg_sim *sim, struct wg_io_log_line *ret);

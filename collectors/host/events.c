@@ -5,6 +5,7 @@
 
 #include "collectors/task.h"
 #include "hw/amdgpu/log_history.h"
+#include "hw/proc/oom_kill.h"
 #include "wavegauge/text.h"
 
 /* Old lines are read for this long in one run. That is less than a single pass waits for it. */
@@ -233,6 +234,7 @@ static void note_bindings(struct events_state *state, const struct wg_view *view
 static bool read_lines(struct wg_context *context, struct events_state *state)
 {
     struct wg_io_log_line logged = { 0 };
+    struct wg_record_oom_kill kill;
 
     for (size_t lines = 1; state->count + MOST_EVENTS_PER_LINE <= MOST_EVENTS_WAITING; lines++) {
         int result = context->io->ops->next_log_line(context->io, &logged);
@@ -247,6 +249,8 @@ static bool read_lines(struct wg_context *context, struct events_state *state)
             return false;
 
         take_line(state, context->view, &logged);
+        if (!logged.is_old && wg_oom_kill_parse(wg_span_of(logged.text), &kill))
+            wg_run_add(&context->run, WG_RECORD_OOM_KILL, &kill);
         if (lines % MOST_LINES_PER_RUN == 0 &&
             (!logged.is_old || wg_io_now(context->io) - context->now_ns > LONGEST_RUN_NS))
             break;

@@ -87,6 +87,9 @@ static bool make_usable(struct wg_record *record)
         record->aql.kernel[sizeof(record->aql.kernel) - 1] = '\0';
         wg_text_clean_line(record->aql.kernel);
         return is_partition(record->aql.gpu, record->aql.partition);
+    case WG_RECORD_RANK:
+        return is_partition(record->rank.gpu, record->rank.partition) &&
+               record->rank.state < WG_HOST_STATE_COUNT;
     case WG_RECORD_USER:
         CLEAN(record->user.name);
         return true;

@@ -321,6 +321,8 @@ static void serve(struct tracker *tracker, const struct wg_model *model)
     activity->standing = is_held_up ? wg_standing_kernel(model, pair) : NULL;
     activity->processes = pair->processes;
     activity->allocated = pair->allocated;
+    activity->rank = pair->host.rank != WG_NO_RANK ? (double)pair->host.rank : NAN;
+    activity->host_state = pair->host.state != WG_HOST_UNKNOWN ? (double)pair->host.state : NAN;
     activity->state = wg_partition_workload_is_live(pair) ? (double)tracker->state : NAN;
     activity->held_seconds =
         seconds_since(model, is_held_up ? tracker->still_since_ns : tracker->state_since_ns);

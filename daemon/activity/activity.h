@@ -37,6 +37,8 @@ struct wg_activity {
     double values[WG_VALUE_COUNT];
     double processes, allocated;
     double state; /* It is an enum wg_state, and absent once the workload has left. */
+    double rank;
+    double host_state; /* It is an enum wg_host_state, and absent while that is unknown. */
 
     const struct wg_partition_workload *pair;
     const struct wg_partition *partition;

@@ -102,6 +102,7 @@ static void begin_sum(struct other_sum *other)
     wg_usage_sum_begin(other->activity.values, other->incomplete);
     other->activity.processes = 0;
     other->activity.allocated = other->activity.state = NAN;
+    other->activity.rank = other->activity.host_state = NAN;
 }
 
 /* One that has ended and given up its series is no reason for `other` to appear. */

@@ -123,6 +123,11 @@ static const struct wg_metric workloads[] = {
       PARTITION_WORKLOAD(state), .shape = WG_SHAPE_PRESENT_STATE, BY("state", wg_state_names) },
     { "wavegauge_workload_state_seconds_total", "Wall time in each state that it has been in.",
       PARTITION_WORKLOAD(values[WG_VALUE_STATE_SECONDS]), COUNTER, BY("state", wg_state_names) },
+    { "wavegauge_workload_rank", "The rank of its process there. Absent if that is not certain.",
+      PARTITION_WORKLOAD(rank) },
+    { "wavegauge_workload_host_state", "1 for what that process is doing on the host now.",
+      PARTITION_WORKLOAD(host_state), .shape = WG_SHAPE_PRESENT_STATE,
+      BY("state", wg_host_state_names) },
 #define USAGE(id, rule, shape, name, process_help, help)                                           \
     { "wavegauge_workload_" name, help, PARTITION_WORKLOAD(values[WG_USAGE_##id]), shape(false),   \
       .counter = WG_RULE_IS_COUNTER(WG_RULE_##rule) },

@@ -5,7 +5,9 @@
 #define COUNTER GAUGE, .counter = true
 #define INFO GAUGE, .shape = WG_SHAPE_INFO
 #define STATE GAUGE, .shape = WG_SHAPE_STATE
-#define HOST_INFO .entity = WG_ENTITY_NODE, .shape = WG_SHAPE_INFO
+#define HOST_GAUGE .entity = WG_ENTITY_NODE
+#define HOST_COUNTER HOST_GAUGE, .counter = true
+#define HOST_INFO HOST_GAUGE, .shape = WG_SHAPE_INFO
 #define BY(...) , .labels = { __VA_ARGS__ }
 
 const struct wg_metric wg_reading_metrics[WG_READING_COUNT] = {

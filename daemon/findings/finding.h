@@ -24,6 +24,7 @@ struct wg_finding {
     wg_workload_copy *place_workload; /* The finding owns this copy, to which `place` points. */
     char summary[WG_SUMMARY_SIZE];
     double badness;
+    double rank, host_state; /* These are its activity's, or NAN. */
     uint64_t since_ns, since_wall_ns;
     uint64_t
         latest_wall_ns; /* Its condition may begin anew while it holds, as with a second reset. */

@@ -58,6 +58,8 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
     finding->last_yes_ns = model->now_ns;
     finding->latest_wall_ns = age_ns > 0 ? model->wall_ns - age_ns : finding->since_wall_ns;
     finding->is_out_of_sight = false;
+    finding->rank = check->activity ? check->activity->rank : NAN;
+    finding->host_state = check->activity ? check->activity->host_state : NAN;
     finding->badness = isnan(check->badness) ? 0 : check->badness;
     memcpy(finding->summary, check->summary, sizeof(finding->summary));
     choose_workloads(check, row);
@@ -147,12 +149,14 @@ static void ask_everywhere(struct wg_findings *findings, const struct wg_finding
 
         ask(findings, row, (struct wg_place){ partition->gpu, partition }, NULL);
     }
-    for (size_t i = 0; row->places & (WG_AT_WORKLOAD | WG_AT_ALLOCATION) && i < activities->count;
+    for (size_t i = 0;
+         row->places & (WG_AT_WORKLOAD | WG_AT_ALLOCATION | WG_AT_PAIR) && i < activities->count;
          i++) {
         const struct wg_activity *activity = activities->items[i];
         const struct wg_partition_workload *pair = activity->pair;
 
-        if (row->places & WG_AT_WORKLOAD ? pair->members > 0 : pair->is_allocated)
+        if (row->places & WG_AT_PAIR ||
+            (row->places & WG_AT_WORKLOAD ? pair->members > 0 : pair->is_allocated))
             ask(findings, row,
                 (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload },
                 activity);

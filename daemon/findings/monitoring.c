@@ -63,8 +63,10 @@ static const char *list_silent_collectors(struct wg_check *check, bool of_hardwa
          state < states_of(check) + WG_COLLECTOR_COUNT; state++) {
         bool is_stuck = status_of(state) == WG_STATUS_STUCK;
 
-        /* A job can block every read of its own memory, which is no fault of the node's. */
-        if (state->collector == WG_COLLECTOR_RINGS && status_of(state) != WG_STATUS_DENIED)
+        /* A job can block every read of its own memory and files, which is no fault of the node's.
+         */
+        if ((state->collector == WG_COLLECTOR_RINGS || state->collector == WG_COLLECTOR_RANKS) &&
+            status_of(state) != WG_STATUS_DENIED)
             continue;
 
         /* Whichever read is stuck, a GPU's readings are no longer served. */

@@ -40,6 +40,7 @@ enum wg_finding_place {
     WG_AT_PARTITION = 1 << 2,
     WG_AT_WORKLOAD = 1 << 3,   /* on a partition where it has a process */
     WG_AT_ALLOCATION = 1 << 4, /* on one that it was given */
+    WG_AT_PAIR = 1 << 5,       /* on one where it is, or was until lately */
 };
 
 enum wg_finding_flag {

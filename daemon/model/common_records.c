@@ -37,6 +37,26 @@ static void take_event(struct wg_model *model, const struct wg_record_event *eve
         wg_readings_may_start_anew(&gpu->readings);
 }
 
+/* The model still has a process that has just left, so the log's line may come after its end. */
+static void take_oom_kill(struct wg_model *model, const struct wg_record_oom_kill *kill)
+{
+    for (size_t i = 0; i < model->partition_workloads.count; i++) {
+        struct wg_partition_workload *pair = model->partition_workloads.items[i];
+        const struct wg_list *processes = &pair->partition->process_list;
+
+        for (size_t n = 0; n < processes->count; n++) {
+            const struct wg_partition_process *process = processes->items[n];
+            uint32_t rank = process->host.pid != 0 ? process->host.rank : WG_NO_RANK;
+
+            if (process->pid == kill->pid && process->workload == pair->workload)
+                pair->oom_kill = (struct wg_oom_kill){
+                    { WG_HOST_OOM_KILLED, rank, kill->pid, model->now_ns, model->now_ns },
+                    kill->by_cgroup,
+                };
+        }
+    }
+}
+
 bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
 {
     while (wg_run_next(&incoming->reader, ret)) {
@@ -46,6 +66,8 @@ bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret)
             wg_collector_state_set_detail(incoming->state, ret->detail.text);
         else if (ret->type == WG_RECORD_EVENT)
             take_event(incoming->model, &ret->event);
+        else if (ret->type == WG_RECORD_OOM_KILL)
+            take_oom_kill(incoming->model, &ret->oom_kill);
         else if (ret->type == WG_RECORD_USER)
             wg_take_user(incoming->model, &ret->user);
         else if (ret->type == WG_RECORD_IDENTITY && incoming->gpu)

@@ -13,6 +13,7 @@
 #include "daemon/model/kernel_events.h"
 #include "daemon/model/oversubscription.h"
 #include "daemon/model/processes.h"
+#include "daemon/model/ranks.h"
 #include "daemon/model/readings.h"
 #include "daemon/model/slots.h"
 #include "daemon/model/users.h"
@@ -86,6 +87,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
         [WG_COLLECTOR_FDINFO] = { wg_apply_clients },
         [WG_COLLECTOR_ALLOCATIONS] = { wg_apply_allocations },
         [WG_COLLECTOR_RINGS] = { wg_apply_aql },
+        [WG_COLLECTOR_RANKS] = { wg_apply_ranks },
         [WG_COLLECTOR_EVENTS] = { wg_apply_logs },
         [WG_COLLECTOR_WAVES] = { wg_apply_waves, true },
         [WG_COLLECTOR_HQD] = { wg_apply_slots, true },
@@ -154,6 +156,7 @@ void wg_model_settle(struct wg_model *model)
     for (size_t i = 0; i < model->gpus_by_address.count; i++)
         wg_gpu_settle(model, model->gpus_by_address.items[i]);
     wg_partition_workloads_settle(model);
+    wg_ranks_settle(model);
     wg_users_settle(model);
     wg_event_counters_settle(model);
     wg_collector_states_settle(model);

@@ -19,6 +19,8 @@ struct reading_kind {
 #define INFO GAUGE
 #define STATE GAUGE
 #define HOST_INFO .of_gpu = false
+#define HOST_GAUGE HOST_INFO
+#define HOST_COUNTER HOST_GAUGE, .counter = true
 #define BY(...) , .label_count = WG_ARRAY_LEN(((const char *[]){ __VA_ARGS__ }))
 
 static const struct reading_kind kinds[WG_READING_COUNT] = {

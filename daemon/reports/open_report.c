@@ -168,8 +168,17 @@ void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_
      */
     uint64_t from_ns = WG_MAX(WG_MAX(finding->since_ns, report->start_ns), noted->until_ns);
     bool may_name_others = finding->row->subject == WG_SUBJECT_WORKLOAD && !finding->place.workload;
-    if (noted->until_ns != report->present_ns && !may_name_others)
-        wg_text_copy(noted->summary, sizeof(noted->summary), finding->summary);
+    if (noted->until_ns != report->present_ns) {
+        if (!may_name_others)
+            wg_text_copy(noted->summary, sizeof(noted->summary), finding->summary);
+        noted->rank = finding->rank;
+        noted->host_state = finding->host_state;
+    }
+
+    /* The kernel's log may tell of a kill only after the process has left. */
+    struct wg_partition_totals *totals = find_totals(report, finding->place.partition);
+    if (totals && finding->host_state == WG_HOST_OOM_KILLED)
+        totals->host_state = finding->host_state;
 
     noted->row = finding->row;
     noted->seconds += wg_seconds(report->present_ns - WG_MIN(from_ns, report->present_ns));

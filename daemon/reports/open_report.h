@@ -11,6 +11,7 @@ struct wg_noted_finding {
     uint64_t gpus;          /* There is a bit for each GPU index. */
     uint64_t since_wall_ns; /* If it came several times, this is when it last began. */
     uint64_t until_ns;
+    double rank, host_state;       /* These are of the place where it was worst, or NAN. */
     char summary[WG_SUMMARY_SIZE]; /* It is empty where it might name another workload. */
 };
 

@@ -43,6 +43,8 @@ void wg_totals_begin(struct wg_partition_totals *totals, const struct wg_partiti
         .queues_peak = NAN,
         .wave_capacity = NAN,
         .power_cap_watts = NAN,
+        .rank = NAN,
+        .host_state = NAN,
     };
 }
 
@@ -78,6 +80,8 @@ static void follow_processes(struct wg_partition_totals *totals, const struct wg
     double seconds = step->live_seconds;
 
     totals->live_seconds += seconds;
+    totals->rank = activity->rank;
+    totals->host_state = activity->host_state;
     totals->vram_peak_bytes = fmax(totals->vram_peak_bytes, usage[WG_USAGE_VRAM_BYTES]);
     totals->queues_peak = fmax(totals->queues_peak, usage[WG_USAGE_QUEUES + WG_QUEUE_COMPUTE]);
     totals->wave_capacity = fmax(totals->wave_capacity, partition->wave_capacity);
@@ -178,6 +182,11 @@ static bool was_ever_known(const double seconds_in_state[WG_STATE_COUNT])
     return false;
 }
 
+json_t *wg_host_state_json(double state)
+{
+    return isnan(state) ? json_null() : json_string(wg_host_state_names[(size_t)state]);
+}
+
 json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_allocation)
 {
     const double *growth = totals->growth, *in_state = growth + WG_VALUE_STATE_SECONDS;
@@ -197,6 +206,7 @@ json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_alloca
         const char *key;
         double steps_per_unit, value;
     } figures[] = {
+        { "rank", 1, totals->rank },
         { "allocated_seconds", 10, has_allocation ? allocated : live },
         { "idle_seconds", 10, idle - at_most(totals->overcounted_idle_seconds, idle) },
         { "occupancy_mean_ratio", 10000, mean_occupancy(totals) },
@@ -222,5 +232,6 @@ json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_alloca
         row = wg_json_with(row, figures[i].key,
                            wg_json_new_rounded(was_seen(totals) ? figures[i].value : NAN,
                                                figures[i].steps_per_unit));
+    row = wg_json_with(row, "host_state", wg_host_state_json(totals->host_state));
     return wg_json_with(row, "stalled_kernel", wg_json_new_text(totals->stalled_kernel));
 }

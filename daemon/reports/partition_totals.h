@@ -31,6 +31,7 @@ struct wg_partition_totals {
     bool may_be_evicted; /* The driver would tell of it only afterwards. */
     bool shared, had_too_many_queues;
     char stalled_kernel[WG_KERNEL_NAME_SIZE]; /* It is that of the latest stall, or empty. */
+    double rank, host_state; /* These are of its last poll with a process, or NAN. */
 };
 
 /* One poll, as the totals see it. */
@@ -56,3 +57,6 @@ bool wg_totals_has_gap(const struct wg_partition_totals *totals);
 /* Returns one row of the report, or NULL if memory ran out. Without an allocation, the time with a
  * process stands in for the time allocated. */
 json_t *wg_totals_json(const struct wg_partition_totals *totals, bool has_allocation);
+
+/* Gives null for NAN. */
+json_t *wg_host_state_json(double state);

@@ -41,6 +41,8 @@ static json_t *findings_json(const struct wg_model *model, const struct wg_open_
             { "since_timestamp_seconds", timestamp_json(noted->since_wall_ns) },
             { "duration_seconds", wg_json_new_rounded(noted->seconds, 10) },
             { "summary", wg_json_new_text(noted->summary) },
+            { "rank", wg_json_new_rounded(noted->rank, 1) },
+            { "host_state", wg_host_state_json(noted->host_state) },
             { "advice", json_string(noted->row->advice) },
         };
 

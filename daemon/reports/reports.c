@@ -110,7 +110,7 @@ static void note_findings(const struct wg_reports *reports, const struct wg_list
             struct wg_open_report *open = wg_list_find(
                 &reports->open, finding->workloads.items[named], compare_with_report, NULL);
 
-            if (open && open->present)
+            if (open && (open->present || finding->row->places & WG_AT_PAIR))
                 wg_open_report_note_finding(open, finding);
         }
     }

@@ -8,6 +8,8 @@
 /* Fields as proc(5) numbers them. */
 #define FIELD_STATE 3
 #define FIELD_FLAGS 9
+#define FIELD_FIRST_TIME 14
+#define FIELD_LAST_TIME 17
 #define FIELD_START_TIME 22
 
 #define PF_KTHREAD 0x00200000
@@ -50,7 +52,7 @@ int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret)
 
     struct wg_span rest = { last + 1, text.size - (size_t)(last + 1 - text.data) };
     struct wg_span word;
-    uint64_t flags = 0;
+    uint64_t flags = 0, cpu_ticks = 0, ticks;
     uint64_t start_ticks;
     char state = 0;
 
@@ -61,6 +63,9 @@ int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret)
             state = word.data[0];
         if (field == FIELD_FLAGS && wg_parse_u64(word, &flags) < 0)
             return -EBADMSG;
+        if (field >= FIELD_FIRST_TIME && field <= FIELD_LAST_TIME &&
+            wg_parse_u64(word, &ticks) == 0)
+            cpu_ticks += ticks;
     }
     /* More fields always follow. Without them, the start time may have been cut short. */
     if (wg_parse_u64(word, &start_ticks) < 0 || !wg_span_next_word(&rest, &word))
@@ -68,6 +73,7 @@ int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret)
 
     *ret = (struct wg_proc_stat){ .state = state,
                                   .start_ticks = start_ticks,
+                                  .cpu_ticks = cpu_ticks,
                                   .kernel_thread = flags & PF_KTHREAD };
     wg_span_copy((struct wg_span){ first + 1, (size_t)(last - first - 1) }, ret->comm,
                  sizeof(ret->comm));

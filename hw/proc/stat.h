@@ -9,8 +9,15 @@ struct wg_proc_stat {
     char comm[16];
     char state; /* the letter that ps shows */
     uint64_t start_ticks;
+    uint64_t cpu_ticks; /* of all its threads, and of the children that it has waited for */
     bool kernel_thread;
 };
+
+/* By a signal, or by a debugger. */
+static inline bool wg_proc_is_stopped(char state)
+{
+    return state == 'T' || state == 't';
+}
 
 /* Returns 0 or -EBADMSG. */
 int wg_proc_stat_parse(struct wg_span text, struct wg_proc_stat *ret);

@@ -8,6 +8,7 @@ struct listing {
     uint32_t pid;
     wg_proc_thread_visit visit;
     void *context;
+    bool reads_wait_channels;
 };
 
 static int read_file(const struct listing *listing, const char *tid, const char *file, char *room,
@@ -33,18 +34,29 @@ static int visit_entry(void *context, const struct wg_io_entry *entry)
         return 0;
 
     /* The kernel gives 0 for a thread that runs, and to a reader without the right to trace it. */
-    if (read_file(listing, entry->name, "wchan", room, sizeof(room), &text) == 0 &&
+    if (listing->reads_wait_channels &&
+        read_file(listing, entry->name, "wchan", room, sizeof(room), &text) == 0 &&
         !wg_span_equals(text, "0"))
         wg_span_copy(text, thread.wait_channel, sizeof(thread.wait_channel));
     thread.tid = (uint32_t)tid;
     return listing->visit(listing->context, &thread);
 }
 
-int wg_proc_threads_list(struct wg_io *io, uint32_t pid, wg_proc_thread_visit visit, void *context)
+static int list(struct listing listing)
 {
-    struct listing listing = { io, pid, visit, context };
     char directory[24];
 
-    wg_text_format(directory, sizeof(directory), "proc/%u", pid);
-    return wg_list(io, directory, "task", visit_entry, &listing);
+    wg_text_format(directory, sizeof(directory), "proc/%u", listing.pid);
+    return wg_list(listing.io, directory, "task", visit_entry, &listing);
+}
+
+int wg_proc_threads_list(struct wg_io *io, uint32_t pid, wg_proc_thread_visit visit, void *context)
+{
+    return list((struct listing){ io, pid, visit, context, true });
+}
+
+int wg_proc_thread_states_list(struct wg_io *io, uint32_t pid, wg_proc_thread_visit visit,
+                               void *context)
+{
+    return list((struct listing){ io, pid, visit, context, false });
 }

@@ -14,3 +14,7 @@ typedef int (*wg_proc_thread_visit)(void *context, const struct wg_proc_thread *
 
 /* Passes over a thread that ends meanwhile. */
 int wg_proc_threads_list(struct wg_io *io, uint32_t pid, wg_proc_thread_visit visit, void *context);
+
+/* Does the same for half the cost, and leaves the wait channels empty. */
+int wg_proc_thread_states_list(struct wg_io *io, uint32_t pid, wg_proc_thread_visit visit,
+                               void *context);

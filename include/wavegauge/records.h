@@ -6,6 +6,7 @@
 #pragma once
 
 #include "wavegauge/base.h"
+#include "wavegauge/host_state.h"
 #include "wavegauge/log_records.h"
 
 #define WG_NO_GPU UINT8_MAX

@@ -87,8 +87,9 @@ static const struct {
     { "*/gpu_vram_bad_pages", WG_FAULT_EMPTY },
     { "*/@(drivers/amdgpu|topology/nodes)", WG_FAULT_VANISHED },
     { "sys/class/kfd/kfd/proc/+([!/])", WG_FAULT_VANISHED },
-    { "proc/*/@(fd|fdinfo/*)", WG_FAULT_VANISHED },
-    { "*/@(faults|version|sched_policy|accel|max_power)", WG_FAULT_VANISHED },
+    { "proc/*/@(fd|fdinfo/*|stat)", WG_FAULT_VANISHED },
+    { "*/@(faults|version|sched_policy|accel|max_power|numa_balancing|iommu_group/type)",
+      WG_FAULT_VANISHED },
 };
 
 static bool is_plausible(const char *pattern, enum wg_fault_kind kind)

@@ -52,6 +52,7 @@ struct blockage {
 
 #define ON_GPU0 "* gpu=" WG_GPU0 "*"
 #define OF_JOB(pid, job) "@(* pid=" #pid "*|* workload_id=" #job "*)"
+#define HOST_OF(job) "workload_host_state * workload_id=" #job " *"
 #define OWNERS "@(*process|*workload)_@(backlog_packets|dispatched_packets_total|no_progress_seconds)*"
 #define VERDICT "@(*_evicted *|*oversubscribed*|*sdma_backlog*|*sdma_no_progress*)"
 
@@ -59,8 +60,8 @@ static const struct blockage blockages[] = {
     { "proc/4100/cgroup", "collector=owners", "/proc/4100/cgroup",
       "* workload_id=41*", "* workload_id=41*", .from_the_start = true },
     { "proc/4100/stat", "collector=owners", "/proc/4100/stat",
-      "*process_info* pid=4100*", "*process_info* pid=4100*", .from_the_start = true },
-    { "proc/4100/@(stat|status|cgroup)", "collector=owners", "/proc/4100/", NULL, "" },
+      "*process_info* pid=4100*", "@(*process_info* pid=4100*|" HOST_OF(41) ")", .from_the_start = true },
+    { "proc/4100/@(stat|status|cgroup)", "collector=owners", "/proc/4100/", HOST_OF(41), HOST_OF(41) },
     { "proc/4[12]00/@(stat|status|cgroup)", "collector=owners", "/proc/4100/",
       /* Six blocked files hold fdinfo up for longer than a single pass waits. */
       "* workload_id=4[12]*", "@(* workload_id=4[12]*|*_gtt_bytes*)", .from_the_start = true },

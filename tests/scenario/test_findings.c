@@ -50,6 +50,7 @@ struct story {
     struct wg_sim_process job;
     struct wg_sim_event events[2];
     struct wg_sim_allocation files[1];
+    struct wg_sim_rdma_port port;
     struct wg_fault fault; /* until it has been raised */
     void (*prepare)(struct wg_sim_scenario *scenario, struct wg_config *config);
     bool from_the_start, stops_the_sampler, names_no_gpu, names_no_job, gpu_is_down;
@@ -102,6 +103,12 @@ static void run_in_a_pod_without_debugfs(struct wg_sim_scenario *scenario, struc
 {
     scenario->no_debugfs = true;
     config->in_pod = true;
+}
+
+static void leave_the_host_untuned(struct wg_sim_scenario *scenario, struct wg_config *config)
+{
+    (void)config;
+    scenario->numa_balancing = scenario->iommu_translates = true;
 }
 
 static void turn_fences_off(struct wg_sim_scenario *scenario, struct wg_config *config)
@@ -187,6 +194,11 @@ static const struct story stories[] = {
       { AILS(LEAKED_VRAM, 70) }, .job.life = { 0, 10000 }, .names_no_job = true },
     { WG_FINDING_xgmi_link_down, "XGMI link 3 down", "warning", 30, 33, 43,
       { AILS(XGMI_LINK_DOWN, 40) } },
+    { WG_FINDING_rdma_port_down, "link of mlx5_3/1", "warning", 15, 21, 46,
+      .port = { "mlx5_3", FOR(40) }, .names_no_gpu = true, .names_no_job = true },
+    { WG_FINDING_rdma_link_flaps, "bnxt_re0/1 (1 drop", "warning", 0, 6, 907,
+      .port = { "bnxt_re0", { BEGIN_MS + 1000, 1000 }, .ethernet = true },
+      .names_no_gpu = true, .names_no_job = true },
     { WG_FINDING_pcie_degraded, "2.5 GT/s", "warning", 60, 63, 73, { AILS(SLOW_PCIE, 70) } },
     { WG_FINDING_pcie_degraded, "8 of 16", "warning", 60, 63, 73, { AILS(NARROW_PCIE, 70) } },
     { WG_FINDING_pcie_replays, "PCIe packets a minute", "warning", 0, 60, 180,
@@ -201,6 +213,10 @@ static const struct story stories[] = {
       .from_the_start = true },
     { WG_FINDING_debug_scheduler, "without its hardware scheduler", "ok", 0, 1,
       .prepare = turn_the_scheduler_off, .from_the_start = true },
+    { WG_FINDING_numa_balancing, "NUMA balancing", "ok", 0, 1, .prepare = leave_the_host_untuned,
+      .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
+    { WG_FINDING_iommu_translates, "3 GPUs", "ok", 0, 1, .prepare = leave_the_host_untuned,
+      .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
 
     { WG_FINDING_sampler_silent, "silent for", "unknown", 2, 5, 15, .stops_the_sampler = true,
       .names_no_gpu = true, .names_no_job = true },
@@ -230,6 +246,14 @@ static const struct story stories[] = {
     { WG_FINDING_no_gpu, "no device", "ok", 0, 1, BEGIN_S + 3, .prepare = plug_the_gpus_in_late,
       .from_the_start = true, .names_no_gpu = true, .names_no_job = true },
 
+    { WG_FINDING_oom_killed, "rank 5 (pid 4100), which was killed because its cgroup", "ok", 0, 2, 243,
+      .job = { .life = { 0, BEGIN_MS }, .oom_killed = true, .first_rank = 6 } },
+    { WG_FINDING_host_stuck, "rank 0 (pid 4100), which has been stopped", "ok", 20, 31, 66,
+      .job = { .host = { { WG_SIM_HOST_STOPPED, FOR(60) } }, .work = { { WORK(1), .stall = FOR(60) } } } },
+    { WG_FINDING_host_stuck, "blocked on storage", "ok", 45, 56, 76,
+      .job = { .host = { { WG_SIM_HOST_BLOCKED, FOR(70) } }, .work = { { WORK(1), .stall = FOR(70) } } } },
+    { WG_FINDING_host_throttled, "CPU quota", "ok", 60, 71, 86,
+      .job.host = { { WG_SIM_HOST_THROTTLED, FOR(80) } } },
     { WG_FINDING_odd_rank, "while 1 of its other GPUs is stalled", "ok", 20, 25, 75,
       .job.work = { { WG_SIM_COMPUTE, .backlog_packets = 2, .packets_per_second = 9, .stall = FOR(70) },
                     { WG_SIM_COMPUTE, .gpu = 1, .packets_per_second = 9, .stall = FOR(70) } } },
@@ -286,6 +310,7 @@ static struct wg_rig *stage(const struct story *story, struct wg_sim_process job
     }
     memcpy(scenario.events, story->events, sizeof(story->events));
     scenario.allocations = story->files;
+    scenario.rdma_ports[0] = story->port;
     scenario.allocation_count = story->files[0].name != NULL;
 
     config.period_ns[WG_PERIOD_WAVES] = WG_SECOND;

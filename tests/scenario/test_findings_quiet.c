@@ -46,6 +46,16 @@ static const struct wg_sim_process ordinary_jobs[] = {
                   .packets_per_second = 1, .stall = { 1000, 300000, 310000 } } } },
 };
 
+/* A server that waits for requests, one with a checkpoint, and one that a profiler stops briefly. */
+static const struct wg_sim_process resting_jobs[] = {
+    { 4100, 1000, .cgroup = WG_SIM_SLURM_JOB(1), .host = { { WG_SIM_HOST_SLEEPS, ALWAYS } },
+      .work = { { WG_SIM_COMPUTE } } },
+    { 4200, 1000, .cgroup = WG_SIM_SLURM_JOB(2), .host = { { WG_SIM_HOST_WRITES, ALWAYS } },
+      .work = { { WG_SIM_COMPUTE } } },
+    { 4300, 1000, .cgroup = WG_SIM_SLURM_JOB(3), .work = { { WG_SIM_COMPUTE } },
+      .host = { { WG_SIM_HOST_STOPPED, { 0, 15000, 41000 } } } },
+};
+
 static const struct wg_sim_process gaudi_jobs[] = {
     { 4100, 1000, .life = { 0, 40000, 60000 },
       .work = { { WG_SIM_MEMORY, .vram_bytes = 24 * WG_SIM_GIB } } },
@@ -104,6 +114,12 @@ static const struct wg_sim_scenario ordinary[] = {
             .text = "$GPCI error: detected callback!!\n$Gpci_channel_io_frozen: state(2)!!\n"
                     "$GPCIe error recovery succeeded\n"
                     "pcieport 0000:00:03.0: AER: device recovery successful" } } },
+    { "ports without a cable, an untuned host, and jobs that rest",
+      .gpus = { { WG_SIM_MI300X } }, .numa_balancing = true, .iommu_translates = true,
+      .rdma_ports = { { "mlx5_0" }, { "mlx5_1", .uncabled = true },
+                      { "bnxt_re0", .uncabled = true, .ethernet = true } },
+      .events = { EVERY_MINUTE("Out of memory: Killed process 77 (stress) total-vm:4096kB") },
+      WG_SIM_PROCESSES(resting_jobs) },
     { "a Gaudi at its power limit",
       .gpus = { { WG_SIM_GAUDI2, .busy = 0.9, .throttled = { 4000, 20000, 30000 } } },
       WG_SIM_PROCESSES(gaudi_jobs) },

@@ -1,6 +1,7 @@
 /* A process, as one partition knows it. */
 #pragma once
 
+#include "daemon/model/entities/host_side.h"
 #include "daemon/model/usage.h"
 #include "wavegauge/counter.h"
 
@@ -83,4 +84,6 @@ struct wg_partition_process {
     size_t progress_count, progress_capacity;
     struct wg_sdma_queues sdma_queues;
     struct wg_aql_progress *aql; /* NULL until they are first read */
+
+    struct wg_host_side host;
 };

@@ -1,6 +1,7 @@
 /* A job, pod, container, unit or user. */
 #pragma once
 
+#include "daemon/model/entities/host_side.h"
 #include "daemon/model/usage.h"
 #include "wavegauge/counter.h"
 #include "wavegauge/list.h"
@@ -65,6 +66,10 @@ struct wg_partition_workload {
     struct wg_counter counters[WG_USAGE_COUNT];
     bool incomplete[WG_USAGE_COUNT]; /* A member's value is unknown at this moment. */
     double longest_eviction_seconds; /* Of the evictions that the present scan has found ended. */
+
+    size_t ranks; /* Its processes with a compute queue, which `host` sums up. */
+    struct wg_host_side host;
+    struct wg_oom_kill oom_kill;
 
     bool is_allocated;
     uint64_t granted_run;

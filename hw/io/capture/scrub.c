@@ -2,12 +2,15 @@
  * files. */
 #include "hw/io/capture/scrub.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
 /* Replacement ids count up from here, which keeps them at their full length. */
 #define FIRST_ID UINT64_C(0x5747000000000000)
+
+#define MAC_ADDRESS_DIGITS 12
 
 unsigned wg_scrubber_number(struct wg_scrubber *scrubber, const char *kind, struct wg_span value)
 {
@@ -110,6 +113,42 @@ static void add_properties(struct wg_scrubber *scrubber, struct wg_span text, st
     }
 }
 
+/* udev can name an adapter or an interface after its GUID or its MAC address, in hexadecimal. */
+static void add_without_addresses(struct wg_scrubber *scrubber, struct wg_span text,
+                                  struct wg_buffer *ret)
+{
+    for (size_t i = 0, length; i < text.size; i += WG_MAX(length, 1)) {
+        for (length = 0; i + length < text.size && isxdigit((unsigned char)text.data[i + length]);)
+            length++;
+
+        struct wg_span digits = { text.data + i, WG_MAX(length, 1) };
+        if (length >= MAC_ADDRESS_DIGITS)
+            wg_buffer_printf(ret, "%u", wg_scrubber_number(scrubber, "address", digits));
+        else
+            wg_buffer_add(ret, digits.data, digits.size);
+    }
+}
+
+static void copy_network_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry *entry)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer path = { 0 };
+
+    add_without_addresses(scrubber, wg_span_of(entry->path), &path);
+    wg_buffer_add(&path, "", 1);
+    scrubber->to->failed |= path.failed;
+
+    struct wg_trace_entry *copy = path.failed ? NULL : wg_scrubber_copy(scrubber, entry, path.data);
+    if (copy)
+        add_without_addresses(scrubber, wg_buffer_span(&entry->content), &copy->content);
+}
+
+static bool is_about_the_network(const char *path)
+{
+    struct wg_span rest = wg_span_of(path);
+
+    return wg_span_skip(&rest, "sys/class/infiniband/") || wg_span_skip(&rest, "sys/class/net/");
+}
+
 /* These rules go by file name. The readers open a fixed list of files, and the others describe only
  * the model. */
 static const struct {
@@ -151,7 +190,8 @@ static bool is_about_hardware(const char *path)
     if (wg_span_skip(&rest, "sys/fs/cgroup/"))
         return false;
     return wg_span_skip(&rest, "sys/") || wg_span_skip(&rest, "dev/") ||
-           wg_span_equals(rest, "proc/sys/kernel/osrelease");
+           wg_span_equals(rest, "proc/sys/kernel/osrelease") ||
+           wg_span_equals(rest, "proc/sys/kernel/numa_balancing");
 }
 
 int wg_trace_scrub(const struct wg_trace *trace, const char *allocations_path,
@@ -168,7 +208,9 @@ int wg_trace_scrub(const struct wg_trace *trace, const char *allocations_path,
     clean->failed = json_object_update(clean->device_names, trace->device_names) < 0 ||
                     json_array_extend(clean->log_lines, trace->log_lines) < 0;
     for (const struct wg_trace_entry *each = trace->entries; each; each = each->hh.next)
-        if (is_about_hardware(each->path))
+        if (is_about_the_network(each->path))
+            copy_network_entry(&scrubber, each);
+        else if (is_about_hardware(each->path))
             copy_hardware_entry(&scrubber, each);
     wg_scrub_processes(&scrubber);
     wg_scrub_allocations(&scrubber, allocations_path);

@@ -8,6 +8,7 @@
 #include "hw/io/capture/scrub.h"
 #include "hw/proc/cgroup.h"
 #include "hw/proc/descriptors.h"
+#include "hw/proc/rank.h"
 #include "hw/proc/stat.h"
 #include "wavegauge/text.h"
 
@@ -48,8 +49,18 @@ static void write_stat(struct wg_scrubber *scrubber, uint32_t pid, struct wg_spa
     if (stat.comm[0] != '\0' && strcmp(stat.comm, WG_SEAT_MANAGER_COMM) != 0)
         wg_text_format(stat.comm, sizeof(stat.comm), "process%u",
                        wg_scrubber_number(scrubber, "comm", wg_span_of(stat.comm)));
-    wg_buffer_printf(ret, "%u (%s) S 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 %" PRIu64 " 0 0\n", pid,
-                     stat.comm, stat.start_ticks);
+    wg_buffer_printf(ret, "%u (%s) %c 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 %" PRIu64 " 0 0\n", pid,
+                     stat.comm, wg_proc_is_stopped(stat.state) ? 'T' : 'S', stat.start_ticks);
+}
+
+static void write_environment(struct wg_span text, struct wg_buffer *ret)
+{
+    uint32_t rank = wg_rank_parse(text);
+
+    if (rank != WG_NO_RANK) {
+        wg_buffer_printf(ret, "RANK=%u", rank);
+        wg_buffer_add(ret, "", 1);
+    }
 }
 
 static void write_status(struct wg_scrubber *scrubber, struct wg_span text, struct wg_buffer *ret)
@@ -279,6 +290,8 @@ static void copy_entry(struct wg_scrubber *scrubber, const struct wg_trace_entry
         write_stat(scrubber, pid, text, &copy->content);
     else if (wg_span_equals(name, "status"))
         write_status(scrubber, text, &copy->content);
+    else if (wg_span_equals(name, "environ"))
+        write_environment(text, &copy->content);
     else if (wg_span_equals(name, "cgroup"))
         write_cgroup(scrubber, text, &copy->content);
     else if (wg_span_skip(&name, "fdinfo/"))
