@@ -37,26 +37,30 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
                      struct wg_check *check)
 {
     const struct wg_model *model = findings->model;
-    uint64_t age_ns = WG_MIN((uint64_t)(check->age_seconds * WG_SECOND), model->now_ns);
+    uint64_t age_ns = (uint64_t)(check->age_seconds * WG_SECOND);
+
+    /* A step of the wall clock can date a logged fault before the monotonic clock's start. */
+    uint64_t since_ns = model->now_ns - WG_MIN(age_ns, model->now_ns);
+    uint64_t since_wall_ns = model->wall_ns - WG_MIN(age_ns, model->wall_ns);
     size_t index;
     struct wg_finding *finding = wg_finding_at(&findings->all, row, &check->place, &index);
 
     /* After a gap, it is the same finding only if its condition has held since before the gap. */
-    if (finding && finding->is_out_of_sight && model->now_ns - age_ns > finding->last_yes_ns)
+    if (finding && finding->is_out_of_sight && since_ns > finding->last_yes_ns)
         return;
     if (!finding) {
         finding = wg_finding_add(&findings->all, index, row, &check->place);
         if (!finding)
             return;
         finding->first_yes_ns = model->now_ns;
-        finding->since_ns = model->now_ns - age_ns;
-        finding->since_wall_ns = model->wall_ns - age_ns;
+        finding->since_ns = since_ns;
+        finding->since_wall_ns = since_wall_ns;
         finding->present_at_start = !findings->was_ready;
     }
 
     finding->round = findings->round;
     finding->last_yes_ns = model->now_ns;
-    finding->latest_wall_ns = age_ns > 0 ? model->wall_ns - age_ns : finding->since_wall_ns;
+    finding->latest_wall_ns = age_ns > 0 ? since_wall_ns : finding->since_wall_ns;
     finding->is_out_of_sight = false;
     finding->rank = check->activity ? check->activity->rank : NAN;
     finding->host_state = check->activity ? check->activity->host_state : NAN;

@@ -20,7 +20,9 @@ def add_cards(root, count):
 def write_journal(root, name, boot, lines):
     directory = root / "var/log/journal" / ("3" * 32)
     directory.mkdir(parents=True, exist_ok=True)
-    start_us = int(time.time() - 3600) * 10**6
+
+    # The lines seem older than this boot, as they do after the clock has been set forward.
+    start_us = int(time.time() - time.monotonic() - 3600) * 10**6
     run(WRITER, "--split-mode=none", "-o", directory / name, "-", input="".join(
         f"__REALTIME_TIMESTAMP={start_us + index}\n__MONOTONIC_TIMESTAMP={index}\n"
         f"_BOOT_ID={boot}\n_TRANSPORT=kernel\nMESSAGE={line}\n\n"
