@@ -165,7 +165,9 @@ def check_daemons_reports(play):
                     continue
                 assert abs(row[key] - truth) <= error, (place, key, row[key], truth)
                 if place in play.states:
-                    assert abs(row[key] - (counted.get((place, state)) or 0)) < 0.1, (place, key)
+                    # A state that never held has no series.
+                    seconds = counted[place, state] if (place, state) in counted else 0
+                    assert abs(row[key] - seconds) < 0.1, (place, key)
 
 
 def check_reports_from_prometheus(play, prometheus):

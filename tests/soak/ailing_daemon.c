@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
+#include "daemon/service/read_only_tracer.h"
 #include "sim/simulator.h"
 #include "tests/soak/ailing_io.h"
 
@@ -56,6 +57,12 @@ static size_t heap_bytes(void)
 
     struct mallinfo2 info = mallinfo2();
     return info.uordblks + info.hblkhd;
+}
+
+/* LeakSanitizer stops the threads with ptrace, which the real one would forbid the sampler. */
+int wg_become_read_only_tracer(void)
+{
+    return 0;
 }
 
 /* The sampler is ended by a signal, so it never comes to the usual check at exit. */
