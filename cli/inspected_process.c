@@ -6,6 +6,8 @@
 
 #include "daemon/model/names.h"
 #include "hw/kfd/process.h"
+#include "hw/proc/host_watch.h"
+#include "hw/proc/rank.h"
 #include "hw/proc/threads.h"
 #include "wavegauge/json_build.h"
 #include "wavegauge/list.h"
@@ -15,6 +17,7 @@
 #define DESCRIBE_WITHIN_NS WG_SECOND
 #define MOST_KERNELS 4096
 #define MOST_THREADS 4096
+#define MOST_HOST_LOOKS 3
 
 struct listing {
     const struct wg_inspected_process *process;
@@ -291,12 +294,25 @@ static int add_thread(void *threads, const struct wg_proc_thread *thread)
     return json_array_size(threads) == MOST_THREADS;
 }
 
-static json_t *describe_threads(const struct wg_inspected_process *process)
+/* The state shows only over time, so this takes up to a second. */
+static json_t *with_host_side(json_t *description, const struct wg_inspected_process *process)
 {
+    struct wg_io *io = process->node->io;
+    enum wg_host_state state = WG_HOST_UNKNOWN;
+    struct wg_host_watch watch = { 0 };
     json_t *threads = json_array();
 
-    wg_proc_threads_list(process->node->io, process->pid, add_thread, threads);
-    return threads;
+    for (int look = 0; look < MOST_HOST_LOOKS && state == WG_HOST_UNKNOWN; look++) {
+        if (look > 0)
+            nanosleep(&(struct timespec){ .tv_nsec = WG_HOST_LOOK_GAP_NS }, NULL);
+        state = wg_host_look(io, process->pid, &watch, &(size_t){ 1 });
+    }
+    if (state != WG_HOST_UNKNOWN)
+        description =
+            wg_json_with(description, "host_state", json_string(wg_host_state_names[state]));
+
+    wg_proc_threads_list(io, process->pid, add_thread, threads);
+    return wg_json_with(description, "threads", threads);
 }
 
 struct ranked_kernel {
@@ -370,6 +386,7 @@ json_t *wg_inspected_process_describe_failure(const struct wg_inspected_node *no
         { "workload_id", new_clean_text(names[WG_PROCESS_WORKLOAD_ID]) },
         { "step", new_clean_text(names[WG_PROCESS_STEP]) },
         { "task", new_clean_text(names[WG_PROCESS_TASK]) },
+        { "rank", json_null() },
         { "exited", json_boolean(error == -ESRCH) },
         { "problem", new_problem(error) },
         { "remedy", wg_json_new_text(remedy_for(node, error)) },
@@ -377,6 +394,7 @@ json_t *wg_inspected_process_describe_failure(const struct wg_inspected_node *no
         { "backlog_packets", json_null() },
         { "unchanged_seconds", json_null() },
         { "queues", json_array() },
+        { "host_state", json_null() },
         { "threads", json_array() },
     };
     return wg_json_with_all(json_object(), members, WG_ARRAY_LEN(members));
@@ -410,9 +428,9 @@ static json_t *with_queues(json_t *description, struct wg_inspected_process *pro
         { "unchanged_seconds",
           wg_json_new_number(whole ? wg_seconds(now_ns(process) - changed_ns) : NAN) },
         { "queues", list },
-        { "threads", packets == 0 || waits_for_host ? describe_threads(process) : json_array() },
     };
-    return wg_json_with_all(description, members, WG_ARRAY_LEN(members));
+    description = wg_json_with_all(description, members, WG_ARRAY_LEN(members));
+    return packets == 0 || waits_for_host ? with_host_side(description, process) : description;
 }
 
 json_t *wg_inspected_process_describe(struct wg_inspected_process *process)
@@ -420,10 +438,13 @@ json_t *wg_inspected_process_describe(struct wg_inspected_process *process)
     bool readable = update(process, true);
     json_t *description = wg_inspected_process_describe_failure(process->node, &process->identity,
                                                                 readable ? 0 : process->error);
+    uint32_t rank = readable ? wg_rank_read(process->node->io, process->pid) : WG_NO_RANK;
 
+    if (rank != WG_NO_RANK)
+        description = wg_json_with(description, "rank", json_integer(rank));
     if (readable)
         description = with_queues(description, process);
     else if (process->error != -ESRCH)
-        description = wg_json_with(description, "threads", describe_threads(process));
+        description = with_host_side(description, process);
     return process->kernels ? with_kernels(description, process) : description;
 }

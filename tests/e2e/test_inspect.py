@@ -35,7 +35,7 @@ def show(root, process, **replaced):
     (directory / "fd").mkdir(parents=True)
     (directory / "fd/3").symlink_to("/dev/kfd")
     (directory / "cgroup").write_text(JOB_7)
-    for name in "maps", "pagemap", "mem", "stat", "status", "task":
+    for name in "maps", "pagemap", "mem", "stat", "status", "task", "environ":
         if name in replaced:
             replaced[name](directory / name)
         else:
@@ -60,13 +60,16 @@ def test_it_names_the_kernel_and_the_queue_that_waits_for_it(root):
 
 
 @pytest.mark.parametrize("steps, waits_for", [([], None), (["callback"], "host")])
-def test_a_process_that_gives_its_gpu_no_work_shows_its_threads(root, steps, waits_for):
+def test_a_process_that_gives_its_gpu_no_work_shows_its_threads(root, steps, waits_for,
+                                                                monkeypatch):
+    monkeypatch.setenv("RANK", "12")
     with hip_process(*steps) as job:
         option = show(root, job)
         wait_for(lambda: inspect(job.pid, option)[0]["threads"][0]["state"] == "sleeping", "sleep")
         process, = inspect(job.pid, option)
         text = run_wavegauge("inspect", job.pid, option).stdout
 
+    assert (process["rank"], process["host_state"]) == (12, "sleeping")
     assert process["queues"][1]["waits_for"] == waits_for
     assert [(thread["tid"], thread["comm"]) for thread in process["threads"]] == [
         (job.pid, "play_hip")]

@@ -15,7 +15,10 @@
 #include "hw/kfd/dumps.h"
 #include "hw/proc/cgroup.h"
 #include "hw/proc/descriptors.h"
+#include "hw/proc/host_watch.h"
 #include "hw/proc/identity.h"
+#include "hw/proc/oom_kill.h"
+#include "hw/proc/rank.h"
 #include "hw/proc/stat.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -67,6 +70,7 @@ static void run_stat(struct wg_span input)
     struct wg_proc_stat stat;
 
     (void)wg_proc_status_uid(input);
+    (void)wg_rank_parse(input);
     if (wg_proc_stat_parse(input, &stat) == 0)
         WG_FUZZ_REQUIRE(strnlen(stat.comm, sizeof(stat.comm)) < sizeof(stat.comm));
 }
@@ -82,6 +86,14 @@ static void run_processes(struct wg_span input)
     for (int pass = 0; pass < 3; pass++)
         (void)wg_process_watch_update(&watch, io);
     wg_process_watch_release(&watch);
+
+    struct wg_host_watch host = { 0 };
+    for (int pass = 0; pass < 3; pass++) {
+        WG_FUZZ_REQUIRE(wg_host_look(io, 7, &host, &(size_t){ 1 }) < WG_HOST_STATE_COUNT);
+
+        /* Makes the last look old enough for another. */
+        host.own.ns = host.own.ns != 0;
+    }
     wg_io_free(io);
 }
 
@@ -113,6 +125,7 @@ static void run_kernel_line(struct wg_span input)
     struct wg_span rest = input, text;
 
     for (uint64_t wall_ns = 0; wg_span_next_line(&rest, &text); wall_ns += 4 * WG_SECOND) {
+        (void)wg_oom_kill_parse(text, &(struct wg_record_oom_kill){ 0 });
         if (wg_kernel_line_parse(text, &line)) {
             WG_FUZZ_REQUIRE(line.kind < WG_LINE_KIND_COUNT && lies_in(line.message, input));
             wg_log_history_add(&history, &line, wall_ns);

@@ -84,6 +84,11 @@ static void test_only_figures_are_kept_and_only_of_processes_that_use_a_gpu(void
         { "proc/100/cgroup", "0::/user.slice/user-1234.slice/secret.scope\n",
           "0::/user.slice/user-60001.slice\n" },
         { "proc/100/cmdline", "secret --token=secret", "" },
+        { "proc/100/environ", "TOKEN=secret", "" },
+        { "proc/100/task/100/stat", "100 (secret)" STAT_TAIL, "" },
+        { KFD_PROC "101/pasid", "32771", "32771" },
+        { "proc/101/environ", "SLURM_PROCID=12", "RANK=12" },
+        { "sys/fs/cgroup/secret.scope/cpu.stat", "nr_periods 1\n" },
         { "proc/200/fdinfo/4",
           "ino:\t6\ndrm-driver:\tamdgpu\ndrm-pdev:\t0000:05:00.0\ndrm-client-id:\t7\n"
           "drm-client-name:\t1234\ndrm-novel:\tsecret\ndrm-engine-gfx:\t5 ns\n",
@@ -95,6 +100,28 @@ static void test_only_figures_are_kept_and_only_of_processes_that_use_a_gpu(void
     };
 
     check_files(*state, files, WG_ARRAY_LEN(files));
+}
+
+static void test_an_adapter_that_is_named_after_its_address_is_renamed(void **state)
+{
+    static const struct file files[] = {
+        { "sys/class/infiniband/mlx5_0/ports/1/gid_attrs/ndevs/0", "enx0c42a1b2c3d4\n" },
+        { "sys/class/infiniband/ibx0002c90300a1b2c3/ports/1/state", "4: ACTIVE\n" },
+        { "sys/class/net/enx0c42a1b2c3d4/carrier_down_count", "3\n" },
+    };
+    struct wg_io *replay =
+        wg_captured_replay(record(*state, files, WG_ARRAY_LEN(files)), *state, "capture");
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer name = { 0 };
+    uint64_t downs;
+
+    for (size_t i = 1; i < WG_ARRAY_LEN(files); i++)
+        assert_int_equal(wg_exists(replay, "", files[i].path), -ENOENT);
+    assert_int_equal(wg_read_all(replay, "", files[0].path, LIMIT, &name), 0);
+    assert_string_equal(name.data, "enx2\n");
+    assert_int_equal(wg_read_u64(replay, NULL, "sys/class/net/enx2", "carrier_down_count", &downs),
+                     0);
+    assert_int_equal(wg_exists(replay, "sys/class/infiniband", "ibx1/ports/1/state"), 0);
+    wg_io_free(replay);
 }
 
 static void test_processes_of_one_workload_stay_together(void **state)
@@ -229,6 +256,7 @@ int main(void)
         WG_FIXTURE_TEST(test_an_id_has_one_stand_in_in_every_base),
         WG_FIXTURE_TEST(test_only_figures_are_kept_and_only_of_processes_that_use_a_gpu),
         WG_FIXTURE_TEST(test_processes_of_one_workload_stay_together),
+        WG_FIXTURE_TEST(test_an_adapter_that_is_named_after_its_address_is_renamed),
         cmocka_unit_test(test_a_dump_loses_addresses_and_all_that_is_not_understood),
         WG_FIXTURE_TEST(test_real_dumps_decode_the_same_once_scrubbed),
     };
