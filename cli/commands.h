@@ -1,7 +1,7 @@
 /* The commands that read the node themselves. commands.def lists them. */
 #pragma once
 
-#include "cli/usage/flags.h"
+#include "cli/usage/command_line.h"
 #include "daemon/service/service.h"
 
 struct wg_invocation {
@@ -9,6 +9,7 @@ struct wg_invocation {
     const struct wg_config *config;
     const struct wg_service_options *service;
     const char *argument;
+    const struct wg_command_line *line;
 };
 
 /* How much of the daemon a command runs, and so which of the daemon's flags its help lists. All of

@@ -135,8 +135,9 @@ int wg_defaults_file_apply(int *argc, char ***argv, struct wg_problem *ret_probl
     char **given = *argv;
     int at = 1;
 
+    /* The words after `run` may be another program's. */
     while (at < *argc && strncmp(given[at], FLAG, strlen(FLAG)) != 0)
-        at++;
+        at = strcmp(given[at], "run") == 0 ? *argc : at + 1;
     if (at >= *argc)
         return 0;
 

@@ -88,30 +88,6 @@ static bool is_in_named_job(const struct selection *selection, uint32_t pid)
     return names.id[0] && wg_job_is_called(&names, selection->name);
 }
 
-struct descriptor_search {
-    struct wg_io *io;
-    uint32_t pid;
-};
-
-static int is_kfd(void *context, const struct wg_io_entry *entry)
-{
-    const struct descriptor_search *search = context;
-    struct wg_node node;
-    uint64_t fd;
-
-    return wg_parse_u64(wg_span_of(entry->name), &fd) == 0 &&
-           wg_node_read(search->io, search->pid, (uint32_t)fd, &node) == 0 &&
-           node.kind == WG_NODE_KFD;
-}
-
-static bool has_kfd_open(struct wg_io *io, uint32_t pid)
-{
-    char directory[24];
-
-    wg_text_format(directory, sizeof(directory), "proc/%u", pid);
-    return wg_list(io, directory, "fd", is_kfd, &(struct descriptor_search){ io, pid }) > 0;
-}
-
 static int consider_process(void *context, const struct wg_io_entry *entry)
 {
     struct selection *selection = context;
@@ -121,8 +97,9 @@ static int consider_process(void *context, const struct wg_io_entry *entry)
         return 0;
 
     uint32_t pid = (uint32_t)number;
-    if (pid == selection->pid || (is_in_named_job(selection, pid) &&
-                                  (selection->kfd_lists_them || has_kfd_open(selection->io, pid))))
+    if (pid == selection->pid ||
+        (is_in_named_job(selection, pid) &&
+         (selection->kfd_lists_them || wg_process_has_kfd_open(selection->io, pid))))
         wg_buffer_add(&selection->pids, &pid, sizeof(pid));
     return 0;
 }

@@ -28,3 +28,6 @@ json_t *wg_inspection_report(struct wg_inspection *inspection);
 
 /* Appends a report as text. */
 void wg_inspection_write_text(const json_t *report, struct wg_buffer *out);
+
+/* Appends only the `kernels` of a process, or of any object with them and their `samples`. */
+void wg_inspection_write_kernels(const json_t *process, struct wg_buffer *out);

@@ -209,7 +209,7 @@ static void add_threads(struct wg_buffer *out, const json_t *threads)
     add_thread_groups(out, threads, true);
 }
 
-static void add_kernels(struct wg_buffer *out, const json_t *process)
+void wg_inspection_write_kernels(const json_t *process, struct wg_buffer *out)
 {
     const json_t *kernels = json_object_get(process, "kernels");
     double unnamed = json_number_value(json_object_get(process, "unnamed_ratio"));
@@ -252,6 +252,6 @@ void wg_inspection_write_text(const json_t *report, struct wg_buffer *out)
             wg_buffer_printf(out, "  %s\n", last_remedy = remedy);
         add_queues(out, process);
         add_threads(out, json_object_get(process, "threads"));
-        add_kernels(out, process);
+        wg_inspection_write_kernels(process, out);
     }
 }

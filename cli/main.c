@@ -100,12 +100,13 @@ int main(int argc, char **argv)
     wg_log_setup(options.line.log_level);
     if (open_node(&options.service, &io) < 0 ||
         make_absolute(&options.service.config.allocations_path) < 0)
-        return EXIT_FAILURE;
+        return options.line.usage->failure_status ?: EXIT_FAILURE;
 
     return options.command->run(&(struct wg_invocation){
         .io = io,
         .config = &options.service.config,
         .service = &options.service,
         .argument = options.line.argument,
+        .line = &options.line,
     });
 }

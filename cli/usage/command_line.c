@@ -170,6 +170,11 @@ static int take_words(struct reader *reader, int argc, char *const *argv)
             only_operands = true;
         else
             r = take_flag(reader, argv[i], i + 1 < argc ? argv[i + 1] : NULL);
+
+        if (reader->line.argument && strstr(reader->line.usage->argument, "...")) {
+            reader->line.words = argv + i;
+            break;
+        }
     }
     return r;
 }
@@ -244,7 +249,7 @@ void wg_command_line_print_help(const struct wg_command_line *line,
     const struct wg_usage *usage = line->usage;
 
     if (line->names_command) {
-        printf("Usage: wavegauge %s%s%s [OPTIONS]\n\n%s: %s\n\nOptions:\n", usage->name,
+        printf("Usage: wavegauge %s [OPTIONS]%s%s\n\n%s: %s\n\nOptions:\n", usage->name,
                usage->argument ? " " : "", usage->argument ? usage->argument : "", usage->name,
                usage->summary);
     } else {

@@ -35,6 +35,7 @@ struct wg_command_line {
     const struct wg_usage *usage;
     bool names_command; /* false if no command was given */
     const char *argument;
+    char *const *words; /* the argument and all after it, if it is the rest of the line */
     bool help;
     bool version;
     enum wg_log_level log_level;

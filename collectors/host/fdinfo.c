@@ -10,6 +10,7 @@
 #include "hw/gaudi/locate.h"
 #include "hw/gfx/generation.h"
 #include "hw/proc/descriptors.h"
+#include "hw/proc/family.h"
 #include "wavegauge/text.h"
 
 /* When several processes have a client's descriptor, the first of these owns it. Among equals the
@@ -262,9 +263,12 @@ static void add_records(struct wg_context *context, struct fdinfo_state *state)
         if (candidate->outranked)
             continue;
         if (!current || candidate->holder != current) {
+            struct wg_record_process identity = *candidate->holder->identity;
+
             current = candidate->holder;
+            wg_family_adopt(context->io, context->config->family, &identity);
             user_count = add_user(users, user_count, current->identity->uid);
-            wg_run_add(&context->run, WG_RECORD_PROCESS, current->identity);
+            wg_run_add(&context->run, WG_RECORD_PROCESS, &identity);
         }
 
         /* Unlike a client id, a PASID passes to the next client as soon as it is free. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collectors/task.h"
+#include "hw/proc/family.h"
 #include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
 
@@ -82,6 +83,7 @@ static void answer_all(struct wg_context *context, struct owners *owners)
         }
         context->blocked.error = 0;
         wg_identity_read(context->io, question.pid, &answer->identity);
+        wg_family_adopt(context->io, context->config->family, &answer->identity);
         if (!context->abandoned && context->blocked.error == 0)
             check_mounts(context, owners, &answer->identity);
         if (context->abandoned)

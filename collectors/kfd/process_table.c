@@ -160,9 +160,10 @@ static void take_identity(struct wg_kfd_scan *scan, struct wg_tracked_process *p
     /* KFD's directory outlives the process a little, and it should keep its name that long. */
     if (fresh.uid == WG_NO_UID)
         fresh.uid = known->uid;
-    if (known->start_ticks == 0 ||
-        (fresh.start_ticks == known->start_ticks && (fresh.workload_kind != WG_WORKLOAD_UNKNOWN ||
-                                                     known->workload_kind == WG_WORKLOAD_UNKNOWN)))
+    bool has_lost_workload =
+        fresh.workload_kind != known->workload_kind &&
+        (fresh.workload_kind == WG_WORKLOAD_UNKNOWN || known->workload_kind == WG_WORKLOAD_RUN);
+    if (known->start_ticks == 0 || (fresh.start_ticks == known->start_ticks && !has_lost_workload))
         *known = fresh;
 }
 

@@ -23,7 +23,8 @@ const char *const wg_event_kind_names[] = {
     NULL,
 };
 const char *const wg_workload_kind_names[] = {
-    "unknown", "user", "unit", "container", "pod", "spur", "flux", "pbs", "slurm", "other", NULL,
+    "unknown", "user", "unit",  "container", "pod",   "spur",
+    "flux",    "pbs",  "slurm", "run",       "other", NULL,
 };
 
 #define NAMES_ALL(names, count) _Static_assert(WG_ARRAY_LEN(names) == (count) + 1, #names)

@@ -119,7 +119,7 @@ static void note_findings(const struct wg_reports *reports, const struct wg_list
 /* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
 static bool is_over(const struct wg_open_report *open, const struct wg_model *model)
 {
-    return !open->present &&
+    return !open->present && open->workload->kind != WG_WORKLOAD_RUN &&
            (open->has_allocation || model->now_ns > open->present_ns + model->retention_ns);
 }
 
@@ -169,7 +169,10 @@ void wg_reports_update(struct wg_reports *reports, const struct wg_activities *a
                        const struct wg_findings *findings)
 {
     const struct wg_model *model = reports->model;
-    bool can_see = model->ready && model->processes_known && !wg_is_sampler_silent(model);
+
+    /* The command of `run` starts with the sampler, so the first scan already sees all of it. */
+    bool is_ready = model->ready || model->config->family;
+    bool can_see = is_ready && model->processes_known && !wg_is_sampler_silent(model);
 
     if (reports->last_poll_ns == 0)
         reports->last_poll_ns = model->now_ns;

@@ -245,3 +245,27 @@ void wg_process_watch_release(struct wg_process_watch *watch)
 {
     wg_list_free(&watch->processes, free_process);
 }
+
+struct descriptor_search {
+    struct wg_io *io;
+    uint32_t pid;
+};
+
+static int is_kfd(void *context, const struct wg_io_entry *entry)
+{
+    const struct descriptor_search *search = context;
+    struct wg_node node;
+    uint64_t fd;
+
+    return wg_parse_u64(wg_span_of(entry->name), &fd) == 0 &&
+           wg_node_read(search->io, search->pid, (uint32_t)fd, &node) == 0 &&
+           node.kind == WG_NODE_KFD;
+}
+
+bool wg_process_has_kfd_open(struct wg_io *io, uint32_t pid)
+{
+    char directory[24];
+
+    wg_text_format(directory, sizeof(directory), "proc/%u", pid);
+    return wg_list(io, directory, "fd", is_kfd, &(struct descriptor_search){ io, pid }) > 0;
+}

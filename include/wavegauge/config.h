@@ -24,6 +24,8 @@ enum wg_period {
     WG_PERIOD_COUNT,
 };
 
+struct wg_family;
+
 struct wg_config {
     bool enabled[WG_COLLECTOR_COUNT]; /* the topology always runs, because the others need it */
     enum wg_registers registers;
@@ -31,9 +33,10 @@ struct wg_config {
     double budget; /* of one core: 0.02 is 2% */
     size_t process_limit;
     size_t workload_limit;
-    bool in_pod;                  /* changes the advice */
-    size_t expected_gpus;         /* fewer GPUs raise a finding */
-    const char *allocations_path; /* absolute, or NULL for the default */
+    bool in_pod;                    /* changes the advice */
+    size_t expected_gpus;           /* fewer GPUs raise a finding */
+    const char *allocations_path;   /* absolute, or NULL for the default */
+    const struct wg_family *family; /* the command of `run`, or NULL */
 };
 
 struct wg_config wg_config_default(void);

@@ -136,6 +136,7 @@ enum wg_workload_kind {
     WG_WORKLOAD_FLUX,
     WG_WORKLOAD_PBS,
     WG_WORKLOAD_SLURM,
+    WG_WORKLOAD_RUN,   /* only inside `wavegauge run`: the processes of its command */
     WG_WORKLOAD_OTHER, /* the server's, for those beyond the limit */
     WG_WORKLOAD_KIND_COUNT,
 };
