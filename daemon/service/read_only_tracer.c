@@ -13,6 +13,9 @@
 /* On x86-64, the calls of the x32 interface have other numbers, from this one on. */
 #define FIRST_X32_CALL 0x40000000
 
+/* The tarball is built with headers from before this call. x86-64 and Arm share its number. */
+#define PIDFD_GETFD 438
+
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define REFUSE BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
 #define REFUSE_IF(test, value) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, 0, 1), REFUSE
@@ -33,7 +36,7 @@ int wg_become_read_only_tracer(void)
         REFUSE_IF(BPF_JGE, FIRST_X32_CALL),
         REFUSE_IF(BPF_JEQ, __NR_ptrace),
         REFUSE_IF(BPF_JEQ, __NR_process_vm_writev),
-        REFUSE_IF(BPF_JEQ, __NR_pidfd_getfd),
+        REFUSE_IF(BPF_JEQ, PIDFD_GETFD),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     const struct sock_fprog filter = { WG_ARRAY_LEN(steps), steps };
