@@ -193,7 +193,7 @@ def test_hip_stall_is_named_by_the_daemon(node):
 @pytest.mark.kernels("backport")
 @pytest.mark.machine(model="navi31")
 def test_hip_on_a_radeon(node):
-    job = HipProcess(node, 7)
+    job = HipProcess(node, 7, contained=True)
     job.do("spin", "event", "sync b")
     with traced(node.guest, VRAM_ACCESS, BUFFER_ACCESS) as calls:
         process = job.inspect()
