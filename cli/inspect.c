@@ -9,6 +9,7 @@
 #include "hw/kfd/process.h"
 #include "hw/proc/descriptors.h"
 #include "hw/proc/identity.h"
+#include "hw/proc/stat.h"
 #include "wavegauge/job_names.h"
 #include "wavegauge/json_build.h"
 #include "wavegauge/log.h"
@@ -104,6 +105,14 @@ static int consider_process(void *context, const struct wg_io_entry *entry)
     return 0;
 }
 
+/* A kernel thread has no memory, and would seem to have exited. */
+static bool is_process(struct wg_io *io, uint32_t pid)
+{
+    struct wg_proc_stat stat;
+
+    return wg_proc_stat_read(io, pid, &stat) == 0 && !stat.kernel_thread;
+}
+
 static int compare_pids(const void *a, const void *b)
 {
     return WG_ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
@@ -124,7 +133,7 @@ static size_t select_processes(struct selection *selection)
             selection);
 
     uint32_t pid = (uint32_t)selection->pid;
-    if (selection->pids.size == 0 && pid != 0 && wg_exists(io, "proc", selection->name) == 0)
+    if (selection->pids.size == 0 && pid != 0 && is_process(io, pid))
         wg_buffer_add(&selection->pids, &pid, sizeof(pid));
 
     size_t count = selection->pids.size / sizeof(pid);

@@ -81,6 +81,7 @@ def test_hip_inspect_names_the_kernel_or_the_wait(node):
     assert (idle["pid"], idle["backlog_packets"], idle["missing_queues"]) == (job.pid, 0, 0)
     assert {queue["gpu"] for queue in idle["queues"]} == {node.machine.addresses[0]}
     assert idle["threads"][0]["wait_channel"] == "pipe_read"
+    assert "'2' is no process" in node.guest.run("wavegauge inspect 2", check=False), "kthreadd"
 
     check_every_hang(job, job.inspect)
     check_names_that_a_uri_gets_wrong(job)
