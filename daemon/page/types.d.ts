@@ -43,7 +43,8 @@ export interface Gpu {
   architecture: Name;
   compute_partition: Name;
   state: Name;
-  up: Value;
+  healthy: Value;
+  holders: Value;
   engines_busy: Value;
   busy_ratio: Value;
   memory_used_bytes: ByLabel;
@@ -74,6 +75,7 @@ export interface Process extends Usage {
 
 export interface Workload extends Usage {
   processes: Value;
+  state: Name;
   allocated: Value;
   idle_seconds_total: Value;
   job_name: Name;

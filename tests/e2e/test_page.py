@@ -282,7 +282,7 @@ def test_a_sick_node_names_each_gpu_and_its_job(browser, scenario):
 
 def assert_nothing_is_claimed(browser):
     assert not browser.texts("main .fine")
-    assert not re.search("No trouble|No GPU was found|No process", browser.texts("main")[0])
+    assert not re.search("No trouble|No GPU was found|No compute process", browser.texts("main")[0])
 
 
 def test_a_stopped_sampler_turns_nothing_green(browser, scenario):

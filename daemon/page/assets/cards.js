@@ -25,8 +25,8 @@ function absence(gpu, name) {
 }
 
 /** @param {GpuView} whole @param {PartitionView} view @param {typeof slotGrid} picture */
-function slots({ gpu, findings }, view, picture) {
-  return view.partition.hqd_slots_occupied === null ? absence(gpu, 'hqd') : picture(view, findings);
+function slots({ gpu }, view, picture) {
+  return view.partition.hqd_slots_occupied === null ? absence(gpu, 'hqd') : picture(view);
 }
 
 /** @param {Gpu} gpu @param {PartitionView} view */
@@ -160,8 +160,8 @@ function partitions(whole, chosen) {
 function condition({ gpu, findings }, doubtful) {
   const worst = findings.find((found) => found.level !== 'info' || found.subject !== 'monitoring') ?? findings[0];
 
-  if (doubtful || (!worst && !gpu.up)) {
-    return badge('unknown', doubtful ? 'Cannot tell' : gpu.state ?? 'Cannot tell');
+  if (doubtful || (!worst && !gpu.healthy)) {
+    return badge('unknown', 'Cannot tell');
   }
   if (gpu.state === 'suspended' && (worst?.level ?? 'info') === 'info') {
     return badge('info', 'Asleep');

@@ -1,10 +1,9 @@
 /** The pictures of a partition. Sizes are SVG attributes, as inline styles are forbidden. */
 import { html, svg } from './dom.js';
-import { standsStill } from './findings.js';
 import { bytes, count, duration } from './format.js';
-import { markOf, nameOf } from './owners.js';
+import { keyOf, markOf, nameOf } from './owners.js';
 
-/** @import { Finding, History, PartitionView, Slot } from '../types.js' */
+/** @import { History, PartitionView, Slot, Workload } from '../types.js' */
 
 // Keeps the budget line at one place on all partitions that are not far over it.
 const BAR_HEADROOM = 1.35;
@@ -42,13 +41,13 @@ export function queueBar({ partition, workloads }) {
     budget > 0 && svg('line', { class: 'budget', x1: share(budget), x2: share(budget), y2: '100%' }));
 }
 
-/** @param {Slot} slot @param {Finding[]} findings */
-const hasStopped = (slot, findings) => Boolean(slot.no_progress_seconds) && standsStill(findings, slot);
+/** @param {Slot} slot @param {Workload[]} workloads */
+const isStalled = (slot, workloads) => workloads.some((each) => each.state === 'stalled' && keyOf(each) === keyOf(slot));
 
-/** @param {Slot} slot @param {Finding[]} findings */
-function slotCell(slot, findings) {
+/** @param {Slot} slot @param {Workload[]} workloads */
+function slotCell(slot, workloads) {
   const { letter, colour } = markOf(slot);
-  const stalled = hasStopped(slot, findings);
+  const stalled = isStalled(slot, workloads);
   const facts = [
     `Pipe ${slot.pipe}, queue ${slot.queue}: ${nameOf(slot)}`,
     slot.pid && `${slot.comm ?? 'process'} (${slot.pid})`,
@@ -59,22 +58,22 @@ function slotCell(slot, findings) {
   return html('li', { class: classes.filter(Boolean).join(' '), title: facts.filter(Boolean).join(', ') }, letter);
 }
 
-/** A cell for each hardware slot: the occupied ones, then the free. @param {PartitionView} view @param {Finding[]} findings */
-export function slotGrid({ partition, slots }, findings) {
+/** A cell for each hardware slot: the occupied ones, then the free. @param {PartitionView} view */
+export function slotGrid({ partition, slots, workloads }) {
   const free = Math.max((partition.queue_slots?.compute ?? 0) - slots.length, 0);
   return html('ol', { 'class': 'slots', 'aria-label': `${slots.length} slots occupied, ${free} free` },
-    slots.map((slot) => slotCell(slot, findings)),
+    slots.map((slot) => slotCell(slot, workloads)),
     Array.from({ length: free }, () => html('li', { 'class': 'slot free', 'aria-hidden': 'true' })));
 }
 
 /**
  * The same in one line, too small for letters: a path for each colour, so that 64 of them stay cheap.
- * @param {PartitionView} view @param {Finding[]} findings
+ * @param {PartitionView} view
  */
-export function slotStrip({ partition, slots }, findings) {
+export function slotStrip({ partition, slots, workloads }) {
   const width = Math.max(partition.queue_slots?.compute ?? 0, slots.length);
   const styles = Array.from({ length: width }, (_, x) => (slots[x]
-    ? `${markOf(slots[x]).colour}${hasStopped(slots[x], findings) ? ' stalled' : ''}`
+    ? `${markOf(slots[x]).colour}${isStalled(slots[x], workloads) ? ' stalled' : ''}`
     : 'free'));
 
   return svg('svg', { 'class': 'slot-strip', 'viewBox': `0 0 ${width} 1`, 'preserveAspectRatio': 'none', 'role': 'img' },

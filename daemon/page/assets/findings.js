@@ -2,7 +2,7 @@
 import { html } from './dom.js';
 import { words } from './format.js';
 
-/** @import { Finding, Look, Owned, Place } from '../types.js' */
+/** @import { Finding, Look, Owned } from '../types.js' */
 
 /** @type {Record<Look, string>} Shapes, so that colour is not the only sign. */
 const SYMBOLS = { critical: '✖', warning: '▲', info: '●', unknown: '?', fine: '✔' };
@@ -24,10 +24,4 @@ export const findingBadge = (found) => badge(lookOf(found), titleOf(found.findin
 /** @param {Finding} found @param {Owned} owned */
 export function names(found, owned) {
   return found.workloads.some((each) => each.workload_kind === owned.workload_kind && each.workload_id === owned.workload_id);
-}
-
-/** Whether the daemon has found this workload's queues standing still. @param {Finding[]} findings @param {Owned & Place} row */
-export function standsStill(findings, row) {
-  return findings.some((found) => ['stalled', 'no_progress'].includes(found.finding)
-    && found.gpu === row.gpu && found.gpu_partition === row.gpu_partition && names(found, row));
 }

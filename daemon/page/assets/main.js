@@ -53,7 +53,7 @@ function sections({ snapshot, events }, all) {
   const workloads = chosen.flatMap((view) => view.workloads);
   const wanted = matcher(search.value, workloads, snapshot.processes);
   const matches = wanted ?? (() => true);
-  const empty = wanted ? 'None matches the search.' : `${noProcessText(snapshot.collectors, gpus)}.`;
+  const empty = wanted ? 'None matches the search.' : `${noProcessText(gpus)}.`;
 
   /** @param {{gpu: string | null}} row */
   const isHere = (row) => !address || !row.gpu || row.gpu === address;

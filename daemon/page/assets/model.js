@@ -1,6 +1,6 @@
 /** Joins the API's flat lists into one view for each GPU. */
 
-/** @import { Collector, Gpu, GpuView, History, Place, Replies, Workload } from '../types.js' */
+/** @import { Gpu, GpuView, History, Place, Replies, Workload } from '../types.js' */
 
 // A young daemon has little history, and its charts widen in these steps.
 const CHART_STEPS = [30, 60, 120];
@@ -24,16 +24,10 @@ function byPlace(rows) {
   return (place) => groups.get(keyOf(place)) ?? [];
 }
 
-/** What to say where no process is listed: "none" takes collectors that would have seen one. @param {Collector[]} hostWide @param {Gpu[]} gpus */
-export function noProcessText(hostWide, gpus) {
-  /** @param {string} name */
-  const works = (name) => hostWide.some(({ collector, status, up }) => collector === name && up && ['ok', 'idle'].includes(status ?? ''));
-  const hasKfd = gpus.every((gpu) => gpu.vendor === 'amd');
-
-  if (!works('topology') || gpus.some((gpu) => !gpu.up) || !works(hasKfd ? 'process' : 'fdinfo')) {
-    return 'Cannot tell which processes are here';
-  }
-  return works('fdinfo') ? 'No process' : 'No compute process';
+/** What to say where no process is listed. @param {Gpu[]} gpus */
+export function noProcessText(gpus) {
+  const isEmpty = gpus.length > 0 && gpus.every((gpu) => gpu.holders === 0);
+  return isEmpty ? 'No compute process' : 'No process was seen';
 }
 
 /** @param {Workload} one @param {Workload} other */
@@ -62,7 +56,7 @@ export function gpuViews(replies) {
   const { snapshot } = replies;
   const historyAt = byPlace(sinceStart(replies.history));
   // The API keeps a workload for a while after it has ended.
-  const running = snapshot.workloads.filter((workload) => workload.processes || workload.allocated).sort(largestFirst);
+  const running = snapshot.workloads.filter((workload) => workload.state).sort(largestFirst);
   const workloadsAt = byPlace(running);
   const slotsAt = byPlace(snapshot.queues);
 
@@ -75,6 +69,6 @@ export function gpuViews(replies) {
       history: historyAt(partition)[0],
     }));
     const findings = snapshot.findings.filter((found) => found.gpu === gpu.gpu || (!found.gpu && found.subject === 'monitoring'));
-    return { gpu, partitions, workloads, findings, noProcess: noProcessText(snapshot.collectors, [gpu]) };
+    return { gpu, partitions, workloads, findings, noProcess: noProcessText([gpu]) };
   });
 }
