@@ -76,8 +76,6 @@ export interface Process extends Usage {
 export interface Workload extends Usage {
   processes: Value;
   state: Name;
-  allocated: Value;
-  idle_seconds_total: Value;
   job_name: Name;
   account: Name;
   array_id: Name;

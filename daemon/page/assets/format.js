@@ -44,13 +44,13 @@ export const duration = orUnknown((seconds) => {
   return seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.floor(seconds / 3600)} h`;
 });
 
-/** @param {number} amount @param {string} one @param {string} [many] */
-export function plural(amount, one, many = `${one}s`) {
-  return `${count(amount)} ${amount === 1 ? one : many}`;
+/** @param {number} amount @param {string} one */
+export function plural(amount, one) {
+  return `${count(amount)} ${amount === 1 ? one : `${one}s`}`;
 }
 
 /** Turns a label value such as `vm_fault` into words. @param {string} label */
 export function words(label) {
-  return label.replaceAll('_', ' ').replace(/\b(vm|sdma|xgmi|gws|xnack|gpu|ecc|ptl)\b/g, (short) => short.toUpperCase())
+  return label.replaceAll('_', ' ').replace(/\b(vm|sdma|xgmi|gpu|ecc|ptl)\b/g, (short) => short.toUpperCase())
     .replace('gpus', 'GPUs').replace('pcie', 'PCIe');
 }
