@@ -1,11 +1,11 @@
 /** A card for each GPU. Partitions are one line each in the overview, and whole when it is chosen. */
 import { queueBar, queueChart, slotGrid, slotStrip, spanOf, waveChart } from './charts.js';
-import { folded } from './choices.js';
+import { folded } from './controls.js';
 import { html } from './dom.js';
-import { badge, findingBadge, lookOf } from './findings.js';
+import { badge, findingBadge, lookOf } from './badges.js';
 import * as format from './format.js';
 import { gpuLink } from './navigation.js';
-import { ownerLabel, shortNameOf } from './owners.js';
+import { ownerLabel, shortNameOf } from './workloads.js';
 
 /**
  * @import { Child } from './dom.js'

@@ -1,7 +1,7 @@
 /** The pictures of a partition. Sizes are SVG attributes, as inline styles are forbidden. */
 import { html, svg } from './dom.js';
 import { bytes, count, duration } from './format.js';
-import { keyOf, markOf, nameOf } from './owners.js';
+import { keyOf, markOf, nameOf } from './workloads.js';
 
 /** @import { History, PartitionView, Slot, Workload } from '../types.js' */
 

@@ -1,27 +1,70 @@
-/** How the daemon's findings look. The page adds none of its own. */
+/** The top of the page: the daemon's verdict, and its findings, worst first. */
+import { folded } from './controls.js';
 import { html } from './dom.js';
-import { words } from './format.js';
+import { badge, findingBadge, lookOf } from './badges.js';
+import { moment, plural } from './format.js';
+import { gpuLink } from './navigation.js';
+import { ownerLabel } from './workloads.js';
 
-/** @import { Finding, Look, Owned } from '../types.js' */
+/** @import { Finding, Snapshot } from '../types.js' */
 
-/** @type {Record<Look, string>} Shapes, so that colour is not the only sign. */
-const SYMBOLS = { critical: '✖', warning: '▲', info: '●', unknown: '?', fine: '✔' };
+const FINDINGS_UNFOLDED = 6;
+const OWNERS_UNFOLDED = 3;
 
-/** @param {Look} look @param {string} text */
-export function badge(look, text) {
-  return html('span', { class: `badge ${look}` }, html('span', { 'role': 'img', 'aria-label': look }, SYMBOLS[look]), text);
+/** @param {Finding} found @param {boolean} withAdvice */
+function findingRow(found, withAdvice) {
+  const [culprit] = found.workloads;
+  const key = [found.finding, found.gpu, found.gpu_partition, culprit?.workload_id].join('/');
+  const [owners, more] = folded(key, found.workloads, OWNERS_UNFOLDED);
+
+  return html('li', { 'class': `finding ${lookOf(found)}`, 'data-key': key },
+    findingBadge(found),
+    html('span', {}, found.gpu ? gpuLink(found.gpu) : 'node'),
+    html('span', {}, found.summary,
+      html('span', { class: 'quiet age' }, ` · since ${moment(found.since_timestamp_seconds)}`)),
+    html('span', { class: 'owners' }, owners.map((workload) => ownerLabel(workload, workload.user)), more),
+    withAdvice && html('p', { class: 'advice' }, found.advice));
 }
 
-/** Not being able to see is neither fine nor a fault of the node. @param {Finding} found @returns {Look} */
-export const lookOf = (found) => (found.subject === 'monitoring' && found.level !== 'warning' ? 'unknown' : found.level);
+/** The findings that somebody should act on. @param {Finding[]} findings */
+export const pressing = (findings) => findings.filter((found) => found.level !== 'info');
 
-/** @param {string} name */
-export const titleOf = (name) => words(name).replace(/^./, (initial) => initial.toUpperCase());
+/** Green takes a node that is well and wholly in sight. @param {Snapshot} snapshot @param {string} doubt */
+function headline({ verdict, findings, gpus }, doubt) {
+  if (doubt || !['ok', 'warning', 'critical'].includes(verdict)) {
+    return badge('unknown', `Cannot tell whether this node is well${doubt && `: ${doubt}`}`);
+  }
+  if (verdict !== 'ok') {
+    return verdict === 'critical' ? badge('critical', 'This node is not well') : badge('warning', 'This node needs a look');
+  }
 
-/** @param {Finding} found */
-export const findingBadge = (found) => badge(lookOf(found), titleOf(found.finding));
+  const partlyBlind = findings.some((found) => found.subject === 'monitoring');
+  const node = partlyBlind ? 'No hardware fault seen' : 'The node is well';
+  if (pressing(findings).length > 0) {
+    return badge('warning', `${node}, but a job is in trouble`);
+  }
+  if (gpus.length === 0) {
+    return badge('unknown', 'No GPU was found on this node');
+  }
+  return partlyBlind
+    ? badge('unknown', `${node}, but wavegauge cannot tell everything here`)
+    : badge('fine', `No trouble seen on ${gpus.length === 1 ? 'this GPU' : plural(gpus.length, 'GPU')}`);
+}
 
-/** @param {Finding} found @param {Owned} owned */
-export function names(found, owned) {
-  return found.workloads.some((each) => each.workload_kind === owned.workload_kind && each.workload_id === owned.workload_id);
+/**
+ * @param {Snapshot} snapshot @param {Finding[]} findings Those of the present view.
+ * @param {string} doubt Why the snapshot may not be the present, or empty.
+ */
+export function attentionSection(snapshot, findings, doubt) {
+  const [shown, more] = folded('findings', findings, FINDINGS_UNFOLDED);
+  const advised = new Set();
+
+  return html('section', { id: 'attention' },
+    html('h2', {}, headline(snapshot, doubt)),
+    html('ul', { class: 'findings' }, shown.map((found) => {
+      const first = !advised.has(found.finding);
+      advised.add(found.finding);
+      return findingRow(found, first);
+    })),
+    more);
 }

@@ -1,10 +1,10 @@
 /** The lists below the cards: jobs, processes, slots, events, and what cannot be read. */
 import { html } from './dom.js';
-import { badge, findingBadge, names, titleOf } from './findings.js';
+import { badge, findingBadge, names, titleOf } from './badges.js';
 import * as format from './format.js';
 import { grouped } from './model.js';
 import { gpuLink } from './navigation.js';
-import { keyOf, nameOf, ownerLabel } from './owners.js';
+import { keyOf, nameOf, ownerLabel } from './workloads.js';
 import { tableSection } from './table.js';
 
 /**

@@ -1,14 +1,14 @@
 /** Polls the daemon and draws the page. */
 import { fetchReplies } from './api.js';
-import { attentionSection, pressing } from './attention.js';
+import { attentionSection, pressing } from './findings.js';
 import { cardsSection } from './cards.js';
-import { act, choices } from './choices.js';
+import { act, choices } from './controls.js';
 import { html, patch } from './dom.js';
 import { clock, plural } from './format.js';
 import { eventsSection, jobsSection, processesSection, slotsSection, unavailableSection } from './lists.js';
 import { gpuViews, noProcessText } from './model.js';
 import { chosenAddress, followFragment } from './navigation.js';
-import { assignLetters, distinct } from './owners.js';
+import { assignLetters, distinct } from './workloads.js';
 import { matcher, narrowed } from './search.js';
 
 /** @import { GpuView, Replies } from '../types.js' */

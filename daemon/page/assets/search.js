@@ -1,5 +1,5 @@
 /** Narrows the page to the workloads that the reader looks for. */
-import { keyOf, nameOf } from './owners.js';
+import { keyOf, nameOf } from './workloads.js';
 
 /** @import { GpuView, Owned, Process, Workload } from '../types.js' */
 

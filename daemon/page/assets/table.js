@@ -1,5 +1,5 @@
 /** A table that the reader can sort and page through. */
-import { actionButton, choices } from './choices.js';
+import { actionButton, choices } from './controls.js';
 import { html } from './dom.js';
 import { count } from './format.js';
 
