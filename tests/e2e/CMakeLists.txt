@@ -11,3 +11,6 @@ target_link_libraries(play_hip PRIVATE wg_test_support)
 
 add_executable(play_truth play_truth.c)
 target_link_libraries(play_truth PRIVATE wg_test_support)
+
+add_executable(play_api play_api.c)
+target_link_libraries(play_api PRIVATE wg_test_support)
