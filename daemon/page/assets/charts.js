@@ -1,17 +1,17 @@
-/** The pictures of a partition. Sizes are SVG attributes, as inline styles are forbidden. */
+/** The pictures of a partition. Sizes are SVG attributes, because the content policy forbids inline styles. */
 import { html, svg } from './dom.js';
-import { bytes, count, duration } from './format.js';
-import { keyOf, markOf, nameOf } from './workloads.js';
+import { bytes, count, duration, processName } from './format.js';
+import { isSameWorkload, markOf, nameOf } from './workloads.js';
 
 /** @import { History, PartitionView, Slot, Workload } from '../types.js' */
 
-// Keeps the budget line at one place on all partitions that are not far over it.
+// This keeps the budget line at one place on all partitions that are not far over it.
 const BAR_HEADROOM = 1.35;
 const NARROWEST_LETTERED_SHARE = 0.03;
 const CHART_HEIGHT = 100;
 const CHART_HEADROOM = 1.05;
 
-/** Compute queues, stacked by workload, with a line at the number of slots. @param {PartitionView} view */
+/** Stacks the compute queues by workload, with a line at the number of slots. @param {PartitionView} view */
 export function queueBar({ partition, workloads }) {
   const budget = partition.queue_slots?.compute ?? 0;
   const total = partition.queues?.compute ?? 0;
@@ -42,7 +42,7 @@ export function queueBar({ partition, workloads }) {
 }
 
 /** @param {Slot} slot @param {Workload[]} workloads */
-const isStalled = (slot, workloads) => workloads.some((each) => each.state === 'stalled' && keyOf(each) === keyOf(slot));
+const isStalled = (slot, workloads) => workloads.some((each) => each.state === 'stalled' && isSameWorkload(each, slot));
 
 /** @param {Slot} slot @param {Workload[]} workloads */
 function slotCell(slot, workloads) {
@@ -50,15 +50,15 @@ function slotCell(slot, workloads) {
   const stalled = isStalled(slot, workloads);
   const facts = [
     `Pipe ${slot.pipe}, queue ${slot.queue}: ${nameOf(slot)}`,
-    slot.pid && `${slot.comm ?? 'process'} (${slot.pid})`,
+    processName(slot),
     `backlog ${bytes(slot.backlog_bytes)}`,
-    stalled && `no progress for ${duration(slot.no_progress_seconds)}`,
+    slot.no_progress_seconds && `no progress for ${duration(slot.no_progress_seconds)}`,
   ];
   const classes = ['slot', colour, slot.backlog_bytes && 'backlog', stalled && 'stalled'];
   return html('li', { class: classes.filter(Boolean).join(' '), title: facts.filter(Boolean).join(', ') }, letter);
 }
 
-/** A cell for each hardware slot: the occupied ones, then the free. @param {PartitionView} view */
+/** Draws a cell for each hardware slot, the occupied ones first. @param {PartitionView} view */
 export function slotGrid({ partition, slots, workloads }) {
   const free = Math.max((partition.queue_slots?.compute ?? 0) - slots.length, 0);
   return html('ol', { 'class': 'slots', 'aria-label': `${slots.length} slots occupied, ${free} free` },
@@ -67,7 +67,7 @@ export function slotGrid({ partition, slots, workloads }) {
 }
 
 /**
- * The same in one line, too small for letters: a path for each colour, so that 64 of them stay cheap.
+ * Draws the slots in one line, without letters. Each colour is one path, so that 64 strips stay cheap.
  * @param {PartitionView} view
  */
 export function slotStrip({ partition, slots, workloads }) {
@@ -85,7 +85,7 @@ export function slotStrip({ partition, slots, workloads }) {
 }
 
 /**
- * An area for each stretch of known values, so that unsampled time shows as a gap.
+ * Draws an area for each stretch of known values, so that unsampled time shows as a gap.
  * @param {(number | null)[]} values @param {number} top
  */
 function areaPath(values, top) {
@@ -101,7 +101,7 @@ function areaPath(values, top) {
   }).join('');
 }
 
-/** The time that a chart covers. @param {History} history */
+/** Returns the time that a chart covers. @param {History} history */
 export const spanOf = (history) => duration(history.waves_max.length * history.step_seconds);
 
 /**
@@ -126,8 +126,8 @@ function historyChart(track, history, least, budget) {
   level ? svg('line', { class: 'budget', x2: maxima.length, y1: level, y2: level }) : null);
 }
 
-/** Means and maxima of waves in flight, against the capacity. @param {History} history @param {number | null} capacity */
+/** Draws the means and maxima of waves in flight against the capacity. @param {History} history @param {number | null} capacity */
 export const waveChart = (history, capacity) => historyChart('waves', history, capacity ?? 0);
 
-/** Compute queues over time, with a line at the number of slots. @param {History} history @param {number} budget */
+/** Draws the compute queues over time, with a line at the number of slots. @param {History} history @param {number} budget */
 export const queueChart = (history, budget) => historyChart('queues', history, budget * BAR_HEADROOM, budget);

@@ -1,11 +1,11 @@
 /** Builds and updates the document. Strings only ever become text nodes, never markup. */
 
 /**
- * @typedef {Node | string | null | undefined | false} Child
+ * @typedef {Node | string | null | undefined | false | 0} Child
  * @typedef {Record<string, string | number | undefined>} Attributes
  */
 
-// Control characters, and those that reverse the direction of the text around them.
+// Control characters, and those that reverse the text around them, are shown as escapes.
 const INVISIBLE = /[\p{Cc}\p{Bidi_Control}]/gu;
 
 /** @param {string} text */
@@ -53,7 +53,7 @@ function patchAttributes(shown, wanted) {
   }
 }
 
-/** Nodes stand for each other only if this is the same. @param {Node} node */
+/** A node is reused only for one with the same identity. @param {Node} node */
 const identity = (node) => (node instanceof Element ? `${node.nodeName} ${node.getAttribute('data-key') ?? node.id}` : '');
 
 /**

@@ -1,70 +1,72 @@
-/** The top of the page: the daemon's verdict, and its findings, worst first. */
+/** Lists the daemon's findings, worst first, each with its action and advice. */
+import { findingBadge, lookOf } from './badges.js';
 import { folded } from './controls.js';
 import { html } from './dom.js';
-import { badge, findingBadge, lookOf } from './badges.js';
-import { moment, plural } from './format.js';
+import { moment, processName, titleOf } from './format.js';
 import { gpuLink } from './navigation.js';
-import { ownerLabel } from './workloads.js';
+import { isSameWorkload, workloadLabel } from './workloads.js';
 
-/** @import { Finding, Snapshot } from '../types.js' */
+/** @import { Filter, Finding, NodeView } from '../types.js' */
 
 const FINDINGS_UNFOLDED = 6;
-const OWNERS_UNFOLDED = 3;
+const NAMES_UNFOLDED = 3;
 
-/** @param {Finding} found @param {boolean} withAdvice */
-function findingRow(found, withAdvice) {
+/** Returns the processes of a finding's only workload. Those that have stood still longest come first. @param {Finding} found @param {NodeView} node */
+function processesOf({ subject, gpu, gpu_partition, workloads }, node) {
+  if (subject !== 'workload' || workloads.length !== 1 || gpu === null || gpu_partition === null) {
+    return [];
+  }
+  return node.processesAt({ gpu, gpu_partition }).filter((process) => isSameWorkload(process, workloads[0]))
+    .sort((one, other) => (other.no_progress_seconds ?? 0) - (one.no_progress_seconds ?? 0));
+}
+
+/** @param {Finding} found @param {boolean} withAdvice @param {NodeView} node @param {Filter} filter */
+function findingRow(found, withAdvice, node, filter) {
   const [culprit] = found.workloads;
   const key = [found.finding, found.gpu, found.gpu_partition, culprit?.workload_id].join('/');
-  const [owners, more] = folded(key, found.workloads, OWNERS_UNFOLDED);
+  const [workloads, moreWorkloads] = folded(key, filter.matchesFirst(found.workloads), NAMES_UNFOLDED);
+  const [processes, moreProcesses] = folded(`${key} processes`, processesOf(found, node), NAMES_UNFOLDED);
 
   return html('li', { 'class': `finding ${lookOf(found)}`, 'data-key': key },
     findingBadge(found),
     html('span', {}, found.gpu ? gpuLink(found.gpu) : 'node'),
-    html('span', {}, found.summary,
-      html('span', { class: 'quiet age' }, ` · since ${moment(found.since_timestamp_seconds)}`)),
-    html('span', { class: 'owners' }, owners.map((workload) => ownerLabel(workload, workload.user)), more),
-    withAdvice && html('p', { class: 'advice' }, found.advice));
+    html('span', {}, found.summary, ' ', html('span', { class: 'quiet since' }, `since ${moment(found.since_timestamp_seconds)}`)),
+    html('span', { class: 'owners' },
+      workloads.map((workload) => html('span', { class: workload === culprit ? 'culprit' : undefined }, workloadLabel(workload, workload.user))),
+      moreWorkloads,
+      processes.map((process) => html('span', { class: 'process quiet' }, processName(process))),
+      moreProcesses),
+    withAdvice && html('p', { class: 'advice' },
+      found.action !== 'none' && html('strong', { class: 'action' }, titleOf(found.action)), ' ', found.advice));
 }
 
-/** The findings that somebody should act on. @param {Finding[]} findings */
-export const pressing = (findings) => findings.filter((found) => found.level !== 'info');
+/** The same advice is given only once. @param {Finding[]} findings @param {NodeView} node @param {Filter} filter */
+function findingList(findings, node, filter) {
+  const advised = new Set();
 
-/** Green takes a node that is well and wholly in sight. @param {Snapshot} snapshot @param {string} doubt */
-function headline({ verdict, findings, gpus }, doubt) {
-  if (doubt || !['ok', 'warning', 'critical'].includes(verdict)) {
-    return badge('unknown', `Cannot tell whether this node is well${doubt && `: ${doubt}`}`);
-  }
-  if (verdict !== 'ok') {
-    return verdict === 'critical' ? badge('critical', 'This node is not well') : badge('warning', 'This node needs a look');
-  }
-
-  const partlyBlind = findings.some((found) => found.subject === 'monitoring');
-  const node = partlyBlind ? 'No hardware fault seen' : 'The node is well';
-  if (pressing(findings).length > 0) {
-    return badge('warning', `${node}, but a job is in trouble`);
-  }
-  if (gpus.length === 0) {
-    return badge('unknown', 'No GPU was found on this node');
-  }
-  return partlyBlind
-    ? badge('unknown', `${node}, but wavegauge cannot tell everything here`)
-    : badge('fine', `No trouble seen on ${gpus.length === 1 ? 'this GPU' : plural(gpus.length, 'GPU')}`);
+  return html('ul', {}, findings.map((found) => {
+    const isFirstOfItsKind = !advised.has(found.finding);
+    advised.add(found.finding);
+    return findingRow(found, isFirstOfItsKind, node, filter);
+  }));
 }
 
 /**
- * @param {Snapshot} snapshot @param {Finding[]} findings Those of the present view.
- * @param {string} doubt Why the snapshot may not be the present, or empty.
+ * Returns the findings that the filter admits, and the others behind a button, because they may be the
+ * reason for the verdict. No search hides that wavegauge cannot see.
+ * @param {NodeView} node @param {Filter} filter
  */
-export function attentionSection(snapshot, findings, doubt) {
-  const [shown, more] = folded('findings', findings, FINDINGS_UNFOLDED);
-  const advised = new Set();
+export function findingSections(node, filter) {
+  /** @param {Finding} found */
+  const isWanted = (found) => filter.hasGpu(found.gpu)
+    && (!filter.isByWorkload || found.subject === 'monitoring' || found.workloads.some(filter.hasWorkload));
+  const { findings } = node.snapshot;
+  const { rows, leftOut } = filter.select(findings, isWanted);
+  const [wanted, moreWanted] = folded('findings', rows, FINDINGS_UNFOLDED);
+  const [others, moreOthers] = folded('other findings', findings.filter((found) => !isWanted(found)), 0, `Findings: ${leftOut}`);
 
-  return html('section', { id: 'attention' },
-    html('h2', {}, headline(snapshot, doubt)),
-    html('ul', { class: 'findings' }, shown.map((found) => {
-      const first = !advised.has(found.finding);
-      advised.add(found.finding);
-      return findingRow(found, first);
-    })),
-    more);
+  return [
+    html('section', { 'id': 'findings', 'aria-label': 'Findings' }, findingList(wanted, node, filter), moreWanted),
+    moreOthers && html('section', { id: 'other-findings' }, moreOthers, findingList(others, node, filter)),
+  ];
 }

@@ -1,17 +1,19 @@
-/** Joins the API's flat lists into one view for each GPU. */
+/** Joins the API's flat lists into one view of the node. It judges nothing. */
+import { keyOf } from './workloads.js';
 
-/** @import { Gpu, GpuView, History, Place, Replies, Workload } from '../types.js' */
+/** @import { History, NodeView, Place, Replies, ReportView, Workload } from '../types.js' */
 
 // A young daemon has little history, and its charts widen in these steps.
 const CHART_STEPS = [30, 60, 120];
 
-/** @template T @param {T[]} rows @param {(row: T) => string} keyOf @returns {Map<string, T[]>} */
-export function grouped(rows, keyOf) {
+/** @template T @param {T[]} rows @param {(row: T) => string} groupOf @returns {Map<string, T[]>} */
+export function grouped(rows, groupOf) {
   const groups = new Map();
   for (const row of rows) {
-    const group = groups.get(keyOf(row)) ?? [];
+    const key = groupOf(row);
+    const group = groups.get(key) ?? [];
     group.push(row);
-    groups.set(keyOf(row), group);
+    groups.set(key, group);
   }
   return groups;
 }
@@ -19,24 +21,21 @@ export function grouped(rows, keyOf) {
 /** @template {Place} T @param {T[]} rows @returns {(place: Place) => T[]} */
 function byPlace(rows) {
   /** @param {Place} place */
-  const keyOf = (place) => `${place.gpu}/${place.gpu_partition}`;
-  const groups = grouped(rows, keyOf);
-  return (place) => groups.get(keyOf(place)) ?? [];
+  const groupOf = (place) => `${place.gpu}/${place.gpu_partition}`;
+  const groups = grouped(rows, groupOf);
+  return (place) => groups.get(groupOf(place)) ?? [];
 }
 
-/** What to say where no process is listed. @param {Gpu[]} gpus */
-export function noProcessText(gpus) {
-  const isEmpty = gpus.length > 0 && gpus.every((gpu) => gpu.holders === 0);
-  return isEmpty ? 'No compute process' : 'No process was seen';
-}
+/** @param {Workload} workload */
+const memoryOf = (workload) => (workload.vram_bytes ?? 0) + (workload.gtt_bytes ?? 0);
 
 /** @param {Workload} one @param {Workload} other */
 function largestFirst(one, other) {
-  return (other.queues?.compute ?? 0) - (one.queues?.compute ?? 0) || (other.vram_bytes ?? 0) - (one.vram_bytes ?? 0);
+  return (other.queues?.compute ?? 0) - (one.queues?.compute ?? 0) || memoryOf(other) - memoryOf(one);
 }
 
 /** Cuts off the time before the first sample, alike for all partitions. @param {History[]} histories */
-function sinceStart(histories) {
+function sinceFirstSample(histories) {
   /** @param {(number | null)[]} values */
   const age = (values) => values.length - [...values, 0].findIndex((value) => value !== null);
   const oldest = Math.max(0, ...histories.flatMap((history) => [age(history.waves_max), age(history.queues_max)]));
@@ -51,24 +50,44 @@ function sinceStart(histories) {
   }));
 }
 
-/** @param {Replies} replies @returns {GpuView[]} In the order of their addresses. */
-export function gpuViews(replies) {
+/** Both replies may hold a workload's reports, and then the later one counts. @param {Replies} replies @returns {ReportView[]} */
+function mergedReports({ reports, namedReports, receivedMs }) {
+  const [later, earlier = []] = (namedReports ? [namedReports, reports] : [reports])
+    .sort((one, other) => other.receivedMs - one.receivedMs)
+    .map((reply) => (reply.body?.jobs ?? []).map((report) => ({ ...report, ageSeconds: (receivedMs - reply.receivedMs) / 1000 })));
+  const inLater = new Set(later.map(keyOf));
+
+  return [...later, ...earlier.filter((report) => !inLater.has(keyOf(report)))];
+}
+
+/** @param {Replies} replies @returns {NodeView} */
+export function nodeView(replies) {
   const { snapshot } = replies;
-  const historyAt = byPlace(sinceStart(replies.history));
-  // The API keeps a workload for a while after it has ended.
-  const running = snapshot.workloads.filter((workload) => workload.state).sort(largestFirst);
-  const workloadsAt = byPlace(running);
+  // The API keeps a workload for a while after it has left, without a state.
+  const workloads = snapshot.workloads.filter((workload) => workload.state).sort(largestFirst);
+  const historyAt = byPlace(sinceFirstSample(replies.history.body?.history ?? []));
+  const workloadsAt = byPlace(workloads);
   const slotsAt = byPlace(snapshot.queues);
 
-  return [...snapshot.gpus].sort((one, other) => one.gpu.localeCompare(other.gpu)).map((gpu) => {
-    const workloads = running.filter((workload) => workload.gpu === gpu.gpu);
-    const partitions = gpu.partitions.map((partition) => ({
+  const gpus = [...snapshot.gpus].sort((one, other) => one.gpu.localeCompare(other.gpu)).map((gpu) => ({
+    gpu,
+    collectors: new Map([...snapshot.collectors, ...gpu.collectors].map((each) => [each.collector, each])),
+    findings: snapshot.findings.filter((found) => found.gpu === gpu.gpu || (!found.gpu && found.subject === 'monitoring')),
+    workloads: workloads.filter((workload) => workload.gpu === gpu.gpu),
+    partitions: gpu.partitions.map((partition) => ({
       partition,
       workloads: workloadsAt(partition),
       slots: slotsAt(partition).sort((one, other) => one.pipe - other.pipe || one.queue - other.queue),
       history: historyAt(partition)[0],
-    }));
-    const findings = snapshot.findings.filter((found) => found.gpu === gpu.gpu || (!found.gpu && found.subject === 'monitoring'));
-    return { gpu, partitions, workloads, findings, noProcess: noProcessText([gpu]) };
-  });
+    })),
+  }));
+
+  return {
+    replies,
+    snapshot,
+    gpus: new Map(gpus.map((view) => [view.gpu.gpu, view])),
+    workloads,
+    processesAt: byPlace(snapshot.processes),
+    reports: mergedReports(replies),
+  };
 }

@@ -1,5 +1,6 @@
-/** Gives each workload a letter and a colour. The letter alone is enough to tell them apart. */
+/** Names each workload, and gives it a letter and a colour. The letter alone tells workloads apart. */
 import { html } from './dom.js';
+import { searchLink } from './navigation.js';
 
 /** @import { Owned, Workload } from '../types.js' */
 
@@ -10,28 +11,28 @@ const LETTERS = 'ABCDEFGHJKLMNPQRSTUVWXYZ';
 const KINDS = { slurm: 'Slurm job', pbs: 'PBS job', flux: 'Flux job', spur: 'Spur job', user: 'uid' };
 
 /** @type {Map<string, {number: number, workload: Workload}>} */
-const known = new Map();
+const present = new Map();
 
-/** @param {Owned} owned */
+/** The daemon takes this form as a job's name too. @param {Owned} owned */
 export const keyOf = (owned) => `${owned.workload_kind}/${owned.workload_id ?? ''}`;
 
-/**
- * A workload keeps its letter while it lasts, and newcomers take the first free ones.
- * @param {Workload[]} workloads
- */
-export function assignLetters(workloads) {
-  const present = new Map(workloads.map((workload) => [keyOf(workload), workload]));
-  [...known.keys()].filter((key) => !present.has(key)).forEach((key) => known.delete(key));
+/** @param {Owned} one @param {Owned} other */
+export const isSameWorkload = (one, other) => one.workload_id === other.workload_id && one.workload_kind === other.workload_kind;
 
-  const taken = new Set([...known.values()].map(({ number }) => number));
+/** A workload keeps its letter while it lasts, and new ones take the first free letters. @param {Workload[]} workloads */
+export function assignLetters(workloads) {
+  const latest = new Map(workloads.map((workload) => [keyOf(workload), workload]));
+  [...present.keys()].filter((key) => !latest.has(key)).forEach((key) => present.delete(key));
+
+  const taken = new Set([...present.values()].map(({ number }) => number));
   let free = 0;
-  for (const [key, workload] of present) {
+  for (const [key, workload] of latest) {
     while (taken.has(free)) {
       free += 1;
     }
-    const number = known.get(key)?.number ?? free;
+    const number = present.get(key)?.number ?? free;
     taken.add(number);
-    known.set(key, { number, workload });
+    present.set(key, { number, workload });
   }
 }
 
@@ -43,15 +44,15 @@ function letters(number) {
 
 /** @param {Owned} owned @returns {{letter: string, colour: string}} */
 export function markOf(owned) {
-  const number = known.get(keyOf(owned))?.number;
+  const number = present.get(keyOf(owned))?.number;
   return number === undefined
     ? { letter: '?', colour: 'owner-unknown' }
     : { letter: letters(number), colour: `owner-${number % COLOURS}` };
 }
 
-/** What tells it from others of its kind. @param {Owned} owned */
+/** Returns the name without its kind. @param {Owned} owned */
 export function shortNameOf(owned) {
-  const pod = owned.pod_name ? owned : known.get(keyOf(owned))?.workload;
+  const pod = owned.pod_name ? owned : present.get(keyOf(owned))?.workload;
   const id = owned.workload_id ?? 'unknown owner';
 
   return pod?.pod_name ? `${pod.pod_namespace}/${pod.pod_name}` : id.replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, '$1');
@@ -63,15 +64,15 @@ export function nameOf(owned) {
   return owned.workload_id ? `${KINDS[kind] ?? kind} ${shortNameOf(owned)}` : 'unknown owner';
 }
 
-/** The letter and the name, then the user if there is one. @param {Owned} owned @param {string | null} [user] */
-export function ownerLabel(owned, user, name = nameOf(owned)) {
+/**
+ * Shows the letter, the name and the user. The name links to the workload's report.
+ * @param {Owned} owned @param {string | null} [user]
+ */
+export function workloadLabel(owned, user, name = nameOf(owned)) {
   const { letter, colour } = markOf(owned);
-  return html('span', { class: 'owner', title: `${nameOf(owned)} (${keyOf(owned)})` },
-    html('span', { class: `mark ${colour}` }, letter),
-    html('span', { class: 'name' }, name, user && html('span', { class: 'quiet' }, ` · ${user}`)));
-}
 
-/** One entry for each workload, however many partitions it is on. @param {Workload[]} workloads */
-export function distinct(workloads) {
-  return [...new Map(workloads.map((workload) => [keyOf(workload), workload])).values()];
+  return html('span', { class: 'owner', title: `${nameOf(owned)} (${keyOf(owned)})` },
+    present.has(keyOf(owned)) && html('span', { class: `mark ${colour}` }, letter),
+    owned.workload_kind ? searchLink(keyOf(owned), name) : html('span', { class: 'name' }, name),
+    user && html('span', { class: 'user quiet' }, user));
 }

@@ -29,17 +29,27 @@ class Browser:
             options.add_argument(flag)
         self.driver = webdriver.Chrome(service=Service(require_tool("chromedriver")),
                                        options=options)
+        self.is_open = False
 
-    def open(self, url, width=1440, height=900, scheme="light"):
-        """Returns once the page has been drawn."""
-        self.driver.get("about:blank")
-        self.complaints()
+    def close_page(self):
+        if self.is_open:
+            self.driver.get("about:blank")
+        self.is_open = False
+
+    def set_window(self, width=1440, height=900, scheme="light"):
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+
+    def open(self, url, **window):
+        """Returns once the page has been drawn. Reports, boards and charts may come later."""
+        self.close_page()
+        self.complaints()
+        self.set_window(**window)
+        self.is_open = True
         self.driver.get(url)
-        self.wait_for("#attention")
+        self.wait_for("#verdict")
 
     def evaluate(self, expression, *arguments):
         return self.driver.execute_script(f"return {expression}", *arguments)
@@ -52,10 +62,23 @@ class Browser:
     def wait_for(self, selector, containing=""):
         """Returns the texts that match, once there is one."""
         return wait_for(lambda: [text for text in self.texts(selector) if containing in text],
-                        f"{selector} with {containing!r}", interval=0.1)
+                        f"{selector} with {containing!r}", interval=0.05)
 
     def click(self, selector):
         self.driver.find_element("css selector", selector).click()
+
+    def search(self, text):
+        """Replaces the text in the search box."""
+        self.evaluate("(search.focus(), search.select())")
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+
+    def poll(self):
+        """Spares the wait for the next refresh: the page asks at once when its tab is shown."""
+        return self.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    def column(self, table, title):
+        """The texts of one column of a table."""
+        return self.texts(f'#{table} td[data-title="{title}"]')
 
     def complaints(self):
         """Script errors, failed loads and breaches of the content policy since the last call."""
@@ -70,20 +93,25 @@ class Browser:
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """Serves one daemon below PREFIX. `edit(name, document)` may change the API's replies."""
+    """Serves one daemon below PREFIX. `edit(name, document)` may change the API's replies.
+
+    Paths that begin with one of `broken` fail. `requests` has the paths that were asked for.
+    """
 
     PREFIX = "/nodes/n1"
+    request_queue_size = 64
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             path = self.path.removeprefix(Proxy.PREFIX)
-            if path == self.path or self.server.broken:
+            self.server.requests.append(path)
+            if path == self.path or path.startswith(self.server.broken):
                 self.send_error(502)
                 return
 
             reply = self.server.daemon.get(path)
             body = reply.body
-            if path.startswith("/api/v1/"):
+            if self.server.edit and path.startswith("/api/v1/"):
                 document = reply.json()
                 self.server.edit(path.removeprefix("/api/v1/"), document)
                 body = json.dumps(document).encode()
@@ -98,13 +126,14 @@ class Proxy(http.server.ThreadingHTTPServer):
         def log_message(self, *_):
             pass
 
-    def __init__(self, daemon, edit=lambda name, document: None):
+    def __init__(self, daemon, edit=None):
         super().__init__(("127.0.0.1", 0), self.Handler)
         self.daemon = daemon
         self.edit = edit
-        self.broken = False
+        self.broken = ()
+        self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}{self.PREFIX}/"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()
