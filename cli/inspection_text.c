@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/inspection.h"
+#include "wavegauge/host_state.h"
 #include "wavegauge/json_read.h"
 
 #define MOST_KERNELS_SHOWN 20
@@ -60,7 +61,9 @@ static void add_heading(struct wg_buffer *out, const json_t *process)
     if (text_of(process, "workload_id"))
         wg_buffer_printf(out, "%s %s, ", text_of(process, "workload_kind"),
                          text_of(process, "workload_id"));
-    if (text_of(process, "task"))
+    if (json_is_integer(json_object_get(process, "rank")))
+        wg_buffer_printf(out, "rank %lld, ", integer_of(process, "rank"));
+    else if (text_of(process, "task"))
         wg_buffer_printf(out, "task %s, ", text_of(process, "task"));
     wg_buffer_printf(out, "pid %lld", integer_of(process, "pid"));
     if (text_of(process, "comm"))
@@ -199,11 +202,17 @@ static void add_thread_groups(struct wg_buffer *out, const json_t *threads, bool
 }
 
 /* The kernel lists the main thread first. */
-static void add_threads(struct wg_buffer *out, const json_t *threads)
+static void add_host_side(struct wg_buffer *out, const json_t *process)
 {
+    const json_t *threads = json_object_get(process, "threads");
+
     if (json_array_size(threads) == 0)
         return;
-    wg_buffer_add_text(out, "  On the host, its main thread is ");
+    wg_buffer_add_text(out, "  On the host, ");
+    for (enum wg_host_state state = 0; state < WG_HOST_STATE_COUNT; state++)
+        if (wg_json_is(process, "host_state", wg_host_state_names[state]))
+            wg_buffer_printf(out, "it is %s: ", wg_host_state_words(state));
+    wg_buffer_add_text(out, "its main thread is ");
     add_thread_state(out, json_array_get(threads, 0));
     add_thread_groups(out, threads, false);
     add_thread_groups(out, threads, true);
@@ -251,7 +260,7 @@ void wg_inspection_write_text(const json_t *report, struct wg_buffer *out)
         if (remedy && strcmp(remedy, last_remedy) != 0)
             wg_buffer_printf(out, "  %s\n", last_remedy = remedy);
         add_queues(out, process);
-        add_threads(out, json_object_get(process, "threads"));
+        add_host_side(out, process);
         wg_inspection_write_kernels(process, out);
     }
 }

@@ -60,8 +60,9 @@ static int list_ports(struct wg_io *io, struct state *state)
 /* The adapter's count stops at 255 and can be cleared, and a short drop shows only in the count. */
 static uint64_t count_new_downs(const struct wg_rdma_link *before, const struct wg_rdma_link *now)
 {
-    bool has_grown =
-        before->downs != WG_UNKNOWN && now->downs != WG_UNKNOWN && now->downs > before->downs;
+    bool has_grown = before->is_kernels_count == now->is_kernels_count &&
+                     before->downs != WG_UNKNOWN && now->downs != WG_UNKNOWN &&
+                     now->downs > before->downs;
 
     return has_grown ? now->downs - before->downs : before->is_up && !now->is_up;
 }

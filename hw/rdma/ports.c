@@ -70,6 +70,7 @@ static void read_interface(struct wg_io *io, const char *name, struct wg_rdma_li
 
     wg_text_format(directory, sizeof(directory), "sys/class/net/%s", name);
     wg_read_u64(io, NULL, directory, "carrier_down_count", &link->downs);
+    link->is_kernels_count = true;
     link->was_up = !link->is_up &&
                    wg_read_u64(io, NULL, directory, "carrier_up_count", &ups) == 0 && ups > 0 &&
                    wg_read_hex(io, NULL, directory, "flags", &flags) == 0 && flags & IFF_UP;

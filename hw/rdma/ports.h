@@ -16,6 +16,7 @@ struct wg_rdma_link {
     bool is_up;
     bool was_up;    /* Its counters show that it has had a link, and it is meant to have one. */
     uint64_t downs; /* the kernel's or the adapter's count, or WG_UNKNOWN */
+    bool is_kernels_count; /* An interface that is turned off loses its tie to the port. */
 };
 
 /* Returns the number of ports, `most` at most. It leaves out a host's virtual functions, which

@@ -73,7 +73,8 @@ def test_a_process_that_gives_its_gpu_no_work_shows_its_threads(root, steps, wai
     assert process["queues"][1]["waits_for"] == waits_for
     assert [(thread["tid"], thread["comm"]) for thread in process["threads"]] == [
         (job.pid, "play_hip")]
-    assert "On the host, its main thread is sleeping" in text
+    assert text.startswith("slurm 7, rank 12, ")
+    assert "On the host, it is asleep: its main thread is sleeping" in text
 
 
 def test_a_name_cannot_steer_the_terminal(root):

@@ -1,4 +1,5 @@
 /* What a rank does on the host, its number, and the RDMA links around it. */
+#include <errno.h>
 #include <string.h>
 
 #include "sim/scenarios.h"
@@ -255,6 +256,56 @@ static void test_a_drop_is_counted_after_the_adapters_count_is_full(void **state
     wg_rig_free(rig);
 }
 
+/* A RoCE port whose interface is turned off does not name it, and so shows another count. */
+static void test_two_kinds_of_count_are_not_compared(void **state)
+{
+    const struct wg_sim_scenario scenario = { "off", .gpus = { { WG_SIM_MI300X } },
+                                              .rdma_ports = { { "mlx5_0", .ethernet = true } } };
+    struct wg_rig *rig = wg_rig_new(&scenario, NULL);
+
+    (void)state;
+    wg_faults_add(rig->faults, (struct wg_fault){ "*/ndevs/0", WG_FAULT_READ_ERROR, EINVAL });
+    wg_rig_run_until(rig, 7000);
+    wg_faults_clear(rig->faults);
+    wg_rig_scrape_at(rig, 16000);
+    wg_assert_value(rig, 0, "rdma_link_downs_total");
+    wg_rig_free(rig);
+}
+
+static void test_a_file_that_blocks_costs_only_its_own_rank_or_port(void **state)
+{
+    static const char *const files[] = { "proc/4100/stat", "proc/4102/environ", "*/hung/*/state" };
+    struct job job;
+
+    (void)state;
+    plan_job(&job, WG_SIM_HOST_BLOCKED);
+    job.scenario.no_ptrace = false;
+    job.scenario.rdma_ports[0].device = "hung";
+    job.scenario.rdma_ports[1].device = "well";
+    job.config.enabled[WG_COLLECTOR_RINGS] = true;
+
+    struct wg_rig *rig = wg_rig_new(&job.scenario, &job.config);
+    wg_rig_start_threads(rig);
+    wg_rig_run_until(rig, BEGIN_MS + 20000);
+    for (size_t i = 0; i < WG_ARRAY_LEN(files); i++)
+        wg_faults_add(rig->faults, (struct wg_fault){ files[i], .hook = wg_lockstep_block,
+                                                      .context = rig->lockstep });
+
+    /* The time for which the odd rank has been blocked goes on through the changes of thread. */
+    wg_rig_scrape_at(rig, BEGIN_MS + 56000);
+    wg_assert_value(rig, 1, "finding finding=host_stuck " ODD);
+    wg_assert_absent(rig, "workload_host_state gpu=" WG_GPU0);
+    assert_int_equal(wg_scrape_count(&rig->scrape, "workload_host_state"), 2);
+    wg_assert_absent(rig, "rdma_port_up device=hung");
+    wg_assert_value(rig, 1, "rdma_port_up device=well");
+    wg_assert_value(rig, 1, "gpu_healthy gpu=" WG_GPU0);
+
+    wg_faults_clear(rig->faults);
+    wg_lockstep_release(rig->lockstep);
+    wg_rig_run_until(rig, BEGIN_MS + 58000);
+    wg_rig_free(rig);
+}
+
 static void test_the_settings_matter_only_beside_an_instinct(void **state)
 {
     const struct wg_sim_scenario scenario = { "radeon", .gpus = { { WG_SIM_NAVI31 } },
@@ -279,6 +330,8 @@ int main(void)
         cmocka_unit_test(test_a_crowd_that_sleeps_takes_turns),
         cmocka_unit_test(test_only_ports_that_have_had_a_link_are_followed),
         cmocka_unit_test(test_a_drop_is_counted_after_the_adapters_count_is_full),
+        cmocka_unit_test(test_two_kinds_of_count_are_not_compared),
+        cmocka_unit_test(test_a_file_that_blocks_costs_only_its_own_rank_or_port),
         cmocka_unit_test(test_the_settings_matter_only_beside_an_instinct),
     };
     struct CMUnitTest tests[WG_ARRAY_LEN(conducts) + WG_ARRAY_LEN(others)];
