@@ -43,13 +43,10 @@ static struct account *first_to_end(const struct wg_list *accounts)
 {
     struct account *first = NULL;
 
-    for (size_t i = 0; i < accounts->count; i++) {
-        struct account *account = accounts->items[i];
-
+    WG_EACH(struct account *, account, accounts)
         if (account->has_series && !is_live(account) &&
             (!first || account->activity->pair->occupied_ns < first->activity->pair->occupied_ns))
             first = account;
-    }
     return first;
 }
 
@@ -58,13 +55,10 @@ static struct account *first_to_wait(const struct wg_list *accounts, bool place_
 {
     struct account *first = NULL;
 
-    for (size_t i = 0; i < accounts->count; i++) {
-        struct account *account = accounts->items[i];
-
+    WG_EACH(struct account *, account, accounts)
         if (!account->has_series && (is_live(account) || (!account->is_old && place_is_free)) &&
             (!first || account->activity->pair->serial < first->activity->pair->serial))
             first = account;
-    }
     return first;
 }
 
@@ -195,11 +189,11 @@ static struct wg_limits *new_limits(void)
 static void open_accounts(struct wg_limits *limits, const struct wg_list *activities)
 {
     limits->accounts.count = 0;
-    for (size_t i = 0; i < activities->count; i++) {
-        struct account *account = wg_side_get(&limits->accounts_by_id, activities->items[i]);
+    WG_EACH(const struct wg_activity *, activity, activities) {
+        struct account *account = wg_side_get(&limits->accounts_by_id, &activity->entity);
 
         if (account && wg_list_append(&limits->accounts, account))
-            account->activity = activities->items[i];
+            account->activity = activity;
     }
     wg_side_sweep(&limits->accounts_by_id);
 }
@@ -226,20 +220,17 @@ const struct wg_list *wg_limits_apply(struct wg_limits **kept, const struct wg_m
 
     limits->chosen.count = 0;
     wg_list_free(&limits->copies, free);
-    for (size_t i = 0; i < limits->other_sums.count; i++)
-        begin_sum(limits->other_sums.items[i]);
+    WG_EACH(struct other_sum *, other, &limits->other_sums)
+        begin_sum(other);
 
     open_accounts(limits, &activities->all);
     hand_out_series(&limits->accounts, model->config->workload_limit);
-    for (size_t i = 0; i < limits->accounts.count; i++)
-        follow_account(limits, limits->accounts.items[i]);
+    WG_EACH(struct account *, account, &limits->accounts)
+        follow_account(limits, account);
 
-    for (size_t i = 0; i < limits->other_sums.count; i++) {
-        struct other_sum *other = limits->other_sums.items[i];
-
+    WG_EACH(struct other_sum *, other, &limits->other_sums)
         if (model->now_ns <= other->occupied_ns + WG_RETENTION_NS)
             choose_other(limits, other);
-    }
     return &limits->chosen;
 }
 

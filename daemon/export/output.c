@@ -28,14 +28,14 @@ static void export_processes(struct wg_output *output)
     const struct wg_list *exported = &output->exported[WG_ENTITY_PARTITION_PROCESS];
     size_t limit = output->model->config->process_limit, taken = 0;
 
-    for (size_t i = 0; i < processes->count; i++)
-        taken += wg_side_find(&output->exported_by_id, processes->items[i]) != NULL;
+    WG_EACH(const struct wg_entity *, process, processes)
+        taken += wg_side_find(&output->exported_by_id, process) != NULL;
 
-    for (size_t i = 0; i < processes->count; i++) {
-        bool had_series = wg_side_find(&output->exported_by_id, processes->items[i]) != NULL;
+    WG_EACH(const struct wg_entity *, process, processes) {
+        bool had_series = wg_side_find(&output->exported_by_id, process) != NULL;
 
         if (had_series ? exported->count < limit : taken < limit) {
-            export(output, WG_ENTITY_PARTITION_PROCESS, processes->items[i]);
+            export(output, WG_ENTITY_PARTITION_PROCESS, process);
             taken += !had_series;
         }
     }
@@ -60,8 +60,8 @@ static void export_workloads(struct wg_output *output)
         if (!wg_list_find(&workloads, activity->workload, wg_workload_compare, &index))
             wg_list_insert(&workloads, index, (void *)activity->workload);
     }
-    for (size_t i = 0; i < workloads.count; i++)
-        export(output, WG_ENTITY_WORKLOAD, workloads.items[i]);
+    WG_EACH(const struct wg_workload *, workload, &workloads)
+        export(output, WG_ENTITY_WORKLOAD, workload);
     wg_list_free(&workloads, NULL);
 }
 
@@ -102,8 +102,8 @@ void wg_output_update(struct wg_output *output)
         output->exported[kind].count = 0;
 
     for (size_t i = 0; i < WG_ARRAY_LEN(unlimited); i++)
-        for (size_t j = 0; j < output->model->served[unlimited[i]].count; j++)
-            export(output, unlimited[i], output->model->served[unlimited[i]].items[j]);
+        WG_EACH(const struct wg_entity *, entity, &output->model->served[unlimited[i]])
+            export(output, unlimited[i], entity);
     export_processes(output);
     export_workloads(output);
     export_findings(output);

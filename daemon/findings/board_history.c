@@ -127,12 +127,12 @@ static void recount(struct wg_board_history *history, const struct wg_model *mod
 
 static void note_presence(const struct wg_boards *boards, const struct wg_model *model)
 {
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
-
     WG_EACH(struct wg_stored_board *, board, &boards->list) {
         board->is_present = false;
-        for (size_t i = 0; board->address[0] && i < gpus->count && !board->is_present; i++) {
-            const struct wg_gpu *gpu = gpus->items[i];
+        for (size_t i = 0;
+             board->address[0] && i < model->served[WG_ENTITY_GPU].count && !board->is_present;
+             i++) {
+            const struct wg_gpu *gpu = model->served[WG_ENTITY_GPU].items[i];
 
             board->is_present = gpu->present && strcmp(gpu->record.pci, board->address) == 0;
         }
@@ -141,15 +141,13 @@ static void note_presence(const struct wg_boards *boards, const struct wg_model 
 
 void wg_board_history_prepare(struct wg_board_history *history, const struct wg_model *model)
 {
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
-
     wg_store_update(history->store);
     if (model->one_shot || wg_store_is_loading(history->store))
         return;
 
     note_presence(wg_store_boards(history->store), model);
-    for (size_t i = 0; i < gpus->count; i++)
-        identify(history, model, gpus->items[i]);
+    WG_EACH(const struct wg_gpu *, gpu, &model->served[WG_ENTITY_GPU])
+        identify(history, model, gpu);
     recount(history, model);
 }
 
@@ -157,10 +155,9 @@ void wg_board_history_record(struct wg_findings *findings)
 {
     struct wg_board_history *history = &findings->history;
     const struct wg_model *model = findings->model;
-    const struct wg_list *gpus = &model->served[WG_ENTITY_GPU];
 
-    for (size_t i = 0; i < gpus->count; i++)
-        wg_record_incidents(findings, gpus->items[i]);
+    WG_EACH(const struct wg_gpu *, gpu, &model->served[WG_ENTITY_GPU])
+        wg_record_incidents(findings, gpu);
     wg_store_update(history->store);
     recount(history, model);
 }
@@ -168,13 +165,12 @@ void wg_board_history_record(struct wg_findings *findings)
 bool wg_board_history_is_pending(const struct wg_board_history *history,
                                  const struct wg_model *model)
 {
-    const struct wg_list *boards = &wg_store_boards(history->store)->list;
     bool all_identified = true;
 
     WG_EACH(const struct wg_gpu *, gpu, &model->served[WG_ENTITY_GPU])
         all_identified &= history->gpus[gpu->record.gpu].is_identified;
-    for (size_t i = 0; !all_identified && i < boards->count; i++)
-        if (wg_incidents_count_faults(boards->items[i]) >= REPEATED_FAULTS)
+    WG_EACH(const struct wg_stored_board *, board, &wg_store_boards(history->store)->list)
+        if (!all_identified && wg_incidents_count_faults(board) >= REPEATED_FAULTS)
             return true;
     return wg_store_is_loading(history->store);
 }

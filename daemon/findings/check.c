@@ -131,15 +131,14 @@ void wg_rank_workloads(struct wg_check *check,
 
     if (!weigh)
         weigh = weigh_alike;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
+    WG_EACH(const struct wg_partition_workload *, pair, pairs) {
         size_t index = ranked.count;
 
         if (!is_at(pair, &check->place) || !(weigh(pair) >= least))
             continue;
         while (index > 0 && weigh(ranked.items[index - 1]) < weigh(pair))
             index--;
-        wg_list_insert(&ranked, index, pairs->items[i]);
+        wg_list_insert(&ranked, index, (void *)pair);
     }
 
     WG_EACH(const struct wg_partition_workload *, pair, &ranked)

@@ -84,7 +84,6 @@ static bool log_lags(const struct wg_model *model, const struct wg_collector_sta
 /* The kernel log names a GPU best, and its own ECC counts next. */
 static enum blame find_blame(const struct wg_check *check, const struct hive_error *error)
 {
-    const struct wg_list *gpus = &check->model->gpus_by_address;
     const struct wg_gpu *gpu = check->place.gpu;
     const struct wg_collector_state *ras = &gpu->collector_states[WG_COLLECTOR_RAS];
     bool is_shared = false, another_has_errors = false, another_lags = false;
@@ -95,11 +94,10 @@ static enum blame find_blame(const struct wg_check *check, const struct hive_err
     if (!(count > 0))
         return isnan(count) && wg_has_had(gpu, WG_READING_RAS_EVENTS) ? BLAME_UNKNOWN : BLAME_NONE;
 
-    for (size_t i = 0; hive_of(gpu)[0] && i < gpus->count; i++) {
-        const struct wg_gpu *other = gpus->items[i];
+    WG_EACH(const struct wg_gpu *, other, &check->model->gpus_by_address) {
         uint64_t read_ns = other->collector_states[WG_COLLECTOR_RAS].window.end_ns;
 
-        if (other == gpu || strcmp(hive_of(other), hive_of(gpu)) != 0)
+        if (other == gpu || !hive_of(gpu)[0] || strcmp(hive_of(other), hive_of(gpu)) != 0)
             continue;
         if (wg_has_logged(&other->log, error->logged))
             return BLAME_NONE;

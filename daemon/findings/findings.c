@@ -171,14 +171,12 @@ static void drop_what_has_ended(struct wg_findings *findings, const struct wg_fi
 {
     bool dropped = false;
 
-    for (size_t i = 0; i < findings->all.count; i++) {
-        struct wg_finding *finding = findings->all.items[i];
-
+    WG_EACH(struct wg_finding *, finding, &findings->all) {
         if (finding->row != row || finding->round == findings->round)
             continue;
         if (finding->raised)
             wg_timeline_end(findings, finding, false);
-        wg_finding_free(WG_STEAL(findings->all.items[i]));
+        wg_finding_free(WG_TAKE(finding, &findings->all));
         dropped = true;
     }
     if (dropped)

@@ -114,15 +114,11 @@ enum wg_answer wg_check_numa_balancing(struct wg_check *check)
 
 enum wg_answer wg_check_iommu_translates(struct wg_check *check)
 {
-    const struct wg_list *gpus = &check->model->gpus_by_address;
     size_t count = 0;
 
-    for (size_t i = 0; i < gpus->count; i++) {
-        const struct wg_gpu *gpu = gpus->items[i];
-
+    WG_EACH(const struct wg_gpu *, gpu, &check->model->gpus_by_address)
         count += is_instinct(gpu) && (wg_reading_value(gpu, WG_READING_IOMMU_INFO, "DMA") == 1 ||
                                       wg_reading_value(gpu, WG_READING_IOMMU_INFO, "DMA-FQ") == 1);
-    }
     return count == 0 ? WG_NO
                       : wg_raise(check, "has %zu GPU%s whose IOMMU is not in passthrough mode",
                                  count, wg_plural((double)count));

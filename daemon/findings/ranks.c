@@ -22,12 +22,9 @@ struct peers {
 static struct peers count_peers(const struct wg_check *check)
 {
     const struct wg_activity *own = check->activity;
-    const struct wg_list *activities = &check->activities->all;
     struct peers peers = { 0 };
 
-    for (size_t i = 0; i < activities->count; i++) {
-        const struct wg_activity *other = activities->items[i];
-
+    WG_EACH(const struct wg_activity *, other, &check->activities->all) {
         if (other->workload != own->workload || other == own)
             continue;
         if (other->pair->ranks > 0 && other->pair->host.pid != own->pair->host.pid) {

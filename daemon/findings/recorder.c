@@ -181,17 +181,17 @@ static void record_finding(const struct recording *recording, const struct wg_fi
 static json_t *workloads_at_reset(const struct recording *recording, uint64_t age_ns)
 {
     const struct wg_model *model = recording->model;
-    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
     json_t *names = json_array();
 
     if (age_ns > RESET_DELAY_NS || !model->processes_known)
         return wg_json_plus(names, json_sprintf("unknown on %s", recording->gpu->record.pci));
 
-    for (size_t i = 0; i < pairs->count && json_array_size(names) < WG_MOST_EVENT_WORKLOADS; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
+    WG_EACH(const struct wg_partition_workload *, pair,
+            &model->served[WG_ENTITY_PARTITION_WORKLOAD]) {
         const struct wg_workload *workload = pair->workload;
 
         if (pair->partition->gpu == recording->gpu &&
+            json_array_size(names) < WG_MOST_EVENT_WORKLOADS &&
             model->now_ns - pair->occupied_ns <= age_ns + RESET_DELAY_NS)
             names = wg_json_plus(
                 names, json_sprintf("%s/%s", wg_workload_kind_names[workload->kind], workload->id));

@@ -82,12 +82,9 @@ static int compare_name(const void *name, const void *container)
 
 static void take_container(struct wg_partition_workload *pair, const struct wg_record_grant *grant)
 {
-    size_t index;
     struct wg_container *container =
-        wg_list_find(&pair->containers, grant->container, compare_name, &index);
+        wg_list_get(&pair->containers, grant->container, compare_name, sizeof(*container));
 
-    if (!container)
-        container = wg_list_insert_new(&pair->containers, index, sizeof(*container));
     if (!container)
         return;
     memcpy(container->name, grant->container, sizeof(container->name));
@@ -132,18 +129,15 @@ static void follow_pair(const struct wg_incoming_run *incoming, struct wg_partit
     pair->occupied_ns = incoming->model->now_ns;
     wg_counter_add(&pair->counters[WG_USAGE_ALLOCATED_SECONDS], seconds, end_ns);
 
-    for (size_t i = 0; i < pair->containers.count; i++)
-        if (((const struct wg_container *)pair->containers.items[i])->granted_run != run)
-            free(WG_STEAL(pair->containers.items[i]));
+    WG_EACH(const struct wg_container *, container, &pair->containers)
+        if (container->granted_run != run)
+            free(WG_TAKE(container, &pair->containers));
     wg_list_compact(&pair->containers);
 }
 
 static void close_missing(const struct wg_incoming_run *incoming, bool list_is_whole)
 {
-    const struct wg_list *workloads = &incoming->model->workloads;
-
-    for (size_t i = 0; i < workloads->count; i++) {
-        struct wg_workload *workload = workloads->items[i];
+    WG_EACH(struct wg_workload *, workload, &incoming->model->workloads) {
         struct wg_allocation *allocation = workload->allocation;
 
         if (!allocation || allocation->run == incoming->state->runs)
@@ -187,8 +181,8 @@ void wg_apply_allocations(struct wg_incoming_run *incoming)
     }
 
     double seconds = wg_seconds(wg_covered_ns(&model->allocations, incoming->window.end_ns));
-    for (size_t i = 0; i < model->partition_workloads.count; i++)
-        follow_pair(incoming, model->partition_workloads.items[i], seconds);
+    WG_EACH(struct wg_partition_workload *, pair, &model->partition_workloads)
+        follow_pair(incoming, pair, seconds);
     close_missing(incoming, list_is_whole);
     model->allocations = incoming->window;
     model->allocations_watched = true;

@@ -117,11 +117,9 @@ void wg_apply_clients(struct wg_incoming_run *incoming)
 
 void wg_clients_forget_old(const struct wg_model *model, struct wg_partition *partition)
 {
-    for (size_t i = 0; i < partition->clients.count; i++) {
-        const struct client *client = partition->clients.items[i];
-
+    WG_EACH(const struct client *, client, &partition->clients) {
         if (model->clients_ns > client->mentioned_ns + WG_REMEMBER_NS)
-            free(WG_STEAL(partition->clients.items[i]));
+            free(WG_TAKE(client, &partition->clients));
     }
     wg_list_compact(&partition->clients);
 }

@@ -40,12 +40,10 @@ static void take_event(struct wg_model *model, const struct wg_record_event *eve
 /* The model still has a process that has just left, so the log's line may come after its end. */
 static void take_oom_kill(struct wg_model *model, const struct wg_record_oom_kill *kill)
 {
-    for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        struct wg_partition_workload *pair = model->partition_workloads.items[i];
+    WG_EACH(struct wg_partition_workload *, pair, &model->partition_workloads) {
         const struct wg_list *processes = &pair->partition->process_list;
 
-        for (size_t n = 0; n < processes->count; n++) {
-            const struct wg_partition_process *process = processes->items[n];
+        WG_EACH(const struct wg_partition_process *, process, processes) {
             uint32_t rank = process->host.pid != 0 ? process->host.rank : WG_NO_RANK;
 
             if (process->pid == kill->pid && process->workload == pair->workload)

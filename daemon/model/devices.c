@@ -41,8 +41,8 @@ static struct wg_gpu *add_gpu(struct wg_model *model, const struct wg_record_gpu
 /* The counters of the partition and of its processes stay, because it may come back. */
 static void close_partition(struct wg_model *model, struct wg_partition *partition)
 {
-    for (size_t i = 0; i < partition->process_list.count; i++)
-        wg_partition_process_lose(model, partition->process_list.items[i]);
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list)
+        wg_partition_process_lose(model, process);
     wg_samples_release(&partition->queue_waves);
     wg_samples_release(&partition->slots);
     wg_samples_release(&partition->sdma_slots);

@@ -15,8 +15,9 @@ void wg_gpu_name_workloads(const struct wg_gpu *gpu, bool all, struct wg_event *
     const struct wg_record_event *record = &event->record;
 
     for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
-        for (size_t j = 0; gpu->partitions[i] && j < gpu->partitions[i]->process_list.count; j++) {
-            const struct wg_partition_process *process = gpu->partitions[i]->process_list.items[j];
+        if (!gpu->partitions[i])
+            continue;
+        WG_EACH(const struct wg_partition_process *, process, &gpu->partitions[i]->process_list) {
             bool is_named = record->pid != 0
                                 ? process->pid == record->pid
                                 : record->pasid != 0 && process->pasid == record->pasid &&

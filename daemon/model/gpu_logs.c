@@ -60,8 +60,8 @@ void wg_apply_logs(struct wg_incoming_run *incoming)
             log->line_count = lines;
         }
     }
-    for (size_t i = 0; i < model->gpus_by_address.count; i++)
-        copy_to_gpu(model, model->gpus_by_address.items[i]);
+    WG_EACH(struct wg_gpu *, gpu, &model->gpus_by_address)
+        copy_to_gpu(model, gpu);
 
     /* The sampler sends no state while it is among the old lines, even if a read then fails. */
     model->log_has_backlog = !log;

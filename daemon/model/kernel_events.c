@@ -54,9 +54,9 @@ static void list_event(struct wg_model *model, struct wg_gpu *gpu,
 
     bool hurts_all = record->kind == WG_EVENT_LOST || record->kind == WG_EVENT_RESET_FAILED ||
                      record->kind == WG_EVENT_FATAL_ERROR;
-    for (size_t i = 0; i < model->gpus_by_address.count; i++)
-        if (!gpu || gpu == model->gpus_by_address.items[i])
-            wg_gpu_name_workloads(model->gpus_by_address.items[i], gpu && hurts_all, event);
+    WG_EACH(const struct wg_gpu *, each, &model->gpus_by_address)
+        if (!gpu || gpu == each)
+            wg_gpu_name_workloads(each, gpu && hurts_all, event);
 }
 
 void wg_take_event(struct wg_model *model, const struct wg_record_event *record)

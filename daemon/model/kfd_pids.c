@@ -37,9 +37,8 @@ void wg_kfd_pids_note(struct wg_model *model, const struct wg_record_process *id
 void wg_kfd_pids_end_scan(struct wg_model *model)
 {
     model->complete_scans++;
-    for (size_t i = 0; i < model->kfd_pids.count; i++)
-        if (model->now_ns >
-            ((struct wg_kfd_pid *)model->kfd_pids.items[i])->named_ns + WG_REMEMBER_NS)
-            free(WG_STEAL(model->kfd_pids.items[i]));
+    WG_EACH(const struct wg_kfd_pid *, life, &model->kfd_pids)
+        if (model->now_ns > life->named_ns + WG_REMEMBER_NS)
+            free(WG_TAKE(life, &model->kfd_pids));
     wg_list_compact(&model->kfd_pids);
 }

@@ -153,8 +153,8 @@ void wg_model_settle(struct wg_model *model)
 
     wg_gpu_logs_settle(model);
     wg_partition_workloads_begin(model);
-    for (size_t i = 0; i < model->gpus_by_address.count; i++)
-        wg_gpu_settle(model, model->gpus_by_address.items[i]);
+    WG_EACH(struct wg_gpu *, gpu, &model->gpus_by_address)
+        wg_gpu_settle(model, gpu);
     wg_partition_workloads_settle(model);
     wg_ranks_settle(model);
     wg_users_settle(model);
@@ -173,11 +173,9 @@ struct wg_model_summary wg_model_summarize(const struct wg_model *model)
         .processes = served[WG_ENTITY_PARTITION_PROCESS].count,
     };
 
-    for (size_t i = 0; i < served[WG_ENTITY_GPU].count; i++)
-        summary.gpus_down += ((const struct wg_gpu *)served[WG_ENTITY_GPU].items[i])->up == 0;
-    for (size_t i = 0; i < served[WG_ENTITY_COLLECTOR_STATE].count; i++)
-        summary.collectors_down +=
-            ((const struct wg_collector_state *)served[WG_ENTITY_COLLECTOR_STATE].items[i])->up ==
-            0;
+    WG_EACH(const struct wg_gpu *, gpu, &served[WG_ENTITY_GPU])
+        summary.gpus_down += gpu->up == 0;
+    WG_EACH(const struct wg_collector_state *, state, &served[WG_ENTITY_COLLECTOR_STATE])
+        summary.collectors_down += state->up == 0;
     return summary;
 }

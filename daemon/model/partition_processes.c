@@ -113,9 +113,9 @@ void wg_partition_processes_forget_dead(struct wg_model *model, struct wg_partit
 {
     struct wg_list *list = &partition->process_list;
 
-    for (size_t i = 0; i < list->count; i++)
-        if (is_dead(model, list->items[i]))
-            forget(model, WG_STEAL(list->items[i]));
+    WG_EACH(const struct wg_partition_process *, process, list)
+        if (is_dead(model, process))
+            forget(model, WG_TAKE(process, list));
     wg_list_compact(list);
 }
 

@@ -189,9 +189,7 @@ void wg_partition_processes_settle(struct wg_model *model, struct wg_partition *
 {
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
 
-    for (size_t i = 0; i < partition->process_list.count; i++) {
-        struct wg_partition_process *process = partition->process_list.items[i];
-
+    WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         /* While fdinfo cannot tell, a client stays a member, unseen. */
         bool was_client = process->client_run != 0 && process->client_run == model->clients_run;
         bool is_client = was_client && model->clients_run == fdinfo->runs && fdinfo->current;

@@ -115,11 +115,8 @@ static void add_process(const struct wg_model *model, const struct wg_partition_
 
 void wg_ranks_settle(struct wg_model *model)
 {
-    const struct wg_list *partitions = &model->served[WG_ENTITY_PARTITION];
-
     /* A pair keeps the number of a rank that has gone, because the others may wait for it. */
-    for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        struct wg_partition_workload *pair = model->partition_workloads.items[i];
+    WG_EACH(struct wg_partition_workload *, pair, &model->partition_workloads) {
         uint32_t rank = pair->host.pid != 0 ? pair->host.rank : WG_NO_RANK;
 
         if (model->now_ns > pair->oom_kill.victim.since_ns + OOM_KILL_LASTS_NS)
@@ -130,16 +127,12 @@ void wg_ranks_settle(struct wg_model *model)
                          : (struct wg_host_side){ WG_HOST_UNKNOWN, rank, pair->host.pid };
     }
 
-    for (size_t i = 0; i < partitions->count; i++) {
-        const struct wg_list *processes =
-            &((const struct wg_partition *)partitions->items[i])->process_list;
+    WG_EACH(const struct wg_partition *, partition, &model->served[WG_ENTITY_PARTITION]) {
+        const struct wg_list *processes = &partition->process_list;
 
-        for (size_t n = 0; n < processes->count; n++) {
-            const struct wg_partition_process *process = processes->items[n];
-
+        WG_EACH(const struct wg_partition_process *, process, &partition->process_list)
             if (is_rank(process) &&
                 process->pid != process->partition_workload->oom_kill.victim.pid)
                 add_process(model, process);
-        }
     }
 }

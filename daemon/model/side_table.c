@@ -35,16 +35,14 @@ void *wg_side_get(struct wg_side_table *table, const struct wg_entity *entity)
 
 void wg_side_sweep(struct wg_side_table *table)
 {
-    for (size_t i = 0; i < table->entries.count; i++) {
-        struct entry *entry = table->entries.items[i];
-
+    WG_EACH(struct entry *, entry, &table->entries) {
         if (entry->is_in_use) {
             entry->is_in_use = false;
             continue;
         }
         if (table->release)
             table->release(entry->item);
-        free(WG_STEAL(table->entries.items[i]));
+        free(WG_TAKE(entry, &table->entries));
     }
     wg_list_compact(&table->entries);
 }

@@ -43,12 +43,10 @@ void wg_user_update(struct wg_model *model, uint32_t uid, const char **name,
 
 void wg_users_settle(struct wg_model *model)
 {
-    for (size_t i = 0; i < model->users.count; i++) {
-        struct user *user = model->users.items[i];
-
+    WG_EACH(struct user *, user, &model->users) {
         user->renamed = false;
         if (model->now_ns > user->used_ns + UNUSED_NS)
-            free(WG_STEAL(model->users.items[i]));
+            free(WG_TAKE(user, &model->users));
     }
     wg_list_compact(&model->users);
 }

@@ -104,9 +104,7 @@ void wg_partition_workload_free(void *item)
 
 void wg_partition_workloads_begin(struct wg_model *model)
 {
-    for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        struct wg_partition_workload *pair = model->partition_workloads.items[i];
-
+    WG_EACH(struct wg_partition_workload *, pair, &model->partition_workloads) {
         wg_usage_sum_begin(pair->usage, pair->incomplete);
         pair->processes = 0;
     }
@@ -157,9 +155,7 @@ static void settle_partition_workload(struct wg_model *model, struct wg_partitio
         pair->processes = NAN;
 
     pair->allocated = sees_allocations && pair->is_allocated ? 1 : NAN;
-    for (size_t i = 0; i < pair->containers.count; i++) {
-        struct wg_container *container = pair->containers.items[i];
-
+    WG_EACH(struct wg_container *, container, &pair->containers) {
         /* A container has its pod's name among its labels. */
         container->allocated = pair->allocated;
         container->entity.version = pair->workload->entity.version;
@@ -179,11 +175,9 @@ static bool has_job_names(const struct wg_workload *workload)
 
 static void settle_workloads(struct wg_model *model)
 {
-    for (size_t i = 0; i < model->workloads.count; i++) {
-        struct wg_workload *workload = model->workloads.items[i];
-
+    WG_EACH(struct wg_workload *, workload, &model->workloads) {
         if (workload->references == 0) {
-            wg_workload_free(WG_STEAL(model->workloads.items[i]));
+            wg_workload_free(WG_TAKE(workload, &model->workloads));
             continue;
         }
 
@@ -202,12 +196,9 @@ static size_t count_retained(const struct wg_model *model)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        const struct wg_partition_workload *pair = model->partition_workloads.items[i];
-
+    WG_EACH(const struct wg_partition_workload *, pair, &model->partition_workloads)
         count += !wg_partition_workload_is_live(pair) &&
                  model->now_ns <= pair->occupied_ns + model->retention_ns;
-    }
     return count;
 }
 
@@ -218,9 +209,7 @@ void wg_partition_workloads_settle(struct wg_model *model)
            model->retention_ns > WG_SECOND && count_retained(model) > MOST_RETAINED_PAIRS)
         model->retention_ns /= 2;
 
-    for (size_t i = 0; i < model->partition_workloads.count; i++) {
-        struct wg_partition_workload *pair = model->partition_workloads.items[i];
-
+    WG_EACH(struct wg_partition_workload *, pair, &model->partition_workloads) {
         if (wg_partition_workload_is_live(pair))
             pair->occupied_ns = model->now_ns;
 
@@ -228,7 +217,7 @@ void wg_partition_workloads_settle(struct wg_model *model)
             settle_partition_workload(model, pair);
         } else {
             wg_workload_unref(pair->workload);
-            wg_partition_workload_free(WG_STEAL(model->partition_workloads.items[i]));
+            wg_partition_workload_free(WG_TAKE(pair, &model->partition_workloads));
         }
     }
     wg_list_compact(&model->partition_workloads);

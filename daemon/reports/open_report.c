@@ -63,15 +63,11 @@ static struct wg_partition_totals *add_totals(struct wg_open_report *report,
 static double seconds_since_arrival(const struct wg_partition_workload *pair,
                                     const struct wg_step *step)
 {
-    const struct wg_list *processes = &pair->partition->process_list;
     uint64_t arrival_ns = step->model->now_ns - WG_MILLISECOND;
 
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct wg_partition_process *process = processes->items[i];
-
+    WG_EACH(const struct wg_partition_process *, process, &pair->partition->process_list)
         if (process->partition_workload == pair && process->kfd.queues_changed_ns != 0)
             arrival_ns = WG_MIN(arrival_ns, process->kfd.queues_changed_ns);
-    }
     return fmin(wg_seconds(step->model->now_ns - arrival_ns), step->seconds);
 }
 
@@ -154,11 +150,9 @@ static int compare_row(const void *row, const void *noted)
 
 void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding)
 {
-    size_t index;
     struct wg_noted_finding *noted =
-        wg_list_find(&report->findings, finding->row, compare_row, &index);
+        wg_list_get(&report->findings, finding->row, compare_row, sizeof(*noted));
 
-    noted = noted ?: wg_list_insert_new(&report->findings, index, sizeof(*noted));
     if (!noted) {
         report->missed = true;
         return;

@@ -18,12 +18,9 @@ static json_t *addresses_json(const struct wg_model *model, uint64_t gpus)
 {
     json_t *array = json_array();
 
-    for (size_t i = 0; i < model->gpus_by_address.count; i++) {
-        const struct wg_gpu *gpu = model->gpus_by_address.items[i];
-
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
         if (gpus >> gpu->record.gpu & 1)
             array = wg_json_plus(array, wg_json_new_text(gpu->record.pci));
-    }
     return array;
 }
 
@@ -31,8 +28,7 @@ static json_t *findings_json(const struct wg_model *model, const struct wg_open_
 {
     json_t *array = json_array();
 
-    for (size_t i = 0; i < report->findings.count; i++) {
-        const struct wg_noted_finding *noted = report->findings.items[i];
+    WG_EACH(const struct wg_noted_finding *, noted, &report->findings) {
         const struct wg_json_member members[] = {
             { "finding", json_string(noted->row->name) },
             { "subject", json_string(wg_subject_name(noted->row->subject)) },

@@ -63,8 +63,8 @@ bool wg_boards_take_changes(struct wg_boards *boards, bool all, json_t **ret)
 {
     bool any = boards->dropped.count > 0;
 
-    for (size_t i = 0; i < boards->dropped.count; i++)
-        add_change(ret, boards->dropped.items[i], json_null());
+    WG_EACH(const struct wg_stored_board *, board, &boards->dropped)
+        add_change(ret, board, json_null());
     wg_list_free(&boards->dropped, free_board);
 
     WG_EACH(struct wg_stored_board *, board, &boards->list) {

@@ -403,9 +403,9 @@ int wg_store_clear(struct wg_store *store, const char *name, double now)
 
     if (store->is_loading)
         return -EAGAIN;
-    for (size_t i = 0; i < store->boards.list.count; i++) {
-        if (wg_stored_board_is_called(store->boards.list.items[i], name)) {
-            wg_incidents_clear(store->boards.list.items[i], now);
+    WG_EACH(struct wg_stored_board *, board, &store->boards.list) {
+        if (wg_stored_board_is_called(board, name)) {
+            wg_incidents_clear(board, now);
             r = 0;
         }
     }

@@ -45,3 +45,6 @@ void wg_list_free(struct wg_list *list, void (*free_item)(void *));
         for (type each; each##_at < (list)->count && (each = (list)->items[each##_at], true);      \
              each##_at++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Inside WG_EACH, this takes the item out, and leaves a NULL for wg_list_compact. */
+#define WG_TAKE(each, list) WG_STEAL((list)->items[each##_at])
