@@ -180,7 +180,7 @@ static void describe_collector_state(struct writer *writer, const void *entity)
 
     put(writer, wg_collector_name(state->collector));
     put(writer, state->gpu ? state->gpu->record.pci : NULL);
-    put(writer, wg_status_name(wg_cause_describe(state->cause)->status));
+    put(writer, wg_status_name(wg_status_of(state)));
 }
 
 static void describe_collector(struct writer *writer, const void *totals)

@@ -73,16 +73,11 @@ static void export_findings(struct wg_output *output)
     WG_EACH(const struct wg_finding *, finding, &output->findings->raised)
         if (!finding->place.workload || of_workloads++ < output->model->config->workload_limit)
             export(output, WG_ENTITY_FINDING, finding);
-    WG_EACH(const struct wg_gpu *, gpu, &output->model->served[WG_ENTITY_GPU])
-        export(output, WG_ENTITY_GPU_HEALTH, &output->findings->health[gpu->record.gpu]);
-}
-
-static void export_incidents(struct wg_output *output)
-{
     WG_EACH(const struct wg_gpu *, gpu, &output->model->served[WG_ENTITY_GPU]) {
         const struct wg_gpu_history *history = &output->findings->history.gpus[gpu->record.gpu];
 
-        for (size_t row = 0; history->counts && row < WG_FINDING_COUNT; row++)
+        export(output, WG_ENTITY_GPU_HEALTH, &output->findings->health[gpu->record.gpu]);
+        for (size_t row = 0; row < WG_FINDING_COUNT; row++)
             if (history->counts[row].count > 0)
                 export(output, WG_ENTITY_INCIDENT_COUNT, &history->counts[row]);
     }
@@ -107,7 +102,6 @@ void wg_output_update(struct wg_output *output)
     export_processes(output);
     export_workloads(output);
     export_findings(output);
-    export_incidents(output);
     export(output, WG_ENTITY_OUTPUT, output);
     wg_side_sweep(&output->exported_by_id);
 }

@@ -14,12 +14,6 @@
 #define REPEATED_FAULTS 2
 #define REPEATED_RESETS 3
 
-void wg_board_history_release(struct wg_board_history *history)
-{
-    for (size_t i = 0; i < WG_MAX_GPUS; i++)
-        free(history->gpus[i].counts);
-}
-
 static json_t *with_known(json_t *facts, const char *key, const char *text)
 {
     return text[0] ? wg_json_with(facts, key, json_string(text)) : facts;
@@ -27,28 +21,18 @@ static json_t *with_known(json_t *facts, const char *key, const char *text)
 
 static json_t *facts_of(const struct wg_board_history *history, const struct wg_gpu *gpu)
 {
-    const struct wg_readings *readings = &gpu->readings;
     json_t *facts = json_pack("{ss ss}", "gpu", gpu->record.pci, "boot_id", history->boot_id);
     json_auto_t *firmware = json_object();
-    const char *labels[WG_MAX_READING_LABELS];
 
     facts = with_known(facts, "serial", gpu->identity.serial);
     facts = with_known(facts, "unique_id", gpu->identity.unique_id);
     facts = with_known(facts, "model", gpu->identity.model);
     facts = with_known(facts, "vbios", gpu->identity.vbios);
 
-    for (size_t i = readings->starts[WG_READING_BOARD_INFO];
-         i < readings->starts[WG_READING_BOARD_INFO + 1]; i++) {
-        wg_series_labels(readings, &readings->series[i], labels);
-        if (wg_series_value(&readings->series[i], false) == 1)
-            facts = with_known(facts, "part_number", labels[0]);
-    }
-    for (size_t i = readings->starts[WG_READING_FIRMWARE_INFO];
-         i < readings->starts[WG_READING_FIRMWARE_INFO + 1]; i++) {
-        wg_series_labels(readings, &readings->series[i], labels);
-        if (wg_series_value(&readings->series[i], false) == 1)
-            json_object_set_new(firmware, labels[0], json_string(labels[1]));
-    }
+    for (struct wg_reading_cursor each = { gpu, WG_READING_BOARD_INFO }; wg_reading_next(&each);)
+        facts = with_known(facts, "part_number", each.labels[0]);
+    for (struct wg_reading_cursor each = { gpu, WG_READING_FIRMWARE_INFO }; wg_reading_next(&each);)
+        json_object_set_new(firmware, each.labels[0], json_string(each.labels[1]));
     return json_object_size(firmware) > 0 ? wg_json_with(facts, "firmware", WG_STEAL(firmware))
                                           : facts;
 }
@@ -102,13 +86,9 @@ static void count_incidents(struct wg_gpu_history *own, const struct wg_boards *
     for (size_t i = 0; i < WG_FINDING_COUNT; i++) {
         unsigned count = board ? wg_incidents_count(board, wg_finding_rows[i].name, now) : 0;
 
-        if (count > 0 && !own->counts)
-            own->counts = calloc(WG_FINDING_COUNT, sizeof(*own->counts));
-        if (own->counts) {
-            wg_entity_identify(&own->counts[i].entity);
-            own->counts[i] = (struct wg_incident_count){ own->counts[i].entity, count, gpu,
-                                                         &wg_finding_rows[i] };
-        }
+        wg_entity_identify(&own->counts[i].entity);
+        own->counts[i] =
+            (struct wg_incident_count){ own->counts[i].entity, count, gpu, &wg_finding_rows[i] };
     }
 }
 
@@ -125,27 +105,17 @@ static void recount(struct wg_board_history *history, const struct wg_model *mod
     history->counted_ns = model->now_ns;
 }
 
-static void note_presence(const struct wg_boards *boards, const struct wg_model *model)
-{
-    WG_EACH(struct wg_stored_board *, board, &boards->list) {
-        board->is_present = false;
-        for (size_t i = 0;
-             board->address[0] && i < model->served[WG_ENTITY_GPU].count && !board->is_present;
-             i++) {
-            const struct wg_gpu *gpu = model->served[WG_ENTITY_GPU].items[i];
-
-            board->is_present = gpu->present && strcmp(gpu->record.pci, board->address) == 0;
-        }
-    }
-}
-
 void wg_board_history_prepare(struct wg_board_history *history, const struct wg_model *model)
 {
     wg_store_update(history->store);
     if (model->one_shot || wg_store_is_loading(history->store))
         return;
 
-    note_presence(wg_store_boards(history->store), model);
+    WG_EACH(struct wg_stored_board *, board, &wg_store_boards(history->store)->list) {
+        const struct wg_gpu *gpu = wg_gpu_at(model, board->address);
+
+        board->is_present = gpu && gpu->present;
+    }
     WG_EACH(const struct wg_gpu *, gpu, &model->served[WG_ENTITY_GPU])
         identify(history, model, gpu);
     recount(history, model);

@@ -16,7 +16,7 @@ struct wg_incident_count {
 struct wg_gpu_history {
     bool is_identified, has_open_incidents;
     unsigned faults, resets;
-    struct wg_incident_count *counts; /* It has one for each row, or is NULL while all are 0. */
+    struct wg_incident_count counts[WG_FINDING_COUNT];
 
     /* The board is looked up again when one of these has changed. */
     uint64_t loads, gpu_version, identity_runs;
@@ -40,8 +40,6 @@ void wg_board_history_record(struct wg_findings *findings);
 /* Whether the store is still being read, or a GPU may yet turn out to be a board that is out. */
 bool wg_board_history_is_pending(const struct wg_board_history *history,
                                  const struct wg_model *model);
-
-void wg_board_history_release(struct wg_board_history *history);
 
 /* Returns seconds since 1970 in whole milliseconds, which the store's text holds exactly. */
 static inline double wg_timestamp(uint64_t wall_ns)

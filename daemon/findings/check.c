@@ -9,8 +9,6 @@
 #include "daemon/model/workload_copies.h"
 #include "wavegauge/text.h"
 
-#define LOAD_RATIO 0.5
-
 /* Clients join summaries with semicolons, and a name from outside may have been cut anywhere. */
 WG_PRINTF(2, 0)
 static void add_to_summary(struct wg_check *check, const char *format, va_list arguments)
@@ -144,25 +142,4 @@ void wg_rank_workloads(struct wg_check *check,
     WG_EACH(const struct wg_partition_workload *, pair, &ranked)
         wg_name_in_finding(check, pair->workload);
     wg_list_free(&ranked, NULL);
-}
-
-bool wg_is_under_load(const struct wg_gpu *gpu)
-{
-    return wg_reading_value(gpu, WG_READING_BUSY, "") > LOAD_RATIO;
-}
-
-const struct wg_gpu *wg_next_sibling(const struct wg_check *check, size_t *cursor)
-{
-    const struct wg_list *gpus = &check->model->gpus_by_address;
-    const struct wg_gpu *gpu = check->place.gpu;
-
-    while (*cursor < gpus->count) {
-        const struct wg_gpu *other = gpus->items[(*cursor)++];
-
-        /* Cards of one architecture differ, so one whose model is unknown has no sibling. */
-        if (other == gpu || (other->up == 1 && gpu->identity.model[0] &&
-                             strcmp(other->identity.model, gpu->identity.model) == 0))
-            return other;
-    }
-    return NULL;
 }

@@ -68,11 +68,6 @@ void wg_name_in_finding(struct wg_check *check, const struct wg_workload *worklo
 void wg_rank_workloads(struct wg_check *check,
                        double (*weigh)(const struct wg_partition_workload *pair), double least);
 
-bool wg_is_under_load(const struct wg_gpu *gpu);
-
-/* The other GPUs of the same model that are up, and this one: each from `*cursor`, at first 0. */
-const struct wg_gpu *wg_next_sibling(const struct wg_check *check, size_t *cursor);
-
 /* As a server's GPU does. */
 static inline bool wg_counts_ecc(const struct wg_gpu *gpu)
 {

@@ -61,21 +61,13 @@ static enum wg_answer raise_if_logged(struct wg_check *check, enum wg_logged_fau
                : wg_raise_unprefixed(check, "a GPU that the kernel does not name %s", predicate);
 }
 
-static bool is_listed(const struct wg_model *model, const char *pci)
-{
-    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
-        if (strcmp(gpu->record.pci, pci) == 0)
-            return true;
-    return false;
-}
-
 /* Only the log remembers a GPU that left the bus before the daemon started. */
 static enum wg_answer check_unlisted_gpus(struct wg_check *check)
 {
     char addresses[WG_NAME_SIZE] = "";
 
     WG_EACH(const struct wg_gpu_log *, log, &check->model->logs)
-        if (log->state.left_the_bus && !is_listed(check->model, log->state.pci))
+        if (log->state.left_the_bus && !wg_gpu_at(check->model, log->state.pci))
             wg_add_word(addresses, sizeof(addresses), log->state.pci);
     return addresses[0] ? wg_raise_unprefixed(check, "%s left the bus in this boot", addresses)
                         : WG_NO;

@@ -19,9 +19,6 @@ void wg_findings_release(struct wg_findings *findings)
     wg_list_free(&findings->raised, NULL);
     wg_list_free(&findings->scratch_workloads, NULL);
     wg_event_log_release(&findings->events);
-    wg_board_history_release(&findings->history);
-    for (size_t i = 0; i < WG_MAX_GPUS; i++)
-        free(findings->trends[i]);
 }
 
 /* A hardware finding names the jobs that it may have hurt, and a workload's names the workload. */
@@ -113,8 +110,6 @@ static void take_doubt(struct wg_findings *findings, const struct wg_finding_row
 static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
                 struct wg_place place, const struct wg_activity *activity)
 {
-    static const struct wg_trends nothing_known;
-    const struct wg_trends *trends = place.gpu ? findings->trends[place.gpu->record.gpu] : NULL;
     enum wg_answer answer = WG_CANNOT_TELL;
     struct wg_check check = {
         .model = findings->model,
@@ -123,7 +118,7 @@ static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
         .history = &findings->history,
         .place = place,
         .activity = activity,
-        .trends = trends ? trends : &nothing_known,
+        .trends = place.gpu ? &findings->trends[place.gpu->record.gpu] : NULL,
         .workloads = &findings->scratch_workloads,
     };
 
@@ -183,16 +178,6 @@ static void drop_what_has_ended(struct wg_findings *findings, const struct wg_fi
         wg_list_compact(&findings->all);
 }
 
-static void follow_trends(struct wg_findings *findings, const struct wg_model *model)
-{
-    for (size_t i = 0; i < WG_MAX_GPUS; i++) {
-        if (model->gpus[i] && !findings->trends[i])
-            findings->trends[i] = calloc(1, sizeof(struct wg_trends));
-        if (findings->trends[i])
-            wg_trends_follow(findings->trends[i], model->gpus[i]);
-    }
-}
-
 static void list_raised(struct wg_findings *findings)
 {
     struct wg_list *raised = &findings->raised;
@@ -211,7 +196,8 @@ void wg_findings_update(struct wg_findings *findings, const struct wg_model *mod
     findings->model = model;
     findings->activities = activities;
     findings->round++;
-    follow_trends(findings, model);
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
+        wg_trends_follow(&findings->trends[gpu->record.gpu], gpu);
     wg_board_history_prepare(&findings->history, model);
 
     for (const struct wg_finding_row *row = wg_finding_rows;

@@ -28,7 +28,7 @@ struct wg_findings {
     struct wg_list all; /* They are sorted by row and place, whether raised or not. */
     struct wg_list scratch_workloads;
     struct wg_event_log events;
-    struct wg_trends *trends[WG_MAX_GPUS];
+    struct wg_trends trends[WG_MAX_GPUS];
     uint64_t round;
     bool was_ready;
 };

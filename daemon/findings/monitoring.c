@@ -11,16 +11,11 @@ static const struct wg_collector_state *states_of(const struct wg_check *check)
     return check->place.gpu ? check->place.gpu->collector_states : check->model->collector_states;
 }
 
-static enum wg_status status_of(const struct wg_collector_state *state)
-{
-    return wg_cause_describe(state->cause)->status;
-}
-
 static bool has_status(const struct wg_model *model, const struct wg_collector_state *state)
 {
     return (model->config->enabled[state->collector] ||
             state->collector == WG_COLLECTOR_TOPOLOGY) &&
-           (state->reporting || status_of(state) == WG_STATUS_STUCK);
+           (state->reporting || wg_status_of(state) == WG_STATUS_STUCK);
 }
 
 static bool watches_hardware(enum wg_collector collector)
@@ -31,8 +26,9 @@ static bool watches_hardware(enum wg_collector collector)
 
 static const char *reason_of(const struct wg_collector_state *state)
 {
-    bool is_working = status_of(state) == WG_STATUS_OK || status_of(state) == WG_STATUS_IDLE ||
-                      status_of(state) == WG_STATUS_ASLEEP;
+    bool is_working = wg_status_of(state) == WG_STATUS_OK ||
+                      wg_status_of(state) == WG_STATUS_IDLE ||
+                      wg_status_of(state) == WG_STATUS_ASLEEP;
 
     return is_working ? "the next reading is overdue" : wg_cause_describe(state->cause)->reason;
 }
@@ -41,7 +37,7 @@ static const char *reason_of(const struct wg_collector_state *state)
  */
 static bool is_refused_by_a_gate(const struct wg_collector_state *state)
 {
-    if (status_of(state) != WG_STATUS_UNSAFE || state->cause == WG_CAUSE_NO_RESET_PROBE)
+    if (wg_status_of(state) != WG_STATUS_UNSAFE || state->cause == WG_CAUSE_NO_RESET_PROBE)
         return false;
     return state->cause == WG_CAUSE_POWER_UNKNOWN ||
            state->age_seconds > 2 * wg_seconds(state->period_ns);
@@ -61,12 +57,12 @@ static const char *list_silent_collectors(struct wg_check *check, bool of_hardwa
 
     for (const struct wg_collector_state *state = states_of(check);
          state < states_of(check) + WG_COLLECTOR_COUNT; state++) {
-        bool is_stuck = status_of(state) == WG_STATUS_STUCK;
+        bool is_stuck = wg_status_of(state) == WG_STATUS_STUCK;
 
         /* A job can block every read of its own memory and files, which is no fault of the node's.
          */
         if ((state->collector == WG_COLLECTOR_RINGS || state->collector == WG_COLLECTOR_RANKS) &&
-            status_of(state) != WG_STATUS_DENIED)
+            wg_status_of(state) != WG_STATUS_DENIED)
             continue;
 
         /* Whichever read is stuck, a GPU's readings are no longer served. */
@@ -81,8 +77,8 @@ static const char *list_silent_collectors(struct wg_check *check, bool of_hardwa
             reason = reason_of(state);
 
         /* Only a read error may pass by itself, so the other causes need no wait. */
-        check->at_once |= is_stuck || status_of(state) == WG_STATUS_DENIED ||
-                          (of_hardware && status_of(state) != WG_STATUS_ERROR);
+        check->at_once |= is_stuck || wg_status_of(state) == WG_STATUS_DENIED ||
+                          (of_hardware && wg_status_of(state) != WG_STATUS_ERROR);
     }
     return reason;
 }
@@ -92,7 +88,7 @@ static bool lacks_sensors(const struct wg_model *model, const struct wg_gpu *gpu
     const struct wg_collector_state *sensors = &gpu->collector_states[WG_COLLECTOR_SENSORS];
 
     return has_status(model, sensors) &&
-           (status_of(sensors) == WG_STATUS_UNSUPPORTED ||
+           (wg_status_of(sensors) == WG_STATUS_UNSUPPORTED ||
             (sensors->cause == WG_CAUSE_NONE && !wg_has_had(gpu, WG_READING_TEMPERATURE) &&
              !wg_has_had(gpu, WG_READING_BUSY)));
 }
@@ -134,7 +130,7 @@ static void find_lacking_access(const struct wg_model *model,
         if (!has_status(model, state) || !wg_cause_concerns_pod(state->cause))
             continue;
         lacks_access[state->collector] = true;
-        if (*worst == WG_CAUSE_NONE || (status_of(state) == WG_STATUS_DENIED &&
+        if (*worst == WG_CAUSE_NONE || (wg_status_of(state) == WG_STATUS_DENIED &&
                                         wg_cause_describe(*worst)->status != WG_STATUS_DENIED))
             *worst = state->cause;
     }
@@ -223,7 +219,7 @@ static const char *why_queues_are_unseen(const struct wg_check *check)
     if (!check->model->processes_known)
         return "the processes cannot be listed";
     if (!reads_rings && slots->reporting &&
-        (slots->up != 1 || status_of(slots) == WG_STATUS_UNSAFE))
+        (slots->up != 1 || wg_status_of(slots) == WG_STATUS_UNSAFE))
         return reason_of(slots);
     return NULL;
 }
@@ -292,8 +288,8 @@ static bool is_not_offered(const struct wg_check *check, enum wg_collector colle
 {
     const struct wg_collector_state *state = &states_of(check)[collector];
 
-    return has_status(check->model, state) &&
-           (status_of(state) == WG_STATUS_UNSUPPORTED || state->cause == WG_CAUSE_NO_RESET_PROBE);
+    return has_status(check->model, state) && (wg_status_of(state) == WG_STATUS_UNSUPPORTED ||
+                                               state->cause == WG_CAUSE_NO_RESET_PROBE);
 }
 
 enum wg_answer wg_check_not_offered(struct wg_check *check)

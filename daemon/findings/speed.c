@@ -8,41 +8,34 @@
 #define THROTTLED_SHARE 0.25
 #define FIRST_GENERATION_RATE 2.5e9
 #define ALIKE_CAP_RATIO 0.95
+#define LOAD_RATIO 0.5
 
-/* Each of a gauge's series that is served, from `*cursor`, at first 0. Returns its value, or NAN
- * after the last. */
-static double next_series(const struct wg_gpu *gpu, enum wg_reading reading, size_t *cursor,
-                          const char *ret_labels[WG_MAX_READING_LABELS])
+static bool is_under_load(const struct wg_gpu *gpu)
 {
-    const struct wg_readings *readings = &gpu->readings;
+    return wg_reading_value(gpu, WG_READING_BUSY, "") > LOAD_RATIO;
+}
 
-    while (readings->starts[reading] + *cursor < readings->starts[reading + 1]) {
-        const struct wg_reading_series *series =
-            &readings->series[readings->starts[reading] + (*cursor)++];
-        double value = wg_series_value(series, false);
-
-        if (!isnan(value)) {
-            wg_series_labels(readings, series, ret_labels);
-            return value;
-        }
-    }
-    return NAN;
+/* A GPU is its own sibling, and so is each one of its model that is up. Cards of one architecture
+ * differ, so a GPU whose model is unknown has no other. */
+static bool is_sibling(const struct wg_gpu *gpu, const struct wg_gpu *other)
+{
+    return other == gpu || (other->up == 1 && gpu->identity.model[0] &&
+                            strcmp(other->identity.model, gpu->identity.model) == 0);
 }
 
 enum wg_answer wg_check_overheated(struct wg_check *check)
 {
     const struct wg_gpu *gpu = check->place.gpu;
     enum wg_answer answer = WG_CANNOT_TELL;
-    const char *labels[WG_MAX_READING_LABELS];
-    double limit;
+    struct wg_reading_cursor each = { gpu, WG_READING_TEMPERATURE_LIMIT };
 
-    for (size_t cursor = 0;
-         !isnan(limit = next_series(gpu, WG_READING_TEMPERATURE_LIMIT, &cursor, labels));) {
-        double celsius = wg_reading_value(gpu, WG_READING_TEMPERATURE, labels[0]);
+    while (wg_reading_next(&each)) {
+        const char *sensor = each.labels[0];
+        double limit = each.value, celsius = wg_reading_value(gpu, WG_READING_TEMPERATURE, sensor);
 
         if (limit > 0 && celsius - limit > check->badness) {
             check->badness = celsius - limit;
-            answer = wg_raise(check, "has its %s at %.0f C, over the limit of %.0f C", labels[0],
+            answer = wg_raise(check, "has its %s at %.0f C, over the limit of %.0f C", sensor,
                               celsius, limit);
         } else if (answer == WG_CANNOT_TELL) {
             answer = wg_no_unless_absent(celsius);
@@ -66,7 +59,7 @@ enum wg_answer wg_check_throttled(struct wg_check *check)
     const struct wg_gpu *gpu = check->place.gpu;
     char causes[WG_NAME_SIZE] = "";
 
-    if (!wg_is_under_load(gpu))
+    if (!is_under_load(gpu))
         return WG_CANNOT_TELL;
 
     /* A busy GPU at its power cap is working as designed, unless that halves its clock. */
@@ -86,34 +79,28 @@ enum wg_answer wg_check_throttled(struct wg_check *check)
 
 enum wg_answer wg_check_xgmi_link_down(struct wg_check *check)
 {
-    const char *labels[WG_MAX_READING_LABELS];
+    struct wg_reading_cursor link = { check->place.gpu, WG_READING_XGMI_LINK_UP };
+    enum wg_answer answer = WG_CANNOT_TELL;
     char links[WG_NAME_SIZE] = "";
-    bool known = false;
-    double up;
 
-    for (size_t cursor = 0;
-         !isnan(up = next_series(check->place.gpu, WG_READING_XGMI_LINK_UP, &cursor, labels));) {
-        known = true;
-        if (up == 0) {
-            wg_add_word(links, sizeof(links), labels[0]);
+    for (; wg_reading_next(&link); answer = WG_NO) {
+        if (link.value == 0) {
+            wg_add_word(links, sizeof(links), link.labels[0]);
             check->badness++;
         }
     }
-    if (!links[0])
-        return known ? WG_NO : WG_CANNOT_TELL;
-    return wg_raise(check, "has XGMI link%s %s down", wg_plural(check->badness), links);
+    return links[0] ? wg_raise(check, "has XGMI link%s %s down", wg_plural(check->badness), links)
+                    : answer;
 }
 
 /* The card's own maximum says nothing of the slot, which may well be of an older generation. */
 static bool is_link_slow(const struct wg_check *check, double rate)
 {
-    const struct wg_gpu *sibling;
-
     if (rate <= FIRST_GENERATION_RATE)
         return rate < wg_reading_value(check->place.gpu, WG_READING_PCIE_MAX_RATE, "");
-    for (size_t cursor = 0;
-         wg_counts_ecc(check->place.gpu) && (sibling = wg_next_sibling(check, &cursor));)
-        if (rate < wg_reading_value(sibling, WG_READING_PCIE_RATE, ""))
+    WG_EACH(const struct wg_gpu *, other, &check->model->gpus_by_address)
+        if (wg_counts_ecc(check->place.gpu) && is_sibling(check->place.gpu, other) &&
+            rate < wg_reading_value(other, WG_READING_PCIE_RATE, ""))
             return true;
     return false;
 }
@@ -123,7 +110,7 @@ enum wg_answer wg_check_pcie_degraded(struct wg_check *check)
     const struct wg_gpu *gpu = check->place.gpu;
 
     /* An idle link slows down to save power. */
-    if (!wg_is_under_load(gpu))
+    if (!is_under_load(gpu))
         return WG_CANNOT_TELL;
 
     /* A desktop's slots are often narrower than the card. */
@@ -152,20 +139,19 @@ enum wg_answer wg_check_power_cap_differs(struct wg_check *check)
 {
     double cap = wg_reading_value(check->place.gpu, WG_READING_POWER_CAP, ""), usual = 0;
     size_t alike = 0, unlike = 0;
-    const struct wg_gpu *sibling;
 
     if (!(cap > 0))
         return WG_CANNOT_TELL;
-    for (size_t cursor = 0; (sibling = wg_next_sibling(check, &cursor));) {
-        double other = wg_reading_value(sibling, WG_READING_POWER_CAP, "");
+    WG_EACH(const struct wg_gpu *, other, &check->model->gpus_by_address) {
+        double theirs = wg_reading_value(other, WG_READING_POWER_CAP, "");
 
-        if (!(other > 0))
+        if (!is_sibling(check->place.gpu, other) || !(theirs > 0))
             continue;
-        if (fmin(cap, other) >= ALIKE_CAP_RATIO * fmax(cap, other)) {
+        if (fmin(cap, theirs) >= ALIKE_CAP_RATIO * fmax(cap, theirs)) {
             alike++;
         } else {
             unlike++;
-            usual = fmax(usual, other);
+            usual = fmax(usual, theirs);
         }
     }
 
@@ -178,15 +164,16 @@ enum wg_answer wg_check_power_cap_differs(struct wg_check *check)
 
 struct limiter {
     double enabled;
-    const char *formats[WG_MAX_READING_LABELS];
+    const char *formats[2];
 };
 
 static struct limiter limiter_of(const struct wg_gpu *gpu)
 {
     struct limiter limiter = { wg_reading_value(gpu, WG_READING_PTL_STATE, "enabled"), { "", "" } };
+    struct wg_reading_cursor formats = { gpu, WG_READING_PTL_FORMAT_INFO };
 
-    if (limiter.enabled == 1)
-        next_series(gpu, WG_READING_PTL_FORMAT_INFO, &(size_t){ 0 }, limiter.formats);
+    if (limiter.enabled == 1 && wg_reading_next(&formats))
+        memcpy(limiter.formats, formats.labels, sizeof(limiter.formats));
     return limiter;
 }
 
@@ -194,13 +181,14 @@ enum wg_answer wg_check_ptl_differs(struct wg_check *check)
 {
     struct limiter ours = limiter_of(check->place.gpu);
     size_t alike = 0, all = 0;
-    const struct wg_gpu *sibling;
 
     if (isnan(ours.enabled))
         return WG_CANNOT_TELL;
-    for (size_t cursor = 0; (sibling = wg_next_sibling(check, &cursor));) {
-        struct limiter theirs = limiter_of(sibling);
+    WG_EACH(const struct wg_gpu *, other, &check->model->gpus_by_address) {
+        struct limiter theirs = limiter_of(other);
 
+        if (!is_sibling(check->place.gpu, other))
+            continue;
         all += !isnan(theirs.enabled);
         alike += theirs.enabled == ours.enabled &&
                  strcmp(theirs.formats[0], ours.formats[0]) == 0 &&

@@ -1,7 +1,5 @@
 #include "daemon/findings/trends.h"
 
-#include <string.h>
-
 #include "daemon/model/readings.h"
 
 /* A little under a minute, so that jitter cannot make it three periods of 30 s. */
@@ -11,8 +9,13 @@ const char *const wg_throttle_causes_watched[WG_THROTTLE_CAUSES_WATCHED] = {
     "thermal", "memory_thermal", "vr_thermal", "prochot", "power", "current", "other",
 };
 
-void wg_rate_follow(struct wg_rate *rate, double value, uint64_t read_ns)
+/* An absent value makes the rate unknown. */
+static void follow_reading(struct wg_rate *rate, const struct wg_gpu *gpu, enum wg_reading reading,
+                           const char *label)
 {
+    uint64_t read_ns = 0;
+    double value = wg_sum_since_load(gpu, reading, label, &read_ns);
+
     if (isnan(value) || value < rate->start_value) {
         *rate = (struct wg_rate){ 0 };
         return;
@@ -25,36 +28,6 @@ void wg_rate_follow(struct wg_rate *rate, double value, uint64_t read_ns)
     }
     rate->start_value = value;
     rate->start_ns = read_ns;
-}
-
-double wg_sum_since_load(const struct wg_gpu *gpu, enum wg_reading reading, const char *label,
-                         uint64_t *ret_read_ns)
-{
-    const struct wg_readings *readings = &gpu->readings;
-    double sum = NAN;
-
-    for (size_t i = readings->starts[reading]; i < readings->starts[reading + 1]; i++) {
-        const struct wg_reading_series *series = &readings->series[i];
-        const char *labels[WG_MAX_READING_LABELS];
-
-        wg_series_labels(readings, series, labels);
-        if (isnan(wg_series_value(series, true)) ||
-            strcmp(labels[labels[1][0] ? 1 : 0], label) != 0)
-            continue;
-        wg_add_to_sum(&sum, series->counter.raw);
-        if (ret_read_ns)
-            *ret_read_ns = series->state->window.end_ns;
-    }
-    return sum;
-}
-
-static void follow_reading(struct wg_rate *rate, const struct wg_gpu *gpu, enum wg_reading reading,
-                           const char *label)
-{
-    uint64_t read_ns = 0;
-    double value = wg_sum_since_load(gpu, reading, label, &read_ns);
-
-    wg_rate_follow(rate, value, read_ns);
 }
 
 void wg_trends_follow(struct wg_trends *trends, const struct wg_gpu *gpu)

@@ -11,9 +11,6 @@ struct wg_rate {
     bool known;
 };
 
-/* `read_ns` is when the value was read. An absent value makes the rate unknown. */
-void wg_rate_follow(struct wg_rate *rate, double value, uint64_t read_ns);
-
 static inline double wg_rate_per_second(const struct wg_rate *rate)
 {
     return rate->known ? rate->per_second : NAN;
@@ -33,8 +30,3 @@ struct wg_trends {
 };
 
 void wg_trends_follow(struct wg_trends *trends, const struct wg_gpu *gpu);
-
-/* The sum of a reading's series whose last label is this, as the driver counts them since it was
- * loaded. NAN if none is current. `ret_read_ns` may be NULL. */
-double wg_sum_since_load(const struct wg_gpu *gpu, enum wg_reading reading, const char *label,
-                         uint64_t *ret_read_ns);

@@ -17,16 +17,11 @@ static enum verdict verdict_of(const struct wg_finding_row *row)
     return row->subject == WG_SUBJECT_HARDWARE ? CRITICAL : UNKNOWN;
 }
 
-static enum wg_status status_of(const struct wg_collector_state *state)
-{
-    return wg_cause_describe(state->cause)->status;
-}
-
 /* A source is not waited for if it is turned off, or if this GPU or kernel does not offer it. */
 static bool is_exempt(const struct wg_model *model, const struct wg_collector_state *state)
 {
-    return !model->config->enabled[state->collector] || status_of(state) == WG_STATUS_UNSUPPORTED ||
-           state->cause == WG_CAUSE_NO_RESET_PROBE;
+    return !model->config->enabled[state->collector] ||
+           wg_status_of(state) == WG_STATUS_UNSUPPORTED || state->cause == WG_CAUSE_NO_RESET_PROBE;
 }
 
 bool wg_are_error_counts_unread(const struct wg_model *model, const struct wg_gpu *gpu)
@@ -41,7 +36,7 @@ static bool is_up_to_date(const struct wg_model *model, const struct wg_collecto
     if (!model->config->enabled[state->collector])
         return true;
     return state->reporting &&
-           (is_exempt(model, state) || (state->up == 1 && status_of(state) != WG_STATUS_UNSAFE));
+           (is_exempt(model, state) || (state->up == 1 && wg_status_of(state) != WG_STATUS_UNSAFE));
 }
 
 /* Whether each source that could show the GPU to be sick has been read since it last changed. */

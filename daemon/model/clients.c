@@ -90,7 +90,7 @@ void wg_apply_clients(struct wg_incoming_run *incoming)
 {
     struct wg_model *model = incoming->model;
     struct wg_record_process identity = { .uid = WG_NO_UID };
-    enum wg_status status = wg_cause_describe(incoming->state->cause)->status;
+    enum wg_status status = wg_status_of(incoming->state);
     bool can_tell =
         status != WG_STATUS_ERROR && status != WG_STATUS_STUCK && status != WG_STATUS_UNSAFE;
     uint64_t newest_id = model->newest_client_id;

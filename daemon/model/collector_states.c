@@ -19,14 +19,9 @@ void wg_collector_states_release(struct wg_collector_state *collector_states)
         free(collector_states[i].detail);
 }
 
-static enum wg_status status_of(const struct wg_collector_state *state)
-{
-    return wg_cause_describe(state->cause)->status;
-}
-
 static void set_cause(struct wg_collector_state *state, enum wg_cause cause)
 {
-    state->entity.version += wg_cause_describe(cause)->status != status_of(state);
+    state->entity.version += wg_cause_describe(cause)->status != wg_status_of(state);
     state->cause = cause;
     free(WG_STEAL(state->detail));
 }
@@ -49,7 +44,7 @@ void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
     state->reporting = true;
     state->runs++;
 
-    enum wg_status status = status_of(state);
+    enum wg_status status = wg_status_of(state);
     bool is_error = status == WG_STATUS_ERROR || status == WG_STATUS_STUCK;
     state->failing =
         (is_error || status == WG_STATUS_DENIED) && header->probe != WG_PROBE_RESETTING;
@@ -113,7 +108,7 @@ static void note_period(struct wg_collector_totals *totals, const struct wg_coll
 static void settle_collector_state(struct wg_model *model, struct wg_collector_state *state)
 {
     struct wg_collector_totals *totals = &model->collectors[state->collector];
-    enum wg_status status = status_of(state);
+    enum wg_status status = wg_status_of(state);
 
     if (!state->reporting && status != WG_STATUS_STUCK)
         return;

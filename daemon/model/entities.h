@@ -3,6 +3,7 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "daemon/model/entities/collector.h"
 #include "daemon/model/entities/event.h"
@@ -70,6 +71,22 @@ static inline unsigned wg_gpu_count_nodes(const struct wg_gpu *gpu)
         count += gpu->partitions[i] && gpu->partitions[i]->exists &&
                  gpu->partitions[i]->record.gpu_id != 0;
     return count;
+}
+
+/* Returns NULL if no GPU has ever had this address. */
+static inline const struct wg_gpu *wg_gpu_at(const struct wg_model *model, const char *pci)
+{
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
+        if (strcmp(gpu->record.pci, pci) == 0)
+            return gpu;
+    return NULL;
+}
+
+/* Orders partitions by their GPUs' addresses, and then by number. */
+static inline int wg_partition_compare(const struct wg_partition *a, const struct wg_partition *b)
+{
+    return a->gpu != b->gpu ? strcmp(a->gpu->record.pci, b->gpu->record.pci)
+                            : WG_ORDER(a->record.partition, b->record.partition);
 }
 
 static inline bool wg_is_fresh(const struct wg_model *model, const struct wg_window *window)

@@ -69,17 +69,14 @@ void wg_apply_logs(struct wg_incoming_run *incoming)
 
 static bool has_value(const struct wg_gpu *gpu, enum wg_reading reading)
 {
-    for (size_t i = gpu->readings.starts[reading]; i < gpu->readings.starts[reading + 1]; i++)
-        if (!isnan(wg_series_value(&gpu->readings.series[i], false)))
-            return true;
-    return false;
+    return wg_reading_next(&(struct wg_reading_cursor){ gpu, reading });
 }
 
 /* The power firmware misses an answer now and then. It is dead if the sensors stay away too. */
 static void follow_firmware(const struct wg_model *model, struct wg_gpu *gpu)
 {
     const struct wg_collector_state *sensors = &gpu->collector_states[WG_COLLECTOR_SENSORS];
-    enum wg_status status = wg_cause_describe(sensors->cause)->status;
+    enum wg_status status = wg_status_of(sensors);
     struct wg_gpu_life *life = &gpu->life;
 
     wg_collector_states_check_time(model, gpu->collector_states);

@@ -132,7 +132,7 @@ static bool is_watched(const struct wg_model *model, const struct wg_partition_p
     if (source == WG_RULE_COUNTED_FROM_SDMA_TIME)
         return sdma->current && !counter->failed &&
                (counter->read_ns >= sdma->window.start_ns || sdma->skipped ||
-                (!sdma->failing && wg_cause_describe(sdma->cause)->status != WG_STATUS_UNSAFE));
+                (!sdma->failing && wg_status_of(sdma) != WG_STATUS_UNSAFE));
     return !counter->failed;
 }
 

@@ -161,3 +161,34 @@ double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const
             return wg_series_value(&readings->series[i], kinds[reading].counter);
     return NAN;
 }
+
+bool wg_reading_next(struct wg_reading_cursor *cursor)
+{
+    const struct wg_readings *readings = &cursor->gpu->readings;
+    const uint16_t *start = &readings->starts[cursor->reading];
+
+    while (start[0] + cursor->passed < start[1]) {
+        cursor->series = &readings->series[start[0] + cursor->passed++];
+        cursor->value = wg_series_value(cursor->series, kinds[cursor->reading].counter);
+        if (!isnan(cursor->value)) {
+            wg_series_labels(readings, cursor->series, cursor->labels);
+            return true;
+        }
+    }
+    return false;
+}
+
+double wg_sum_since_load(const struct wg_gpu *gpu, enum wg_reading reading, const char *label,
+                         uint64_t *ret_read_ns)
+{
+    double sum = NAN;
+
+    for (struct wg_reading_cursor each = { gpu, reading }; wg_reading_next(&each);) {
+        if (strcmp(each.labels[each.labels[1][0] ? 1 : 0], label) != 0)
+            continue;
+        wg_add_to_sum(&sum, each.series->counter.raw);
+        if (ret_read_ns)
+            *ret_read_ns = each.series->state->window.end_ns;
+    }
+    return sum;
+}

@@ -11,6 +11,24 @@ void wg_readings_may_start_anew(struct wg_readings *readings);
 /* What is served of the first series whose first label is this, or NAN. "" is for no label. */
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
 
+/* Returns the sum of the series whose last label is this, as the driver counts them since it was
+ * loaded, or NAN if none is current. `ret_read_ns` may be NULL. */
+double wg_sum_since_load(const struct wg_gpu *gpu, enum wg_reading reading, const char *label,
+                         uint64_t *ret_read_ns);
+
+/* Walks those series of a reading that are served. Set the first two members, and zero the rest. */
+struct wg_reading_cursor {
+    const struct wg_gpu *gpu;
+    enum wg_reading reading;
+    size_t passed;
+
+    const struct wg_reading_series *series;
+    double value;
+    const char *labels[WG_MAX_READING_LABELS];
+};
+
+bool wg_reading_next(struct wg_reading_cursor *cursor);
+
 /* Whether the GPU has given this reading, even if that is not current. */
 static inline bool wg_has_had(const struct wg_gpu *gpu, enum wg_reading reading)
 {

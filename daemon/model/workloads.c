@@ -13,13 +13,9 @@
 static int compare_partition_workloads(const void *first, const void *second)
 {
     const struct wg_partition_workload *a = first, *b = second;
-    const struct wg_partition *p = a->partition, *q = b->partition;
 
-    if (p->gpu != q->gpu)
-        return strcmp(p->gpu->record.pci, q->gpu->record.pci);
-    if (p != q)
-        return WG_ORDER(p->record.partition, q->record.partition);
-    return wg_workload_compare(a->workload, b->workload);
+    return wg_partition_compare(a->partition, b->partition)
+               ?: wg_workload_compare(a->workload, b->workload);
 }
 
 struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kind kind,

@@ -104,21 +104,13 @@ static int write_stored(const struct wg_list *stored, struct listing *listing)
     return 0;
 }
 
-static bool has_gpu(const struct wg_model *model, const char *address)
-{
-    for (size_t i = 0; i < WG_MAX_GPUS; i++)
-        if (model->gpus[i] && strcmp(model->gpus[i]->record.pci, address) == 0)
-            return true;
-    return false;
-}
-
 /* Only a name that no recent report has is looked for on the disk, so an epilog never waits. */
 static int write_reports(const struct wg_reports *reports, struct listing *listing)
 {
     const struct wg_report_filter *filter = listing->filter;
     struct wg_list found = { 0 };
 
-    if (filter->gpu && !has_gpu(reports->model, filter->gpu))
+    if (filter->gpu && !wg_gpu_at(reports->model, filter->gpu))
         return -ENOENT;
 
     int r = write_open(reports, listing);

@@ -28,6 +28,11 @@ struct wg_collector_state {
     bool current;   /* its gauges may be served */
 };
 
+static inline enum wg_status wg_status_of(const struct wg_collector_state *state)
+{
+    return wg_cause_describe(state->cause)->status;
+}
+
 /* One collector, over all GPUs. */
 struct wg_collector_totals {
     struct wg_entity entity;
