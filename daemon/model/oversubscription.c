@@ -45,8 +45,7 @@ static bool may_have_waves(const struct wg_partition *partition)
 static double slots_are_all_at_work(const struct wg_partition *partition, uint64_t at_ns)
 {
     const struct wg_sample *sample = &partition->slots.latest;
-    const struct wg_record_slot *slots = (const void *)sample->records.data;
-    size_t count = sample->records.size / sizeof(*slots), at_work = 0;
+    size_t count = WG_RECORD_COUNT(struct wg_record_slot, sample), at_work = 0;
 
     if (!wg_window_holds(&sample->window, at_ns) || sample->records.failed)
         return NAN;
@@ -54,8 +53,8 @@ static double slots_are_all_at_work(const struct wg_partition *partition, uint64
         return 0;
 
     /* A slot is torn when it changes hands, which it does for a queue that has work. */
-    for (size_t i = 0; i < count; i++)
-        at_work += slots[i].torn || slots[i].backlog_dwords > 0;
+    WG_EACH_RECORD(struct wg_record_slot, slot, sample)
+        at_work += slot->torn || slot->backlog_dwords > 0;
     if (at_work == count)
         return 1;
 

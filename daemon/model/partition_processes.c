@@ -71,11 +71,13 @@ void wg_partition_process_leave(struct wg_model *model, struct wg_partition_proc
     process->entity = (struct wg_entity){ 0 };
 }
 
-void wg_partition_process_free(void *process)
+void wg_partition_process_free(void *item)
 {
-    free(((struct wg_partition_process *)process)->progress);
-    free(((struct wg_partition_process *)process)->sdma_queues.items);
-    free(((struct wg_partition_process *)process)->aql);
+    struct wg_partition_process *process = item;
+
+    wg_list_free(&process->progress, free);
+    wg_list_free(&process->sdma_progress, free);
+    free(process->aql);
     free(process);
 }
 

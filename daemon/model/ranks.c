@@ -128,8 +128,6 @@ void wg_ranks_settle(struct wg_model *model)
     }
 
     WG_EACH(const struct wg_partition *, partition, &model->served[WG_ENTITY_PARTITION]) {
-        const struct wg_list *processes = &partition->process_list;
-
         WG_EACH(const struct wg_partition_process *, process, &partition->process_list)
             if (is_rank(process) &&
                 process->pid != process->partition_workload->oom_kill.victim.pid)

@@ -10,6 +10,15 @@ struct wg_sample {
     struct wg_buffer records;
 };
 
+#define WG_RECORD_COUNT(type, sample) ((sample)->records.size / sizeof(type))
+
+/* Works like WG_EACH, and declares `const type *each`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
+#define WG_EACH_RECORD(type, each, sample)                                                         \
+    for (const type *each##_0 = (const void *)(sample)->records.data, *each = each##_0;            \
+         each && each < each##_0 + WG_RECORD_COUNT(type, sample); each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 struct wg_samples {
     struct wg_sample latest, previous, confirmed;
 };

@@ -12,9 +12,6 @@
 /* An oversubscribed queue is in a slot only now and then. */
 #define UNSEEN_NS (10 * WG_SECOND)
 
-#define RECORDS(sample, type) ((const type *)(const void *)(sample)->records.data)
-#define RECORD_COUNT(sample, type) ((sample)->records.size / sizeof(type))
-
 void wg_apply_slots(struct wg_incoming_run *incoming)
 {
     struct wg_partition *partition;
@@ -50,26 +47,27 @@ void wg_apply_slots(struct wg_incoming_run *incoming)
 void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition)
 {
     const struct wg_sample *sample = &partition->slots.latest;
-    const struct wg_record_slot *slots = RECORDS(sample, struct wg_record_slot);
     bool known = wg_is_fresh(model, &sample->window) && !sample->records.failed &&
                  wg_gpu_answers(partition->gpu);
 
     /* A dump is rare, and may show queues that have gone since. */
     if (sample->window.start_ns < partition->queues_changed_ns &&
-        RECORD_COUNT(sample, struct wg_record_slot) > partition->queue_counts[WG_QUEUE_COMPUTE])
+        WG_RECORD_COUNT(struct wg_record_slot, sample) > partition->queue_counts[WG_QUEUE_COMPUTE])
         known = false;
 
     partition->slots_occupied = partition->backlog_bytes = known ? 0 : NAN;
     partition->backlog_max_ratio = partition->slots_waiting = known ? 0 : NAN;
+    if (!known)
+        return;
 
-    for (size_t i = 0; known && i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
+    WG_EACH_RECORD(struct wg_record_slot, slot, sample) {
         partition->slots_occupied++;
-        if (slots[i].torn || slots[i].ring_dwords == 0)
+        if (slot->torn || slot->ring_dwords == 0)
             continue;
-        partition->backlog_bytes += (double)slots[i].backlog_dwords * DWORD_BYTES;
-        partition->slots_waiting += slots[i].waiting != 0;
-        partition->backlog_max_ratio = fmax(partition->backlog_max_ratio,
-                                            (double)slots[i].backlog_dwords / slots[i].ring_dwords);
+        partition->backlog_bytes += (double)slot->backlog_dwords * DWORD_BYTES;
+        partition->slots_waiting += slot->waiting != 0;
+        partition->backlog_max_ratio =
+            fmax(partition->backlog_max_ratio, (double)slot->backlog_dwords / slot->ring_dwords);
     }
 }
 
@@ -91,16 +89,14 @@ static struct wg_partition_process *find_named(const struct wg_partition *partit
 struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partition,
                                                uint32_t doorbell, const struct wg_window *read)
 {
-    const struct wg_sample *map = &partition->doorbells.confirmed;
-    const struct wg_record_doorbell *entries = RECORDS(map, struct wg_record_doorbell);
     uint32_t pid = 0;
 
-    for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
-        if (entries[i].doorbell != doorbell)
+    WG_EACH_RECORD(struct wg_record_doorbell, entry, &partition->doorbells.confirmed) {
+        if (entry->doorbell != doorbell)
             continue;
-        if (pid != 0 && pid != entries[i].pid)
+        if (pid != 0 && pid != entry->pid)
             return NULL;
-        pid = entries[i].pid;
+        pid = entry->pid;
     }
 
     struct wg_partition_process *process = pid != 0 ? find_named(partition, pid) : NULL;
@@ -110,58 +106,53 @@ struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partit
 struct wg_partition_process *wg_doorbell_page_owner(const struct wg_partition *partition,
                                                     uint32_t doorbell, const struct wg_window *read)
 {
-    const struct wg_sample *map = &partition->doorbells.confirmed;
-    const struct wg_record_doorbell *entries = RECORDS(map, struct wg_record_doorbell);
-
-    for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++)
-        if (entries[i].doorbell / DOORBELLS_PER_PAGE == doorbell / DOORBELLS_PER_PAGE)
-            return wg_doorbell_owner(partition, entries[i].doorbell, read);
+    WG_EACH_RECORD(struct wg_record_doorbell, entry, &partition->doorbells.confirmed)
+        if (entry->doorbell / DOORBELLS_PER_PAGE == doorbell / DOORBELLS_PER_PAGE)
+            return wg_doorbell_owner(partition, entry->doorbell, read);
     return NULL;
 }
 
-static struct wg_progress *find_progress(const struct wg_partition_process *process,
-                                         uint32_t doorbell)
+static int compare_doorbell(const void *doorbell, const void *progress)
 {
-    for (size_t i = 0; i < process->progress_count; i++)
-        if (process->progress[i].doorbell == doorbell)
-            return &process->progress[i];
-    return NULL;
+    return WG_ORDER(*(const uint32_t *)doorbell, ((const struct wg_progress *)progress)->doorbell);
 }
 
-static struct wg_progress *add_progress(struct wg_partition_process *process, uint32_t doorbell)
+struct wg_progress *wg_progress_follow(struct wg_partition_process *process,
+                                       enum wg_usage_index used, uint32_t doorbell, double consumed)
 {
-    if (wg_reserve(&process->progress, &process->progress_capacity, process->progress_count + 1,
-                   sizeof(*process->progress)) < 0)
+    struct wg_list *list =
+        used == WG_USAGE_SDMA_COMMAND_BYTES ? &process->sdma_progress : &process->progress;
+    struct wg_progress *progress =
+        wg_list_get(list, &doorbell, compare_doorbell, sizeof(*progress));
+
+    if (!progress)
         return NULL;
+    progress->doorbell = doorbell;
 
-    process->progress[process->progress_count] = (struct wg_progress){ .doorbell = doorbell };
-    return &process->progress[process->progress_count++];
+    /* A pointer that goes back belongs to a new queue, on the doorbell of an old one. */
+    bool went_back = consumed < progress->consumed.raw;
+    if (went_back && progress->seen_ns >= process->kfd.queues_changed_ns)
+        return NULL;
+    if (went_back)
+        progress->consumed = (struct wg_counter){ 0 };
+    if (!isnan(consumed))
+        wg_usage_follow_part(process, used, &progress->consumed, consumed,
+                             process->started_after_daemon || went_back,
+                             process->partition->scan.end_ns);
+    return progress;
 }
 
 static void follow_queue(struct wg_partition_process *process, const struct wg_record_slot *slot,
                          uint64_t seen_ns)
 {
-    struct wg_progress *progress = find_progress(process, slot->doorbell);
+    /* Once packets have been counted from memory they always are, or some would count twice. */
+    bool counts = slot->aql && slot->consumed_dwords != WG_UNKNOWN && !process->aql;
+    double packets = counts ? floor((double)slot->consumed_dwords / WG_PACKET_DWORDS) : NAN;
+    struct wg_progress *progress =
+        wg_progress_follow(process, WG_USAGE_DISPATCHED_PACKETS, slot->doorbell, packets);
 
-    if (!progress)
-        progress = add_progress(process, slot->doorbell);
     if (!progress)
         return;
-
-    /* Once packets have been counted from memory they always are, or some would count twice. */
-    if (slot->aql && slot->consumed_dwords != WG_UNKNOWN && !process->aql) {
-        double packets = floor((double)slot->consumed_dwords / WG_PACKET_DWORDS);
-        bool went_back = packets < progress->packets.raw;
-
-        /* A pointer that goes back belongs to a new queue, on the doorbell of an old one. */
-        if (went_back && progress->seen_ns >= process->kfd.queues_changed_ns)
-            return;
-        if (went_back)
-            progress->packets = (struct wg_counter){ 0 };
-        wg_usage_follow_part(process, WG_USAGE_DISPATCHED_PACKETS, &progress->packets, packets,
-                             process->started_after_daemon || went_back,
-                             process->partition->scan.end_ns);
-    }
 
     bool moved = slot->read_pointer != progress->read_pointer ||
                  slot->consumed_dwords != progress->consumed_dwords;
@@ -180,29 +171,21 @@ static void follow_queue(struct wg_partition_process *process, const struct wg_r
 static void forget_destroyed_queues(struct wg_partition_process *process,
                                     const struct wg_window *read)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < process->progress_count; i++) {
-        const struct wg_progress *progress = &process->progress[i];
-
-        if (progress->seen_ns >= process->kfd.queues_changed_ns ||
-            wg_doorbell_owner(process->partition, progress->doorbell, read) == process)
-            process->progress[kept++] = *progress;
-    }
-    process->progress_count = kept;
+    WG_EACH(struct wg_progress *, progress, &process->progress)
+        if (progress->seen_ns < process->kfd.queues_changed_ns &&
+            wg_doorbell_owner(process->partition, progress->doorbell, read) != process)
+            free(WG_TAKE(progress, &process->progress));
+    wg_list_compact(&process->progress);
 }
 
 static void mark_named(struct wg_partition *partition)
 {
-    const struct wg_sample *map = &partition->doorbells.confirmed;
-
     WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
         process->named = false;
         process->named_queues = 0;
         process->mapped_backlog_packets = 0;
     }
-    for (size_t i = 0; i < RECORD_COUNT(map, struct wg_record_doorbell); i++) {
-        const struct wg_record_doorbell *entry = &RECORDS(map, struct wg_record_doorbell)[i];
+    WG_EACH_RECORD(struct wg_record_doorbell, entry, &partition->doorbells.confirmed) {
         struct wg_partition_process *process =
             entry->sdma ? NULL : find_named(partition, entry->pid);
 
@@ -217,9 +200,7 @@ static bool has_unowned_sibling(const struct wg_partition *partition,
 {
     const struct wg_sample *sample = &partition->slots.confirmed;
 
-    for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
-        const struct wg_record_slot *other = &RECORDS(sample, struct wg_record_slot)[i];
-
+    WG_EACH_RECORD(struct wg_record_slot, other, sample) {
         if (!other->torn && other->vmid == slot->vmid &&
             !wg_doorbell_owner(partition, other->doorbell, &sample->window))
             return true;
@@ -231,8 +212,7 @@ static void drop_partial_backlogs(const struct wg_partition *partition)
 {
     const struct wg_sample *sample = &partition->slots.confirmed;
 
-    for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
-        const struct wg_record_slot *slot = &RECORDS(sample, struct wg_record_slot)[i];
+    WG_EACH_RECORD(struct wg_record_slot, slot, sample) {
         struct wg_partition_process *owner =
             slot->torn ? NULL : wg_doorbell_owner(partition, slot->doorbell, &sample->window);
 
@@ -249,8 +229,7 @@ void wg_join_slots(struct wg_partition *partition)
     bool all_owned = true;
 
     mark_named(partition);
-    for (size_t i = 0; i < RECORD_COUNT(sample, struct wg_record_slot); i++) {
-        const struct wg_record_slot *slot = &RECORDS(sample, struct wg_record_slot)[i];
+    WG_EACH_RECORD(struct wg_record_slot, slot, sample) {
         struct wg_partition_process *owner =
             slot->torn ? NULL : wg_doorbell_owner(partition, slot->doorbell, read);
 
@@ -299,10 +278,8 @@ void wg_progress_settle(const struct wg_model *model, struct wg_partition_proces
     bool has_backlog = false, all_known = true;
     double *usage = process->usage, longest = 0;
 
-    for (size_t i = 0; queues > 0 && i < process->progress_count; i++) {
-        const struct wg_progress *progress = &process->progress[i];
-
-        if (progress->seen_ns < process->kfd.queues_changed_ns ||
+    WG_EACH(const struct wg_progress *, progress, &process->progress) {
+        if (queues == 0 || progress->seen_ns < process->kfd.queues_changed_ns ||
             progress->seen_ns + UNSEEN_NS < read_ns)
             continue;
         seen++;
@@ -318,7 +295,7 @@ void wg_progress_settle(const struct wg_model *model, struct wg_partition_proces
      * inactive or have no work. */
     const struct wg_partition *partition = process->partition;
     bool rest_are_idle = mapped > 0 && !partition->was_oversubscribed &&
-                         RECORD_COUNT(&partition->slots.confirmed, struct wg_record_slot) <
+                         WG_RECORD_COUNT(struct wg_record_slot, &partition->slots.confirmed) <
                              partition->record.queue_slots[WG_QUEUE_COMPUTE];
     bool saw_all_work = seen >= queues || rest_are_idle;
 
@@ -345,8 +322,8 @@ size_t wg_partition_slots(const struct wg_model *model, const struct wg_partitio
     const struct wg_sample *sample =
         has_owners(model, partition) ? &partition->slots.confirmed : &partition->slots.latest;
 
-    *ret = RECORDS(sample, struct wg_record_slot);
-    return isnan(partition->slots_occupied) ? 0 : RECORD_COUNT(sample, struct wg_record_slot);
+    *ret = (const void *)sample->records.data;
+    return isnan(partition->slots_occupied) ? 0 : WG_RECORD_COUNT(struct wg_record_slot, sample);
 }
 
 const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
@@ -358,7 +335,8 @@ const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
         has_owners(model, partition) && !slot->torn
             ? wg_doorbell_owner(partition, slot->doorbell, &partition->slots.confirmed.window)
             : NULL;
-    const struct wg_progress *progress = owner ? find_progress(owner, slot->doorbell) : NULL;
+    const struct wg_progress *progress =
+        owner ? wg_list_find(&owner->progress, &slot->doorbell, compare_doorbell, NULL) : NULL;
 
     *ret_no_progress_seconds = progress ? stalled_seconds(progress) : NAN;
     return owner && owner->listed ? owner : NULL;

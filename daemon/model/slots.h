@@ -6,6 +6,12 @@ void wg_apply_slots(struct wg_incoming_run *incoming);
 void wg_join_slots(struct wg_partition *partition);
 void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition);
 
+/* Counts what the queue with this doorbell has consumed, unless that is NAN. Returns the queue, or
+ * NULL if the reading is to be ignored. */
+struct wg_progress *wg_progress_follow(struct wg_partition_process *process,
+                                       enum wg_usage_index used, uint32_t doorbell,
+                                       double consumed);
+
 /* Sets the backlog and the progress of a process whose slots are known. */
 void wg_progress_settle(const struct wg_model *model, struct wg_partition_process *process);
 

@@ -74,22 +74,21 @@ void wg_waves_note_no_queue(struct wg_partition *partition, uint64_t at_ns)
 void wg_join_waves(struct wg_partition *partition, bool is_new)
 {
     const struct wg_sample *sample = &partition->queue_waves.confirmed;
-    const struct wg_record_queue_waves *queues = (const void *)sample->records.data;
 
     if (sample->window.expires_ns == 0)
         return;
 
     begin_sample(partition);
-    for (size_t i = 0; i < sample->records.size / sizeof(*queues); i++) {
+    WG_EACH_RECORD(struct wg_record_queue_waves, queue, sample) {
         struct wg_partition_process *owner =
-            queues[i].doorbell != 0
-                ? wg_doorbell_page_owner(partition, queues[i].doorbell, &sample->window)
+            queue->doorbell != 0
+                ? wg_doorbell_page_owner(partition, queue->doorbell, &sample->window)
                 : NULL;
 
         if (owner)
-            add_waves(owner, queues[i].waves);
+            add_waves(owner, queue->waves);
         else
-            partition->unowned_waves += queues[i].waves;
+            partition->unowned_waves += queue->waves;
     }
 
     WG_EACH(struct wg_partition_process *, process, &partition->process_list)

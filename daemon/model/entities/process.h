@@ -4,10 +4,11 @@
 #include "daemon/model/entities/host_side.h"
 #include "daemon/model/usage.h"
 #include "wavegauge/counter.h"
+#include "wavegauge/list.h"
 
-/* How far one queue has come. */
+/* How far one queue has come. A copy queue uses only `consumed`, `seen_ns` and `doorbell`. */
 struct wg_progress {
-    struct wg_counter packets;
+    struct wg_counter consumed; /* packets, or a copy queue's bytes */
     uint64_t consumed_dwords;
     uint64_t stalled_since_ns; /* 0 without a backlog */
     uint64_t seen_ns;
@@ -23,20 +24,6 @@ struct wg_aql_progress {
     uint64_t still_since_ns;     /* since when no queue has advanced */
     double packets;              /* all that were seen consumed, by destroyed queues too */
     bool in_use;                 /* the usage was last settled from these */
-};
-
-struct wg_sdma_queue {
-    struct wg_counter bytes;
-    uint64_t seen_ns;
-    uint32_t doorbell;
-};
-
-/* A process's SDMA queues that have been seen in a slot, and the sums of the latest join. */
-struct wg_sdma_queues {
-    struct wg_sdma_queue *items;
-    size_t count, capacity;
-    size_t mapped;
-    double backlog_bytes;
 };
 
 /* A process on one partition. */
@@ -80,9 +67,9 @@ struct wg_partition_process {
     uint32_t named_queues;         /* by the confirmed doorbells */
     bool named;                    /* all of them are */
     double mapped_backlog_packets; /* It is NAN unless its slots are known to be its own. */
-    struct wg_progress *progress;
-    size_t progress_count, progress_capacity;
-    struct wg_sdma_queues sdma_queues;
+    struct wg_list progress, sdma_progress; /* It owns them, and they are sorted by doorbell. */
+    size_t sdma_mapped; /* These two are sums over the latest confirmed slots. */
+    double sdma_backlog_bytes;
     struct wg_aql_progress *aql; /* NULL until they are first read */
 
     struct wg_host_side host;
