@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "daemon/model/workloads.h"
-
 /* What we remember of one activity. */
 struct account {
     const struct wg_activity *activity;

@@ -1,10 +1,7 @@
 /* What a scheduler has given to workloads, and for how long. */
-#include "daemon/model/allocations.h"
+#include "daemon/model/internal.h"
 
 #include <string.h>
-
-#include "daemon/model/common_records.h"
-#include "daemon/model/workloads.h"
 
 static void take_names(struct wg_workload *workload, const struct wg_record_allocation *record)
 {

@@ -1,7 +1,8 @@
+/* Takes backlog and progress from the processes' own queues, which the collector `rings` reads.
+ * Where a slot shows the same queue these win, because a register may have passed a running kernel.
+ */
 #include "daemon/model/aql_progress.h"
-
-#include "daemon/model/common_records.h"
-#include "daemon/model/partition_processes.h"
+#include "daemon/model/internal.h"
 
 /* The slots may have counted some of the packets already. */
 static void count_packets(struct wg_partition_process *process, bool is_first, uint64_t read_ns)
@@ -58,6 +59,15 @@ void wg_apply_aql(struct wg_incoming_run *incoming)
         if (process && process->kfd.queues_changed_ns <= record.aql.queues_changed_ns)
             follow(incoming, process, &record.aql);
     }
+}
+
+bool wg_aql_progress_is_known(const struct wg_model *model,
+                              const struct wg_partition_process *process)
+{
+    const struct wg_collector_state *state = &model->collector_states[WG_COLLECTOR_RINGS];
+
+    return process->aql && process->aql->run == state->runs && wg_is_fresh(model, &state->window) &&
+           process->aql->record.queues == process->kfd.queues[WG_QUEUE_COMPUTE];
 }
 
 bool wg_aql_progress_settle(const struct wg_model *model, struct wg_partition_process *process)

@@ -1,11 +1,6 @@
 /* Joins DRM clients to processes. Engine time is followed for each client, because a client can
  * pass from one process to another. */
-#include "daemon/model/clients.h"
-
-#include "daemon/model/common_records.h"
-#include "daemon/model/incoming.h"
-#include "daemon/model/kfd_pids.h"
-#include "daemon/model/partition_processes.h"
+#include "daemon/model/internal.h"
 
 /* The driver takes a few MiB of GTT for anyone who opens a render node. */
 #define MOST_OVERHEAD_GTT_BYTES (UINT64_C(8) << 20)

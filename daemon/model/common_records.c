@@ -1,11 +1,7 @@
-#include "daemon/model/common_records.h"
+/* Takes in the records that any collector may send. */
+#include "daemon/model/internal.h"
 
 #include <string.h>
-
-#include "daemon/model/collector_states.h"
-#include "daemon/model/kernel_events.h"
-#include "daemon/model/readings.h"
-#include "daemon/model/users.h"
 
 static void take_label(struct wg_gpu *gpu, char *label, const char *value, size_t size)
 {

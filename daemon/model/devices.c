@@ -1,19 +1,7 @@
 /* Keeps the list of GPUs and their partitions, and works out the state of each. */
-#include "daemon/model/devices.h"
+#include "daemon/model/internal.h"
 
 #include <string.h>
-
-#include "daemon/model/clients.h"
-#include "daemon/model/collector_states.h"
-#include "daemon/model/common_records.h"
-#include "daemon/model/events.h"
-#include "daemon/model/gpu_life.h"
-#include "daemon/model/oversubscription.h"
-#include "daemon/model/partition_processes.h"
-#include "daemon/model/process_usage.h"
-#include "daemon/model/readings.h"
-#include "daemon/model/sdma_slots.h"
-#include "daemon/model/slots.h"
 
 static int compare_address(const void *pci, const void *gpu)
 {

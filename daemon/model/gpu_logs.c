@@ -1,11 +1,8 @@
-#include "daemon/model/gpu_logs.h"
+/* Keeps what this boot's kernel log holds against each GPU, as the sampler has worked it out. */
+#include "daemon/model/internal.h"
 
 #include <assert.h>
 #include <string.h>
-
-#include "daemon/model/collector_states.h"
-#include "daemon/model/common_records.h"
-#include "daemon/model/readings.h"
 
 static int compare_address(const void *pci, const void *log)
 {

@@ -2,23 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/model/allocations.h"
-#include "daemon/model/aql_progress.h"
-#include "daemon/model/clients.h"
-#include "daemon/model/collector_states.h"
-#include "daemon/model/common_records.h"
-#include "daemon/model/devices.h"
-#include "daemon/model/events.h"
-#include "daemon/model/gpu_logs.h"
-#include "daemon/model/kernel_events.h"
-#include "daemon/model/oversubscription.h"
-#include "daemon/model/processes.h"
-#include "daemon/model/ranks.h"
-#include "daemon/model/readings.h"
-#include "daemon/model/slots.h"
-#include "daemon/model/users.h"
-#include "daemon/model/waves.h"
-#include "daemon/model/workloads.h"
+#include "daemon/model/internal.h"
 
 /* A run is overdue after two periods and this: jitter alone can make a gap of two. */
 #define GRACE_NS (2 * WG_SECOND)
@@ -125,12 +109,6 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
     while (wg_incoming_next(&incoming, &record))
         continue;
     return incoming.state;
-}
-
-struct wg_collector_state *wg_model_set_stuck(struct wg_model *model, uint8_t gpu_index,
-                                              enum wg_collector before, enum wg_collector collector)
-{
-    return wg_collector_states_set_stuck(model, gpu_index, before, collector);
 }
 
 void wg_model_settle(struct wg_model *model)

@@ -1,10 +1,7 @@
 /* Oversubscription: the driver's verdict while it holds, and otherwise our estimate. */
-#include "daemon/model/oversubscription.h"
+#include "daemon/model/internal.h"
 
-#include "daemon/model/common_records.h"
-#include "daemon/model/events.h"
 #include "daemon/model/names.h"
-#include "daemon/model/partition_processes.h"
 
 /* Long enough for a runlist that was being rebuilt to be read again. */
 #define RUNLIST_WAIT_NS (1500 * WG_MILLISECOND)

@@ -1,11 +1,62 @@
 /* A process on a partition: its life and its place in a workload. */
-#include "daemon/model/partition_processes.h"
+#include "daemon/model/internal.h"
 
 #include <assert.h>
 #include <string.h>
 
-#include "daemon/model/kfd_pids.h"
-#include "daemon/model/workloads.h"
+/* A process that has KFD open, with a queue or not. It tells how long the process lives, and
+ * whether it started after the daemon. */
+struct kfd_pid {
+    uint64_t serial; /* from 1; a pid that is used again gets another */
+    uint64_t start_ticks;
+    uint64_t scan; /* how many sound scans had ended when it was last named */
+    uint64_t named_ns;
+    uint32_t pid;
+    bool started_after_daemon;
+};
+
+static int compare_kfd_pid(const void *pid, const void *life)
+{
+    return WG_ORDER(*(const uint32_t *)pid, ((const struct kfd_pid *)life)->pid);
+}
+
+static const struct kfd_pid *find_kfd_pid(const struct wg_model *model, uint32_t pid)
+{
+    return wg_list_find(&model->kfd_pids, &pid, compare_kfd_pid, NULL);
+}
+
+void wg_kfd_pids_note(struct wg_model *model, const struct wg_record_process *identity)
+{
+    struct kfd_pid *life =
+        wg_list_get(&model->kfd_pids, &identity->pid, compare_kfd_pid, sizeof(*life));
+
+    if (!life)
+        return;
+
+    bool can_tell = life->start_ticks != 0 && identity->start_ticks != 0;
+    bool is_new = life->serial == 0 || (can_tell && life->start_ticks != identity->start_ticks);
+    bool was_missed = life->scan + 1 < model->complete_scans;
+
+    /* One that may or may not be new starts afresh, but its past is not counted. */
+    if (is_new || (was_missed && !can_tell))
+        *life = (struct kfd_pid){
+            .serial = ++model->kfd_pid_serial,
+            .pid = identity->pid,
+            .started_after_daemon = model->one_shot || (is_new && model->complete_scans > 0),
+        };
+    life->start_ticks = WG_MAX(life->start_ticks, identity->start_ticks);
+    life->scan = model->complete_scans;
+    life->named_ns = model->now_ns;
+}
+
+void wg_kfd_pids_end_scan(struct wg_model *model)
+{
+    model->complete_scans++;
+    WG_EACH(const struct kfd_pid *, life, &model->kfd_pids)
+        if (model->now_ns > life->named_ns + WG_REMEMBER_NS)
+            free(WG_TAKE(life, &model->kfd_pids));
+    wg_list_compact(&model->kfd_pids);
+}
 
 static int compare_pid(const void *pid, const void *process)
 {
@@ -106,7 +157,7 @@ static bool is_dead(const struct wg_model *model, const struct wg_partition_proc
     if (process->kfd_serial == 0)
         return model->clients_ns > process->mentioned_ns + WG_REMEMBER_NS;
 
-    const struct wg_kfd_pid *life = wg_kfd_pids_find(model, process->pid);
+    const struct kfd_pid *life = find_kfd_pid(model, process->pid);
     return (!life || life->serial != process->kfd_serial) &&
            model->now_ns > process->mentioned_ns + WG_REMEMBER_NS;
 }
@@ -186,7 +237,7 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     size_t index;
     struct wg_partition_process *process = wg_list_find(list, &identity->pid, compare_pid, &index);
 
-    const struct wg_kfd_pid *life = from_kfd ? wg_kfd_pids_find(model, identity->pid) : NULL;
+    const struct kfd_pid *life = from_kfd ? find_kfd_pid(model, identity->pid) : NULL;
     bool can_tell = process && process->start_ticks != 0 && identity->start_ticks != 0;
 
     /* A slow thread may still speak of the pid's last owner. */

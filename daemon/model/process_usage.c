@@ -1,14 +1,5 @@
 /* What is served of a process on a partition. */
-#include "daemon/model/process_usage.h"
-
-#include "daemon/model/aql_progress.h"
-#include "daemon/model/collector_states.h"
-#include "daemon/model/partition_processes.h"
-#include "daemon/model/readings.h"
-#include "daemon/model/sdma_slots.h"
-#include "daemon/model/slots.h"
-#include "daemon/model/users.h"
-#include "daemon/model/workloads.h"
+#include "daemon/model/internal.h"
 
 /* After its queues change, a process's counters wait this long for their owner to be confirmed. */
 #define OWNER_PATIENCE_NS (10 * WG_SECOND)

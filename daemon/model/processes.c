@@ -1,16 +1,7 @@
 /* What KFD says of its processes: their queues, memory and counters. */
-#include "daemon/model/processes.h"
+#include "daemon/model/internal.h"
 
 #include <string.h>
-
-#include "daemon/model/common_records.h"
-#include "daemon/model/incoming.h"
-#include "daemon/model/kfd_pids.h"
-#include "daemon/model/oversubscription.h"
-#include "daemon/model/partition_processes.h"
-#include "daemon/model/sdma_slots.h"
-#include "daemon/model/slots.h"
-#include "daemon/model/waves.h"
 
 static double in_units(uint64_t raw, double raw_per_unit)
 {

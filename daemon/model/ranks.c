@@ -1,9 +1,8 @@
-#include "daemon/model/ranks.h"
+/* Keeps the host side of each process and pair: its rank, and what it does there. */
+#include "daemon/model/internal.h"
 
 #include <string.h>
 
-#include "daemon/model/common_records.h"
-#include "daemon/model/partition_processes.h"
 #include "hw/proc/rank.h"
 
 /* A blocked read costs the collector its state, and it takes three looks to know a process again.

@@ -1,9 +1,7 @@
 /* Device readings: passed on as they come, except that counters never fall. */
-#include "daemon/model/readings.h"
+#include "daemon/model/internal.h"
 
 #include <string.h>
-
-#include "daemon/model/incoming.h"
 
 /* Of one metric on one GPU. No device comes near it. */
 #define MOST_SERIES 256

@@ -1,12 +1,7 @@
+/* Reads the device readings of a GPU or the host. The model owns them and their labels. */
 #pragma once
 
-#include "daemon/model/incoming.h"
-
-void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_reading *record);
-void wg_readings_release(struct wg_readings *readings);
-
-/* After a reset or a reload, each counter believes its next value even if that is lower. */
-void wg_readings_may_start_anew(struct wg_readings *readings);
+#include "daemon/model/entities.h"
 
 /* What is served of the first series whose first label is this, or NAN. "" is for no label. */
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);

@@ -1,9 +1,6 @@
 /* The copy engines' slots. They find their owners as compute slots do. A queue that is in no slot,
  * as when it is evicted, still has its backlog, so that is unknown and not 0. */
-#include "daemon/model/sdma_slots.h"
-
-#include "daemon/model/partition_processes.h"
-#include "daemon/model/slots.h"
+#include "daemon/model/internal.h"
 
 static size_t count_queues(const struct wg_partition_process *process)
 {

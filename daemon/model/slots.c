@@ -1,10 +1,6 @@
 /* Hardware queue slots, and whose they are. A slot is credited to a process only if that process's
  * queues were the same before the slot and the doorbells were read, and after. */
-#include "daemon/model/slots.h"
-
-#include "daemon/model/common_records.h"
-#include "daemon/model/incoming.h"
-#include "daemon/model/partition_processes.h"
+#include "daemon/model/internal.h"
 
 #define DWORD_BYTES 4
 #define DOORBELLS_PER_PAGE (4096 / DWORD_BYTES)

@@ -1,5 +1,5 @@
 /* The names of the users who own processes and workloads. */
-#include "daemon/model/users.h"
+#include "daemon/model/internal.h"
 
 #include <string.h>
 

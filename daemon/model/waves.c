@@ -1,12 +1,7 @@
 /* Waves in flight, and their integral. Two samples share the time between them equally. If the
  * later one had it all, those that jitter made late would weigh more, and a job in step with the
  * period would be misjudged. */
-#include "daemon/model/waves.h"
-
-#include "daemon/model/common_records.h"
-#include "daemon/model/incoming.h"
-#include "daemon/model/partition_processes.h"
-#include "daemon/model/slots.h"
+#include "daemon/model/internal.h"
 
 static void begin_sample(struct wg_partition *partition)
 {

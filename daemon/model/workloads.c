@@ -1,10 +1,9 @@
 /* Workloads, and what they use of each partition: the sums over their processes. */
-#include "daemon/model/workloads.h"
+#include "daemon/model/internal.h"
 
 #include <assert.h>
 #include <string.h>
 
-#include "daemon/model/users.h"
 #include "daemon/model/workload_copies.h"
 
 /* Beyond this many pairs whose workloads have left, the retention is shortened. */

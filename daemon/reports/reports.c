@@ -5,7 +5,6 @@
 
 #include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
-#include "daemon/model/workloads.h"
 #include "daemon/reports/report_json.h"
 #include "daemon/reports/state.h"
 #include "wavegauge/json_build.h"

@@ -78,7 +78,7 @@ def test_a_stage_writes_into_no_earlier_one(stage, tmp_path):
     ("((struct wg_gpu *)model->served[0].items[0])->up = 0", False),
 ])
 def test_the_check_finds_a_write(statement, is_allowed, tmp_path):
-    source = ('#include "daemon/model/workloads.h"\n'
+    source = ('#include "daemon/model/internal.h"\n'
               "void probe(const struct wg_model *model, const struct wg_partition_workload *pair)"
               f"{{ {statement}; }}")
     assert (compile_read_only("findings", tmp_path, source).returncode == 0) == is_allowed

@@ -52,6 +52,9 @@ struct wg_container {
     char name[WG_CONTAINER_NAME_SIZE];
 };
 
+/* An ended pair stays this long, so that a scrape sees its last counts and a next step goes on. */
+#define WG_RETENTION_NS (300 * WG_SECOND)
+
 /* A workload on one partition, which the code calls a pair. */
 struct wg_partition_workload {
     struct wg_entity entity;

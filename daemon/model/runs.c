@@ -1,7 +1,45 @@
-/* The collectors' own status. */
-#include "daemon/model/collector_states.h"
+/* Decides what a run may speak of, and keeps each collector's status. */
+#include "daemon/model/internal.h"
 
 #include <string.h>
+
+struct wg_gpu *wg_incoming_gpu(const struct wg_incoming_run *incoming, uint8_t gpu_index)
+{
+    struct wg_gpu *gpu = gpu_index < WG_MAX_GPUS ? incoming->model->gpus[gpu_index] : NULL;
+    uint32_t incarnation = incoming->reader.header.incarnation;
+
+    if (incoming->gpu)
+        return gpu == incoming->gpu ? gpu : NULL;
+    if (!gpu || !gpu->present || incarnation < gpu->record.incarnation ||
+        incarnation > incoming->model->incarnation)
+        return NULL;
+    return gpu;
+}
+
+struct wg_partition *wg_incoming_partition(const struct wg_incoming_run *incoming,
+                                           uint8_t gpu_index, uint8_t number)
+{
+    struct wg_gpu *gpu = wg_incoming_gpu(incoming, gpu_index);
+
+    return gpu && gpu->partitions[number] && gpu->partitions[number]->exists
+               ? gpu->partitions[number]
+               : NULL;
+}
+
+struct wg_partition *wg_next_partition(const struct wg_incoming_run *incoming, size_t *cursor)
+{
+    const struct wg_list *gpus = &incoming->model->gpus_by_address;
+
+    while (*cursor < (incoming->gpu ? 1 : gpus->count) * WG_MAX_PARTITIONS) {
+        struct wg_gpu *gpu =
+            incoming->gpu ? incoming->gpu : gpus->items[*cursor / WG_MAX_PARTITIONS];
+        struct wg_partition *partition = gpu->partitions[(*cursor)++ % WG_MAX_PARTITIONS];
+
+        if (partition && partition->exists)
+            return partition;
+    }
+    return NULL;
+}
 
 void wg_collector_states_init(struct wg_collector_state *collector_states, struct wg_gpu *gpu,
                               uint64_t now_ns)
@@ -60,9 +98,8 @@ void wg_collector_state_begin_run(struct wg_incoming_run *incoming)
             header->probe == WG_PROBE_RESETTING ? incoming->window.expires_ns : 0;
 }
 
-struct wg_collector_state *wg_collector_states_set_stuck(struct wg_model *model, uint8_t gpu_index,
-                                                         enum wg_collector before,
-                                                         enum wg_collector collector)
+struct wg_collector_state *wg_model_set_stuck(struct wg_model *model, uint8_t gpu_index,
+                                              enum wg_collector before, enum wg_collector collector)
 {
     struct wg_gpu *gpu = gpu_index == WG_NO_GPU ? NULL : model->gpus[gpu_index];
     struct wg_collector_state *collector_states =
@@ -143,4 +180,13 @@ void wg_collector_states_settle(struct wg_model *model)
         if (!isnan(model->collectors[i].period_seconds))
             wg_serve(model, WG_ENTITY_COLLECTOR, &model->collectors[i]);
     }
+}
+
+bool wg_collector_skips(const struct wg_model *model, const struct wg_partition *partition,
+                        enum wg_collector collector)
+{
+    const struct wg_collector_state *state = &partition->gpu->collector_states[collector];
+
+    return state->current && state->skipped && wg_is_fresh(model, &partition->scan) &&
+           !partition->queues_unknown;
 }
