@@ -7,13 +7,14 @@
 
 /* A cause of an earlier tier explains those of a later one, and so it ranks before them. */
 enum wg_tier {
-    WG_TIER_FAULT,     /* A GPU failed, or the job's own work was lost. */
-    WG_TIER_ODD_RANK,  /* One rank stopped while the others waited for it. */
-    WG_TIER_LINK,      /* A link was down while the job hung. */
-    WG_TIER_SUSPECT,   /* One rank differs in a hang, but it may only be late. */
-    WG_TIER_HANG,      /* The job hung, and nothing above says why. */
-    WG_TIER_LOST_TIME, /* These rank by the share of the run that each has cost. */
-    WG_TIER_USUAL,     /* Healthy jobs have this too. */
+    WG_TIER_FAULT,         /* A GPU failed, or the job's own work was lost. */
+    WG_TIER_ODD_RANK,      /* One rank stopped while the others waited for it. */
+    WG_TIER_LINK,          /* A link was down while the job hung. */
+    WG_TIER_SUSPECT,       /* One rank differs in a hang, but it may only be late. */
+    WG_TIER_EARLIER_FAULT, /* A GPU had failed, and the job worked on until it hung. */
+    WG_TIER_HANG,          /* The job hung, and nothing above says why. */
+    WG_TIER_LOST_TIME,     /* These rank by the share of the run that each has cost. */
+    WG_TIER_USUAL,         /* Healthy jobs have this too. */
 };
 
 #define WG_MOST_CANDIDATES 48
@@ -39,6 +40,8 @@ struct wg_candidates {
 /* Adds a cause, unless there are too many. `cause` and `advice` must last as long as the report. */
 void wg_candidates_add(struct wg_candidates *candidates, const struct wg_candidate *candidate,
                        const char *summary, ...) WG_PRINTF(3, 4);
+
+bool wg_candidates_have(const struct wg_candidates *candidates, const char *cause);
 
 /* Each looks at one kind of evidence. They are called in this order. */
 void wg_explain_hang(struct wg_candidates *candidates);

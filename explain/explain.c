@@ -35,10 +35,18 @@ void wg_candidates_add(struct wg_candidates *candidates, const struct wg_candida
     wg_text_clean_line(all[index].summary);
 }
 
+bool wg_candidates_have(const struct wg_candidates *candidates, const char *cause)
+{
+    for (size_t i = 0; i < candidates->count; i++)
+        if (strcmp(candidates->all[i].cause, cause) == 0)
+            return true;
+    return false;
+}
+
 static json_t *cause_json(const struct wg_candidate *candidate)
 {
-    static const char *const place_keys[] = { "instance", "gpu", "gpu_partition", "rank",
-                                              "pod_name" };
+    static const char *const place_keys[] = { "instance", "gpu",      "gpu_partition",
+                                              "rank",     "pod_name", "host_state" };
     json_t *cause = json_pack("{ss ss ss}", "cause", candidate->cause, "summary",
                               candidate->summary, "advice", candidate->advice);
 

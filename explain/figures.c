@@ -15,7 +15,7 @@ static const struct lost_time {
     const char *advice;
 } lost_times[] = {
     { "stalled", "stalled_seconds", "stalls", 0.01, WG_TIER_LOST_TIME,
-      "look for a rank that hung or died" },
+      "look for a rank that hung, died or was late" },
     { "evicted", "evicted_seconds", "eviction", 0.05, WG_TIER_LOST_TIME,
       "check for full VRAM, NUMA balancing and swap" },
     { "oversubscribed", "oversubscribed_seconds", "oversubscription", 0.05, WG_TIER_LOST_TIME,
@@ -47,14 +47,6 @@ static void add_hit(struct hits *hits, const json_t *rows, size_t index, double 
         hits->where[0] = '\0';
 }
 
-static bool has_cause(const struct wg_candidates *candidates, const char *cause)
-{
-    for (size_t i = 0; i < candidates->count; i++)
-        if (strcmp(candidates->all[i].cause, cause) == 0)
-            return true;
-    return false;
-}
-
 static void add_lost_time(struct wg_candidates *candidates, const struct lost_time *lost)
 {
     size_t rows = json_array_size(candidates->rows);
@@ -70,7 +62,8 @@ static void add_lost_time(struct wg_candidates *candidates, const struct lost_ti
     }
 
     /* In a hang, a GPU is idle because its rank is stuck, and not because the job has too many. */
-    if (hits.count == 0 || has_cause(candidates, lost->cause) || (is_idle && candidates->is_hung))
+    if (hits.count == 0 || wg_candidates_have(candidates, lost->cause) ||
+        (is_idle && candidates->is_hung))
         return;
 
     bool by_queues = strcmp(lost->cause, "oversubscribed") == 0 &&
@@ -110,7 +103,7 @@ static void add_low_power_cap(struct wg_candidates *candidates)
     }
 
     const char *instance = wg_json_text(hits.place, "instance", "");
-    if (hits.count > 0 && !has_cause(candidates, "power_cap"))
+    if (hits.count > 0 && !wg_candidates_have(candidates, "power_cap"))
         wg_candidates_add(candidates,
                           &(struct wg_candidate){ WG_TIER_LOST_TIME, hits.worst, "power_cap",
                                                   "set the same cap on all", .place = hits.place },
@@ -144,7 +137,7 @@ static void add_nearly_empty(struct wg_candidates *candidates)
     }
 
     /* Queues that take turns have few waves for that reason. */
-    if (hits.count > 0 && !candidates->is_hung && !has_cause(candidates, "oversubscribed"))
+    if (hits.count > 0 && !candidates->is_hung && !wg_candidates_have(candidates, "oversubscribed"))
         wg_candidates_add(candidates,
                           &(struct wg_candidate){ WG_TIER_LOST_TIME, 0, "nearly_empty",
                                                   "use larger batches, or a partition of a GPU",

@@ -12,6 +12,10 @@ static const struct {
     { "stuck_on_host", WG_TIER_ODD_RANK, "run wavegauge inspect on that rank's node" },
     { "evicted", WG_TIER_ODD_RANK, "check that node for full VRAM, NUMA balancing and swap" },
     { "spinning", WG_TIER_ODD_RANK, "run wavegauge inspect there, which names the kernel" },
+    { "no_waves", WG_TIER_ODD_RANK,
+      "run wavegauge inspect there, and check that node for full VRAM and swap" },
+    { "busy_on_host", WG_TIER_SUSPECT,
+      "see whether that rank is only late, as at a checkpoint, or in a loop" },
     { "working", WG_TIER_SUSPECT, "see whether that rank is only late, or in another loop" },
     { "waiting", WG_TIER_SUSPECT, "run wavegauge inspect there, which names the long kernel" },
     { "unseen", WG_TIER_SUSPECT, "run wavegauge doctor on that node" },
@@ -54,12 +58,13 @@ void wg_explain_hang(struct wg_candidates *candidates)
         add_odd_ranks(candidates, kind);
 
     /* Only a link that was seen to be down is a reason to name the network. */
+    bool is_brief = json_is_false(json_object_get(hang, "confirmed"));
     if (candidates->count == before)
         wg_candidates_add(candidates,
-                          &(struct wg_candidate){ WG_TIER_HANG, 0, "hung",
+                          &(struct wg_candidate){ WG_TIER_HANG, 0, is_brief ? "stalled" : "hung",
                                                   "run wavegauge inspect on two of its nodes, and "
                                                   "compare the kernels that the ranks are in" },
                           "it %s with %.0f of %zu GPUs waiting, and no rank was seen to differ",
-                          json_is_false(json_object_get(hang, "confirmed")) ? "stalled" : "hung",
-                          wg_json_number(hang, "waiting"), json_array_size(candidates->rows));
+                          is_brief ? "stalled" : "hung", wg_json_number(hang, "waiting"),
+                          json_array_size(candidates->rows));
 }

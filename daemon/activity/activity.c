@@ -43,6 +43,7 @@ struct tracker {
     double pause_seconds;     /* The pair has shown no work. */
     double blind_seconds;     /* The pair has had waves, and its progress was not visible. */
 
+    bool has_moved_memory;
     double undecided_seconds;
     struct wg_counter seconds[WG_STATE_COUNT], idle_allocated;
     uint64_t evicted_until_ns;
@@ -319,6 +320,9 @@ static void serve(struct tracker *tracker, const struct wg_model *model)
         activity->values[WG_VALUE_STATE_SECONDS + i] = wg_counter_value(&tracker->seconds[i], true);
 
     activity->standing = is_held_up ? wg_standing_kernel(model, pair) : NULL;
+    tracker->has_moved_memory |= wg_moves_memory(pair);
+    activity->seems_stalled = tracker->state == WG_STATE_WORKING && tracker->has_moved_memory &&
+                              wg_is_spinning_unseen(pair);
     activity->processes = pair->processes;
     activity->allocated = pair->allocated;
     activity->rank = pair->host.rank != WG_NO_RANK ? (double)pair->host.rank : NAN;

@@ -50,6 +50,9 @@ struct wg_activity {
     const struct wg_record_aql *standing; /* It names the kernel of that wait, or is NULL. */
     double evicted_share;                 /* It covers the last minute. */
 
+    /* Its progress cannot be read, and its GPU has gone from real work to what may be a spin. */
+    bool seems_stalled;
+
     /* Where the driver tells of an eviction only afterwards, that time has already been counted
      * for another state. The state's next seconds make up for it, and this much is still owed. */
     double overcounted_seconds[WG_STATE_COUNT];

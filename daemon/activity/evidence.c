@@ -9,6 +9,7 @@
 #define NOISE_RATIO 0.05
 
 #define LOW_POWER_RATIO 0.6
+#define NEAR_CAP_RATIO 0.8
 #define RECENT_COMPLAINT_SECONDS 900
 
 double wg_progress_total(const struct wg_partition_workload *pair)
@@ -101,6 +102,18 @@ double wg_longest_pause_seconds(const struct wg_model *model,
                 wg_seconds(WG_MAX(scan->expires_ns - scan->end_ns, 2 * fdinfo->period_ns)));
 }
 
+/* A kernel that spins draws as much under a lowered cap, and one that computes reaches that cap. */
+static bool only_spins(const struct wg_gpu *gpu)
+{
+    double cap = wg_reading_value(gpu, WG_READING_POWER_CAP, "");
+    double full_cap = fmax(cap, wg_reading_value(gpu, WG_READING_POWER_CAP_MAX, ""));
+
+    /* The second die of an MI250 reports no power. */
+    bool draws_power = wg_reading_value(gpu, WG_READING_POWER, "") >=
+                       fmin(LOW_POWER_RATIO * full_cap, NEAR_CAP_RATIO * cap);
+    return wg_reading_value(gpu, WG_READING_MEMORY_BUSY, "") < NOISE_RATIO && !draws_power;
+}
+
 const char *wg_find_hang_sign(const struct wg_model *model,
                               const struct wg_partition_workload *pair)
 {
@@ -115,10 +128,18 @@ const char *wg_find_hang_sign(const struct wg_model *model,
     if (wg_seconds(model->wall_ns) - complained_at < RECENT_COMPLAINT_SECONDS)
         return "the driver has complained";
 
-    /* The second die of an MI250 reports no power. */
-    bool draws_power = wg_reading_value(gpu, WG_READING_POWER, "") >=
-                       LOW_POWER_RATIO * wg_reading_value(gpu, WG_READING_POWER_CAP, "");
-    if (wg_reading_value(gpu, WG_READING_MEMORY_BUSY, "") < NOISE_RATIO && !draws_power)
-        return "the GPU moves no memory";
-    return NULL;
+    return only_spins(gpu) ? "the GPU moves no memory" : NULL;
+}
+
+bool wg_moves_memory(const struct wg_partition_workload *pair)
+{
+    return pair->usage[WG_USAGE_WAVES] > 0 &&
+           pair->members == pair->partition->process_list.count &&
+           wg_reading_value(pair->partition->gpu, WG_READING_MEMORY_BUSY, "") >= 2 * NOISE_RATIO;
+}
+
+bool wg_is_spinning_unseen(const struct wg_partition_workload *pair)
+{
+    return isnan(pair->usage[WG_USAGE_PROGRESS_AGE_SECONDS]) && pair->usage[WG_USAGE_WAVES] > 0 &&
+           load_of(pair->partition) >= 1 - NOISE_RATIO && only_spins(pair->partition->gpu);
 }

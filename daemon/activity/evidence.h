@@ -20,3 +20,11 @@ double wg_longest_pause_seconds(const struct wg_model *model,
  * sign that tells a hang from that, or NULL. */
 const char *wg_find_hang_sign(const struct wg_model *model,
                               const struct wg_partition_workload *pair);
+
+/* Whether the pair has waves and its partition to itself, and the GPU's memory is clearly in use.
+ */
+bool wg_moves_memory(const struct wg_partition_workload *pair);
+
+/* Whether the pair's progress cannot be read, and its GPU is fully busy as with a kernel that only
+ * spins. A stream of tiny kernels can look so too. */
+bool wg_is_spinning_unseen(const struct wg_partition_workload *pair);

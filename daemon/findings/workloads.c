@@ -43,6 +43,13 @@ enum wg_answer wg_check_no_progress(struct wg_check *check)
                                        check->age_seconds, name_kernel(check, words));
 }
 
+enum wg_answer wg_check_seems_stalled(struct wg_check *check)
+{
+    if (!check->activity->seems_stalled)
+        return check->activity->state == WG_STATE_UNKNOWN ? WG_CANNOT_TELL : WG_NO;
+    return wg_raise(check, "keeps its GPU fully busy at low power, and no longer moves memory");
+}
+
 /* Brief evictions are normal, so it takes a share of the last minute. */
 enum wg_answer wg_check_evicted(struct wg_check *check)
 {

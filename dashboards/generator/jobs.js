@@ -9,6 +9,8 @@ import { by, lines, parens, relabel, selector } from './promql.js';
  * @typedef {object} Scope
  * @property {(name: string, ...matchers: string[]) => string} own Selects the jobs' series.
  * @property {(name: string, ...matchers: string[]) => string} nodes Selects their nodes' series.
+ * @property {(name: string, ...matchers: string[]) => string} anywhere Selects series that are rare
+ *   and only filter others. Naming the job each time would make a query too long for some stores.
  * @property {string} job The labels that tell the jobs apart.
  * @property {string} live Is 1 for each rank that has a process.
  * @property {string} gone Is 0 for each rank that had a process shortly before the stall.
@@ -39,6 +41,53 @@ const EVALUATION_MINUTES = 10;
 export const inState = ({ own }, states) =>
   own('workload_state', `state${states.includes('|') ? '=~' : '='}"${states}"`);
 
+const CRITICAL = ['subject="hardware"', 'level="critical"'];
+
+/** Ranks in one collective differ by so many packets, as their hosts run ahead. */
+const FEW_PACKETS = 4;
+
+/** No collective of RCCL fills more of a GPU than half of this. */
+const MOST_COLLECTIVE_OCCUPANCY = 0.1;
+
+/** @param {Pick<Scope, 'own'>} scope @param {string} states */
+const onHost = ({ own }, states) => own('workload_host_state', `state=~"${states}"`);
+
+/** @param {Scope['own']} select @param {string} name */
+const finding = (select, name) => select('finding', `finding="${name}"`);
+
+/**
+ * Where progress cannot be read, a rank can only seem stalled. That is enough to look for the odd
+ * rank, and never enough for a page.
+ * @param {Pick<Scope, 'own'>} scope
+ */
+export const waitsForOthers = (scope, modifier = '') =>
+  `${inState(scope, 'stalled')}${modifier} or ${finding(scope.own, 'seems_stalled')}${modifier}`;
+
+/**
+ * A rank that sleeps may be waiting for a service, so only one that is stopped or blocked is stuck
+ * for certain.
+ * @param {Scope} scope
+ */
+const stuckForCertain = (scope) =>
+  `${finding(scope.anywhere, 'host_stuck')} and on (${RANK}) ${onHost(scope, 'stopped|blocked')}`;
+
+/**
+ * The ranks that give their GPU no work because they have some on the host. A write waits for the
+ * storage too, so a blocked rank counts until the daemon finds it stuck.
+ * @param {Scope} scope
+ */
+const busyOnHost = (scope) => scope.among(lines(
+  inState(scope, 'idle'),
+  `and on (${RANK}) ${onHost(scope, 'running|io|throttled|blocked')}`,
+  `unless on (${RANK}) ${finding(scope.anywhere, 'host_stuck')}`));
+
+/** @param {Scope} scope @param {string} states */
+const busyOnGpu = (scope, states) =>
+  scope.among(`${inState(scope, states)} unless on (${RANK}) ${finding(scope.anywhere, 'seems_stalled')}`);
+
+/** @param {Pick<Scope, 'own'>} scope */
+export const wasStopped = (scope) => `last_over_time(${onHost(scope, 'stopped')}[${GRACE}])`;
+
 /** @param {Pick<Scope, 'own'>} scope */
 export const hasProcess = ({ own }) => `last_over_time(${own('workload_processes')}[${GRACE}]) > 0`;
 
@@ -59,23 +108,39 @@ export function stalledFor(scope, minutes) {
 
 /**
  * Nodes are scraped at different instants. Ranks that were all stalled from one scrape to the next
- * were stalled at the same time, which the stages of a pipeline never are.
+ * were stalled at the same time, which the stages of a pipeline never are. The counter leaps when a
+ * stall is first recognised, and that says nothing yet of the scrape before.
  * @param {Scope} scope
  */
 const stalledBetweenScrapes = (scope) =>
-  lines(`irate(${secondsIn(scope, 'stalled')}[3m]) > 0.8`, `and ${inState(scope, 'stalled')}`);
+  lines(`irate(${secondsIn(scope, 'stalled')}[3m]) > 0.8 < 1.2`, `and ${inState(scope, 'stalled')}`);
 
 /** @param {Scope} scope @param {string} ranks @param {number} least */
 const makeUp = ({ job, live }, ranks, least) =>
   lines(by('count', job, ranks), `/ ${by('count', job, live)} >= ${least}`);
 
 /**
- * The number of stalled ranks, for each job in which they are half or more.
+ * The number of stalled ranks, for each job in which they are half or more. A job whose ranks are
+ * all stopped has been suspended, and the collectives that it had begun wait for it to be resumed.
  * @param {Scope} scope
  */
 export function mostlyStalled(scope) {
-  const stalled = scope.among(inState(scope, 'stalled'));
-  return lines(by('count', scope.job, stalled), `>= ${by('count', scope.job, scope.live)} / 2`);
+  return lines(
+    by('count', scope.job, scope.among(waitsForOthers(scope))),
+    `>= ${by('count', scope.job, scope.live)} / 2`,
+    `unless ${parens(makeUp(scope, scope.among(wasStopped(scope)), 1))}`);
+}
+
+/**
+ * The ranks that were stalled at the start of `window`, and have worked since.
+ * @param {Scope} scope @param {string} window
+ */
+export function recovered(scope, window) {
+  const [worked, onlySeemed] = [inState(scope, 'working'), finding(scope.own, 'seems_stalled')]
+    .map((series) => by('sum', RANK, `count_over_time(${series}[${window}])`));
+
+  return lines(`(${worked} unless ${worked} <= ${onlySeemed})`,
+    `and on (${RANK}) (${waitsForOthers(scope, ` offset ${window}`)})`);
 }
 
 /**
@@ -83,12 +148,13 @@ export function mostlyStalled(scope) {
  * not say so, as the job has been working beside it.
  * @param {Scope} scope
  */
-function faultyRanks({ own, nodes, live }) {
-  const faults = [['subject="hardware"', 'level="critical"'], ['finding="gpu_reset"']]
-    .map((matchers) => nodes('finding', ...matchers))
-    .map((finding) => lines(finding, `unless ${finding} offset ${CHECKPOINT_MINUTES}m`));
+function faultyRanks(scope) {
+  const { anywhere, live } = scope;
+  const faults = [CRITICAL, ['finding="gpu_reset"']]
+    .map((matchers) => anywhere('finding', ...matchers))
+    .map((fault) => lines(fault, `unless ${fault} offset ${CHECKPOINT_MINUTES}m`));
 
-  return `${live} and on (${GPU}) ${parens(lines(faults.join('\nor\n'), 'or', own('finding', 'finding="host_stuck"')))}`;
+  return lines(`${live} and on (${GPU}) ${parens(faults.join('\nor\n'))}`, 'or', scope.among(stuckForCertain(scope)));
 }
 
 /**
@@ -103,7 +169,7 @@ export function hung(scope) {
     among(stalledFor(scope, EVALUATION_MINUTES)),
     'or',
     among(stalledFor(scope, CHECKPOINT_MINUTES)),
-    `unless on (${job}) ${parens(among(inState(scope, 'working|waiting')))}`,
+    `unless on (${job}) ${parens(lines(busyOnGpu(scope, 'working|waiting'), 'or', busyOnHost(scope)))}`,
     'or',
     stalled,
     `and on (${job}) ${parens(faultyRanks(scope))}`);
@@ -112,29 +178,42 @@ export function hung(scope) {
 }
 
 /**
- * The ranks that differ from a job's stalled ones, with the label `kind`. The value is higher for
- * the kinds that are more often the cause. A rank gets the first kind that fits it.
+ * For each kind, the ranks that differ in that way from a job's stalled ones. The kinds that are
+ * more often the cause come first, and a rank gets the first that fits it.
  * @param {Scope} scope
  */
 export function oddRanks(scope) {
-  const { own, job, live, gone, among } = scope;
-  const stalled = inState(scope, 'stalled');
+  const { own, nodes, anywhere, job, live, gone, among } = scope;
+  const stalled = parens(waitsForOthers(scope));
+  const busy = busyOnHost(scope);
 
-  /** @param {string} comparison */
-  const withBacklog = (comparison) => among(`${own('workload_backlog_packets')} ${comparison} and ignoring (state) ${stalled}`);
+  /**
+   * The stalled ranks whose value is `odd`, in jobs where half are stalled with a `usual` one.
+   * @param {string} value @param {string} odd @param {string} usual
+   */
+  const unlikeMost = (value, odd, usual) => {
+    const [few, most] = [odd, usual].map((comparison) => among(`${value} ${comparison} and on (${RANK}) ${stalled}`));
+    return lines(few, `and on (${job}) ${parens(makeUp(scope, most, 0.5))}`);
+  };
+  const waves = own('workload_waves_in_flight');
+  const occupancy = `${waves} / on (${GPU}, gpu_partition) group_left () ${by('max', `${GPU}, gpu_partition`, nodes('wave_capacity'))}`;
 
-  const kinds = Object.entries({
+  // While one rank is at work on the host, those that sleep wait for it.
+  const waitsOnHost = lines(among(onHost(scope, 'sleeping')), `and on (${job}) ${parens(busy)}`);
+
+  return {
     gone: `1 + ${parens(gone)}`,
-    stuck_on_host: `${live} and on (${RANK}) ${inState(scope, 'idle')}`,
+    stuck_on_host: lines(`${live} and on (${RANK}) ${inState(scope, 'idle')}`, `unless ${parens(lines(busy, 'or', waitsOnHost))}`),
     evicted: among(inState(scope, 'evicted')),
-    spinning: lines(withBacklog('== 0'), `and on (${job}) ${parens(makeUp(scope, withBacklog('> 0'), 0.5))}`),
-    working: among(inState(scope, 'working')),
-    waiting: among(inState(scope, 'waiting')),
-    unseen: `${live} unless on (${RANK}) ${stalled}`,
-  });
-  return kinds
-    .map(([kind, ranks], index) => `${kinds.length - index} * ${relabel(ranks, 'kind', kind)}`)
-    .join('\nor ignoring (kind)\n');
+    spinning: lines(unlikeMost(own('workload_backlog_packets'), '== 0', `> ${FEW_PACKETS}`), 'or',
+      unlikeMost(occupancy, `> ${MOST_COLLECTIVE_OCCUPANCY}`, `<= ${MOST_COLLECTIVE_OCCUPANCY}`)),
+    no_waves: lines(unlikeMost(waves, '== 0', '> 0'),
+      `unless on (${GPU}, gpu_partition) ${finding(anywhere, 'oversubscribed')}`),
+    busy_on_host: busy,
+    working: busyOnGpu(scope, 'working'),
+    waiting: lines(busyOnGpu(scope, 'waiting'), `unless on (${GPU}) ${anywhere('finding', ...CRITICAL)}`),
+    unseen: `${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${stalled}`)}`,
+  };
 }
 
 /**

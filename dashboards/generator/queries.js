@@ -13,6 +13,7 @@ const live = by('group', jobs.RANK, jobs.hasProcess({ own }));
 const ONE_JOB = {
   own,
   nodes: metricsOf('$i'),
+  anywhere: metricsOf('$m'),
   job: '',
   live,
   gone: `0 * ${by('group', jobs.RANK, jobs.hadProcess({ own }, '$ds'))} unless ${live}`,
@@ -26,10 +27,11 @@ const matching = (name, ...matchers) => `${name}{$m${matchers.join(',')}}`;
 const shares = Object.entries(jobs.slowedShares(ONE_JOB, '$ds'));
 
 const MACROS = {
-  STALLED: jobs.inState(ONE_JOB, 'stalled'),
+  STALLED: ONE_JOB.among(jobs.waitsForOthers(ONE_JOB)),
   MOSTLY_STALLED: jobs.mostlyStalled(ONE_JOB),
+  RECOVERED: jobs.recovered(ONE_JOB, '$ds'),
   HUNG: jobs.hung(ONE_JOB),
-  ODD_RANKS: jobs.oddRanks(ONE_JOB),
+  ...Object.fromEntries(Object.entries(jobs.oddRanks(ONE_JOB)).map(([kind, ranks]) => [kind.toUpperCase(), ranks])),
   ...Object.fromEntries(shares.flatMap(([name, share]) => [
     [`${name.toUpperCase()}_SHARE`, share],
     [`${name.toUpperCase()}_ABOVE_PEERS`, jobs.abovePeers(share)],

@@ -26,6 +26,7 @@ const metric = (name, ...matchers) => selector(`wavegauge_${name}`, ...matchers)
 const FLEET = {
   own: metric,
   nodes: metric,
+  anywhere: metric,
   job: JOB,
   live: `${RANKS} == 1`,
   gone: `${RANKS} == 0`,
@@ -53,6 +54,15 @@ function ranksOfStalledJobs() {
     `0 * ${RANKS} and on (${JOB}) ${parens(FLEET.among(stalled))}`);
 }
 
+/** The value is higher for the likelier cause. */
+function oddRanks() {
+  const kinds = Object.entries(jobs.oddRanks(FLEET));
+
+  return kinds
+    .map(([kind, ranks], index) => `${kinds.length - index} * ${relabel(ranks, 'kind', kind)}`)
+    .join('\nor ignoring (kind)\n');
+}
+
 function stalledAlone() {
   const single = lines(RANKS, `and on (${JOB}) (count by (${JOB}) (${RANKS}) == 1)`);
   const covered = lines(RANKS, `and on (${JOB}) ${MOSTLY_STALLED}`, `unless ${parens(single)}`);
@@ -60,6 +70,7 @@ function stalledAlone() {
   return `group without (state) ${parens(lines(
     jobs.stalledFor(FLEET, jobs.CHECKPOINT_MINUTES),
     `unless on (${RANK}) ${parens(covered)}`,
+    `unless on (${RANK}) ${jobs.wasStopped(FLEET)}`,
     '# vmalert shows a recorded series only rounds later, so a job gets a minute to become known.',
     `unless (${metric('workload_state', 'state="stalled"', JOB_KINDS)} unless on (${RANK}) ${RANKS} offset 1m)`,
     'or',
@@ -79,7 +90,7 @@ export const HANG_RULES = asYaml({
   [HUNG]: `${MOSTLY_STALLED} and ${parens(lines(jobs.hung(FLEET),
     '# A job stays hung through a restart of a daemon, whose seconds then start anew.',
     `or last_over_time(${HUNG}[2m])`))}`,
-  [ODD]: `${parens(jobs.oddRanks(FLEET))} and on (${JOB}) ${MOSTLY_STALLED}`,
+  [ODD]: `${parens(oddRanks())} and on (${JOB}) ${MOSTLY_STALLED}`,
   [ALONE]: stalledAlone(),
 });
 

@@ -225,16 +225,22 @@ groups:
       - record: job:wavegauge_stalled_ranks:count
         expr: |
           count by (cluster, job, job_kind, job_id) (
-            rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"})
+            rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
           )
           >= count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) / 2
+          unless (
+            count by (cluster, job, job_kind, job_id) (
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_host_state{state=~"stopped"}[90s]))
+            )
+            / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 1
+          )
 
       - record: job:wavegauge_hung_ranks:count
         expr: |
           job:wavegauge_stalled_ranks:count and (
             count by (cluster, job, job_kind, job_id) (
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                irate(wavegauge_workload_state_seconds_total{state="stalled"}[3m]) > 0.8
+                irate(wavegauge_workload_state_seconds_total{state="stalled"}[3m]) > 0.8 < 1.2
                 and wavegauge_workload_state{state="stalled"}
               )
               and rank:wavegauge_has_process:bool{job_kind!~"pod|container"}
@@ -254,11 +260,19 @@ groups:
                 and wavegauge_workload_state{state="stalled"}
               )
               unless on (cluster, job, job_kind, job_id) (
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state=~"working|waiting"})
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                  wavegauge_workload_state{state=~"working|waiting"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
+                )
+                or
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                  wavegauge_workload_state{state="idle"}
+                  and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
+                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
+                )
               )
               or
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                irate(wavegauge_workload_state_seconds_total{state="stalled"}[3m]) > 0.8
+                irate(wavegauge_workload_state_seconds_total{state="stalled"}[3m]) > 0.8 < 1.2
                 and wavegauge_workload_state{state="stalled"}
               )
               and on (cluster, job, job_kind, job_id) (
@@ -268,8 +282,10 @@ groups:
                   or
                   wavegauge_finding{finding="gpu_reset"}
                   unless wavegauge_finding{finding="gpu_reset"} offset 5m
-                  or
-                  wavegauge_finding{finding="host_stuck"}
+                )
+                or
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                  wavegauge_finding{finding="host_stuck"} and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked"}
                 )
               )
             )
@@ -281,26 +297,54 @@ groups:
       - record: rank:wavegauge_odd:priority
         expr: |
           (
-            7 * label_replace(1 + (rank:wavegauge_has_process:bool == 0), "kind", "gone", "", "")
+            9 * label_replace(1 + (rank:wavegauge_has_process:bool == 0), "kind", "gone", "", "")
             or ignoring (kind)
-            6 * label_replace(
-              rank:wavegauge_has_process:bool == 1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="idle"},
+            8 * label_replace(
+              rank:wavegauge_has_process:bool == 1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="idle"}
+              unless (
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                  wavegauge_workload_state{state="idle"}
+                  and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
+                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
+                )
+                or
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_host_state{state=~"sleeping"})
+                and on (cluster, job, job_kind, job_id) (
+                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                    wavegauge_workload_state{state="idle"}
+                    and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
+                    unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
+                  )
+                )
+              ),
               "kind", "stuck_on_host", "", ""
             )
             or ignoring (kind)
-            5 * label_replace(
+            7 * label_replace(
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="evicted"}),
               "kind", "evicted", "", ""
             )
             or ignoring (kind)
-            4 * label_replace(
+            6 * label_replace(
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_backlog_packets == 0 and ignoring (state) wavegauge_workload_state{state="stalled"}
+                wavegauge_workload_backlog_packets == 0 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
               )
               and on (cluster, job, job_kind, job_id) (
                 count by (cluster, job, job_kind, job_id) (
                   rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                    wavegauge_workload_backlog_packets > 0 and ignoring (state) wavegauge_workload_state{state="stalled"}
+                    wavegauge_workload_backlog_packets > 4 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+                  )
+                )
+                / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
+              )
+              or
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_waves_in_flight / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity) > 0.1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+              )
+              and on (cluster, job, job_kind, job_id) (
+                count by (cluster, job, job_kind, job_id) (
+                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                    wavegauge_workload_waves_in_flight / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity) <= 0.1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
                   )
                 )
                 / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
@@ -308,18 +352,50 @@ groups:
               "kind", "spinning", "", ""
             )
             or ignoring (kind)
+            5 * label_replace(
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_waves_in_flight == 0 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+              )
+              and on (cluster, job, job_kind, job_id) (
+                count by (cluster, job, job_kind, job_id) (
+                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                    wavegauge_workload_waves_in_flight > 0 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+                  )
+                )
+                / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
+              )
+              unless on (cluster, job, instance, gpu, gpu_partition) wavegauge_finding{finding="oversubscribed"},
+              "kind", "no_waves", "", ""
+            )
+            or ignoring (kind)
+            4 * label_replace(
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="idle"}
+                and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
+                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
+              ),
+              "kind", "busy_on_host", "", ""
+            )
+            or ignoring (kind)
             3 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="working"}),
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="working"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
+              ),
               "kind", "working", "", ""
             )
             or ignoring (kind)
             2 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="waiting"}),
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="waiting"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
+              )
+              unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"},
               "kind", "waiting", "", ""
             )
             or ignoring (kind)
             1 * label_replace(
-              rank:wavegauge_has_process:bool == 1 unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="stalled"},
+              rank:wavegauge_has_process:bool == 1 unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="idle"} or (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+              ),
               "kind", "unseen", "", ""
             )
           ) and on (cluster, job, job_kind, job_id) job:wavegauge_stalled_ranks:count
@@ -338,6 +414,7 @@ groups:
                 and on (cluster, job, job_kind, job_id) (count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool) == 1)
               )
             )
+            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) last_over_time(wavegauge_workload_host_state{state=~"stopped"}[90s])
             # vmalert shows a recorded series only rounds later, so a job gets a minute to become known.
             unless (wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool offset 1m)
             or
@@ -365,6 +442,7 @@ groups:
         labels:
           severity: warning
         annotations:
+          # A rank's number is left out if another node has it too, as under Slurm before 23.11.1.
           summary: >-
             Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} is stalled on
             {{ if $labels.gpu }}GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} of {{ $labels.instance }}
@@ -372,7 +450,15 @@ groups:
             `sort_desc(topk(4, rank:wavegauge_odd:priority{cluster=%q, job=%q, job_kind=%q, job_id=%q}))`
             $labels.cluster $labels.job $labels.workload_kind $labels.workload_id) }}
             Odd rank: {{ with .Labels.pod_name }}pod {{ . }} on {{ end }}{{ .Labels.instance }}
-            GPU {{ .Labels.gpu }}/{{ .Labels.gpu_partition }} ({{ .Labels.kind }}).{{ end }}
+            GPU {{ .Labels.gpu }}/{{ .Labels.gpu_partition }}{{ $own := printf
+            `cluster=%q, job=%q, workload_id=%q` .Labels.cluster .Labels.job .Labels.workload_id }}{{ $place := printf
+            `%s, instance=%q, gpu=%q, gpu_partition=%q` $own .Labels.instance .Labels.gpu .Labels.gpu_partition
+            }}{{ range query (printf `max(last_over_time(wavegauge_workload_rank{%[1]s}[1h])) unless
+            group(wavegauge_workload_rank{%[2]s, instance!=%[3]q}
+            == scalar(max(last_over_time(wavegauge_workload_rank{%[1]s}[1h]))))` $place $own .Labels.instance)
+            }}, rank {{ printf "%.0f" .Value }}{{ end }}
+            ({{ .Labels.kind }}{{ range query (printf `topk(1, wavegauge_workload_host_state{%s})` $place)
+            }}, {{ .Labels.state }}{{ end }}).{{ end }}
           runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugesuspectedstall
           description: &owner >-
             {{ range query (printf

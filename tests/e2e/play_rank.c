@@ -33,6 +33,7 @@ static void plan_rank(enum role role, unsigned index, struct wg_sim_span hang,
     *rank = (struct wg_sim_process){
         .pid = 7000 + index,
         .uid = 1000,
+        .first_rank = index + 1,
         .cgroup = WG_SIM_SLURM_JOB(4242),
         .life = { START_MS, hang.from_ms + hang.for_ms },
         .work = { { WG_SIM_COMPUTE, .gpu = index, .queues = 2, .load = 0.25, .swing = 0.3,
@@ -45,6 +46,7 @@ static void plan_rank(enum role role, unsigned index, struct wg_sim_span hang,
         gpu->ailing = (struct wg_sim_span){ START_MS + hang.from_ms, hang.for_ms };
     } else if (index == ODD_GPU && role > WAITING) {
         rank->work[0].life.for_ms = hang.from_ms;
+        rank->host[0] = (struct wg_sim_host_phase){ WG_SIM_HOST_SLEEPS, hang };
         rank->work[1] = (struct wg_sim_work){ WG_SIM_COMPUTE, .gpu = index, .life = hang,
                                               .load = role == SPINNING ? 0.1 : 0 };
     } else if (role >= WAITING) {

@@ -98,13 +98,47 @@ def test_a_rank_that_may_be_healthy_is_given_its_time(check, state, kind, minute
 
 
 @pytest.mark.parametrize("finding, level", [
-    ("ecc_uncorrectable", "critical"), ("gpu_reset", "warning"), ("host_stuck", "warning")])
+    ("ecc_uncorrectable", "critical"), ("gpu_reset", "warning")])
 def test_a_new_fault_at_a_rank_ends_the_patience(check, finding, level):
     ranks = job_of(STALL, {HANG: "idle"})
-    place = ({**ranks[5].labels, "subject": "workload"} if finding == "host_stuck" else
-             {**ranks[5].place, "subject": "hardware"})
-    fault = [("wavegauge_finding", {**place, "finding": finding, "level": level})]
-    check(ranks, [odd("stuck_on_host")], HANG + 20, HANG + 60, more=constant(fault, since=HANG))
+    fault = {**ranks[5].place, "subject": "hardware", "finding": finding, "level": level}
+    check(ranks, [odd("stuck_on_host")], HANG + 20, HANG + 60,
+          more=constant([("wavegauge_finding", fault)], since=HANG))
+
+
+def on_host(rank, state, *findings):
+    return constant([("wavegauge_workload_host_state", {**rank.labels, "state": state}),
+                     *(("wavegauge_finding", {**rank.labels, "finding": name}) for name in findings)],
+                    since=HANG)
+
+
+@pytest.mark.parametrize("state, findings, kind, seconds", [
+    ("stopped", ["host_stuck"], "stuck_on_host", 20), ("blocked", ["host_stuck"], "stuck_on_host", 20),
+    ("sleeping", ["host_stuck"], "stuck_on_host", 300), ("io", [], "busy_on_host", 600)])
+def test_the_host_side_sets_the_wait_and_is_named_with_the_rank(check, state, findings, kind, seconds):
+    ranks = job_of(STALL, {HANG: "idle"})
+    number = {"series": selector("wavegauge_workload_rank", ranks[5].labels), "values": "1234567x9"}
+    summary = f"7 of its GPUs. Odd rank: n2 GPU 0000:15:00.0/0, rank 1234567 ({kind}, {state})."
+    check(ranks, [alert(JOB, summary)], HANG + seconds, HANG + seconds + 45,
+          more=[number, *on_host(ranks[5], state, *findings)])
+
+
+def test_a_number_that_two_nodes_give_is_left_out(check):
+    ranks = job_of(STALL, {HANG: "ended"})
+    check(ranks, [odd("gone")], HANG + 20, HANG + 60,
+          more=constant([("wavegauge_workload_rank", ranks[index].labels) for index in (1, 5)]))
+
+
+def test_a_suspended_job_never_pages(check):
+    ranks = job_of(STALL, {HANG: "idle"})
+    check(ranks, more=[series for rank in ranks for series in on_host(rank, "stopped", "host_stuck")])
+
+
+@pytest.mark.parametrize("seconds", [24, 28, 33])
+def test_long_collectives_of_all_ranks_never_page(check, seconds):
+    story = {start + lag: state for start in range(60, END, seconds + 4)
+             for lag, state in ((0, "stalled"), (seconds, "working"))}
+    check([Rank(0, gpu, story) for gpu in range(2)])
 
 
 @pytest.mark.parametrize("interval", [15, 30, 60])

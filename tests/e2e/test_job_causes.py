@@ -17,7 +17,7 @@ OWNED = {"PyTorchJob": "6000", "RayCluster": "6001", "JobSet": "6002", "Job": "6
          "LeaderWorkerSet": "6004"}
 REPLICAS, UNOWNED, MANY_PODS = "6005", "6006", "6007"
 FAULTS, RESET, OLD_RESET, FAST, SLOW = "6100", "6101", "6102", "6103", "6104"
-LONG_KERNEL = "6105"
+LONG_KERNEL, NUMBERED, NUMBERED_BY_NODE = "6105", "6106", "6107"
 MOVED, RESTARTED, OLD_RELEASE, STORED_TWICE, CONTAINER = "6200", "6201", "6202", "6203", "6204"
 CONTAINER_ID = "c0ffee" * 10 + "abcd"
 
@@ -46,6 +46,15 @@ def idle_as_waiting(node, labels, values):
     return values
 
 
+def number_the_ranks(per_node):
+    def edit(node, labels, values):
+        if labels["__name__"] != "wavegauge_workload_rank":
+            return values
+        return [None if value is None else per_node * node + int(labels["gpu"][5])
+                for value in values]
+    return edit
+
+
 def with_one_gpu(node, labels, values):
     return values if labels.get("gpu", GPU) == GPU else None
 
@@ -69,6 +78,8 @@ def prometheus():
     stored.add_finding(SLOW, 0, "pcie_degraded", "warning", START + 660, 300)
 
     stored.add_job(LONG_KERNEL, "stuck_on_host", 4, START, SECONDS, edit=idle_as_waiting)
+    for job, per_node in (NUMBERED, 8), (NUMBERED_BY_NODE, 0):
+        stored.add_job(job, "stuck_on_host", 4, START, SECONDS, edit=number_the_ranks(per_node))
 
     stored.add_job(MOVED, "healthy", 1, START - 420, SECONDS, edit=relabel(instance="first"))
     stored.add_job(RESTARTED, "healthy", 4, START - 480, SECONDS)
@@ -148,6 +159,14 @@ def test_a_reset_that_ended_the_job_leads_and_one_from_before_it_does_not(report
 def test_a_rank_in_a_long_kernel_is_named_and_the_stall_is_not_called_a_hang(job, report):
     assert causes_of(report(LONG_KERNEL))[0] == ("waiting", instance(LONG_KERNEL, ODD_NODE))
     assert "hung" not in job(f"train-{UNOWNED}-1").splitlines()[3]
+
+
+@pytest.mark.parametrize("number, rank, words", [
+    (NUMBERED, 29, "/0, rank 29, pid 7005: "), (NUMBERED_BY_NODE, None, "/0, pid 7005: ")])
+def test_the_cause_has_the_host_side_and_a_rank_that_is_unique(report, number, rank, words):
+    cause = report(number)["causes"][0]
+    assert (cause["rank"], cause["host_state"]) == (rank, "sleeping")
+    assert words in cause["summary"] and "(it is asleep)" in cause["summary"]
 
 
 def test_a_slow_run_is_compared_with_a_fast_one(job, report):

@@ -85,7 +85,7 @@ def test_the_planted_rank_is_named_and_no_other(prometheus, kind):
         assert planted.items() <= report["causes"][0].items()
 
     text = ask(prometheus, JOBS[kind]).stdout
-    assert f"\n  {odd['summary']}\n" in text and len(text.splitlines()) < 16
+    assert f"\n  {odd['summary']}\n" in text and len(text.splitlines()) < 17
 
 
 @pytest.mark.parametrize("job, count", [(JOBS["throttled"], 1), (JOBS["healthy"], 0), (UNEVEN, 0)])
@@ -112,7 +112,7 @@ def test_the_dashboard_the_alert_and_the_command_name_the_same_rank_of_a_hang(tm
     assert report["hang"]["confirmed"] and odd["instance"] == instance("5300", ODD_NODE)
     assert row["metric"] == {key: str(odd[key]) for key in row["metric"]}
     assert alert["annotations"]["summary"].endswith(
-        "31 of its GPUs. Odd rank: {instance} GPU {gpu}/0 ({kind}).".format(**odd))
+        "31 of its GPUs. Odd rank: {instance} GPU {gpu}/0 ({kind}, {host_state}).".format(**odd))
 
 
 def test_the_dashboard_reads_only_the_series_of_the_job_or_of_its_nodes():

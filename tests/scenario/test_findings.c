@@ -77,6 +77,13 @@ static void use_an_old_kernel(struct wg_sim_scenario *scenario, struct wg_config
     scenario->kernel = WG_SIM_LINUX_6_12;
 }
 
+static void hide_the_queues(struct wg_sim_scenario *scenario, struct wg_config *config)
+{
+    (void)config;
+    scenario->no_debugfs = true;
+    scenario->process_count = 1;
+}
+
 static void turn_the_scheduler_off(struct wg_sim_scenario *scenario, struct wg_config *config)
 {
     (void)config;
@@ -272,6 +279,9 @@ static const struct story stories[] = {
     { WG_FINDING_sdma_exhausted, "all 16 of its sdma slots", "ok", 10, 13, 23,
       .job.work = { { WORK(1) }, { WG_SIM_SDMA, .gpu = 1, .queues = 16, .life = FOR(20) } } },
     { WG_FINDING_no_progress, "has not moved", "ok", 10, 13, 94,
+      .job.work = { { WORK(1), .stall = FOR(90) } } },
+    { WG_FINDING_seems_stalled, "no longer moves memory", "ok", 60, 64, 94, .prepare = hide_the_queues,
+      .gpu = { .busy = 0.9, .phases = { { FOR(90), .busy = 1, .spinning = true } } },
       .job.work = { { WORK(1), .stall = FOR(90) } } },
     { WG_FINDING_idle_holder, "holds 2 GiB", "ok", 60, 64, 74,
       .job = { .life = FOR(70), .work = { { WG_SIM_COMPUTE, .gpu = 1, .vram_bytes = 2 * WG_SIM_GIB } } } },

@@ -43,10 +43,33 @@ static void test_states_and_sensors_follow_the_phases(void **state)
     wg_rig_free(rig);
 }
 
+static void test_a_lowered_power_cap_tells_a_spin_from_a_long_kernel_as_well(void **state)
+{
+    static const struct wg_sim_process rank[] = { {
+        .pid = 100,
+        .work = { { WG_SIM_COMPUTE, .load = 0.03, .backlog_packets = 4 } },
+    } };
+
+    (void)state;
+    for (int spinning = 0; spinning <= 1; spinning++) {
+        const struct wg_sim_scenario node = {
+            .gpus = { { WG_SIM_MI300X, .busy = 1, .spinning = spinning,
+                        .ailment = WG_SIM_LOW_POWER_CAP, .ailing = { 0, 60000 } } },
+            WG_SIM_PROCESSES(rank),
+        };
+        struct wg_rig *rig = wg_rig_new(&node, NULL);
+
+        wg_rig_scrape_at(rig, 40000);
+        wg_assert_value(rig, 1, "workload_state state=%s", spinning ? "stalled" : "waiting");
+        wg_rig_free(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_states_and_sensors_follow_the_phases),
+        cmocka_unit_test(test_a_lowered_power_cap_tells_a_spin_from_a_long_kernel_as_well),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -82,6 +82,7 @@ static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank
         double value, steps_per_unit;
     } figures[] = {
         { "gpu_partition", strtod(rank->partition, NULL), 1 },
+        { "rank", facts[WG_FACT_RANK], 1 },
         { "allocated_seconds", held, 1 },
         { "idle_seconds", at_most(idle, seconds), 1 },
         { "occupancy_mean_ratio", unused ? 0 : at_most(full / held, 1), 1e4 },

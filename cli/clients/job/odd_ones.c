@@ -15,6 +15,9 @@
 /* Ranks are killed one by one at the end of a hang, so they are compared this long before it. */
 #define KILL_SECONDS 60
 
+/* Where progress cannot be read, a rank seems stalled after a minute. */
+#define LONGEST_WAIT "max(wavegauge_workload_no_progress_seconds{$k}) or vector(60)"
+
 static const struct {
     const char *kind, *words, *shares, *above_peers;
 } slowdowns[] = {
@@ -54,6 +57,16 @@ static void find_stalls(const json_t *samples, double step, struct stall ret[2])
     }
 }
 
+/* Returns whether ranks that were stalled went on to work, or -EINVAL. */
+static int has_recovered(struct wg_promql *promql, const struct wg_job_run *run,
+                         const struct stall *stall)
+{
+    wg_ranks_set_window(promql, run->end - stall->peak_end);
+
+    json_auto_t *rows = wg_promql_at(promql, WG_QUERY_RECOVERED, run->end);
+    return rows ? json_array_size(rows) > 0 : -EINVAL;
+}
+
 /* Sets `hang` in the report. A stall that lasts to the end of the run is reported even if it is
  * too short to be told from a checkpoint, but it is not confirmed. */
 static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, json_t *odd_ones,
@@ -68,17 +81,19 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
     for (size_t i = 0; rows && i < WG_ARRAY_LEN(stalls) && stalls[i].most > 0; i++) {
         const struct stall *stall = &stalls[i];
         double moment =
-            fmax((stall->peak_start + stall->peak_end) / 2, stall->peak_end - KILL_SECONDS);
+            stall->peak_end == run->end && run->running
+                ? run->end
+                : fmax((stall->peak_start + stall->peak_end) / 2, stall->peak_end - KILL_SECONDS);
         json_auto_t *hung = wg_promql_at(promql, WG_QUERY_HUNG, stall->peak_end);
         json_auto_t *stalled = wg_promql_at(promql, WG_QUERY_MOSTLY_STALLED, stall->peak_end);
-        json_auto_t *waits =
-            wg_promql_at(promql, "max(wavegauge_workload_no_progress_seconds{$k})", stall->start);
+        json_auto_t *waits = wg_promql_at(promql, LONGEST_WAIT, stall->start);
         bool confirmed = json_array_size(hung) > 0;
+        int recovered = hung && stalled && waits ? has_recovered(promql, run, stall) : -EINVAL;
 
-        if (!hung || !stalled || !waits)
+        if (recovered < 0)
             return -EINVAL;
         if (json_array_size(stalled) == 0 ||
-            (!confirmed && stall->end < run->end - step - KILL_SECONDS))
+            (!confirmed && (recovered || stall->end < run->end - step - KILL_SECONDS)))
             continue;
 
         json_object_set_new(

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "cli/clients/prometheus/jobs.h"
 #include "cli/clients/prometheus/queries.def"
 #include "wavegauge/json_read.h"
 
@@ -36,6 +37,7 @@
 /* clang-format off */
 static const char *const queries[WG_FACT_COUNT] = {
     [WG_FACT_LIVE_SECONDS] = BY_PLACE("$s * count_over_time((" OWN("processes") " > 0)[$ds:$ss])"),
+    [WG_FACT_RANK] = WG_RANK_NUMBERS,
     [WG_FACT_ALLOCATED_SECONDS] = GROWTH("allocated_seconds_total"),
     [WG_FACT_KNOWN_SECONDS] = BY_PLACE(PEAK(SECONDS_IN("!=\"unknown\"")) " > 0"),
     [WG_FACT_IDLE_SECONDS] = TIME_IN(SECONDS_IN("=\"idle\"")),

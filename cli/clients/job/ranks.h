@@ -6,6 +6,7 @@
 
 enum wg_fact {
     WG_FACT_LIVE_SECONDS, /* It had a process for so long. */
+    WG_FACT_RANK,
     WG_FACT_ALLOCATED_SECONDS,
     WG_FACT_KNOWN_SECONDS, /* The longest time in any state but `unknown`. */
     WG_FACT_IDLE_SECONDS,

@@ -16,6 +16,9 @@
 #define HUNG_ROWS "'gpus': [" ROW("a", "x", STALLED) ", " ROW("b", "y", STALLED) "]"
 #define PLAIN_ROWS "'gpus': [" ROW("a", "x", "") ", " ROW("b", "y", "") "]"
 #define FOR_HALF "'duration_seconds': 500"
+#define HANG_AT_5600 "'hang': {'waiting': 2, 'since_timestamp_seconds': 5600}, "
+#define SINCE_5000 "'since_timestamp_seconds': 5000, 'duration_seconds': 1000"
+#define TO_THE_END(state) SINCE_5000 ", 'host_state': '" state "'"
 
 static const struct {
     const char *evidence, *causes, *words;
@@ -35,6 +38,26 @@ static const struct {
     { HANG ODD("working") HUNG_ROWS
       ", 'findings': [" FINDING("rdma_port_down", "warning", "a", FOR_HALF) "]",
       "rdma_port_down@a/ working@b/y stalled@a/x", "network" },
+    { HANG_AT_5600 ODD("working") HUNG_ROWS
+      ", 'findings': [" FINDING("xgmi_link_down", "warning", "a x", SINCE_5000) ", " FINDING(
+          "pages_failed", "critical", "a x", SINCE_5000) "]",
+      "working@b/y pages_failed@a/x xgmi_link_down@a/x stalled@a/x", "waited for b GPU y" },
+    { HANG "'odd_ones': [], 'nodes': 1, " HUNG_ROWS
+           ", 'findings': [" FINDING("rdma_port_down", "warning", "a", FOR_HALF) "]",
+      "hung@/ stalled@a/x", "no rank was seen to differ" },
+    { "'hang': {'waiting': 2, 'confirmed': false}, 'odd_ones': [], " HUNG_ROWS, "stalled@/",
+      "it stalled with 2 of 2" },
+    { HANG ODD("gone") HUNG_ROWS
+      ", 'findings': [" FINDING("oom_killed", "warning", "b y", "'duration_seconds': 0") "]",
+      "oom_killed@b/y gone@b/y stalled@a/x", "OOM killer" },
+    { HUNG_ROWS ", 'findings': [" FINDING("odd_rank", "warning", "b y", TO_THE_END("io")) "]",
+      "busy_on_host@b/y stalled@a/x", "as at a checkpoint" },
+    { HUNG_ROWS
+      ", 'findings': [" FINDING("host_stuck", "warning", "b y", TO_THE_END("stopped")) ", " FINDING(
+          "odd_rank", "warning", "b y", TO_THE_END("stopped")) "]",
+      "stuck_on_host@b/y stalled@a/x", "inspect" },
+    { PLAIN_ROWS ", 'findings': [" FINDING("host_throttled", "warning", "b y", FOR_HALF) "]",
+      "host_throttled@b/y", "CPU limit" },
     { HANG ODD("gone") HUNG_ROWS
       ", 'findings': [" FINDING("gpu_reset", "warning", "b y", FOR_HALF) "]",
       "gpu_reset@b/y gone@b/y stalled@a/x", "was reset" },
