@@ -1,0 +1,165 @@
+#!/usr/bin/python3
+"""Scores the diagnosis on the catalogue of simulated incidents, and fails if a target is missed.
+
+WG_BUILD_DIR says which build is scored. docs/jobs.md has the method.
+"""
+
+import argparse
+import collections
+import concurrent.futures
+import contextlib
+import io
+import json
+import math
+import pathlib
+import statistics
+import sys
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
+
+import catalogue  # noqa: E402
+import replay  # noqa: E402
+from harness import Prometheus  # noqa: E402
+
+# promtool refuses a query that loads over 10,000 samples.
+BATCH = 12
+
+# These say only that nothing could be told, which is never the planted cause and never wrong.
+ADMISSIONS = {"hung", "unseen"}
+
+# An alert other than that for a stall is right if one of these is true of the job at its place.
+ALERT_CAUSES = {
+    "WavegaugeGpuDown": {"gpu_lost"}, "WavegaugeGpuReset": {"gpu_reset"},
+    "WavegaugeUncorrectableEcc": {"ecc_uncorrectable"}, "WavegaugeDaemonDown": {"gone"},
+    "WavegaugeXgmiLinkDown": {"xgmi_link_down"}, "WavegaugeWorkloadEvicted": {"evicted"},
+    "WavegaugeQueuesOversubscribed": {"oversubscribed"}, "WavegaugeCollectorDown": {"gpu_lost"},
+    "WavegaugeProcessesOversubscribed": {"oversubscribed"},
+    "WavegaugeProcessesConflict": {"oversubscribed"},
+}
+
+
+def is_first_cause_right(outcome):
+    return any(fact.covers(cause) for fact in outcome.job.planted
+               for cause in outcome.reports[-1]["causes"][:1])
+
+
+def wrong_statements(outcome):
+    """Every cause in the report must be true at its place, and so must every page."""
+    job = outcome.job
+    for cause in (cause for report in outcome.reports for cause in report["causes"]):
+        if cause["cause"] not in ADMISSIONS and not any(
+                fact.covers({**cause, "host_state": cause["host_state"] or fact.host_state})
+                for fact in job.true):
+            yield f"it states {cause['cause']}: {cause['summary']}"
+        if cause["cause"] == "hung" and not job.planted:
+            yield f"it says of a healthy run: {cause['summary']}"
+
+    for second, labels in outcome.pages:
+        if labels["alertname"] == replay.STALL_ALERT:
+            is_right = job.hang and second >= job.hang
+        else:
+            causes = ALERT_CAUSES.get(labels["alertname"], {
+                labels.get("finding", "").replace("power_cap_differs", "power_cap")})
+            is_right = any(fact.cause in causes and fact.instance == labels["instance"]
+                           and fact.gpu in (None, labels.get("gpu", fact.gpu)) for fact in job.true)
+        if not is_right:
+            yield f"it pages at {second} s: {labels}"
+
+
+def delay(seconds, job):
+    return min((second - job.hang for second in seconds if second >= job.hang), default=math.inf)
+
+
+def judge(outcome):
+    job = outcome.job
+    return {"seed": job.seed, "entry": job.entry, "sight": job.sight,
+            "right": is_first_cause_right(outcome) if job.planted else None,
+            "wrong": list(wrong_statements(outcome)),
+            "to_stalled": delay(outcome.stalled, job) if job.hang else None,
+            "to_page": delay(outcome.stall_pages(), job) if job.hang else None,
+            "stall_pages": len(outcome.stall_pages()),
+            "about": f"{'+'.join(job.parts)} at {job.onset} s on {job.shape[0]}x{job.shape[1]} "
+                     f"{job.chip}, {job.owner or 'Slurm'}, {[node.sight for node in job.nodes]}",
+            "planted": str(job.planted), "page": outcome.summary,
+            "summary": outcome.reports[-1]["summary"]}
+
+
+def score_batch(seeds):
+    outcomes = [replay.play(catalogue.incident(seed)) for seed in seeds]
+    replay.run_rules(outcomes)
+
+    # The harness prints the log of each server that it stops.
+    with contextlib.redirect_stdout(io.StringIO()), Prometheus() as prometheus:
+        replay.ask_about(outcomes, prometheus)
+    return [judge(outcome) for outcome in outcomes]
+
+
+def figures(rows):
+    """Right first causes, faults, incidents with a wrong statement, and the two median delays."""
+    faults = [row["right"] for row in rows if row["right"] is not None]
+    hangs = [row for row in rows if row["to_page"] is not None]
+    return (sum(faults), len(faults), sum(bool(row["wrong"]) for row in rows),
+            *(statistics.median(row[key] for row in hangs) if hangs else math.nan
+              for key in ("to_stalled", "to_page")))
+
+
+def print_by(key, rows):
+    groups = collections.defaultdict(list)
+    for row in rows:
+        groups[row[key]].append(row)
+    print(f"\n{key.upper():32} RUNS   RIGHT WRONG STALLED  PAGE")
+    for name, group in groups.items():
+        right, faults, wrong, *delays = figures(group)
+        stalled, page = ("-" if math.isnan(each) else "never" if math.isinf(each) else f"{each:.0f} s"
+                         for each in delays)
+        print(f"{name:32} {len(group):4} {f'{right}/{faults}' if faults else '-':>7} {wrong:5} "
+              f"{stalled:>7} {page:>5}")
+
+
+def print_targets(rows):
+    """Returns whether all hold."""
+    right, faults, wrong, to_stalled, to_page = figures(rows)
+    targets = [
+        (f"the first cause is the planted one: {right} of {faults}, {right / max(faults, 1):.1%}",
+         "95%", right >= 0.95 * faults),
+        (f"a wrong cause or page: {wrong} of {len(rows)}, {wrong / len(rows):.1%}",
+         "1%", wrong <= 0.01 * len(rows)),
+        (f"from a hang to stalled on a node: median {to_stalled:.0f} s", "30 s", not to_stalled > 30),
+        (f"from a hang to the page: median {to_page:.0f} s", "120 s", not to_page > 120)]
+
+    print()
+    for words, target, holds in targets:
+        print(f"{'holds' if holds else 'FAILS'}  {words} (target {target})")
+    return all(holds for *_, holds in targets)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=1, help="the first seed")
+    parser.add_argument("--rounds", type=int, default=1, help="times through the catalogue")
+    parser.add_argument("--seeds", type=int, nargs="+", help="only these, each shown in full")
+    parser.add_argument("--only", default="", help="only the entries with this in their name")
+    parser.add_argument("--jobs", type=int, default=1, help="batches at a time")
+    options = parser.parse_args()
+
+    seeds = options.seeds or [
+        seed for seed in range(options.first, options.first + options.rounds * len(catalogue.ENTRIES))
+        if options.only in catalogue.incident(seed).entry]
+    if not seeds:
+        parser.error("no incident is chosen")
+
+    rows = []
+    with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
+        for batch in pool.map(score_batch, (seeds[at:at + BATCH] for at in range(0, len(seeds), BATCH))):
+            rows += batch
+            for row in batch:
+                if options.seeds or row["right"] is False or row["wrong"] or row["stall_pages"] > 1:
+                    print(json.dumps(row, indent=2), flush=True)
+
+    print_by("entry", rows)
+    print_by("sight", rows)
+    return not print_targets(rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
