@@ -24,6 +24,7 @@ paths:
       parameters: &filter
         - $ref: "#/components/parameters/GpuFilter"
         - $ref: "#/components/parameters/WorkloadFilter"
+        - $ref: "#/components/parameters/KeyFilter"
       responses:
         "200":
           description: The GPUs. A node without one has an empty list.
@@ -306,6 +307,13 @@ components:
       name: workload_id
       in: query
       description: Leaves out what does not concern a workload with this id.
+      schema: {type: string}
+    KeyFilter:
+      name: keys
+      in: query
+      description: >-
+        Keys with commas between them. Each process and workload then has only those of them that
+        are not null, whatever its schema requires.
       schema: {type: string}
 
   responses:

@@ -15,33 +15,38 @@ struct writer {
     const struct wg_model *model;
     const struct wg_gpu *only; /* or NULL for all */
     const char *workload_id;   /* likewise */
+    const char *keys;          /* likewise */
     struct wg_buffer *out;
 };
 
-static void add_separator(struct writer *writer)
-{
-    const struct wg_buffer *out = writer->out;
-
-    if (!out->failed && !strchr("[{:", out->data[out->size - 1]))
-        wg_buffer_add_text(writer->out, ",");
-}
-
 static void add_item(struct writer *writer, json_t *value)
 {
-    add_separator(writer);
+    wg_json_add_separator(writer->out);
     wg_json_write(value, writer->out);
 }
 
-static void add_key(struct writer *writer, const char *key)
+static void add_member(struct writer *writer, const char *key, json_t *value)
 {
-    add_item(writer, json_string(key));
-    wg_buffer_add_text(writer->out, ":");
+    wg_json_add_key(key, writer->out);
+    wg_json_write(value, writer->out);
+}
+
+static void open_list(struct writer *writer, const char *key)
+{
+    wg_json_add_key(key, writer->out);
+    wg_buffer_add_text(writer->out, "[");
+}
+
+static void open_item(struct writer *writer, const struct wg_json_layout *layout,
+                      const void *entity)
+{
+    wg_json_add_separator(writer->out);
+    wg_json_open_entity(layout, entity, writer->out);
 }
 
 static void add_list(struct writer *writer, const char *key, void (*add_items)(struct writer *))
 {
-    add_key(writer, key);
-    wg_buffer_add_text(writer->out, "[");
+    open_list(writer, key);
     add_items(writer);
     wg_buffer_add_text(writer->out, "]");
 }
@@ -97,98 +102,117 @@ static const struct wg_partition *next_partition(const struct writer *writer, si
 }
 
 /* A detail may name another user's process or allocation file. */
-static json_t *collectors_json(const struct wg_output *output, const struct wg_gpu *gpu)
+static void add_collectors(struct writer *writer, const struct wg_gpu *gpu)
 {
-    const struct wg_model *model = output->model;
+    const struct wg_model *model = writer->model;
     const struct wg_list *collector_states = &model->served[WG_ENTITY_COLLECTOR_STATE];
-    json_t *array = json_array();
+    struct wg_json_layout layout;
 
+    wg_json_layout_init(&layout, WG_ENTITY_COLLECTOR_STATE, NULL);
+    open_list(writer, "collectors");
     for (size_t i = 0; i < collector_states->count; i++) {
         const struct wg_collector_state *state = collector_states->items[i];
-        const struct wg_cause_info *cause = wg_cause_describe(state->cause);
-        const char *remedy = wg_cause_remedy(state->cause, model->config->in_pod);
 
         if (state->gpu != gpu)
             continue;
-        json_t *object = wg_json_entity(WG_ENTITY_COLLECTOR_STATE, state);
-        object = wg_json_with(object, "reason", wg_json_new_text(cause->reason));
-        object =
-            wg_json_with(object, "detail", wg_json_new_text(output->viewer ? NULL : state->detail));
-        array = wg_json_plus(array, wg_json_with(object, "remedy", wg_json_new_text(remedy)));
+        open_item(writer, &layout, state);
+        add_member(writer, "reason", wg_json_new_text(wg_cause_describe(state->cause)->reason));
+        add_member(writer, "detail",
+                   wg_json_new_text(writer->output->viewer ? NULL : state->detail));
+        add_member(writer, "remedy",
+                   wg_json_new_text(wg_cause_remedy(state->cause, model->config->in_pod)));
+        wg_buffer_add_text(writer->out, "}");
     }
-    return array;
+    wg_buffer_add_text(writer->out, "]");
 }
 
-static json_t *gpu_json(const struct wg_output *output, const struct wg_gpu *gpu)
+static void add_gpu(struct writer *writer, const struct wg_gpu *gpu)
 {
-    json_t *partitions = json_array();
+    struct wg_json_layout layout;
 
+    wg_json_layout_init(&layout, WG_ENTITY_GPU, NULL);
+    wg_json_open_entity(&layout, gpu, writer->out);
+    add_member(writer, "healthy",
+               wg_json_new_number(writer->output->findings->health[gpu->record.gpu].healthy));
+
+    wg_json_layout_init(&layout, WG_ENTITY_PARTITION, NULL);
+    open_list(writer, "partitions");
     for (size_t i = 0; i < WG_MAX_PARTITIONS; i++) {
         const struct wg_partition *partition = gpu->partitions[i];
 
-        if (partition && partition->exists && partition->record.gpu_id != 0)
-            partitions = wg_json_plus(partitions, wg_json_entity(WG_ENTITY_PARTITION, partition));
+        if (partition && partition->exists && partition->record.gpu_id != 0) {
+            open_item(writer, &layout, partition);
+            wg_buffer_add_text(writer->out, "}");
+        }
     }
+    wg_buffer_add_text(writer->out, "]");
 
-    const struct wg_json_member members[] = {
-        { "healthy", wg_json_new_number(output->findings->health[gpu->record.gpu].healthy) },
-        { "partitions", partitions },
-        { "collectors", collectors_json(output, gpu) },
-    };
-    return wg_json_with_all(wg_json_entity(WG_ENTITY_GPU, gpu), members, WG_ARRAY_LEN(members));
+    add_collectors(writer, gpu);
+    wg_buffer_add_text(writer->out, "}");
 }
 
 static void add_gpus(struct writer *writer)
 {
     const struct wg_list *gpus = &writer->model->served[WG_ENTITY_GPU];
 
-    for (size_t i = 0; i < gpus->count; i++)
+    for (size_t i = 0; i < gpus->count; i++) {
         if (is_wanted(writer, gpus->items[i]) &&
-            hosts_wanted_workload(writer, gpus->items[i], NULL))
-            add_item(writer, gpu_json(writer->output, gpus->items[i]));
+            hosts_wanted_workload(writer, gpus->items[i], NULL)) {
+            wg_json_add_separator(writer->out);
+            add_gpu(writer, gpus->items[i]);
+        }
+    }
 }
 
 /* All of them: the series limit is for Prometheus's sake. */
 static void add_processes(struct writer *writer)
 {
     const struct wg_partition *partition;
+    struct wg_json_layout layout;
 
+    wg_json_layout_init(&layout, WG_ENTITY_PARTITION_PROCESS, writer->keys);
     for (size_t cursor = 0; (partition = next_partition(writer, &cursor));) {
         for (size_t i = 0; i < partition->process_list.count; i++) {
             const struct wg_partition_process *process = partition->process_list.items[i];
 
             if (process->listed && is_wanted_workload(writer, process->workload) &&
-                wg_output_shows(writer->output, WG_ENTITY_PARTITION_PROCESS, process))
-                add_item(writer, wg_json_entity(WG_ENTITY_PARTITION_PROCESS, process));
+                wg_output_shows(writer->output, WG_ENTITY_PARTITION_PROCESS, process)) {
+                open_item(writer, &layout, process);
+                wg_buffer_add_text(writer->out, "}");
+            }
         }
     }
 }
 
-static json_t *workload_json(const struct wg_activity *activity)
+static void add_containers(struct writer *writer, const struct wg_partition_workload *pair)
 {
-    const struct wg_partition_workload *pair = activity->pair;
-    json_t *containers = json_array();
-
+    open_list(writer, "containers");
     for (size_t i = 0; i < pair->containers.count; i++) {
         const struct wg_container *container = pair->containers.items[i];
 
-        containers = wg_json_plus(containers, wg_json_new_text(container->name));
+        add_item(writer, wg_json_new_text(container->name));
     }
-    return wg_json_with(wg_json_entity(WG_ENTITY_PARTITION_WORKLOAD, activity), "containers",
-                        containers);
+    wg_buffer_add_text(writer->out, "]");
 }
 
 static void add_workloads(struct writer *writer)
 {
     const struct wg_list *activities = &writer->output->activities->all;
+    bool with_containers = wg_json_key_is_listed(writer->keys, "containers");
+    struct wg_json_layout layout;
 
+    wg_json_layout_init(&layout, WG_ENTITY_PARTITION_WORKLOAD, writer->keys);
     for (size_t i = 0; i < activities->count; i++) {
         const struct wg_activity *activity = activities->items[i];
 
-        if (is_wanted(writer, activity->partition->gpu) &&
-            is_wanted_workload(writer, activity->workload) &&
-            wg_output_shows(writer->output, WG_ENTITY_PARTITION_WORKLOAD, activity))
-            add_item(writer, workload_json(activity));
+        if (!is_wanted(writer, activity->partition->gpu) ||
+            !is_wanted_workload(writer, activity->workload) ||
+            !wg_output_shows(writer->output, WG_ENTITY_PARTITION_WORKLOAD, activity))
+            continue;
+        open_item(writer, &layout, activity);
+        if (with_containers)
+            add_containers(writer, activity->pair);
+        wg_buffer_add_text(writer->out, "}");
     }
 }
 
@@ -338,34 +362,26 @@ static void add_addresses(struct writer *writer, const char *key, bool judged)
         if (writer->output->findings->health[gpu->gpu].is_judged == judged)
             json_array_append_new(addresses, json_string(gpu->pci));
     }
-    add_key(writer, key);
-    wg_json_write(addresses, writer->out);
+    add_member(writer, key, addresses);
 }
 
 static void add_verdict(struct writer *writer)
 {
-    add_key(writer, "verdict");
-    wg_json_write(json_string(writer->output->findings->verdict), writer->out);
-    add_key(writer, "gpus_present");
-    wg_json_write(wg_json_new_number(writer->model->gpus_present), writer->out);
+    add_member(writer, "verdict", json_string(writer->output->findings->verdict));
+    add_member(writer, "gpus_present", wg_json_new_number(writer->model->gpus_present));
 }
 
 static void add_snapshot_heading(struct writer *writer)
 {
     const struct wg_model *model = writer->model;
 
-    add_key(writer, "version");
-    wg_json_write(json_string(WG_VERSION), writer->out);
-    add_key(writer, "backend");
-    wg_json_write(json_string(model->backend), writer->out);
-    add_key(writer, "own_jobs_only");
-    wg_json_write(json_boolean(writer->output->viewer), writer->out);
-    add_key(writer, "timestamp_seconds");
-    wg_json_write(wg_json_new_number(wg_seconds(model->wall_ns)), writer->out);
-    add_key(writer, "driver_info");
-    wg_json_write(wg_json_metric(&wg_reading_metrics[WG_READING_DRIVER_INFO], model), writer->out);
-    add_key(writer, "collectors");
-    wg_json_write(collectors_json(writer->output, NULL), writer->out);
+    add_member(writer, "version", json_string(WG_VERSION));
+    add_member(writer, "backend", json_string(model->backend));
+    add_member(writer, "own_jobs_only", json_boolean(writer->output->viewer));
+    add_member(writer, "timestamp_seconds", wg_json_new_number(wg_seconds(model->wall_ns)));
+    add_member(writer, "driver_info",
+               wg_json_reading(&wg_reading_metrics[WG_READING_DRIVER_INFO], model));
+    add_collectors(writer, NULL);
 }
 
 static void add_document(struct writer *writer, enum wg_api_document document)
@@ -408,6 +424,7 @@ int wg_api_write(const struct wg_output *output, enum wg_api_document document,
     struct writer writer = { .output = output,
                              .model = output->model,
                              .workload_id = filter ? filter->workload_id : NULL,
+                             .keys = filter ? filter->keys : NULL,
                              .out = ret };
 
     for (size_t i = 0; gpu && i < gpus->count; i++)
@@ -417,7 +434,7 @@ int wg_api_write(const struct wg_output *output, enum wg_api_document document,
         return -ENOENT;
 
     if (document == WG_API_GPU)
-        wg_json_write(gpu_json(output, writer.only), ret);
+        add_gpu(&writer, writer.only);
     else
         add_document(&writer, document);
     wg_buffer_add_text(ret, "\n");

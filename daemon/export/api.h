@@ -16,10 +16,11 @@ enum wg_api_document {
     WG_API_SNAPSHOT,
 };
 
-/* Narrows a document. Either may be NULL. */
+/* Narrows a document. Each may be NULL. */
 struct wg_api_filter {
     const char *gpu;         /* a PCI address */
     const char *workload_id; /* It may be any of the names of job_names.h. */
+    const char *keys;        /* the wanted members of processes and workloads, between commas */
 };
 
 /* Appends one document and a newline. `filter` may be NULL.

@@ -15,7 +15,7 @@ static json_t *workloads_json(const struct wg_list *workloads, const struct wg_v
 
     WG_EACH(const struct wg_workload *, workload, workloads)
         if (wg_viewer_sees(viewer, workload->uid))
-            array = wg_json_plus(array, wg_json_entity(WG_ENTITY_WORKLOAD, workload));
+            array = wg_json_plus(array, wg_json_labels(WG_ENTITY_WORKLOAD, workload));
     return array;
 }
 

@@ -269,6 +269,7 @@ static enum MHD_Result answer(struct wg_site *site, struct client *client, const
         .gpu = MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "gpu"),
         .workload_id =
             MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "workload_id"),
+        .keys = MHD_lookup_connection_value(client->connection, MHD_GET_ARGUMENT_KIND, "keys"),
         .accept = header_of(client, "Accept"),
     };
 

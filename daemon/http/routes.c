@@ -87,6 +87,7 @@ static void answer_document(const struct route *route, const struct question *qu
     const struct wg_api_filter filter = {
         lowercase_address(question->rest[0] ? question->rest : question->filter.gpu, address),
         question->filter.workload_id,
+        question->filter.keys,
     };
 
     finish_json(wg_api_write(question->output, route->document, &filter, &reply->body), NO_SUCH_GPU,
@@ -258,7 +259,8 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
         const struct wg_output output = poll_for(receiver, request->viewer);
         const struct question question = {
             &output,
-            { unless_empty(request->gpu), unless_empty(request->workload_id) },
+            { unless_empty(request->gpu), unless_empty(request->workload_id),
+              unless_empty(request->keys) },
             request->path + strlen(route->path),
             wg_receiver_store(receiver),
         };

@@ -10,6 +10,7 @@ struct wg_request {
     const struct wg_viewer *viewer; /* NULL if the client sees every job */
     const char *gpu;                /* the value of ?gpu=, or NULL */
     const char *workload_id;        /* likewise */
+    const char *keys;               /* likewise */
     const char *accept;             /* or NULL */
 };
 

@@ -104,6 +104,18 @@ def test_the_check_refuses_a_wrong_reply(demo, spoil):
         check_document(gpu, SCHEMAS["Gpu"])
 
 
+def test_keys_narrow_processes_and_workloads_and_nothing_else(demo):
+    keys = "pid", "workload_id", "pod_name", "queues", "containers"
+    whole = demo.json("/api/v1/snapshot")
+    narrow = demo.json(f"/api/v1/snapshot?keys=none,,{',%20'.join(keys)}")
+
+    for name in "processes", "workloads":
+        assert narrow[name] == [{key: each[key] for key in keys if each.get(key) is not None}
+                                for each in whole[name]]
+    assert narrow["gpus"][0].keys() == whole["gpus"][0].keys()
+    assert demo.json("/api/v1/processes?keys=none")["processes"][0] == {}
+
+
 def test_each_metric_of_a_gpu_has_its_key(demo):
     def keys(schema, prefix):
         return {f"wavegauge_{start}{key}" for key in strict(SCHEMAS[schema])["properties"]
