@@ -3,7 +3,7 @@
 
 #include "wavegauge/buffer.h"
 
-#define WG_TABLE_COLUMNS 12
+#define WG_TABLE_COLUMNS 18
 
 enum wg_style {
     WG_STYLE_PLAIN,
@@ -20,7 +20,7 @@ enum wg_column_kind {
     WG_COLUMN_TEXT,
     WG_COLUMN_NUMBER, /* aligned to the right, and sorted by its number */
     WG_COLUMN_RANKED, /* text that is sorted by its number */
-    WG_COLUMN_METER,  /* a bar for a number from 0 to 1, shown only where there is room to spare */
+    WG_COLUMN_METER,  /* a bar for a number from 0 to 1; it must have a rank */
 };
 
 /* An array of these ends with one without a title. */
@@ -29,19 +29,25 @@ struct wg_column {
     enum wg_column_kind kind;
     int least_width;    /* 0 if it must not be cut */
     bool largest_first; /* when it is chosen for sorting */
+
+    /* A column with a rank above 0 is optional. It is shown if it has a value and there is room,
+     * the lowest rank first, and always if one of its cells is essential. */
+    int rank;
 };
 
 struct wg_cell {
     char text[128];
     double number; /* NAN sorts last */
     enum wg_style style;
+    bool is_blank; /* It has only a mark for a missing value. */
+    bool is_essential;
 };
 
 struct wg_row {
-    struct wg_cell cells[WG_TABLE_COLUMNS];
-    size_t number;       /* in the order of adding */
-    const void *subject; /* the caller's */
-    double part;         /* the caller's */
+    struct wg_cell *cells; /* one for each column; the table owns them */
+    size_t number;         /* in the order of adding */
+    const void *subject;   /* the caller's */
+    double part;           /* the caller's */
 };
 
 /* Starts as its columns, and zeroes. */
@@ -49,8 +55,10 @@ struct wg_table {
     const struct wg_column *columns;
     struct wg_row *rows;
     size_t count;
+    size_t allocated; /* This many rows have cells, which are kept when `count` is lowered. */
     size_t capacity;
     int widths[WG_TABLE_COLUMNS]; /* 0 hides a column */
+    int extra_gap;                /* spaces between two columns, beyond the one that they need */
 };
 
 void wg_table_free(struct wg_table *table);
@@ -63,10 +71,12 @@ void wg_cell_set(struct wg_cell *cell, double number, const char *format, ...) W
 /* Rows that compare equal stay in the order of adding. */
 void wg_table_sort(struct wg_table *table, size_t column, bool descending);
 
-/* Sets the widths. With a `width` of 0 nothing is cut, and there is no meter. */
+/* Chooses the columns and their widths, so that they fill `width`. With a `width` of 0 nothing is
+ * cut, and there is no meter. */
 void wg_table_fit(struct wg_table *table, int width);
 
-/* Appends the cell at its column's width, and a space; the title if `row` is NULL. */
+/* Appends the cell at its column's width, and the gap after it; the title if `row` is NULL. Text
+ * that must be cut keeps the part that tells it from the other rows. */
 void wg_table_add_cell(const struct wg_table *table, const struct wg_row *row, size_t column,
                        struct wg_buffer *line);
 

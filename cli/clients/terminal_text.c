@@ -15,6 +15,9 @@ static struct character character_at(const char *text)
     mbstate_t state = { 0 };
     wchar_t wide = 0;
 
+    if (*text >= ' ' && *text <= '~')
+        return (struct character){ 1, 1, true };
+
     size_t size = mbrtowc(&wide, text, strnlen(text, MB_CUR_MAX), &state);
     if (size > MB_CUR_MAX || size == 0)
         return (struct character){ 1, 1, false };
@@ -44,18 +47,21 @@ int wg_terminal_width(const char *text)
 int wg_terminal_add(struct wg_buffer *line, const char *text, int width)
 {
     bool cut = width > 0 && wg_terminal_width(text) > width;
+    const char *mark = !cut ? "" : wg_terminal_has_unicode() ? "…" : "~";
+    char *end = wg_buffer_room(line, strlen(text) + strlen(mark) + 1);
     int used = 0;
 
-    while (*text) {
+    while (end && *text) {
         struct character next = character_at(text);
 
         if (used + next.width + cut > width)
             break;
-        wg_buffer_add(line, next.printable ? text : "?", next.printable ? next.size : 1);
+        end = mempcpy(end, next.printable ? text : "?", next.printable ? next.size : 1);
         used += next.width;
         text += next.size;
     }
-    wg_buffer_printf(line, "%s", !cut ? "" : wg_terminal_has_unicode() ? "…" : "~");
+    if (end)
+        line->size = (size_t)(stpcpy(end, mark) - line->data);
     return used + cut;
 }
 

@@ -12,10 +12,10 @@ import pytest
 
 from harness import BUILD_DIR, run, run_wavegauge
 from harness.browser import Browser, Proxy
+from harness.top import gpu_rows
 
 HUNG = "0000:05:00.0"
 STATUSES = {"ok": 0, "warning": 1, "unknown": 3}
-COLUMNS = "gpu job user load waves queues vram power heat state".split()
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +63,7 @@ def test_top_shows_no_value_that_is_unknown_and_no_hung_gpu_as_active(each_case)
         assert top.startswith(snapshot["verdict"].upper())
 
         for gpu in (gpu for gpu in snapshot["gpus"] if gpu["gpu"] == HUNG):
-            (line,) = re.findall(r"^05:00\.0 .*", top, re.M)
-            row = dict(zip(COLUMNS, line.split(None, 9)))
+            (row,) = (row for row in gpu_rows(top) if row["gpu"] == "05:00.0")
             (partition,) = gpu["partitions"]
             values = {"load": gpu["busy_ratio"], "power": gpu["power_watts"],
                       "heat": gpu["temperature_celsius"], "vram": gpu["memory_used_bytes"],

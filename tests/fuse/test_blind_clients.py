@@ -7,10 +7,13 @@ import signal
 
 from harness import WAVEGAUGE, Daemon, run_wavegauge, wait_for
 from harness.terminal import Terminal
+from harness.top import gpu_rows
 from test_live import BUSY, OTHER, QUICK, node  # noqa: F401
 
 GREEN = r"\x1b\[(\d+;)*[34]2m"
-COLUMNS = "gpu job user load waves queues vram power heat state".split()
+BLIND = "collector down", "hardware unseen"
+WELL = "active", "working", "idle"
+VALUES = "job user load waves queues vram power heat".split()
 
 
 class Views:
@@ -20,8 +23,7 @@ class Views:
         check = run_wavegauge("check", "--expect-gpus=2", "--url", daemon.url, check=False)
         self.status, self.check = check.returncode, check.stdout
         self.top = run_wavegauge("top", "--url", daemon.url).stdout
-        self.rows = {f"0000:{line[:7]}": dict(zip(COLUMNS, line.replace("uid ", "").split(None, 9)))
-                     for line in re.findall(r"^\w\w:00\.0 .*", self.top, re.M)}
+        self.rows = {f"0000:{row['gpu']}": row for row in gpu_rows(self.top)}
 
     def lacks(self, gpu, *columns):
         return all(self.rows.get(gpu, {}).get(column, "?") == "?" for column in columns)
@@ -56,14 +58,14 @@ def test_a_source_that_is_denied_fails_or_blocks_is_admitted(node):  # noqa: F81
             node.command(*command)
             views = views_when(daemon, lambda now: now.says(verdict) and now.lacks(BUSY, *lost))
             assert collector in views.check.splitlines()[0]
-            assert views.rows[BUSY]["state"] != "active" == views.rows[OTHER]["state"]
+            assert views.rows[BUSY]["state"] in BLIND and views.rows[OTHER]["state"] not in BLIND
             node.command("clear")
 
         views_when(daemon, sees_all)
         node.command("block", f"*/{OTHER}/gpu_metrics")
         views = views_when(daemon, lambda now: now.status >= 2 and not now.top.startswith("OK"))
         assert views.lacks(OTHER, "load", "power", "heat") and not views.lacks(BUSY, "power")
-        assert OTHER in views.check.splitlines()[0] and views.rows[OTHER]["state"] != "active"
+        assert OTHER in views.check.splitlines()[0] and views.rows[OTHER]["state"] not in WELL
         node.command("clear")
 
 
@@ -71,7 +73,7 @@ def test_what_is_turned_off_is_a_blind_spot_and_never_zero():
     with Daemon("--demo.scenario=stall", "--collector.disable-defaults") as daemon:
         views = Views(daemon)
     assert "blind spot" in views.check.splitlines()[0] and "Processes cannot be seen" in views.top
-    assert views.rows and all(views.lacks(gpu, *COLUMNS[1:-1]) for gpu in views.rows)
+    assert views.rows and all(views.lacks(gpu, *VALUES) for gpu in views.rows)
 
 
 def test_a_stopped_sampler_leaves_no_value_and_nothing_green():
@@ -85,7 +87,7 @@ def test_a_stopped_sampler_leaves_no_value_and_nothing_green():
             views = views_when(daemon, lambda now: now.says("UNKNOWN"))
             assert views.status == 3 and "sampler" in views.check.splitlines()[0]
             assert len(views.rows) == 8 and all(
-                views.lacks(gpu, *COLUMNS[1:-1]) and row["state"] == "sampler silent"
+                views.lacks(gpu, *VALUES) and row["state"] == "sampler silent"
                 for gpu, row in views.rows.items())
             assert "No process" not in views.top
 

@@ -124,14 +124,15 @@ static int get_from_fallback(struct wg_client *client, const char *target, json_
     if (r == 0)
         return 0;
 
+    bool is_absent = client->transfer.result == CURLE_COULDNT_CONNECT;
     if (was_denied)
         wg_problem_set(problem, "%s; %s", first.text, second.text);
-    else if (client->transfer.result == CURLE_COULDNT_CONNECT)
+    else if (is_absent)
         wg_problem_set(problem, "no daemon is listening on %s or %s; is wavegauge running?",
                        client->first.name, client->fallback.name);
     else
         *problem = second;
-    return r;
+    return is_absent ? -ECONNREFUSED : r;
 }
 
 static int post(struct wg_client *client, const char *path, const char *form, json_t **ret,

@@ -25,8 +25,9 @@ int wg_client_new(const struct wg_client_options *options, struct wg_client **re
 void wg_client_freep(struct wg_client **client);
 
 /* `query` is NULL, or names and values in turn and then NULL; they are escaped here. The reply is
- * an object whose string values are safe for a terminal. Returns 0, -ENOENT for a 404, -ECANCELED
- * or -EINVAL, each with a problem. A query that is too long for a URL goes as the form of a POST.
+ * an object whose string values are safe for a terminal. Returns 0, -ENOENT for a 404,
+ * -ECONNREFUSED if no daemon is at the default addresses, -ECANCELED or -EINVAL, each with a
+ * problem. A query that is too long for a URL goes as the form of a POST.
  */
 int wg_client_get(struct wg_client *client, const char *path, const char *const *query,
                   json_t **ret, struct wg_problem *ret_problem);

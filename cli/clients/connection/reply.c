@@ -94,18 +94,17 @@ static bool clean_strings(json_t *value) /* NOLINT(misc-no-recursion) */
     return cleaned;
 }
 
-/* Returns NULL unless the body is a JSON object. */
-static json_t *parse(const struct wg_buffer *body)
+json_t *wg_reply_parse(struct wg_span body)
 {
     json_error_t error;
 
-    if (body->size == 0)
+    if (body.size == 0)
         return NULL;
 
     /* A counter may be larger than jansson's integers. */
-    json_auto_t *document = json_loadb(body->data, body->size, 0, &error);
+    json_auto_t *document = json_loadb(body.data, body.size, 0, &error);
     if (!document && json_error_code(&error) == json_error_numeric_overflow)
-        document = json_loadb(body->data, body->size, JSON_DECODE_INT_AS_REAL, NULL);
+        document = json_loadb(body.data, body.size, JSON_DECODE_INT_AS_REAL, NULL);
     return json_is_object(document) && clean_strings(document) ? WG_STEAL(document) : NULL;
 }
 
@@ -132,7 +131,7 @@ int wg_reply_read(const struct wg_transfer *transfer, const struct wg_endpoint *
                                     : "asks for a password; give it with --http.config.file");
     }
 
-    json_auto_t *document = parse(&transfer->body);
+    json_auto_t *document = wg_reply_parse(wg_buffer_span(&transfer->body));
     if (transfer->status != HTTP_OK) {
         /* Both wavegauge and Prometheus explain themselves under this key. */
         const char *reason = json_string_value(json_object_get(document, "error"));

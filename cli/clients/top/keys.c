@@ -1,3 +1,4 @@
+/* What each key does, in each mode of the screen. */
 #include <curses.h>
 #include <limits.h>
 
@@ -13,7 +14,7 @@ static bool is_enter(int key)
     return key == '\n' || key == KEY_ENTER;
 }
 
-/* How many lines the key moves, or 0. */
+/* Returns how many lines the key moves, or 0. */
 static long distance_of(int key, int page)
 {
     switch (key) {
@@ -44,6 +45,7 @@ static void sort_in_direction(struct wg_top_pane *pane, bool descending)
     pane->selected_name[0] = '\0';
 }
 
+/* A column that is not on the screen is passed over. */
 static void sort_by_neighbour(struct wg_top_pane *pane, bool forwards)
 {
     const struct wg_column *columns = pane->table.columns;
@@ -51,14 +53,16 @@ static void sort_by_neighbour(struct wg_top_pane *pane, bool forwards)
 
     while (columns[count].title)
         count++;
-    do
+    for (size_t tries = 0; tries < count; tries++) {
         pane->sort_column = (pane->sort_column + (forwards ? 1 : count - 1)) % count;
-    while (columns[pane->sort_column].kind == WG_COLUMN_METER);
-
+        if (columns[pane->sort_column].kind != WG_COLUMN_METER &&
+            pane->table.widths[pane->sort_column] > 0)
+            break;
+    }
     sort_in_direction(pane, columns[pane->sort_column].largest_first);
 }
 
-/* Those that work with and without the menu for sorting. */
+/* These keys work both with and without the menu for sorting. */
 static void press_for_tables(struct wg_top_view *view, int key)
 {
     if (key == '\t' || key == KEY_BTAB)
@@ -89,7 +93,7 @@ static void press_while_filtering(struct wg_top_view *view, int key)
         length = 0;
     } else if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
         while (length > 0 && (view->filter[--length] & 0xc0) == 0x80)
-            continue; /* to the start of a UTF-8 character */
+            continue; /* This byte is in the middle of a UTF-8 character. */
     } else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof(view->filter)) {
         view->filter[length++] = (char)key;
     }
@@ -123,11 +127,17 @@ static void press_while_watching(struct wg_top_view *view, int key)
         break;
     case KEY_F(3):
     case 'p':
-        view->detail = view->by_partition ? WG_TOP_GPUS : WG_TOP_PARTITIONS;
+        view->gpu_rows = view->by_partition ? WG_TOP_BY_GPU : WG_TOP_BY_PARTITION;
         break;
     case KEY_F(4):
     case '/':
         view->mode = WG_TOP_FILTERING;
+        break;
+    case KEY_F(5):
+    case 'i':
+    case '\n':
+    case KEY_ENTER:
+        wg_top_view_show_kernels(view);
         break;
     case KEY_F(6):
     case 's':
@@ -168,8 +178,8 @@ void wg_top_press(struct wg_top_view *view, int key)
     else
         press_on_page(view, key);
 
-    /* Once for all of a pasted filter, since each time is slow with a thousand jobs. */
-    view->filter_is_ahead = view->mode == WG_TOP_FILTERING;
-    if (!view->filter_is_ahead)
+    /* The caller rebuilds once for a whole pasted filter, since that is slow on a crowded node. */
+    view->needs_rebuild = view->mode == WG_TOP_FILTERING;
+    if (!view->needs_rebuild)
         wg_top_view_rebuild(view, wg_top_room_for_gpus());
 }

@@ -27,7 +27,7 @@ static const struct {
 
 static bool in_colour;
 
-/* Our own, since ncurses moves to the next line after the last column. */
+/* We keep our own position, because ncurses moves to the next line after the last column. */
 static struct {
     int y;
     int x;
@@ -59,10 +59,16 @@ SCREEN *wg_paint_open(void)
         return NULL;
     }
 
+    /* Until it has been suspended once, ncurses flushes its output at every move of the cursor. */
+    endwin();
+    refresh();
+
     cbreak();
     noecho();
     curs_set(0);
     keypad(stdscr, true);
+    nodelay(stdscr, true);
+    typeahead(-1); /* Looking for keys in the middle of a refresh costs a system call a line. */
     set_escdelay(ESCAPE_DELAY_MS);
 
     in_colour = !(no_colour && no_colour[0]) && has_colors() && start_color() == OK &&

@@ -1,26 +1,21 @@
-/* The snapshot as the two tables of `top`. "?" is a value that the daemon does not have, and "-" is
- * none. A row's `subject` is its GPU, and its `part` the partition, or NAN for the whole GPU. */
+/* The two tables of `top`. A row's `subject` is its GPU, and its `part` is the partition, or NAN
+ * for a whole GPU. */
 #pragma once
 
-#include "cli/clients/table.h"
-#include "wavegauge/json_read.h"
+#include "cli/clients/top/rates.h"
 
 extern const struct wg_column wg_top_gpu_columns[];
 extern const struct wg_column wg_top_process_columns[];
 
-/* Each replaces the table's rows with those that hold `filter`, in any case. The rows borrow from
- * the snapshot. Each returns 0 or -ENOMEM. */
-int wg_top_list_gpus(const json_t *snapshot, bool by_partition, const char *filter,
+/* Each replaces the table's rows with those that match `filter`. The rows borrow from the snapshot.
+ * Each returns 0 or -ENOMEM. */
+int wg_top_list_gpus(const struct wg_top_snapshot *snapshot, bool by_partition, const char *filter,
                      struct wg_table *table);
-int wg_top_list_processes(const json_t *snapshot, const char *filter, struct wg_table *table);
+int wg_top_list_processes(const struct wg_top_snapshot *snapshot, const struct wg_top_rates *rates,
+                          const char *filter, struct wg_table *table);
 
-/* How many rows there are by partition, with no filter. */
-size_t wg_top_count_places(const json_t *snapshot);
+/* Returns the column of the pool that holds most of the processes' memory. */
+size_t wg_top_memory_column(const struct wg_top_snapshot *snapshot);
 
-/* Why the list of processes may not be whole, or NULL. */
-const char *wg_top_doubt_processes(const json_t *snapshot);
-
-/* The sum over one partition, or over all if `part` is NAN. `label` may be NULL. */
-double wg_top_sum(const json_t *gpu, double part, const char *key, const char *label);
-
-enum wg_style wg_top_style_of(const json_t *finding);
+/* Returns 0 if the row has no valid pid. */
+uint32_t wg_top_pid_of(const struct wg_row *process_row);

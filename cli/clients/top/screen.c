@@ -1,13 +1,10 @@
 #include "cli/clients/top/screen.h"
 
-#include <time.h>
-
 #include "cli/clients/top/paint.h"
 #include "wavegauge/text.h"
 
 #define LEAST_PROCESS_LINES 4 /* with their titles */
-#define LEAST_GRAPH_LINES 4   /* with their two lines of captions */
-#define GRAPH_GAP 2
+#define LEAST_PANEL_LINES 4   /* with the name of the GPU and the captions */
 
 static const enum wg_style verdict_styles[] = {
     [WG_NODE_OK] = WG_STYLE_GOOD,
@@ -16,64 +13,37 @@ static const enum wg_style verdict_styles[] = {
     [WG_NODE_UNKNOWN] = WG_STYLE_UNKNOWN,
 };
 
-static const char *const help[][2] = {
-    { "Up Down j k", "Select a row; the graphs follow. Also PgUp, PgDn, Home and End." },
-    { "Tab", "Go between the GPUs and the processes." },
-    { "F2 f", "Show all findings, each with its first step." },
-    { "F3 p", "Show a line for each partition, or for each GPU." },
-    { "F4 /", "Filter by job, user, pod, command, pid, GPU or state." },
-    { "F6 s", "Choose the column to sort by. So do < and >." },
-    { "+ -", "Sort upwards, or downwards." },
-    { "F10 q Esc", "Quit. Esc first clears a filter." },
-    { "", " " },
-    { "?", "The daemon does not have this value. A dash means none." },
-    { "JOB", "The one with the most queues; (3) means that there are three." },
-    { "LOAD", "Busy time. A hung GPU is busy too, so look at STATE." },
-    { "WAVES", "Wavefronts in flight." },
-    { "QUEUES", "Compute queues, and the hardware's slots for them." },
-    { "VRAM", "Used, and the size; for a partition, what its jobs hold." },
-    { "POWER HEAT", "Of the whole GPU; its hottest sensor." },
-    { "BACKLOG", "Packets that wait in the process's queues." },
-    { "STATE", "The worst finding, or else the driver's state." },
-};
-
-static void format_time(double seconds, char *ret, size_t size)
-{
-    time_t when = seconds >= 0 && seconds < 1e12 ? (time_t)seconds : 0;
-    struct tm local;
-
-    if (when == 0 || !localtime_r(&when, &local) || strftime(ret, size, "%H:%M:%S", &local) == 0)
-        wg_text_copy(ret, size, "?");
-}
-
 static void draw_title(const struct wg_top_view *view)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer line = { 0 };
-    enum wg_node_verdict verdict = view->snapshot ? view->verdict : WG_NODE_UNKNOWN;
+    bool has_snapshot = view->snapshot.document != NULL;
+    enum wg_node_verdict verdict = has_snapshot ? view->snapshot.verdict : WG_NODE_UNKNOWN;
     char clock[16];
 
     wg_paint_move(0, 0);
-    wg_paint_format(wg_paint_style(verdict_styles[verdict]) | A_REVERSE, " %s ",
-                    wg_node_verdict_title(verdict));
-    wg_paint(A_NORMAL, " ");
-    if (view->snapshot)
+    if (wg_top_view_has_verdict(view)) {
+        wg_paint_format(wg_paint_style(verdict_styles[verdict]) | A_REVERSE, " %s ",
+                        wg_node_verdict_title(verdict));
+        wg_paint(A_NORMAL, " ");
+    }
+    if (has_snapshot)
         wg_top_view_describe(view, &line);
     else
-        wg_buffer_printf(&line, "the daemon does not answer");
+        wg_buffer_printf(&line, "the %s does not answer", view->address ? "daemon" : "sampler");
     wg_paint_buffer(A_BOLD, &line);
 
-    format_time(view->last_reply_seconds, clock, sizeof(clock));
-    wg_buffer_printf(&line, "%s  %s", view->address, clock);
-    if (view->snapshot && !line.failed)
+    wg_top_format_time(view->last_snapshot_seconds, clock, sizeof(clock));
+    wg_buffer_printf(&line, "%s  %s", view->address ? view->address : "", clock);
+    if (has_snapshot && !line.failed)
         wg_paint_right(wg_paint_style(WG_STYLE_FAINT), line.data);
 }
 
-static void draw_absence(const struct wg_top_view *view)
+static void draw_problem(const struct wg_top_view *view)
 {
     char clock[16];
     char text[128];
 
-    format_time(view->last_reply_seconds, clock, sizeof(clock));
+    wg_top_format_time(view->last_snapshot_seconds, clock, sizeof(clock));
     wg_text_format(text, sizeof(text), "Its last reply was at %s. Still trying.", clock);
     wg_paint_paragraph(wg_paint_paragraph(2, 1, A_NORMAL, view->problem.text) + 1, 1, A_NORMAL,
                        text);
@@ -85,66 +55,23 @@ static int most_finding_lines(void)
 }
 
 /* Returns the line after them. */
-static int draw_findings(const json_t *findings, int y)
+static int draw_findings(const struct wg_top_snapshot *snapshot, int y)
 {
-    size_t count = json_array_size(findings);
-    size_t shown = WG_MIN(count, (size_t)most_finding_lines());
+    int end = y + most_finding_lines();
 
-    for (size_t i = 0; i < shown; i++) {
-        const json_t *finding = json_array_get(findings, i);
-        attr_t style = wg_paint_style(wg_top_style_of(finding));
-
+    WG_EACH_JSON(finding, snapshot->findings) {
+        if (y == end || !wg_top_finding_is_news(snapshot, finding))
+            continue;
         wg_paint_move(y++, 0);
-        wg_paint_format(style, "%-8s ", wg_json_text(finding, "level", ""));
+        wg_paint_format(wg_paint_style(wg_top_finding_style(finding)), "%-8s ",
+                        wg_json_text(finding, "level", ""));
         wg_paint(A_NORMAL, wg_json_text(finding, "summary", ""));
     }
-    return y;
-}
-
-/* Returns the line after them. */
-static int draw_findings_page(const json_t *findings, int y)
-{
-    if (json_array_size(findings) == 0)
-        return wg_paint_paragraph(y, 0, A_NORMAL, "The daemon has no finding.");
-
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
-        char since[16];
-        char heading[256];
-
-        format_time(wg_json_number(finding, "since_timestamp_seconds"), since, sizeof(since));
-        wg_text_format(heading, sizeof(heading), "%s: %s, %s, since %s",
-                       wg_json_text(finding, "finding", ""), wg_json_text(finding, "subject", ""),
-                       wg_json_text(finding, "level", ""), since);
-        y = wg_paint_paragraph(y, 0, wg_paint_style(wg_top_style_of(finding)), heading);
-        y = wg_paint_paragraph(y, 2, A_BOLD, wg_json_text(finding, "summary", ""));
-        y = wg_paint_paragraph(y, 2, A_NORMAL, wg_json_text(finding, "advice", "")) + 1;
+    if (snapshot->root_hint[0]) {
+        wg_paint_move(y++, 0);
+        wg_paint(wg_paint_style(WG_STYLE_FAINT), snapshot->root_hint);
     }
     return y;
-}
-
-static int draw_help_page(int y)
-{
-    for (size_t i = 0; i < WG_ARRAY_LEN(help); i++) {
-        wg_paint_paragraph(y, 1, wg_paint_style(WG_STYLE_ACCENT), help[i][0]);
-        y = wg_paint_paragraph(y, 14, A_NORMAL, help[i][1]);
-    }
-    return y;
-}
-
-static void draw_page(struct wg_top_view *view)
-{
-    const json_t *findings = json_object_get(view->snapshot, "findings");
-    bool is_help = view->mode == WG_TOP_HELP;
-
-    /* Below the screen nothing is drawn, which measures the page. */
-    int length = (is_help ? draw_help_page(LINES) : draw_findings_page(findings, LINES)) - LINES;
-    view->page_scroll = WG_MAX(WG_MIN(view->page_scroll, length - (LINES - 3)), 0);
-
-    if (is_help)
-        draw_help_page(2 - view->page_scroll);
-    else
-        draw_findings_page(findings, 2 - view->page_scroll);
 }
 
 static void draw_titles(const struct wg_top_view *view, const struct wg_top_pane *pane,
@@ -182,7 +109,7 @@ static void draw_row(const struct wg_table *table, const struct wg_row *row, boo
         wg_paint_rest_of_line(A_REVERSE);
 }
 
-/* `height` is without the titles. */
+/* `height` does not count the titles. */
 static void draw_pane(struct wg_top_view *view, struct wg_top_pane *pane, int y, int height)
 {
     bool focused = pane == wg_top_view_pane(view);
@@ -203,67 +130,34 @@ static void draw_pane(struct wg_top_view *view, struct wg_top_pane *pane, int y,
     }
 }
 
-static void draw_graph(const struct wg_top_graph *graph, int y, int x, int width, int height)
-{
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer line = { 0 };
-    double now = graph->now;
-
-    wg_buffer_printf(&line, isnan(now) ? "%s ?" : "%s %.0f%s", graph->name, now, graph->unit);
-    if (!graph->unit[0] && !isnan(graph->limit))
-        wg_buffer_printf(&line, "/%.0f", graph->limit);
-    wg_paint_move(y, x + WG_MAX(width - (int)line.size, 0));
-    wg_paint_buffer(A_NORMAL, &line);
-
-    for (int i = 0; i < height; i++) {
-        wg_paint_move(y + 1 + i, x);
-        wg_top_graph_add_line(graph, width, height, i, &line);
-        wg_paint_buffer(wg_paint_style(WG_STYLE_ACCENT), &line);
-    }
-}
-
-static void draw_graphs(struct wg_top_view *view, int y, int lines)
-{
-    const struct wg_row *row = wg_top_view_selection(view);
-    struct wg_top_graph graphs[WG_TOP_GRAPHS];
-
-    if (!row)
-        return;
-
-    int count = (int)wg_top_graphs_of(row, &view->loads, view->history, graphs);
-    int width = count > 0 ? (COLS - GRAPH_GAP * (count - 1)) / count : 0;
-    for (int i = 0; width > 0 && i < count; i++)
-        draw_graph(&graphs[i], y + 1, i * (width + GRAPH_GAP), width, lines - 2);
-
-    wg_paint_move(y, 0);
-    wg_paint(A_BOLD, wg_json_text(row->subject, "gpu", "?"));
-    if (!isnan(row->part))
-        wg_paint_format(A_BOLD, "/%.0f", row->part);
-    wg_paint_format(A_NORMAL, " %s", wg_json_text(row->subject, "model", ""));
-
-    char span[32] = "no history";
-    if (count > 0)
-        wg_text_format(span, sizeof(span), "last %d s", WG_MIN(width, WG_TOP_SECONDS));
-    wg_paint_right(wg_paint_style(WG_STYLE_FAINT), span);
-}
-
 size_t wg_top_room_for_gpus(void)
 {
-    /* The three are the title, the table's own, and the keys. */
-    int room = LINES - 3 - most_finding_lines() - LEAST_PROCESS_LINES - LEAST_GRAPH_LINES;
+    /* The title, the table's titles and the keys take three lines. */
+    int room = LINES - 3 - most_finding_lines() - LEAST_PROCESS_LINES - LEAST_PANEL_LINES;
 
     return (size_t)WG_MAX(room, LINES / 3);
+}
+
+/* The processes get their lines in steps, so that the graphs do not jump whenever one starts. */
+static int lines_for_processes(const struct wg_top_view *view, int room)
+{
+    size_t steps = view->processes.table.count / LEAST_PROCESS_LINES + 1;
+    int most = room - WG_MAX(room * 2 / 5, LEAST_PANEL_LINES);
+
+    return WG_MAX((int)WG_MIN(steps * LEAST_PROCESS_LINES, (size_t)WG_MAX(most, 0)),
+                  LEAST_PROCESS_LINES);
 }
 
 static void draw_node(struct wg_top_view *view)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer line = { 0 };
-    int y = draw_findings(json_object_get(view->snapshot, "findings"), 1);
+    int y = draw_findings(&view->snapshot, 1);
     int end = LINES - 1;
 
     /* The table with the cursor gets the lines that both could use. */
     int room = (int)wg_top_room_for_gpus();
     if (!view->on_processes)
-        room = WG_MAX(room, end - y - 1 - LEAST_PROCESS_LINES - LEAST_GRAPH_LINES);
+        room = WG_MAX(room, end - y - 1 - LEAST_PROCESS_LINES - LEAST_PANEL_LINES);
     else if (view->processes.table.count > (size_t)LINES / 2)
         room = WG_MIN(room, LINES / 3);
 
@@ -271,13 +165,9 @@ static void draw_node(struct wg_top_view *view)
     draw_pane(view, &view->gpus, y, gpu_lines);
     y += 1 + gpu_lines;
 
-    int spare = end - y - LEAST_PROCESS_LINES;
-    if (spare >= LEAST_GRAPH_LINES && gpu_lines > 0) {
-        int lines = WG_MIN(spare, WG_MAX(LINES / 5 + 1, LEAST_GRAPH_LINES));
-
-        draw_graphs(view, y, lines);
-        y += lines;
-    }
+    int panel_lines = end - y - lines_for_processes(view, end - y);
+    if (panel_lines >= LEAST_PANEL_LINES && gpu_lines > 0)
+        y = wg_top_draw_panel(view, y, panel_lines);
 
     if (end - y < 2)
         return;
@@ -293,24 +183,28 @@ static void draw_key(const char *key, const char *action)
 {
     wg_paint_format(A_BOLD, "%s ", key);
     wg_paint(wg_paint_style(WG_STYLE_ACCENT) | A_REVERSE, action);
-    wg_paint(A_NORMAL, "  ");
+    wg_paint(A_NORMAL, COLS < 100 ? " " : "  ");
 }
 
 static void draw_watching_keys(struct wg_top_view *view)
 {
     const struct wg_top_pane *pane = wg_top_view_pane(view);
-    size_t findings = json_array_size(json_object_get(view->snapshot, "findings"));
-    char text[96] = "Findings";
+    size_t findings = 0;
+    char text[32 + WG_TOP_FILTER_SIZE] = "Findings";
+
+    WG_EACH_JSON(finding, view->snapshot.findings)
+        findings += wg_top_finding_is_news(&view->snapshot, finding);
 
     draw_key("F1", "Help");
     if (findings > 0)
         wg_text_format(text, sizeof(text), "Findings:%zu", findings);
     draw_key("F2", text);
-    if (wg_top_count_places(view->snapshot) >
-        json_array_size(json_object_get(view->snapshot, "gpus")))
-        draw_key("F3", view->by_partition ? "GPUs" : "Partitions");
+    if (wg_top_count_partitions(&view->snapshot) > json_array_size(view->snapshot.gpus))
+        draw_key("F3", view->by_partition ? "Fold" : "Unfold");
     wg_text_format(text, sizeof(text), "Filter%s%s", view->filter[0] ? ":" : "", view->filter);
     draw_key("F4", text);
+    if (view->processes.table.count > 0)
+        draw_key("F5", "Kernels");
     draw_key("F6", "Sort");
     draw_key("F10", "Quit");
 
@@ -344,6 +238,7 @@ static void draw_keys(struct wg_top_view *view)
         wg_paint(A_REVERSE, " ");
         break;
     case WG_TOP_FINDINGS:
+    case WG_TOP_KERNELS:
     case WG_TOP_HELP:
         draw_key("Arrows", "Scroll");
         draw_key("Esc", "Back");
@@ -355,12 +250,12 @@ void wg_top_draw(struct wg_top_view *view)
 {
     erase();
     draw_title(view);
-    if (view->mode == WG_TOP_HELP || (view->mode == WG_TOP_FINDINGS && view->snapshot))
-        draw_page(view);
-    else if (view->snapshot)
-        draw_node(view);
+    if (!view->snapshot.document && view->mode != WG_TOP_HELP)
+        draw_problem(view);
+    else if (view->mode >= WG_TOP_FINDINGS)
+        wg_top_draw_page(view);
     else
-        draw_absence(view);
+        draw_node(view);
 
     if (LINES > 1) {
         move(LINES - 1, 0);

@@ -1,5 +1,6 @@
+/* The command `top`: its flags, and the loop that waits for keys and snapshots. */
 #include <errno.h>
-#include <time.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "cli/clients/commands.h"
@@ -9,95 +10,112 @@
 #include "wavegauge/text.h"
 
 static struct settings {
-    bool once;
-    uint64_t interval_ns;
-} settings = { .interval_ns = WG_SECOND };
+    struct wg_top_source_options source;
+    const char *filter;
+} settings = { .source.interval_ns = WG_SECOND };
+
+static bool set_filter(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return strlen(value) < WG_TOP_FILTER_SIZE;
+}
+
+static bool set_registers(void *field, const char *value)
+{
+    static const char *const words[] = { "off", "safe", "all" };
+
+    *(const char **)field = value;
+    return wg_flag_find_word(value, words, WG_ARRAY_LEN(words)) >= 0;
+}
 
 static const struct wg_flag flags[] = {
     {
         .name = "--once",
         .help = "print plain text and exit, as into a pipe",
         .set = wg_flag_set_switch,
-        .field = offsetof(struct settings, once),
+        .field = offsetof(struct settings, source.once),
     },
     {
         .name = "--interval",
         .value = "DURATION",
-        .help = "how often to ask (1s)",
+        .help = "how often to refresh (1s)",
         .expected = WG_A_PERIOD,
         .set = wg_flag_set_period,
-        .field = offsetof(struct settings, interval_ns),
+        .field = offsetof(struct settings, source.interval_ns),
+    },
+    {
+        .name = "--filter",
+        .value = "TEXT",
+        .help = "only this job, user, command, pid, GPU or state",
+        .expected = "at most 127 bytes of text",
+        .set = set_filter,
+        .field = offsetof(struct settings, filter),
+    },
+    {
+        .name = "--path.rootfs",
+        .value = "DIR",
+        .help = "ask no daemon, and sample the node below DIR",
+        .expected = "a directory",
+        .set = wg_flag_set_text,
+        .field = offsetof(struct settings, source.root),
+    },
+    {
+        .name = "--registers",
+        .value = "off|safe|all",
+        .help = "ask no daemon, and read these registers (safe)",
+        .expected = "off, safe or all",
+        .set = set_registers,
+        .field = offsetof(struct settings, source.registers),
     },
     { 0 },
 };
 
-static uint64_t now_ns(void)
+/* Takes over `document`. If it is NULL the old snapshot goes all the same, because its values would
+ * pass for present ones. The view must be rebuilt afterwards. */
+static void replace_snapshot(struct wg_top_view *view, const struct wg_top_source *source,
+                             json_t *document)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return (uint64_t)now.tv_sec * WG_SECOND + (uint64_t)now.tv_nsec;
-}
-
-/* What the daemon said before goes in any case: old values would pass for present ones. The view
- * must be rebuilt afterwards. */
-static int fetch_snapshot(struct wg_client *client, struct wg_top_view *view)
-{
-    json_auto_t *snapshot = NULL;
-    struct wg_problem problem;
-
-    int r = wg_client_get(client, "/api/v1/snapshot", NULL, &snapshot, &problem);
-    if (r == 0 && !(wg_node_verdict_read(snapshot, &view->verdict) &&
-                    json_is_array(json_object_get(snapshot, "gpus"))))
-        r = wg_client_refuse_reply(client, &problem);
-
-    json_decref(WG_STEAL(view->snapshot));
-    view->address = wg_client_address(client);
-    if (r < 0) {
-        view->problem = problem;
-        return r;
+    view->address = source->client ? wg_client_address(source->client) : NULL;
+    wg_top_snapshot_clear(&view->snapshot);
+    if (!document)
+        return;
+    if (wg_top_snapshot_set(&view->snapshot, document, source->is_users_own) < 0) {
+        wg_problem_set(&view->problem, "out of memory");
+        return;
     }
 
-    wg_top_drop_stale_values(snapshot);
-    view->snapshot = WG_STEAL(snapshot);
-    view->last_reply_seconds = wg_json_number(view->snapshot, "timestamp_seconds");
-    wg_top_loads_add(&view->loads, view->snapshot, wg_seconds(settings.interval_ns) + 2);
-    return 0;
+    view->last_snapshot_seconds = view->snapshot.seconds;
+    wg_top_record(&view->recording, &view->snapshot, wg_seconds(source->options.interval_ns) + 2);
+    wg_top_rates_update(&view->rates, &view->snapshot,
+                        wg_top_source_is_this_machine(source, document));
 }
 
-/* Of the selected GPU, unless that is the one in `fetched`. Returns whether it asked. */
-static bool fetch_history(struct wg_client *client, struct wg_top_view *view,
+/* Asks about the selected GPU, unless that is the one in `fetched`. Returns whether it asked. */
+static bool fetch_history(struct wg_top_source *source, struct wg_top_view *view,
                           char fetched[WG_PCI_SIZE])
 {
     const struct wg_row *row = wg_top_view_selection(view);
     char wanted[WG_PCI_SIZE];
-    struct wg_problem unused; /* the next snapshot tells it */
-    json_t *history = NULL;
 
     wg_text_copy(wanted, sizeof(wanted), wg_json_text(row ? row->subject : NULL, "gpu", ""));
-    if (!wanted[0] || strcmp(wanted, fetched) == 0)
+    if (!source->client || !wanted[0] || strcmp(wanted, fetched) == 0)
         return false;
 
     wg_text_copy(fetched, WG_PCI_SIZE, wanted);
-    wg_client_get(client, "/api/v1/history", (const char *[]){ "gpu", wanted, NULL }, &history,
-                  &unused);
+    json_t *history = wg_top_source_history(source, wanted);
     json_decref(view->history);
     view->history = history;
     return true;
 }
 
 /* Returns whether any key was pressed. */
-static bool take_keys(struct wg_top_view *view, uint64_t wait_ns)
+static bool take_keys(struct wg_top_view *view)
 {
     bool any = false;
 
-    timeout((int)((wait_ns + WG_MILLISECOND - 1) / WG_MILLISECOND));
-    for (int key; !view->quit && (key = getch()) != ERR; any = true) {
+    for (int key; !view->quit && (key = getch()) != ERR; any = true)
         wg_top_press(view, key);
-        timeout(0);
-    }
-
-    if (view->filter_is_ahead)
+    if (view->needs_rebuild)
         wg_top_view_rebuild(view, wg_top_room_for_gpus());
 
     /* A terminal that has hung up is no longer one. */
@@ -109,31 +127,61 @@ static bool while_waiting(void *context)
 {
     struct wg_top_view *view = context;
 
-    if (take_keys(view, 0))
+    if (take_keys(view))
         wg_top_draw(view);
     return !view->quit;
 }
 
-static void watch(struct wg_client *client, struct wg_top_view *view)
+/* Waits for a key, a snapshot or the kernels, and takes in what came. Returns whether the snapshot
+ * has changed. */
+static bool await_news(struct wg_top_source *source, struct wg_top_view *view)
 {
-    uint64_t due_ns = now_ns() + settings.interval_ns;
+    enum {
+        KEYS,
+        SAMPLER,
+        INSPECT
+    };
+    struct pollfd fds[] = {
+        [KEYS] = { STDIN_FILENO, POLLIN },
+        [SAMPLER] = { wg_top_child_fd(&source->sampler), POLLIN },
+        [INSPECT] = { wg_top_child_fd(&view->kernels.inspect), POLLIN },
+    };
+    json_t *document = NULL;
+
+    /* A change of the terminal's size interrupts the wait, and ncurses reports it as a key. */
+    bool is_interrupted = poll(fds, WG_ARRAY_LEN(fds), wg_top_source_timeout_ms(source)) < 0;
+    if (fds[INSPECT].revents)
+        wg_top_kernels_read(&view->kernels);
+    if (is_interrupted || fds[KEYS].revents)
+        take_keys(view);
+    if (is_interrupted || view->quit ||
+        wg_top_source_next(source, fds[SAMPLER].revents, &document, &view->problem) == 0)
+        return false;
+
+    replace_snapshot(view, source, document);
+    wg_top_view_rebuild(view, wg_top_room_for_gpus());
+    return true;
+}
+
+static void watch(struct wg_top_source *source, struct wg_top_view *view)
+{
     char history_gpu[WG_PCI_SIZE] = "";
 
-    wg_client_while_waiting(client, while_waiting, view);
+    if (source->client)
+        wg_client_while_waiting(source->client, while_waiting, view);
     wg_top_view_rebuild(view, wg_top_room_for_gpus());
     while (!view->quit) {
         wg_top_draw(view);
+        if (fetch_history(source, view, history_gpu))
+            wg_top_draw(view);
 
-        bool asked = fetch_history(client, view, history_gpu);
-        uint64_t now = now_ns();
-        take_keys(view, asked || now > due_ns ? 0 : due_ns - now);
-
-        if (!view->quit && now_ns() >= due_ns) {
-            due_ns = now_ns() + settings.interval_ns;
-            fetch_snapshot(client, view);
-            wg_top_view_rebuild(view, wg_top_room_for_gpus());
+        bool is_new = !view->quit && await_news(source, view);
+        if (is_new)
             history_gpu[0] = '\0';
-        }
+        if (view->mode != WG_TOP_KERNELS)
+            wg_top_kernels_choose(&view->kernels, 0);
+        else if (view->snapshot.document && (is_new || view->kernels.text.size == 0))
+            wg_top_kernels_start(&view->kernels, source, view->snapshot.document);
     }
 }
 
@@ -143,7 +191,7 @@ static int print_once(struct wg_top_view *view)
 
     wg_top_view_rebuild(view, SIZE_MAX);
     wg_top_view_write(view, &text);
-    if (text.failed || !view->snapshot) {
+    if (text.failed || !view->snapshot.document) {
         wg_log(WG_LOG_ERROR, "cannot prepare the output: %s", wg_error_text(-ENOMEM));
         return EXIT_FAILURE;
     }
@@ -151,9 +199,9 @@ static int print_once(struct wg_top_view *view)
     return wg_finish_output();
 }
 
-static int show(struct wg_client *client, struct wg_top_view *view)
+static int show(struct wg_top_source *source, struct wg_top_view *view)
 {
-    if (settings.once || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+    if (source->options.once)
         return print_once(view);
 
     SCREEN *screen = wg_paint_open();
@@ -161,24 +209,46 @@ static int show(struct wg_client *client, struct wg_top_view *view)
         wg_log(WG_LOG_WARN, "TERM names no terminal that can be drawn on; printing once instead");
         return print_once(view);
     }
-    watch(client, view);
+    watch(source, view);
     wg_paint_close(screen);
     return EXIT_SUCCESS;
+}
+
+/* Returns the name of a flag that asks for a daemon, or NULL. */
+static const char *daemon_flag(const struct wg_client_options *daemon)
+{
+    return daemon->url           ? "--url"
+           : daemon->scenario    ? "--demo"
+           : daemon->config_file ? "--http.config.file"
+                                 : NULL;
 }
 
 static int run(const struct wg_client_options *daemon, const char *argument)
 {
     static struct wg_top_view view;
-    WG_CLEANUP(wg_client_freep) struct wg_client *client = NULL;
-    int status = EXIT_FAILURE;
+    WG_CLEANUP(wg_top_source_close) struct wg_top_source source = { .options = settings.source };
+    json_t *document = NULL;
 
     (void)argument;
-    wg_top_view_init(&view);
-    if (wg_client_new(daemon, &client, &view.problem) < 0 || fetch_snapshot(client, &view) < 0)
-        wg_log(WG_LOG_ERROR, "%s", view.problem.text);
-    else
-        status = show(client, &view);
+    if ((source.options.root || source.options.registers) && daemon_flag(daemon)) {
+        wg_problem_set(&view.problem, "%s and %s exclude each other", daemon_flag(daemon),
+                       source.options.root ? "--path.rootfs" : "--registers");
+        return wg_command_line_refuse(wg_usage_named("top"), &view.problem);
+    }
 
+    source.options.daemon = daemon;
+    source.options.once |= !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
+    if (wg_top_source_open(&source, &document, &view.problem) < 0) {
+        wg_log(WG_LOG_ERROR, "%s", view.problem.text);
+        return EXIT_FAILURE;
+    }
+
+    /* Processes are sorted by their memory, as in nvtop. That also keeps the rows still. */
+    wg_top_view_init(&view, settings.filter);
+    replace_snapshot(&view, &source, document);
+    view.processes.sort_column = wg_top_memory_column(&view.snapshot);
+
+    int status = show(&source, &view);
     wg_top_view_free(&view);
     return status;
 }

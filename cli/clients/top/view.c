@@ -3,63 +3,24 @@
 #include <limits.h>
 
 #include "cli/clients/terminal_text.h"
-#include "cli/usage/flags.h"
 #include "wavegauge/text.h"
 
-void wg_top_view_init(struct wg_top_view *view)
+void wg_top_view_init(struct wg_top_view *view, const char *filter)
 {
-    *view = (struct wg_top_view){
-        .gpus.table.columns = wg_top_gpu_columns,
-        .processes.table.columns = wg_top_process_columns,
-        .processes.descending = true,
-    };
-
-    /* Memory, as in nvtop: it also keeps the rows still. */
-    while (strcmp(wg_top_process_columns[view->processes.sort_column].title, "VRAM") != 0)
-        view->processes.sort_column++;
+    view->gpus.table.columns = wg_top_gpu_columns;
+    view->processes.table.columns = wg_top_process_columns;
+    view->processes.descending = true;
+    wg_text_copy(view->filter, sizeof(view->filter), filter ? filter : "");
 }
 
 void wg_top_view_free(struct wg_top_view *view)
 {
     wg_table_free(&view->gpus.table);
     wg_table_free(&view->processes.table);
-    json_decref(view->snapshot);
+    wg_top_snapshot_clear(&view->snapshot);
+    wg_top_rates_free(&view->rates);
+    wg_top_kernels_choose(&view->kernels, 0);
     json_decref(view->history);
-}
-
-static void keep_only_names(json_t *object)
-{
-    static const char *const names[] = { "gpu", "gpu_partition", "model", "partitions" };
-    const char *key;
-    json_t *value;
-    void *next;
-
-    json_object_foreach_safe(object, next, key, value) {
-        if (wg_flag_find_word(key, names, WG_ARRAY_LEN(names)) < 0)
-            json_object_del(object, key);
-    }
-}
-
-void wg_top_drop_stale_values(json_t *snapshot)
-{
-    const json_t *findings = json_object_get(snapshot, "findings");
-    const json_t *gpus = json_object_get(snapshot, "gpus");
-    bool is_silent = false;
-
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        is_silent |= wg_json_is(json_array_get(findings, i), "finding", "sampler_silent");
-    if (!is_silent)
-        return;
-
-    json_object_del(snapshot, "processes");
-    json_object_del(snapshot, "workloads");
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *partitions = json_object_get(json_array_get(gpus, i), "partitions");
-
-        keep_only_names(json_array_get(gpus, i));
-        for (size_t each = 0; each < json_array_size(partitions); each++)
-            keep_only_names(json_array_get(partitions, each));
-    }
 }
 
 /* The first column, with the place, tells a row from the others in both tables. */
@@ -98,24 +59,25 @@ static int list_gpus(struct wg_top_view *view, size_t room)
 {
     struct wg_table *table = &view->gpus.table;
 
-    view->by_partition = view->detail != WG_TOP_GPUS;
-    int r = wg_top_list_gpus(view->snapshot, view->by_partition, view->filter, table);
-    if (r < 0 || view->detail != WG_TOP_WHAT_FITS || table->count <= room)
+    view->by_partition = view->gpu_rows != WG_TOP_BY_GPU;
+    int r = wg_top_list_gpus(&view->snapshot, view->by_partition, view->filter, table);
+    if (r < 0 || view->gpu_rows != WG_TOP_BY_PARTITION_IF_THEY_FIT || table->count <= room)
         return r;
 
     view->by_partition = false;
-    return wg_top_list_gpus(view->snapshot, false, view->filter, table);
+    return wg_top_list_gpus(&view->snapshot, false, view->filter, table);
 }
 
 void wg_top_view_rebuild(struct wg_top_view *view, size_t room)
 {
     if (list_gpus(view, room) < 0 ||
-        wg_top_list_processes(view->snapshot, view->filter, &view->processes.table) < 0) {
+        wg_top_list_processes(&view->snapshot, &view->rates, view->filter, &view->processes.table) <
+            0) {
         view->gpus.table.count = view->processes.table.count = 0;
-        json_decref(WG_STEAL(view->snapshot));
+        wg_top_snapshot_clear(&view->snapshot);
         wg_problem_set(&view->problem, "out of memory");
     }
-    view->filter_is_ahead = false;
+    view->needs_rebuild = false;
     put_in_order(&view->gpus);
     put_in_order(&view->processes);
 }
@@ -134,33 +96,72 @@ const struct wg_row *wg_top_view_selection(struct wg_top_view *view)
     return pane->table.count > 0 ? &pane->table.rows[pane->selected] : NULL;
 }
 
+void wg_top_view_show_kernels(struct wg_top_view *view)
+{
+    const struct wg_row *selected = wg_top_view_selection(view);
+    const struct wg_table *processes = &view->processes.table;
+    uint32_t pid = 0;
+
+    for (size_t i = 0; selected && i < processes->count && pid == 0; i++) {
+        const struct wg_row *row = &processes->rows[i];
+        bool is_there = row->subject == selected->subject &&
+                        (isnan(selected->part) || row->part == selected->part);
+
+        if (view->on_processes ? row == selected : is_there)
+            pid = wg_top_pid_of(row);
+    }
+    wg_top_kernels_choose(&view->kernels, pid);
+    view->mode = WG_TOP_KERNELS;
+}
+
+bool wg_top_view_has_verdict(const struct wg_top_view *view)
+{
+    const struct wg_top_snapshot *snapshot = &view->snapshot;
+
+    WG_EACH_JSON(finding, snapshot->findings) {
+        if (wg_top_finding_is_news(snapshot, finding) &&
+            wg_node_verdict_of_finding(finding) != WG_NODE_OK)
+            return true;
+    }
+    return !snapshot->lacks_only_root;
+}
+
+static bool shows_own_jobs_only(const struct wg_top_view *view)
+{
+    return json_is_true(json_object_get(view->snapshot.document, "own_jobs_only"));
+}
+
 void wg_top_view_describe(const struct wg_top_view *view, struct wg_buffer *line)
 {
-    double gpus = wg_json_number(view->snapshot, "gpus_present");
-    size_t places = wg_top_count_places(view->snapshot);
+    double gpus = wg_json_number(view->snapshot.document, "gpus_present");
+    size_t partitions = wg_top_count_partitions(&view->snapshot);
 
     if (isnan(gpus)) {
         wg_buffer_printf(line, "the GPUs cannot be counted");
         return;
     }
     wg_buffer_printf(line, "%.0f GPU%s", gpus, gpus == 1 ? "" : "s");
-    if (places > json_array_size(json_object_get(view->snapshot, "gpus")))
-        wg_buffer_printf(line, ", %zu partitions", places);
-    if (wg_json_is(view->snapshot, "backend", "simulated"))
+    if (partitions > json_array_size(view->snapshot.gpus))
+        wg_buffer_printf(line, ", %zu partitions", partitions);
+    if (wg_json_is(view->snapshot.document, "backend", "simulated"))
         wg_buffer_printf(line, ", simulated");
-    if (json_is_true(json_object_get(view->snapshot, "own_jobs_only")))
+    if (shows_own_jobs_only(view))
         wg_buffer_printf(line, ", your jobs only");
+    if (!view->address)
+        wg_buffer_printf(line, ", sampled by top");
 }
 
 void wg_top_view_explain_no_process(const struct wg_top_view *view, struct wg_buffer *line)
 {
-    const char *doubt = wg_top_doubt_processes(view->snapshot);
+    const char *reason = wg_top_why_processes_unknown(&view->snapshot);
 
-    if (doubt)
-        wg_buffer_printf(line, "Processes cannot be seen: %s.", doubt);
+    if (!view->address && wg_json_number(view->snapshot.document, "gpus_present") == 0)
+        wg_buffer_printf(line, "To see a simulated node, run: wavegauge top --demo");
+    else if (reason)
+        wg_buffer_printf(line, "Processes cannot be seen: %s.", reason);
     else if (view->filter[0])
         wg_buffer_printf(line, "No process matches the filter.");
-    else if (json_is_true(json_object_get(view->snapshot, "own_jobs_only")))
+    else if (shows_own_jobs_only(view))
         wg_buffer_printf(line, "No process of yours is seen on a GPU. Root sees everyone's.");
     else
         wg_buffer_printf(line, "No process is seen on a GPU.");
@@ -168,17 +169,20 @@ void wg_top_view_explain_no_process(const struct wg_top_view *view, struct wg_bu
 
 void wg_top_view_write(struct wg_top_view *view, struct wg_buffer *text)
 {
-    const json_t *findings = json_object_get(view->snapshot, "findings");
+    const struct wg_top_snapshot *snapshot = &view->snapshot;
 
-    wg_buffer_printf(text, "%s: ", wg_node_verdict_title(view->verdict));
+    if (wg_top_view_has_verdict(view))
+        wg_buffer_printf(text, "%s: ", wg_node_verdict_title(snapshot->verdict));
     wg_top_view_describe(view, text);
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
-
+    WG_EACH_JSON(finding, snapshot->findings) {
+        if (!wg_top_finding_is_news(snapshot, finding))
+            continue;
         wg_buffer_printf(text, "\n%-8s %-10s ", wg_json_text(finding, "level", ""),
                          wg_json_text(finding, "subject", ""));
         wg_terminal_add(text, wg_json_text(finding, "summary", ""), INT_MAX / 2);
     }
+    if (snapshot->root_hint[0])
+        wg_buffer_printf(text, "\n%s", snapshot->root_hint);
 
     wg_buffer_printf(text, "\n\n");
     wg_table_write(&view->gpus.table, text);
