@@ -90,15 +90,8 @@ static void put_workload(struct writer *writer, const struct wg_workload *worklo
     }
 }
 
-static void describe_node(struct writer *writer, const void *model)
+static void describe_gpu(struct writer *writer, const struct wg_gpu *gpu)
 {
-    put(writer, WG_VERSION);
-    put(writer, ((const struct wg_model *)model)->backend);
-}
-
-static void describe_gpu(struct writer *writer, const void *entity)
-{
-    const struct wg_gpu *gpu = entity;
     const struct wg_record_gpu *record = &gpu->record;
     const struct wg_record_identity *identity = &gpu->identity;
     bool is_amd = record->vendor == WG_VENDOR_AMD;
@@ -116,7 +109,7 @@ static void describe_gpu(struct writer *writer, const void *entity)
     put(writer, identity->memory_partition);
 }
 
-static void describe_partition(struct writer *writer, const void *entity)
+static void describe_partition(struct writer *writer, const struct wg_partition *partition)
 {
     static const char *const schedulers[WG_SCHEDULER_COUNT] = {
         [WG_SCHEDULER_HWS] = "hws",
@@ -124,7 +117,6 @@ static void describe_partition(struct writer *writer, const void *entity)
         [WG_SCHEDULER_NO_HWS] = "no_hws",
         [WG_SCHEDULER_MES] = "mes",
     };
-    const struct wg_partition *partition = entity;
     const struct wg_record_partition *record = &partition->record;
 
     put_place(writer, partition);
@@ -134,10 +126,8 @@ static void describe_partition(struct writer *writer, const void *entity)
     put(writer, record->isolated < 0 ? NULL : record->isolated ? "true" : "false");
 }
 
-static void describe_process(struct writer *writer, const void *entity)
+static void describe_process(struct writer *writer, const struct wg_partition_process *process)
 {
-    const struct wg_partition_process *process = entity;
-
     put_place(writer, process->partition);
     put_workload(writer, process->workload, false);
     put_number(writer, true, "", process->pid);
@@ -149,22 +139,8 @@ static void describe_process(struct writer *writer, const void *entity)
     put(writer, process->container);
 }
 
-static void describe_workload(struct writer *writer, const void *workload)
+static void describe_container(struct writer *writer, const struct wg_container *container)
 {
-    put_workload(writer, workload, true);
-}
-
-static void describe_partition_workload(struct writer *writer, const void *entity)
-{
-    const struct wg_activity *activity = entity;
-
-    put_place(writer, activity->partition);
-    put_workload(writer, activity->workload, true);
-}
-
-static void describe_container(struct writer *writer, const void *entity)
-{
-    const struct wg_container *container = entity;
     const struct wg_workload *pod = container->pair->workload;
 
     put_place(writer, container->pair->partition);
@@ -174,23 +150,15 @@ static void describe_container(struct writer *writer, const void *entity)
     put(writer, container->name);
 }
 
-static void describe_collector_state(struct writer *writer, const void *entity)
+static void describe_collector_state(struct writer *writer, const struct wg_collector_state *state)
 {
-    const struct wg_collector_state *state = entity;
-
     put(writer, wg_collector_name(state->collector));
     put(writer, state->gpu ? state->gpu->record.pci : NULL);
     put(writer, wg_status_name(wg_status_of(state)));
 }
 
-static void describe_collector(struct writer *writer, const void *totals)
+static void describe_finding(struct writer *writer, const struct wg_finding *finding)
 {
-    put(writer, wg_collector_name(((const struct wg_collector_totals *)totals)->collector));
-}
-
-static void describe_finding(struct writer *writer, const void *entity)
-{
-    const struct wg_finding *finding = entity;
     const struct wg_place *place = &finding->place;
 
     put(writer, finding->row->name);
@@ -203,36 +171,53 @@ static void describe_finding(struct writer *writer, const void *entity)
     put_even_empty(writer, place->workload ? place->workload->id : NULL);
 }
 
-static void describe_health(struct writer *writer, const void *health)
-{
-    put(writer, ((const struct wg_gpu_health *)health)->gpu->record.pci);
-}
-
-static void describe_incident_count(struct writer *writer, const void *entity)
-{
-    const struct wg_incident_count *count = entity;
-
-    put(writer, count->gpu->record.pci);
-    put(writer, count->row->name);
-}
-
 void wg_entity_describe(enum wg_entity_kind kind, const void *entity, struct wg_label_values *ret)
 {
-    static void (*const describers[WG_ENTITY_KIND_COUNT])(struct writer *, const void *) = {
-        [WG_ENTITY_NODE] = describe_node,
-        [WG_ENTITY_GPU] = describe_gpu,
-        [WG_ENTITY_PARTITION] = describe_partition,
-        [WG_ENTITY_PARTITION_PROCESS] = describe_process,
-        [WG_ENTITY_WORKLOAD] = describe_workload,
-        [WG_ENTITY_PARTITION_WORKLOAD] = describe_partition_workload,
-        [WG_ENTITY_CONTAINER] = describe_container,
-        [WG_ENTITY_COLLECTOR_STATE] = describe_collector_state,
-        [WG_ENTITY_COLLECTOR] = describe_collector,
-        [WG_ENTITY_FINDING] = describe_finding,
-        [WG_ENTITY_GPU_HEALTH] = describe_health,
-        [WG_ENTITY_INCIDENT_COUNT] = describe_incident_count,
-    };
+    const struct wg_activity *activity = entity;
+    const struct wg_incident_count *incidents = entity;
+    struct writer writer = { ret };
 
-    if (describers[kind])
-        describers[kind](&(struct writer){ ret }, entity);
+    switch (kind) {
+    case WG_ENTITY_NODE:
+        put(&writer, WG_VERSION);
+        put(&writer, ((const struct wg_model *)entity)->backend);
+        break;
+    case WG_ENTITY_GPU:
+        describe_gpu(&writer, entity);
+        break;
+    case WG_ENTITY_PARTITION:
+        describe_partition(&writer, entity);
+        break;
+    case WG_ENTITY_PARTITION_PROCESS:
+        describe_process(&writer, entity);
+        break;
+    case WG_ENTITY_WORKLOAD:
+        put_workload(&writer, entity, true);
+        break;
+    case WG_ENTITY_PARTITION_WORKLOAD:
+        put_place(&writer, activity->partition);
+        put_workload(&writer, activity->workload, true);
+        break;
+    case WG_ENTITY_CONTAINER:
+        describe_container(&writer, entity);
+        break;
+    case WG_ENTITY_COLLECTOR_STATE:
+        describe_collector_state(&writer, entity);
+        break;
+    case WG_ENTITY_COLLECTOR:
+        put(&writer, wg_collector_name(((const struct wg_collector_totals *)entity)->collector));
+        break;
+    case WG_ENTITY_FINDING:
+        describe_finding(&writer, entity);
+        break;
+    case WG_ENTITY_GPU_HEALTH:
+        put(&writer, ((const struct wg_gpu_health *)entity)->gpu->record.pci);
+        break;
+    case WG_ENTITY_INCIDENT_COUNT:
+        put(&writer, incidents->gpu->record.pci);
+        put(&writer, incidents->row->name);
+        break;
+    default:
+        break;
+    }
 }

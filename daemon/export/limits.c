@@ -18,20 +18,6 @@ struct other_sum {
     bool known[WG_VALUE_COUNT], incomplete[WG_VALUE_COUNT]; /* Both describe this poll's parts. */
 };
 
-/* An activity as it is served after some of its growth has gone to `other`. */
-struct reduced_copy {
-    struct wg_activity activity;
-};
-
-struct wg_limits {
-    struct wg_side_table accounts_by_id;
-    struct wg_list accounts; /* They are in the order of the activities. */
-    struct wg_list other_sums;
-    struct wg_list copies;
-    struct wg_list chosen;
-    struct wg_workload other;
-};
-
 static bool is_live(const struct account *account)
 {
     return wg_partition_workload_is_live(account->activity->pair);
@@ -142,7 +128,7 @@ static void add_to_other(struct other_sum *other, struct account *account)
 
 static void choose_own(struct wg_limits *limits, const struct account *account)
 {
-    struct reduced_copy *copy = NULL;
+    struct wg_activity *copy = NULL;
 
     for (size_t i = 0; i < WG_VALUE_COUNT; i++) {
         if (account->spilled[i] == 0)
@@ -151,11 +137,11 @@ static void choose_own(struct wg_limits *limits, const struct account *account)
             copy = wg_list_insert_new(&limits->copies, limits->copies.count, sizeof(*copy));
             if (!copy)
                 return;
-            copy->activity = *account->activity;
+            *copy = *account->activity;
         }
-        copy->activity.values[i] -= WG_MIN(account->spilled[i], copy->activity.values[i]);
+        copy->values[i] -= WG_MIN(account->spilled[i], copy->values[i]);
     }
-    wg_list_append(&limits->chosen, copy ? &copy->activity : (void *)account->activity);
+    wg_list_append(&limits->chosen, copy ? copy : (void *)account->activity);
 }
 
 static void choose_other(struct wg_limits *limits, struct other_sum *other)
@@ -165,23 +151,6 @@ static void choose_other(struct wg_limits *limits, struct other_sum *other)
             other->activity.values[i] = other->known[i] ? other->totals[i] : NAN;
     wg_usage_sum_finish(other->activity.values, other->incomplete);
     wg_list_append(&limits->chosen, &other->activity);
-}
-
-static struct wg_limits *new_limits(void)
-{
-    struct wg_limits *limits = calloc(1, sizeof(*limits));
-
-    if (limits) {
-        limits->accounts_by_id.item_size = sizeof(struct account);
-        limits->other = (struct wg_workload){ .info = 1,
-                                              .job_info = NAN,
-                                              .alias_info = NAN,
-                                              .kind = WG_WORKLOAD_OTHER,
-                                              .id = "",
-                                              .uid = WG_NO_UID };
-        wg_entity_identify(&limits->other.entity);
-    }
-    return limits;
 }
 
 static void open_accounts(struct wg_limits *limits, const struct wg_list *activities)
@@ -209,12 +178,16 @@ static void follow_account(struct wg_limits *limits, struct account *account)
     account->is_old = true;
 }
 
-const struct wg_list *wg_limits_apply(struct wg_limits **kept, const struct wg_model *model,
-                                      const struct wg_activities *activities)
+void wg_limits_apply(struct wg_limits *limits, const struct wg_model *model,
+                     const struct wg_activities *activities)
 {
-    struct wg_limits *limits = *kept = *kept ? *kept : new_limits();
-    if (!limits)
-        return NULL;
+    if (limits->other.entity.id == 0) {
+        limits->accounts_by_id.item_size = sizeof(struct account);
+        limits->other = (struct wg_workload){
+            .info = 1, .job_info = NAN, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
+        };
+        wg_entity_identify(&limits->other.entity);
+    }
 
     limits->chosen.count = 0;
     wg_list_free(&limits->copies, free);
@@ -229,17 +202,13 @@ const struct wg_list *wg_limits_apply(struct wg_limits **kept, const struct wg_m
     WG_EACH(struct other_sum *, other, &limits->other_sums)
         if (model->now_ns <= other->occupied_ns + WG_RETENTION_NS)
             choose_other(limits, other);
-    return &limits->chosen;
 }
 
-void wg_limits_free(struct wg_limits *limits)
+void wg_limits_release(struct wg_limits *limits)
 {
-    if (!limits)
-        return;
     wg_side_release(&limits->accounts_by_id);
     wg_list_free(&limits->accounts, NULL);
     wg_list_free(&limits->other_sums, free);
     wg_list_free(&limits->copies, free);
     wg_list_free(&limits->chosen, NULL);
-    free(limits);
 }

@@ -4,12 +4,18 @@
 
 #include "daemon/activity/activity.h"
 
-struct wg_limits;
+/* All zeroes is a valid start. */
+struct wg_limits {
+    struct wg_side_table accounts_by_id;
+    struct wg_list accounts; /* They are in the order of the activities. */
+    struct wg_list other_sums;
+    struct wg_list copies; /* These are served in place of activities that once were `other`. */
+    struct wg_list chosen; /* These activities have series. The sums of `other` have no pair. */
+    struct wg_workload other;
+};
 
-/* Returns the activities that have series, or NULL if memory ran out. `*kept` is NULL at first,
- * and owns them until the next call. The sums of `other` have no pair. */
-const struct wg_list *wg_limits_apply(struct wg_limits **kept, const struct wg_model *model,
-                                      const struct wg_activities *activities);
+/* Fills `chosen`, whose items stay valid until the next call. */
+void wg_limits_apply(struct wg_limits *limits, const struct wg_model *model,
+                     const struct wg_activities *activities);
 
-/* Accepts NULL. */
-void wg_limits_free(struct wg_limits *limits);
+void wg_limits_release(struct wg_limits *limits);

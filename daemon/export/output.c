@@ -1,7 +1,6 @@
 #include "daemon/export/output.h"
 
 #include "daemon/export/label_text.h"
-#include "daemon/export/limits.h"
 #include "daemon/model/workload_copies.h"
 
 static void release_exported(void *item)
@@ -46,12 +45,10 @@ static void export_processes(struct wg_output *output)
 /* A workload and its containers have series if one of its activities has. */
 static void export_workloads(struct wg_output *output)
 {
-    const struct wg_list *activities =
-        wg_limits_apply(&output->limits, output->model, output->activities);
     struct wg_list workloads = { 0 };
 
-    for (size_t i = 0; activities && i < activities->count; i++) {
-        const struct wg_activity *activity = activities->items[i];
+    wg_limits_apply(&output->limits, output->model, output->activities);
+    WG_EACH(const struct wg_activity *, activity, &output->limits.chosen) {
         size_t index;
 
         export(output, WG_ENTITY_PARTITION_WORKLOAD, activity);
@@ -129,5 +126,5 @@ void wg_output_release(struct wg_output *output)
     for (size_t i = 0; i < WG_ENTITY_KIND_COUNT; i++)
         wg_list_free(&output->exported[i], NULL);
     wg_side_release(&output->exported_by_id);
-    wg_limits_free(output->limits);
+    wg_limits_release(&output->limits);
 }

@@ -2,7 +2,7 @@
  * Prometheus text shows the part that is within the series limits. It only reads those stages. */
 #pragma once
 
-#include "daemon/activity/activity.h"
+#include "daemon/export/limits.h"
 #include "daemon/findings/findings.h"
 #include "wavegauge/viewer.h"
 
@@ -27,7 +27,7 @@ struct wg_output {
 
     struct wg_list exported[WG_ENTITY_KIND_COUNT];
     struct wg_side_table exported_by_id; /* It owns the items of those lists. */
-    struct wg_limits *limits;
+    struct wg_limits limits;
 
     /* To write a reply for one user, set this in a shallow copy of the output. */
     const struct wg_viewer *viewer;
