@@ -23,7 +23,7 @@ struct wg_receiver {
     struct wg_model *model;
     struct wg_activities activities;
     struct wg_findings findings;
-    struct wg_reports *reports;
+    struct wg_reports reports;
     struct wg_store *store;
     struct wg_output output;
     struct wg_buffer run;
@@ -46,8 +46,6 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
     int r = wg_model_new(config, io->ops->backend, &receiver->model);
     if (r == 0)
         r = wg_store_new(&receiver->store);
-    if (r == 0)
-        r = wg_reports_new(receiver->model, receiver->store, &receiver->reports);
     if (r < 0) {
         wg_receiver_free(WG_STEAL(receiver));
         return r;
@@ -56,8 +54,9 @@ int wg_receiver_new(struct wg_io *io, const struct wg_config *config, struct wg_
     receiver->output = (struct wg_output){ .model = receiver->model,
                                            .activities = &receiver->activities,
                                            .findings = &receiver->findings,
-                                           .reports = receiver->reports };
-    receiver->findings.history.store = receiver->store;
+                                           .reports = &receiver->reports };
+    receiver->findings.history.store = receiver->reports.store = receiver->store;
+    receiver->reports.model = receiver->model;
     receiver->io = io;
     receiver->status_log.in_pod = config->in_pod;
     receiver->rings = rings;
@@ -103,7 +102,7 @@ void wg_receiver_free(struct wg_receiver *receiver)
     if (!receiver)
         return;
     wg_output_release(&receiver->output);
-    wg_reports_free(receiver->reports);
+    wg_reports_release(&receiver->reports);
     wg_findings_release(&receiver->findings);
     wg_store_free(receiver->store);
     wg_activities_release(&receiver->activities);
@@ -115,7 +114,7 @@ void wg_receiver_free(struct wg_receiver *receiver)
 void wg_receiver_finish(struct wg_receiver *receiver)
 {
     if (receiver)
-        wg_reports_close_all(receiver->reports);
+        wg_reports_close_all(&receiver->reports);
 }
 
 void wg_receiver_look_once(struct wg_receiver *receiver)
@@ -261,7 +260,7 @@ const struct wg_output *wg_receiver_poll(struct wg_receiver *receiver)
     wg_activities_update(&receiver->activities, model);
     wg_findings_update(&receiver->findings, model, &receiver->activities);
     if (!model->one_shot)
-        wg_reports_update(receiver->reports, &receiver->activities, &receiver->findings);
+        wg_reports_update(&receiver->reports, &receiver->activities, &receiver->findings);
     wg_output_update(&receiver->output);
     wg_status_log_gpus(&receiver->status_log, model);
     return &receiver->output;

@@ -4,9 +4,8 @@
 
 #include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
-#include "daemon/reports/report_json.h"
+#include "daemon/reports/open_report.h"
 #include "daemon/reports/reports.h"
-#include "daemon/reports/state.h"
 #include "wavegauge/json_build.h"
 
 /* A list takes no further ended report once it is this long, so that any client can parse it. */
@@ -48,8 +47,8 @@ static int latest_first(const void *first, const void *second)
 
 static bool was_on(const struct wg_open_report *report, const char *address)
 {
-    for (size_t i = 0; i < report->partition_count; i++)
-        if (strcmp(report->partitions[i].partition->gpu->record.pci, address) == 0)
+    WG_EACH(const struct wg_partition_totals *, totals, &report->partitions)
+        if (strcmp(totals->partition->gpu->record.pci, address) == 0)
             return true;
     return false;
 }

@@ -53,49 +53,33 @@ static void add_tenant(struct wg_gpu_meters *meters, const struct wg_workload *w
 }
 
 /* An MI250's first die counts the energy of both, and nothing says which second die is its own. */
-static void share_with_first_dies(struct wg_meters *meters, const struct wg_model *model,
+static void share_with_first_dies(struct wg_gpu_meters *meters, const struct wg_model *model,
                                   const struct wg_gpu *second)
 {
-    const struct wg_gpu_meters *theirs = meters->gpus[second->record.gpu];
+    const struct wg_gpu_meters *theirs = &meters[second->record.gpu];
 
-    for (size_t i = 0; i < WG_MAX_GPUS; i++) {
-        struct wg_gpu_meters *ours = meters->gpus[i];
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address) {
+        struct wg_gpu_meters *ours = &meters[gpu->record.gpu];
 
-        if (ours && ours->energy.known && (theirs->shared || theirs->tenant != ours->tenant) &&
-            strcmp(model->gpus[i]->record.architecture, second->record.architecture) == 0)
+        if (ours->energy.known && (theirs->shared || theirs->tenant != ours->tenant) &&
+            strcmp(gpu->record.architecture, second->record.architecture) == 0)
             ours->shared = true;
     }
 }
 
-void wg_meters_read(struct wg_meters *meters, const struct wg_model *model, uint64_t first_new_pair,
-                    double seconds)
+void wg_meters_read(struct wg_gpu_meters meters[WG_MAX_GPUS], const struct wg_model *model,
+                    uint64_t first_new_pair, double seconds)
 {
-    const struct wg_list *pairs = &model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
+        read_gpu(&meters[gpu->record.gpu], gpu, seconds);
 
-    for (size_t i = 0; i < WG_MAX_GPUS; i++) {
-        if (!model->gpus[i])
-            continue;
-        if (!meters->gpus[i])
-            meters->gpus[i] = calloc(1, sizeof(*meters->gpus[i]));
-        if (meters->gpus[i])
-            read_gpu(meters->gpus[i], model->gpus[i], seconds);
-    }
+    WG_EACH(const struct wg_partition_workload *, pair,
+            &model->served[WG_ENTITY_PARTITION_WORKLOAD])
+        if (wg_partition_workload_is_live(pair) || pair->serial >= first_new_pair)
+            add_tenant(&meters[pair->partition->gpu->record.gpu], pair->workload);
 
-    WG_EACH(const struct wg_partition_workload *, pair, pairs) {
-        struct wg_gpu_meters *of_gpu = meters->gpus[pair->partition->gpu->record.gpu];
-
-        if (of_gpu && (wg_partition_workload_is_live(pair) || pair->serial >= first_new_pair))
-            add_tenant(of_gpu, pair->workload);
-    }
-
-    for (size_t i = 0; i < WG_MAX_GPUS; i++)
-        if (meters->gpus[i] && meters->gpus[i]->tenant &&
-            wg_has_had(model->gpus[i], WG_READING_BUSY) && !meters->gpus[i]->energy.known)
-            share_with_first_dies(meters, model, model->gpus[i]);
-}
-
-void wg_meters_release(struct wg_meters *meters)
-{
-    for (size_t i = 0; i < WG_MAX_GPUS; i++)
-        free(WG_STEAL(meters->gpus[i]));
+    WG_EACH(const struct wg_gpu *, gpu, &model->gpus_by_address)
+        if (meters[gpu->record.gpu].tenant && wg_has_had(gpu, WG_READING_BUSY) &&
+            !meters[gpu->record.gpu].energy.known)
+            share_with_first_dies(meters, model, gpu);
 }

@@ -21,12 +21,6 @@ struct wg_gpu_meters {
     bool shared; /* its energy is that of several workloads */
 };
 
-struct wg_meters {
-    struct wg_gpu_meters *gpus[WG_MAX_GPUS];
-};
-
 /* The pairs from the serial `first_new_pair` on have come during these seconds. */
-void wg_meters_read(struct wg_meters *meters, const struct wg_model *model, uint64_t first_new_pair,
-                    double seconds);
-
-void wg_meters_release(struct wg_meters *meters);
+void wg_meters_read(struct wg_gpu_meters meters[WG_MAX_GPUS], const struct wg_model *model,
+                    uint64_t first_new_pair, double seconds);

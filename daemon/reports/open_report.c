@@ -7,56 +7,19 @@
 
 #define FAULT_DELAY_NS (30 * WG_SECOND)
 
-struct wg_open_report *wg_open_report_new(const struct wg_workload *workload)
-{
-    struct wg_open_report *report = calloc(1, sizeof(*report));
-
-    if (report)
-        wg_workload_update_copy(&report->workload, workload);
-    if (report && !report->workload)
-        free(WG_STEAL(report));
-    return report;
-}
-
 void wg_open_report_free(void *item)
 {
     struct wg_open_report *report = item;
 
     free(report->workload);
-    free(report->partitions);
+    wg_list_free(&report->partitions, free);
     wg_list_free(&report->findings, free);
     free(report);
 }
 
-static struct wg_partition_totals *find_totals(const struct wg_open_report *report,
-                                               const struct wg_partition *partition)
+static int compare_partition(const void *partition, const void *totals)
 {
-    for (size_t i = 0; i < report->partition_count; i++)
-        if (report->partitions[i].partition == partition)
-            return &report->partitions[i];
-    return NULL;
-}
-
-static bool comes_before(const struct wg_partition *a, const struct wg_partition *b)
-{
-    return a->gpu == b->gpu ? a->record.partition < b->record.partition
-                            : strcmp(a->gpu->record.pci, b->gpu->record.pci) < 0;
-}
-
-static struct wg_partition_totals *add_totals(struct wg_open_report *report,
-                                              const struct wg_partition *partition)
-{
-    struct wg_partition_totals *partitions =
-        realloc(report->partitions, (report->partition_count + 1) * sizeof(*partitions));
-    if (!partitions)
-        return NULL;
-
-    size_t index = report->partition_count++;
-    for (; index > 0 && comes_before(partition, partitions[index - 1].partition); index--)
-        partitions[index] = partitions[index - 1];
-    report->partitions = partitions;
-    wg_totals_begin(&partitions[index], partition);
-    return &partitions[index];
+    return wg_partition_compare(partition, ((const struct wg_partition_totals *)totals)->partition);
 }
 
 /* An idle daemon polls seldom, but the sampler has noted when it first saw the queues. */
@@ -104,9 +67,11 @@ void wg_open_report_follow(struct wg_open_report *report, const struct wg_activi
 {
     const struct wg_model *model = step.model;
     const struct wg_partition_workload *pair = activity->pair;
-    struct wg_partition_totals *totals = find_totals(report, pair->partition);
+    struct wg_partition_totals *totals =
+        wg_list_get(&report->partitions, pair->partition, compare_partition, sizeof(*totals));
 
-    totals = totals ? totals : add_totals(report, pair->partition);
+    if (totals && !totals->partition)
+        wg_totals_begin(totals, pair->partition);
     step.allocated_seconds = follow_allocation(report, pair->workload->allocation, &step);
     wg_workload_update_copy(&report->workload, pair->workload);
     if (totals && pair->members > 0) {
@@ -121,7 +86,7 @@ void wg_open_report_follow(struct wg_open_report *report, const struct wg_activi
     }
 
     report->present |= wg_partition_workload_is_live(pair);
-    if (totals && step.meters)
+    if (totals)
         wg_totals_follow(totals, activity, &step);
     else
         report->missed = true;
@@ -132,13 +97,10 @@ bool wg_open_report_is_hit_by(const struct wg_open_report *report, const struct 
     if (!finding->place.gpu)
         return report->present;
 
-    for (size_t i = 0; i < report->partition_count; i++) {
-        const struct wg_partition_totals *totals = &report->partitions[i];
-
+    WG_EACH(const struct wg_partition_totals *, totals, &report->partitions)
         if (totals->partition->gpu == finding->place.gpu && totals->live_ns != 0 &&
             finding->first_yes_ns <= totals->live_ns + FAULT_DELAY_NS)
             return true;
-    }
     return wg_workloads_have(&finding->workloads, report->workload) && report->present;
 }
 
@@ -170,9 +132,10 @@ void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_
     }
 
     /* The kernel's log may tell of a kill only after the process has left. */
-    struct wg_partition_totals *totals = find_totals(report, finding->place.partition);
-    if (totals && finding->host_state == WG_HOST_OOM_KILLED)
-        totals->host_state = finding->host_state;
+    if (finding->host_state == WG_HOST_OOM_KILLED)
+        WG_EACH(struct wg_partition_totals *, totals, &report->partitions)
+            if (totals->partition == finding->place.partition)
+                totals->host_state = finding->host_state;
 
     noted->row = finding->row;
     noted->seconds += wg_seconds(report->present_ns - WG_MIN(from_ns, report->present_ns));

@@ -23,13 +23,10 @@ struct wg_open_report {
     bool missed;         /* A part of its run was not seen. */
     bool has_allocation;
 
-    struct wg_partition_totals *partitions; /* They are sorted by address and partition. */
-    size_t partition_count;
-    struct wg_list findings; /* They are in the order of the table. */
+    struct wg_list partitions; /* It owns their totals, sorted by address and partition. */
+    struct wg_list findings;   /* They are in the order of the table. */
 };
 
-/* NULL if memory ran out. */
-struct wg_open_report *wg_open_report_new(const struct wg_workload *workload);
 void wg_open_report_free(void *item);
 
 /* For a pair of its workload that was on its partition at any time since the last poll. */
@@ -42,3 +39,9 @@ bool wg_open_report_is_hit_by(const struct wg_open_report *report,
                               const struct wg_finding *finding);
 
 void wg_open_report_note_finding(struct wg_open_report *report, const struct wg_finding *finding);
+
+/* Returns the report as it stands, with its causes, or NULL if memory ran out. */
+json_t *wg_report_json(const struct wg_model *model, const struct wg_open_report *report);
+
+/* `text` is the same report, written out. */
+void wg_report_log(const json_t *report, const char *text);

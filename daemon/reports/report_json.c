@@ -1,4 +1,5 @@
-#include "daemon/reports/report_json.h"
+/* Writes a report as JSON, and as an entry of the log. */
+#include "daemon/reports/open_report.h"
 
 #include "daemon/model/names.h"
 #include "explain/explain.h"
@@ -55,10 +56,10 @@ json_t *wg_report_json(const struct wg_model *model, const struct wg_open_report
     bool is_complete = !report->missed, had_too_many_queues = false;
     json_t *rows = json_array();
 
-    for (size_t i = 0; i < report->partition_count; i++) {
-        rows = wg_json_plus(rows, wg_totals_json(&report->partitions[i], report->has_allocation));
-        is_complete &= !wg_totals_has_gap(&report->partitions[i]);
-        had_too_many_queues |= report->partitions[i].had_too_many_queues;
+    WG_EACH(const struct wg_partition_totals *, totals, &report->partitions) {
+        rows = wg_json_plus(rows, wg_totals_json(totals, report->has_allocation));
+        is_complete &= !wg_totals_has_gap(totals);
+        had_too_many_queues |= totals->had_too_many_queues;
     }
 
     const struct wg_json_member members[] = {

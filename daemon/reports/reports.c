@@ -5,30 +5,15 @@
 
 #include "daemon/model/names.h"
 #include "daemon/model/workload_copies.h"
-#include "daemon/reports/report_json.h"
-#include "daemon/reports/state.h"
+#include "daemon/reports/open_report.h"
 #include "wavegauge/json_build.h"
 
 /* A server that was held up for longer has not seen what happened meanwhile. */
 #define LONGEST_STEP_NS (15 * WG_SECOND)
 
-int wg_reports_new(const struct wg_model *model, struct wg_store *store, struct wg_reports **ret)
+void wg_reports_release(struct wg_reports *reports)
 {
-    *ret = calloc(1, sizeof(**ret));
-    if (!*ret)
-        return -ENOMEM;
-    (*ret)->model = model;
-    (*ret)->store = store;
-    return 0;
-}
-
-void wg_reports_free(struct wg_reports *reports)
-{
-    if (!reports)
-        return;
     wg_list_free(&reports->open, wg_open_report_free);
-    wg_meters_release(&reports->meters);
-    free(reports);
 }
 
 static int compare_with_report(const void *workload, const void *open)
@@ -42,12 +27,12 @@ static struct wg_open_report *get_report(struct wg_reports *reports,
     size_t index;
     struct wg_open_report *open =
         wg_list_find(&reports->open, workload, compare_with_report, &index);
+    WG_CLEANUP(wg_freep) wg_workload_copy *copy = NULL;
 
-    if (open)
-        return open;
-    open = wg_open_report_new(workload);
-    if (open && !wg_list_insert(&reports->open, index, open))
-        wg_open_report_free(WG_STEAL(open));
+    if (!open)
+        wg_workload_update_copy(&copy, workload);
+    if (copy && (open = wg_list_insert_new(&reports->open, index, sizeof(*open))))
+        open->workload = WG_STEAL(copy);
     return open;
 }
 
@@ -70,23 +55,20 @@ static void follow_activities(struct wg_reports *reports, const struct wg_list *
         .seconds = wg_seconds(model->now_ns - reports->last_poll_ns),
     };
 
-    for (size_t i = 0; i < reports->open.count; i++) {
-        struct wg_open_report *open = reports->open.items[i];
-
+    WG_EACH(struct wg_open_report *, open, &reports->open) {
         open->missed |= open->present && !saw_all;
         open->present = false;
     }
 
-    wg_meters_read(&reports->meters, model, reports->pairs_seen, step.seconds);
-    for (size_t i = 0; i < activities->count; i++) {
-        const struct wg_activity *activity = activities->items[i];
+    wg_meters_read(reports->meters, model, reports->pairs_seen, step.seconds);
+    WG_EACH(const struct wg_activity *, activity, activities) {
         const struct wg_partition_workload *pair = activity->pair;
         struct wg_open_report *open =
             was_present(reports, pair) ? get_report(reports, pair->workload) : NULL;
 
         if (!open)
             continue;
-        step.meters = reports->meters.gpus[pair->partition->gpu->record.gpu];
+        step.meters = &reports->meters[pair->partition->gpu->record.gpu];
         step.pair_is_new = pair->serial >= reports->pairs_seen;
         open->missed |= !saw_all;
         wg_open_report_follow(open, activity, step);
@@ -95,19 +77,17 @@ static void follow_activities(struct wg_reports *reports, const struct wg_list *
 
 static void note_findings(const struct wg_reports *reports, const struct wg_list *findings)
 {
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct wg_finding *finding = findings->items[i];
-
+    WG_EACH(const struct wg_finding *, finding, findings) {
         if (finding->row->subject == WG_SUBJECT_HARDWARE) {
-            for (size_t j = 0; j < reports->open.count; j++)
-                if (wg_open_report_is_hit_by(reports->open.items[j], finding))
-                    wg_open_report_note_finding(reports->open.items[j], finding);
+            WG_EACH(struct wg_open_report *, open, &reports->open)
+                if (wg_open_report_is_hit_by(open, finding))
+                    wg_open_report_note_finding(open, finding);
             continue;
         }
 
-        for (size_t named = 0; named < finding->workloads.count; named++) {
-            struct wg_open_report *open = wg_list_find(
-                &reports->open, finding->workloads.items[named], compare_with_report, NULL);
+        WG_EACH(const struct wg_workload *, named, &finding->workloads) {
+            struct wg_open_report *open =
+                wg_list_find(&reports->open, named, compare_with_report, NULL);
 
             if (open && (open->present || finding->row->places & WG_AT_PAIR))
                 wg_open_report_note_finding(open, finding);
@@ -127,12 +107,13 @@ static void log_and_store(struct wg_reports *reports, const struct wg_open_repor
     json_auto_t *report = wg_report_json(reports->model, open);
     WG_CLEANUP(wg_buffer_free) struct wg_buffer json = { 0 }, gpus = { 0 };
     const struct wg_job_names names = wg_workload_names(open->workload);
+    const struct wg_gpu *last = NULL;
 
-    for (size_t i = 0; i < open->partition_count; i++) {
-        const struct wg_gpu *gpu = open->partitions[i].partition->gpu;
-
-        if (i == 0 || gpu != open->partitions[i - 1].partition->gpu)
-            wg_buffer_add(&gpus, gpu->record.pci, strlen(gpu->record.pci) + 1);
+    WG_EACH(const struct wg_partition_totals *, totals, &open->partitions) {
+        if (totals->partition->gpu != last) {
+            last = totals->partition->gpu;
+            wg_buffer_add(&gpus, last->record.pci, strlen(last->record.pci) + 1);
+        }
     }
     wg_json_write(json_incref(report), &json);
     wg_buffer_add(&json, "", 1);
@@ -149,9 +130,7 @@ static void log_and_store(struct wg_reports *reports, const struct wg_open_repor
 
 static void close_reports(struct wg_reports *reports, bool all)
 {
-    for (size_t i = 0; i < reports->open.count; i++) {
-        struct wg_open_report *open = reports->open.items[i];
-
+    WG_EACH(struct wg_open_report *, open, &reports->open) {
         if (!all && !is_over(open, reports->model))
             continue;
 
@@ -159,7 +138,7 @@ static void close_reports(struct wg_reports *reports, bool all)
         open->missed |= open->present;
         open->present = false;
         log_and_store(reports, open);
-        wg_open_report_free(WG_STEAL(reports->open.items[i]));
+        wg_open_report_free(WG_TAKE(open, &reports->open));
     }
     wg_list_compact(&reports->open);
 }

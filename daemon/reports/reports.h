@@ -3,15 +3,23 @@
 #pragma once
 
 #include "daemon/findings/findings.h"
+#include "daemon/reports/open_report.h"
 #include "daemon/store/store.h"
 
-struct wg_reports;
+/* Set the model and the store, which it borrows, and leave the rest all zeroes. */
+struct wg_reports {
+    const struct wg_model *model;
+    struct wg_store *store;
 
-/* Borrows the model and the store, which must outlive it. */
-int wg_reports_new(const struct wg_model *model, struct wg_store *store, struct wg_reports **ret);
+    struct wg_list open; /* It owns the reports, which are sorted by workload. */
+    struct wg_gpu_meters meters[WG_MAX_GPUS]; /* They are by GPU index. */
 
-/* Accepts NULL. */
-void wg_reports_free(struct wg_reports *reports);
+    uint64_t last_poll_ns;
+    uint64_t pairs_seen; /* the serial of the first pair that will be new */
+    bool could_see;      /* at the last poll */
+};
+
+void wg_reports_release(struct wg_reports *reports);
 
 /* Call it after each wg_findings_update. It logs and stores each report that has become final. */
 void wg_reports_update(struct wg_reports *reports, const struct wg_activities *activities,
