@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/reports/reports.h"
 #include "sim/scenarios.h"
 #include "tests/support/findings.h"
+#include "wavegauge/json_read.h"
 
 #define BEGIN_MS 20000
 #define TROUBLE                                                                                    \
@@ -45,6 +47,24 @@ static bool has_finding(struct wg_rig *rig, const char *name)
     return finding != NULL;
 }
 
+static void check_report_leads_with_rank_12(struct wg_rig *rig, const char *cause,
+                                            const char *state)
+{
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+
+    assert_int_equal(wg_reports_write_latest(wg_rig_poll(rig)->reports,
+                                             &(struct wg_report_filter){ .name = "7" }, &text),
+                     0);
+    json_auto_t *report = json_loadb(text.data, text.size, 0, NULL);
+    const json_t *first = json_array_get(json_object_get(report, "causes"), 0);
+    const json_t *row = json_array_get(json_object_get(report, "gpus"), 1);
+
+    if (!wg_json_is(first, "cause", cause) || wg_json_number(first, "rank") != 12 ||
+        !wg_json_is(first, "host_state", state) || !wg_json_is(row, "host_state", state) ||
+        !strstr(wg_json_string_at(report, "summary"), "rank 12 (pid 4101)"))
+        fail_msg("%s", json_dumps(report, 0));
+}
+
 static const struct conduct {
     const char *name, *state;
     enum wg_sim_host what;
@@ -79,6 +99,8 @@ static void test_the_odd_rank(void **state)
         wg_assert_value(rig, 1, "finding finding=odd_rank " ODD);
         wg_assert_value(rig, conduct->stuck_within_s ? 1 : NAN, "finding finding=host_stuck " ODD);
         assert_int_equal(wg_rig_logged(rig, "host_stuck ("), conduct->stuck_within_s != 0);
+        check_report_leads_with_rank_12(
+            rig, conduct->stuck_within_s ? "stuck_on_host" : "busy_on_host", conduct->state);
         wg_assert_verdict(rig, "ok");
         wg_rig_free(rig);
     }
@@ -134,6 +156,7 @@ static void test_a_rank_that_was_killed_keeps_its_number(void **state)
     wg_assert_value(rig, 1, "workload_host_state state=oom_killed " ODD);
     assert_int_equal(wg_scrape_count(&rig->scrape, "workload_host_state"), 2);
     assert_int_equal(wg_scrape_count(&rig->scrape, "finding finding=oom_killed"), 1);
+    check_report_leads_with_rank_12(rig, "oom_killed", "oom_killed");
     wg_rig_free(rig);
 }
 
