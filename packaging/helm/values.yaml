@@ -23,6 +23,14 @@ tolerations:
   - key: amd-gpu-unhealthy
     operator: Exists
 
+# The pod gets no token. An account is for policies that admit pods by one, as OpenShift's do.
+serviceAccount:
+  create: false
+  # Empty means the release's name if it is created, and otherwise the namespace's default.
+  name: ""
+# Where SELinux is enforcing, the bridge needs a type that may ask the kubelet, such as spc_t.
+seLinuxOptions: {}
+
 port: 10075
 # Serve on the node's own address, for a Prometheus outside the cluster.
 hostNetwork: false

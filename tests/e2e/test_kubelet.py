@@ -182,6 +182,26 @@ def test_a_bad_answer_is_logged_once_and_changes_nothing(root, kubelet, answer, 
         wait_for_pods(bridge)
 
 
+def test_gpus_that_the_dra_driver_partitions_on_demand(root, kubelet):
+    cases = [("gpu-0-spx-nps1", "", "renderD128"), ("gpu-1-spx-nps1", "-slot0", "renderD136"),
+             ("gpu-0-dpx-nps2", "-slot0", "renderD128"), ("gpu-1-cpx-nps4", "-slot1", "renderD137"),
+             ("gpu-0-cpx-nps4", "", None), ("gpu-0-cpx-nps1", "-slot9", None),
+             ("gpu-2-spx-nps1", "", None), ("gpu-0-spx", "", None)]
+    for entry in OTHER_GPU, GPU, "bind":
+        (root / "sys/bus/pci/drivers/amdgpu" / entry).mkdir(parents=True)
+    containers = [container(name + slot, claimed=[name]) for name, slot, _ in cases]
+    for each in containers:
+        each["claims"][0]["devices"][0]["cdi"] = [
+            {"name": f"k8s.gpu.amd.com/gpu={name}"} for name in ("common", f"{UID}-{each['name']}")]
+    kubelet.pods = [pod("train", *containers)]
+
+    with Bridge(root) as bridge:
+        kubelet.wait_for_rounds(2)
+        assert bridge.allocations()[UID]["containers"] == [
+            {"name": name + slot, "devices": [node]} for name, slot, node in cases if node]
+        assert bridge.log().count("unknown device") == 4
+
+
 def test_an_unknown_device_is_logged_once_and_costs_only_itself(root, kubelet):
     unknown = ["amdgpu_xcp_1", "0000:ff:00.0", f"../devices/{GPU}", "\x1b[2J", ""]
     kubelet.pods = [pod("train", container("main", *unknown, OTHER_GPU, claimed=["gpu-1"]))]

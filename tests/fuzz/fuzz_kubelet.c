@@ -106,6 +106,7 @@ static void run_device_id(struct wg_span input)
     if (wg_render_node_of_dra_name(id, &node))
         WG_FUZZ_REQUIRE(node.name[strspn(node.name, "renderD0123456789")] == '\0');
     WG_FUZZ_REQUIRE(!wg_render_node_of_plugin_id("/nonexistent", id, &node));
+    WG_FUZZ_REQUIRE(!wg_render_node_of_dra_share("/nonexistent", id, id, &node));
 }
 
 const struct wg_fuzz_parser wg_fuzz_parsers[] = {

@@ -22,5 +22,10 @@ bool wg_render_node_of_plugin_id(const char *root, const char *id, struct wg_ren
 /* The DRA driver's names have the form gpu-CARD-RENDER. */
 bool wg_render_node_of_dra_name(const char *name, struct wg_render_node *ret);
 
+/* A DRA driver that partitions GPUs on demand names them gpu-INDEX-COMPUTE-MEMORY, and only the
+ * name of a share's CDI device says which partition it got. That may be empty for a whole GPU. */
+bool wg_render_node_of_dra_share(const char *root, const char *name, const char *cdi_name,
+                                 struct wg_render_node *ret);
+
 /* Returns a new object with the plugin's amdgpu_xcp_N for each render node that has one. */
 json_t *wg_partition_ids_by_render_node(const char *root);

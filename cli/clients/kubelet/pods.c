@@ -19,6 +19,7 @@
 
 #define POD_LOGS "var/log/pods"
 #define LONGEST_UID 64
+#define MOST_CDI_DEVICES ((size_t)WG_MAX_PARTITIONS + 1)
 
 /* The state while one list of pods is turned into allocations. */
 struct round {
@@ -118,20 +119,34 @@ static void add_from_plugin(const struct wg_pods *pods, const Wg__PluginDevices 
     }
 }
 
-static void add_from_claim(const struct wg_pods *pods, const Wg__Claim *claim, json_t *devices)
+/* Returns whether it is known. Beside its own CDI device, it has one that all claims share. */
+static bool add_claimed(const char *root, const Wg__ClaimedDevice *device, json_t *devices)
 {
     struct wg_render_node node;
+    bool is_known = false;
 
+    if (wg_render_node_of_dra_name(device->name, &node) ||
+        wg_render_node_of_dra_share(root, device->name, "", &node)) {
+        add_once(devices, node.name);
+        return true;
+    }
+    for (size_t i = 0; i < WG_MIN(device->n_cdi_devices, MOST_CDI_DEVICES); i++) {
+        if (wg_render_node_of_dra_share(root, device->name, device->cdi_devices[i]->name, &node)) {
+            add_once(devices, node.name);
+            is_known = true;
+        }
+    }
+    return is_known;
+}
+
+static void add_from_claim(const struct wg_pods *pods, const Wg__Claim *claim, json_t *devices)
+{
     for (size_t i = 0; i < claim->n_devices && !is_full(devices); i++) {
         const Wg__ClaimedDevice *device = claim->devices[i];
 
-        if (strcmp(device->driver, WG_DRA_DRIVER) != 0)
-            continue;
-        if (wg_render_node_of_dra_name(device->name, &node))
-            add_once(devices, node.name);
-        else
+        if (strcmp(device->driver, WG_DRA_DRIVER) == 0 && !add_claimed(pods->root, device, devices))
             wg_complain(pods->complaints,
-                        "unknown device '%s' of " WG_DRA_DRIVER ": expected gpu-CARD-RENDER",
+                        "unknown device '%s' of " WG_DRA_DRIVER ": it leads to no render node",
                         device->name);
     }
 }

@@ -15,6 +15,13 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 {{- end }}
 
+{{/* An upgrade with --reuse-values from an older chart has no such value. */}}
+{{- define "wavegauge.account" -}}
+{{- with .Values.serviceAccount }}
+{{- .name | default (ternary (include "wavegauge.name" $) "" (not (not .create))) }}
+{{- end }}
+{{- end }}
+
 {{- define "wavegauge.image" -}}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}

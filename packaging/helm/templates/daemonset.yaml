@@ -25,6 +25,14 @@ spec:
         {{- end }}
     spec:
       automountServiceAccountToken: false
+      {{- with include "wavegauge.account" . }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.seLinuxOptions }}
+      securityContext:
+        seLinuxOptions:
+          {{- toYaml . | nindent 10 }}
+      {{- end }}
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
       {{- range $key, $value := pick .Values "hostNetwork" "priorityClassName" "nodeSelector" "affinity" "tolerations" }}

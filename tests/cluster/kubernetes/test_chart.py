@@ -49,6 +49,24 @@ def test_web_allow_becomes_one_flag():
     assert "--web.allow=10.0.0.0/8,2001:db8::/32" in arguments
 
 
+@pytest.mark.parametrize("settings, used, made", [
+    ([], None, []), (["serviceAccount=null"], None, []),
+    (["serviceAccount.create=true"], "wavegauge", ["wavegauge"]),
+    (["serviceAccount.name=theirs"], "theirs", []),
+    (["serviceAccount.create=true", "serviceAccount.name=mine"], "mine", ["mine"])])
+def test_the_pod_has_the_service_account_but_not_its_token(settings, used, made):
+    spec = pod(*settings)
+    assert (spec.get("serviceAccountName"), spec["automountServiceAccountToken"]) == (used, False)
+    assert [each["metadata"]["name"] for each in render("ServiceAccount", *settings)] == made
+
+
+def test_selinux_options_hold_for_both_containers():
+    spec = pod("seLinuxOptions.type=spc_t", "seLinuxOptions.level=s0")
+    assert spec["securityContext"] == {"seLinuxOptions": {"type": "spc_t", "level": "s0"}}
+    assert "seLinuxOptions" not in json.dumps([spec["containers"], pod()])
+    assert "kind" in template("seLinuxOptions.kind=spc_t", check=False).stderr
+
+
 def test_rules_are_the_files_that_we_ship():
     directory = SOURCE_DIR / "dashboards/rules"
     optional = sorted(directory.glob("optional/*.yml"))

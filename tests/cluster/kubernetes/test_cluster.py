@@ -253,7 +253,7 @@ def test_a_new_pod_has_the_history_of_the_last(install):
 
 def test_upgrade_and_uninstall_leave_nothing_behind(cluster, install, tmp_path):
     kinds = [("pods", None), ("services", None), ("configmaps", None), ("secrets", None),
-             ("daemonsets", "apps"), ("controllerrevisions", "apps"),
+             ("serviceaccounts", None), ("daemonsets", "apps"), ("controllerrevisions", "apps"),
              ("endpointslices", "discovery.k8s.io"),
              *[(f"{kind.lower()}s", GROUP) for kind in KINDS]]
 
@@ -272,9 +272,10 @@ def test_upgrade_and_uninstall_leave_nothing_behind(cluster, install, tmp_path):
     before = objects()
     enabled = {"enabled": True}
     install(monitor=enabled, rules=enabled, dashboards=enabled, web={"tlsSecret": "keys"},
-            bridge={"healthSocket": True})
+            bridge={"healthSocket": True}, serviceAccount={"create": True},
+            seLinuxOptions={"type": "spc_t"})
     eventually(cluster.path(HEALTH_SOCKET).exists, "the health socket")
-    optional = {"configmaps", "podmonitors", "prometheusrules"}
+    optional = {"configmaps", "podmonitors", "prometheusrules", "serviceaccounts"}
     assert optional <= {plural for plural, _ in objects() - before}
 
     pod = install()

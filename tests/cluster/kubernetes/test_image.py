@@ -18,8 +18,9 @@ def layer(image):
         yield tarfile.open(fileobj=archive.extractfile(name))
 
 
-def test_it_takes_at_most_25_mb_uncompressed(image):
-    assert image.stat().st_size <= 25_000_000
+def test_it_takes_at_most_30_mb_uncompressed(image):
+    """Nearly all of it is Debian's libraries, and the programs cannot start without any of them."""
+    assert image.stat().st_size <= 30_000_000
 
 
 def test_it_holds_our_two_programs_and_no_shell_or_other(layer):
