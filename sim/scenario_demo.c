@@ -105,14 +105,13 @@ static const struct wg_sim_allocation allocations[] = {
     { POD_FILE("7c9e6679-7425-40de-944b-e07fc1f90ae7", "chat-7d9f8b6c5-x2k4p", "server") },
     { POD_FILE("3f2b8c1e-9d4a-4e6f-8b7c-1a2d3e4f5a6b", "embedder-0", "triton") },
     { WG_SIM_SLURM_FILE(4242, "user": "vision", "name": "sweep", "account": "imaging",
-        "queue": "gpu", "array_id": "4240_2", "alias": "sEKNKTV3WPV500",
-        "devices": ["0000:a6:00.0"]) },
+        "queue": "gpu", "array_id": "4240_2", "devices": ["0000:a6:00.0"]) },
     { WG_SIM_SLURM_FILE(4301, "user": "speech", "name": "eval", "account": "audio",
         "queue": "shared", "devices": ["0000:e5:00.0"]), .life = { 36000, 41000, 110000 } },
 
     /* A shell that its user has forgotten. */
     { WG_SIM_SLURM_FILE(4166, "user": "ops", "name": "interactive", "account": "imaging",
-        "queue": "shared", "devices": ["0000:e5:00.0"]) },
+        "queue": "shared", "alias": "sEKNKTV3WPV500", "devices": ["0000:e5:00.0"]) },
 };
 
 #define GPU(pci_bus, mean, swing)                                                                  \

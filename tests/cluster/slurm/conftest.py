@@ -9,6 +9,12 @@ import node
 from harness import run, wait_for
 
 
+def pytest_ignore_collect(collection_path):
+    """A guest is slow, so the newer Slurm gets only the tests of what is new in it."""
+    name = collection_path.name
+    return name.startswith("test_") and (name == "test_sluids.py") != node.HAS_SLUIDS or None
+
+
 def pytest_configure():
     if [name for _, name in socket.if_nameindex()] != ["lo"] or not node.KFD.exists():
         pytest.exit("these tests must be started by tests/cluster/slurm/run")

@@ -4,9 +4,12 @@ import json
 import os
 import pathlib
 import shutil
+import subprocess
 
 from harness import Daemon, run, run_wavegauge, wait_for
 
+HAS_SLUIDS = os.environ.get("WG_SLURM") == "sid"
+CGROUPS = pathlib.Path("/sys/fs/cgroup")
 ALLOCATIONS = pathlib.Path("/run/wavegauge/allocations")
 KFD = pathlib.Path("/run/node/sys/class/kfd/kfd")
 SCRATCH = pathlib.Path("/run/tmp")
@@ -27,7 +30,8 @@ allowed=()
 for minor in {" ".join(map(str, MINORS))}; do
     [[ $(LC_ALL=C head -c 0 "/dev/dri/renderD$minor" 2>&1) == *permitted* ]] || allowed+=("$minor")
 done
-note={SCRATCH}/task-$SLURM_JOB_ID-${{SLURM_STEP_ID:-batch}}-$SLURM_PROCID
+step=${{SLURM_STEP_ID/#-*}} # newer Slurms give the batch step a negative number
+note={SCRATCH}/task-$SLURM_JOB_ID-${{step:-batch}}-$SLURM_PROCID
 echo $$ "${{allowed[@]}}" >"$note.new"
 mv "$note.new" "$note"
 until [[ -e {SCRATCH}/end-$SLURM_JOB_ID ]]; do sleep 0.2; done
@@ -74,8 +78,16 @@ def start_slurm():
 
 
 def submit(*options, command="task"):
-    return run("sbatch", "--parsable", "--uid=nobody", "--output=/dev/null", f"--chdir={SCRATCH}",
+    return run("sbatch", "--parsable", "--uid=65534", "--output=/dev/null", f"--chdir={SCRATCH}",
                *options, f"--wrap={command}").stdout.strip()
+
+
+def start_step(job):
+    subprocess.Popen(["srun", f"--jobid={job}", "task"], stdin=subprocess.DEVNULL)
+
+
+def sluid(job):
+    return run("squeue", "--noheader", f"--jobs={job}", "--Format=sluid").stdout.strip()
 
 
 def task(job, step="batch", rank=0):

@@ -1,5 +1,8 @@
 """Real jobs under the shipped prolog and epilog."""
 
+import json
+import os
+import pathlib
 import subprocess
 
 import pytest
@@ -127,3 +130,37 @@ def test_jobs_whose_epilog_never_ran_leave_no_ghost(daemon):
     assert len(named_allocation(daemon, successor)) == 2
     assert len(node.report(interactive)["gpus"]) == 1
     wait_for(lambda: not file_of(batch).exists() and not file_of(interactive).exists(), "the sweep")
+
+
+def call_script(context, **variables):
+    run("/usr/libexec/wavegauge/slurm-allocation",
+        env={"SLURM_SCRIPT_CONTEXT": context, "SLURM_JOB_ID": "999", **variables})
+
+
+def test_a_dynamic_node_has_no_line_in_slurm_conf(tmp_path):
+    run("scontrol", "create", "NodeName=dynamic", "CPUs=1", "Gres=gpu:6", "State=CLOUD")
+    call_script("prolog_slurmd", SLURMD_NODENAME="dynamic", SLURM_JOB_GPUS="1,5",
+                WAVEGAUGE_ALLOCATIONS=str(tmp_path))
+    wait_for((tmp_path / "slurm-999.json").exists, "the file")
+    written = json.loads((tmp_path / "slurm-999.json").read_text())
+    call_script("epilog_slurmd", WAVEGAUGE_ALLOCATIONS=str(tmp_path))
+    run("scontrol", "delete", "NodeName=dynamic")
+    assert written["devices"] == ["renderD138", "renderD135"]
+
+
+def test_jobs_that_slurm_hides_by_a_file_elsewhere_are_private(daemon):
+    configuration = pathlib.Path("/etc/slurm/slurm.conf")
+    before = configuration.read_text()
+    (node.SCRATCH / "site").write_text("privatedata=usage,JOBS\n")
+    configuration.write_text(f"{before}Include {node.SCRATCH}/site\n")
+    try:
+        run("scontrol", "reconfigure")
+        job = node.submit("--gres=gpu:1")
+        wait_for(file_of(job).exists, "the file")
+        assert os.stat(file_of(job)).st_mode & 0o777 == 0o640
+        assert (node.ALLOCATIONS / "private").exists()
+        node.finish(job)
+    finally:
+        configuration.write_text(before)
+        run("scontrol", "reconfigure")
+        (node.ALLOCATIONS / "private").unlink(missing_ok=True)
