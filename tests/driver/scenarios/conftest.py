@@ -6,7 +6,7 @@ import pytest
 
 from hip import add_hip, add_trial
 from rig import DEBIAN_KERNELS, Guest, Judge, Kernel, Machine, Node, gaudi
-from rig.image import add_amd_runtime
+from rig.image import add_amd_runtime, soft_roce
 from rig.monitors import add_nvtop
 from rig.node import COMPLAINT
 
@@ -69,7 +69,7 @@ class Bench:
         names = " ".join(item.name for item in self.items
                          if item.callspec.params["kernel_name"] == kernel.name)
         wanted = {"runtime": add_amd_runtime, "hip_": add_hip, "trial": add_trial,
-                  "gaudi": gaudi.addition(kernel), "nvtop": add_nvtop}
+                  "gaudi": gaudi.addition(kernel), "roce": soft_roce(kernel), "nvtop": add_nvtop}
         return [addition for word, addition in wanted.items() if word in names]
 
     def node_for(self, kernel_name, machine):

@@ -1,4 +1,4 @@
-"""The host side under the unit's own rights: real signals, cgroups and kills."""
+"""The host side under the unit's own rights: real signals, cgroups, kills and an RDMA link."""
 
 import json
 
@@ -31,3 +31,33 @@ def test_ranks_that_sleep_are_stopped_or_are_killed_for_memory(node, judge):
     report = json.loads(node.guest.run("wavegauge job --format=json 74"))
     assert f"rank 0 (pid {killed.pid}), which was killed" in json.dumps(report)
     node.guest.run(f"echo 0 >{CGROUP.format(73)}/cgroup.freeze")
+
+
+@pytest.mark.kernels("6.12")
+def test_a_soft_roce_link_that_drops(node, start_judge):
+    """Its interfaces are dummies, which lead nowhere."""
+    if node.serving:
+        node.stop_serving()
+    node.guest.run("""set -e
+        for module in $(cat /modules/roce-order); do insmod /modules/$module || true; done
+        for n in 0 1; do
+            ip link add roce$n type dummy && rdma link add rxe$n type rxe netdev roce$n
+        done
+        ip link set roce0 up""")
+
+    # Drops just after a boot do not count.
+    node.guest.run("sleep $((301 - $(cut -d. -f1 /proc/uptime))) 2>/dev/null", check=False)
+    port = {"device": "rxe0", "port": "1"}
+    judge = start_judge("--sample.waves=500ms")
+    metrics = judge.agree(exactly("rdma_port_up", port, 1))
+    assert len(metrics.select("wavegauge_rdma_port_up")) == 1
+
+    judge.fair_findings = {"rdma_link_flaps", "rdma_port_down"}
+    carrier = "/sys/class/net/roce0/carrier"
+    node.guest.run(f"for value in 0 1 0 1; do echo $value >{carrier}; done")
+    judge.agree(exactly("rdma_link_downs_total", port, 2), finding("rdma_link_flaps"))
+    node.guest.run("ip link set roce0 down")
+    judge.agree(exactly("rdma_link_downs_total", port, 3), finding("rdma_port_down"))
+
+    node.stop_serving()
+    node.guest.run("rdma link delete rxe0 && rdma link delete rxe1")
