@@ -13,10 +13,10 @@ else()
     target_sources(wg_usage PRIVATE usage/no_simulator.c)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c run/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(wg_cli STATIC ${sources})
-target_link_libraries(wg_cli PUBLIC wg_usage wg_daemon)
+target_link_libraries(wg_cli PUBLIC wg_usage wg_daemon wg_printing)
 
 add_executable(wavegauge main.c)
 target_link_libraries(wavegauge PRIVATE wg_cli)

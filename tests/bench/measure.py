@@ -16,7 +16,9 @@ import tempfile
 import time
 
 from harness import BUILD_DIR, WAVEGAUGE, Daemon, Metrics, Server, require_tool, run
+from harness.ranks import RankNode
 import job_queues
+import run_overhead
 from probes import Scraper, cpu_seconds, memory_mib
 
 TOOLS = BUILD_DIR / "tests/bench"
@@ -240,8 +242,17 @@ def measure_rings(root):
          f"{spread([period(each, 'process') for each in scrapes], ' s')}; {spread(percent, '%')}")
 
 
+def measure_run(root, rounds):
+    node = RankNode(root)
+    with node.firmware(loaded=range(8)):
+        report("`run --kill-on-hang`, eight ranks: time added to the bare command",
+               [1000 * each for each in run_overhead.added_seconds(node, rounds)], " ms",
+               at_most=100)
+        report("The same: of a core", run_overhead.percents_of_a_core(node, 5), "%", at_most=1)
+
+
 def main():
-    parts = ["peers", "sampling", "crowds", "inspect", "rings"]
+    parts = ["peers", "sampling", "crowds", "inspect", "rings", "run"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--rounds", type=int, default=30, help="of scrapes; commands get a third")
@@ -263,6 +274,8 @@ def main():
             measure_rings(make_tree(directory, "crowded"))
         if "inspect" in parts:
             compare_inspect(make_tree(directory, "spx"), options.rounds // 3)
+        if "run" in parts:
+            measure_run(directory / "ranks", options.rounds // 3)
         if "peers" in parts:
             root = make_tree(directory, "spx")
             add_what_peers_need(root)

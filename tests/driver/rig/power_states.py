@@ -4,7 +4,7 @@ The chip counts every register access that a process called wavegauge makes the 
 """
 
 # Each of these samples by itself, with the default options, and ends.
-COMMANDS = ["wavegauge doctor", "wavegauge dump", "wavegauge top"]
+COMMANDS = ["wavegauge doctor", "wavegauge dump", "wavegauge top", "wavegauge run -- sleep 4"]
 
 HARM = ("in_gfxoff", "in_suspend", "in_reset", "wakes")
 WORK = {"aql": 2, "waves": 320, "backlog": 3, "sdma": 1}

@@ -1,0 +1,185 @@
+#include "cli/run/report.h"
+
+#include <string.h>
+
+#include "cli/clients/job/print.h"
+#include "daemon/model/names.h"
+#include "daemon/reports/reports.h"
+#include "wavegauge/json_build.h"
+#include "wavegauge/json_read.h"
+#include "wavegauge/text.h"
+
+json_t *wg_command_inspect(struct wg_watch *watch)
+{
+    json_t *report = wg_inspection_report(watch->inspection);
+    json_t *processes = json_object_get(report, "processes");
+
+    for (size_t i = json_array_size(processes); i-- > 0;) {
+        json_t *process = json_array_get(processes, i);
+
+        json_object_del(process, "samples");
+        json_object_del(process, "kernels");
+        json_object_del(process, "unnamed_ratio");
+        if (json_is_true(json_object_get(process, "exited")))
+            json_array_remove(processes, i);
+    }
+    return report;
+}
+
+/* The sampler may not have seen the end yet. */
+static json_t *report_of_stages(const struct wg_watch *watch)
+{
+    const struct wg_report_filter filter = { .kind = wg_workload_kind_names[WG_WORKLOAD_RUN],
+                                             .name = watch->family->id };
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
+
+    if (!watch->output || wg_reports_write_latest(watch->output->reports, &filter, &text) < 0)
+        return NULL;
+
+    json_t *report = json_loadb(text.data, text.size, 0, NULL);
+    double end = wg_json_number(report, "start_timestamp_seconds") +
+                 wg_json_number(report, "duration_seconds");
+    return wg_json_with(report, "end_timestamp_seconds", wg_json_new_rounded(end, 1000));
+}
+
+static json_t *report_of_nothing(const struct wg_watch *watch)
+{
+    const char *reason = watch->blindness;
+
+    if (!reason)
+        reason = "none of its processes was seen on a GPU of this machine";
+    return json_pack("{ss ss ss sb s[] s[] s[]}", "workload_kind", "run", "workload_id",
+                     watch->family->id, "summary", reason, "complete", false, "causes", "findings",
+                     "gpus");
+}
+
+static void add_warning(json_t *warnings, json_t *text)
+{
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        if (json_equal(json_array_get(warnings, i), text)) {
+            json_decref(text);
+            return;
+        }
+    }
+    json_array_append_new(warnings, text);
+}
+
+static json_t *list_warnings(const json_t *report, const json_t *processes)
+{
+    json_t *warnings = json_array();
+
+    if (json_array_size(json_object_get(report, "gpus")) > 0 &&
+        !json_is_true(json_object_get(report, "complete")))
+        add_warning(warnings, json_string("a part of this run was not seen"));
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        const char *problem = wg_json_text(process, "problem", NULL);
+
+        if (json_is_true(json_object_get(process, "exited")))
+            continue;
+        if (!problem)
+            add_warning(warnings, json_string("the command has left a process on a GPU"));
+        else if (!(wg_json_number(process, "samples") > 0))
+            add_warning(warnings, json_sprintf("a process's kernels are unknown: %s", problem));
+    }
+    return warnings;
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+    return WG_ORDER(wg_json_number(*(json_t *const *)b, "share_ratio"),
+                    wg_json_number(*(json_t *const *)a, "share_ratio"));
+}
+
+static json_t *ranked(json_t *by_name)
+{
+    WG_CLEANUP(wg_freep) json_t **all = calloc(json_object_size(by_name) + 1, sizeof(json_t *));
+    json_t *kernels = json_array(), *kernel;
+    const char *name;
+    size_t count = 0;
+
+    if (!all)
+        return kernels;
+    json_object_foreach(by_name, name, kernel)
+        all[count++] = kernel;
+    qsort(all, count, sizeof(json_t *), compare_shares);
+    for (size_t i = 0; i < count; i++)
+        json_array_append(kernels, all[i]);
+    return kernels;
+}
+
+static void add_kernels(json_t *by_name, const json_t *kernels, double weight)
+{
+    for (size_t i = 0; i < json_array_size(kernels); i++) {
+        json_t *kernel = json_array_get(kernels, i);
+        const char *name = wg_json_text(kernel, "name", "");
+        const json_t *before = json_object_get(by_name, name);
+        double share = weight * wg_json_number(kernel, "share_ratio") +
+                       json_number_value(json_object_get(before, "share_ratio"));
+
+        json_object_set_new(kernel, "share_ratio", json_real(share));
+        if (json_is_true(json_object_get(before, "near")))
+            json_object_set_new(kernel, "near", json_true());
+        json_object_set(by_name, name, kernel);
+    }
+}
+
+/* A kernel's share is that of the samples of all processes. */
+static json_t *with_kernels(json_t *report, const json_t *processes)
+{
+    json_auto_t *by_name = json_object();
+    double samples = 0, unnamed = 0;
+
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        samples += fmax(wg_json_number(json_array_get(processes, i), "samples"), 0);
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        double weight = wg_json_number(process, "samples") / samples;
+
+        if (weight > 0) {
+            add_kernels(by_name, json_object_get(process, "kernels"), weight);
+            unnamed += weight * wg_json_number(process, "unnamed_ratio");
+        }
+    }
+
+    const struct wg_json_member members[] = {
+        { "samples", json_integer((json_int_t)samples) },
+        { "kernels", ranked(by_name) },
+        { "unnamed_ratio", wg_json_new_number(samples > 0 ? unnamed : NAN) },
+    };
+    return wg_json_with_all(report, members, WG_ARRAY_LEN(members));
+}
+
+json_t *wg_command_report(struct wg_watch *watch, const char *program, json_t *hang)
+{
+    char name[64];
+
+    wg_watch_poll(watch);
+    json_auto_t *inspected = watch->inspection ? wg_inspection_report(watch->inspection) : NULL;
+    const json_t *processes = json_object_get(inspected, "processes");
+    json_t *report = report_of_stages(watch) ?: report_of_nothing(watch);
+
+    wg_text_copy(name, sizeof(name), basename(program));
+    wg_text_clean_line(name);
+    const struct wg_json_member members[] = {
+        { "job_name", wg_json_new_text(name) },
+        { "warnings", list_warnings(report, processes) },
+        { "inspection", hang ? hang : json_null() },
+    };
+    return with_kernels(wg_json_with_all(report, members, WG_ARRAY_LEN(members)), processes);
+}
+
+void wg_command_report_write_text(const json_t *report, struct wg_buffer *out)
+{
+    bool has_samples = wg_json_number(report, "samples") > 0;
+
+    if (json_array_size(json_object_get(report, "gpus")) > 0)
+        wg_print_report(report, out);
+    else
+        wg_buffer_printf(
+            out, "wavegauge: %s of %s: %s\n", has_samples ? "only the kernels" : "no report",
+            wg_json_text(report, "job_name", "the command"), wg_json_text(report, "summary", ""));
+    if (has_samples)
+        wg_buffer_add_text(out, "\n");
+    wg_inspection_write_kernels(report, out);
+}
