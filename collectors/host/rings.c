@@ -205,7 +205,9 @@ static void sum_up(const struct process *process, struct use *use)
     record->queues = use->busy_queues = 0;
     record->queues_changed_ns = process->searched_for;
     record->compared = true;
-    for (const struct wg_aql_queue *queue = queues; queue < queues + count; queue++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct wg_aql_queue *queue = &queues[i];
+
         if (queue->gpu_id != use->node.gpu_id)
             continue;
         record->queues++;
@@ -263,7 +265,8 @@ static void examine(struct wg_context *context, struct process *process, struct 
     bool all_known = true;
 
     use->ended_packets = 0;
-    for (const struct wg_aql_queue *queue = queues; queue < queues + count; queue++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct wg_aql_queue *queue = &queues[i];
         struct wg_aql_head head;
         struct wg_aql_name name;
 
