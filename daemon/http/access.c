@@ -13,13 +13,6 @@
 #define MAX_CHAIN_LENGTH 8
 #define MAX_HANDSHAKE_BYTES ((size_t)64 * 1024)
 
-struct wg_access {
-    unsigned references;
-    struct wg_web_config config;
-    gnutls_certificate_credentials_t credentials; /* NULL without TLS */
-    gnutls_priority_t priority;
-};
-
 static int read_pem(const char *config_path, const char *key, const struct wg_web_pem *pem,
                     struct wg_buffer *ret, struct wg_problem *problem)
 {
@@ -167,11 +160,6 @@ void wg_access_unref(struct wg_access *access)
         gnutls_priority_deinit(access->priority);
     wg_web_config_free(&access->config);
     free(access);
-}
-
-const struct wg_web_config *wg_access_config(const struct wg_access *access)
-{
-    return &access->config;
 }
 
 static bool san_matches(int type, struct wg_span san, const char *allowed)

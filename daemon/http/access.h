@@ -7,7 +7,12 @@
 #include "daemon/http/watch.h"
 #include "daemon/http/web_config.h"
 
-struct wg_access;
+struct wg_access {
+    unsigned references;
+    struct wg_web_config config;
+    gnutls_certificate_credentials_t credentials; /* NULL without TLS */
+    gnutls_priority_t priority;
+};
 
 /* A NULL path gives plain HTTP for everyone. Relative paths in the file start at its directory.
  * Even after a failure, `ret_watch` lists the files that were read. */
@@ -18,8 +23,6 @@ struct wg_access *wg_access_ref(struct wg_access *access);
 
 /* Accepts NULL. */
 void wg_access_unref(struct wg_access *access);
-
-const struct wg_web_config *wg_access_config(const struct wg_access *access);
 
 /* Readies a session for its handshake, which then fails for a client that is not admitted. The
  * session borrows `access`. */

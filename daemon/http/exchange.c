@@ -110,11 +110,6 @@ uint64_t wg_site_now_ns(const struct wg_site *site)
     return now_us * WG_MICROSECOND;
 }
 
-void wg_site_wake_library(struct wg_site *site, uint64_t after_us)
-{
-    wg_timer_start(site->wake_up, after_us);
-}
-
 static const char *header_of(const struct client *client, const char *name)
 {
     return MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
@@ -163,8 +158,7 @@ static enum MHD_Result send_reply(struct wg_site *site, struct client *client,
 
     enum MHD_Result result = MHD_NO;
     if (add_header(response, (struct wg_web_pair){ "Content-Type", reply->content_type }) &&
-        add_header(response, extra_header) &&
-        add_common_headers(response, wg_access_config(site->access)))
+        add_header(response, extra_header) && add_common_headers(response, &site->access->config))
         result = MHD_queue_response(client->connection, reply->status, response);
     MHD_destroy_response(response);
 
@@ -211,7 +205,7 @@ static const struct sockaddr *address_of(const struct client *client)
 /* A certificate that nobody verifies proves nothing, since anyone can make one. */
 static bool asks_for_credentials(const struct wg_site *site)
 {
-    const struct wg_web_config *config = wg_access_config(site->access);
+    const struct wg_web_config *config = &site->access->config;
 
     return config->user_count > 0 || config->tls.client_auth == WG_CLIENT_AUTH_REQUIRE_AND_VERIFY;
 }
@@ -221,7 +215,7 @@ static void resume(struct client *client)
     client->pause = sd_event_source_unref(client->pause);
     MHD_resume_connection(client->connection);
     client->site->idle_runs = 0;
-    wg_site_wake_library(client->site, 0);
+    wg_timer_start(client->site->wake_up, 0);
 }
 
 static int on_pause_over(sd_event_source *source, uint64_t due_us, void *client)
@@ -300,7 +294,7 @@ static void on_password_checked(void *context, bool matches)
 static enum admission check_password(struct wg_site *site, struct client *client, const char *user,
                                      const char *password)
 {
-    const struct wg_web_config *config = wg_access_config(site->access);
+    const struct wg_web_config *config = &site->access->config;
     const char *hash = find_value(config->users, config->user_count, user);
 
     if (hash && wg_passwords_is_cached(site->passwords, hash, password))
@@ -328,7 +322,7 @@ static enum admission check_admission(struct wg_site *site, struct client *clien
     if (client->session && client->handshake != site->access &&
         !wg_access_admits(site->access, client->session))
         return ADMISSION_WRONG_CERTIFICATE;
-    if (wg_access_config(site->access)->user_count == 0 ||
+    if (site->access->config.user_count == 0 ||
         (site->options->open_probes && wg_routes_is_probe(path)))
         return ADMISSION_GRANTED;
 
@@ -452,7 +446,7 @@ static struct client *new_client(struct wg_site *site, struct MHD_Connection *co
     client->site = site;
     client->connection = connection;
 
-    if (wg_access_config(site->access)->tls.enabled) {
+    if (site->access->config.tls.enabled) {
         client->session =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
         client->handshake = wg_access_ref(site->access);

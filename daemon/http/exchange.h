@@ -17,7 +17,7 @@ struct wg_site {
     struct wg_audience audience;
     struct wg_receiver *receiver;
     sd_event *loop;
-    sd_event_source *wake_up; /* a timer that runs the library */
+    sd_event_source *wake_up; /* runs the library, for work that no descriptor announces */
     struct wg_access *access;
     struct wg_passwords *passwords;
     struct wg_peers peers;
@@ -26,9 +26,6 @@ struct wg_site {
 };
 
 uint64_t wg_site_now_ns(const struct wg_site *site);
-
-/* Schedules a run of the library, for work that none of its descriptors announces. */
-void wg_site_wake_library(struct wg_site *site, uint64_t after_us);
 
 /* Resumes the connections that wait for the store, since the library cannot stop before that. */
 void wg_site_stop_waiting(struct wg_site *site);

@@ -21,16 +21,19 @@
 
 /* The input of a route's function. */
 struct question {
+    enum wg_api_document document;
     const struct wg_output *output;
-    struct wg_api_filter filter;
-    const char *rest; /* of the path, after the route's */
     struct wg_store *store;
+    const char *rest;                     /* of the path, after the route's */
+    const char *gpu, *workload_id, *keys; /* Each is NULL unless the query gives it. */
 };
 
 struct route {
     const char *path; /* if it ends with a slash, a name follows */
-    void (*answer)(const struct route *route, const struct question *question,
-                   struct wg_reply *reply);
+
+    /* Appends the body. Returns 0, -ENOENT, -EAGAIN while the store reads the disk, or -ENOMEM. */
+    int (*answer)(const struct question *question, struct wg_buffer *body);
+    const char *otherwise; /* the message for -ENOENT */
     enum wg_api_document document;
     bool is_probe;      /* it stays under --web.disable-api, and answers every address */
     bool changes_state; /* see wg_routes_changes_state */
@@ -68,124 +71,84 @@ static const char *lowercase_address(const char *given, char room[WG_PCI_SIZE])
     return room;
 }
 
-static void finish_json(int r, const char *not_found, struct wg_reply *reply)
-{
-    reply->content_type = JSON;
-    reply->is_early = r == -EAGAIN;
-    if (r == -ENOENT)
-        wg_reply_error(reply, MHD_HTTP_NOT_FOUND, not_found);
-    else if (r == -EAGAIN)
-        wg_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "the store's disk is slow to answer");
-    else if (r < 0)
-        wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
-}
-
-static void answer_document(const struct route *route, const struct question *question,
-                            struct wg_reply *reply)
+static int answer_document(const struct question *question, struct wg_buffer *body)
 {
     char address[WG_PCI_SIZE];
     const struct wg_api_filter filter = {
-        lowercase_address(question->rest[0] ? question->rest : question->filter.gpu, address),
-        question->filter.workload_id,
-        question->filter.keys,
+        lowercase_address(question->rest[0] ? question->rest : question->gpu, address),
+        question->workload_id,
+        question->keys,
     };
 
-    finish_json(wg_api_write(question->output, route->document, &filter, &reply->body), NO_SUCH_GPU,
-                reply);
+    return wg_api_write(question->output, question->document, &filter, body);
 }
 
-static void answer_jobs(const struct route *route, const struct question *question,
-                        struct wg_reply *reply)
+static int answer_jobs(const struct question *question, struct wg_buffer *body)
 {
     char address[WG_PCI_SIZE];
-    const struct wg_report_filter filter = { .gpu =
-                                                 lowercase_address(question->filter.gpu, address),
-                                             .name = question->filter.workload_id,
-                                             .viewer = question->output->viewer };
+    const struct wg_report_filter filter = {
+        .gpu = lowercase_address(question->gpu, address),
+        .name = question->workload_id,
+        .viewer = question->output->viewer,
+    };
 
-    (void)route;
-    finish_json(wg_reports_write_list(question->output->reports, &filter, &reply->body),
-                NO_SUCH_GPU, reply);
+    return wg_reports_write_list(question->output->reports, &filter, body);
 }
 
-static void answer_job(const struct route *route, const struct question *question,
-                       struct wg_reply *reply)
+static int answer_job(const struct question *question, struct wg_buffer *body)
 {
     const char *slash = strchr(question->rest, '/');
     char kind[LONGEST_KIND];
-    int r = -ENOENT;
+    struct wg_report_filter filter = { .kind = kind, .viewer = question->output->viewer };
 
-    (void)route;
-    if (slash &&
-        wg_text_format(kind, sizeof(kind), "%.*s", (int)(slash - question->rest), question->rest))
-        r = wg_reports_write_latest(
-            question->output->reports,
-            &(struct wg_report_filter){
-                .kind = kind, .name = slash + 1, .viewer = question->output->viewer },
-            &reply->body);
-    finish_json(r, "no such job; /api/v1/jobs lists them by kind and id", reply);
+    if (!slash ||
+        !wg_text_format(kind, sizeof(kind), "%.*s", (int)(slash - question->rest), question->rest))
+        return -ENOENT;
+    filter.name = slash + 1;
+    return wg_reports_write_latest(question->output->reports, &filter, body);
 }
 
-static void answer_boards(const struct route *route, const struct question *question,
-                          struct wg_reply *reply)
+static int answer_boards(const struct question *question, struct wg_buffer *body)
 {
-    (void)route;
-    finish_json(wg_boards_write(question->store, question->filter.gpu, &reply->body), NO_SUCH_BOARD,
-                reply);
+    return wg_boards_write(question->store, question->gpu, body);
 }
 
-static void answer_clear(const struct route *route, const struct question *question,
-                         struct wg_reply *reply)
+static int answer_clear(const struct question *question, struct wg_buffer *body)
 {
     int r = wg_store_clear(question->store, question->rest,
                            wg_timestamp(question->output->model->wall_ns));
 
-    (void)route;
-    finish_json(r < 0 ? r : wg_boards_write(question->store, question->rest, &reply->body),
-                NO_SUCH_BOARD, reply);
+    return r < 0 ? r : wg_boards_write(question->store, question->rest, body);
 }
 
-static void answer_probe(bool good, const char *otherwise, struct wg_reply *reply)
+static int answer_healthy(const struct question *question, struct wg_buffer *body)
 {
-    reply->content_type = PLAIN_TEXT;
-    if (good)
-        wg_buffer_add_text(&reply->body, "OK\n");
-    else
-        wg_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, otherwise);
+    wg_buffer_add_text(body, "OK\n");
+    return wg_model_summarize(question->output->model).healthy ? 0 : -ENOENT;
 }
 
-static void answer_healthy(const struct route *route, const struct question *question,
-                           struct wg_reply *reply)
+static int answer_ready(const struct question *question, struct wg_buffer *body)
 {
-    (void)route;
-    answer_probe(wg_model_summarize(question->output->model).healthy,
-                 "the sampler is not reporting", reply);
-}
-
-static void answer_ready(const struct route *route, const struct question *question,
-                         struct wg_reply *reply)
-{
-    (void)route;
-    answer_probe(wg_model_summarize(question->output->model).ready,
-                 "some collectors have not run yet", reply);
+    wg_buffer_add_text(body, "OK\n");
+    return question->output->model->ready ? 0 : -ENOENT;
 }
 
 static const struct route routes[] = {
-    { "/-/healthy", answer_healthy, .is_probe = true },
-    { "/-/ready", answer_ready, .is_probe = true },
-    { "/api/v1/gpus", answer_document, WG_API_GPUS },
-    { "/api/v1/gpus/", answer_document, WG_API_GPU },
-    { "/api/v1/processes", answer_document, WG_API_PROCESSES },
-    { "/api/v1/workloads", answer_document, WG_API_WORKLOADS },
-    { "/api/v1/queues", answer_document, WG_API_QUEUES },
-    { "/api/v1/history", answer_document, WG_API_HISTORY },
-    { "/api/v1/events", answer_document, WG_API_EVENTS },
-    { "/api/v1/findings", answer_document, WG_API_FINDINGS },
-    { "/api/v1/jobs", answer_jobs },
-    { "/api/v1/jobs/", answer_job },
-    { "/api/v1/boards", answer_boards },
-    { "/api/v1/boards/", answer_clear, .changes_state = true },
-    { "/api/v1/snapshot", answer_document, WG_API_SNAPSHOT },
+    { "/-/healthy", answer_healthy, "the sampler is not reporting", .is_probe = true },
+    { "/-/ready", answer_ready, "some collectors have not run yet", .is_probe = true },
+    { "/api/v1/gpus", answer_document, NO_SUCH_GPU, WG_API_GPUS },
+    { "/api/v1/gpus/", answer_document, NO_SUCH_GPU, WG_API_GPU },
+    { "/api/v1/processes", answer_document, NO_SUCH_GPU, WG_API_PROCESSES },
+    { "/api/v1/workloads", answer_document, NO_SUCH_GPU, WG_API_WORKLOADS },
+    { "/api/v1/queues", answer_document, NO_SUCH_GPU, WG_API_QUEUES },
+    { "/api/v1/history", answer_document, NO_SUCH_GPU, WG_API_HISTORY },
+    { "/api/v1/events", answer_document, NO_SUCH_GPU, WG_API_EVENTS },
+    { "/api/v1/findings", answer_document, NO_SUCH_GPU, WG_API_FINDINGS },
+    { "/api/v1/snapshot", answer_document, NO_SUCH_GPU, WG_API_SNAPSHOT },
+    { "/api/v1/jobs", answer_jobs, NO_SUCH_GPU },
+    { "/api/v1/jobs/", answer_job, "no such job; /api/v1/jobs lists them by kind and id" },
+    { "/api/v1/boards", answer_boards, NO_SUCH_BOARD },
+    { "/api/v1/boards/", answer_clear, NO_SUCH_BOARD, .changes_state = true },
 };
 
 static const struct route *find_route(const char *path)
@@ -236,6 +199,32 @@ static struct wg_output poll_for(struct wg_receiver *receiver, const struct wg_v
     return output;
 }
 
+static void answer_route(const struct route *route, struct wg_receiver *receiver,
+                         const struct wg_request *request, struct wg_reply *reply)
+{
+    const struct wg_output output = poll_for(receiver, request->viewer);
+    const struct question question = {
+        .document = route->document,
+        .output = &output,
+        .store = wg_receiver_store(receiver),
+        .rest = request->path + strlen(route->path),
+        .gpu = unless_empty(request->gpu),
+        .workload_id = unless_empty(request->workload_id),
+        .keys = unless_empty(request->keys),
+    };
+    int r = route->answer(&question, &reply->body);
+
+    reply->content_type = route->is_probe ? PLAIN_TEXT : JSON;
+    reply->is_early = r == -EAGAIN;
+    if (r == -ENOENT)
+        wg_reply_error(reply, route->is_probe ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_NOT_FOUND,
+                       route->otherwise);
+    else if (r == -EAGAIN)
+        wg_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "the store's disk is slow to answer");
+    else if (r < 0)
+        wg_reply_error(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+}
+
 void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver *receiver,
                       const struct wg_request *request, struct wg_reply *reply)
 {
@@ -256,16 +245,7 @@ void wg_routes_answer(const struct wg_http_options *options, struct wg_receiver 
     } else if (options->disable_api && !(route && route->is_probe)) {
         wg_reply_error(reply, MHD_HTTP_NOT_FOUND, "turned off by --web.disable-api");
     } else if (route) {
-        const struct wg_output output = poll_for(receiver, request->viewer);
-        const struct question question = {
-            &output,
-            { unless_empty(request->gpu), unless_empty(request->workload_id),
-              unless_empty(request->keys) },
-            request->path + strlen(route->path),
-            wg_receiver_store(receiver),
-        };
-
-        route->answer(route, &question, reply);
+        answer_route(route, receiver, request, reply);
     } else {
         reply->content_type = asset->content_type;
         wg_buffer_add(&reply->body, asset->data, asset->size);

@@ -75,7 +75,7 @@ static void run_library(struct wg_http *http)
         return;
     if (wait_ms == 0 && library_only_waits(&http->site))
         wait_ms = WAITING_LIBRARY_MS;
-    wg_site_wake_library(&http->site, wait_ms * 1000);
+    wg_timer_start(http->site.wake_up, wait_ms * 1000);
 }
 
 static int on_activity(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -140,7 +140,7 @@ static int have_no_certificate(void)
 
 static struct MHD_Daemon *start_library(struct wg_site *site)
 {
-    bool tls = wg_access_config(site->access)->tls.enabled;
+    bool tls = site->access->config.tls.enabled;
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0);
     struct MHD_OptionItem options[] = {
@@ -188,7 +188,7 @@ static bool requires_certificates(const struct wg_web_config *config)
 
 static void describe_access(const struct wg_site *site, const char *verb)
 {
-    const struct wg_web_config *config = wg_access_config(site->access);
+    const struct wg_web_config *config = &site->access->config;
 
     wg_log(WG_LOG_INFO, "%s %s: TLS %s, verified client certificates %s, users with passwords: %zu",
            verb, site->options->config_file, config->tls.enabled ? "on" : "off",
@@ -288,7 +288,7 @@ void wg_http_reload(struct wg_http *http)
 
     int r = wg_access_load(site->options->config_file, &access, &http->watch, &problem);
     if (r == 0)
-        r = check_change(wg_access_config(site->access), wg_access_config(access), &problem);
+        r = check_change(&site->access->config, &access->config, &problem);
     if (r < 0) {
         wg_log(WG_LOG_ERROR, "cannot reload %s, so the old settings stay: %s",
                site->options->config_file, problem.text);
