@@ -6,7 +6,7 @@
 
 #include "daemon/export/entity_json.h"
 #include "daemon/export/findings_json.h"
-#include "daemon/findings/timeline.h"
+#include "daemon/findings/findings.h"
 #include "daemon/model/names.h"
 #include "daemon/model/slots.h"
 

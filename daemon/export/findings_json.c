@@ -43,15 +43,15 @@ json_t *wg_json_finding(const struct wg_finding *finding, const struct wg_viewer
     const struct wg_place *place = &finding->place;
     const struct wg_json_member members[] = {
         { "finding", json_string(finding->row->name) },
-        { "subject", json_string(wg_subject_name(finding->row->subject)) },
-        { "level", json_string(wg_level_name(finding->row->level)) },
+        { "subject", json_string(wg_subject_names[finding->row->subject]) },
+        { "level", json_string(wg_level_names[finding->row->level]) },
         { "gpu", wg_json_new_text(place->gpu ? place->gpu->record.pci : NULL) },
         { "gpu_partition",
           place->partition ? json_integer(place->partition->record.partition) : json_null() },
         { "workloads", workloads_json(&finding->workloads, viewer) },
         { "since_timestamp_seconds", wg_json_new_number(wg_seconds(finding->since_wall_ns)) },
         { "summary", summary_json(finding, viewer) },
-        { "action", json_string(wg_action_name(finding->row->action)) },
+        { "action", json_string(wg_action_names[finding->row->action]) },
         { "advice", json_string(finding->row->advice) },
     };
 
@@ -64,7 +64,7 @@ json_t *wg_json_event(const struct wg_event *event, const struct wg_gpu *gpu,
     const struct wg_record_event *record = &event->record;
     bool may_name_a_job =
         !event->ours || event->partition >= 0 ||
-        (event->subject && strcmp(event->subject, wg_subject_name(WG_SUBJECT_WORKLOAD)) == 0);
+        (event->subject && strcmp(event->subject, wg_subject_names[WG_SUBJECT_WORKLOAD]) == 0);
 
     /* A line of the kernel's may name any of the workloads that it hurt. */
     bool is_own =

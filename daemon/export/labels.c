@@ -162,8 +162,8 @@ static void describe_finding(struct writer *writer, const struct wg_finding *fin
     const struct wg_place *place = &finding->place;
 
     put(writer, finding->row->name);
-    put(writer, wg_subject_name(finding->row->subject));
-    put(writer, wg_level_name(finding->row->level));
+    put(writer, wg_subject_names[finding->row->subject]);
+    put(writer, wg_level_names[finding->row->level]);
     put(writer, place->gpu ? place->gpu->record.pci : NULL);
     put_number(writer, place->partition != NULL, "",
                place->partition ? place->partition->record.partition : 0);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "daemon/findings/check.h"
+#include "daemon/findings/findings.h"
 #include "daemon/findings/names.h"
-#include "daemon/findings/recorder.h"
 #include "daemon/store/incidents.h"
 #include "wavegauge/json_build.h"
 

@@ -32,12 +32,26 @@ enum wg_answer wg_raise_unprefixed(struct wg_check *check, const char *format, .
     return WG_YES;
 }
 
+/* Gives the GPU's address, and the partition's number if it has several. */
+static void name_location(const struct wg_place *place, char ret[WG_NAME_SIZE])
+{
+    const struct wg_gpu *gpu = place->gpu;
+
+    if (!gpu)
+        wg_text_copy(ret, WG_NAME_SIZE, "the node");
+    else if (place->partition && wg_gpu_count_nodes(gpu) > 1)
+        wg_text_format(ret, WG_NAME_SIZE, "%s partition %u", gpu->record.pci,
+                       place->partition->record.partition);
+    else
+        wg_text_copy(ret, WG_NAME_SIZE, gpu->record.pci);
+}
+
 enum wg_answer wg_raise(struct wg_check *check, const char *format, ...)
 {
     char location[WG_NAME_SIZE], workload[WG_NAME_SIZE];
     va_list arguments;
 
-    wg_name_location(&check->place, location);
+    name_location(&check->place, location);
     if (check->place.workload) {
         wg_name_workload(check->place.workload, workload);
         wg_text_format(check->summary, sizeof(check->summary), "%s on %s ", workload, location);
@@ -79,19 +93,6 @@ void wg_name_workload(const struct wg_workload *workload, char ret[WG_NAME_SIZE]
                        workload->pod_name);
     else
         wg_text_format(ret, WG_NAME_SIZE, "%s %.60s", kind, workload->id);
-}
-
-void wg_name_location(const struct wg_place *place, char ret[WG_NAME_SIZE])
-{
-    const struct wg_gpu *gpu = place->gpu;
-
-    if (!gpu)
-        wg_text_copy(ret, WG_NAME_SIZE, "the node");
-    else if (place->partition && wg_gpu_count_nodes(gpu) > 1)
-        wg_text_format(ret, WG_NAME_SIZE, "%s partition %u", gpu->record.pci,
-                       place->partition->record.partition);
-    else
-        wg_text_copy(ret, WG_NAME_SIZE, gpu->record.pci);
 }
 
 void wg_add_word(char *list, size_t size, const char *word)

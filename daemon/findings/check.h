@@ -54,9 +54,6 @@ static inline const char *wg_plural(double count)
 
 void wg_name_workload(const struct wg_workload *workload, char ret[WG_NAME_SIZE]);
 
-/* The GPU's address, and the partition's number if it has several. */
-void wg_name_location(const struct wg_place *place, char ret[WG_NAME_SIZE]);
-
 /* Adds to a list of words with commas. */
 void wg_add_word(char *list, size_t size, const char *word);
 

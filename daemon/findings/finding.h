@@ -41,11 +41,3 @@ struct wg_finding {
  * may be NULL. */
 struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg_finding_row *row,
                                  const struct wg_place *place, size_t *ret_index);
-
-/* Adds one at that index. NULL if memory ran out. */
-struct wg_finding *wg_finding_add(struct wg_list *findings, size_t index,
-                                  const struct wg_finding_row *row, const struct wg_place *place);
-void wg_finding_free(void *item);
-
-/* For qsort, on pointers to findings: the worst first. */
-int wg_finding_compare_badness(const void *first, const void *second);

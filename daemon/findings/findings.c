@@ -5,17 +5,93 @@
 #include <string.h>
 
 #include "daemon/findings/check.h"
-#include "daemon/findings/timeline.h"
-#include "daemon/findings/verdict.h"
 #include "daemon/model/events.h"
 #include "daemon/model/workload_copies.h"
 
 /* A reading that is missed once or twice neither ends a finding nor restarts its time. */
 #define BLINK_NS (10 * WG_SECOND)
 
+static int compare_places(const struct wg_place *a, const struct wg_place *b)
+{
+    if (a->gpu != b->gpu)
+        return a->gpu && b->gpu ? strcmp(a->gpu->record.pci, b->gpu->record.pci) : a->gpu ? 1 : -1;
+
+    /* One row has these at all of its places, or at none. */
+    if (a->partition != b->partition)
+        return WG_ORDER(a->partition->record.partition, b->partition->record.partition);
+    return a->workload != b->workload ? wg_workload_compare(a->workload, b->workload) : 0;
+}
+
+struct key {
+    const struct wg_finding_row *row;
+    const struct wg_place *place;
+};
+
+static int compare_key(const void *first, const void *second)
+{
+    const struct key *key = first;
+    const struct wg_finding *finding = second;
+
+    return key->row != finding->row ? WG_ORDER(key->row, finding->row)
+                                    : compare_places(key->place, &finding->place);
+}
+
+struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg_finding_row *row,
+                                 const struct wg_place *place, size_t *ret_index)
+{
+    return wg_list_find(findings, &(struct key){ row, place }, compare_key, ret_index);
+}
+
+/* Returns NULL if memory ran out. */
+static struct wg_finding *add_finding(struct wg_list *findings, size_t index,
+                                      const struct wg_finding_row *row,
+                                      const struct wg_place *place)
+{
+    WG_CLEANUP(wg_freep) wg_workload_copy *copy = NULL;
+
+    if (place->workload)
+        wg_workload_update_copy(&copy, place->workload);
+
+    struct wg_finding *finding =
+        place->workload && !copy ? NULL : wg_list_insert_new(findings, index, sizeof(*finding));
+    if (!finding)
+        return NULL;
+
+    wg_entity_identify(&finding->entity);
+    finding->info = 1;
+    finding->row = row;
+    finding->place = *place;
+    finding->place.workload = finding->place_workload = WG_STEAL(copy);
+    return finding;
+}
+
+static void free_finding(void *item)
+{
+    struct wg_finding *finding = item;
+
+    free(finding->place_workload);
+    wg_list_free(&finding->workloads, free);
+    free(finding);
+}
+
+static int worst_first(const void *first, const void *second)
+{
+    const struct wg_finding *a = *(const struct wg_finding *const *)first;
+    const struct wg_finding *b = *(const struct wg_finding *const *)second;
+
+    if (a->row->level != b->row->level)
+        return WG_ORDER(a->row->level, b->row->level);
+    if (a->row->subject != b->row->subject)
+        return WG_ORDER(a->row->subject, b->row->subject);
+    if (a->row != b->row)
+        return WG_ORDER(a->row, b->row);
+    return a->badness != b->badness ? WG_ORDER(b->badness, a->badness)
+                                    : compare_places(&a->place, &b->place);
+}
+
 void wg_findings_release(struct wg_findings *findings)
 {
-    wg_list_free(&findings->all, wg_finding_free);
+    wg_list_free(&findings->all, free_finding);
     wg_list_free(&findings->raised, NULL);
     wg_list_free(&findings->scratch_workloads, NULL);
     wg_event_log_release(&findings->events);
@@ -46,7 +122,7 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
     if (finding && finding->is_out_of_sight && since_ns > finding->last_yes_ns)
         return;
     if (!finding) {
-        finding = wg_finding_add(&findings->all, index, row, &check->place);
+        finding = add_finding(&findings->all, index, row, &check->place);
         if (!finding)
             return;
         finding->first_yes_ns = model->now_ns;
@@ -171,7 +247,7 @@ static void drop_what_has_ended(struct wg_findings *findings, const struct wg_fi
             continue;
         if (finding->raised)
             wg_timeline_end(findings, finding, false);
-        wg_finding_free(WG_TAKE(finding, &findings->all));
+        free_finding(WG_TAKE(finding, &findings->all));
         dropped = true;
     }
     if (dropped)
@@ -187,7 +263,7 @@ static void list_raised(struct wg_findings *findings)
         if (((const struct wg_finding *)findings->all.items[i])->raised)
             wg_list_append(raised, findings->all.items[i]);
     if (raised->count > 1)
-        qsort(raised->items, raised->count, sizeof(*raised->items), wg_finding_compare_badness);
+        qsort(raised->items, raised->count, sizeof(*raised->items), worst_first);
 }
 
 void wg_findings_update(struct wg_findings *findings, const struct wg_model *model,

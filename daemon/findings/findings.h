@@ -38,3 +38,30 @@ void wg_findings_update(struct wg_findings *findings, const struct wg_model *mod
                         const struct wg_activities *activities);
 
 void wg_findings_release(struct wg_findings *findings);
+
+#define WG_TIMELINE_ROOM (2 * WG_MOST_EVENTS)
+
+/* Lists the latest events of the model and of the findings, the newest first, and returns their
+ * number. They borrow their workloads until the next poll. */
+size_t wg_timeline_list(const struct wg_findings *findings, struct wg_event ret[WG_TIMELINE_ROOM]);
+
+/* The rest is for daemon/findings alone. */
+
+/* Gives a finding that has been raised its event and its line in the log. */
+void wg_timeline_begin(struct wg_findings *findings, struct wg_finding *finding);
+
+/* Brings the finding's event up to date with its summary and its workloads. */
+void wg_timeline_update(struct wg_findings *findings, struct wg_finding *finding);
+
+/* `out_of_sight` says that the finding was not seen to end. */
+void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, bool out_of_sight);
+
+/* Returns whether the GPU has error counts, and was asleep or in a reset whenever they were due. */
+bool wg_are_error_counts_unread(const struct wg_model *model, const struct wg_gpu *gpu);
+
+/* Sets the node's verdict and each GPU's health. */
+void wg_verdict_update(struct wg_findings *findings);
+
+/* Turns one GPU's findings and resets into incidents of its board, once that has been identified.
+ */
+void wg_record_incidents(struct wg_findings *findings, const struct wg_gpu *gpu);

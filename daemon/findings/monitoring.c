@@ -1,7 +1,7 @@
 /* Checks for the monitoring findings, which say what the daemon cannot see. */
 #include "daemon/findings/board_history.h"
 #include "daemon/findings/check.h"
-#include "daemon/findings/verdict.h"
+#include "daemon/findings/findings.h"
 
 /* The first heartbeat may take this long before its absence is a fault. */
 #define PATIENCE_NS (10 * WG_SECOND)

@@ -1,4 +1,5 @@
-#include "daemon/findings/recorder.h"
+/* Turns one GPU's findings and resets into incidents of its board. */
+#include "daemon/findings/findings.h"
 
 #include <string.h>
 
@@ -107,7 +108,7 @@ static json_t *begin(const struct recording *recording, const struct wg_finding_
                         wg_member_text(recording->board->json, "unique_id")[0];
     json_t *incident =
         json_pack("{ss ss ss ss sf ss so sb}", "finding", row->name, "level",
-                  wg_level_name(row->level), "gpu", gpu->record.pci, "summary", "",
+                  wg_level_names[row->level], "gpu", gpu->record.pci, "summary", "",
                   "start_timestamp_seconds", wg_timestamp(start_wall_ns), "boot_id",
                   history->boot_id, "kernel", wg_json_new_text(history->kernel), "identified",
                   gpu->identity.serial[0] || gpu->identity.unique_id[0] || !board_has_id);

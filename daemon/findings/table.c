@@ -28,24 +28,7 @@ const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT] = {
 #include "daemon/findings/findings.def"
 };
 
-const char *wg_level_name(enum wg_level level)
-{
-    static const char *const names[] = { "critical", "warning", "info" };
-
-    return names[level];
-}
-
-const char *wg_subject_name(enum wg_subject subject)
-{
-    static const char *const names[] = { "hardware", "monitoring", "workload" };
-
-    return names[subject];
-}
-
-const char *wg_action_name(enum wg_action action)
-{
-    static const char *const names[] = { "none",   "tell_owner", "watch",         "reset",
-                                         "reboot", "replace",    "fix_monitoring" };
-
-    return names[action];
-}
+const char *const wg_level_names[] = { "critical", "warning", "info" };
+const char *const wg_subject_names[] = { "hardware", "monitoring", "workload" };
+const char *const wg_action_names[] = { "none",   "tell_owner", "watch",         "reset",
+                                        "reboot", "replace",    "fix_monitoring" };

@@ -74,9 +74,7 @@ struct wg_finding_row {
 
 extern const struct wg_finding_row wg_finding_rows[WG_FINDING_COUNT];
 
-const char *wg_level_name(enum wg_level level);
-const char *wg_subject_name(enum wg_subject subject);
-const char *wg_action_name(enum wg_action action);
+extern const char *const wg_level_names[], *const wg_subject_names[], *const wg_action_names[];
 
 #define FINDING(name, ...) enum wg_answer wg_check_##name(struct wg_check *check);
 #include "daemon/findings/findings.def"

@@ -1,4 +1,5 @@
-#include "daemon/findings/timeline.h"
+/* Keeps what a finding leaves behind: an event, and lines in the log. */
+#include "daemon/findings/findings.h"
 
 #include "daemon/model/events.h"
 #include "daemon/model/workload_copies.h"
@@ -70,8 +71,8 @@ void wg_timeline_begin(struct wg_findings *findings, struct wg_finding *finding)
     if (!(row->flags & WG_NO_EVENT) && !wg_event_find(&findings->events, finding->event))
         add_event(findings, finding);
     wg_log_about(log_level_of(findings->model, row), address_of(finding), NULL,
-                 "%s (%s, %s): %s. %s", row->name, wg_subject_name(row->subject),
-                 wg_level_name(row->level), finding->summary, row->advice);
+                 "%s (%s, %s): %s. %s", row->name, wg_subject_names[row->subject],
+                 wg_level_names[row->level], finding->summary, row->advice);
 }
 
 void wg_timeline_update(struct wg_findings *findings, struct wg_finding *finding)
@@ -93,8 +94,8 @@ void wg_timeline_update(struct wg_findings *findings, struct wg_finding *finding
     wg_workload_copies_put_first(&event->workloads, &finding->workloads, WG_MOST_EVENT_WORKLOADS);
     if (finding->raised) {
         event->finding = row->name;
-        event->subject = wg_subject_name(row->subject);
-        event->level = wg_level_name(row->level);
+        event->subject = wg_subject_names[row->subject];
+        event->level = wg_level_names[row->level];
         event->ongoing = true;
         event->end_ns = 0;
     }

@@ -1,4 +1,5 @@
-#include "daemon/findings/verdict.h"
+/* Sums the findings up as the node's verdict and each GPU's health. */
+#include "daemon/findings/findings.h"
 
 /* These run from best to worst. Unknown is worse than a warning, because it may hide anything. */
 enum verdict {

@@ -32,8 +32,8 @@ static json_t *findings_json(const struct wg_model *model, const struct wg_open_
     WG_EACH(const struct wg_noted_finding *, noted, &report->findings) {
         const struct wg_json_member members[] = {
             { "finding", json_string(noted->row->name) },
-            { "subject", json_string(wg_subject_name(noted->row->subject)) },
-            { "level", json_string(wg_level_name(noted->row->level)) },
+            { "subject", json_string(wg_subject_names[noted->row->subject]) },
+            { "level", json_string(wg_level_names[noted->row->level]) },
             { "gpus", addresses_json(model, noted->gpus) },
             { "since_timestamp_seconds", timestamp_json(noted->since_wall_ns) },
             { "duration_seconds", wg_json_new_rounded(noted->seconds, 10) },

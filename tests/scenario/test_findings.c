@@ -364,11 +364,11 @@ static void check_it(const struct story *story, struct wg_rig *rig, const json_t
         fail_msg("%s says: %s", row->name, summary);
     assert_string_equal(wg_json_string_at(finding, "gpu"), story->names_no_gpu ? "" : WG_GPU1);
     assert_string_equal(wg_first_workload(finding), story->names_no_job ? "" : "4242");
-    assert_string_equal(wg_json_string_at(finding, "action"), wg_action_name(row->action));
+    assert_string_equal(wg_json_string_at(finding, "action"), wg_action_names[row->action]);
     wg_assert_verdict(rig, story->verdict);
 
     wg_rig_scrape(rig);
-    wg_assert_value(rig, 1, "finding finding=%s level=%s", row->name, wg_level_name(row->level));
+    wg_assert_value(rig, 1, "finding finding=%s level=%s", row->name, wg_level_names[row->level]);
     if (story->gpu_is_down)
         wg_assert_value(rig, 0, "gpu_up gpu=" WG_GPU1);
     if (row->level == WG_LEVEL_CRITICAL && !story->names_no_gpu) {
@@ -393,7 +393,7 @@ static void check_its_traces(const struct story *story, struct wg_rig *rig)
                     story->cleared);
     assert_string_equal(wg_first_workload(event), story->names_no_job ? "" : "4242");
 
-    wg_text_format(line, sizeof(line), "%s (%s, ", row->name, wg_subject_name(row->subject));
+    wg_text_format(line, sizeof(line), "%s (%s, ", row->name, wg_subject_names[row->subject]);
     if (row->level != WG_LEVEL_INFO && !(row->flags & WG_LOGGED_ELSEWHERE))
         assert_int_equal(wg_rig_logged(rig, line), 1);
 }
@@ -449,7 +449,7 @@ static void test_every_row_has_a_story_and_a_line_in_the_manual(void **state)
         for (size_t i = 0; i < WG_ARRAY_LEN(stories); i++)
             is_told |= stories[i].finding == id;
         wg_text_format(line, sizeof(line), "\n| `%s` | %s | %s |", row->name,
-                       wg_level_name(row->level), wg_action_name(row->action));
+                       wg_level_names[row->level], wg_action_names[row->action]);
         if (!is_told || !wg_span_skip_past(&rest, line))
             fail_msg("%s has no %s", row->name, is_told ? "line in docs/findings.md" : "story");
     }
@@ -466,7 +466,7 @@ static void test_only_hardware_is_acted_on_and_whatever_drains_has_a_remedy(void
 
         if (stops_jobs ? !is_hardware || row->level == WG_LEVEL_INFO
                        : is_hardware && row->level == WG_LEVEL_CRITICAL)
-            fail_msg("%s has the action %s", row->name, wg_action_name(row->action));
+            fail_msg("%s has the action %s", row->name, wg_action_names[row->action]);
     }
 }
 
