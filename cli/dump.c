@@ -38,10 +38,8 @@ static const struct wg_flag flags[] = {
     },
     {
         .name = "--every",
-        .value = "DURATION",
         .help = "go on sampling, and print this often",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = offsetof(struct settings, every_ns),
     },
     { 0 },

@@ -12,6 +12,7 @@
 #include "hw/proc/stat.h"
 #include "wavegauge/job_names.h"
 #include "wavegauge/json_build.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
@@ -25,20 +26,11 @@ static struct settings {
 static const struct wg_flag flags[] = {
     {
         .name = "--sample",
-        .value = "DURATION",
         .help = "watch for this long, and rank the kernels by their time",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = offsetof(struct settings, sample_ns),
     },
-    {
-        .name = "--format",
-        .value = "text|json",
-        .help = "what to print (text)",
-        .expected = "text or json",
-        .set = wg_flag_set_json,
-        .field = offsetof(struct settings, json),
-    },
+    WG_FORMAT_FLAG(offsetof(struct settings, json)),
     { 0 },
 };
 
@@ -71,8 +63,7 @@ static bool is_in_named_job(const struct selection *selection, uint32_t pid)
         .pod_name = own[WG_PROCESS_POD_NAME],
     };
 
-    for (size_t i = 0; i < selection->allocations.entries.count; i++) {
-        const struct wg_allocation_entry *entry = selection->allocations.entries.items[i];
+    WG_EACH(const struct wg_allocation_entry *, entry, &selection->allocations.entries) {
         const struct wg_allocation_file *file = &entry->file;
 
         if (!file->root || file->kind != process.workload_kind ||
@@ -146,15 +137,11 @@ static size_t select_processes(struct selection *selection)
 static int print_report(json_t *report)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !report };
-    const json_t *processes = json_object_get(report, "processes");
     bool any_read = false;
 
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i);
-
+    WG_EACH_JSON(process, json_object_get(report, "processes"))
         any_read |= json_is_null(json_object_get(process, "problem")) ||
                     json_integer_value(json_object_get(process, "samples")) > 0;
-    }
     if (settings.json) {
         wg_json_write(report, &text);
         wg_buffer_add_text(&text, "\n");
@@ -194,8 +181,7 @@ static int run(const struct wg_invocation *invocation)
         return EXIT_FAILURE;
     }
 
-    struct timespec duration = { (time_t)(settings.sample_ns / WG_SECOND),
-                                 (long)(settings.sample_ns % WG_SECOND) };
+    const struct timespec duration = wg_timespec(settings.sample_ns);
     nanosleep(&duration, NULL);
     return print_report(wg_inspection_report(inspection));
 }

@@ -45,15 +45,6 @@ struct wg_inspection {
     atomic_bool yama_refused;
 };
 
-static struct timespec time_in(clockid_t clock, uint64_t ns)
-{
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    ns += (uint64_t)time.tv_nsec;
-    return (struct timespec){ time.tv_sec + (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) };
-}
-
 static bool sees_kfd(struct wg_io *io)
 {
     char target[32];
@@ -97,7 +88,7 @@ bool wg_inspection_sees_kfd(const struct wg_inspection *inspection)
 /* Yama logs each refusal, so the processes take turns, and the first refusal stands for all. */
 static void open_process(struct wg_inspection *inspection, struct wg_inspected_process *process)
 {
-    struct timespec limit = time_in(CLOCK_REALTIME, PATIENCE_NS);
+    struct timespec limit = wg_timespec(wg_clock_ns(CLOCK_REALTIME) + PATIENCE_NS);
     bool has_turn = pthread_mutex_timedlock(&inspection->open_mutex, &limit) == 0;
 
     process->error = inspection->yama_refused ? -EPERM
@@ -120,7 +111,7 @@ static uint64_t wait_for_work(struct watcher *watcher)
 
     /* Samples come at random instants, which no job's rhythm can match. */
     uint64_t jitter_ns = period_ns ? wg_mix(wg_io_now(inspection->node.io)) % period_ns : 0;
-    struct timespec due = time_in(CLOCK_MONOTONIC, period_ns / 2 + jitter_ns);
+    struct timespec due = wg_timespec(wg_clock_ns(CLOCK_MONOTONIC) + period_ns / 2 + jitter_ns);
     int r = 0;
 
     pthread_mutex_lock(&inspection->mutex);
@@ -196,11 +187,8 @@ static bool is_watched(struct wg_inspection *inspection, uint32_t pid)
     bool watched = false;
 
     pthread_mutex_lock(&inspection->mutex);
-    for (size_t i = 0; i < inspection->watchers.count; i++) {
-        const struct watcher *watcher = inspection->watchers.items[i];
-
+    WG_EACH(const struct watcher *, watcher, &inspection->watchers)
         watched |= watcher->identity.pid == pid && !watcher->ended;
-    }
     pthread_mutex_unlock(&inspection->mutex);
     return watched;
 }
@@ -231,16 +219,14 @@ int wg_inspection_add(struct wg_inspection *inspection, uint32_t pid)
 
 json_t *wg_inspection_report(struct wg_inspection *inspection)
 {
-    struct timespec limit = time_in(CLOCK_MONOTONIC, REPORT_WITHIN_NS);
+    struct timespec limit = wg_timespec(wg_clock_ns(CLOCK_MONOTONIC) + REPORT_WITHIN_NS);
     json_t *processes = json_array();
 
     pthread_mutex_lock(&inspection->mutex);
     uint64_t request = ++inspection->request;
     pthread_cond_broadcast(&inspection->asked);
 
-    for (size_t i = 0; i < inspection->watchers.count; i++) {
-        struct watcher *watcher = inspection->watchers.items[i];
-
+    WG_EACH(struct watcher *, watcher, &inspection->watchers) {
         while (!watcher->ended && !watcher->overdue && watcher->answered != request &&
                pthread_cond_timedwait(&inspection->answered, &inspection->mutex, &limit) == 0)
             continue;

@@ -125,8 +125,7 @@ static void add_queues(struct wg_buffer *out, const json_t *process)
     const json_t *missing = json_object_get(process, "missing_queues");
     bool one_gpu = are_on_one_gpu(queues);
 
-    for (size_t i = 0; i < json_array_size(queues); i++) {
-        const json_t *queue = json_array_get(queues, i);
+    WG_EACH_JSON(queue, queues) {
         long long packets = integer_of(queue, "backlog_packets");
 
         if (packets == 0 && !text_of(queue, "problem"))
@@ -249,11 +248,9 @@ void wg_inspection_write_kernels(const json_t *process, struct wg_buffer *out)
 
 void wg_inspection_write_text(const json_t *report, struct wg_buffer *out)
 {
-    const json_t *processes = json_object_get(report, "processes");
     const char *last_remedy = "";
 
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i);
+    WG_EACH_JSON(process, json_object_get(report, "processes")) {
         const char *remedy = text_of(process, "remedy");
 
         add_heading(out, process);

@@ -89,8 +89,8 @@ static void add_low_power_cap(struct wg_candidates *candidates)
     struct hits hits = { 0 };
     double highest = NAN;
 
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        highest = fmax(highest, wg_json_number(json_array_get(rows, i), "power_cap_watts"));
+    WG_EACH_JSON(row, rows)
+        highest = fmax(highest, wg_json_number(row, "power_cap_watts"));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         double ratio = wg_json_number(row, "power_cap_watts") / highest;

@@ -24,17 +24,13 @@ static const struct {
 /* All ranks of one kind make one cause, at the place of the first. */
 static void add_odd_ranks(struct wg_candidates *candidates, size_t kind)
 {
-    const json_t *odd_ones = json_object_get(candidates->report, "odd_ones");
     json_t *first = NULL;
     size_t count = 0;
     char more[48] = "";
 
-    for (size_t i = 0; i < json_array_size(odd_ones); i++) {
-        json_t *odd = json_array_get(odd_ones, i);
-
+    WG_EACH_JSON(odd, json_object_get(candidates->report, "odd_ones"))
         if (wg_json_is(odd, "kind", odd_kinds[kind].kind) && count++ == 0)
             first = odd;
-    }
     if (count > 1)
         wg_text_format(more, sizeof(more), ", and for %zu more like it", count - 1);
     if (first)

@@ -4,6 +4,7 @@
 
 #include "collectors/task.h"
 #include "hw/allocations/directory.h"
+#include "wavegauge/json_read.h"
 
 #define QUIET_PERIOD_NS (2 * WG_SECOND)
 
@@ -96,8 +97,8 @@ static bool grant_device(struct wg_context *context, const char *text, const cha
 static void grant_all(struct wg_context *context, const json_t *devices, const char *container,
                       const char **unknown)
 {
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        const char *text = json_string_value(json_array_get(devices, i));
+    WG_EACH_JSON(device, devices) {
+        const char *text = json_string_value(device);
 
         if (!grant_device(context, text, container) && !*unknown)
             *unknown = text;
@@ -124,9 +125,7 @@ static void add_entry(struct wg_context *context, const struct wg_allocation_ent
         return;
 
     grant_all(context, file->devices, "", &unknown);
-    for (size_t i = 0; i < json_array_size(file->containers); i++) {
-        const json_t *container = json_array_get(file->containers, i);
-
+    WG_EACH_JSON(container, file->containers) {
         grant_all(context, json_object_get(container, "devices"),
                   json_string_value(json_object_get(container, "name")), &unknown);
     }

@@ -66,8 +66,8 @@ static bool is_wanted_workload(const struct writer *writer, const struct wg_work
 
 static bool has_wanted_workload(const struct writer *writer, const struct wg_list *workloads)
 {
-    for (size_t i = 0; i < workloads->count; i++)
-        if (is_wanted_workload(writer, workloads->items[i]))
+    WG_EACH(const struct wg_workload *, workload, workloads)
+        if (is_wanted_workload(writer, workload))
             return true;
     return !writer->workload_id;
 }
@@ -76,16 +76,14 @@ static bool has_wanted_workload(const struct writer *writer, const struct wg_lis
 static bool hosts_wanted_workload(const struct writer *writer, const struct wg_gpu *gpu,
                                   const struct wg_partition *partition)
 {
-    const struct wg_list *pairs = &writer->model->served[WG_ENTITY_PARTITION_WORKLOAD];
-
-    for (size_t i = 0; writer->workload_id && i < pairs->count; i++) {
-        const struct wg_partition_workload *pair = pairs->items[i];
-
+    if (!writer->workload_id)
+        return true;
+    WG_EACH(const struct wg_partition_workload *, pair,
+            &writer->model->served[WG_ENTITY_PARTITION_WORKLOAD])
         if (pair->partition->gpu == gpu && (!partition || pair->partition == partition) &&
             is_wanted_workload(writer, pair->workload))
             return true;
-    }
-    return !writer->workload_id;
+    return false;
 }
 
 static const struct wg_partition *next_partition(const struct writer *writer, size_t *cursor)
@@ -105,14 +103,11 @@ static const struct wg_partition *next_partition(const struct writer *writer, si
 static void add_collectors(struct writer *writer, const struct wg_gpu *gpu)
 {
     const struct wg_model *model = writer->model;
-    const struct wg_list *collector_states = &model->served[WG_ENTITY_COLLECTOR_STATE];
     struct wg_json_layout layout;
 
     wg_json_layout_init(&layout, WG_ENTITY_COLLECTOR_STATE, NULL);
     open_list(writer, "collectors");
-    for (size_t i = 0; i < collector_states->count; i++) {
-        const struct wg_collector_state *state = collector_states->items[i];
-
+    WG_EACH(const struct wg_collector_state *, state, &model->served[WG_ENTITY_COLLECTOR_STATE]) {
         if (state->gpu != gpu)
             continue;
         open_item(writer, &layout, state);
@@ -153,13 +148,10 @@ static void add_gpu(struct writer *writer, const struct wg_gpu *gpu)
 
 static void add_gpus(struct writer *writer)
 {
-    const struct wg_list *gpus = &writer->model->served[WG_ENTITY_GPU];
-
-    for (size_t i = 0; i < gpus->count; i++) {
-        if (is_wanted(writer, gpus->items[i]) &&
-            hosts_wanted_workload(writer, gpus->items[i], NULL)) {
+    WG_EACH(const struct wg_gpu *, gpu, &writer->model->served[WG_ENTITY_GPU]) {
+        if (is_wanted(writer, gpu) && hosts_wanted_workload(writer, gpu, NULL)) {
             wg_json_add_separator(writer->out);
-            add_gpu(writer, gpus->items[i]);
+            add_gpu(writer, gpu);
         }
     }
 }
@@ -172,9 +164,7 @@ static void add_processes(struct writer *writer)
 
     wg_json_layout_init(&layout, WG_ENTITY_PARTITION_PROCESS, writer->keys);
     for (size_t cursor = 0; (partition = next_partition(writer, &cursor));) {
-        for (size_t i = 0; i < partition->process_list.count; i++) {
-            const struct wg_partition_process *process = partition->process_list.items[i];
-
+        WG_EACH(const struct wg_partition_process *, process, &partition->process_list) {
             if (process->listed && is_wanted_workload(writer, process->workload) &&
                 wg_output_shows(writer->output, WG_ENTITY_PARTITION_PROCESS, process)) {
                 open_item(writer, &layout, process);
@@ -187,24 +177,18 @@ static void add_processes(struct writer *writer)
 static void add_containers(struct writer *writer, const struct wg_partition_workload *pair)
 {
     open_list(writer, "containers");
-    for (size_t i = 0; i < pair->containers.count; i++) {
-        const struct wg_container *container = pair->containers.items[i];
-
+    WG_EACH(const struct wg_container *, container, &pair->containers)
         add_item(writer, wg_json_new_text(container->name));
-    }
     wg_buffer_add_text(writer->out, "]");
 }
 
 static void add_workloads(struct writer *writer)
 {
-    const struct wg_list *activities = &writer->output->activities->all;
     bool with_containers = wg_json_key_is_listed(writer->keys, "containers");
     struct wg_json_layout layout;
 
     wg_json_layout_init(&layout, WG_ENTITY_PARTITION_WORKLOAD, writer->keys);
-    for (size_t i = 0; i < activities->count; i++) {
-        const struct wg_activity *activity = activities->items[i];
-
+    WG_EACH(const struct wg_activity *, activity, &writer->output->activities->all) {
         if (!is_wanted(writer, activity->partition->gpu) ||
             !is_wanted_workload(writer, activity->workload) ||
             !wg_output_shows(writer->output, WG_ENTITY_PARTITION_WORKLOAD, activity))
@@ -339,30 +323,20 @@ static void add_events(struct writer *writer)
 /* No filter hides that we are blind, since a short list would then pass for good news. */
 static void add_findings(struct writer *writer)
 {
-    const struct wg_list *findings = &writer->output->findings->raised;
-
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct wg_finding *finding = findings->items[i];
-
+    WG_EACH(const struct wg_finding *, finding, &writer->output->findings->raised)
         if ((!finding->place.gpu || is_wanted(writer, finding->place.gpu)) &&
             (finding->row->subject == WG_SUBJECT_MONITORING ||
              has_wanted_workload(writer, &finding->workloads)))
             add_item(writer, wg_json_finding(finding, writer->output->viewer));
-    }
 }
 
 static void add_addresses(struct writer *writer, const char *key, bool judged)
 {
-    const struct wg_list *gpus = &writer->model->served[WG_ENTITY_GPU];
-    json_t *addresses = json_array();
-
-    for (size_t i = 0; i < gpus->count; i++) {
-        const struct wg_record_gpu *gpu = &((const struct wg_gpu *)gpus->items[i])->record;
-
-        if (writer->output->findings->health[gpu->gpu].is_judged == judged)
-            json_array_append_new(addresses, json_string(gpu->pci));
-    }
-    add_member(writer, key, addresses);
+    open_list(writer, key);
+    WG_EACH(const struct wg_gpu *, gpu, &writer->model->served[WG_ENTITY_GPU])
+        if (writer->output->findings->health[gpu->record.gpu].is_judged == judged)
+            add_item(writer, json_string(gpu->record.pci));
+    wg_buffer_add_text(writer->out, "]");
 }
 
 static void add_verdict(struct writer *writer)

@@ -20,7 +20,7 @@ static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, 
                         uint64_t ns)
 {
     uint64_t now_ns = wg_io_now(io), left_ns = ns > now_ns ? ns - now_ns : 0;
-    struct timespec left = { (time_t)(left_ns / WG_SECOND), (long)(left_ns % WG_SECOND) };
+    struct timespec left = wg_timespec(left_ns);
 
     (void)threading;
     syscall(SYS_futex, &alarm->rung, FUTEX_WAIT_PRIVATE, 0, ns == UINT64_MAX ? NULL : &left, NULL,

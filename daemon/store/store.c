@@ -230,8 +230,7 @@ static void *run(void *argument)
         bool searches = store->search.state == SEARCH_ASKED;
 
         if (!is_due && !saves && !searches) {
-            const struct timespec until = { (time_t)(retry_ns / WG_SECOND),
-                                            (long)(retry_ns % WG_SECOND) };
+            const struct timespec until = wg_timespec(retry_ns);
 
             store->busy_since_ns = 0;
             if (store->stopping)

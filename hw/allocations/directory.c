@@ -167,8 +167,8 @@ static int list_entries(struct wg_io *io, struct wg_allocation_directory *direct
     struct wg_io_stat status;
 
     directory->overfull = false;
-    for (size_t i = 0; i < directory->entries.count; i++)
-        ((struct wg_allocation_entry *)directory->entries.items[i])->listed = false;
+    WG_EACH(struct wg_allocation_entry *, allocation_entry, &directory->entries)
+        allocation_entry->listed = false;
 
     int r = io->ops->stat(io, directory->path, &status);
     if (r < 0)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 static const struct {
@@ -88,21 +89,18 @@ static int take_workload(struct wg_allocation_file *file, struct wg_problem *pro
 
 static bool is_list_of_text(const json_t *list)
 {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (!json_is_string(json_array_get(list, i)))
+    WG_EACH_JSON(item, list)
+        if (!json_is_string(item))
             return false;
     return json_is_array(list);
 }
 
 static bool is_list_of_containers(const json_t *list)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *container = json_array_get(list, i);
-
+    WG_EACH_JSON(container, list)
         if (json_string_length(json_object_get(container, "name")) == 0 ||
             !is_list_of_text(json_object_get(container, "devices")))
             return false;
-    }
     return json_is_array(list);
 }
 

@@ -50,6 +50,11 @@ static inline double wg_seconds(uint64_t ns)
     return (double)ns / (double)WG_SECOND;
 }
 
+static inline struct timespec wg_timespec(uint64_t ns)
+{
+    return (struct timespec){ (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) };
+}
+
 /* Reads a clock of this machine. The sampler asks its io table instead. */
 uint64_t wg_clock_ns(clockid_t clock);
 

@@ -3,6 +3,7 @@
 #include "cli/clients/fleet/survey.h"
 #include "cli/clients/verdict.h"
 #include "cli/usage/command_line.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/log.h"
 
 #define MOST_LINES 40
@@ -15,14 +16,7 @@ static struct settings {
 
 static const struct wg_flag flags[] = {
     WG_PROMQL_FLAGS("the server that scrapes the nodes"),
-    {
-        .name = "--format",
-        .value = "text|json",
-        .help = "what to print (text)",
-        .expected = "text or json",
-        .set = wg_flag_set_json,
-        .field = offsetof(struct settings, as_json),
-    },
+    WG_FORMAT_FLAG(offsetof(struct settings, as_json)),
     { 0 },
 };
 
@@ -83,10 +77,9 @@ static void print_list(const json_t *rows, const char *title)
     if (json_array_size(rows) > 0)
         printf("\n%s:\n", title);
     for (int critical = 1; critical >= 0; critical--)
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            if (wg_json_is(json_array_get(rows, i), "level", "critical") == critical &&
-                printed++ < MOST_LINES)
-                print_row(json_array_get(rows, i));
+        WG_EACH_JSON(row, rows)
+            if (wg_json_is(row, "level", "critical") == critical && printed++ < MOST_LINES)
+                print_row(row);
     if (printed > MOST_LINES)
         printf("  and %zu more, which --format=json lists\n", printed - MOST_LINES);
 }
@@ -95,23 +88,20 @@ static size_t count_nodes(const json_t *rows)
 {
     json_auto_t *names = json_object();
 
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        json_object_set_new(names, wg_json_text(json_array_get(rows, i), "instance", ""),
-                            json_true());
+    WG_EACH_JSON(row, rows)
+        json_object_set_new(names, wg_json_text(row, "instance", ""), json_true());
     return json_object_size(names);
 }
 
 static void print_text(const json_t *fleet, enum wg_node_verdict verdict)
 {
-    const json_t *warnings = json_object_get(fleet, "warnings");
-
     printf(
         "%s: %.0f nodes, of which %zu sick, %zu silent and %zu unlike the rest; hung jobs: %zu\n",
         wg_node_verdict_title(verdict), wg_json_number(fleet, "nodes"),
         count_nodes(json_object_get(fleet, "sick")), count_of(fleet, "silent"),
         count_nodes(json_object_get(fleet, "unlike")), count_of(fleet, "jobs"));
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        printf("incomplete: %s\n", json_string_value(json_array_get(warnings, i)));
+    WG_EACH_JSON(warning, json_object_get(fleet, "warnings"))
+        printf("incomplete: %s\n", json_string_value(warning));
     for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++)
         print_list(json_object_get(fleet, lists[i].key), lists[i].title);
 }

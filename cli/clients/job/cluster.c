@@ -4,6 +4,7 @@
 
 #include "cli/clients/job/odd_ones.h"
 #include "explain/explain.h"
+#include "wavegauge/json_build.h"
 #include "wavegauge/json_read.h"
 
 /* What ends a job may show only at the scrape after its end. */
@@ -23,16 +24,6 @@
     "min" BY_FINDING "(min_over_time((timestamp(" OWN_FINDINGS ") or timestamp(" NODES_FINDINGS    \
     "))[$ds:$ss]))"
 
-static json_t *number_json(double value, double steps_per_unit)
-{
-    double rounded = round(value * steps_per_unit) / steps_per_unit;
-
-    if (!isfinite(rounded))
-        return json_null();
-    return rounded == floor(rounded) && fabs(rounded) < 1e18 ? json_integer((json_int_t)rounded)
-                                                             : json_real(rounded);
-}
-
 static double at_most(double value, double limit)
 {
     return value > limit ? limit : value;
@@ -43,8 +34,8 @@ static double highest(const struct wg_list *ranks, enum wg_fact fact)
 {
     double most = NAN;
 
-    for (size_t i = 0; i < ranks->count; i++)
-        most = fmax(most, ((const struct wg_rank *)ranks->items[i])->facts[fact]);
+    WG_EACH(const struct wg_rank *, rank, ranks)
+        most = fmax(most, rank->facts[fact]);
     return most;
 }
 
@@ -103,7 +94,7 @@ static json_t *rank_json(const struct wg_list *ranks, const struct wg_rank *rank
 
     for (size_t i = 0; i < WG_ARRAY_LEN(figures); i++)
         json_object_set_new(object, figures[i].key,
-                            number_json(figures[i].value, figures[i].steps_per_unit));
+                            wg_json_new_rounded(figures[i].value, figures[i].steps_per_unit));
     return object;
 }
 
@@ -114,9 +105,7 @@ static size_t check_nodes(struct wg_promql *promql, const struct wg_list *ranks,
     const char *last = NULL, *first_missed = NULL;
     size_t nodes = 0, missed = 0;
 
-    for (size_t i = 0; i < ranks->count; i++) {
-        const struct wg_rank *rank = ranks->items[i];
-
+    WG_EACH(const struct wg_rank *, rank, ranks) {
         if (last && strcmp(last, rank->instance) == 0)
             continue;
         last = rank->instance;
@@ -144,8 +133,9 @@ static void add_finding(json_t *by_name, const json_t *row, double longest)
                                       wg_json_text(labels, "level", ""), "gpus"));
 
     json_t *finding = json_object_get(by_name, name);
-    json_object_set_new(finding, "duration_seconds",
-                        number_json(fmax(seconds, wg_json_number(finding, "duration_seconds")), 1));
+    json_object_set_new(
+        finding, "duration_seconds",
+        wg_json_new_rounded(fmax(seconds, wg_json_number(finding, "duration_seconds")), 1));
     json_array_append_new(json_object_get(finding, "gpus"),
                           json_sprintf("%s%s%s", wg_json_text(labels, "instance", ""),
                                        gpu ? " " : "", gpu ? gpu : ""));
@@ -166,12 +156,9 @@ static json_t *ask_findings(struct wg_promql *promql, const struct wg_job_run *r
 
     set_finding_window(promql, end - run->start);
     json_auto_t *rows = wg_promql_sorted_at(promql, FINDING_SECONDS, end);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-
+    WG_EACH_JSON(row, rows)
         if (wg_ranks_of(ranks, wg_row_labels(row), &(size_t){ 0 }) > 0)
             add_finding(by_name, row, run->end - run->start);
-    }
 
     /* A finding's time is that of its latest place, so that an old reset hides no new one. */
     set_finding_window(promql, end - run->start + PRELUDE_SECONDS);
@@ -182,7 +169,7 @@ static json_t *ask_findings(struct wg_promql *promql, const struct wg_job_run *r
         double since = fmax(wg_row_value(row), wg_json_number(finding, "since_timestamp_seconds"));
 
         if (wg_ranks_of(ranks, labels, &(size_t){ 0 }) > 0)
-            json_object_set_new(finding, "since_timestamp_seconds", number_json(since, 1));
+            json_object_set_new(finding, "since_timestamp_seconds", wg_json_new_rounded(since, 1));
     }
     return starts ? wg_json_values(by_name) : NULL;
 }
@@ -199,10 +186,10 @@ static json_t *heading_json(const struct wg_job_run *run)
 
         json_object_set_new(report, labels[i], text ? json_string(text) : json_null());
     }
-    json_object_set_new(report, "start_timestamp_seconds", number_json(run->start, 1));
+    json_object_set_new(report, "start_timestamp_seconds", wg_json_new_rounded(run->start, 1));
     json_object_set_new(report, "end_timestamp_seconds",
-                        number_json(run->running ? NAN : run->end, 1));
-    json_object_set_new(report, "duration_seconds", number_json(run->end - run->start, 1));
+                        wg_json_new_rounded(run->running ? NAN : run->end, 1));
+    json_object_set_new(report, "duration_seconds", wg_json_new_rounded(run->end - run->start, 1));
     return report;
 }
 

@@ -32,8 +32,8 @@ double wg_total_of(const json_t *rows, const char *key, enum wg_total total)
     double sum = 0, peak = NAN, least = NAN;
     size_t known = 0;
 
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        double value = wg_json_number(json_array_get(rows, i), key);
+    WG_EACH_JSON(row, rows) {
+        double value = wg_json_number(row, key);
 
         sum += isnan(value) ? 0 : value;
         known += !isnan(value);
@@ -87,16 +87,12 @@ static bool compare_figure(const struct figure *figure, const json_t *const repo
 static void add_causes_of_one(const json_t *report, const json_t *other, const char *which,
                               json_t *differences)
 {
-    const json_t *causes = json_object_get(report, "causes");
-    const json_t *others = json_object_get(other, "causes");
-
-    for (size_t i = 0; i < json_array_size(causes); i++) {
-        const json_t *cause = json_array_get(causes, i);
+    WG_EACH_JSON(cause, json_object_get(report, "causes")) {
         const char *name = wg_json_text(cause, "cause", "");
         bool is_shared = false;
 
-        for (size_t at = 0; at < json_array_size(others); at++)
-            is_shared |= wg_json_is(json_array_get(others, at), "cause", name);
+        WG_EACH_JSON(other_cause, json_object_get(other, "causes"))
+            is_shared |= wg_json_is(other_cause, "cause", name);
         if (!is_shared)
             json_array_append_new(
                 differences, difference_json(name, NAN, NAN,

@@ -44,8 +44,8 @@ static int find_stretch(struct wg_promql *promql, const char *query, double star
 
     json_auto_t *samples = wg_promql_samples(promql, query, start, end, step);
     ret[0] = ret[1] = NAN;
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        double time = wg_sample_time(json_array_get(samples, i));
+    WG_EACH_JSON(sample, samples) {
+        double time = wg_sample_time(sample);
 
         if (!(time - ret[1] <= 2 * step))
             ret[0] = time;
@@ -96,9 +96,9 @@ static int find_start(struct wg_promql *promql, double from, double to, double s
     json_auto_t *samples = wg_promql_samples(promql, PRESENCE, from, to, step);
     double left = NAN, longest_pause = NAN;
 
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        double time = wg_sample_time(json_array_get(samples, i));
-        double presence = wg_sample_value(json_array_get(samples, i));
+    WG_EACH_JSON(sample, samples) {
+        double time = wg_sample_time(sample);
+        double presence = wg_sample_value(sample);
 
         if (presence > 0) {
             *ret = isnan(longest_pause) || time - step - left >= longest_pause ? time : *ret;
@@ -143,9 +143,9 @@ static int find_times(struct wg_promql *promql, const char *name, double from,
 /* A job's user may at first have been a number, or root. */
 static void gather_labels(json_t *labels, const json_t *series)
 {
-    for (size_t i = 0; i < json_array_size(series); i++) {
+    WG_EACH_JSON(one, series) {
         const char *user = wg_json_text(labels, "user", "0");
-        json_t *more = json_array_get(series, i);
+        json_t *more = one;
 
         if (json_object_get(more, "user") &&
             (strcmp(user, "root") == 0 || user[strspn(user, "0123456789")] == '\0'))

@@ -44,14 +44,7 @@ static const struct wg_flag flags[] = {
         .set = wg_flag_set_text,
         .field = offsetof(struct settings, compare),
     },
-    {
-        .name = "--format",
-        .value = "text|json",
-        .help = "what to print (text)",
-        .expected = "text or json",
-        .set = wg_flag_set_json,
-        .field = offsetof(struct settings, as_json),
-    },
+    WG_FORMAT_FLAG(offsetof(struct settings, as_json)),
     { 0 },
 };
 

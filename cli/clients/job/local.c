@@ -15,9 +15,9 @@ static int ask(struct wg_client *client, const char *id, json_t **ret, struct wg
 
     const json_t *jobs = json_object_get(reply, "jobs");
     bool is_sound = json_is_array(jobs);
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        is_sound &= json_is_array(json_object_get(json_array_get(jobs, i), "gpus")) &&
-                    wg_json_text(json_array_get(jobs, i), "workload_kind", NULL);
+    WG_EACH_JSON(job, jobs)
+        is_sound &=
+            json_is_array(json_object_get(job, "gpus")) && wg_json_text(job, "workload_kind", NULL);
     if (!is_sound)
         return wg_client_refuse_reply(client, problem);
 
@@ -47,8 +47,7 @@ static int refuse_unknown(const json_t *jobs, const char *name, struct wg_proble
 {
     struct wg_matches matches = { .wanted = name };
 
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        const json_t *report = json_array_get(jobs, i);
+    WG_EACH_JSON(report, jobs) {
         const char *id = wg_json_text(report, "workload_id", NULL);
         const char *array_id = wg_json_text(report, "array_id", NULL);
         const char *alias = wg_json_text(report, "alias", NULL);

@@ -38,9 +38,9 @@ static void find_stalls(const json_t *samples, double step, struct stall ret[2])
 {
     struct stall stall = { 0 };
 
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        double time = wg_sample_time(json_array_get(samples, i));
-        double count = wg_sample_value(json_array_get(samples, i));
+    WG_EACH_JSON(sample, samples) {
+        double time = wg_sample_time(sample);
+        double count = wg_sample_value(sample);
 
         if (time - stall.end > step)
             stall = (struct stall){ .start = time };
@@ -119,9 +119,9 @@ static int name_slowed_ranks(struct wg_promql *promql, const struct wg_job_run *
         json_auto_t *shares = wg_promql_at(promql, slowdowns[i].shares, run->end);
         double least = INFINITY, most = 0;
 
-        for (size_t at = 0; at < json_array_size(shares); at++) {
-            least = fmin(least, wg_row_value(json_array_get(shares, at)));
-            most = fmax(most, wg_row_value(json_array_get(shares, at)));
+        WG_EACH_JSON(share, shares) {
+            least = fmin(least, wg_row_value(share));
+            most = fmax(most, wg_row_value(share));
         }
 
         /* The comparison costs Prometheus three times as much, and seldom has a result. */
@@ -130,8 +130,7 @@ static int name_slowed_ranks(struct wg_promql *promql, const struct wg_job_run *
             may_differ ? wg_promql_sorted_at(promql, slowdowns[i].above_peers, run->end) : NULL;
         if (!shares || (may_differ && !rows))
             return -EINVAL;
-        for (size_t at = 0; at < json_array_size(rows); at++) {
-            const json_t *row = json_array_get(rows, at);
+        WG_EACH_JSON(row, rows) {
             char words[128];
 
             wg_text_format(words, sizeof(words), "%s for %.0f%% of %s, far more than its peers",
@@ -147,8 +146,8 @@ static size_t count_unseen(const struct wg_list *ranks, enum wg_fact fact)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < ranks->count; i++) {
-        const double *facts = ((const struct wg_rank *)ranks->items[i])->facts;
+    WG_EACH(const struct wg_rank *, rank, ranks) {
+        const double *facts = rank->facts;
 
         count += facts[WG_FACT_LIVE_SECONDS] > 0 && isnan(facts[fact]);
     }

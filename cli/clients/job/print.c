@@ -175,8 +175,7 @@ static void print_heading(const json_t *report, struct wg_buffer *text)
 
 static void print_findings(const json_t *findings, struct wg_buffer *text)
 {
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
+    WG_EACH_JSON(finding, findings) {
         const json_t *gpus = json_object_get(finding, "gpus");
         const char *first = json_string_value(json_array_get(gpus, 0));
         char duration[WG_DURATION_SIZE];
@@ -237,11 +236,9 @@ static void print_pace(const json_t *gpus, struct wg_buffer *text)
 
 static void print_differences(const json_t *other, struct wg_buffer *text)
 {
-    const json_t *differences = json_object_get(other, "differences");
-
     print_if_known(other, "summary", "\n", "\n", text);
-    for (size_t i = 0; i < json_array_size(differences); i++)
-        print_if_known(json_array_get(differences, i), "summary", "  ", "\n", text);
+    WG_EACH_JSON(difference, json_object_get(other, "differences"))
+        print_if_known(difference, "summary", "  ", "\n", text);
 }
 
 void wg_print_report(const json_t *report, struct wg_buffer *text)
@@ -263,8 +260,8 @@ void wg_print_report(const json_t *report, struct wg_buffer *text)
     print_findings(json_object_get(report, "findings"), text);
     if (!complete && json_array_size(warnings) == 0)
         wg_buffer_printf(text, "incomplete: the daemon did not see all of this run\n");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        wg_buffer_printf(text, "incomplete: %s\n", json_string_value(json_array_get(warnings, i)));
+    WG_EACH_JSON(warning, warnings)
+        wg_buffer_printf(text, "incomplete: %s\n", json_string_value(warning));
     print_differences(json_object_get(report, "compared_with"), text);
 }
 

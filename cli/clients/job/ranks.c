@@ -133,9 +133,7 @@ static void select_nodes(struct wg_promql *promql, const struct wg_list *ranks)
     struct wg_buffer *matcher = wg_promql_set(promql, 'i');
     const char *last = NULL;
 
-    for (size_t i = 0; i < ranks->count; i++) {
-        const struct wg_rank *rank = ranks->items[i];
-
+    WG_EACH(const struct wg_rank *, rank, ranks) {
         if (!last || strcmp(last, rank->instance) != 0) {
             wg_buffer_printf(&nodes, "%s", last ? "|" : "");
             wg_promql_escape(&nodes, rank->instance, true);
@@ -161,8 +159,7 @@ static int ask_fact(struct wg_promql *promql, const struct wg_list *ranks, enum 
 {
     json_auto_t *rows = wg_promql_at(promql, queries[fact], end);
 
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    WG_EACH_JSON(row, rows) {
         size_t at, count = wg_ranks_of(ranks, wg_row_labels(row), &at);
 
         for (; count > 0; count--, at++)
@@ -186,8 +183,8 @@ int wg_ranks_find(struct wg_promql *promql, double end, double seconds, struct w
         return wg_problem_set(promql->problem,
                               "%s has the job, but gives an empty list of its GPUs",
                               wg_client_address(promql->client));
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (!add_rank(ret, wg_row_labels(json_array_get(rows, i))))
+    WG_EACH_JSON(row, rows)
+        if (!add_rank(ret, wg_row_labels(row)))
             return wg_problem_set(promql->problem, "out of memory");
 
     select_nodes(promql, ret);

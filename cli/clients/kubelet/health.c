@@ -1,4 +1,4 @@
-#include "cli/clients/kubelet/health.h"
+#include "cli/clients/kubelet/bridge.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,7 +13,7 @@
 #include "wavegauge/text.h"
 
 struct health {
-    const struct wg_health_options *options;
+    const struct wg_bridge *options;
     struct wg_complaints complaints;
     json_t *devices; /* maps the plugin's id of each device in the last answer to its GPU */
     json_t *sick;    /* has a key for each GPU that was found sick, and not well since */
@@ -30,8 +30,7 @@ static json_t *sick_gpus(const json_t *findings)
 {
     json_t *sick = json_object();
 
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
+    WG_EACH_JSON(finding, findings) {
         const char *gpu = wg_json_text(finding, "gpu", NULL);
 
         if (gpu && wg_node_verdict_of_finding(finding) == WG_NODE_CRITICAL &&
@@ -46,23 +45,19 @@ static void keep_sick_until_well(json_t *sick, json_t *before, const json_t *gpu
 {
     json_auto_t *doubtful = json_copy(before);
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i);
-
+    WG_EACH_JSON(gpu, gpus)
         if (wg_json_number(gpu, "healthy") == 1)
             json_object_del(doubtful, wg_json_text(gpu, "gpu", ""));
-    }
     json_object_update_missing(sick, doubtful);
 }
 
 static void add_gpu(json_t *devices, const json_t *gpu, const json_t *partition_ids)
 {
-    const json_t *partitions = json_object_get(gpu, "partitions");
     json_t *address = json_object_get(gpu, "gpu");
 
     json_object_set(devices, json_string_value(address), address);
-    for (size_t i = 0; i < json_array_size(partitions); i++) {
-        const char *node = wg_json_text(json_array_get(partitions, i), "render_node", "");
+    WG_EACH_JSON(partition, json_object_get(gpu, "partitions")) {
+        const char *node = wg_json_text(partition, "render_node", "");
         const char *id = wg_json_text(partition_ids, node, NULL);
 
         if (id)
@@ -87,8 +82,7 @@ static json_t *judged_devices(const struct health *health, const json_t *gpus, j
             json_object_set(devices, id, value);
     }
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i);
+    WG_EACH_JSON(gpu, gpus) {
         const char *address = wg_json_text(gpu, "gpu", NULL);
 
         if (address && (json_object_get(sick, address) || wg_json_number(gpu, "healthy") == 1))
@@ -139,7 +133,8 @@ static void load_sick_devices(struct health *health)
     const char *id;
     json_t *address;
 
-    wg_text_format(health->file, sizeof(health->file), "%s.unhealthy", health->options->socket);
+    wg_text_format(health->file, sizeof(health->file), "%s.unhealthy",
+                   health->options->health_socket);
     health->devices = json_object();
     health->sick = json_object();
     if (access(health->file, F_OK) < 0) {
@@ -235,7 +230,7 @@ static bool answer(void *context, struct wg_buffer *reply)
     return json_object_size(health->devices) > 0 && pack_devices(health, reply);
 }
 
-void wg_health_serve(const struct wg_health_options *options)
+void wg_health_serve(const struct wg_bridge *options)
 {
     /* AMD has renamed the package. */
     static const char *const paths[] = {
@@ -247,7 +242,7 @@ void wg_health_serve(const struct wg_health_options *options)
     const struct wg_grpc_service service = { paths, answer, &health, &health.complaints };
 
     load_sick_devices(&health);
-    wg_grpc_serve(options->socket, &service, options->stop_fd);
+    wg_grpc_serve(options->health_socket, &service, options->stop_fd);
     json_decref(health.devices);
     json_decref(health.sick);
     json_decref(health.saved);

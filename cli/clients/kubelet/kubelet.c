@@ -10,39 +10,32 @@
 #include <unistd.h>
 
 #include "cli/clients/commands.h"
-#include "cli/clients/kubelet/health.h"
-#include "cli/clients/kubelet/watch.h"
+#include "cli/clients/kubelet/bridge.h"
 #include "cli/clients/verdict.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
 #define KUBELET_SOCKET "var/lib/kubelet/pod-resources/kubelet.sock"
 #define ALLOCATIONS "run/wavegauge/allocations"
+#define HEALTH_SOCKET "/var/lib/amd-metrics-exporter/amdgpu_device_metrics_exporter_grpc.socket"
 
-static struct settings {
-    const char *root;
-    const char *directory;
-    const char *kubelet_socket;
-    const char *health_socket; /* NULL while it is off */
-    uint64_t interval_ns;
-} settings = { .root = "/", .interval_ns = 5 * WG_SECOND };
+/* The plugin waits 5 s, and an answer takes two requests to the daemon. */
+#define HEALTH_REQUEST_TIMEOUT_NS (2 * WG_SECOND)
+
+static struct wg_bridge settings = { .root = "/", .interval_ns = 5 * WG_SECOND };
 
 static const struct wg_flag flags[] = {
     {
         .name = "--path.rootfs",
-        .value = "DIR",
         .help = "where the host's /sys, /var and /run are (/)",
-        .expected = "a directory",
-        .set = wg_flag_set_text,
-        .field = offsetof(struct settings, root),
+        WG_TAKES_DIRECTORY,
+        .field = offsetof(struct wg_bridge, root),
     },
     {
         .name = "--path.allocations",
-        .value = "DIR",
         .help = "where to write (" ALLOCATIONS " there)",
-        .expected = "a directory",
-        .set = wg_flag_set_text,
-        .field = offsetof(struct settings, directory),
+        WG_TAKES_DIRECTORY,
+        .field = offsetof(struct wg_bridge, directory),
     },
     {
         .name = "--kubelet-socket",
@@ -50,15 +43,13 @@ static const struct wg_flag flags[] = {
         .help = "PodResources (" KUBELET_SOCKET " there)",
         .expected = "a path",
         .set = wg_flag_set_text,
-        .field = offsetof(struct settings, kubelet_socket),
+        .field = offsetof(struct wg_bridge, kubelet_socket),
     },
     {
         .name = "--interval",
-        .value = "DURATION",
         .help = "how often to ask the kubelet (5s)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
-        .field = offsetof(struct settings, interval_ns),
+        WG_TAKES_PERIOD,
+        .field = offsetof(struct wg_bridge, interval_ns),
     },
     {
         .name = "--health-socket",
@@ -66,8 +57,8 @@ static const struct wg_flag flags[] = {
         .help = "let AMD's device plugin take sick GPUs out of service (off)",
         .expected = "a path",
         .set = wg_flag_set_text,
-        .field = offsetof(struct settings, health_socket),
-        .implied = WG_HEALTH_SOCKET,
+        .field = offsetof(struct wg_bridge, health_socket),
+        .implied = HEALTH_SOCKET,
     },
     { 0 },
 };
@@ -93,8 +84,7 @@ static void *serve_health(void *options)
     return NULL;
 }
 
-/* `daemon` is NULL without a health socket. */
-static int bridge(struct wg_client *daemon, int stop_fd)
+static int run_bridge(struct wg_client *daemon, int stop_fd)
 {
     char root[PATH_MAX], kubelet_socket[PATH_MAX], directory[PATH_MAX];
     pthread_t thread;
@@ -105,18 +95,20 @@ static int bridge(struct wg_client *daemon, int stop_fd)
     wg_text_format(kubelet_socket, sizeof(kubelet_socket), "%s/" KUBELET_SOCKET, root);
     wg_text_format(directory, sizeof(directory), "%s/" ALLOCATIONS, root);
 
-    struct wg_health_options health = { settings.health_socket, root, daemon, stop_fd };
-    int r = daemon ? -pthread_create(&thread, NULL, serve_health, &health) : 0;
+    const struct wg_bridge bridge = {
+        .root = root,
+        .directory = settings.directory ? settings.directory : directory,
+        .kubelet_socket = settings.kubelet_socket ? settings.kubelet_socket : kubelet_socket,
+        .health_socket = settings.health_socket,
+        .daemon = daemon,
+        .interval_ns = settings.interval_ns,
+        .stop_fd = stop_fd,
+    };
+    int r = daemon ? -pthread_create(&thread, NULL, serve_health, (void *)&bridge) : 0;
     if (r < 0)
         return r;
 
-    wg_watch_kubelet(&(struct wg_watch_options){
-        .root = root,
-        .kubelet_socket = settings.kubelet_socket ? settings.kubelet_socket : kubelet_socket,
-        .directory = settings.directory ? settings.directory : directory,
-        .interval_ns = settings.interval_ns,
-        .stop_fd = stop_fd,
-    });
+    wg_watch_kubelet(&bridge);
     if (daemon)
         pthread_join(thread, NULL);
     return 0;
@@ -135,7 +127,7 @@ static int run(const struct wg_client_options *daemon, const char *argument)
         return EXIT_FAILURE;
     }
 
-    options.timeout_ns = WG_HEALTH_REQUEST_TIMEOUT_NS;
+    options.timeout_ns = HEALTH_REQUEST_TIMEOUT_NS;
     if (settings.health_socket && wg_client_new(&options, &client, &problem) < 0) {
         wg_log(WG_LOG_ERROR, "%s", problem.text);
         return EXIT_FAILURE;
@@ -146,7 +138,7 @@ static int run(const struct wg_client_options *daemon, const char *argument)
     json_object_seed(0); /* before there are threads */
 
     int stop_fd = open_stop_fd();
-    int r = stop_fd < 0 ? stop_fd : bridge(client, stop_fd);
+    int r = stop_fd < 0 ? stop_fd : run_bridge(client, stop_fd);
     if (r < 0)
         wg_log(WG_LOG_ERROR, "cannot start: %s", wg_error_text(r));
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,4 +1,4 @@
-#include "cli/clients/kubelet/watch.h"
+#include "cli/clients/kubelet/bridge.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,7 +28,7 @@
 #define SHORTEST_TIMEOUT_NS (2 * WG_SECOND)
 
 struct watch {
-    const struct wg_watch_options *options;
+    const struct wg_bridge *options;
     struct wg_complaints complaints;
     struct wg_pods pods;
 
@@ -67,7 +67,7 @@ static int write_files(const char *path, json_t *allocations, uint64_t lease_ns)
 
     if (mkdir(path, 0755) < 0 && errno != EEXIST)
         return -errno;
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    WG_CLEANUP(wg_closep) int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return -errno;
 
@@ -79,7 +79,6 @@ static int write_files(const char *path, json_t *allocations, uint64_t lease_ns)
         if (r < 0)
             error = r;
     }
-    close(directory);
     return error;
 }
 
@@ -129,7 +128,7 @@ static bool has_settled(struct watch *watch)
 
 static void update_files(struct watch *watch, const Wg__PodList *list)
 {
-    const struct wg_watch_options *options = watch->options;
+    const struct wg_bridge *options = watch->options;
     bool is_complete = has_settled(watch);
     json_auto_t *allocations = wg_pods_allocations(&watch->pods, list, is_complete);
 
@@ -170,7 +169,7 @@ static void ask_kubelet(struct watch *watch)
     wg_grpc_message_free(list);
 }
 
-void wg_watch_kubelet(const struct wg_watch_options *options)
+void wg_watch_kubelet(const struct wg_bridge *options)
 {
     struct watch watch = { options, .pods = { options->root, &watch.complaints } };
     struct pollfd stop = { options->stop_fd, POLLIN };

@@ -44,8 +44,8 @@ json_t *wg_ask_pod_jobs(struct wg_promql *promql, double time, double seconds)
     json_auto_t *rows = wg_promql_at(promql, WG_QUERY_POD_JOBS, time);
     json_t *jobs = rows ? json_object() : NULL;
 
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *labels = wg_row_labels(json_array_get(rows, i));
+    WG_EACH_JSON(row, rows) {
+        const json_t *labels = wg_row_labels(row);
         const char *kind = wg_json_text(labels, "job_kind", "");
         const char *id = wg_json_text(labels, "job_id", "");
         char key[KEY_SIZE];
@@ -185,8 +185,8 @@ int wg_ask_odd_ranks(struct wg_promql *promql, double time, const json_t *pods, 
 
         if (!rows)
             return -EINVAL;
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            const json_t *labels = wg_row_labels(json_array_get(rows, i));
+        WG_EACH_JSON(row, rows) {
+            const json_t *labels = wg_row_labels(row);
 
             if (!json_object_get(named, format_place(labels, place)))
                 wg_add_odd_rank(odd_ones, labels, odd_kinds[kind].kind, odd_kinds[kind].words,

@@ -110,8 +110,8 @@ void wg_promql_warn(struct wg_promql *promql, const char *format, ...)
     va_end(arguments);
     wg_text_clean_line(text);
 
-    for (size_t i = 0; i < json_array_size(promql->warnings); i++)
-        if (strcmp(json_string_value(json_array_get(promql->warnings, i)), text) == 0)
+    WG_EACH_JSON(warning, promql->warnings)
+        if (strcmp(json_string_value(warning), text) == 0)
             return;
     json_array_append_new(promql->warnings, json_string(text));
 }
@@ -131,12 +131,9 @@ static void expand(const struct wg_promql *promql, const char *query, struct wg_
 /* Thanos and VictoriaMetrics answer with what they have when a store is away, and say so. */
 static void take_warnings(struct wg_promql *promql, const json_t *reply)
 {
-    const json_t *warnings = json_object_get(reply, "warnings");
-
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        if (json_is_string(json_array_get(warnings, i)))
-            wg_promql_warn(promql, "Prometheus warns: %s",
-                           json_string_value(json_array_get(warnings, i)));
+    WG_EACH_JSON(warning, json_object_get(reply, "warnings"))
+        if (json_is_string(warning))
+            wg_promql_warn(promql, "Prometheus warns: %s", json_string_value(warning));
     if (json_is_true(json_object_get(reply, "isPartial")))
         wg_promql_warn(promql, "Prometheus says that its reply is partial");
 }

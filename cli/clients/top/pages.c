@@ -46,8 +46,7 @@ static int draw_findings_page(const json_t *findings, int y)
     if (json_array_size(findings) == 0)
         return wg_paint_paragraph(y, 0, A_NORMAL, "There is no finding.");
 
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
+    WG_EACH_JSON(finding, findings) {
         char since[16];
         char heading[256];
 

@@ -22,10 +22,7 @@
 
 static uint64_t now_ns(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return (uint64_t)now.tv_sec * WG_SECOND + (uint64_t)now.tv_nsec;
+    return wg_clock_ns(CLOCK_BOOTTIME);
 }
 
 static bool is_snapshot(const json_t *document)

@@ -37,10 +37,8 @@ static const struct wg_flag flags[] = {
     },
     {
         .name = "--interval",
-        .value = "DURATION",
         .help = "how often to refresh (1s)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = offsetof(struct settings, source.interval_ns),
     },
     {
@@ -53,10 +51,8 @@ static const struct wg_flag flags[] = {
     },
     {
         .name = "--path.rootfs",
-        .value = "DIR",
         .help = "ask no daemon, and sample the node below DIR",
-        .expected = "a directory",
-        .set = wg_flag_set_text,
+        WG_TAKES_DIRECTORY,
         .field = offsetof(struct settings, source.root),
     },
     {

@@ -4,6 +4,7 @@
 
 #include "hw/allocations/directory.h"
 #include "hw/io/capture/scrub.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 static json_t *stand_in(struct wg_scrubber *scrubber, const char *kind, const char *prefix,
@@ -52,8 +53,8 @@ static json_t *scrub_devices(struct wg_scrubber *scrubber, const json_t *devices
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        const char *name = wg_allocation_device_name(json_string_value(json_array_get(devices, i)));
+    WG_EACH_JSON(device, devices) {
+        const char *name = wg_allocation_device_name(json_string_value(device));
 
         scrubber->to->failed |= json_array_append_new(list, json_string(name ? name : "?")) < 0;
     }
@@ -64,8 +65,7 @@ static json_t *scrub_containers(struct wg_scrubber *scrubber, const json_t *cont
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < json_array_size(containers); i++) {
-        const json_t *container = json_array_get(containers, i);
+    WG_EACH_JSON(container, containers) {
         const char *name = json_string_value(json_object_get(container, "name"));
         json_t *copy =
             json_pack("{s:o,s:o}", "name", stand_in(scrubber, "container", "container", name),
