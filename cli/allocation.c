@@ -1,7 +1,7 @@
 /* Prints an allocation file, so that a scheduler's prolog need not write JSON. */
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/one_shot.h"
 #include "cli/usage/command_line.h"
 #include "hw/allocations/format.h"
 #include "wavegauge/text.h"

@@ -1,6 +1,6 @@
 #include "hw/io/capture/capture.h"
 
-#include "cli/output.h"
+#include "cli/one_shot.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 

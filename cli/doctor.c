@@ -2,7 +2,7 @@
  * page. */
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/one_shot.h"
 #include "daemon/export/api.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/log.h"

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "cli/output.h"
+#include "cli/one_shot.h"
 #include "cli/pipeline.h"
 #include "daemon/export/api.h"
 #include "daemon/export/exposition.h"

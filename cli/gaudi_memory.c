@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/output.h"
+#include "cli/one_shot.h"
 #include "hw/gaudi/memory.h"
 #include "wavegauge/log.h"
 #include "wavegauge/status.h"

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "cli/inspection.h"
-#include "cli/output.h"
+#include "cli/one_shot.h"
 #include "daemon/model/names.h"
 #include "hw/allocations/directory.h"
 #include "hw/kfd/process.h"

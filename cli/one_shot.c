@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "cli/usage/command_line.h"
 #include "daemon/sampler/sampler.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
@@ -15,7 +16,6 @@ static void poll_receiver(void *context)
 
 int wg_one_shot_take(struct wg_one_shot *one_shot, struct wg_io *io, const struct wg_config *config)
 {
-
     int r = wg_rings_new(&one_shot->rings);
     if (r == 0)
         r = wg_receiver_new(io, config, one_shot->rings, &one_shot->receiver);
@@ -35,10 +35,19 @@ int wg_one_shot_take(struct wg_one_shot *one_shot, struct wg_io *io, const struc
 
 void wg_one_shot_release(struct wg_one_shot *one_shot)
 {
-
     wg_receiver_free(one_shot->receiver);
     if (!one_shot->has_stuck_thread) {
         wg_sampler_free(one_shot->sampler);
         wg_rings_free(one_shot->rings);
     }
+}
+
+int wg_command_print(const struct wg_buffer *text)
+{
+    if (text->failed) {
+        wg_log(WG_LOG_ERROR, "cannot prepare the output: %s", wg_error_text(-ENOMEM));
+        return EXIT_FAILURE;
+    }
+    fwrite(text->data, 1, text->size, stdout);
+    return wg_finish_output();
 }

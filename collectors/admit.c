@@ -1,6 +1,6 @@
 #include "collectors/admit.h"
 
-#include "collectors/recheck.h"
+#include "collectors/view.h"
 
 /* This lets the suspend finish before we look again, so that we do not race with it every time. */
 #define SUSPEND_MARGIN_NS (3 * WG_SECOND)

@@ -1,4 +1,4 @@
-#include "collectors/recheck.h"
+#include "collectors/view.h"
 
 #include "hw/gfx/generation.h"
 #include "hw/kfd/process.h"

@@ -1,4 +1,4 @@
-#include "collectors/table.h"
+#include "collectors/task.h"
 
 static const struct {
     const char *name;

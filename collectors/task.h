@@ -92,3 +92,12 @@ struct wg_task {
 
 /* Every task in running order, up to a NULL. */
 extern const struct wg_task *const wg_tasks[];
+
+/* Declares the tasks of all collectors, which are constants. */
+
+#define COLLECTOR(id, name, summary) extern const struct wg_task wg_##name##_task;
+#include "wavegauge/collectors.def"
+#undef COLLECTOR
+
+/* The part of `hqd` that spans all GPUs. */
+extern const struct wg_task wg_hqds_task;

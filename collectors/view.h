@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "hw/kfd/node.h"
+#include "wavegauge/io.h"
 
 /* One KFD context of a process on one partition. */
 struct wg_view_context {
@@ -88,3 +89,18 @@ bool wg_view_knows_queues(const struct wg_view *view, const struct wg_view_gpu *
 
 /* Returns the present GPU at this address, or NULL. */
 const struct wg_view_gpu *wg_view_find_gpu(const struct wg_view *view, const char *pci);
+
+/* Checks again what the view says of processes, just before a read or a claim that depends on it.
+ * It keeps no state. */
+
+/* Returns whether a live process still bars the repartition of every GPU that has partition modes.
+ */
+bool wg_recheck_holders(struct wg_io *io, const struct wg_view *view);
+
+/* Returns whether no process has made a queue since the scan, where that could make mqds overrun.
+ */
+bool wg_recheck_no_new_queues(struct wg_io *io, const struct wg_view *view);
+
+/* Returns whether the process lives, and has as many queues as the scan found. */
+bool wg_recheck_context(struct wg_io *io, const struct wg_view *view,
+                        const struct wg_view_context *kfd_context);

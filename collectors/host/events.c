@@ -5,7 +5,7 @@
 
 #include "collectors/task.h"
 #include "hw/amdgpu/log_history.h"
-#include "hw/proc/oom_kill.h"
+#include "hw/proc/host_watch.h"
 #include "wavegauge/text.h"
 
 /* Old lines are read for this long in one run. That is less than a single pass waits for it. */

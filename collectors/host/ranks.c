@@ -2,7 +2,7 @@
  * make its files block, and neither gives the run a cause. */
 #include "collectors/task.h"
 #include "hw/proc/host_watch.h"
-#include "hw/proc/rank.h"
+#include "hw/proc/identity.h"
 #include "wavegauge/list.h"
 
 #define PERIOD_NS (5 * WG_SECOND)

@@ -1,4 +1,4 @@
-#include "collectors/kfd/gfxoff_window.h"
+#include "collectors/kfd/registers.h"
 
 #include <errno.h>
 #include <math.h>

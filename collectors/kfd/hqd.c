@@ -1,7 +1,6 @@
 /* Reads hardware queue slots through the GPU's own register file. */
 #include "collectors/admit.h"
-#include "collectors/kfd/register_load.h"
-#include "collectors/kfd/register_session.h"
+#include "collectors/kfd/registers.h"
 #include "collectors/kfd/slots.h"
 
 void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partition,

@@ -1,6 +1,6 @@
 /* Reads how long the command processor waits before it retries a blocked queue. These are settings,
  * not measured delays. */
-#include "collectors/kfd/register_session.h"
+#include "collectors/kfd/registers.h"
 
 static const char *const wait_names[WG_IQ_WAIT_COUNT] = {
     [WG_IQ_IB_OFFLOAD] = "ib_offload",   [WG_IQ_ATOMIC_OFFLOAD] = "atomic_offload",

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "collectors/recheck.h"
+#include "collectors/view.h"
 #include "hw/kfd/dumps.h"
 #include "wavegauge/list.h"
 

@@ -1,4 +1,4 @@
-#include "collectors/kfd/register_load.h"
+#include "collectors/kfd/registers.h"
 
 #include "hw/gfx/generation.h"
 

@@ -1,9 +1,8 @@
-#include "collectors/kfd/register_session.h"
+#include "collectors/kfd/registers.h"
 
 #include <errno.h>
 
 #include "collectors/admit.h"
-#include "collectors/kfd/gfxoff_window.h"
 
 #define ADDRESSES_RETRY_NS (60 * WG_SECOND)
 

@@ -6,7 +6,7 @@
 #include "collectors/admit.h"
 #include "collectors/kfd/pasids.h"
 #include "collectors/kfd/slots.h"
-#include "collectors/recheck.h"
+#include "collectors/view.h"
 #include "hw/kfd/dumps.h"
 
 #define RUNLIST_PERIOD_NS (5 * WG_SECOND)

@@ -4,7 +4,7 @@
 
 #include "collectors/admit.h"
 #include "collectors/kfd/context_files.h"
-#include "collectors/kfd/register_load.h"
+#include "collectors/kfd/registers.h"
 #include "hw/gfx/generation.h"
 
 #define LONGEST_US (UINT64_C(1) << 52) /* over a century */

@@ -5,9 +5,7 @@
 
 #include "collectors/admit.h"
 #include "collectors/kfd/context_files.h"
-#include "collectors/kfd/gfxoff_window.h"
-#include "collectors/kfd/register_load.h"
-#include "collectors/kfd/register_session.h"
+#include "collectors/kfd/registers.h"
 #include "hw/gfx/gfxoff.h"
 #include "wavegauge/text.h"
 

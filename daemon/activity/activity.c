@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "daemon/activity/evidence.h"
-#include "daemon/model/aql_progress.h"
+#include "daemon/model/slots.h"
 
 #define WAITING_SECONDS 5
 #define STALLED_SECONDS 20

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/export/output.h"
+#include "daemon/store/store.h"
 #include "wavegauge/buffer.h"
 
 enum wg_api_document {
@@ -27,3 +28,7 @@ struct wg_api_filter {
  * Returns 0, -ENOENT if there is no such GPU, or -ENOMEM. */
 int wg_api_write(const struct wg_output *output, enum wg_api_document document,
                  const struct wg_api_filter *filter, struct wg_buffer *ret);
+
+/* Appends the document with all boards, or with those of this name unless it is NULL. Returns 0,
+ * -ENOENT if none has that name, -EAGAIN while the store is loading, or -ENOMEM. */
+int wg_boards_write(struct wg_store *store, const char *name, struct wg_buffer *ret);

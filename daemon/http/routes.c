@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "daemon/export/api.h"
-#include "daemon/export/boards_json.h"
 #include "daemon/http/negotiate.h"
 #include "daemon/page/page.h"
 #include "daemon/receiver/receiver.h"

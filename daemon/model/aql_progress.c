@@ -1,8 +1,8 @@
 /* Takes backlog and progress from the processes' own queues, which the collector `rings` reads.
  * Where a slot shows the same queue these win, because a register may have passed a running kernel.
  */
-#include "daemon/model/aql_progress.h"
 #include "daemon/model/internal.h"
+#include "daemon/model/slots.h"
 
 /* The slots may have counted some of the packets already. */
 static void count_packets(struct wg_partition_process *process, bool is_first, uint64_t read_ns)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "hw/proc/rank.h"
+#include "hw/proc/identity.h"
 
 /* A blocked read costs the collector its state, and it takes three looks to know a process again.
  */

@@ -1,4 +1,5 @@
-/* Shows later stages the compute slots of a partition, and whose they are. The model owns them. */
+/* Shows later stages the compute slots of a partition, whose they are, and where a queue stands
+ * still. The model owns all that these return. */
 #pragma once
 
 #include "daemon/model/entities.h"
@@ -20,3 +21,7 @@ static inline double wg_slot_backlog_packets(const struct wg_record_slot *slot)
 {
     return ceil((double)slot->backlog_dwords / WG_PACKET_DWORDS);
 }
+
+/* Returns the record with the kernel in which the pair stands still, or NULL. */
+const struct wg_record_aql *wg_standing_kernel(const struct wg_model *model,
+                                               const struct wg_partition_workload *pair);

@@ -1,4 +1,4 @@
-#include "daemon/service/read_only_tracer.h"
+#include "daemon/service/privileges.h"
 
 #include <errno.h>
 #include <link.h>

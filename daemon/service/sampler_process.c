@@ -9,7 +9,6 @@
 
 #include "daemon/sampler/sampler.h"
 #include "daemon/service/privileges.h"
-#include "daemon/service/read_only_tracer.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 

@@ -1,4 +1,4 @@
-#include "hw/aql/demangle.h"
+#include "hw/aql/reader.h"
 
 #include <signal.h>
 #include <string.h>

@@ -8,7 +8,6 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-#include "hw/aql/demangle.h"
 #include "hw/aql/reader.h"
 #include "hw/aql/symbols.h"
 

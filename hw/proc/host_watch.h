@@ -5,6 +5,7 @@
 
 #include "wavegauge/host_state.h"
 #include "wavegauge/io.h"
+#include "wavegauge/span.h"
 
 /* CPU time comes in hundredths of a second, so closer looks tell too little. */
 #define WG_HOST_LOOK_GAP_NS (500 * WG_MILLISECOND)
@@ -37,3 +38,6 @@ struct wg_host_watch {
  * too, but only while `*spare_files` is above 0; those files are taken from it. */
 enum wg_host_state wg_host_look(struct wg_io *io, uint32_t pid, struct wg_host_watch *watch,
                                 size_t *spare_files);
+
+/* Recognises the line of the kernel log with which the OOM killer names its victim. */
+bool wg_oom_kill_parse(struct wg_span line, struct wg_record_oom_kill *ret);

@@ -1,8 +1,10 @@
 /* Who a process is and which workload it belongs to. */
 #pragma once
 
+#include "wavegauge/host_state.h"
 #include "wavegauge/io.h"
 #include "wavegauge/records.h"
+#include "wavegauge/span.h"
 
 /* Fills in what proc/PID tells: name, start time, user, workload and pod name. What cannot be read
  * stays unknown, so this always gives a usable record. Reads nothing that a GPU can block. */
@@ -10,3 +12,16 @@ void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *
 
 /* The same without the name and the start time, whose file blocks while the process is in exec. */
 void wg_identity_read_workload(struct wg_io *io, uint32_t pid, struct wg_record_process *ret);
+
+/* Finds a process's rank in its job. The launcher puts that number into the environment, of which
+ * nothing else is kept. */
+
+/* Takes variables that each end with a zero byte. Returns WG_NO_RANK if none gives a rank. */
+uint32_t wg_rank_parse(struct wg_span environment);
+
+/* This reads the process's memory, so it takes the right to trace it, and can block. */
+uint32_t wg_rank_read(struct wg_io *io, uint32_t pid);
+
+/* Takes a process's place in a Slurm job. Slurm numbers the tasks of a step across all its nodes.
+ */
+uint32_t wg_rank_of_task(const char *step, const char *task);

@@ -1,4 +1,4 @@
-#include "hw/proc/rank.h"
+#include "hw/proc/identity.h"
 
 #include <string.h>
 

@@ -17,8 +17,6 @@
 #include "hw/proc/descriptors.h"
 #include "hw/proc/host_watch.h"
 #include "hw/proc/identity.h"
-#include "hw/proc/oom_kill.h"
-#include "hw/proc/rank.h"
 #include "hw/proc/stat.h"
 #include "tests/fuzz/fuzz.h"
 

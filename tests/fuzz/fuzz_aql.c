@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "hw/aql/aql.h"
-#include "hw/aql/demangle.h"
+#include "hw/aql/reader.h"
 #include "tests/fuzz/fuzz.h"
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"

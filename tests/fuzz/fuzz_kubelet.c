@@ -6,7 +6,7 @@
 #include <nghttp2/nghttp2.h>
 
 #include "cli/clients/kubelet/device_ids.h"
-#include "cli/clients/kubelet/grpc/server.h"
+#include "cli/clients/kubelet/grpc/grpc.h"
 #include "cli/clients/kubelet/pods.h"
 #include "tests/fuzz/fuzz.h"
 

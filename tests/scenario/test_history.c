@@ -1,7 +1,7 @@
 /* What the daemon remembers of a board through restarts and reboots, on the simulator. */
 #include <string.h>
 
-#include "daemon/export/boards_json.h"
+#include "daemon/export/api.h"
 #include "daemon/receiver/receiver.h"
 #include "sim/scenarios.h"
 #include "tests/support/findings.h"

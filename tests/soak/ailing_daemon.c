@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
-#include "daemon/service/read_only_tracer.h"
+#include "daemon/service/privileges.h"
 #include "sim/simulator.h"
 #include "tests/soak/ailing_io.h"
 

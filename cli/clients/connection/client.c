@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/clients/connection/demo_daemon.h"
-#include "cli/clients/connection/reply.h"
+#include "cli/clients/connection/transfer.h"
 #include "wavegauge/text.h"
 
 #define DEFAULT_TIMEOUT_NS (4 * WG_SECOND)

@@ -1,4 +1,4 @@
-#include "cli/clients/connection/endpoint.h"
+#include "cli/clients/connection/transfer.h"
 
 #include <curl/curl.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cli/clients/connection/reply.h"
+#include "cli/clients/connection/transfer.h"
 
 #include <errno.h>
 

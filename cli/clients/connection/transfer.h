@@ -1,8 +1,29 @@
 /* Makes one HTTP request after another through libcurl, on a connection that it keeps open. */
 #pragma once
 
-#include "cli/clients/connection/endpoint.h"
+#include <jansson.h>
+
 #include "cli/clients/connection/http_config.h"
+#include "wavegauge/problem.h"
+
+/* Turns an address that an operator typed into what libcurl needs to send requests there. */
+
+#define WG_URL_SIZE 2048
+
+struct wg_endpoint {
+    char name[WG_URL_SIZE];        /* for messages, so without a password */
+    char base[WG_URL_SIZE];        /* the URL that a path is appended to */
+    char connect_to[WG_URL_SIZE];  /* for CURLOPT_CONNECT_TO, or empty */
+    char host_header[WG_URL_SIZE]; /* the whole line, or empty */
+    const char *socket;            /* NULL unless it is a socket file; points into the text */
+    bool uses_tls;
+    bool must_be_roots; /* a reply counts only if a process of root's sent it */
+};
+
+/* Takes a URL, unix:PATH, or HOST[:PORT], which means the daemon's default port and, if
+ * `prefer_tls`, https. Unless NULL, `server_name` is what its certificate must be for. */
+int wg_endpoint_parse(const char *text, bool prefer_tls, const char *server_name,
+                      struct wg_endpoint *ret, struct wg_problem *ret_problem);
 
 struct wg_transfer {
     CURLM *multi;
@@ -33,3 +54,12 @@ void wg_transfer_close(struct wg_transfer *transfer);
  * The outcome is left in the transfer. */
 void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
                      const char *target, const char *form, uint64_t timeout_ns);
+
+/* Turns a finished transfer into JSON, or into a message that says why there is none. */
+
+/* Returns what wg_client_get does. */
+int wg_reply_read(const struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
+                  json_t **ret, struct wg_problem *ret_problem);
+
+/* Returns NULL unless the text is a JSON object. Its strings are made safe for a terminal. */
+json_t *wg_reply_parse(struct wg_span body);

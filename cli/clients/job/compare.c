@@ -1,4 +1,5 @@
-#include "cli/clients/job/compare.h"
+/* Sums up a report's rows, and says what differs between the reports of two runs. */
+#include "cli/clients/job/print.h"
 
 #include <errno.h>
 

@@ -1,4 +1,5 @@
-#include "cli/clients/job/matches.h"
+/* Finds the known ids that are most like one that is unknown. */
+#include "cli/clients/job/job.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 
 #include <time.h>
 
-#include "cli/clients/job/compare.h"
 #include "cli/clients/table.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"

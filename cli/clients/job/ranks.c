@@ -1,4 +1,5 @@
-#include "cli/clients/job/ranks.h"
+/* Lists a job's ranks, and asks Prometheus about each. */
+#include "cli/clients/job/job.h"
 
 #include <errno.h>
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/clients/kubelet/device_ids.h"
-#include "cli/clients/kubelet/grpc/server.h"
+#include "cli/clients/kubelet/grpc/grpc.h"
 #include "cli/clients/verdict.h"
 #include "device_health.pb-c.h"
 #include "wavegauge/json_read.h"

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/clients/kubelet/grpc/call.h"
+#include "cli/clients/kubelet/grpc/grpc.h"
 #include "cli/clients/kubelet/pods.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"

@@ -1,4 +1,4 @@
-#include "cli/clients/top/cells.h"
+#include "cli/clients/top/rows.h"
 
 #include "wavegauge/job_names.h"
 #include "wavegauge/text.h"

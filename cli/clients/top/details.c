@@ -1,6 +1,6 @@
 #include "cli/clients/top/details.h"
 
-#include "cli/clients/top/cells.h"
+#include "cli/clients/top/rows.h"
 #include "wavegauge/text.h"
 
 static void add(struct wg_top_details *details, const char *name, const struct wg_cell *value)

@@ -1,7 +1,6 @@
 /* The table of GPUs, with a row for each GPU or for each partition. */
 #include <errno.h>
 
-#include "cli/clients/top/cells.h"
 #include "cli/clients/top/rows.h"
 #include "wavegauge/text.h"
 

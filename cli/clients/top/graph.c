@@ -1,7 +1,7 @@
 #include "cli/clients/top/graph.h"
 
 #include "cli/clients/terminal_text.h"
-#include "cli/clients/top/cells.h"
+#include "cli/clients/top/rows.h"
 #include "wavegauge/text.h"
 
 #define STEPS 8

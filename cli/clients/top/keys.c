@@ -2,7 +2,7 @@
 #include <curses.h>
 #include <limits.h>
 
-#include "cli/clients/top/screen.h"
+#include "cli/clients/top/view.h"
 
 #define ESCAPE 27
 #define DELETE 127

@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "cli/clients/top/paint.h"
-#include "cli/clients/top/screen.h"
+#include "cli/clients/top/view.h"
 #include "wavegauge/text.h"
 
 #define HELP_INDENT 14

@@ -2,7 +2,7 @@
 #include "cli/clients/terminal_text.h"
 #include "cli/clients/top/details.h"
 #include "cli/clients/top/paint.h"
-#include "cli/clients/top/screen.h"
+#include "cli/clients/top/view.h"
 #include "wavegauge/text.h"
 
 /* The sizes of a graph count its frame. */

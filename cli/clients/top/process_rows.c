@@ -1,7 +1,6 @@
 /* The table of processes, with a row for each process on each partition. */
 #include <errno.h>
 
-#include "cli/clients/top/cells.h"
 #include "cli/clients/top/rows.h"
 
 enum {

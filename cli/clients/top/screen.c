@@ -1,4 +1,4 @@
-#include "cli/clients/top/screen.h"
+#include "cli/clients/top/view.h"
 
 #include "cli/clients/top/paint.h"
 #include "wavegauge/text.h"

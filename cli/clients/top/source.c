@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/clients/connection/reply.h"
+#include "cli/clients/connection/transfer.h"
 #include "cli/clients/verdict.h"
 #include "wavegauge/text.h"
 

@@ -5,7 +5,7 @@
 
 #include "cli/clients/commands.h"
 #include "cli/clients/top/paint.h"
-#include "cli/clients/top/screen.h"
+#include "cli/clients/top/view.h"
 #include "cli/usage/command_line.h"
 #include "wavegauge/text.h"
 

@@ -1,7 +1,7 @@
 /* A process, as one partition knows it. */
 #pragma once
 
-#include "daemon/model/entities/host_side.h"
+#include "daemon/model/entities/workload.h"
 #include "daemon/model/usage.h"
 #include "wavegauge/counter.h"
 #include "wavegauge/list.h"

@@ -1,10 +1,25 @@
 /* A job, pod, container, unit or user. */
 #pragma once
 
-#include "daemon/model/entities/host_side.h"
 #include "daemon/model/usage.h"
 #include "wavegauge/counter.h"
+#include "wavegauge/host_state.h"
 #include "wavegauge/list.h"
+
+/* What is known of a process, or of a pair's processes, on the host. */
+struct wg_host_side {
+    enum wg_host_state state;
+    uint32_t rank;     /* or WG_NO_RANK */
+    uint32_t pid;      /* of the process that is in this state; 0 if none has been seen */
+    uint64_t since_ns; /* when the state was first seen */
+    uint64_t seen_ns;  /* and last */
+};
+
+/* The latest time that the kernel killed one of a pair's processes for memory. */
+struct wg_oom_kill {
+    struct wg_host_side victim;
+    bool by_cgroup;
+};
 
 /* What a workload's allocation file says, or last said. Times are those of the model's `now_ns`. */
 struct wg_allocation {

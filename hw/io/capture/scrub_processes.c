@@ -8,7 +8,7 @@
 #include "hw/io/capture/scrub.h"
 #include "hw/proc/cgroup.h"
 #include "hw/proc/descriptors.h"
-#include "hw/proc/rank.h"
+#include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
 #include "wavegauge/text.h"
 

@@ -1,4 +1,4 @@
-#include "hw/io/live/journal.h"
+#include "hw/io/live/live.h"
 
 #include <errno.h>
 #include <fcntl.h>

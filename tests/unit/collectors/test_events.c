@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "collectors/table.h"
+#include "collectors/task.h"
 #include "wavegauge/text.h"
 
 #define FIRST "amdgpu 0000:05:00.0: "

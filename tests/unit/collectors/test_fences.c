@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "collectors/table.h"
+#include "collectors/task.h"
 #include "hw/amdgpu/fences.h"
 #include "wavegauge/text.h"
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "collectors/table.h"
+#include "collectors/task.h"
 #include "hw/gaudi/info.h"
 #include "sim/simulator.h"
 

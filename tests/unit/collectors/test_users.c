@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "collectors/table.h"
+#include "collectors/task.h"
 #include "wavegauge/text.h"
 
 #define NAMELESS_UID 4000

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/service/read_only_tracer.h"
+#include "daemon/service/privileges.h"
 #include "tests/support/fixture.h"
 #include "wavegauge/text.h"
 

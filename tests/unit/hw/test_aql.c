@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "hw/aql/aql.h"
-#include "hw/aql/demangle.h"
+#include "hw/aql/reader.h"
 #include "tests/support/fake_hip.h"
 #include "tests/support/fixture.h"
 

@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "hw/proc/host_watch.h"
-#include "hw/proc/oom_kill.h"
-#include "hw/proc/rank.h"
+#include "hw/proc/identity.h"
 #include "wavegauge/text.h"
 
 /* A loaded machine may take a while to give a process its turn. */

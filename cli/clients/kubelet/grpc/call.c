@@ -1,4 +1,4 @@
-#include "cli/clients/kubelet/grpc/call.h"
+#include "cli/clients/kubelet/grpc/grpc.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "cli/clients/kubelet/grpc/message.h"
+#include "cli/clients/kubelet/grpc/grpc.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "cli/clients/kubelet/grpc/server.h"
+#include "cli/clients/kubelet/grpc/grpc.h"
 
 #include <errno.h>
 #include <string.h>
