@@ -20,6 +20,12 @@ _wavegauge() {
     help=$("$1" --help 2>/dev/null) || return
     commands=$(_wavegauge_names "$help" Commands)
     for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        # The rest of the line is the command that `run` starts.
+        if [[ $command == run && $each == -- ]]; then
+            compopt -o default 2>/dev/null
+            [[ $flag != -- ]] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+            return
+        fi
         if [[ -z $command && $'\n'$commands$'\n' == *$'\n'"$each"$'\n'* ]]; then
             command=$each
             help=$("$1" "$command" --help 2>/dev/null) || return

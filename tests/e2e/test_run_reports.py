@@ -14,7 +14,7 @@ import time
 import psutil
 import pytest
 
-from harness import PATIENCE, WAVEGAUGE, wait_for
+from harness import BUILD_DIR, PATIENCE, WAVEGAUGE, wait_for
 from harness.ranks import GIB, WATTS, RankNode
 
 COLLECTIVE = "ncclDevKernel_Generic(ncclDevComm*)"
@@ -96,6 +96,11 @@ def jobs(tmp_path_factory):
         jobs.start("unasked", waiting)
         start_ranks_of_a_launcher(jobs, "rank of a live job", rank(4, "busy", units=64))
 
+        # A rank whose queues are not where the driver lists them cannot be followed, as under Yama.
+        start_ranks_of_a_launcher(jobs, "beside a hidden worker", rank(LOADED, "gpu=1", units=9))
+        jobs.start("hidden", rank(5, "gpu=1", "collective", units=64), KILL)
+
+        start_ranks_of_a_launcher(jobs, "beside a hidden spinner", rank(5, "gpu=1", units=64))
         start_ranks_of_a_launcher(jobs, "rank of a hung job", waiting)
         jobs.start("stubborn", f"trap '' TERM; setsid -f {waiting}; cat", KILL)
         jobs.launch("hung", jobs.command(
@@ -125,14 +130,16 @@ def test_a_hung_job_that_ignores_sigterm_is_killed_in_every_session(jobs):
              psutil.Process(process["pid"]).status() == psutil.STATUS_ZOMBIE, "the rank's end")
 
 
-def test_a_rank_is_ended_if_its_peers_wait_too(jobs):
-    status, text = jobs.wait("rank of a hung job")
+@pytest.mark.parametrize("name", ["rank of a hung job", "beside a hidden spinner"])
+def test_a_rank_is_ended_if_its_peers_wait_too(jobs, name):
+    status, text = jobs.wait(name)
     assert status == 124 and len(json.loads(text)["inspection"]["processes"]) == 1
 
 
 @pytest.mark.parametrize("name, stalls", [
     ("slow", False), ("long", False), ("evaluating", True), ("checkpointing", True),
-    ("suspended", True), ("unasked", True), ("rank of a live job", True)])
+    ("suspended", True), ("unasked", True), ("rank of a live job", True),
+    ("beside a hidden worker", True)])
 def test_a_job_that_is_not_hung_is_spared(jobs, name, stalls):
     """These began before the hung ones, of which the last has had 10 s of grace by now."""
     jobs.wait("stubborn")
@@ -141,6 +148,11 @@ def test_a_job_that_is_not_hung_is_spared(jobs, name, stalls):
     report = jobs.report(name)
     assert report["inspection"] is None and report["duration_seconds"] > 25
     assert any(row["stalled_seconds"] > 20 for row in report["gpus"]) == stalls
+
+
+def test_it_says_when_it_could_miss_a_hang(jobs):
+    assert "--kill-on-hang may miss a hang" in jobs.fronts["hidden"].stderr.readline()
+    assert jobs.report("hidden")["gpus"][0]["stalled_seconds"] is None
 
 
 def test_two_runs_in_one_cgroup_get_a_report_each(jobs):
@@ -180,3 +192,30 @@ def test_a_rank_that_has_ended_keeps_its_kernels_and_is_no_problem(jobs):
     jobs.wait("hung")
     report = jobs.report("ended")
     assert report["kernels"][0]["name"] == GEMM and report["warnings"] == []
+
+
+def test_in_a_container_it_gives_only_the_kernels(tmp_path):
+    """There the driver's pids are the host's, and one of them may equal the command's by chance."""
+    for directory in "proc/self/ns", "sys/class/kfd/kfd/proc", "dev/kfd":
+        (tmp_path / directory).mkdir(parents=True)
+    (tmp_path / "proc/self/ns/pid").symlink_to("pid:[4026532000]")
+    command = [WAVEGAUGE, "run", f"--path.rootfs={tmp_path}", "--kill-on-hang", "--",
+               BUILD_DIR / "tests/e2e/play_hip", "collective"]
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, text=True) as front:
+        assert front.stdout.readline() == "ready\n"
+        watcher, = psutil.Process(front.pid).children()
+        rank, = watcher.children()
+        (tmp_path / "draft/fd").mkdir(parents=True)
+        (tmp_path / "draft/fd/3").symlink_to("/dev/kfd")
+        for name in "maps", "pagemap", "mem", "stat", "status", "task":
+            (tmp_path / "draft" / name).symlink_to(f"/proc/{rank.pid}/{name}")
+        (tmp_path / "draft").rename(tmp_path / f"proc/{rank.pid}")
+
+        wait_for(lambda: watcher.io_counters().read_count > 300, "some samples")
+        warning, heading, *_, kernel = front.communicate()[1].splitlines()
+
+    assert "may miss a hang" in warning and warning.endswith("--pid=host")
+    assert heading.startswith("wavegauge: only the kernels of play_hip")
+    assert kernel.endswith(f"%  the collective {COLLECTIVE}")
