@@ -470,6 +470,7 @@ components:
               gpu: {$ref: "#/components/schemas/Text"}
               gpu_partition: {$ref: "#/components/schemas/Count"}
               rank: {$ref: "#/components/schemas/Count"}
+              host_state: {$ref: "#/components/schemas/HostState"}
               pod_name: {$ref: "#/components/schemas/Text"}
         not_watched: {type: array, items: {type: string}, description: What could not be seen on some GPU.}
         findings:
