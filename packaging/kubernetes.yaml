@@ -45,6 +45,7 @@ spec:
         kubectl.kubernetes.io/default-container: wavegauge
     spec:
       automountServiceAccountToken: false
+      serviceAccountName: "default"
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
       nodeSelector:

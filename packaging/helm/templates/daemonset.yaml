@@ -25,9 +25,8 @@ spec:
         {{- end }}
     spec:
       automountServiceAccountToken: false
-      {{- with include "wavegauge.account" . }}
-      serviceAccountName: {{ quote . }}
-      {{- end }}
+      {{- /* If an upgrade left this out, Kubernetes would keep the account of before. */}}
+      serviceAccountName: {{ include "wavegauge.account" . | default "default" | quote }}
       {{- with .Values.seLinuxOptions }}
       securityContext:
         seLinuxOptions:

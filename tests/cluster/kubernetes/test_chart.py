@@ -50,13 +50,13 @@ def test_web_allow_becomes_one_flag():
 
 
 @pytest.mark.parametrize("settings, used, made", [
-    ([], None, []), (["serviceAccount=null"], None, []),
+    ([], "default", []), (["serviceAccount=null"], "default", []),
     (["serviceAccount.create=true"], "wavegauge", ["wavegauge"]),
     (["serviceAccount.name=theirs"], "theirs", []),
     (["serviceAccount.create=true", "serviceAccount.name=mine"], "mine", ["mine"])])
 def test_the_pod_has_the_service_account_but_not_its_token(settings, used, made):
     spec = pod(*settings)
-    assert (spec.get("serviceAccountName"), spec["automountServiceAccountToken"]) == (used, False)
+    assert (spec["serviceAccountName"], spec["automountServiceAccountToken"]) == (used, False)
     assert [each["metadata"]["name"] for each in render("ServiceAccount", *settings)] == made
 
 
