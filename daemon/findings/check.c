@@ -122,17 +122,32 @@ void wg_name_in_finding(struct wg_check *check, const struct wg_workload *worklo
         wg_list_append(check->workloads, (void *)workload);
 }
 
+/* It never finds a match, so that a search ends at the partition's first pair. */
+static int compare_with_partition(const void *partition, const void *pair)
+{
+    return wg_partition_compare(partition, ((const struct wg_partition_workload *)pair)->partition)
+               ?: -1;
+}
+
 void wg_rank_workloads(struct wg_check *check,
                        double (*weigh)(const struct wg_partition_workload *pair), double least)
 {
     const struct wg_list *pairs = &check->model->served[WG_ENTITY_PARTITION_WORKLOAD];
+    const struct wg_partition *partition = check->place.partition;
     struct wg_list ranked = { 0 };
+    size_t first = 0;
 
+    /* The pairs are in the order of their partitions. */
+    if (partition)
+        wg_list_find(pairs, partition, compare_with_partition, &first);
     if (!weigh)
         weigh = weigh_alike;
-    WG_EACH(const struct wg_partition_workload *, pair, pairs) {
+    for (size_t i = first; i < pairs->count; i++) {
+        const struct wg_partition_workload *pair = pairs->items[i];
         size_t index = ranked.count;
 
+        if (partition && pair->partition != partition)
+            break;
         if (!is_at(pair, &check->place) || !(weigh(pair) >= least))
             continue;
         while (index > 0 && weigh(ranked.items[index - 1]) < weigh(pair))
@@ -140,7 +155,13 @@ void wg_rank_workloads(struct wg_check *check,
         wg_list_insert(&ranked, index, (void *)pair);
     }
 
-    WG_EACH(const struct wg_partition_workload *, pair, &ranked)
-        wg_name_in_finding(check, pair->workload);
+    /* A partition has each workload once, which spares a search for duplicates. */
+    bool are_new = partition && check->workloads->count == 0;
+    WG_EACH(const struct wg_partition_workload *, pair, &ranked) {
+        if (are_new)
+            wg_list_append(check->workloads, pair->workload);
+        else
+            wg_name_in_finding(check, pair->workload);
+    }
     wg_list_free(&ranked, NULL);
 }
