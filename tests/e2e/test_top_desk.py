@@ -12,7 +12,7 @@ import pytest
 
 from harness import BUILD_DIR, SOURCE_DIR, WAVEGAUGE, run, run_wavegauge, unavailable, wait_for
 from harness.cards import unpack_host
-from harness.stand_in import StandIn
+from harness.stand_in import StandIn, finding
 from harness.terminal import Terminal
 from harness.top import gpu_rows, process_rows
 
@@ -130,8 +130,9 @@ def test_a_graphics_clients_load_is_taken_between_two_reads_of_its_engines(radeo
     def loads(text):
         return [(row["load"], row.get("video")) for row in process_rows(text)]
 
+    command = WAVEGAUGE, "top", "--interval=100ms", "--url"
     with StandIn(json.dumps(radeon).encode()) as server, \
-            Terminal(WAVEGAUGE, "top", "--interval=100ms", "--url", server.url, **LARGE) as terminal:
+            Terminal(*command, server.url, **LARGE) as terminal:
         assert "throttled by power" in terminal.wait_for(
             lambda text: loads(text) == [("?", None)] * 2)
 
@@ -226,6 +227,14 @@ def test_its_sampler_is_replaced_when_it_dies_and_ends_with_top(tmp_path):
         terminal.press("q")
         terminal.wait_for("exit status 0")
         wait_for(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE, "it")
+
+
+@pytest.mark.parametrize("text", ["\x7f", "\u202e", "\x9b"])
+def test_a_reply_without_escapes_is_cleaned_too(radeon, text):
+    radeon["findings"] = [finding("x", "hardware", "warning", f"a{text}b")]
+    with StandIn(json.dumps(radeon, ensure_ascii=False).encode()) as server:
+        printed = run_wavegauge("top", "--url", server.url, env={"LC_ALL": "C.UTF-8"}).stdout
+    assert re.search(r" a\?+b\n", printed)
 
 
 @pytest.mark.parametrize("arguments, status, cause", [

@@ -94,6 +94,16 @@ static bool clean_strings(json_t *value) /* NOLINT(misc-no-recursion) */
     return cleaned;
 }
 
+/* jansson refuses a bare control character in a string, so ASCII without an escape is clean. */
+static bool is_plain(struct wg_span body)
+{
+    bool has_other = false;
+
+    for (size_t i = 0; i < body.size; i++)
+        has_other |= (unsigned char)body.data[i] > '~' || body.data[i] == '\\';
+    return !has_other;
+}
+
 json_t *wg_reply_parse(struct wg_span body)
 {
     json_error_t error;
@@ -105,7 +115,9 @@ json_t *wg_reply_parse(struct wg_span body)
     json_auto_t *document = json_loadb(body.data, body.size, 0, &error);
     if (!document && json_error_code(&error) == json_error_numeric_overflow)
         document = json_loadb(body.data, body.size, JSON_DECODE_INT_AS_REAL, NULL);
-    return json_is_object(document) && clean_strings(document) ? WG_STEAL(document) : NULL;
+    return json_is_object(document) && (is_plain(body) || clean_strings(document))
+               ? WG_STEAL(document)
+               : NULL;
 }
 
 int wg_reply_read(const struct wg_transfer *transfer, const struct wg_endpoint *endpoint,

@@ -36,7 +36,7 @@ const struct wg_column wg_top_gpu_columns[COLUMN_COUNT + 1] = {
     [WAVES] = { "WAVES", WG_COLUMN_NUMBER, .largest_first = true },
     [QUEUES] = { "QUEUES", WG_COLUMN_NUMBER, .largest_first = true },
     [VRAM] = { "VRAM", WG_COLUMN_NUMBER, .largest_first = true },
-    [GTT] = { "GTT", WG_COLUMN_NUMBER, .largest_first = true, .rank = 5 },
+    [GTT] = { "GTT", WG_COLUMN_NUMBER, .largest_first = true, .rank = 9 },
     [POWER] = { "POWER", WG_COLUMN_NUMBER, .largest_first = true },
     [HEAT] = { "HEAT", WG_COLUMN_NUMBER, .largest_first = true },
     [CLOCK] = { "CLOCK", WG_COLUMN_NUMBER, .largest_first = true, .rank = 1 },

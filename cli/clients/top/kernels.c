@@ -49,4 +49,6 @@ void wg_top_kernels_read(struct wg_top_kernels *kernels)
     wg_buffer_free(&kernels->text);
     kernels->text = kernels->inspect.output;
     kernels->inspect.output = (struct wg_buffer){ 0 };
+    if (kernels->text.size == 0)
+        wg_buffer_printf(&kernels->text, "wavegauge inspect ended without a report.");
 }

@@ -88,7 +88,10 @@ static void set_load(struct wg_cell *cells, struct wg_top_load load)
     cells[METER].style = WG_STYLE_ACCENT;
     cells[METER].is_blank = isnan(load.gpu_ratio);
 
-    wg_top_set_number(&cells[VIDEO], 100 * load.video_ratio, NAN, "%");
+    if (load.uses_no_video)
+        wg_top_set_none(&cells[VIDEO]);
+    else
+        wg_top_set_number(&cells[VIDEO], 100 * load.video_ratio, NAN, "%");
     wg_top_set_number(&cells[CPU], 100 * load.cpu_ratio, NAN, "%");
     wg_top_set_bytes(&cells[RAM], load.resident_bytes, NAN);
 }

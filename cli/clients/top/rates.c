@@ -38,6 +38,17 @@ static double engine_seconds(const json_t *process, const char *engine)
     return fmax(wg_json_inner_number(process, "engine_seconds_total", engine), 0);
 }
 
+static double video_seconds(const json_t *process)
+{
+    return engine_seconds(process, "decode") + engine_seconds(process, "encode");
+}
+
+/* GTT and engine time come from the same file. */
+static bool was_fdinfo_read(const json_t *process)
+{
+    return !isnan(wg_json_number(process, "gtt_bytes"));
+}
+
 /* Returns NAN if there is no earlier value, or if the counter has started anew. */
 static double rate_of(const json_t *earlier, const char *key, double value, double seconds)
 {
@@ -50,7 +61,7 @@ static double rate_of(const json_t *earlier, const char *key, double value, doub
 static json_t *measure_engines(const json_t *process, const json_t *earlier, double seconds)
 {
     double gpu = engine_seconds(process, "gfx") + engine_seconds(process, "compute");
-    double video = engine_seconds(process, "decode") + engine_seconds(process, "encode");
+    double video = video_seconds(process);
     double gpu_ratio = rate_of(earlier, "gpu_seconds", gpu, seconds);
     double video_ratio = rate_of(earlier, "video_seconds", video, seconds);
     const struct wg_json_member members[] = {
@@ -191,14 +202,6 @@ static void update_hosts(struct wg_top_rates *rates, const struct wg_top_snapsho
     rates->hosts = hosts;
 }
 
-void wg_top_rates_free(struct wg_top_rates *rates)
-{
-    json_decref(rates->engines);
-    json_decref(rates->partitions);
-    json_decref(rates->hosts);
-    *rates = (struct wg_top_rates){ 0 };
-}
-
 void wg_top_rates_update(struct wg_top_rates *rates, const struct wg_top_snapshot *snapshot,
                          bool reads_host)
 {
@@ -240,7 +243,13 @@ static double share_of_queues(const struct wg_top_rates *rates, const json_t *pr
 struct wg_top_load wg_top_load_of(const struct wg_top_rates *rates, const json_t *process,
                                   const struct wg_row *row)
 {
-    struct wg_top_load load = { engine_ratio(rates, process), false, NAN, NAN, NAN };
+    struct wg_top_load load = {
+        .gpu_ratio = engine_ratio(rates, process),
+        .video_ratio = NAN,
+        .uses_no_video = was_fdinfo_read(process) && video_seconds(process) == 0,
+        .cpu_ratio = NAN,
+        .resident_bytes = NAN,
+    };
     char key[KEY_SIZE];
 
     if (json_object_size(rates->engines) > 0)
@@ -262,8 +271,8 @@ struct wg_top_load wg_top_load_of(const struct wg_top_rates *rates, const json_t
 
         load.gpu_ratio += share == 0 ? 0 : share * (rest < 0 ? 0 : rest);
         load.is_estimate = share != 0;
-    } else if (load.gpu_ratio == 0 && isnan(wg_json_number(process, "gtt_bytes"))) {
-        load.gpu_ratio = NAN; /* Its engine time comes from the same file, which was not read. */
+    } else if (load.gpu_ratio == 0 && !was_fdinfo_read(process)) {
+        load.gpu_ratio = NAN;
     }
     return load;
 }

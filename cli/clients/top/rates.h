@@ -9,6 +9,7 @@ struct wg_top_load {
     double gpu_ratio;
     bool is_estimate; /* of `gpu_ratio` */
     double video_ratio;
+    bool uses_no_video;
     double cpu_ratio; /* of one core */
     double resident_bytes;
 };
@@ -21,8 +22,6 @@ struct wg_top_rates {
     json_t *hosts;               /* by pid: the CPU time, its rate and the resident memory */
     bool sees_all_clients;
 };
-
-void wg_top_rates_free(struct wg_top_rates *rates);
 
 /* Call it once for each snapshot. With `reads_host`, it reads /proc/PID/stat of each process. */
 void wg_top_rates_update(struct wg_top_rates *rates, const struct wg_top_snapshot *snapshot,

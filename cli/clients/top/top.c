@@ -221,6 +221,7 @@ static const char *daemon_flag(const struct wg_client_options *daemon)
 
 static int run(const struct wg_client_options *daemon, const char *argument)
 {
+    /* The view is never freed. On a crowded node that would add a tenth to the time of --once. */
     static struct wg_top_view view;
     WG_CLEANUP(wg_top_source_close) struct wg_top_source source = { .options = settings.source };
     json_t *document = NULL;
@@ -244,9 +245,7 @@ static int run(const struct wg_client_options *daemon, const char *argument)
     replace_snapshot(&view, &source, document);
     view.processes.sort_column = wg_top_memory_column(&view.snapshot);
 
-    int status = show(&source, &view);
-    wg_top_view_free(&view);
-    return status;
+    return show(&source, &view);
 }
 
 const struct wg_client_command wg_top_command = { flags, &settings, run };

@@ -13,16 +13,6 @@ void wg_top_view_init(struct wg_top_view *view, const char *filter)
     wg_text_copy(view->filter, sizeof(view->filter), filter ? filter : "");
 }
 
-void wg_top_view_free(struct wg_top_view *view)
-{
-    wg_table_free(&view->gpus.table);
-    wg_table_free(&view->processes.table);
-    wg_top_snapshot_clear(&view->snapshot);
-    wg_top_rates_free(&view->rates);
-    wg_top_kernels_choose(&view->kernels, 0);
-    json_decref(view->history);
-}
-
 /* The first column, with the place, tells a row from the others in both tables. */
 static void name_row(const struct wg_row *row, char *ret, size_t size)
 {

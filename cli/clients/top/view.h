@@ -57,7 +57,6 @@ struct wg_top_view {
 
 /* `view` must start zeroed. */
 void wg_top_view_init(struct wg_top_view *view, const char *filter);
-void wg_top_view_free(struct wg_top_view *view);
 
 /* Call it after a change of the snapshot, the filter or the order. `room` is how many lines the
  * table of GPUs can have. If memory runs out, the snapshot is dropped. */
