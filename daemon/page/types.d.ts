@@ -88,6 +88,7 @@ export interface Workload extends Usage {
   account: Name;
   array_id: Name;
   alias: Name;
+  host_state: Name;
 }
 
 export interface Slot extends Place, Owned {
@@ -157,6 +158,8 @@ export interface Snapshot {
 }
 
 export interface ReportRow extends Place {
+  rank: Value;
+  host_state: Name;
   allocated_seconds: Value;
   idle_seconds: Value;
   occupancy_mean_ratio: Value;

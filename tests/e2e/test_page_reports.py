@@ -46,13 +46,15 @@ def test_a_name_leads_to_the_report_with_the_causes_in_the_daemons_order(browser
     wait_for(lambda: browser.column("reports", "Stalled") == ["44 s"], "the report to grow")
 
 
-def test_a_kernel_that_no_cause_names_is_still_shown(browser, open_node):
+def test_a_kernel_and_a_rank_that_no_cause_names_are_still_shown(browser, open_node):
     def edit(name, document):
         for report in document["jobs"] if name.startswith("jobs") else []:
             report["causes"] = []
+            report["gpus"][0].update(rank=0, host_state="blocked")
 
     open_node("stall", 40, "?q=4242", edit, options=["rings"])
     assert browser.wait_for(".kernel code", "ncclDevKernel_Generic")
+    assert browser.column("reports", "Rank") + browser.column("reports", "Host") == ["0", "blocked"]
 
 
 def test_a_report_that_is_too_old_for_the_list_is_asked_for_once(browser, open_node):
@@ -91,17 +93,21 @@ def test_incidents_are_shown_with_their_board_and_evidence(browser, open_node):
     assert boards[1]["incidents"][0]["log"][0]["message"] in text
 
 
-def test_a_store_that_does_not_answer_costs_only_its_sections(browser, open_node):
+def test_a_route_that_fails_costs_only_its_own_part(browser, open_node):
     proxy = open_node("stall", 4)
-    proxy.broken = ("/api/v1/jobs", "/api/v1/boards")
-    browser.driver.refresh()
+    browser.wait_for(".chart")
+    proxy.broken = ("/api/v1/history", "/api/v1/jobs", "/api/v1/boards")
+    browser.poll()
+    wait_for(lambda: not browser.texts(".chart"), "the old charts to go")
 
+    browser.driver.refresh()
     browser.wait_for("#reports .problem", "HTTP 502")
     browser.wait_for("#boards .problem", "HTTP 502")
     assert browser.texts("#verdict .fine") and not browser.texts("#offline")
 
     proxy.broken = ()
-    browser.wait_for("#reports td")
+    wait_for(lambda: browser.poll() and browser.texts(".chart"), "the charts to return")
+    browser.close_page()
     assert all("502" in complaint for complaint in browser.complaints())
 
 

@@ -56,9 +56,12 @@ def test_a_state_is_the_daemons_whatever_the_figures_say(browser, open_node):
         if name == "snapshot":
             document["workloads"][0]["state"] = "newer_than_the_page"
             document["workloads"][1]["state"] = "stalled"
+            document["workloads"].append({**document["workloads"][1], "gpu_partition": 1,
+                                          "state": "idle", "host_state": "oom_killed"})
 
     open_node("stall", 40, edit=edit)
-    assert browser.column("jobs", "State") == ["newer_than_the_page", "stalled"]
+    assert browser.texts("#jobs .state") == [
+        "newer_than_the_page", "1 stalled", "1 idle (host: OOM killed)"]
     assert not browser.texts(f'[data-gpu="{FIRST}"] .slot.stalled')
     assert browser.texts(f'[data-gpu="{SECOND}"] .slot.stalled')
 

@@ -1,6 +1,6 @@
 /** The colours and symbols of the daemon's findings and states. */
 import { html } from './dom.js';
-import { duration, titleOf } from './format.js';
+import { duration, titleOf, words } from './format.js';
 import { grouped } from './model.js';
 
 /** @import { Finding, Look, Workload } from '../types.js' */
@@ -34,8 +34,10 @@ export function stateLabels(parts) {
 
   return groups.map(([state, alike]) => {
     const seconds = ['stalled', 'waiting'].includes(state) && Math.max(...alike.map((part) => part.no_progress_seconds ?? 0));
-    const words = [groups.length > 1 && alike.length, state, seconds && duration(seconds)];
-    return html('span', { 'class': 'state', 'data-state': state }, words.filter(Boolean).join(' '));
+    // The host's side explains why a workload is idle.
+    const onHost = state === 'idle' ? [...new Set(alike.flatMap((part) => part.host_state ?? []))].map(words) : [];
+    const text = [groups.length > 1 && alike.length, state, seconds && duration(seconds), onHost.length > 0 && `(host: ${onHost.join(', ')})`];
+    return html('span', { 'class': 'state', 'data-state': state }, text.filter(Boolean).join(' '));
   });
 }
 

@@ -77,7 +77,7 @@ export function plural(amount, one) {
 
 /** Turns a label value such as `vm_fault` into words. @param {string} label */
 export function words(label) {
-  return label.replaceAll('_', ' ').replace(/\b(vm|sdma|xgmi|gpu|ecc|ptl)\b/g, (short) => short.toUpperCase())
+  return label.replaceAll('_', ' ').replace(/\b(vm|sdma|xgmi|gpu|ecc|oom|io|rdma|iommu|ptl)\b/g, (short) => short.toUpperCase())
     .replace('gpus', 'GPUs').replace('pcie', 'PCIe');
 }
 

@@ -65,7 +65,8 @@ export function nodeView(replies) {
   const { snapshot } = replies;
   // The API keeps a workload for a while after it has left, without a state.
   const workloads = snapshot.workloads.filter((workload) => workload.state).sort(largestFirst);
-  const historyAt = byPlace(sinceFirstSample(replies.history.body?.history ?? []));
+  // A chart ends at the present, so an earlier reply cannot stand in for one that failed.
+  const historyAt = byPlace(sinceFirstSample((!replies.history.error && replies.history.body?.history) || []));
   const workloadsAt = byPlace(workloads);
   const slotsAt = byPlace(snapshot.queues);
 

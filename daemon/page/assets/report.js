@@ -1,6 +1,6 @@
 /** One job report in full: its causes as the daemon has ranked them, and its figures on each partition. */
 import { ageLabel, findingBadge } from './badges.js';
-import { numberColumn, placeColumn, placeLabel } from './columns.js';
+import { numberColumn, placeColumn, placeLabel, textColumn } from './columns.js';
 import { folded } from './controls.js';
 import { html } from './dom.js';
 import * as format from './format.js';
@@ -34,6 +34,12 @@ const FIGURES = [
   numberColumn('Energy', (row) => row.energy_joules, format.energy, 'not measured, or the GPU was shared'),
   numberColumn('Peak VRAM', (row) => row.vram_peak_bytes, format.bytes),
   numberColumn('Peak queues', (row) => row.queues_peak),
+];
+
+/** @type {Column<ReportRow>[]} A report has these columns only if it has a value for them. */
+const RANK_COLUMNS = [
+  textColumn('Rank', (row) => row.rank?.toString()),
+  textColumn('Host', (row) => row.host_state && format.words(row.host_state)),
 ];
 
 /** A workload may have run more than once. @param {Report} report */
@@ -84,7 +90,7 @@ export function reportCard(report, node) {
     report.not_watched.length > 0 && `Not watched: ${report.not_watched.map(format.words).join(', ')}.`,
   ].filter(Boolean);
   /** @type {Column<ReportRow>[]} */
-  const columns = [placeColumn(node), ...FIGURES];
+  const columns = [placeColumn(node), ...RANK_COLUMNS.filter(({ cell }) => report.gpus.some(cell)), ...FIGURES];
 
   return html('article', { 'class': 'report', 'data-key': keyOfReport(report).join('/') },
     html('header', {},
