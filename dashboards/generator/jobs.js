@@ -15,6 +15,8 @@ import { by, lines, parens, relabel, selector } from './promql.js';
  * @property {string} live Is 1 for each rank that has a process.
  * @property {string} gone Is 0 for each rank that had a process shortly before the stall.
  * @property {(expr: string) => string} among The ranks for which `expr` has a series, as 1.
+ * @property {(name: string, expr: string) => string} once Stands for an expression that reads a series
+ *   of every rank. The rules record it under that name, so that it is read once in a round.
  * @property {(expr: string) => string} whole Keeps the ranks of jobs whose every rank is known.
  */
 
@@ -46,7 +48,7 @@ const CRITICAL = ['subject="hardware"', 'level="critical"'];
 /** Ranks in one collective differ by so many packets, as their hosts run ahead. */
 const FEW_PACKETS = 4;
 
-/** No collective of RCCL fills more of a GPU than half of this. */
+/** A collective has up to 128 workgroups of four waves, which fill a twentieth of an MI300X. */
 const MOST_COLLECTIVE_OCCUPANCY = 0.1;
 
 /** @param {Pick<Scope, 'own'>} scope @param {string} states */
@@ -76,14 +78,14 @@ const stuckForCertain = (scope) =>
  * storage too, so a blocked rank counts until the daemon finds it stuck.
  * @param {Scope} scope
  */
-const busyOnHost = (scope) => scope.among(lines(
+const busyOnHost = (scope) => scope.once('busy_on_host:info', scope.among(lines(
   inState(scope, 'idle'),
   `and on (${RANK}) ${onHost(scope, 'running|io|throttled|blocked')}`,
-  `unless on (${RANK}) ${finding(scope.anywhere, 'host_stuck')}`));
+  `unless on (${RANK}) ${finding(scope.anywhere, 'host_stuck')}`)));
 
-/** @param {Scope} scope @param {string} states */
-const busyOnGpu = (scope, states) =>
-  scope.among(`${inState(scope, states)} unless on (${RANK}) ${finding(scope.anywhere, 'seems_stalled')}`);
+/** @param {Scope} scope */
+const busyOnGpu = (scope) => scope.once('busy_on_gpu:info', scope.among(
+  `${inState(scope, 'working|waiting')} unless on (${RANK}) ${finding(scope.anywhere, 'seems_stalled')}`));
 
 /** @param {Pick<Scope, 'own'>} scope */
 export const wasStopped = (scope) => `last_over_time(${onHost(scope, 'stopped')}[${GRACE}])`;
@@ -169,7 +171,7 @@ export function hung(scope) {
     among(stalledFor(scope, EVALUATION_MINUTES)),
     'or',
     among(stalledFor(scope, CHECKPOINT_MINUTES)),
-    `unless on (${job}) ${parens(lines(busyOnGpu(scope, 'working|waiting'), 'or', busyOnHost(scope)))}`,
+    `unless on (${job}) ${parens(lines(busyOnGpu(scope), 'or', busyOnHost(scope)))}`,
     'or',
     stalled,
     `and on (${job}) ${parens(faultyRanks(scope))}`);
@@ -184,19 +186,24 @@ export function hung(scope) {
  */
 export function oddRanks(scope) {
   const { own, nodes, anywhere, job, live, gone, among } = scope;
-  const stalled = parens(waitsForOthers(scope));
   const busy = busyOnHost(scope);
+
+  /** @param {string} name @param {string} value */
+  const ofStalled = (name, value) => scope.once(name,
+    lines(parens(among(waitsForOthers(scope))), `* on (${RANK}) group_left () ${by('max', RANK, value)}`));
+  const backlog = ofStalled('stalled_backlog:max', own('workload_backlog_packets'));
+  const occupancy = ofStalled('stalled_waves_per_capacity:ratio', lines(own('workload_waves_in_flight'),
+    `/ on (${GPU}, gpu_partition) group_left () ${by('max', `${GPU}, gpu_partition`, nodes('wave_capacity'))}`));
 
   /**
    * The stalled ranks whose value is `odd`, in jobs where half are stalled with a `usual` one.
    * @param {string} value @param {string} odd @param {string} usual
    */
-  const unlikeMost = (value, odd, usual) => {
-    const [few, most] = [odd, usual].map((comparison) => among(`${value} ${comparison} and on (${RANK}) ${stalled}`));
-    return lines(few, `and on (${job}) ${parens(makeUp(scope, most, 0.5))}`);
-  };
-  const waves = own('workload_waves_in_flight');
-  const occupancy = `${waves} / on (${GPU}, gpu_partition) group_left () ${by('max', `${GPU}, gpu_partition`, nodes('wave_capacity'))}`;
+  const unlikeMost = (value, odd, usual) =>
+    lines(`(${value} ${odd}) ^ 0`, `and on (${job}) ${parens(makeUp(scope, `${value} ${usual}`, 0.5))}`);
+
+  // A broken GPU may seem to be at work only because its sensors give no sign of a hang.
+  const unlessBroken = `unless on (${GPU}) ${anywhere('finding', ...CRITICAL)}`;
 
   // While one rank is at work on the host, those that sleep wait for it.
   const waitsOnHost = lines(among(onHost(scope, 'sleeping')), `and on (${job}) ${parens(busy)}`);
@@ -205,14 +212,14 @@ export function oddRanks(scope) {
     gone: `1 + ${parens(gone)}`,
     stuck_on_host: lines(`${live} and on (${RANK}) ${inState(scope, 'idle')}`, `unless ${parens(lines(busy, 'or', waitsOnHost))}`),
     evicted: among(inState(scope, 'evicted')),
-    spinning: lines(unlikeMost(own('workload_backlog_packets'), '== 0', `> ${FEW_PACKETS}`), 'or',
+    spinning: lines(unlikeMost(backlog, '== 0', `> ${FEW_PACKETS}`), 'or',
       unlikeMost(occupancy, `> ${MOST_COLLECTIVE_OCCUPANCY}`, `<= ${MOST_COLLECTIVE_OCCUPANCY}`)),
-    no_waves: lines(unlikeMost(waves, '== 0', '> 0'),
+    no_waves: lines(unlikeMost(occupancy, '== 0', '> 0'),
       `unless on (${GPU}, gpu_partition) ${finding(anywhere, 'oversubscribed')}`),
     busy_on_host: busy,
-    working: busyOnGpu(scope, 'working'),
-    waiting: lines(busyOnGpu(scope, 'waiting'), `unless on (${GPU}) ${anywhere('finding', ...CRITICAL)}`),
-    unseen: `${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${stalled}`)}`,
+    working: lines(busyOnGpu(scope), `unless on (${RANK}) ${inState(scope, 'waiting')}`, unlessBroken),
+    waiting: lines(among(inState(scope, 'waiting')), unlessBroken),
+    unseen: `${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${waitsForOthers(scope)}`)}`,
   };
 }
 

@@ -18,6 +18,7 @@ const ONE_JOB = {
   live,
   gone: `0 * ${by('group', jobs.RANK, jobs.hadProcess({ own }, '$ds'))} unless ${live}`,
   among: (expr) => by('group', jobs.RANK, expr),
+  once: (_, expr) => `(${expr})`,
   whole: (expr) => `(${expr}) and on () vector($h) == 1`,
 };
 

@@ -22,6 +22,9 @@ const JOB_KINDS = `workload_kind=~"${jobs.BATCH_KINDS}|${jobs.PART_KINDS}"`;
 /** @param {string} name @param {string[]} matchers */
 const metric = (name, ...matchers) => selector(`wavegauge_${name}`, ...matchers);
 
+/** @type {Record<string, string>} */
+const recordedOnce = {};
+
 /** @type {jobs.Scope} */
 const FLEET = {
   own: metric,
@@ -31,6 +34,10 @@ const FLEET = {
   live: `${RANKS} == 1`,
   gone: `${RANKS} == 0`,
   among: (expr) => `${RANKS} and on (${RANK}) ${parens(expr)}`,
+  once(name, expr) {
+    recordedOnce[`rank:wavegauge_${name}`] = expr;
+    return `rank:wavegauge_${name}`;
+  },
   whole: (expr) => lines(expr, `and ${RANKS}{job_kind!~"${jobs.PART_KINDS}"}`),
 };
 
@@ -83,15 +90,20 @@ const asYaml = (rules) => Object.entries(rules)
   .map(([name, expr]) => `      - record: ${name}\n        expr: |\n${expr.replace(/^/gm, ' '.repeat(10))}\n\n`)
   .join('');
 
-export const HANG_RULES = asYaml({
-  [POD_JOBS]: jobs.podJobs(`${jobs.CHECKPOINT_MINUTES}m`),
-  [RANKS]: ranksOfStalledJobs(),
+const verdicts = {
   [MOSTLY_STALLED]: jobs.mostlyStalled(FLEET),
   [HUNG]: `${MOSTLY_STALLED} and ${parens(lines(jobs.hung(FLEET),
     '# A job stays hung through a restart of a daemon, whose seconds then start anew.',
     `or last_over_time(${HUNG}[2m])`))}`,
   [ODD]: `${parens(oddRanks())} and on (${JOB}) ${MOSTLY_STALLED}`,
   [ALONE]: stalledAlone(),
+};
+
+export const HANG_RULES = asYaml({
+  [POD_JOBS]: jobs.podJobs(`${jobs.CHECKPOINT_MINUTES}m`),
+  [RANKS]: ranksOfStalledJobs(),
+  ...recordedOnce,
+  ...verdicts,
 });
 
 export const FLEET_RULES = asYaml({

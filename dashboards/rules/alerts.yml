@@ -222,6 +222,37 @@ groups:
             )
           )
 
+      - record: rank:wavegauge_busy_on_gpu:info
+        expr: |
+          rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            wavegauge_workload_state{state=~"working|waiting"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
+          )
+
+      - record: rank:wavegauge_busy_on_host:info
+        expr: |
+          rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            wavegauge_workload_state{state="idle"}
+            and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
+            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
+          )
+
+      - record: rank:wavegauge_stalled_backlog:max
+        expr: |
+          (
+            rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+          )
+          * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left () max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_backlog_packets)
+
+      - record: rank:wavegauge_stalled_waves_per_capacity:ratio
+        expr: |
+          (
+            rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+          )
+          * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left () max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            wavegauge_workload_waves_in_flight
+            / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity)
+          )
+
       - record: job:wavegauge_stalled_ranks:count
         expr: |
           count by (cluster, job, job_kind, job_id) (
@@ -260,15 +291,9 @@ groups:
                 and wavegauge_workload_state{state="stalled"}
               )
               unless on (cluster, job, job_kind, job_id) (
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                  wavegauge_workload_state{state=~"working|waiting"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
-                )
+                rank:wavegauge_busy_on_gpu:info
                 or
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                  wavegauge_workload_state{state="idle"}
-                  and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
-                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
-                )
+                rank:wavegauge_busy_on_host:info
               )
               or
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
@@ -302,20 +327,10 @@ groups:
             8 * label_replace(
               rank:wavegauge_has_process:bool == 1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="idle"}
               unless (
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                  wavegauge_workload_state{state="idle"}
-                  and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
-                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
-                )
+                rank:wavegauge_busy_on_host:info
                 or
                 rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_host_state{state=~"sleeping"})
-                and on (cluster, job, job_kind, job_id) (
-                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                    wavegauge_workload_state{state="idle"}
-                    and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
-                    unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
-                  )
-                )
+                and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
               ),
               "kind", "stuck_on_host", "", ""
             )
@@ -326,75 +341,48 @@ groups:
             )
             or ignoring (kind)
             6 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_backlog_packets == 0 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
-              )
+              (rank:wavegauge_stalled_backlog:max == 0) ^ 0
               and on (cluster, job, job_kind, job_id) (
-                count by (cluster, job, job_kind, job_id) (
-                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                    wavegauge_workload_backlog_packets > 4 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
-                  )
-                )
+                count by (cluster, job, job_kind, job_id) (rank:wavegauge_stalled_backlog:max > 4)
                 / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
               )
               or
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_waves_in_flight / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity) > 0.1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
-              )
+              (rank:wavegauge_stalled_waves_per_capacity:ratio > 0.1) ^ 0
               and on (cluster, job, job_kind, job_id) (
-                count by (cluster, job, job_kind, job_id) (
-                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                    wavegauge_workload_waves_in_flight / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity) <= 0.1 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
-                  )
-                )
+                count by (cluster, job, job_kind, job_id) (rank:wavegauge_stalled_waves_per_capacity:ratio <= 0.1)
                 / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
               ),
               "kind", "spinning", "", ""
             )
             or ignoring (kind)
             5 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_waves_in_flight == 0 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
-              )
+              (rank:wavegauge_stalled_waves_per_capacity:ratio == 0) ^ 0
               and on (cluster, job, job_kind, job_id) (
-                count by (cluster, job, job_kind, job_id) (
-                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                    wavegauge_workload_waves_in_flight > 0 and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
-                  )
-                )
+                count by (cluster, job, job_kind, job_id) (rank:wavegauge_stalled_waves_per_capacity:ratio > 0)
                 / count by (cluster, job, job_kind, job_id) (rank:wavegauge_has_process:bool == 1) >= 0.5
               )
               unless on (cluster, job, instance, gpu, gpu_partition) wavegauge_finding{finding="oversubscribed"},
               "kind", "no_waves", "", ""
             )
             or ignoring (kind)
-            4 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="idle"}
-                and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
-                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
-              ),
-              "kind", "busy_on_host", "", ""
-            )
+            4 * label_replace(rank:wavegauge_busy_on_host:info, "kind", "busy_on_host", "", "")
             or ignoring (kind)
             3 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="working"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
-              ),
+              rank:wavegauge_busy_on_gpu:info
+              unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="waiting"}
+              unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"},
               "kind", "working", "", ""
             )
             or ignoring (kind)
             2 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="waiting"} unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="seems_stalled"}
-              )
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="waiting"})
               unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"},
               "kind", "waiting", "", ""
             )
             or ignoring (kind)
             1 * label_replace(
               rank:wavegauge_has_process:bool == 1 unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="idle"} or (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+                wavegauge_workload_state{state="idle"} or wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"}
               ),
               "kind", "unseen", "", ""
             )

@@ -113,7 +113,9 @@ def kernel_never_ends(job):
 
 @listed_in(HANGS)
 def collectives_do_not_match(job):
+    """The right answer is that all ranks wait and none differs, confirmed or not."""
     hang(job)
+    job.planted.append(Fact("stalled", gpu=""))
     return Fact("hung")
 
 
@@ -520,7 +522,7 @@ def incident(seed):
     job.true.update(facts)
 
     # What stopped a job matters more than what slowed it.
-    job.planted = facts if parts[-1] in SLOWDOWNS else facts[-1:]
+    job.planted += facts if parts[-1] in SLOWDOWNS else facts[-1:]
     if job.hang and job.draw.random() < 0.1:
         upgrade(job, job.onset + job.draw.randint(-60, 120))
     return job

@@ -32,7 +32,7 @@ def span(start, seconds=FOR_EVER, every=0):
 
 @dataclasses.dataclass(frozen=True)
 class Fact:
-    """A cause that is true of the job. A part of the place that is None may be anything."""
+    """A cause that is true of the job. A part that is None may be anything, and "" means none."""
 
     cause: str
     instance: str = None
@@ -40,7 +40,7 @@ class Fact:
     host_state: str = None
 
     def covers(self, stated):
-        return all(value in (None, stated.get(key)) for key, value in vars(self).items())
+        return all(value in (None, stated.get(key) or "") for key, value in vars(self).items())
 
 
 class Node:
@@ -117,7 +117,7 @@ class Rank:
         backlog = backlog or max(self.job.backlog + self.job.draw.randint(-2, 2), 1)
         load = load or self.job.collective_loads[self.number % len(self.job.collective_loads)]
         self.phase(when, {"load": load, "backlog_packets": backlog}, {"busy": 1, "spinning": True})
-        self.job.true.add(self.fact("stalled"))
+        self.job.true.update([self.fact("stalled"), Fact("stalled", gpu="")])
 
     def runs_one_kernel(self, *when):
         self.is_late_by("waiting")

@@ -11,6 +11,7 @@ import contextlib
 import io
 import json
 import math
+import os
 import pathlib
 import statistics
 import sys
@@ -148,6 +149,8 @@ def main():
     if not seeds:
         parser.error("no incident is chosen")
 
+    # Prometheus and promtool are short-lived here, and spend a third less without collecting often.
+    os.environ.update(GOGC="600", GOMAXPROCS="1")
     rows = []
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
         for batch in pool.map(score_batch, (seeds[at:at + BATCH] for at in range(0, len(seeds), BATCH))):

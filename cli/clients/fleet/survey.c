@@ -80,9 +80,11 @@ static int add_if_hung(struct wg_promql *promql, json_t *job, json_t *hung_jobs)
 {
     wg_select_job(promql, job);
 
-    json_auto_t *hung =
-        wg_promql_at(promql, "(" WG_QUERY_MOSTLY_STALLED ") and (" WG_QUERY_HUNG ")", promql->now);
     json_auto_t *odd_ones = json_object();
+    json_auto_t *waiting = wg_promql_at(promql, WG_QUERY_MOSTLY_STALLED, promql->now);
+    json_auto_t *hung = json_array_size(waiting) > 0
+                            ? wg_promql_at(promql, WG_QUERY_HUNG, promql->now)
+                            : json_incref(waiting);
     if (json_array_size(hung) == 0)
         return hung ? 0 : -EINVAL;
 
@@ -94,7 +96,7 @@ static int add_if_hung(struct wg_promql *promql, json_t *job, json_t *hung_jobs)
         wg_ask_odd_ranks(promql, promql->now, json_object_get(job, "pods"), odd_ones) < 0)
         return -EINVAL;
 
-    double stalled = wg_row_value(json_array_get(hung, 0));
+    double stalled = wg_row_value(json_array_get(waiting, 0));
     json_t *row = json_copy(job);
     json_object_del(row, "pods");
     json_object_set_new(row, "waiting", json_integer((json_int_t)stalled));

@@ -203,6 +203,9 @@ static json_t *heading_json(const struct wg_job_run *run)
 #define LAST_STRETCH_SECONDS 600
 #define LEAST_STEP 15
 
+/* Nodes are scraped at different instants, so ranks differ by chance in a stall that is shorter. */
+#define SHORTEST_STALL_SECONDS 30
+
 /* Ranks are killed one by one at the end of a hang, so they are compared this long before it. */
 #define KILL_SECONDS 60
 
@@ -284,7 +287,8 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
         if (recovered < 0)
             return -EINVAL;
         if (json_array_size(stalled) == 0 ||
-            (!confirmed && (recovered || stall->end < run->end - step - KILL_SECONDS)))
+            (!confirmed && (recovered || stall->end - stall->start < SHORTEST_STALL_SECONDS ||
+                            stall->end < run->end - step - KILL_SECONDS)))
             continue;
 
         json_object_set_new(
