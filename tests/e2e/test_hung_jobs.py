@@ -107,15 +107,16 @@ def test_a_new_fault_at_a_rank_ends_the_patience(check, finding, level):
 
 
 def on_host(rank, state, *findings):
-    return constant([("wavegauge_workload_host_state", {**rank.labels, "state": state}),
-                     *(("wavegauge_finding", {**rank.labels, "finding": name}) for name in findings)],
-                    since=HANG)
+    series = [("wavegauge_finding", {**rank.labels, "finding": name}) for name in findings]
+    series.append(("wavegauge_workload_host_state", {**rank.labels, "state": state}))
+    return constant(series, since=HANG)
 
 
 @pytest.mark.parametrize("state, findings, kind, seconds", [
-    ("stopped", ["host_stuck"], "stuck_on_host", 20), ("blocked", ["host_stuck"], "stuck_on_host", 20),
+    ("stopped", ["host_stuck"], "stuck_on_host", 20),
+    ("blocked", ["host_stuck"], "stuck_on_host", 20),
     ("sleeping", ["host_stuck"], "stuck_on_host", 300), ("io", [], "busy_on_host", 600)])
-def test_the_host_side_sets_the_wait_and_is_named_with_the_rank(check, state, findings, kind, seconds):
+def test_the_host_side_sets_the_wait_and_is_named(check, state, findings, kind, seconds):
     ranks = job_of(STALL, {HANG: "idle"})
     number = {"series": selector("wavegauge_workload_rank", ranks[5].labels), "values": "1234567x9"}
     summary = f"7 of its GPUs. Odd rank: n2 GPU 0000:15:00.0/0, rank 1234567 ({kind}, {state})."
@@ -131,7 +132,7 @@ def test_a_number_that_two_nodes_give_is_left_out(check):
 
 def test_a_suspended_job_never_pages(check):
     ranks = job_of(STALL, {HANG: "idle"})
-    check(ranks, more=[series for rank in ranks for series in on_host(rank, "stopped", "host_stuck")])
+    check(ranks, more=[row for rank in ranks for row in on_host(rank, "stopped", "host_stuck")])
 
 
 @pytest.mark.parametrize("seconds", [24, 28, 33])

@@ -1,7 +1,7 @@
 """The faults, and the healthy runs that look like them. Each changes a job that has been launched,
 and notes what is then true of it. Nothing here knows how the diagnosis decides."""
 
-from cluster import SIM, Fact, Job, span
+from cluster import SIM, Fact, Job, address_of, span
 
 HANGS, CRASHES, SLOWDOWNS, LOOK_ALIKES = [], [], [], []
 
@@ -24,7 +24,7 @@ def several_nodes(job):
 
 
 def link_status(job):
-    """Only the newer firmware and kernel tell of an XGMI link, and it takes two GPUs to have one."""
+    """Only the newer firmware and kernel tell of an XGMI link, which takes two GPUs."""
     job.chip, job.kernel = job.draw.choice(["MI300X", "MI355X"]), "LINUX_7_3"
     if job.shape[1] == 1:
         job.shape = (2, 2)
@@ -293,8 +293,12 @@ def rank_is_often_evicted(job):
 
 @listed_in(SLOWDOWNS)
 def rank_lacks_cpu_time(job):
-    rank = job.any_rank()
-    rank.on_host("THROTTLED", max(slow_since(job), rank.start))
+    """The ranks of a pod share its quota."""
+    rank, since = job.any_rank(), slow_since(job)
+    for other in job.ranks:
+        if other is rank or rank.pod_name and other.pod_name == rank.pod_name:
+            other.on_host("THROTTLED", max(since, other.start))
+            job.planted.append(other.fact("host_throttled"))
     return rank.fact("host_throttled")
 
 
@@ -488,6 +492,26 @@ def last_rank_saves_the_model(job):
     job.finish(job.onset + seconds)
 
 
+def cancel(job):
+    """Nobody looks at the hung job until it has been ended."""
+    job.finish(job.end - 20)
+    job.end += 60
+    job.is_asked_about_late = True
+
+
+def add_unlucky_neighbour(job):
+    """Another job on one of the nodes has a GPU that fails at the same time."""
+    node = job.draw.choice(job.nodes)
+    index = len(node.gpus)
+    node.gpus.append({"chip": SIM[job.chip], "busy": 0.9, "ailing": span(job.onset),
+                      "ailment": SIM["UNCORRECTABLE_ERRORS"]})
+    node.processes.append({
+        "pid": 8000, "uid": 1002, "cgroup": "/system.slice/render.service",
+        "work": [{"kind": SIM["COMPUTE"], "gpu": index, "load": 0.4, "backlog_packets": 8,
+                  "packets_per_second": 400}]})
+    job.beside.add(Fact("ecc_uncorrectable", node.instance, address_of(index)))
+
+
 # These can go on beside another fault.
 STEADY = [node_is_capped, gpu_is_capped, gpu_is_hot, pcie_link_is_degraded, strangers_crowd_a_gpu,
           xgmi_link_is_down]
@@ -519,10 +543,14 @@ def incident(seed):
         job.draw.choice(job.nodes).sight = job.draw.choice(["registers", "rings", "neither"])
 
     facts = [fact for part in parts if (fact := part(job))]
-    job.true.update(facts)
+    job.true.update(facts, job.planted)
 
     # What stopped a job matters more than what slowed it.
     job.planted += facts if parts[-1] in SLOWDOWNS else facts[-1:]
     if job.hang and job.draw.random() < 0.1:
         upgrade(job, job.onset + job.draw.randint(-60, 120))
+    if job.hang and job.draw.random() < 0.2:
+        cancel(job)
+    if job.draw.random() < 0.12:
+        add_unlucky_neighbour(job)
     return job

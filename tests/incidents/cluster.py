@@ -1,4 +1,4 @@
-"""One healthy job on simulated nodes, drawn from a seed. The catalogue then has things happen to it.
+"""One healthy job on simulated nodes, drawn from a seed. The catalogue has things happen to it.
 
 Times are seconds from the start of the watch. Nothing here knows how the diagnosis decides.
 """
@@ -28,6 +28,10 @@ SIM = {name: number
 
 def span(start, seconds=FOR_EVER, every=0):
     return [round(1000 * each) for each in (start, seconds, every)]
+
+
+def address_of(gpu):
+    return f"0000:{5 + 16 * gpu:02x}:00.0"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Rank:
 
     def __init__(self, job, node, index, number, start, names):
         self.job, self.node, self.index, self.number, self.start = job, node, index, number, start
-        self.address = f"0000:{5 + 16 * index:02x}:00.0"
+        self.address = address_of(index)
         self.pod_name = names["pod"].split("_")[1] if "pod" in names else None
         self.gpu = node.gpus[index]
         self.gpu["busy"] = job.busy
@@ -143,7 +147,8 @@ class Rank:
 
 
 class Job:
-    """`planted` has the causes that may lead its report, and `true` all else that may be said."""
+    """`planted` has the causes that may lead its report, and `true` all that may be said of it.
+    `beside` has what is true of its nodes, and does not concern it."""
 
     def __init__(self, seed, owner=None):
         self.seed = seed
@@ -168,7 +173,8 @@ class Job:
         self.end = self.onset + draw.randint(240, 330)
         self.hang = None
         self.scare = None  # when a healthy job looks most like a hung one
-        self.planted, self.true = [], set()
+        self.is_asked_about_late = False
+        self.planted, self.true, self.beside = [], set(), set()
         self.nodes, self.ranks, self.owner_series = [], [], []
 
     def launch(self, start, nodes=None):
@@ -202,9 +208,9 @@ class Job:
 
         pods, series = owners(self.owner, count, f"train{self.seed}")
         uids = {pod: str(uuid.UUID(int=self.draw.getrandbits(128), version=4)) for pod in pods}
-        self.owner_series += [
-            ({"__name__": name, **labels, **({"uid": uids[labels["pod"]]} if "pod" in labels else {})},
-             [start - 10, FOR_EVER]) for name, labels in series]
+        for name, labels in series:
+            uid = {"uid": uids[labels["pod"]]} if "pod" in labels else {}
+            self.owner_series.append(({"__name__": name, **labels, **uid}, [start - 10, FOR_EVER]))
         self.name = f"ml/{self.draw.choice(pods)}"
         return [({"cgroup": f"/kubepods/burstable/pod{uid}/{'c' * 64}", "pod": f"ml_{pod}_{uid}"},
                  {"workload_kind": "pod", "workload_id": uid, "pod_namespace": "ml",
@@ -216,8 +222,9 @@ class Job:
 
         name, life = f"{file['workload_id']}.json", span(start - 2)
         files = rank.node.allocations
-        earlier = files.pop() if files and (files[-1]["name"], files[-1]["life"]) == (name, life) else None
-        devices = [*(json.loads(earlier["text"])["devices"] if earlier else []), rank.address]
+        devices = [rank.address]
+        if files and (files[-1]["name"], files[-1]["life"]) == (name, life):
+            devices += json.loads(files.pop()["text"])["devices"]
         files.append({"name": name, "life": life,
                       "text": json.dumps({"version": 1, **file, "devices": devices})})
 

@@ -49,8 +49,8 @@ def play_node(node, end, outcome):
               for key, values in played["series"].items()}
     series["up"] = [int(value is not None) for value in series["wavegauge_gpus"]]
     target = {"job": "wavegauge", "instance": node.instance}
-    outcome.series += [({"__name__": key.partition("{")[0], **labels_of(key), **target}, first, values)
-                       for key, values in series.items()]
+    outcome.series += [({"__name__": key.partition("{")[0], **labels_of(key), **target},
+                        first, values) for key, values in series.items()]
     outcome.stalled += played["stalled"]
 
 
@@ -141,7 +141,8 @@ def ask_about(outcomes, prometheus):
 
     for outcome in outcomes:
         job, pages = outcome.job, outcome.stall_pages()
-        second = min(pages[0] + job.draw.randint(10, 120), job.end) if pages else job.end
+        is_prompt = pages and not job.is_asked_about_late
+        second = min(pages[0] + job.draw.randint(10, 120), job.end) if is_prompt else job.end
         outcome.reports = [json.loads(run_wavegauge(
             "job", job.name, f"--prometheus={prometheus.url}", "--prometheus.days=1",
             f"--prometheus.time={origin + moment}", "--format=json", timeout=PATIENCE).stdout)

@@ -13,6 +13,7 @@ import json
 import math
 import os
 import pathlib
+import re
 import statistics
 import sys
 
@@ -25,8 +26,9 @@ from harness import Prometheus  # noqa: E402
 # promtool refuses a query that loads over 10,000 samples.
 BATCH = 12
 
-# These say only that nothing could be told, which is never the planted cause and never wrong.
-ADMISSIONS = {"hung", "unseen"}
+ODD_RANK = re.compile(
+    r"Odd rank: (?:pod (?P<pod_name>\S+) on )?(?P<instance>\S+) GPU (?P<gpu>\S+)/0"
+    r"(?:, rank (?P<rank>\d+))? \((?P<cause>\w+)(?:, (?P<host_state>\w+))?\)")
 
 # An alert other than that for a stall is right if one of these is true of the job at its place.
 ALERT_CAUSES = {
@@ -44,27 +46,45 @@ def is_first_cause_right(outcome):
                for cause in outcome.reports[-1]["causes"][:1])
 
 
-def wrong_statements(outcome):
-    """Every cause in the report must be true at its place, and so must every page."""
-    job = outcome.job
-    for cause in (cause for report in outcome.reports for cause in report["causes"]):
-        if cause["cause"] not in ADMISSIONS and not any(
-                fact.covers({**cause, "host_state": cause["host_state"] or fact.host_state})
-                for fact in job.true):
-            yield f"it states {cause['cause']}: {cause['summary']}"
-        if cause["cause"] == "hung" and not job.planted:
-            yield f"it says of a healthy run: {cause['summary']}"
+def is_true_of(job, cause):
+    """A cause need not give the host state, the rank or the pod, but must give no wrong one."""
+    names = [(rank.number, rank.pod_name) for rank in job.ranks
+             if (rank.node.instance, rank.address) == (cause["instance"], cause["gpu"])]
+    if any(cause[key] not in (None, truth)
+           for pair in names for key, truth in zip(("rank", "pod_name"), pair)):
+        return False
 
-    for second, labels in outcome.pages:
-        if labels["alertname"] == replay.STALL_ALERT:
-            is_right = job.hang and second >= job.hang
-        else:
-            causes = ALERT_CAUSES.get(labels["alertname"], {
-                labels.get("finding", "").replace("power_cap_differs", "power_cap")})
-            is_right = any(fact.cause in causes and fact.instance == labels["instance"]
-                           and fact.gpu in (None, labels.get("gpu", fact.gpu)) for fact in job.true)
-        if not is_right:
-            yield f"it pages at {second} s: {labels}"
+    # These two only admit that the cause was not seen.
+    if cause["cause"] == "unseen" or cause["cause"] == "hung" and job.hang:
+        return True
+    return any(fact.covers({**cause, "host_state": cause["host_state"] or fact.host_state})
+               for fact in job.true)
+
+
+def is_page_right(job, second, labels):
+    if labels["alertname"] == replay.STALL_ALERT:
+        return job.hang and second >= job.hang
+
+    finding = labels.get("finding", "").removesuffix("_differs")
+    causes = ALERT_CAUSES.get(labels["alertname"], {finding})
+    return any(fact.cause in causes and fact.instance == labels["instance"]
+               and fact.gpu in (None, labels.get("gpu", fact.gpu))
+               for fact in job.true | job.beside)
+
+
+def wrong_statements(outcome):
+    """Every cause of every report must be true at its place, and so must every page."""
+    job = outcome.job
+    for report in outcome.reports:
+        yield from (f"it states {cause['cause']}: {cause['summary']}"
+                    for cause in report["causes"] if not is_true_of(job, cause))
+    yield from (f"it pages at {second} s: {labels}"
+                for second, labels in outcome.pages if not is_page_right(job, second, labels))
+    for odd in ODD_RANK.finditer(outcome.summary):
+        if not is_true_of(job, {**odd.groupdict(), "rank": odd["rank"] and int(odd["rank"])}):
+            yield f"its page says: {odd[0]}"
+    if len(outcome.stall_pages()) > 1:
+        yield f"it pages {len(outcome.stall_pages())} times for one stall"
 
 
 def delay(seconds, job):
@@ -78,7 +98,6 @@ def judge(outcome):
             "wrong": list(wrong_statements(outcome)),
             "to_stalled": delay(outcome.stalled, job) if job.hang else None,
             "to_page": delay(outcome.stall_pages(), job) if job.hang else None,
-            "stall_pages": len(outcome.stall_pages()),
             "about": f"{'+'.join(job.parts)} at {job.onset} s on {job.shape[0]}x{job.shape[1]} "
                      f"{job.chip}, {job.owner or 'Slurm'}, {[node.sight for node in job.nodes]}",
             "planted": str(job.planted), "page": outcome.summary,
@@ -104,6 +123,10 @@ def figures(rows):
               for key in ("to_stalled", "to_page")))
 
 
+def in_words(seconds):
+    return "-" if math.isnan(seconds) else "never" if math.isinf(seconds) else f"{seconds:.0f} s"
+
+
 def print_by(key, rows):
     groups = collections.defaultdict(list)
     for row in rows:
@@ -111,8 +134,7 @@ def print_by(key, rows):
     print(f"\n{key.upper():32} RUNS   RIGHT WRONG STALLED  PAGE")
     for name, group in groups.items():
         right, faults, wrong, *delays = figures(group)
-        stalled, page = ("-" if math.isnan(each) else "never" if math.isinf(each) else f"{each:.0f} s"
-                         for each in delays)
+        stalled, page = map(in_words, delays)
         print(f"{name:32} {len(group):4} {f'{right}/{faults}' if faults else '-':>7} {wrong:5} "
               f"{stalled:>7} {page:>5}")
 
@@ -125,8 +147,8 @@ def print_targets(rows):
          "95%", right >= 0.95 * faults),
         (f"a wrong cause or page: {wrong} of {len(rows)}, {wrong / len(rows):.1%}",
          "1%", wrong <= 0.01 * len(rows)),
-        (f"from a hang to stalled on a node: median {to_stalled:.0f} s", "30 s", not to_stalled > 30),
-        (f"from a hang to the page: median {to_page:.0f} s", "120 s", not to_page > 120)]
+        (f"from a hang to stalled: median {in_words(to_stalled)}", "30 s", not to_stalled > 30),
+        (f"from a hang to the page: median {in_words(to_page)}", "120 s", not to_page > 120)]
 
     print()
     for words, target, holds in targets:
@@ -143,20 +165,20 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="batches at a time")
     options = parser.parse_args()
 
-    seeds = options.seeds or [
-        seed for seed in range(options.first, options.first + options.rounds * len(catalogue.ENTRIES))
-        if options.only in catalogue.incident(seed).entry]
+    count = options.rounds * len(catalogue.ENTRIES)
+    seeds = options.seeds or [seed for seed in range(options.first, options.first + count)
+                              if options.only in catalogue.incident(seed).entry]
     if not seeds:
         parser.error("no incident is chosen")
 
     # Prometheus and promtool are short-lived here, and spend a third less without collecting often.
     os.environ.update(GOGC="600", GOMAXPROCS="1")
-    rows = []
+    rows, batches = [], [seeds[at:at + BATCH] for at in range(0, len(seeds), BATCH)]
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
-        for batch in pool.map(score_batch, (seeds[at:at + BATCH] for at in range(0, len(seeds), BATCH))):
+        for batch in pool.map(score_batch, batches):
             rows += batch
             for row in batch:
-                if options.seeds or row["right"] is False or row["wrong"] or row["stall_pages"] > 1:
+                if options.seeds or row["right"] is False or row["wrong"]:
                     print(json.dumps(row, indent=2), flush=True)
 
     print_by("entry", rows)
