@@ -18,7 +18,7 @@ static const struct {
       "see whether that rank is only late, as at a checkpoint, or in a loop" },
     { "working", WG_TIER_SUSPECT, "see whether that rank is only late, or in another loop" },
     { "waiting", WG_TIER_SUSPECT, "run wavegauge inspect there, which names the long kernel" },
-    { "unseen", WG_TIER_SUSPECT, "run wavegauge doctor on that node" },
+    { "unseen", WG_TIER_SUSPECT, "run wavegauge inspect on that node, and wavegauge doctor" },
 };
 
 /* All ranks of one kind make one cause, at the place of the first. */

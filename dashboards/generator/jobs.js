@@ -81,7 +81,7 @@ const stuckForCertain = (scope) =>
 const busyOnHost = (scope) => scope.once('busy_on_host:info', scope.among(lines(
   inState(scope, 'idle'),
   `and on (${RANK}) ${onHost(scope, 'running|io|throttled|blocked')}`,
-  `unless on (${RANK}) ${finding(scope.anywhere, 'host_stuck')}`)));
+  `unless on (${RANK}) last_over_time(${finding(scope.anywhere, 'host_stuck')}[2m])`)));
 
 /** @param {Scope} scope */
 const busyOnGpu = (scope) => scope.once('busy_on_gpu:info', scope.among(
@@ -205,21 +205,27 @@ export function oddRanks(scope) {
   // A broken GPU may seem to be at work only because its sensors give no sign of a hang.
   const unlessBroken = `unless on (${GPU}) ${anywhere('finding', ...CRITICAL)}`;
 
+  // Where its queues cannot be read, an evicted rank is idle too, and spins or sleeps on the host.
+  const mayBeEvicted = among(lines(`${inState(scope, 'idle')} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`,
+    `unless on (${RANK}) ${onHost({ own: anywhere }, 'stopped|blocked|io|throttled')}`));
+
   // While one rank is at work on the host, those that sleep wait for it.
   const waitsOnHost = lines(among(onHost(scope, 'sleeping')), `and on (${job}) ${parens(busy)}`);
 
   return {
     gone: `1 + ${parens(gone)}`,
-    stuck_on_host: lines(`${live} and on (${RANK}) ${inState(scope, 'idle')}`, `unless ${parens(lines(busy, 'or', waitsOnHost))}`),
+    stuck_on_host: lines(`${live} and on (${RANK}) ${inState(scope, 'idle')}`, `unless ${parens(lines(busy, 'or', waitsOnHost, 'or', mayBeEvicted))}`,
+      'or', among(stuckForCertain(scope))),
     evicted: among(inState(scope, 'evicted')),
     spinning: lines(unlikeMost(backlog, '== 0', `> ${FEW_PACKETS}`), 'or',
       unlikeMost(occupancy, `> ${MOST_COLLECTIVE_OCCUPANCY}`, `<= ${MOST_COLLECTIVE_OCCUPANCY}`)),
     no_waves: lines(unlikeMost(occupancy, '== 0', '> 0'),
       `unless on (${GPU}, gpu_partition) ${finding(anywhere, 'oversubscribed')}`),
-    busy_on_host: busy,
+    busy_on_host: `${busy} unless ${parens(mayBeEvicted)}`,
     working: lines(busyOnGpu(scope), `unless on (${RANK}) ${inState(scope, 'waiting')}`, unlessBroken),
     waiting: lines(among(inState(scope, 'waiting')), unlessBroken),
-    unseen: `${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${waitsForOthers(scope)}`)}`,
+    unseen: lines(`${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${waitsForOthers(scope)}`)}`,
+      'or', mayBeEvicted),
   };
 }
 

@@ -233,7 +233,7 @@ groups:
           rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
             wavegauge_workload_state{state="idle"}
             and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"running|io|throttled|blocked"}
-            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_finding{finding="host_stuck"}
+            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) last_over_time(wavegauge_finding{finding="host_stuck"}[2m])
           )
 
       - record: rank:wavegauge_stalled_backlog:max
@@ -331,6 +331,15 @@ groups:
                 or
                 rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_host_state{state=~"sleeping"})
                 and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
+                or
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                  wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
+                )
+              )
+              or
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_finding{finding="host_stuck"} and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked"}
               ),
               "kind", "stuck_on_host", "", ""
             )
@@ -365,7 +374,15 @@ groups:
               "kind", "no_waves", "", ""
             )
             or ignoring (kind)
-            4 * label_replace(rank:wavegauge_busy_on_host:info, "kind", "busy_on_host", "", "")
+            4 * label_replace(
+              rank:wavegauge_busy_on_host:info unless (
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                  wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
+                )
+              ),
+              "kind", "busy_on_host", "", ""
+            )
             or ignoring (kind)
             3 * label_replace(
               rank:wavegauge_busy_on_gpu:info
@@ -383,6 +400,11 @@ groups:
             1 * label_replace(
               rank:wavegauge_has_process:bool == 1 unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
                 wavegauge_workload_state{state="idle"} or wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"}
+              )
+              or
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
               ),
               "kind", "unseen", "", ""
             )
@@ -617,6 +639,9 @@ groups:
           runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugeuncorrectableecc
           description: *by_processes
 
+  - name: wavegauge-lasting-faults
+    interval: 1m
+    rules:
       - alert: WavegaugeGpuThrottled
         # The finding decides. The gauge picks the causes to name, and the power cap only if it is alone.
         expr: |

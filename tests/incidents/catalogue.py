@@ -124,6 +124,7 @@ def rank_stays_evicted(job):
     rank = job.any_rank()
     rank.process["evicted"] = span(job.onset - rank.start)
     rank.gpu["phases"].append({"span": span(job.onset)})
+    rank.on_host(job.draw.choice(["COMPUTES", "SLEEPS"]), job.onset)
     job.true.update([rank.fact("stalled"), rank.fact("no_waves")])
     hang(job, rank)
     return rank.fact("evicted")

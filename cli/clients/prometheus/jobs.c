@@ -34,7 +34,7 @@ static const struct {
     { "busy_on_host", WG_QUERY_BUSY_ON_HOST, "at work on the host, so it may only be late" },
     { "working", WG_QUERY_WORKING, "still at work on its GPU, so it may only be late" },
     { "waiting", WG_QUERY_WAITING, "runs one long kernel, so it may only be late" },
-    { "unseen", WG_QUERY_UNSEEN, "its state cannot be read" },
+    { "unseen", WG_QUERY_UNSEEN, "not seen to wait like the rest, and its queues cannot be read" },
 };
 
 json_t *wg_ask_pod_jobs(struct wg_promql *promql, double time, double seconds)
