@@ -209,6 +209,11 @@ static json_t *heading_json(const struct wg_job_run *run)
 /* Ranks are killed one by one at the end of a hang, so they are compared this long before it. */
 #define KILL_SECONDS 60
 
+/* It is 0 while no rank works either, so that a restart of the daemons does not end a stall. */
+#define STALLED_RANKS                                                                              \
+    "count(" WG_QUERY_STALLED                                                                      \
+    ") or 0 * count(absent(wavegauge_workload_state{$k state=\"working\"}))"
+
 /* Where progress cannot be read, a rank seems stalled after a minute. */
 #define LONGEST_WAIT "max(wavegauge_workload_no_progress_seconds{$k}) or vector(60)"
 
@@ -231,12 +236,17 @@ struct stall {
 static void find_stalls(const json_t *samples, double step, struct stall ret[2])
 {
     struct stall stall = { 0 };
+    double last = 0;
 
     WG_EACH_JSON(sample, samples) {
         double time = wg_sample_time(sample);
         double count = wg_sample_value(sample);
+        bool goes_on = time - last <= step;
 
-        if (time - stall.end > step)
+        last = goes_on || count > 0 ? time : last;
+        if (count == 0)
+            continue;
+        if (!goes_on)
             stall = (struct stall){ .start = time };
         if (count > stall.most)
             stall.peak_start = time;
@@ -267,8 +277,7 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
                         json_t *report)
 {
     double step = fmax(ceil((run->end - run->start) / MOST_STEPS), LEAST_STEP);
-    json_auto_t *rows =
-        wg_promql_samples(promql, "count(" WG_QUERY_STALLED ")", run->start, run->end, step);
+    json_auto_t *rows = wg_promql_samples(promql, STALLED_RANKS, run->start, run->end, step);
     struct stall stalls[2] = { 0 };
 
     find_stalls(rows, step, stalls);
