@@ -20,7 +20,7 @@ int wg_one_shot_take(struct wg_one_shot *one_shot, struct wg_io *io, const struc
     if (r == 0)
         r = wg_receiver_new(io, config, one_shot->rings, &one_shot->receiver);
     if (r == 0) {
-        wg_receiver_look_once(one_shot->receiver);
+        wg_receiver_set_one_shot(one_shot->receiver);
         r = wg_sampler_new(io, config, one_shot->rings, &one_shot->sampler);
     }
     if (r == 0)

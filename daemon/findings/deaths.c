@@ -119,7 +119,7 @@ enum wg_answer wg_check_firmware_dead(struct wg_check *check)
     const struct wg_gpu *gpu = check->place.gpu;
 
     /* Every other death silences the firmware too, and its finding says more. */
-    if (gpu->life.firmware_silent_ns == 0 || wg_gpu_has_failed(gpu))
+    if (gpu->lifecycle.firmware_silent_ns == 0 || wg_gpu_has_failed(gpu))
         return WG_NO;
     return wg_raise(check, "is down: its power firmware, the SMU, does not answer");
 }

@@ -31,8 +31,8 @@ struct wg_finding {
 
     bool raised; /* it has held for long enough to be shown */
     bool present_at_start;
-    bool is_out_of_sight; /* It could no longer be told, and is kept in case it goes on. */
-    uint64_t first_yes_ns, last_yes_ns;
+    bool is_unobservable; /* It could no longer be told, and is kept in case it goes on. */
+    uint64_t first_held_ns, last_held_ns;
     uint64_t round; /* the last in which it was kept */
     uint64_t event; /* its number, or 0 */
 };

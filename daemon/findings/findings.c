@@ -9,7 +9,7 @@
 #include "daemon/model/workload_copies.h"
 
 /* A reading that is missed once or twice neither ends a finding nor restarts its time. */
-#define BLINK_NS (10 * WG_SECOND)
+#define TOLERATED_GAP_NS (10 * WG_SECOND)
 
 static int compare_places(const struct wg_place *a, const struct wg_place *b)
 {
@@ -106,8 +106,8 @@ static void choose_workloads(struct wg_check *check, const struct wg_finding_row
         wg_rank_workloads(check, NULL, 0);
 }
 
-static void take_yes(struct wg_findings *findings, const struct wg_finding_row *row,
-                     struct wg_check *check)
+static void note_holding(struct wg_findings *findings, const struct wg_finding_row *row,
+                         struct wg_check *check)
 {
     const struct wg_model *model = findings->model;
     uint64_t age_ns = (uint64_t)(check->age_seconds * WG_SECOND);
@@ -119,22 +119,22 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
     struct wg_finding *finding = wg_finding_at(&findings->all, row, &check->place, &index);
 
     /* After a gap, it is the same finding only if its condition has held since before the gap. */
-    if (finding && finding->is_out_of_sight && since_ns > finding->last_yes_ns)
+    if (finding && finding->is_unobservable && since_ns > finding->last_held_ns)
         return;
     if (!finding) {
         finding = add_finding(&findings->all, index, row, &check->place);
         if (!finding)
             return;
-        finding->first_yes_ns = model->now_ns;
+        finding->first_held_ns = model->now_ns;
         finding->since_ns = since_ns;
         finding->since_wall_ns = since_wall_ns;
         finding->present_at_start = !findings->was_ready;
     }
 
     finding->round = findings->round;
-    finding->last_yes_ns = model->now_ns;
+    finding->last_held_ns = model->now_ns;
     finding->latest_wall_ns = age_ns > 0 ? since_wall_ns : finding->since_wall_ns;
-    finding->is_out_of_sight = false;
+    finding->is_unobservable = false;
     finding->rank = check->activity ? check->activity->rank : NAN;
     finding->host_state = check->activity ? check->activity->host_state : NAN;
     finding->badness = isnan(check->badness) ? 0 : check->badness;
@@ -143,7 +143,7 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
     wg_workload_copies_put_first(&finding->workloads, check->workloads, check->workloads->count);
 
     /* One look cannot show that the hardware's state holds, nor that a job is idle or hung. */
-    bool has_held = check->at_once || model->now_ns - finding->first_yes_ns >= row->hold_ns ||
+    bool has_held = check->at_once || model->now_ns - finding->first_held_ns >= row->hold_ns ||
                     (model->one_shot && !check->place.workload);
     if (!finding->raised && has_held && !check->not_yet) {
         finding->raised = true;
@@ -152,8 +152,8 @@ static void take_yes(struct wg_findings *findings, const struct wg_finding_row *
     wg_timeline_update(findings, finding);
 }
 
-static void take_doubt(struct wg_findings *findings, const struct wg_finding_row *row,
-                       const struct wg_place *place)
+static void note_unknown(struct wg_findings *findings, const struct wg_finding_row *row,
+                         const struct wg_place *place)
 {
     const struct wg_model *model = findings->model;
     struct wg_finding *finding = wg_finding_at(&findings->all, row, place, NULL);
@@ -161,14 +161,14 @@ static void take_doubt(struct wg_findings *findings, const struct wg_finding_row
     if (!finding)
         return;
 
-    bool may_blink = !model->one_shot && !wg_is_sampler_silent(model);
+    bool tolerates_gap = !model->one_shot && !wg_is_sampler_silent(model);
 
     /* A sick GPU does not get well by leaving its driver. */
     bool lasts = row->flags & WG_LASTING ||
                  (row->subject == WG_SUBJECT_HARDWARE && row->level == WG_LEVEL_CRITICAL &&
                   place->gpu && !place->gpu->present);
     if ((finding->raised && lasts) ||
-        (may_blink && model->now_ns - finding->last_yes_ns <= BLINK_NS)) {
+        (tolerates_gap && model->now_ns - finding->last_held_ns <= TOLERATED_GAP_NS)) {
         finding->round = findings->round;
         return;
     }
@@ -178,13 +178,13 @@ static void take_doubt(struct wg_findings *findings, const struct wg_finding_row
     finding->raised = false;
 
     /* A workload's state can outlast a gap, and then its finding takes up the same event again. */
-    finding->is_out_of_sight = true;
+    finding->is_unobservable = true;
     if (place->workload)
         finding->round = findings->round;
 }
 
-static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
-                struct wg_place place, const struct wg_activity *activity)
+static void check_place(struct wg_findings *findings, const struct wg_finding_row *row,
+                        struct wg_place place, const struct wg_activity *activity)
 {
     enum wg_answer answer = WG_CANNOT_TELL;
     struct wg_check check = {
@@ -204,25 +204,25 @@ static void ask(struct wg_findings *findings, const struct wg_finding_row *row,
         answer = row->check(&check);
 
     if (answer == WG_YES)
-        take_yes(findings, row, &check);
+        note_holding(findings, row, &check);
     else if (answer == WG_CANNOT_TELL)
-        take_doubt(findings, row, &place);
+        note_unknown(findings, row, &place);
 }
 
-static void ask_everywhere(struct wg_findings *findings, const struct wg_finding_row *row)
+static void check_everywhere(struct wg_findings *findings, const struct wg_finding_row *row)
 {
     const struct wg_list *gpus = &findings->model->served[WG_ENTITY_GPU];
     const struct wg_list *partitions = &findings->model->served[WG_ENTITY_PARTITION];
     const struct wg_list *activities = &findings->activities->all;
 
     if (row->places & WG_AT_NODE)
-        ask(findings, row, (struct wg_place){ 0 }, NULL);
+        check_place(findings, row, (struct wg_place){ 0 }, NULL);
     for (size_t i = 0; row->places & WG_AT_GPU && i < gpus->count; i++)
-        ask(findings, row, (struct wg_place){ gpus->items[i] }, NULL);
+        check_place(findings, row, (struct wg_place){ gpus->items[i] }, NULL);
     for (size_t i = 0; row->places & WG_AT_PARTITION && i < partitions->count; i++) {
         const struct wg_partition *partition = partitions->items[i];
 
-        ask(findings, row, (struct wg_place){ partition->gpu, partition }, NULL);
+        check_place(findings, row, (struct wg_place){ partition->gpu, partition }, NULL);
     }
     for (size_t i = 0;
          row->places & (WG_AT_WORKLOAD | WG_AT_ALLOCATION | WG_AT_PAIR) && i < activities->count;
@@ -232,9 +232,9 @@ static void ask_everywhere(struct wg_findings *findings, const struct wg_finding
 
         if (row->places & WG_AT_PAIR ||
             (row->places & WG_AT_WORKLOAD ? pair->members > 0 : pair->is_allocated))
-            ask(findings, row,
-                (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload },
-                activity);
+            check_place(findings, row,
+                        (struct wg_place){ pair->partition->gpu, pair->partition, pair->workload },
+                        activity);
     }
 }
 
@@ -278,7 +278,7 @@ void wg_findings_update(struct wg_findings *findings, const struct wg_model *mod
 
     for (const struct wg_finding_row *row = wg_finding_rows;
          row < wg_finding_rows + WG_FINDING_COUNT; row++) {
-        ask_everywhere(findings, row);
+        check_everywhere(findings, row);
         drop_what_has_ended(findings, row);
     }
     findings->was_ready = model->ready && model->gpus_listed;

@@ -53,8 +53,9 @@ void wg_timeline_begin(struct wg_findings *findings, struct wg_finding *finding)
 /* Brings the finding's event up to date with its summary and its workloads. */
 void wg_timeline_update(struct wg_findings *findings, struct wg_finding *finding);
 
-/* `out_of_sight` says that the finding was not seen to end. */
-void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, bool out_of_sight);
+/* `is_unobservable` says that the finding was not seen to end. */
+void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding,
+                     bool is_unobservable);
 
 /* Returns whether the GPU has error counts, and was asleep or in a reset whenever they were due. */
 bool wg_are_error_counts_unread(const struct wg_model *model, const struct wg_gpu *gpu);

@@ -106,9 +106,9 @@ enum wg_answer wg_check_gpus_missing(struct wg_check *check)
 enum wg_answer wg_check_gpu_reset(struct wg_check *check)
 {
     const struct wg_gpu *gpu = check->place.gpu;
-    uint64_t age_ns = check->model->now_ns - gpu->life.reset_ns;
+    uint64_t age_ns = check->model->now_ns - gpu->lifecycle.reset_ns;
 
-    if (gpu->life.reset_ns == 0 || age_ns > RECENT_RESET_NS || wg_gpu_is_dead(gpu))
+    if (gpu->lifecycle.reset_ns == 0 || age_ns > RECENT_RESET_NS || wg_gpu_is_dead(gpu))
         return WG_NO;
     check->age_seconds = wg_seconds(age_ns);
     return wg_raise(check, gpu->state == WG_GPU_RESETTING ? "is being reset"

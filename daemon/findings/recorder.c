@@ -146,7 +146,7 @@ static bool makes_incidents(const struct wg_finding_row *row)
 
 static bool is_dated(const struct wg_finding *finding)
 {
-    return finding->since_ns < finding->first_yes_ns;
+    return finding->since_ns < finding->first_held_ns;
 }
 
 /* What a restart finds is taken for the fault from before, unless it is known to be later. */
@@ -205,12 +205,12 @@ static void record_reset(const struct recording *recording)
     const struct wg_model *model = recording->model;
     const struct wg_gpu *gpu = recording->gpu;
     uint64_t start_wall_ns = gpu->log.state.reset_wall_ns;
-    uint64_t probed_wall_ns = model->wall_ns - (model->now_ns - gpu->life.reset_ns);
+    uint64_t probed_wall_ns = model->wall_ns - (model->now_ns - gpu->lifecycle.reset_ns);
 
     /* Without a kernel log, and on a Gaudi, only the sampler's own probe sees a reset. */
-    bool is_logged = start_wall_ns != 0 &&
-                     (gpu->life.reset_ns == 0 || probed_wall_ns < start_wall_ns + RESET_DELAY_NS);
-    if (!is_logged && gpu->life.reset_ns == 0)
+    bool is_logged = start_wall_ns != 0 && (gpu->lifecycle.reset_ns == 0 ||
+                                            probed_wall_ns < start_wall_ns + RESET_DELAY_NS);
+    if (!is_logged && gpu->lifecycle.reset_ns == 0)
         return;
     start_wall_ns = is_logged ? start_wall_ns : probed_wall_ns;
 

@@ -63,10 +63,10 @@ enum wg_answer wg_check_throttled(struct wg_check *check)
         return WG_CANNOT_TELL;
 
     /* A busy GPU at its power cap is working as designed, unless that halves its clock. */
-    bool crawls = wg_reading_value(gpu, WG_READING_CLOCK, "graphics") <
-                  wg_reading_value(gpu, WG_READING_CLOCK_MAX, "graphics") / 2;
-    for (size_t i = 0; i < (crawls ? WG_THROTTLE_CAUSES_WATCHED : WG_THROTTLE_CAUSES_OF_HEAT);
-         i++) {
+    bool is_clock_halved = wg_reading_value(gpu, WG_READING_CLOCK, "graphics") <
+                           wg_reading_value(gpu, WG_READING_CLOCK_MAX, "graphics") / 2;
+    for (size_t i = 0;
+         i < (is_clock_halved ? WG_THROTTLE_CAUSES_WATCHED : WG_THROTTLE_CAUSES_OF_HEAT); i++) {
         double share = throttled_share(check, i);
 
         if (share > THROTTLED_SHARE) {

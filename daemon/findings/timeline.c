@@ -101,9 +101,9 @@ void wg_timeline_update(struct wg_findings *findings, struct wg_finding *finding
     }
 }
 
-void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, bool out_of_sight)
+void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, bool is_unobservable)
 {
-    uint64_t end_ns = out_of_sight ? finding->last_yes_ns : findings->model->now_ns;
+    uint64_t end_ns = is_unobservable ? finding->last_held_ns : findings->model->now_ns;
 
     /* Later events may have pushed its own out of the list. */
     if (finding->event != 0 && !wg_event_find(&findings->events, finding->event)) {
@@ -114,7 +114,7 @@ void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, b
 
     wg_log_about(WG_MAX(log_level_of(findings->model, finding->row), WG_LOG_INFO),
                  address_of(finding), NULL, "%s %s after %.0f s: %s", finding->row->name,
-                 out_of_sight ? "can no longer be told" : "has ended",
+                 is_unobservable ? "can no longer be told" : "has ended",
                  wg_seconds(end_ns - finding->since_ns), finding->summary);
 }
 

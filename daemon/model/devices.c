@@ -107,12 +107,13 @@ static void take_partition(struct wg_gpu *gpu, const struct wg_record_partition 
 static void end_absence_if_given_away(struct wg_model *model, const struct wg_gpu *gpu,
                                       uint64_t at_ns)
 {
-    const struct wg_event *absence = wg_event_find(&model->events, gpu->life.absence_event);
+    const struct wg_event *absence = wg_event_find(&model->events, gpu->lifecycle.absence_event);
 
     if (gpu->binding != WG_BINDING_OTHER || !absence || !absence->ongoing)
         return;
-    wg_event_describe(&model->events, gpu->life.absence_event, "it was given to another driver");
-    wg_event_end(&model->events, gpu->life.absence_event, at_ns);
+    wg_event_describe(&model->events, gpu->lifecycle.absence_event,
+                      "it was given to another driver");
+    wg_event_end(&model->events, gpu->lifecycle.absence_event, at_ns);
 }
 
 void wg_apply_topology(struct wg_incoming_run *incoming)
@@ -142,7 +143,7 @@ void wg_apply_topology(struct wg_incoming_run *incoming)
             gpu->present = false;
         }
         if (gpu) {
-            wg_gpu_life_follow_topology(model, gpu, incoming->window.end_ns);
+            wg_gpu_follow_topology(model, gpu, incoming->window.end_ns);
             end_absence_if_given_away(model, gpu, incoming->window.end_ns);
         }
     }
@@ -255,7 +256,7 @@ void wg_gpu_settle(struct wg_model *model, struct wg_gpu *gpu)
     enum wg_gpu_state state = state_of(model, gpu);
     bool is_given_away = !gpu->present && gpu->binding == WG_BINDING_OTHER;
 
-    wg_gpu_life_follow_probe(model, gpu);
+    wg_gpu_follow_probe(model, gpu);
     gpu->info = gpu->state = gpu->up = NAN;
     if (!isnan(model->gpu_count) && !is_given_away) {
         model->gpu_count += gpu->present;

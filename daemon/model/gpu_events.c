@@ -35,11 +35,11 @@ static void name_workloads(const struct wg_gpu *gpu, bool all, struct wg_event *
 
 static void add_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
 {
-    gpu->life.reset_ns = at_ns;
-    gpu->life.reset_event =
+    gpu->lifecycle.reset_ns = at_ns;
+    gpu->lifecycle.reset_event =
         wg_event_add(&model->events, model, wg_event_kind_names[WG_EVENT_RESET], gpu, NULL, at_ns);
 
-    struct wg_event *event = wg_event_find(&model->events, gpu->life.reset_event);
+    struct wg_event *event = wg_event_find(&model->events, gpu->lifecycle.reset_event);
     if (event)
         name_workloads(gpu, true, event);
 }
@@ -55,41 +55,42 @@ static void end_if_ongoing(struct wg_model *model, uint64_t number, uint64_t at_
 /* The driver says that it resets the GPU. Returns the number of that reset's event. */
 static uint64_t begin_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
 {
-    struct wg_event *seen = wg_event_find(&model->events, gpu->life.reset_event);
+    struct wg_event *seen = wg_event_find(&model->events, gpu->lifecycle.reset_event);
 
     /* One reset may end and the next begin between two probes. */
-    if (model->now_ns < gpu->life.overruled_until_ns)
-        gpu->resetting_until_ns = WG_MAX(gpu->resetting_until_ns, gpu->life.overruled_until_ns);
+    if (model->now_ns < gpu->lifecycle.overruled_until_ns)
+        gpu->resetting_until_ns =
+            WG_MAX(gpu->resetting_until_ns, gpu->lifecycle.overruled_until_ns);
 
     if (seen && seen->ours &&
         (seen->ongoing || at_ns <= WG_MAX(seen->start_ns, seen->end_ns) + LOG_DELAY_NS)) {
         seen->start_ns = WG_MIN(seen->start_ns, at_ns);
-        return gpu->life.reset_event;
+        return gpu->lifecycle.reset_event;
     }
 
-    end_if_ongoing(model, gpu->life.reset_event, at_ns);
+    end_if_ongoing(model, gpu->lifecycle.reset_event, at_ns);
     add_reset(model, gpu, at_ns);
 
     /* A Gaudi's resets are learnt from a count, once they are over. */
-    if (gpu->record.vendor != WG_VENDOR_AMD && !gpu->life.was_resetting &&
+    if (gpu->record.vendor != WG_VENDOR_AMD && !gpu->lifecycle.was_resetting &&
         model->now_ns >= gpu->resetting_until_ns)
-        wg_event_end(&model->events, gpu->life.reset_event, at_ns);
-    return gpu->life.reset_event;
+        wg_event_end(&model->events, gpu->lifecycle.reset_event, at_ns);
+    return gpu->lifecycle.reset_event;
 }
 
 static void end_reset(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns, bool succeeded)
 {
-    wg_event_end(&model->events, gpu->life.reset_event, at_ns);
+    wg_event_end(&model->events, gpu->lifecycle.reset_event, at_ns);
     if (succeeded) {
-        gpu->life.overruled_until_ns = gpu->resetting_until_ns;
+        gpu->lifecycle.overruled_until_ns = gpu->resetting_until_ns;
         gpu->resetting_until_ns = 0;
     }
 }
 
-void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
+void wg_gpu_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
 {
-    struct wg_gpu_life *life = &gpu->life;
-    const struct wg_event *event = wg_event_find(&model->events, life->reset_event);
+    struct wg_gpu_lifecycle *lifecycle = &gpu->lifecycle;
+    const struct wg_event *event = wg_event_find(&model->events, lifecycle->reset_event);
     bool resetting = model->now_ns < gpu->resetting_until_ns;
     bool ongoing = event && event->ongoing;
 
@@ -97,17 +98,17 @@ void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu)
     if (!resetting && gpu->resetting_until_ns != 0)
         return;
 
-    if (resetting && !life->was_resetting && !wg_gpu_is_dead(gpu) &&
-        !wg_event_resume(&model->events, life->reset_event, model->now_ns)) {
+    if (resetting && !lifecycle->was_resetting && !wg_gpu_is_dead(gpu) &&
+        !wg_event_resume(&model->events, lifecycle->reset_event, model->now_ns)) {
         add_reset(model, gpu, model->now_ns);
-        wg_event_describe(&model->events, life->reset_event,
+        wg_event_describe(&model->events, lifecycle->reset_event,
                           "the driver refuses reads, as it does during a reset");
-    } else if (!resetting && ongoing && life->was_resetting) {
-        wg_event_end(&model->events, life->reset_event, model->now_ns);
+    } else if (!resetting && ongoing && lifecycle->was_resetting) {
+        wg_event_end(&model->events, lifecycle->reset_event, model->now_ns);
     } else if (!resetting && ongoing && model->now_ns > event->start_ns + LONGEST_RESET_NS) {
-        wg_event_end(&model->events, life->reset_event, event->start_ns);
+        wg_event_end(&model->events, lifecycle->reset_event, event->start_ns);
     }
-    life->was_resetting = resetting;
+    lifecycle->was_resetting = resetting;
 }
 
 static void note_arrival(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
@@ -117,60 +118,61 @@ static void note_arrival(struct wg_model *model, struct wg_gpu *gpu, uint64_t at
 
     wg_event_describe(&model->events, event, "%s", message);
     wg_event_end(&model->events, event, at_ns);
-    wg_event_end(&model->events, gpu->life.absence_event, at_ns);
-    gpu->life = (struct wg_gpu_life){ .reset_ns = gpu->life.reset_ns };
+    wg_event_end(&model->events, gpu->lifecycle.absence_event, at_ns);
+    gpu->lifecycle = (struct wg_gpu_lifecycle){ .reset_ns = gpu->lifecycle.reset_ns };
 }
 
 static void note_departure(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
 {
-    end_if_ongoing(model, gpu->life.reset_event, at_ns);
-    end_if_ongoing(model, gpu->life.repartition_event, at_ns);
-    gpu->life.absence_event = wg_event_add(&model->events, model, "gpu_removed", gpu, NULL, at_ns);
-    wg_event_describe(&model->events, gpu->life.absence_event, "the driver no longer has it");
+    end_if_ongoing(model, gpu->lifecycle.reset_event, at_ns);
+    end_if_ongoing(model, gpu->lifecycle.repartition_event, at_ns);
+    gpu->lifecycle.absence_event =
+        wg_event_add(&model->events, model, "gpu_removed", gpu, NULL, at_ns);
+    wg_event_describe(&model->events, gpu->lifecycle.absence_event, "the driver no longer has it");
 }
 
 /* A GPU has no KFD node in the middle of a repartition. A scan may or may not fall there. */
 static void note_repartition(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns,
                              unsigned nodes)
 {
-    struct wg_gpu_life *life = &gpu->life;
+    struct wg_gpu_lifecycle *lifecycle = &gpu->lifecycle;
 
-    if (!wg_event_resume(&model->events, life->repartition_event, at_ns)) {
-        if (life->nodes == 0)
+    if (!wg_event_resume(&model->events, lifecycle->repartition_event, at_ns)) {
+        if (lifecycle->nodes == 0)
             return;
-        life->nodes_before = life->nodes;
-        life->repartition_event =
+        lifecycle->nodes_before = lifecycle->nodes;
+        lifecycle->repartition_event =
             wg_event_add(&model->events, model, "repartition", gpu, NULL, at_ns);
     }
 
     if (nodes == 0) {
-        wg_event_describe(&model->events, life->repartition_event, "its partitions have gone");
+        wg_event_describe(&model->events, lifecycle->repartition_event, "its partitions have gone");
         return;
     }
-    wg_event_describe(&model->events, life->repartition_event, "from %u to %u partition%s",
-                      life->nodes_before, nodes, nodes == 1 ? "" : "s");
-    wg_event_end(&model->events, life->repartition_event, at_ns);
+    wg_event_describe(&model->events, lifecycle->repartition_event, "from %u to %u partition%s",
+                      lifecycle->nodes_before, nodes, nodes == 1 ? "" : "s");
+    wg_event_end(&model->events, lifecycle->repartition_event, at_ns);
 }
 
-void wg_gpu_life_follow_topology(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
+void wg_gpu_follow_topology(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns)
 {
-    struct wg_gpu_life *life = &gpu->life;
+    struct wg_gpu_lifecycle *lifecycle = &gpu->lifecycle;
     unsigned nodes = wg_gpu_count_nodes(gpu);
     bool changed =
-        gpu->present && life->was_present && life->incarnation != gpu->record.incarnation;
+        gpu->present && lifecycle->was_present && lifecycle->incarnation != gpu->record.incarnation;
 
-    if (gpu->present && !life->was_present && model->gpus_listed)
+    if (gpu->present && !lifecycle->was_present && model->gpus_listed)
         note_arrival(model, gpu, at_ns, "the driver has taken it");
-    else if (!gpu->present && life->was_present)
+    else if (!gpu->present && lifecycle->was_present)
         note_departure(model, gpu, at_ns);
-    else if (changed && nodes == life->nodes)
+    else if (changed && nodes == lifecycle->nodes)
         note_arrival(model, gpu, at_ns, "the driver has taken it anew");
     else if (changed)
         note_repartition(model, gpu, at_ns, nodes);
 
-    life->was_present = gpu->present;
-    life->incarnation = gpu->record.incarnation;
-    life->nodes = nodes;
+    lifecycle->was_present = gpu->present;
+    lifecycle->incarnation = gpu->record.incarnation;
+    lifecycle->nodes = nodes;
 }
 
 static void start_all(struct wg_counter counters[WG_EVENT_KIND_COUNT], uint64_t now_ns)

@@ -34,8 +34,8 @@ static void copy_to_gpu(const struct wg_model *model, struct wg_gpu *gpu)
     /* A reset from before our start has no event, but it is as recent as any other. */
     uint64_t reset_wall_ns = gpu->log.state.reset_wall_ns;
     uint64_t age_ns = model->wall_ns - WG_MIN(reset_wall_ns, model->wall_ns);
-    if (gpu->life.reset_ns == 0 && reset_wall_ns != 0 && age_ns < model->now_ns)
-        gpu->life.reset_ns = model->now_ns - age_ns;
+    if (gpu->lifecycle.reset_ns == 0 && reset_wall_ns != 0 && age_ns < model->now_ns)
+        gpu->lifecycle.reset_ns = model->now_ns - age_ns;
 }
 
 void wg_apply_logs(struct wg_incoming_run *incoming)
@@ -74,7 +74,7 @@ static void follow_firmware(const struct wg_model *model, struct wg_gpu *gpu)
 {
     const struct wg_collector_state *sensors = &gpu->collector_states[WG_COLLECTOR_SENSORS];
     enum wg_status status = wg_status_of(sensors);
-    struct wg_gpu_life *life = &gpu->life;
+    struct wg_gpu_lifecycle *lifecycle = &gpu->lifecycle;
 
     wg_collector_states_check_time(model, gpu->collector_states);
     bool were_asked =
@@ -82,15 +82,15 @@ static void follow_firmware(const struct wg_model *model, struct wg_gpu *gpu)
         (status == WG_STATUS_OK || status == WG_STATUS_ERROR || status == WG_STATUS_UNSUPPORTED);
 
     if (!wg_has_logged(&gpu->log, WG_LOGGED_NO_ANSWER) || has_value(gpu, WG_READING_TEMPERATURE) ||
-        has_value(gpu, WG_READING_BUSY) || (!were_asked && !life->firmware_dead)) {
-        life->firmware_silent_ns = 0;
-        life->firmware_dead = false;
+        has_value(gpu, WG_READING_BUSY) || (!were_asked && !lifecycle->firmware_dead)) {
+        lifecycle->firmware_silent_ns = 0;
+        lifecycle->firmware_dead = false;
         return;
     }
-    if (life->firmware_silent_ns == 0)
-        life->firmware_silent_ns = model->now_ns;
-    life->firmware_dead = model->one_shot || model->now_ns - life->firmware_silent_ns >=
-                                                 WG_DEAD_FIRMWARE_SECONDS * WG_SECOND;
+    if (lifecycle->firmware_silent_ns == 0)
+        lifecycle->firmware_silent_ns = model->now_ns;
+    lifecycle->firmware_dead = model->one_shot || model->now_ns - lifecycle->firmware_silent_ns >=
+                                                      WG_DEAD_FIRMWARE_SECONDS * WG_SECOND;
 }
 
 void wg_gpu_logs_settle(struct wg_model *model)

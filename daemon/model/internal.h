@@ -62,8 +62,8 @@ void wg_readings_release(struct wg_readings *readings);
 
 /* gpu_events.c. Call the first for each GPU after a run of the topology, which ended at `at_ns`.
  * The second begins and ends a reset by the probe, which works where there is no kernel log. */
-void wg_gpu_life_follow_topology(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns);
-void wg_gpu_life_follow_probe(struct wg_model *model, struct wg_gpu *gpu);
+void wg_gpu_follow_topology(struct wg_model *model, struct wg_gpu *gpu, uint64_t at_ns);
+void wg_gpu_follow_probe(struct wg_model *model, struct wg_gpu *gpu);
 
 /* The counters start at 0 as soon as a run shows that something would count them. */
 void wg_event_counters_start(const struct wg_incoming_run *incoming);

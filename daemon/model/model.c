@@ -8,7 +8,7 @@
 #define GRACE_NS (2 * WG_SECOND)
 
 /* One look lasts as long as its slowest read, and keeps all that it has seen. */
-#define ONE_LOOK_NS (60 * WG_SECOND)
+#define ONE_SHOT_FRESH_NS (60 * WG_SECOND)
 
 #define HEARTBEAT_NS (10 * WG_SECOND)
 
@@ -96,7 +96,7 @@ struct wg_collector_state *wg_model_apply(struct wg_model *model, struct wg_span
                                     : model->collector_states)[header->collector];
     incoming.window = (struct wg_window){ header->start_ns, header->end_ns,
                                           header->end_ns + 2 * header->period_ns +
-                                              (model->one_shot ? ONE_LOOK_NS : GRACE_NS) };
+                                              (model->one_shot ? ONE_SHOT_FRESH_NS : GRACE_NS) };
     wg_collector_state_begin_run(&incoming);
     wg_event_counters_start(&incoming);
     if (incoming.gpu &&

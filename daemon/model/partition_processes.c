@@ -15,9 +15,9 @@ struct kfd_pid {
     bool started_after_daemon;
 };
 
-static int compare_kfd_pid(const void *pid, const void *life)
+static int compare_kfd_pid(const void *pid, const void *kfd_pid)
 {
-    return WG_ORDER(*(const uint32_t *)pid, ((const struct kfd_pid *)life)->pid);
+    return WG_ORDER(*(const uint32_t *)pid, ((const struct kfd_pid *)kfd_pid)->pid);
 }
 
 static const struct kfd_pid *find_kfd_pid(const struct wg_model *model, uint32_t pid)
@@ -27,34 +27,35 @@ static const struct kfd_pid *find_kfd_pid(const struct wg_model *model, uint32_t
 
 void wg_kfd_pids_note(struct wg_model *model, const struct wg_record_process *identity)
 {
-    struct kfd_pid *life =
-        wg_list_get(&model->kfd_pids, &identity->pid, compare_kfd_pid, sizeof(*life));
+    struct kfd_pid *kfd_pid =
+        wg_list_get(&model->kfd_pids, &identity->pid, compare_kfd_pid, sizeof(*kfd_pid));
 
-    if (!life)
+    if (!kfd_pid)
         return;
 
-    bool can_tell = life->start_ticks != 0 && identity->start_ticks != 0;
-    bool is_new = life->serial == 0 || (can_tell && life->start_ticks != identity->start_ticks);
-    bool was_missed = life->scan + 1 < model->complete_scans;
+    bool can_tell = kfd_pid->start_ticks != 0 && identity->start_ticks != 0;
+    bool is_new =
+        kfd_pid->serial == 0 || (can_tell && kfd_pid->start_ticks != identity->start_ticks);
+    bool was_missed = kfd_pid->scan + 1 < model->complete_scans;
 
     /* One that may or may not be new starts afresh, but its past is not counted. */
     if (is_new || (was_missed && !can_tell))
-        *life = (struct kfd_pid){
+        *kfd_pid = (struct kfd_pid){
             .serial = ++model->kfd_pid_serial,
             .pid = identity->pid,
             .started_after_daemon = model->one_shot || (is_new && model->complete_scans > 0),
         };
-    life->start_ticks = WG_MAX(life->start_ticks, identity->start_ticks);
-    life->scan = model->complete_scans;
-    life->named_ns = model->now_ns;
+    kfd_pid->start_ticks = WG_MAX(kfd_pid->start_ticks, identity->start_ticks);
+    kfd_pid->scan = model->complete_scans;
+    kfd_pid->named_ns = model->now_ns;
 }
 
 void wg_kfd_pids_end_scan(struct wg_model *model)
 {
     model->complete_scans++;
-    WG_EACH(const struct kfd_pid *, life, &model->kfd_pids)
-        if (model->now_ns > life->named_ns + WG_REMEMBER_NS)
-            free(WG_TAKE(life, &model->kfd_pids));
+    WG_EACH(const struct kfd_pid *, kfd_pid, &model->kfd_pids)
+        if (model->now_ns > kfd_pid->named_ns + WG_REMEMBER_NS)
+            free(WG_TAKE(kfd_pid, &model->kfd_pids));
     wg_list_compact(&model->kfd_pids);
 }
 
@@ -157,8 +158,8 @@ static bool is_dead(const struct wg_model *model, const struct wg_partition_proc
     if (process->kfd_serial == 0)
         return model->clients_ns > process->mentioned_ns + WG_REMEMBER_NS;
 
-    const struct kfd_pid *life = find_kfd_pid(model, process->pid);
-    return (!life || life->serial != process->kfd_serial) &&
+    const struct kfd_pid *kfd_pid = find_kfd_pid(model, process->pid);
+    return (!kfd_pid || kfd_pid->serial != process->kfd_serial) &&
            model->now_ns > process->mentioned_ns + WG_REMEMBER_NS;
 }
 
@@ -237,16 +238,16 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     size_t index;
     struct wg_partition_process *process = wg_list_find(list, &identity->pid, compare_pid, &index);
 
-    const struct kfd_pid *life = from_kfd ? find_kfd_pid(model, identity->pid) : NULL;
+    const struct kfd_pid *kfd_pid = from_kfd ? find_kfd_pid(model, identity->pid) : NULL;
     bool can_tell = process && process->start_ticks != 0 && identity->start_ticks != 0;
 
     /* A slow thread may still speak of the pid's last owner. */
     if (can_tell && identity->start_ticks < process->start_ticks)
         return NULL;
 
-    if (can_tell
-            ? identity->start_ticks != process->start_ticks
-            : process && life && process->kfd_serial != 0 && process->kfd_serial != life->serial) {
+    if (can_tell ? identity->start_ticks != process->start_ticks
+                 : process && kfd_pid && process->kfd_serial != 0 &&
+                       process->kfd_serial != kfd_pid->serial) {
         /* Its queues count in the partition's totals until the next scan of KFD ends it. */
         if (!from_kfd && process->in_kfd && wg_is_fresh(model, &partition->scan))
             return NULL;
@@ -270,9 +271,9 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
         process->mapped_backlog_packets = NAN;
         process->first_seen_ns = model->now_ns;
     }
-    if (life) {
-        process->kfd_serial = life->serial;
-        process->started_after_daemon = life->started_after_daemon;
+    if (kfd_pid) {
+        process->kfd_serial = kfd_pid->serial;
+        process->started_after_daemon = kfd_pid->started_after_daemon;
     }
 
     /* Two collectors read these at different times, and must not take turns at changing them. */

@@ -41,7 +41,8 @@ static size_t pack_labels(const struct reading_kind *kind, const struct wg_recor
 }
 
 /* Drops the gauges that no longer come, and puts the strings of the rest in order. */
-static bool tidy(struct wg_readings *readings, const struct wg_collector_state *running)
+static bool drop_stale_series(struct wg_readings *readings,
+                              const struct wg_collector_state *running)
 {
     struct wg_buffer old = readings->strings;
     size_t next = 0, kept = 0;
@@ -123,7 +124,7 @@ void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_re
     struct wg_reading_series *series = find_series(readings, record->reading, values);
 
     if (!series) {
-        if (tidy(readings, incoming->state))
+        if (drop_stale_series(readings, incoming->state))
             series = add_series(readings, record->reading, values);
         if (!series)
             return;

@@ -117,7 +117,7 @@ void wg_receiver_finish(struct wg_receiver *receiver)
         wg_reports_close_all(&receiver->reports);
 }
 
-void wg_receiver_look_once(struct wg_receiver *receiver)
+void wg_receiver_set_one_shot(struct wg_receiver *receiver)
 {
     receiver->model->one_shot = true;
 }

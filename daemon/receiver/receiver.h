@@ -31,4 +31,4 @@ const struct wg_output *wg_receiver_poll(struct wg_receiver *receiver);
 void wg_receiver_finish(struct wg_receiver *receiver);
 
 /* For a command that looks once: no earlier sums can have been served, so these are whole. */
-void wg_receiver_look_once(struct wg_receiver *receiver);
+void wg_receiver_set_one_shot(struct wg_receiver *receiver);

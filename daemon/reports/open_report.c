@@ -99,7 +99,7 @@ bool wg_open_report_is_hit_by(const struct wg_open_report *report, const struct 
 
     WG_EACH(const struct wg_partition_totals *, totals, &report->partitions)
         if (totals->partition->gpu == finding->place.gpu && totals->live_ns != 0 &&
-            finding->first_yes_ns <= totals->live_ns + FAULT_DELAY_NS)
+            finding->first_held_ns <= totals->live_ns + FAULT_DELAY_NS)
             return true;
     return wg_workloads_have(&finding->workloads, report->workload) && report->present;
 }

@@ -339,7 +339,7 @@ static void *take_one_shot(void *argument)
 {
     struct wg_rig *rig = argument;
 
-    wg_receiver_look_once(rig->receiver);
+    wg_receiver_set_one_shot(rig->receiver);
     wg_sampler_one_shot(rig->sampler, drain, rig);
     pass_ended_ms = wg_rig_now_ms(rig) + 1;
     return NULL;

@@ -51,7 +51,7 @@ enum wg_gpu_state {
 #define WG_DEAD_FIRMWARE_SECONDS 20
 
 /* What has happened to it since the driver took it. An event is given by its number, or 0. */
-struct wg_gpu_life {
+struct wg_gpu_lifecycle {
     uint64_t firmware_silent_ns; /* since when it has given no sensor value after a timeout, or 0 */
     bool firmware_dead;          /* That has lasted for WG_DEAD_FIRMWARE_SECONDS. */
     uint64_t reset_ns;           /* when the latest began, or 0 */
@@ -80,7 +80,7 @@ struct wg_gpu {
     uint64_t bound_ns;       /* when the driver last took it; 0 if that was before the start */
     bool stuck;
     uint64_t resetting_until_ns;
-    struct wg_gpu_life life;
+    struct wg_gpu_lifecycle lifecycle;
     struct wg_gpu_log log;
 
     struct wg_partition *partitions[WG_MAX_PARTITIONS]; /* any that it has ever had */
@@ -99,7 +99,7 @@ static inline bool wg_gpu_has_failed(const struct wg_gpu *gpu)
 
 static inline bool wg_gpu_is_dead(const struct wg_gpu *gpu)
 {
-    return wg_gpu_has_failed(gpu) || gpu->life.firmware_dead;
+    return wg_gpu_has_failed(gpu) || gpu->lifecycle.firmware_dead;
 }
 
 static inline bool wg_gpu_answers(const struct wg_gpu *gpu)
