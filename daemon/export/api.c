@@ -13,9 +13,9 @@
 struct writer {
     const struct wg_output *output;
     const struct wg_model *model;
-    const struct wg_gpu *only; /* or NULL for all */
-    const char *workload_id;   /* likewise */
-    const char *keys;          /* likewise */
+    const struct wg_gpu *only; /* For each of these three, NULL means all. */
+    const char *workload_id;
+    const char *keys;
     struct wg_buffer *out;
 };
 
@@ -156,7 +156,7 @@ static void add_gpus(struct writer *writer)
     }
 }
 
-/* All of them: the series limit is for Prometheus's sake. */
+/* This lists all processes, because the series limit is only for Prometheus's sake. */
 static void add_processes(struct writer *writer)
 {
     const struct wg_partition *partition;
@@ -320,7 +320,7 @@ static void add_events(struct writer *writer)
     }
 }
 
-/* No filter hides that we are blind, since a short list would then pass for good news. */
+/* No filter hides a monitoring finding, because a short list would then pass for good news. */
 static void add_findings(struct writer *writer)
 {
     WG_EACH(const struct wg_finding *, finding, &writer->output->findings->raised)

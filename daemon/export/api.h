@@ -1,4 +1,5 @@
-/* The model as JSON. docs/api.md describes each document. */
+/* Writes the documents of the JSON API, which docs/api.md describes. It only reads the output, and
+ * appends to the caller's buffer. */
 #pragma once
 
 #include "daemon/export/output.h"
@@ -7,7 +8,7 @@
 
 enum wg_api_document {
     WG_API_GPUS,
-    WG_API_GPU, /* needs `gpu` */
+    WG_API_GPU, /* This one needs the filter's `gpu`. */
     WG_API_PROCESSES,
     WG_API_WORKLOADS,
     WG_API_QUEUES,
@@ -17,11 +18,11 @@ enum wg_api_document {
     WG_API_SNAPSHOT,
 };
 
-/* Narrows a document. Each may be NULL. */
+/* Narrows a document. Each member may be NULL, and `keys` has commas between its names. */
 struct wg_api_filter {
-    const char *gpu;         /* a PCI address */
+    const char *gpu;         /* It is a PCI address. */
     const char *workload_id; /* It may be any of the names of job_names.h. */
-    const char *keys;        /* the wanted members of processes and workloads, between commas */
+    const char *keys;        /* These members of processes and workloads are wanted. */
 };
 
 /* Appends one document and a newline. `filter` may be NULL.

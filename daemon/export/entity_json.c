@@ -8,7 +8,7 @@
 #include "daemon/export/number.h"
 #include "daemon/export/series.h"
 
-/* The name, without what the object that holds it already says. */
+/* Returns the metric's name without the prefix that its object already implies. */
 static const char *key_of(const struct wg_metric *metric)
 {
     static const char *const prefixes[WG_ENTITY_KIND_COUNT] = {

@@ -1,4 +1,5 @@
-/* An entity as a JSON object: its labels, and a key for each of its metrics. */
+/* Writes an entity as a JSON object: its labels, and a key for each of its metrics. The caller owns
+ * the layout, the buffer and any tree that is returned. */
 #pragma once
 
 #include "daemon/export/metrics.h"

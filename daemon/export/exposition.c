@@ -7,7 +7,7 @@
 #include "daemon/export/number.h"
 #include "daemon/export/series.h"
 
-/* The family being written. Its heading waits for its first series. */
+/* This is the family being written. Its heading is held back until it has a series. */
 struct family {
     struct wg_buffer *out;
     enum wg_exposition format;

@@ -1,4 +1,4 @@
-/* The model as Prometheus text. */
+/* Writes the output as Prometheus text, into the caller's buffer. */
 #pragma once
 
 #include "daemon/export/output.h"

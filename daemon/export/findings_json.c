@@ -66,7 +66,7 @@ json_t *wg_json_event(const struct wg_event *event, const struct wg_gpu *gpu,
         !event->ours || event->partition >= 0 ||
         (event->subject && strcmp(event->subject, wg_subject_names[WG_SUBJECT_WORKLOAD]) == 0);
 
-    /* A line of the kernel's may name any of the workloads that it hurt. */
+    /* A kernel message may name any of the workloads that it affected. */
     bool is_own =
         sees_first(viewer, &event->workloads) && (event->ours || event->workloads.count == 1);
     bool is_hidden = viewer && may_name_a_job && !is_own;

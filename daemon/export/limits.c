@@ -34,7 +34,7 @@ static struct account *first_to_end(const struct wg_list *accounts)
     return first;
 }
 
-/* One that came and went between two polls waits too, but only for a free place. */
+/* An activity that came and went between two polls waits too, but only for a free place. */
 static struct account *first_to_wait(const struct wg_list *accounts, bool place_is_free)
 {
     struct account *first = NULL;
@@ -83,7 +83,7 @@ static void begin_sum(struct other_sum *other)
     other->activity.rank = other->activity.host_state = NAN;
 }
 
-/* One that has ended and given up its series is no reason for `other` to appear. */
+/* An activity that has ended and given up its series does not make `other` appear. */
 static struct other_sum *other_for(struct wg_limits *limits, const struct account *account)
 {
     const struct wg_activity *activity = account->activity;

@@ -1,5 +1,5 @@
-/* The limit on the series of workloads. An activity that is live keeps the series that it has, and
- * those beyond the limit are summed up on each partition as the workload `other`. */
+/* Limits the series of workloads, for the output that owns it. A live activity keeps its series,
+ * and those beyond the limit are summed up on each partition as the workload `other`. */
 #pragma once
 
 #include "daemon/activity/activity.h"

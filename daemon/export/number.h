@@ -1,4 +1,4 @@
-/* Numbers as text, without printf: a scrape has thousands. */
+/* Writes numbers into the caller's memory without printf, because a scrape has thousands. */
 #pragma once
 
 #include "wavegauge/base.h"

@@ -62,7 +62,7 @@ static void export_workloads(struct wg_output *output)
     wg_list_free(&workloads, NULL);
 }
 
-/* The worst come first. Only the findings of workloads can be many. */
+/* The worst findings come first. Only those of workloads can be many. */
 static void export_findings(struct wg_output *output)
 {
     size_t of_workloads = 0;

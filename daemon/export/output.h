@@ -36,7 +36,7 @@ struct wg_output {
 /* Call it after the earlier stages have had their turn. If memory runs out, series are missing. */
 void wg_output_update(struct wg_output *output);
 
-/* Whether the output's viewer may see an entity, whose labels may name a user's process or job. */
+/* Returns whether the viewer may see an entity, whose labels may name a user's process or job. */
 bool wg_output_shows(const struct wg_output *output, enum wg_entity_kind kind, const void *entity);
 
 void wg_output_release(struct wg_output *output);

@@ -1,5 +1,5 @@
-/* The series of one metric on one entity, for the text and the JSON alike. Inline, as a scrape
- * spends its time here. */
+/* Walks the series of one metric on one entity, for the text and the JSON alike. A cursor borrows
+ * both. The functions are inline, because a scrape spends its time here. */
 #pragma once
 
 #include <assert.h>
@@ -8,12 +8,12 @@
 #include "daemon/model/readings.h"
 
 struct wg_series_cursor {
-    double value; /* always finite: what is absent is passed over */
-    size_t index; /* among the metric's `values`, or among the series of `readings` */
+    double value; /* It is finite, because absent series are skipped. */
+    size_t index; /* It counts the metric's `values`, or the series of `readings`. */
 
     const struct wg_metric *metric;
-    const struct wg_readings *readings; /* NULL for a field */
-    const double *field;                /* NULL for a reading */
+    const struct wg_readings *readings; /* It is NULL for a field. */
+    const double *field;                /* It is NULL for a reading. */
     size_t next, end;
 };
 
@@ -25,7 +25,7 @@ static inline const struct wg_readings *wg_readings_of(enum wg_entity_kind kind,
     return kind == WG_ENTITY_NODE ? &((const struct wg_model *)entity)->readings : NULL;
 }
 
-/* Stands before the first. */
+/* Returns a cursor that stands before the first series. */
 static inline struct wg_series_cursor wg_series_of(const struct wg_metric *metric,
                                                    const void *entity)
 {
@@ -67,7 +67,7 @@ static inline bool wg_series_next(struct wg_series_cursor *series)
     return false;
 }
 
-/* The values of the metric's own labels. */
+/* Gives the values of the metric's own labels. */
 static inline void wg_series_label_values(const struct wg_series_cursor *series,
                                           const char *ret[WG_MAX_READING_LABELS])
 {

@@ -42,7 +42,7 @@ static enum wg_collector source_of_ids(const struct wg_gpu *gpu)
     return gpu->record.vendor == WG_VENDOR_AMD ? WG_COLLECTOR_IDENTITY : WG_COLLECTOR_GAUDI;
 }
 
-/* Until its ids have had their chance, a new board would be taken for the one that it replaced. */
+/* Before its ids have been read, a new board would be taken for the one that it replaced. */
 static bool can_be_identified(const struct wg_model *model, const struct wg_gpu *gpu)
 {
     return gpu->collector_states[source_of_ids(gpu)].reporting || !wg_gpu_answers(gpu) ||

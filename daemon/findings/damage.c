@@ -70,8 +70,8 @@ static bool has_ecc_errors(const struct wg_gpu *gpu, const struct hive_error *er
     return wg_sum_since_load(gpu, WG_READING_ECC_ERRORS, error->severity, NULL) > 0;
 }
 
-/* Whether the log may yet name a GPU. The first counts need not wait for a further run of it, or a
- * restart would show a moment of health. */
+/* Returns whether the log may yet name a GPU. The first counts need not wait for a further run of
+ * it, or a restart would show a moment of health. */
 static bool log_lags(const struct wg_model *model, const struct wg_collector_state *ras)
 {
     const struct wg_collector_state *log = &model->collector_states[WG_COLLECTOR_EVENTS];

@@ -5,7 +5,7 @@
 #include "daemon/findings/check.h"
 #include "daemon/store/incidents.h"
 
-/* At the node, this has the faults whose lines name no GPU. */
+/* For the node, this returns the faults whose lines name no GPU. */
 static const struct wg_gpu_log *log_of(const struct wg_check *check)
 {
     return check->place.gpu ? &check->place.gpu->log : &check->model->node_log;

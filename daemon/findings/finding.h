@@ -1,4 +1,4 @@
-/* One row of the table, found to hold at one place. */
+/* A finding is one row of the table that holds at one place. struct wg_findings owns them all. */
 #pragma once
 
 #include "daemon/findings/table.h"
@@ -26,18 +26,17 @@ struct wg_finding {
     double badness;
     double rank, host_state; /* These are its activity's, or NAN. */
     uint64_t since_ns, since_wall_ns;
-    uint64_t
-        latest_wall_ns; /* Its condition may begin anew while it holds, as with a second reset. */
+    uint64_t latest_wall_ns; /* A second reset, for example, moves this on. */
 
-    bool raised; /* it has held for long enough to be shown */
+    bool raised; /* It has held for long enough to be shown. */
     bool present_at_start;
-    bool is_unobservable; /* It could no longer be told, and is kept in case it goes on. */
+    bool is_unobservable; /* Its check cannot tell at present, but it may go on. */
     uint64_t first_held_ns, last_held_ns;
-    uint64_t round; /* the last in which it was kept */
-    uint64_t event; /* its number, or 0 */
+    uint64_t round; /* This is the last round in which it was kept. */
+    uint64_t event; /* This is its event's number, or 0. */
 };
 
-/* In a list of findings that is sorted by row and place. `ret_index` is where it is or belongs, and
- * may be NULL. */
+/* Looks a finding up in a list that is sorted by row and place. `ret_index`, which may be NULL,
+ * gets where it is or belongs. */
 struct wg_finding *wg_finding_at(const struct wg_list *findings, const struct wg_finding_row *row,
                                  const struct wg_place *place, size_t *ret_index);

@@ -1,5 +1,4 @@
-/* Asks each row's check about each of its places, and follows what they find from round to round.
- */
+/* Runs each row's check at each of its places, and follows the findings from round to round. */
 #include "daemon/findings/findings.h"
 
 #include <string.h>
@@ -16,7 +15,7 @@ static int compare_places(const struct wg_place *a, const struct wg_place *b)
     if (a->gpu != b->gpu)
         return a->gpu && b->gpu ? strcmp(a->gpu->record.pci, b->gpu->record.pci) : a->gpu ? 1 : -1;
 
-    /* One row has these at all of its places, or at none. */
+    /* A row has a partition at all of its places or at none, and likewise a workload. */
     if (a->partition != b->partition)
         return WG_ORDER(a->partition->record.partition, b->partition->record.partition);
     return a->workload != b->workload ? wg_workload_compare(a->workload, b->workload) : 0;
@@ -142,7 +141,7 @@ static void note_holding(struct wg_findings *findings, const struct wg_finding_r
     choose_workloads(check, row);
     wg_workload_copies_put_first(&finding->workloads, check->workloads, check->workloads->count);
 
-    /* One look cannot show that the hardware's state holds, nor that a job is idle or hung. */
+    /* A single pass cannot show that a hardware state lasts, or that a job is idle or hung. */
     bool has_held = check->at_once || model->now_ns - finding->first_held_ns >= row->hold_ns ||
                     (model->one_shot && !check->place.workload);
     if (!finding->raised && has_held && !check->not_yet) {

@@ -63,6 +63,5 @@ bool wg_are_error_counts_unread(const struct wg_model *model, const struct wg_gp
 /* Sets the node's verdict and each GPU's health. */
 void wg_verdict_update(struct wg_findings *findings);
 
-/* Turns one GPU's findings and resets into incidents of its board, once that has been identified.
- */
+/* Turns an identified GPU's findings and resets into incidents of its board. */
 void wg_record_incidents(struct wg_findings *findings, const struct wg_gpu *gpu);

@@ -33,8 +33,7 @@ static const char *reason_of(const struct wg_collector_state *state)
     return is_working ? "the next reading is overdue" : wg_cause_describe(state->cause)->reason;
 }
 
-/* A collector whose reads a gate keeps refusing counts as up, but gives no more than a failed one.
- */
+/* A collector that a gate keeps refusing counts as up, but gives no more than a failed one. */
 static bool is_refused_by_a_gate(const struct wg_collector_state *state)
 {
     if (wg_status_of(state) != WG_STATUS_UNSAFE || state->cause == WG_CAUSE_NO_RESET_PROBE)

@@ -149,7 +149,7 @@ static bool is_dated(const struct wg_finding *finding)
     return finding->since_ns < finding->first_held_ns;
 }
 
-/* What a restart finds is taken for the fault from before, unless it is known to be later. */
+/* A fault that is found after a restart continues the earlier incident, unless it began later. */
 static bool continues(const struct wg_finding *finding, const json_t *incident)
 {
     const json_t *end = json_object_get(incident, "end_timestamp_seconds");

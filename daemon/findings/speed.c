@@ -44,7 +44,7 @@ enum wg_answer wg_check_overheated(struct wg_check *check)
     return answer;
 }
 
-/* The share of the last minute, or where the chip counts no time, 1 or 0 for this moment. */
+/* Returns the share of the last minute. Where the chip counts no time, it is 1 or 0 for now. */
 static double throttled_share(const struct wg_check *check, size_t cause)
 {
     double share = wg_rate_per_second(&check->trends->throttled[cause]);

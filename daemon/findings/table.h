@@ -1,4 +1,4 @@
-/* The rows of findings.def. */
+/* Declares the constant table of findings, which has one row for each line of findings.def. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -38,17 +38,17 @@ enum wg_finding_place {
     WG_AT_NODE = 1 << 0,
     WG_AT_GPU = 1 << 1,
     WG_AT_PARTITION = 1 << 2,
-    WG_AT_WORKLOAD = 1 << 3,   /* on a partition where it has a process */
-    WG_AT_ALLOCATION = 1 << 4, /* on one that it was given */
-    WG_AT_PAIR = 1 << 5,       /* on one where it is, or was until lately */
+    WG_AT_WORKLOAD = 1 << 3,   /* The workload has a process on the partition. */
+    WG_AT_ALLOCATION = 1 << 4, /* The workload was given the partition. */
+    WG_AT_PAIR = 1 << 5,       /* The workload is there, or was until lately. */
 };
 
 enum wg_finding_flag {
-    WG_LASTING = 1 << 0,        /* it stays for as long as its check cannot tell */
-    WG_EVEN_IF_GONE = 1 << 1,   /* its check is asked about a GPU that the driver no longer has */
-    WG_EVEN_IF_SILENT = 1 << 2, /* and while the sampler is silent */
+    WG_LASTING = 1 << 0,        /* It stays for as long as its check cannot tell. */
+    WG_EVEN_IF_GONE = 1 << 1,   /* It is checked on a GPU that the driver no longer has. */
+    WG_EVEN_IF_SILENT = 1 << 2, /* It is checked while the sampler is silent. */
     WG_NO_EVENT = 1 << 3,
-    WG_HAS_EPISODE = 1 << 4, /* its event is the partition's episode of oversubscription */
+    WG_HAS_EPISODE = 1 << 4, /* Its event is the partition's episode of oversubscription. */
     WG_LOGGED_ELSEWHERE = 1 << 5,
 };
 

@@ -6,7 +6,7 @@
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
-/* What jobs do comes and goes all day, and must not fill the journal with warnings. */
+/* Workload findings come and go all day, and must not fill the journal with warnings. */
 static enum wg_log_level log_level_of(const struct wg_model *model,
                                       const struct wg_finding_row *row)
 {
@@ -105,7 +105,7 @@ void wg_timeline_end(struct wg_findings *findings, struct wg_finding *finding, b
 {
     uint64_t end_ns = is_unobservable ? finding->last_held_ns : findings->model->now_ns;
 
-    /* Later events may have pushed its own out of the list. */
+    /* Later events may have pushed the finding's own out of the list. */
     if (finding->event != 0 && !wg_event_find(&findings->events, finding->event)) {
         add_event(findings, finding);
         wg_timeline_update(findings, finding);

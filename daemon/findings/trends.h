@@ -1,12 +1,13 @@
-/* What the tests need of the past: how fast some counters grow, and the best that was seen. */
+/* Keeps what the checks need of a GPU's past: how fast some counters grow, and the best that was
+ * seen. struct wg_findings owns it. */
 #pragma once
 
 #include "daemon/model/entities.h"
 
-/* The growth of a counter over the last whole minute. All zeroes knows nothing. */
+/* This follows a counter's growth over the last whole minute. It starts zeroed. */
 struct wg_rate {
     double start_value;
-    uint64_t start_ns; /* 0 if no minute has begun */
+    uint64_t start_ns; /* It is 0 until the first minute begins. */
     double per_second;
     bool known;
 };
@@ -19,10 +20,10 @@ static inline double wg_rate_per_second(const struct wg_rate *rate)
 #define WG_THROTTLE_CAUSES_WATCHED 7
 #define WG_THROTTLE_CAUSES_OF_HEAT 4
 
-/* Values of the label `cause`. Those of heat come first. */
+/* These are values of the label `cause`. Those of heat come first. */
 extern const char *const wg_throttle_causes_watched[WG_THROTTLE_CAUSES_WATCHED];
 
-/* Of one GPU. */
+/* Each GPU has one of these. */
 struct wg_trends {
     uint32_t incarnation;
     struct wg_rate corrected_errors, replays, throttled[WG_THROTTLE_CAUSES_WATCHED];

@@ -40,7 +40,7 @@ static bool is_up_to_date(const struct wg_model *model, const struct wg_collecto
            (is_exempt(model, state) || (state->up == 1 && wg_status_of(state) != WG_STATUS_UNSAFE));
 }
 
-/* Whether each source that could show the GPU to be sick has been read since it last changed. */
+/* Returns whether each source that could show the GPU to be sick has been read since it changed. */
 static bool is_fully_read(const struct wg_model *model, const struct wg_gpu *gpu)
 {
     const struct wg_collector_state *states = gpu->collector_states;

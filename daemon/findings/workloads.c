@@ -50,7 +50,7 @@ enum wg_answer wg_check_seems_stalled(struct wg_check *check)
     return wg_raise(check, "keeps its GPU fully busy at low power, and no longer moves memory");
 }
 
-/* Brief evictions are normal, so it takes a share of the last minute. */
+/* Brief evictions are normal, so this goes by their share of the last minute. */
 enum wg_answer wg_check_evicted(struct wg_check *check)
 {
     double share = check->activity->evicted_share;
@@ -104,7 +104,7 @@ static double processes_of(const struct wg_partition_workload *pair)
     return pair->processes;
 }
 
-/* The driver's verdict can be ahead of our scan, and then the counts would not bear it out. */
+/* The runlist can be newer than our scan, and then the counts would not bear it out. */
 static void describe_excess(double count, double slots, const char *things, const char *slot_name,
                             char ret[WG_NAME_SIZE])
 {

@@ -25,7 +25,7 @@ static void take_names(struct wg_workload *workload, const struct wg_record_allo
     workload->entity.version++;
 }
 
-/* Returns whom the grants that follow are for, or NULL. */
+/* Returns the workload to which the following grants belong, or NULL. */
 static struct wg_workload *take_allocation(const struct wg_incoming_run *incoming,
                                            const struct wg_record_allocation *record)
 {
@@ -120,7 +120,7 @@ static void follow_pair(const struct wg_incoming_run *incoming, struct wg_partit
     if (!was_allocated && !pair->is_allocated)
         return;
 
-    /* On average it began or ended halfway between two listings. */
+    /* On average, the allocation began or ended halfway between two listings. */
     if (was_allocated != pair->is_allocated)
         seconds /= 2;
     pair->occupied_ns = incoming->model->now_ns;
@@ -170,7 +170,7 @@ void wg_apply_allocations(struct wg_incoming_run *incoming)
         }
     }
 
-    /* After a failure they are kept unseen. Without a directory there are none. */
+    /* After a failure they are kept, but not served. Without a directory there are none. */
     if (!listed && incoming->state->cause != WG_CAUSE_NO_ALLOCATION) {
         model->allocations = (struct wg_window){ 0 };
         model->allocations_watched = false;

@@ -1,6 +1,5 @@
 /* Takes backlog and progress from the processes' own queues, which the collector `rings` reads.
- * Where a slot shows the same queue these win, because a register may have passed a running kernel.
- */
+ * They win over a slot with the same queue, because a register may have passed a running kernel. */
 #include "daemon/model/internal.h"
 #include "daemon/model/slots.h"
 

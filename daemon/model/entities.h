@@ -1,5 +1,6 @@
-/* What the model holds. Fields of type double are served as they stand, with NAN for absent; the
- * rest are the facts from which wg_model_settle works them out. */
+/* Declares what the model holds. The model owns every entity, and later stages only read them.
+ * Fields of type double are served as they stand, with NAN for absent. The other fields are the
+ * facts from which wg_model_settle works them out. */
 #pragma once
 
 #include <math.h>
@@ -17,52 +18,52 @@ struct wg_model {
     double build_info, gpu_count;
     double cpu_seconds, resident_bytes, open_fds, start_seconds;
     double node_events[WG_EVENT_KIND_COUNT];
-    double gpus_present; /* those of gpu_count that have not left the bus */
+    double gpus_present; /* It leaves out those that have left the bus. */
     struct wg_readings readings;
 
-    /* What there is to show at this moment, in order and without limit. */
+    /* These list what there is to show at this moment, in order and without limit. */
     struct wg_list served[WG_ENTITY_KIND_COUNT];
 
     const struct wg_config *config;
     const char *backend;
     uint64_t now_ns, wall_ns;
     bool ready;
-    bool gpus_listed;     /* the topology has been read, so a further GPU is a new one */
-    bool one_shot;        /* one look, as by `dump`: nothing went before, so sums are whole */
-    bool processes_known; /* those that are served are all that there are */
+    bool gpus_listed;     /* The topology has been read, so a further GPU is a new one. */
+    bool one_shot;        /* It serves once, as for `dump`, so sums include the past. */
+    bool processes_known; /* The processes that are served are all that there are. */
 
     uint32_t incarnation;
-    struct wg_gpu *gpus[WG_MAX_GPUS]; /* by GPU index */
+    struct wg_gpu *gpus[WG_MAX_GPUS]; /* They are by GPU index. */
     struct wg_list gpus_by_address;
     struct wg_collector_state collector_states[WG_COLLECTOR_COUNT];
     struct wg_collector_totals collectors[WG_COLLECTOR_COUNT];
 
-    struct wg_list kfd_pids; /* KFD's processes, by pid */
+    struct wg_list kfd_pids; /* These are KFD's processes, sorted by pid. */
     uint64_t kfd_pid_serial, complete_scans;
 
-    /* The latest run of fdinfo that could tell which clients there are. */
+    /* This is the latest run of fdinfo that could tell which clients there are. */
     uint64_t clients_run, clients_ns;
     uint64_t newest_client_id;
 
-    struct wg_window allocations; /* the latest listing of their directory, unless it failed */
-    bool allocations_watched;     /* so one that appears has only just begun */
+    struct wg_window allocations; /* This is their latest listing, unless it failed. */
+    bool allocations_watched;     /* An allocation that appears now has only just begun. */
 
-    struct wg_list workloads;           /* by kind and id */
-    struct wg_list partition_workloads; /* by partition and workload */
-    struct wg_list users;               /* by uid */
+    struct wg_list workloads;           /* They are sorted by kind and id. */
+    struct wg_list partition_workloads; /* They are sorted by partition and workload. */
+    struct wg_list users;               /* They are sorted by uid. */
     uint64_t partition_workloads_made;
     uint64_t retention_ns; /* A pair stays for this long after its workload has left. */
 
-    struct wg_counter event_counters[WG_EVENT_KIND_COUNT]; /* of those that name no GPU */
+    struct wg_counter event_counters[WG_EVENT_KIND_COUNT]; /* These count events without a GPU. */
     struct wg_event_log events;
 
-    struct wg_list logs;        /* struct wg_gpu_log, by address. Each GPU has a copy of its own. */
-    struct wg_gpu_log node_log; /* for the lines that name no GPU */
+    struct wg_list logs;        /* Each address has a wg_gpu_log, which its GPU copies. */
+    struct wg_gpu_log node_log; /* It has the lines that name no GPU. */
     bool log_has_backlog;
     bool log_pending; /* This boot's old lines have yet to be read, so a GPU may be dead. */
 };
 
-/* Its partitions that KFD has. */
+/* Counts the GPU's partitions that KFD has. */
 static inline unsigned wg_gpu_count_nodes(const struct wg_gpu *gpu)
 {
     unsigned count = 0;
@@ -94,7 +95,7 @@ static inline bool wg_is_fresh(const struct wg_model *model, const struct wg_win
     return wg_window_holds(window, model->now_ns);
 }
 
-/* Whether the sampler's heartbeat is overdue. */
+/* Returns whether the sampler's heartbeat is overdue. */
 static inline bool wg_is_sampler_silent(const struct wg_model *model)
 {
     return !wg_is_fresh(model, &model->collector_states[WG_COLLECTOR_TOPOLOGY].window);

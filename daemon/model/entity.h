@@ -1,4 +1,4 @@
-/* What everything in the model has in common: an identity, and values that expire. */
+/* Declares what everything in the model has in common: an identity, and values that expire. */
 #pragma once
 
 #include <math.h>
@@ -39,7 +39,7 @@ static inline void wg_entity_identify(struct wg_entity *entity)
         entity->id = ++wg_last_entity_id;
 }
 
-/* When something was read, and for how long it may be served. All zeroes means never. */
+/* This says when something was read, and for how long it may be served. All zeroes means never. */
 struct wg_window {
     uint64_t start_ns;
     uint64_t end_ns;
@@ -51,7 +51,7 @@ static inline bool wg_window_holds(const struct wg_window *window, uint64_t at_n
     return window->expires_ns != 0 && at_ns <= window->expires_ns;
 }
 
-/* The time since `last` for which a new sample may stand. It is 0 across a gap. */
+/* Returns the time since `last` for which a new sample may stand. It is 0 across a gap. */
 static inline uint64_t wg_covered_ns(const struct wg_window *last, uint64_t end_ns)
 {
     return end_ns > last->end_ns && end_ns <= last->expires_ns ? end_ns - last->end_ns : 0;

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* What resumes this soon is the same event. */
+/* An event that resumes within this time is the same event. */
 #define GAP_NS (3 * WG_SECOND)
 
 struct wg_event *wg_event_find(const struct wg_event_log *log, uint64_t number)

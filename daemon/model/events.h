@@ -1,5 +1,5 @@
-/* Lists of recent events. The model has one and the findings have another. Each event has a number,
- * from 1, by which it is found for as long as it is listed. */
+/* Keeps lists of recent events. The model owns one and the findings own another. Each event has a
+ * number, from 1, by which it is found for as long as it is listed. */
 #pragma once
 
 #include "daemon/model/entities.h"
@@ -13,7 +13,7 @@ uint64_t wg_event_add(struct wg_event_log *log, const struct wg_model *model, co
                       const struct wg_gpu *gpu, const struct wg_partition *partition,
                       uint64_t at_ns);
 
-/* These do nothing for an event that is not listed. One that ends as it began is an instant. */
+/* These ignore an event that is not listed. An event that ends as it began is an instant. */
 void wg_event_end(struct wg_event_log *log, uint64_t number, uint64_t at_ns);
 void wg_event_describe(struct wg_event_log *log, uint64_t number, const char *format, ...)
     WG_PRINTF(3, 4);

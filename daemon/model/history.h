@@ -1,4 +1,5 @@
-/* The last five minutes of a partition, second by second. All zeroes is an empty history. */
+/* Keeps the last five minutes of a partition, second by second. The partition owns it, and it
+ * starts zeroed. */
 #pragma once
 
 #include "wavegauge/base.h"
@@ -18,7 +19,7 @@ struct wg_history_second {
 };
 
 struct wg_history {
-    uint64_t newest; /* in seconds of the monotonic clock */
+    uint64_t newest; /* It counts seconds of the monotonic clock. */
     struct wg_history_second seconds[WG_HISTORY_SECONDS + 2][WG_TRACK_COUNT];
 };
 

@@ -33,8 +33,7 @@ void wg_apply_sdma(struct wg_incoming_run *incoming);
 void wg_apply_topology(struct wg_incoming_run *incoming);
 
 /* runs.c. The first two return NULL for what does not exist, is not the run's, or has changed since
- * the run began. The third returns each partition that exists, from `*cursor`, which starts at 0.
- */
+ * the run began. The third returns each existing partition; `*cursor` starts at 0. */
 struct wg_gpu *wg_incoming_gpu(const struct wg_incoming_run *incoming, uint8_t gpu_index);
 struct wg_partition *wg_incoming_partition(const struct wg_incoming_run *incoming,
                                            uint8_t gpu_index, uint8_t number);
@@ -49,13 +48,12 @@ void wg_collector_states_check_time(const struct wg_model *model,
                                     struct wg_collector_state *collector_states);
 void wg_collector_states_settle(struct wg_model *model);
 
-/* Whether a collector of the partition's GPU reads nothing and yet misses nothing, so that its
- * counters stay. A collector also finds a GPU idle when its queues could not be listed. */
+/* Returns whether a collector of the partition's GPU reads nothing and yet misses nothing, so that
+ * its counters stay. A collector also finds a GPU idle when its queues could not be listed. */
 bool wg_collector_skips(const struct wg_model *model, const struct wg_partition *partition,
                         enum wg_collector collector);
 
-/* readings.c. After a reset or a reload, each counter believes its next value even if it is lower.
- */
+/* readings.c. After a reset or a reload, each counter accepts even a lower value. */
 void wg_readings_may_start_anew(struct wg_readings *readings);
 void wg_take_reading(struct wg_incoming_run *incoming, const struct wg_record_reading *record);
 void wg_readings_release(struct wg_readings *readings);
@@ -76,8 +74,7 @@ void wg_user_update(struct wg_model *model, uint32_t uid, const char **name,
                     struct wg_entity *entity);
 void wg_users_settle(struct wg_model *model);
 
-/* common_records.c takes in the records that any collector may send, and gives the next other one.
- */
+/* common_records.c takes in the records that any collector may send, and gives the others. */
 bool wg_incoming_next(struct wg_incoming_run *incoming, struct wg_record *ret);
 
 /* gpu_logs.c. Call this before the GPUs are settled, because it decides which of them are dead. */
@@ -144,8 +141,7 @@ void wg_oversubscription_follow(struct wg_model *model, struct wg_partition *par
                                 uint64_t at_ns);
 void wg_oversubscription_settle(const struct wg_model *model, struct wg_partition *partition);
 
-/* aql_progress.c. Whether the latest run has all of the process's compute queues on its partition.
- */
+/* aql_progress.c. Returns whether the latest run has all of this process's compute queues. */
 bool wg_aql_progress_is_known(const struct wg_model *model,
                               const struct wg_partition_process *process);
 
@@ -155,8 +151,7 @@ bool wg_aql_progress_settle(const struct wg_model *model, struct wg_partition_pr
 /* ranks.c sets the host side of each pair from its processes. */
 void wg_ranks_settle(struct wg_model *model);
 
-/* slots.c. A join credits the confirmed slots to their owners, and may be repeated without effect.
- */
+/* slots.c. A join credits the confirmed slots to their owners, and can safely be repeated. */
 void wg_join_slots(struct wg_partition *partition);
 void wg_slots_settle(const struct wg_model *model, struct wg_partition *partition);
 
@@ -169,8 +164,7 @@ struct wg_progress *wg_progress_follow(struct wg_partition_process *process,
 /* Sets the backlog and the progress of a process whose slots are known. */
 void wg_progress_settle(const struct wg_model *model, struct wg_partition_process *process);
 
-/* A process maps whole pages of doorbells, so the second also places a queue that no scan has seen.
- */
+/* A process maps whole pages of doorbells, so the second also places a queue that no scan saw. */
 struct wg_partition_process *wg_doorbell_owner(const struct wg_partition *partition,
                                                uint32_t doorbell, const struct wg_window *read);
 struct wg_partition_process *wg_doorbell_page_owner(const struct wg_partition *partition,

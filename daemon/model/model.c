@@ -4,10 +4,10 @@
 
 #include "daemon/model/internal.h"
 
-/* A run is overdue after two periods and this: jitter alone can make a gap of two. */
+/* A run is overdue after two periods and this time, because jitter alone can make a gap of two. */
 #define GRACE_NS (2 * WG_SECOND)
 
-/* One look lasts as long as its slowest read, and keeps all that it has seen. */
+/* A one-shot command takes as long as its slowest read, and keeps all that it has seen. */
 #define ONE_SHOT_FRESH_NS (60 * WG_SECOND)
 
 #define HEARTBEAT_NS (10 * WG_SECOND)
@@ -117,7 +117,7 @@ void wg_model_settle(struct wg_model *model)
         model->served[i].count = 0;
     wg_serve(model, WG_ENTITY_NODE, model);
 
-    /* To find no GPU in a list that could not be read is not to know that there is none. */
+    /* If the list could not be read, finding no GPU does not show that there is none. */
     const struct wg_collector_state *topology = &model->collector_states[WG_COLLECTOR_TOPOLOGY];
     bool listed = !topology->failing || model->gpus_by_address.count > 0;
     model->gpus_present = model->gpu_count =

@@ -1,4 +1,4 @@
-/* The word for each value of an enumeration, and the names of a workload. */
+/* Gives the constant word for each value of an enumeration, and the names of a workload. */
 #pragma once
 
 #include "daemon/model/entities.h"
@@ -12,7 +12,7 @@ extern const char *const wg_engine_names[];
 extern const char *const wg_event_kind_names[];
 extern const char *const wg_workload_kind_names[];
 
-/* Whether a user who gives this name means the workload. */
+/* Returns whether a user who gives this name means the workload. */
 bool wg_workload_is_called(const struct wg_workload *workload, const char *name);
 
 /* The names point into the workload. */

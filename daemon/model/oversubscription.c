@@ -1,12 +1,13 @@
-/* Oversubscription: the driver's verdict while it holds, and otherwise our estimate. */
+/* Decides whether a partition is oversubscribed: by the runlist while that is current, and
+ * otherwise by our estimate. */
 #include "daemon/model/internal.h"
 
 #include "daemon/model/names.h"
 
-/* Long enough for a runlist that was being rebuilt to be read again. */
+/* This is long enough to read a runlist again that was being rebuilt. */
 #define RUNLIST_WAIT_NS (1500 * WG_MILLISECOND)
 
-/* Whether the runlist is about to say what the last change of queues has done. */
+/* Returns whether the runlist is about to say what the last change of queues has done. */
 static bool awaits_runlist(const struct wg_model *model, const struct wg_partition *partition,
                            uint64_t at_ns)
 {
@@ -38,7 +39,7 @@ static bool may_have_waves(const struct wg_partition *partition)
     return false;
 }
 
-/* Whether every compute slot held a queue with work at the last look, or NAN. */
+/* Returns whether every compute slot held a queue with work in the last sample, or NAN. */
 static double slots_are_all_at_work(const struct wg_partition *partition, uint64_t at_ns)
 {
     const struct wg_sample *sample = &partition->slots.latest;
@@ -59,7 +60,7 @@ static double slots_are_all_at_work(const struct wg_partition *partition, uint64
     return may_have_waves(partition) ? NAN : 0;
 }
 
-/* Whether more processes have work than there are VMIDs, or NAN. */
+/* Returns whether more processes have work than there are VMIDs, or NAN. */
 static double too_many_are_at_work(const struct wg_partition *partition)
 {
     size_t at_work = 0, unknown = 0;
@@ -135,8 +136,7 @@ static double find_causes(const struct wg_model *model, const struct wg_partitio
     return isnan(ret[WG_OVER_QUEUES]) && isnan(ret[WG_OVER_PROCESSES]) ? NAN : 0;
 }
 
-/* The finding `oversubscribed` gives the episode a cause and workloads, unless it is over by then.
- */
+/* The finding `oversubscribed` adds a cause and workloads, unless the episode is over by then. */
 static void begin_episode(struct wg_model *model, struct wg_partition *partition, uint64_t at_ns)
 {
     if (wg_event_resume(&model->events, partition->episode, at_ns))
@@ -193,7 +193,7 @@ static void take_evicted(const struct wg_incoming_run *incoming,
     if (!process)
         return;
 
-    /* One record for each of its contexts. */
+    /* A process has one record for each of its contexts. */
     if (process->runlist_ns != incoming->window.start_ns)
         process->evicted = false;
     process->evicted |= record->evicted != 0;
@@ -207,7 +207,7 @@ void wg_apply_runlist(struct wg_incoming_run *incoming)
     struct wg_buffer *doorbells = NULL;
     struct wg_record record;
 
-    /* A verdict goes with its run. Doorbells stay, as they hold until their queues change. */
+    /* Each run replaces the last answer. Doorbells hold until their queues change. */
     for (size_t cursor = 0; (partition = wg_next_partition(incoming, &cursor));)
         partition->runlist = (struct wg_window){ 0 };
 

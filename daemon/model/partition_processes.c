@@ -1,4 +1,4 @@
-/* A process on a partition: its life and its place in a workload. */
+/* Follows each process on a partition, from its arrival to its end, and ties it to its workload. */
 #include "daemon/model/internal.h"
 
 #include <assert.h>
@@ -7,9 +7,9 @@
 /* A process that has KFD open, with a queue or not. It tells how long the process lives, and
  * whether it started after the daemon. */
 struct kfd_pid {
-    uint64_t serial; /* from 1; a pid that is used again gets another */
+    uint64_t serial; /* It counts from 1, and a pid that is used again gets another. */
     uint64_t start_ticks;
-    uint64_t scan; /* how many sound scans had ended when it was last named */
+    uint64_t scan; /* So many complete scans had ended when it was last named. */
     uint64_t named_ns;
     uint32_t pid;
     bool started_after_daemon;
@@ -38,7 +38,7 @@ void wg_kfd_pids_note(struct wg_model *model, const struct wg_record_process *id
         kfd_pid->serial == 0 || (can_tell && kfd_pid->start_ticks != identity->start_ticks);
     bool was_missed = kfd_pid->scan + 1 < model->complete_scans;
 
-    /* One that may or may not be new starts afresh, but its past is not counted. */
+    /* A process that may or may not be new starts afresh, but its past use is not counted. */
     if (is_new || (was_missed && !can_tell))
         *kfd_pid = (struct kfd_pid){
             .serial = ++model->kfd_pid_serial,
@@ -80,7 +80,7 @@ bool wg_partition_process_has_queue(const struct wg_partition_process *process)
     return queues[WG_QUEUE_COMPUTE] || queues[WG_QUEUE_SDMA] || queues[WG_QUEUE_SDMA_XGMI];
 }
 
-/* What cannot be read of a process keeps it listed, but does not put it on the list. */
+/* An unreadable value keeps a listed process on the list, but puts no process on it. */
 bool wg_partition_process_holds_kfd(const struct wg_partition_process *process)
 {
     const struct wg_record_partition_process *kfd = &process->kfd;
@@ -150,7 +150,7 @@ void wg_partition_process_lose(struct wg_model *model, struct wg_partition_proce
     wg_partition_process_leave(model, process);
 }
 
-/* Silence is no evidence: only scans that worked can show that it has gone. */
+/* Only scans that worked can show that a process has gone. */
 static bool is_dead(const struct wg_model *model, const struct wg_partition_process *process)
 {
     if (process->partition_workload || process->in_kfd)
@@ -241,7 +241,7 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
     const struct kfd_pid *kfd_pid = from_kfd ? find_kfd_pid(model, identity->pid) : NULL;
     bool can_tell = process && process->start_ticks != 0 && identity->start_ticks != 0;
 
-    /* A slow thread may still speak of the pid's last owner. */
+    /* A slow thread may still report the pid's previous owner. */
     if (can_tell && identity->start_ticks < process->start_ticks)
         return NULL;
 

@@ -1,4 +1,4 @@
-/* What is served of a process on a partition. */
+/* Works out the values that are served for a process on a partition. */
 #include "daemon/model/internal.h"
 
 /* After its queues change, a process's counters wait this long for their owner to be confirmed. */
@@ -32,7 +32,7 @@ static double evicted_of(const struct wg_model *model, const struct wg_partition
     return process->evicted;
 }
 
-/* Whether we know which of the partition's slots are the process's. */
+/* Returns whether we know which of the partition's slots are the process's. */
 static bool are_slots_known(const struct wg_model *model,
                             const struct wg_partition_process *process)
 {
@@ -85,7 +85,7 @@ static bool awaits_owner(const struct wg_model *model, const struct wg_partition
                WG_MAX(process->counters[used].read_ns, process->first_seen_ns) + OWNER_PATIENCE_NS;
 }
 
-/* Whether the counter would move if the process used more. */
+/* Returns whether the counter would move if the process used more. */
 static bool is_watched(const struct wg_model *model, const struct wg_partition_process *process,
                        enum wg_usage_index used, bool is_client)
 {
@@ -181,7 +181,7 @@ void wg_partition_processes_settle(struct wg_model *model, struct wg_partition *
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
 
     WG_EACH(struct wg_partition_process *, process, &partition->process_list) {
-        /* While fdinfo cannot tell, a client stays a member, unseen. */
+        /* While fdinfo fails, a client stays a member of its workload, but is not served. */
         bool was_client = process->client_run != 0 && process->client_run == model->clients_run;
         bool is_client = was_client && model->clients_run == fdinfo->runs && fdinfo->current;
 

@@ -1,4 +1,4 @@
-/* What KFD says of its processes: their queues, memory and counters. */
+/* Takes in what KFD says of its processes: their queues, memory and counters. */
 #include "daemon/model/internal.h"
 
 #include <string.h>
@@ -41,7 +41,7 @@ static void take_process(struct wg_incoming_run *incoming, const struct wg_recor
     if (!process->partition_workload)
         return;
 
-    /* These are sums over its contexts, of which one may go. */
+    /* These are sums over the process's contexts, so they fall when a context is closed. */
     uint64_t now_ns = incoming->window.end_ns;
     double evicted_seconds =
         wg_usage_follow(process, WG_USAGE_EVICTED_SECONDS, in_units(record->evicted_ms, 1000),

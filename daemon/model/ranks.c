@@ -5,8 +5,7 @@
 
 #include "hw/proc/identity.h"
 
-/* A blocked read costs the collector its state, and it takes three looks to know a process again.
- */
+/* A blocked read costs the collector its state, and it needs three samples to recover that. */
 #define LONGEST_GAP_NS (25 * WG_SECOND)
 
 /* A pair is said to have been killed for memory for this long. It is retained for longer. */

@@ -1,9 +1,9 @@
-/* Device readings: passed on as they come, except that counters never fall. */
+/* Keeps the device readings. They are passed on as they come, except that counters never fall. */
 #include "daemon/model/internal.h"
 
 #include <string.h>
 
-/* Of one metric on one GPU. No device comes near it. */
+/* This limits the series of one metric on one GPU. No device comes near it. */
 #define MOST_SERIES 256
 
 struct reading_kind {

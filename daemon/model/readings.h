@@ -3,7 +3,7 @@
 
 #include "daemon/model/entities.h"
 
-/* What is served of the first series whose first label is this, or NAN. "" is for no label. */
+/* Returns the value of the first series whose first label is this, or NAN. "" means no label. */
 double wg_reading_value(const struct wg_gpu *gpu, enum wg_reading reading, const char *label);
 
 /* Returns the sum of the series whose last label is this, as the driver counts them since it was
@@ -24,13 +24,13 @@ struct wg_reading_cursor {
 
 bool wg_reading_next(struct wg_reading_cursor *cursor);
 
-/* Whether the GPU has given this reading, even if that is not current. */
+/* Returns whether the GPU has ever given this reading, even if it is not current. */
 static inline bool wg_has_had(const struct wg_gpu *gpu, enum wg_reading reading)
 {
     return gpu->readings.starts[reading + 1] > gpu->readings.starts[reading];
 }
 
-/* What is served of a series, or NAN. */
+/* Returns the value that is served for a series, or NAN. */
 static inline double wg_series_value(const struct wg_reading_series *series, bool is_counter)
 {
     const struct wg_collector_state *state = series->state;
@@ -42,7 +42,7 @@ static inline double wg_series_value(const struct wg_reading_series *series, boo
     return in_last_run && state->current ? series->counter.raw : NAN;
 }
 
-/* Its label values in order. Those that it lacks are empty. */
+/* Gives a series's label values in order. Those that it lacks are empty. */
 static inline void wg_series_labels(const struct wg_readings *readings,
                                     const struct wg_reading_series *series,
                                     const char *ret[WG_MAX_READING_LABELS])

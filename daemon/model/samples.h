@@ -1,10 +1,11 @@
+/* Holds samples of queues until a later scan of the processes confirms them. Only that scan can
+ * show that no queue changed hands during the read. The partition owns them. */
 #pragma once
 
 #include "daemon/model/entity.h"
 #include "wavegauge/buffer.h"
 
-/* An array of records that waits for a later scan of the processes. Only that scan can show that
- * no queue changed hands during the read. */
+/* A sample is an array of records of one type. */
 struct wg_sample {
     struct wg_window window;
     struct wg_buffer records;

@@ -253,7 +253,7 @@ void wg_join_slots(struct wg_partition *partition)
     }
 }
 
-/* One look at a backlog cannot tell a queue that is hung from one at work. */
+/* A single sample of a backlog cannot tell a hung queue from a working one. */
 static double stalled_seconds(const struct wg_progress *progress)
 {
     if (progress->stalled_since_ns == 0)

@@ -8,7 +8,7 @@
 size_t wg_partition_slots(const struct wg_model *model, const struct wg_partition *partition,
                           const struct wg_record_slot **ret);
 
-/* For one of those slots: its owner or NULL, and for how long it has not moved or NAN. */
+/* Returns such a slot's owner or NULL, and gives for how long it has not moved, or NAN. */
 const struct wg_partition_process *wg_slot_owner(const struct wg_model *model,
                                                  const struct wg_partition *partition,
                                                  const struct wg_record_slot *slot,

@@ -1,5 +1,5 @@
-/* The values of usage.def. A process or a workload holds them as `double usage[WG_USAGE_COUNT]`,
- * with NAN for absent. */
+/* Declares the values of usage.def. A process or a workload holds them as `double
+ * usage[WG_USAGE_COUNT]`, with NAN for absent. */
 #pragma once
 
 #include "daemon/model/entity.h"

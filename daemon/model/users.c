@@ -1,15 +1,15 @@
-/* The names of the users who own processes and workloads. */
+/* Keeps the names of the users who own processes and workloads. */
 #include "daemon/model/internal.h"
 
 #include <string.h>
 
-/* Longer than a process or workload is remembered without being settled. */
+/* This is longer than a process or workload is remembered without being settled. */
 #define UNUSED_NS (600 * WG_SECOND)
 
 struct user {
     struct wg_record_user record;
     uint64_t used_ns;
-    bool renamed; /* since the last settling */
+    bool renamed; /* The name has changed since the model last settled. */
 };
 
 static int compare_uid(const void *uid, const void *user)

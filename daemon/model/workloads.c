@@ -1,4 +1,4 @@
-/* Workloads, and what they use of each partition: the sums over their processes. */
+/* Keeps the workloads, and sums up what their processes use of each partition. */
 #include "daemon/model/internal.h"
 
 #include <assert.h>

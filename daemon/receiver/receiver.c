@@ -8,12 +8,12 @@
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
-/* So that not even a sampler gone mad can keep one poll going. */
+/* This ends a poll even if a faulty sampler never stops sending. */
 #define MOST_RUNS_IN_A_POLL 100000
 
 struct channel_reader {
     struct wg_ring_end ring;
-    uint64_t next_end_ns; /* of its oldest run, or UINT64_MAX */
+    uint64_t next_end_ns; /* Its oldest run ended then, or it is UINT64_MAX. */
     enum wg_collector stuck;
 };
 
@@ -139,12 +139,12 @@ static void look_ahead(struct channel_reader *channel, uint64_t now_ns)
     if (!wg_ring_peek(&channel->ring, &header, sizeof(header)))
         return;
 
-    /* One from the far future is corrupt, and must not block those behind it. */
+    /* A run from the far future is corrupt, and must not block those behind it. */
     channel->next_end_ns = header.end_ns > now_ns + WG_STUCK_NS ? 0 : header.end_ns;
 }
 
-/* In the order in which they ended, so that a run meets the processes that its view had. What
- * ends during the poll waits for the next, as an earlier run may be about to appear. */
+/* Takes the runs in the order in which they ended, so that each meets the processes that its view
+ * had. A run that ends during the poll waits for the next, as an earlier one may yet appear. */
 static void take_runs(struct wg_receiver *receiver)
 {
     struct wg_model *model = receiver->model;
@@ -194,7 +194,7 @@ static void watch_channels(struct wg_receiver *receiver)
     }
 }
 
-/* When the last thread had been through its tasks, or UINT64_MAX if one has not. */
+/* Returns when the last thread had been through its tasks, or UINT64_MAX if one has not. */
 static uint64_t first_pass_ns(const struct wg_receiver *receiver)
 {
     uint64_t latest_ns = 0;

@@ -30,5 +30,6 @@ const struct wg_output *wg_receiver_poll(struct wg_receiver *receiver);
 /* Logs the reports that have not been logged yet. Call it when the daemon stops. Accepts NULL. */
 void wg_receiver_finish(struct wg_receiver *receiver);
 
-/* For a command that looks once: no earlier sums can have been served, so these are whole. */
+/* Call this for a command that serves once. No earlier sums can have been served, so these include
+ * what was used before its start. */
 void wg_receiver_set_one_shot(struct wg_receiver *receiver);

@@ -1,21 +1,21 @@
-/* Logs what changes in the model: each problem once, and its end. All zeroes is a new log.
- */
+/* Logs what changes in the model: each problem once, and its end. The receiver owns the log, which
+ * starts zeroed. */
 #pragma once
 
 #include "daemon/model/entities.h"
 
 struct wg_logged_collector {
-    uint64_t problem; /* a hash of the last one that was logged */
+    uint64_t problem; /* This is a hash of the last problem that was logged. */
     uint64_t problem_ns;
-    uint64_t causes_explained; /* a bit for each lasting condition */
-    uint8_t ongoing;           /* its cause, or WG_CAUSE_NONE */
+    uint64_t causes_explained; /* Each lasting condition has a bit. */
+    uint8_t ongoing;           /* This is the problem's cause, or WG_CAUSE_NONE. */
     bool ongoing_was_logged;
 };
 
 struct wg_status_log {
     bool in_pod;
     struct wg_logged_collector collector_states[1 + WG_MAX_GPUS]
-                                               [WG_COLLECTOR_COUNT]; /* the host's come first */
+                                               [WG_COLLECTOR_COUNT]; /* The host's come first. */
     uint8_t gpu_states[WG_MAX_GPUS];
 };
 

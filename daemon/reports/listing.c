@@ -35,7 +35,7 @@ static void add_separator(struct listing *listing)
     wg_buffer_add_text(listing->text, count_written(listing) > 0 ? "," : "");
 }
 
-/* It goes by the monotonic clock, because the wall clock may have been set back. */
+/* This goes by the monotonic clock, because the wall clock may have been set back. */
 static int latest_first(const void *first, const void *second)
 {
     const struct wg_open_report *a = *(const struct wg_open_report *const *)first;

@@ -14,7 +14,7 @@ static double follow(struct wg_meter *meter, double total)
     return meter->growth;
 }
 
-/* Causes overlap, so it is the longest of them. Older chips tell only whether it is so now. */
+/* Causes overlap, so this takes the longest. Older chips tell only whether they throttle now. */
 static double follow_throttling(struct wg_gpu_meters *meters, const struct wg_gpu *gpu,
                                 double seconds)
 {

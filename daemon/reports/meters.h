@@ -1,4 +1,5 @@
-/* What each GPU and partition has counted since the last poll, and who was on it. */
+/* Follows what each GPU and partition has counted since the last poll, and who was on it. struct
+ * wg_reports owns the meters. */
 #pragma once
 
 #include "daemon/findings/trends.h"
@@ -7,18 +8,18 @@
 /* Follows a total. */
 struct wg_meter {
     double total;
-    double growth; /* NAN while the total is absent */
+    double growth; /* It is NAN while the total is absent. */
     bool known;
 };
 
 struct wg_gpu_meters {
     struct wg_meter energy, throttle_causes[WG_THROTTLE_CAUSES_WATCHED];
     struct wg_meter oversubscribed[WG_MAX_PARTITIONS];
-    double throttled_seconds; /* or NAN */
+    double throttled_seconds; /* It may be NAN. */
 
-    const struct wg_workload *tenant; /* the first */
+    const struct wg_workload *tenant; /* This is the first workload that was found on it. */
     unsigned partitions_held;
-    bool shared; /* its energy is that of several workloads */
+    bool shared; /* Its energy is that of several workloads. */
 };
 
 /* The pairs from the serial `first_new_pair` on have come during these seconds. */

@@ -45,7 +45,7 @@ static void extend(struct wg_open_report *report, const struct wg_model *model, 
     report->present_ns = WG_MAX(report->present_ns, WG_MAX(from_ns, to_ns));
 }
 
-/* Returns for how much of the step it was open. */
+/* Returns for how much of the step the allocation was open. */
 static double follow_allocation(struct wg_open_report *report,
                                 const struct wg_allocation *allocation, const struct wg_step *step)
 {

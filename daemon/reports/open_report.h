@@ -1,4 +1,5 @@
-/* The report of a workload while it may still change. */
+/* Holds the report of a workload while it may still change. struct wg_reports owns it, and it owns
+ * its copy of the workload and both lists. */
 #pragma once
 
 #include "daemon/findings/finding.h"
@@ -18,7 +19,7 @@ struct wg_noted_finding {
 struct wg_open_report {
     wg_workload_copy *workload;
     uint64_t start_ns, start_wall_ns;
-    uint64_t present_ns; /* When the workload was last on the node. */
+    uint64_t present_ns; /* The workload was last on the node then. */
     bool present;        /* It was there at the latest poll. */
     bool missed;         /* A part of its run was not seen. */
     bool has_allocation;
@@ -29,11 +30,11 @@ struct wg_open_report {
 
 void wg_open_report_free(void *item);
 
-/* For a pair of its workload that was on its partition at any time since the last poll. */
+/* Call this for each pair of its workload that was on its partition since the last poll. */
 void wg_open_report_follow(struct wg_open_report *report, const struct wg_activity *activity,
                            struct wg_step step);
 
-/* Whether a finding about the hardware concerns the workload. A fault may end a job before we learn
+/* Returns whether a hardware finding concerns the workload. A fault may end a job before we learn
  * of it, so that holds for a moment after the workload has left. */
 bool wg_open_report_is_hit_by(const struct wg_open_report *report,
                               const struct wg_finding *finding);

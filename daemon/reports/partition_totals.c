@@ -4,7 +4,7 @@
 
 #include "daemon/model/readings.h"
 
-/* Longer than a queue waits for its owner to be confirmed. */
+/* This is longer than a queue waits for its owner to be confirmed. */
 #define GAP_SECONDS 15
 
 static void tally(struct wg_tally *tally, double amount, double seconds)

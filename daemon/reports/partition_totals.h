@@ -1,4 +1,5 @@
-/* The sums of one workload on one partition, from poll to poll. */
+/* Sums up what one workload does on one partition, from poll to poll. Its open report owns the
+ * sums. */
 #pragma once
 
 #include "daemon/activity/activity.h"
@@ -18,8 +19,8 @@ struct wg_partition_totals {
     double counted[WG_VALUE_COUNT]; /* These are the activity's counters at the last poll. */
     double growth[WG_VALUE_COUNT];  /* They have grown by this much since the report began. */
 
-    uint64_t live_ns;    /* The last poll at which the workload had a process. */
-    double live_seconds; /* The time for which it had one. */
+    uint64_t live_ns;    /* The workload last had a process at this poll. */
+    double live_seconds; /* It had a process for this long. */
     double vram_peak_bytes, queues_peak, wave_capacity;
     struct wg_tally energy, oversubscribed, throttled;
     struct wg_tally clock, power; /* These are integrals over the time with a process. */
@@ -34,24 +35,24 @@ struct wg_partition_totals {
     double rank, host_state; /* These are of its last poll with a process, or NAN. */
 };
 
-/* One poll, as the totals see it. */
+/* This describes the time from the last poll to this one. */
 struct wg_step {
     const struct wg_model *model;
     const struct wg_gpu_meters *meters;
     uint64_t last_poll_ns;
-    double seconds;           /* since then */
-    double live_seconds;      /* the part of them in which it had a process */
-    double allocated_seconds; /* and in which its allocation was open */
-    bool pair_is_new;         /* so all that it has counted is news */
+    double seconds;           /* So much time has passed since then. */
+    double live_seconds;      /* The workload had a process for this part of it. */
+    double allocated_seconds; /* Its allocation was open for this part. */
+    bool pair_is_new;         /* Then all of its counts fall into this step. */
 };
 
 void wg_totals_begin(struct wg_partition_totals *totals, const struct wg_partition *partition);
 
-/* For a pair that was on its partition at any time during the step. */
+/* Call this for a pair that was on its partition at any time during the step. */
 void wg_totals_follow(struct wg_partition_totals *totals, const struct wg_activity *activity,
                       const struct wg_step *step);
 
-/* Whether it came and went between two polls, or a source was missing for a while. */
+/* Returns whether the workload came and went between two polls, or a source was missing. */
 bool wg_totals_has_gap(const struct wg_partition_totals *totals);
 
 /* Returns one row of the report, or NULL if memory ran out. Without an allocation, the time with a

@@ -1,5 +1,5 @@
-/* A report for each workload that is running or has lately ended. It only reads the earlier stages.
- */
+/* Keeps a report for each workload that is running, and hands it to the store when it is final. It
+ * only reads the earlier stages. */
 #pragma once
 
 #include "daemon/findings/findings.h"
@@ -15,8 +15,8 @@ struct wg_reports {
     struct wg_gpu_meters meters[WG_MAX_GPUS]; /* They are by GPU index. */
 
     uint64_t last_poll_ns;
-    uint64_t pairs_seen; /* the serial of the first pair that will be new */
-    bool could_see;      /* at the last poll */
+    uint64_t pairs_seen; /* Pairs from this serial on will be new. */
+    bool could_see;      /* Workloads could be seen at the last poll. */
 };
 
 void wg_reports_release(struct wg_reports *reports);
@@ -25,7 +25,7 @@ void wg_reports_release(struct wg_reports *reports);
 void wg_reports_update(struct wg_reports *reports, const struct wg_activities *activities,
                        const struct wg_findings *findings);
 
-/* For when the daemon stops: closes the rest, with the part so far of a running workload. */
+/* Call this when the daemon stops. A running workload's report is closed as it stands. */
 void wg_reports_close_all(struct wg_reports *reports);
 
 /* Appends {"jobs": [...]} and a newline: those that run, and then the latest to close first.
@@ -33,6 +33,6 @@ void wg_reports_close_all(struct wg_reports *reports);
 int wg_reports_write_list(const struct wg_reports *reports, const struct wg_report_filter *filter,
                           struct wg_buffer *ret);
 
-/* The same for the first of that list alone. -ENOENT also if the list is empty. */
+/* Does the same for the first of that list alone. An empty list gives -ENOENT too. */
 int wg_reports_write_latest(const struct wg_reports *reports, const struct wg_report_filter *filter,
                             struct wg_buffer *ret);

@@ -10,13 +10,13 @@
 /* One job can block a file on every GPU, and the unit allows 128 threads in all. */
 #define WG_MOST_BLOCKED_FILES_OF_A_GPU 4
 
-/* The files in which abandoned workers still wait: a hash of each path, or 0. */
+/* Each entry is the hash of a path in which an abandoned worker still waits, or 0. */
 struct wg_blocked_files {
     _Atomic uint64_t hashes[WG_MOST_BLOCKED_FILES];
 };
 
-/* The hash of each open handle's path, for all guards. Handles are the lowest free numbers, and far
- * fewer than these are ever open. */
+/* All guards share the hash of each open handle's path. Handles are the lowest free numbers, and
+ * far fewer than these are ever open. */
 #define WG_MOST_HANDLES 8192
 struct wg_handle_paths {
     _Atomic uint64_t hashes[WG_MOST_HANDLES];
@@ -26,7 +26,7 @@ struct wg_guard {
     struct wg_io_wrapper wrapper;
     struct wg_blocked_files *blocked;
     struct wg_handle_paths *paths;
-    _Atomic uint64_t call; /* the number of the call under way, or 0 */
+    _Atomic uint64_t call; /* This numbers the call under way, or is 0. */
     _Atomic uint64_t call_hash;
     uint64_t calls;
 

@@ -21,7 +21,7 @@ void wg_sampler_raise_descriptor_limit(void)
     }
 }
 
-/* It must look this often while a call is under way. */
+/* The supervisor looks this often while a call is under way. */
 #define LOOK_GAP_NS (250 * WG_MILLISECOND)
 
 /* These count from the start of a single pass. Each leaves the later rounds time for a blocked file
@@ -124,7 +124,7 @@ static int supervise(struct wg_sampler *sampler)
     return watching;
 }
 
-/* It wakes earlier if there may be something to do. */
+/* The supervisor wakes earlier if there may be something to do. */
 static void sleep_until(struct wg_sampler *sampler, uint64_t until_ns)
 {
     sampler->threading->sleep_until(sampler->threading, &sampler->supervisor_alarm, sampler->io,
@@ -225,7 +225,7 @@ int wg_sampler_run(struct wg_sampler *sampler)
 struct pass {
     struct wg_sampler *sampler;
     uint64_t began_ns;
-    uint64_t scanned_ns; /* when the host was last asked to */
+    uint64_t scanned_ns; /* The host was last asked to scan then. */
     void (*drain)(void *context);
     void *context;
     int error;

@@ -8,30 +8,30 @@ struct wg_scheduled_task {
     const struct wg_task *task;
     void *state;
     uint64_t due_ns;
-    uint64_t promised_ns; /* until when the server waits for its next run */
-    uint64_t period_ns;   /* as the task last asked, before any stretch */
+    uint64_t promised_ns; /* The server waits until then for its next run. */
+    uint64_t period_ns;   /* The task last asked for this, before any stretch. */
     uint64_t runs;
-    double cost_ns; /* a moving mean */
+    double cost_ns; /* This is a moving mean. */
     bool postponed;
     bool in_idle_mode;
-    bool follows_scan; /* running it more often than the scan of the processes is useless */
-    bool awaits_scan;  /* it is due, but the last scan is too old for a hazardous read */
+    bool follows_scan; /* It gains nothing from running more often than the scan. */
+    bool awaits_scan;  /* It is due, but the last scan is too old for a hazardous read. */
     bool lost_a_run;
 };
 
 struct wg_worker {
-    struct wg_context context; /* first, so that its calls find the worker */
+    struct wg_context context; /* It comes first, so that its calls find the worker. */
     struct wg_role *role;
     struct wg_guard guard;
-    struct wg_view *view; /* the host's is its draft; or NULL */
+    struct wg_view *view; /* It may be NULL. The host's is the view that it is making. */
     struct wg_gpu_access access;
     uint32_t incarnation;
 
     bool view_is_new;
-    bool halted; /* it has met a read that had not returned when the capture was made */
+    bool halted; /* It has met a read that had not returned when the capture was made. */
 
-    unsigned waves_stretch; /* where it is more than the context's */
-    uint64_t *cpu_mark_ns;  /* the stepping thread's */
+    unsigned waves_stretch; /* It applies where it is more than the context's. */
+    uint64_t *cpu_mark_ns;  /* It belongs to the stepping thread. */
     struct wg_scheduled_task *running;
     uint64_t running_cpu_ns;
     uint64_t touches_before;

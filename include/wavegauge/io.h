@@ -1,4 +1,5 @@
-/* The io table: all that the readers know of the outside. It has no way to write.
+/* The io table is all that the readers know of the outside. It has no way to write. Whoever makes a
+ * table frees it with wg_io_free.
  *
  * Paths are relative to the root: "sys/class/kfd/kfd/proc". A path with a leading slash names a
  * file of this machine, whatever the root is. Calls return 0 or a count, or a negative errno. Any

@@ -1,4 +1,5 @@
-/* The names by which a user may ask for a job. Every command and route accepts all of them. */
+/* Matches the names by which a user may ask for a job. Every command and route accepts all of them.
+ * The struct borrows its strings. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +10,6 @@ struct wg_job_names {
     const char *alias; /* Its other id: a Slurm job has both a number and a SLUID. */
 };
 
-/* Whether `name` is the job's id, KIND/ID, alias, array id, name, pod, NAMESPACE/POD, or the short
- * id of its container. */
+/* Returns whether `name` is the job's id, KIND/ID, alias, array id, name, pod, NAMESPACE/POD, or
+ * the short id of its container. */
 bool wg_job_is_called(const struct wg_job_names *names, const char *name);

@@ -1,5 +1,5 @@
-/* Reads members of JSON objects. Each accepts NULL, and a value of the wrong type counts as
- * missing. */
+/* Reads members of JSON objects. Each function accepts NULL, and a value of the wrong type counts
+ * as missing. A string that is returned belongs to its object. */
 #pragma once
 
 #include <jansson.h>

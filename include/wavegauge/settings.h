@@ -41,22 +41,22 @@ int wg_settings_parse(struct wg_settings_reader *reader, struct wg_span text,
 int wg_settings_read_mapping(struct wg_settings_reader *reader, const struct wg_setting *parent,
                              const struct wg_settings_key *keys);
 
-/* For a mapping whose keys are free. The first returns the number of entries, each of which has a
- * name of its own. */
+/* These are for a mapping whose keys are free. The first returns the number of entries, each of
+ * which has a name of its own. */
 int wg_settings_check_mapping(struct wg_settings_reader *reader, const struct wg_setting *parent);
 struct wg_setting wg_settings_entry_at(struct wg_settings_reader *reader,
                                        const struct wg_setting *parent, int index);
 
 const yaml_node_t *wg_settings_node_at(struct wg_settings_reader *reader, int index);
 
-/* NULL unless the node is a scalar without a NUL in it. */
+/* Returns NULL unless the node is a scalar without a NUL in it. */
 const char *wg_settings_text_of(const yaml_node_t *node);
 
 int wg_settings_choose(const struct wg_setting *entry, const struct wg_settings_choice *choices);
 int wg_settings_refuse(struct wg_settings_reader *reader, const struct wg_setting *entry,
                        const char *why);
 
-/* For a table's `read`. They set a `const char *`, a bool, an int that is 12 or 13, and nothing. */
+/* Each is a table's `read`. They set a `const char *`, a bool, an int (12 or 13), or nothing. */
 int wg_settings_read_text(struct wg_settings_reader *reader, const struct wg_setting *entry,
                           void *field);
 int wg_settings_read_boolean(struct wg_settings_reader *reader, const struct wg_setting *entry,
@@ -77,5 +77,5 @@ bool wg_settings_locate(const char *settings_path, const char *file, char *ret, 
 int wg_settings_read_named_file(const char *settings_path, const char *key, const char *file,
                                 struct wg_buffer *ret, struct wg_problem *ret_problem);
 
-/* Overwrites and frees. */
+/* Overwrites the buffer's bytes, and frees them. */
 void wg_settings_free_secret(struct wg_buffer *buffer);

@@ -1,4 +1,4 @@
-/* The simulated node behind --demo. */
+/* Opens the simulated node behind --demo. The caller owns the io table that it gets. */
 #pragma once
 
 #include "wavegauge/io.h"

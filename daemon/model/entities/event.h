@@ -1,4 +1,4 @@
-/* An entry of the list of recent events. */
+/* Holds the recent events. A log owns its events. */
 #pragma once
 
 #include "wavegauge/list.h"
@@ -13,7 +13,7 @@ struct wg_event {
     const char *finding, *subject, *level; /* They are NULL unless this is a finding's event. */
     struct wg_list workloads;              /* The event owns these copies. */
     int partition;                         /* It is -1 for the whole GPU. */
-    bool ours;                             /* We saw it, and it is no line of the kernel's. */
+    bool ours; /* The daemon saw it itself, and not in the kernel log. */
     bool ongoing;
     uint64_t start_ns, end_ns; /* The end is 0 for an instant, and while the event lasts. */
     uint64_t describes;        /* A finding's event may stand for this event of the model. */

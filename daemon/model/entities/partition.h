@@ -1,4 +1,5 @@
-/* A KFD node, or a whole device that has none. */
+/* A partition is a KFD node, or a whole device that has none. Its GPU owns it, and it owns its
+ * processes and clients. */
 #pragma once
 
 #include "daemon/model/entity.h"
@@ -21,17 +22,17 @@ struct wg_partition {
     double sdma_slots_occupied, sdma_backlog_bytes;
 
     struct wg_gpu *gpu;
-    struct wg_record_partition record; /* without a KFD node, only its number */
+    struct wg_record_partition record; /* Without a KFD node, it has only the number. */
     bool exists;
 
     struct {
         struct wg_counter oversubscribed, evicted, waves, sampled;
     } counters;
 
-    struct wg_list process_list; /* by pid */
-    struct wg_list clients;      /* by id */
+    struct wg_list process_list; /* They are sorted by pid. */
+    struct wg_list clients;      /* They are sorted by id. */
 
-    struct wg_window scan; /* of the processes */
+    struct wg_window scan; /* This is the latest scan of the processes. */
     uint32_t queue_counts[WG_QUEUE_TYPE_COUNT];
     uint32_t context_count;
     bool queues_unknown, eviction_unknown;
@@ -39,16 +40,16 @@ struct wg_partition {
 
     struct wg_window runlist;
     struct wg_record_runlist runlist_record;
-    struct wg_window oversubscription_read; /* when it was last found oversubscribed or not */
+    struct wg_window oversubscription_read; /* This is when either answer was last found. */
     bool was_oversubscribed;
-    uint64_t episode; /* the number of its latest event, plus one */
+    uint64_t episode; /* This is the number of its latest event of oversubscription, or 0. */
 
     struct wg_window waves;
     uint64_t wave_samples;
     uint32_t resolution;
     double unowned_waves;
     struct wg_samples queue_waves, slots, sdma_slots, doorbells;
-    bool counts_packets; /* its slots' pointers do not wrap */
+    bool counts_packets; /* Its slots' pointers do not wrap. */
 
     struct wg_history history;
 };

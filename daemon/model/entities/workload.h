@@ -1,4 +1,5 @@
-/* A job, pod, container, unit or user. */
+/* A workload is a job, pod, container, unit or user. The model owns workloads and pairs, and a pair
+ * owns its containers. */
 #pragma once
 
 #include "daemon/model/usage.h"
@@ -9,10 +10,10 @@
 /* What is known of a process, or of a pair's processes, on the host. */
 struct wg_host_side {
     enum wg_host_state state;
-    uint32_t rank;     /* or WG_NO_RANK */
-    uint32_t pid;      /* of the process that is in this state; 0 if none has been seen */
-    uint64_t since_ns; /* when the state was first seen */
-    uint64_t seen_ns;  /* and last */
+    uint32_t rank;     /* It may be WG_NO_RANK. */
+    uint32_t pid;      /* This process is in the state; 0 if none has been seen. */
+    uint64_t since_ns; /* The state was first seen then. */
+    uint64_t seen_ns;  /* It was last seen then. */
 };
 
 /* The latest time that the kernel killed one of a pair's processes for memory. */
@@ -44,7 +45,7 @@ struct wg_workload {
     const char *id, *pod_namespace, *pod_name, *job_name, *account, *queue, *array_id, *alias;
     struct wg_allocation *allocation; /* It is NULL if no file has ever named the workload. */
 
-    /* Each process, pair and open allocation has one. The workload goes with the last. */
+    /* Each process, pair and open allocation holds one. Without any, the workload is freed. */
     size_t references;
     bool has_partition_workload;
     char strings[];
@@ -83,9 +84,9 @@ struct wg_partition_workload {
     size_t members;
     struct wg_counter counters[WG_USAGE_COUNT];
     bool incomplete[WG_USAGE_COUNT]; /* A member's value is unknown at this moment. */
-    double longest_eviction_seconds; /* Of the evictions that the present scan has found ended. */
+    double longest_eviction_seconds; /* It covers those that the present scan found ended. */
 
-    size_t ranks; /* Its processes with a compute queue, which `host` sums up. */
+    size_t ranks; /* This counts the processes that `host` sums up. */
     struct wg_host_side host;
     struct wg_oom_kill oom_kill;
 
