@@ -1,6 +1,7 @@
 /* Runs each row's check at each of its places, and follows the findings from round to round. */
 #include "daemon/findings/findings.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/findings/check.h"
@@ -16,6 +17,7 @@ static int compare_places(const struct wg_place *a, const struct wg_place *b)
         return a->gpu && b->gpu ? strcmp(a->gpu->record.pci, b->gpu->record.pci) : a->gpu ? 1 : -1;
 
     /* A row has a partition at all of its places or at none, and likewise a workload. */
+    assert(!a->partition == !b->partition && !a->workload == !b->workload);
     if (a->partition != b->partition)
         return WG_ORDER(a->partition->record.partition, b->partition->record.partition);
     return a->workload != b->workload ? wg_workload_compare(a->workload, b->workload) : 0;

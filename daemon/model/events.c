@@ -1,5 +1,6 @@
 #include "daemon/model/events.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -8,6 +9,7 @@
 
 struct wg_event *wg_event_find(const struct wg_event_log *log, uint64_t number)
 {
+    assert(number <= log->count);
     if (number == 0 || log->count - number >= WG_MOST_EVENTS)
         return NULL;
     return log->events[(number - 1) % WG_MOST_EVENTS];

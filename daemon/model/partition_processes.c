@@ -287,6 +287,7 @@ struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
 void wg_usage_add(struct wg_partition_process *process, enum wg_usage_index used, double amount,
                   uint64_t now_ns)
 {
+    assert(wg_usage_is_counter(used));
     wg_counter_add(&process->counters[used], amount, now_ns);
     wg_counter_add(&process->partition_workload->counters[used], amount, now_ns);
 }

@@ -157,6 +157,7 @@ static void settle_partition_workload(struct wg_model *model, struct wg_partitio
         wg_entity_identify(&container->entity);
     }
 
+    assert(pair->workload->references > 0);
     pair->workload->has_partition_workload = true;
     if (model->config->enabled[WG_COLLECTOR_PROCESS])
         wg_serve(model, WG_ENTITY_PARTITION_WORKLOAD, pair);
@@ -172,6 +173,8 @@ static void settle_workloads(struct wg_model *model)
 {
     WG_EACH(struct wg_workload *, workload, &model->workloads) {
         if (workload->references == 0) {
+            assert(!workload->has_partition_workload);
+            assert(!workload->allocation || !workload->allocation->is_open);
             wg_workload_free(WG_TAKE(workload, &model->workloads));
             continue;
         }

@@ -1,5 +1,6 @@
 #include "daemon/reports/open_report.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/model/workload_copies.h"
@@ -70,6 +71,7 @@ void wg_open_report_follow(struct wg_open_report *report, const struct wg_activi
     struct wg_partition_totals *totals =
         wg_list_get(&report->partitions, pair->partition, compare_partition, sizeof(*totals));
 
+    assert(wg_workload_compare(report->workload, pair->workload) == 0);
     if (totals && !totals->partition)
         wg_totals_begin(totals, pair->partition);
     step.allocated_seconds = follow_allocation(report, pair->workload->allocation, &step);

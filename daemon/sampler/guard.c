@@ -1,5 +1,6 @@
 #include "daemon/sampler/guard.h"
 
+#include <assert.h>
 #include <errno.h>
 
 /* This bit and the blocked file's index replace the number of a call that has been abandoned. */
@@ -188,6 +189,8 @@ uint64_t wg_guard_call(const struct wg_guard *guard)
 
 bool wg_guard_abandon(struct wg_guard *guard, uint64_t call)
 {
+    assert(call != 0 && !(call & ABANDONED));
+
     size_t index = find_blocked(guard->blocked, 0);
     if (index == WG_MOST_BLOCKED_FILES)
         return false;
