@@ -10,6 +10,11 @@ struct account {
     double spilled[WG_VALUE_COUNT]; /* This much went to `other`, so its own series leave it out. */
 };
 
+/* An activity as it is served after some of its growth has gone to `other`. */
+struct reduced_copy {
+    struct wg_activity activity;
+};
+
 /* The sum of the activities beyond the limit on one partition. */
 struct other_sum {
     struct wg_activity activity;
@@ -128,7 +133,7 @@ static void add_to_other(struct other_sum *other, struct account *account)
 
 static void choose_own(struct wg_limits *limits, const struct account *account)
 {
-    struct wg_activity *copy = NULL;
+    struct reduced_copy *copy = NULL;
 
     for (size_t i = 0; i < WG_VALUE_COUNT; i++) {
         if (account->spilled[i] == 0)
@@ -137,11 +142,11 @@ static void choose_own(struct wg_limits *limits, const struct account *account)
             copy = wg_list_insert_new(&limits->copies, limits->copies.count, sizeof(*copy));
             if (!copy)
                 return;
-            *copy = *account->activity;
+            copy->activity = *account->activity;
         }
-        copy->values[i] -= WG_MIN(account->spilled[i], copy->values[i]);
+        copy->activity.values[i] -= WG_MIN(account->spilled[i], copy->activity.values[i]);
     }
-    wg_list_append(&limits->chosen, copy ? copy : (void *)account->activity);
+    wg_list_append(&limits->chosen, copy ? &copy->activity : (void *)account->activity);
 }
 
 static void choose_other(struct wg_limits *limits, struct other_sum *other)
