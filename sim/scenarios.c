@@ -63,6 +63,13 @@ static const struct wg_sim_process on_a_sick_node[] = {
     { JOB(4300, 4244), .work = { { BUSY_QUEUES(4, 0.2) } } },
 };
 
+static const struct wg_sim_process waiting_for_a_rank[] = {
+    { JOB(7100, 5001), .first_rank = 1,
+      .work = { { BUSY_QUEUES(1, 0.05), .stall = A_YEAR_FROM(0) } } },
+    { JOB(7101, 5001), .first_rank = 2, .host = { { WG_SIM_HOST_BLOCKED, A_YEAR_FROM(0) } },
+      .work = { { WG_SIM_COMPUTE, .gpu = 1, .vram_bytes = 512 * WG_SIM_MIB } } },
+};
+
 static const struct wg_sim_process evicted[] = {
     { JOB(4100, 4242), .evicted = { 10000, 15000, 40000 }, .faults_per_second = 100,
       .work = { { BUSY_QUEUES(3, 0.2) } } },
@@ -189,6 +196,9 @@ static const struct named_scenario {
     { "stall", "After 5 s, job 4242's queue stops moving for 400 s on a fully busy GPU",
       NODE(.gpus = { { WG_SIM_MI300X, .busy = 1, .spinning = true }, { MI300X } }),
       WG_SIM_PROCESSES(stalling) },
+    { "hang", "Rank 1 of job 5001 is blocked on storage, and rank 0 waits in a collective",
+      NODE(.gpus = { { WG_SIM_MI300X, .busy = 1, .spinning = true }, { WG_SIM_MI300X } }),
+      WG_SIM_PROCESSES(waiting_for_a_rank) },
     { "eviction", "From 10 s on, job 4242 is evicted for 15 s of every 40",
       NODE(.gpus = { { MI300X } }), WG_SIM_PROCESSES(evicted) },
     { "reset", "At 10 s of each minute a ring times out and the first GPU resets for 8 s",

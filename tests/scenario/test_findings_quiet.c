@@ -25,6 +25,7 @@ static const char *const troubled[] = {
     "oversubscription-gws",
     "oversubscription-xnack",
     "stall",
+    "hang",
     "eviction",
     "reset",
     "sick",
