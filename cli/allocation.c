@@ -31,7 +31,8 @@ static bool set_uid(void *field, const char *value)
 static const struct wg_flag flags[] = {
     TEXT_FLAG("--devices", "LIST", "render nodes or PCI addresses, with commas", devices),
     TEXT_FLAG("--owner", "TEXT", "the job's user", names[WG_JOB_USER]),
-    { "--uid", "NUMBER", "her number", "a number", set_uid, offsetof(struct settings, uid), NULL },
+    { "--uid", "NUMBER", "that user's id", "a number", set_uid, offsetof(struct settings, uid),
+      NULL },
     TEXT_FLAG("--name", "TEXT", "the job's name", names[WG_JOB_NAME]),
     TEXT_FLAG("--account", "TEXT", "its account", names[WG_JOB_ACCOUNT]),
     TEXT_FLAG("--queue", "TEXT", "its queue", names[WG_JOB_QUEUE]),

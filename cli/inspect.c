@@ -26,7 +26,7 @@ static struct settings {
 static const struct wg_flag flags[] = {
     {
         .name = "--sample",
-        .help = "watch for this long, and rank the kernels by their time",
+        .help = "watch this long, and rank the kernels by time",
         WG_TAKES_PERIOD,
         .field = offsetof(struct settings, sample_ns),
     },

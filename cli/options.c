@@ -81,27 +81,31 @@ static const struct wg_flag root_flags[] = {
 static const struct wg_flag collector_flags[] = {
     {
         .name = "--path.allocations",
-        .help = "who was given what (/run/wavegauge/allocations)",
+        .help = "allocation files (/run/wavegauge/allocations)",
         WG_TAKES_DIRECTORY,
         .field = SETTING(service.config.allocations_path),
+        .is_advanced = true,
     },
     {
         .name = "--collector.disable-defaults",
         .help = "run only the collectors that are named",
         .set = wg_flag_set_switch,
         .field = SETTING(no_default_collectors),
+        .is_advanced = true,
     },
     {
         .name = "--collector.process.limit",
-        .help = "most process-partition pairs with series (64)",
+        .help = "most process-partition pairs to export (64)",
         WG_TAKES_COUNT,
         .field = SETTING(service.config.process_limit),
+        .is_advanced = true,
     },
     {
         .name = "--collector.workload.limit",
-        .help = "the same for workloads (128)",
+        .help = "most workload-partition pairs to export (128)",
         WG_TAKES_COUNT,
         .field = SETTING(service.config.workload_limit),
+        .is_advanced = true,
     },
     {
         .name = "--expect-gpus",
@@ -122,24 +126,28 @@ static const struct wg_flag collector_flags[] = {
         .help = "period for waves in flight (100ms)",
         WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_WAVES]),
+        .is_advanced = true,
     },
     {
         .name = "--sample.queues",
         .help = "period for processes and queues (1s)",
         WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_QUEUES]),
+        .is_advanced = true,
     },
     {
         .name = "--sample.sensors",
         .help = "period for sensors and memory (2s)",
         WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_SENSORS]),
+        .is_advanced = true,
     },
     {
         .name = "--sample.slow",
         .help = "period for what seldom changes (30s)",
         WG_TAKES_PERIOD,
         .field = SETTING(service.config.period_ns[WG_PERIOD_SLOW]),
+        .is_advanced = true,
     },
     {
         .name = "--sample.budget",
@@ -148,6 +156,7 @@ static const struct wg_flag collector_flags[] = {
         .expected = "a percentage above 0 and up to 100, such as 2% or 0.5%",
         .set = set_budget,
         .field = SETTING(service.config.budget),
+        .is_advanced = true,
     },
 #define CHOICE(flag, setter, id)                                                                   \
     { .name = (flag), .set = (setter), .field = SETTING(collectors[id]) },
@@ -245,6 +254,8 @@ void wg_options_print_help(const struct wg_options *options)
 
     choose_tables(&parser, options->command);
     wg_command_line_print_help(&options->line, parser.tables);
+    if (!options->line.long_help)
+        return;
 
     if (options->command->reach >= WG_RUNS_COLLECTORS) {
         puts("\nCollectors, for --collector.NAME and --no-collector.NAME:");

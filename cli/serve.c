@@ -101,7 +101,7 @@ const struct wg_flag wg_serve_flags[] = {
     {
         .name = "--path.state",
         .value = "DIR",
-        .help = "keep the boards' history and the job reports here",
+        .help = "keep GPU history and job reports here",
         .expected = "a directory",
         .set = set_state_path,
         .field = SETTING(state_path),

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for wavegauge. Every name comes from --help, so that the two cannot disagree.
+# Completion for wavegauge. Every name comes from --help-long, so the two cannot disagree.
 
 # Usage: _wavegauge_names HELP HEADING
 _wavegauge_names() {
@@ -17,7 +17,7 @@ _wavegauge() {
         flag=${COMP_WORDS[COMP_CWORD - 2]}
     fi
 
-    help=$("$1" --help 2>/dev/null) || return
+    help=$("$1" --help-long 2>/dev/null) || return
     commands=$(_wavegauge_names "$help" Commands)
     for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         # The rest of the line is the command that `run` starts.
@@ -28,7 +28,7 @@ _wavegauge() {
         fi
         if [[ -z $command && $'\n'$commands$'\n' == *$'\n'"$each"$'\n'* ]]; then
             command=$each
-            help=$("$1" "$command" --help 2>/dev/null) || return
+            help=$("$1" "$command" --help-long 2>/dev/null) || return
         fi
     done
 

@@ -75,7 +75,7 @@ static const struct wg_flag flags[] = {
     {
         .name = "--drain-reason",
         .value = "TEXT",
-        .help = "the line that drained this node, if any; demand evidence that it is over",
+        .help = "why it was drained; OK then needs those GPUs",
         .expected = "a text",
         .set = set_drain_reason,
         .field = offsetof(struct settings, drain_reason),

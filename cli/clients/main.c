@@ -15,7 +15,7 @@ static const struct wg_flag daemon_flags[] = {
     {
         .name = "--url",
         .value = "URL",
-        .help = "the daemon (its local socket, else port " WG_CLIENT_DEFAULT_PORT ")",
+        .help = "the daemon (its socket, else port " WG_CLIENT_DEFAULT_PORT ")",
         .expected = "http://HOST:PORT, https://HOST:PORT, HOST or unix:PATH",
         .set = wg_flag_set_text,
         .field = offsetof(struct wg_client_options, url),
@@ -62,7 +62,8 @@ int main(int argc, char **argv)
         return wg_command_line_refuse(usage, &problem);
     if (line.help) {
         wg_command_line_print_help(&line, tables);
-        wg_demo_print_scenarios();
+        if (line.long_help)
+            wg_demo_print_scenarios();
         return wg_finish_output();
     }
     if (line.version)

@@ -6,7 +6,7 @@
 #include "wavegauge/span.h"
 #include "wavegauge/text.h"
 
-#define NAME_COLUMN 16
+#define NAME_COLUMN 21
 #define FLAG_COLUMN 33
 
 const struct wg_usage wg_usages[] = {
@@ -52,18 +52,26 @@ static const struct wg_flag common_flags[] = {
         .expected = "error, warn, info or debug",
         .set = set_log_level,
         .field = offsetof(struct wg_command_line, log_level),
+        .is_advanced = true,
     },
     {
         .name = "--version",
         .help = "print the version",
         .set = wg_flag_set_switch,
         .field = offsetof(struct wg_command_line, version),
+        .is_advanced = true,
     },
     {
         .name = "--help",
-        .help = "print this help",
+        .help = "print the usual options",
         .set = wg_flag_set_switch,
         .field = offsetof(struct wg_command_line, help),
+    },
+    {
+        .name = "--help-long",
+        .help = "print all options and their choices",
+        .set = wg_flag_set_switch,
+        .field = offsetof(struct wg_command_line, long_help),
     },
     { 0 },
 };
@@ -204,7 +212,11 @@ int wg_command_line_read(int argc, char *const *argv, const struct wg_usage *usa
         .problem = ret_problem,
     };
 
-    if (take_words(&reader, argc, argv) < 0 || check_complete(&reader) < 0)
+    if (take_words(&reader, argc, argv) < 0)
+        return -EINVAL;
+
+    reader.line.help |= reader.line.long_help;
+    if (check_complete(&reader) < 0)
         return -EINVAL;
 
     *ret = reader.line;
@@ -229,12 +241,12 @@ void wg_help_print_name(const char *name, const char *summary)
     print_row(NAME_COLUMN, name, NULL, NULL, summary);
 }
 
-static void print_flags(const struct wg_flag *flags)
+static void print_flags(const struct wg_flag *flags, bool with_advanced)
 {
     for (const struct wg_flag *flag = flags; flag->name; flag++) {
         char optional[FLAG_COLUMN];
 
-        if (!flag->help)
+        if (!flag->help || (flag->is_advanced && !with_advanced))
             continue;
         if (flag->implied && wg_text_format(optional, sizeof(optional), "=%s]", flag->value))
             print_row(FLAG_COLUMN, flag->name, "[", optional, flag->help);
@@ -254,18 +266,22 @@ void wg_command_line_print_help(const struct wg_command_line *line,
                usage->summary);
     } else {
         puts("Usage: wavegauge [COMMAND] [OPTIONS]\n\n"
-             "GPU scheduler telemetry for Prometheus.\n\n"
-             "Commands, each with a --help of its own:");
+             "Shows whether AMD GPUs work, hang or fail, and whose jobs they run.\n\n"
+             "Commands:");
         for (const struct wg_usage *each = wg_usages; each->name; each++)
             print_row(NAME_COLUMN, each->name, " ", each->argument, each->summary);
+        if (!line->long_help) {
+            puts("\nFor options, run 'wavegauge COMMAND --help', or --help-long for all of them.");
+            return;
+        }
         printf("\nOptions of %s:\n", usage->name);
     }
 
     for (const struct wg_flag_table *table = tables; table->flags; table++) {
         if (table->treatment == WG_FLAGS_LISTED)
-            print_flags(table->flags);
+            print_flags(table->flags, line->long_help);
     }
-    print_flags(common_flags);
+    print_flags(common_flags, line->long_help);
 }
 
 int wg_command_line_refuse(const struct wg_usage *usage, const struct wg_problem *problem)

@@ -36,7 +36,8 @@ struct wg_command_line {
     bool names_command; /* false if no command was given */
     const char *argument;
     char *const *words; /* the argument and all after it, if it is the rest of the line */
-    bool help;
+    bool help;          /* --help or --help-long */
+    bool long_help;
     bool version;
     enum wg_log_level log_level;
 };
@@ -56,7 +57,8 @@ int wg_command_line_read(int argc, char *const *argv, const struct wg_usage *usa
                          const struct wg_flag_table *tables, struct wg_command_line *ret,
                          struct wg_problem *ret_problem);
 
-/* Prints the usage and the listed flags. Without a command, it lists the commands too. */
+/* Prints the usage of the command, or without one the list of commands. The short form fits a
+ * screen of 80 by 24. The long form has every listed flag. */
 void wg_command_line_print_help(const struct wg_command_line *line,
                                 const struct wg_flag_table *tables);
 

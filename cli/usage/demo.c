@@ -40,7 +40,7 @@ const struct wg_flag wg_demo_flags[] = {
         .name = "--demo.scenario",
         .value = "NAME",
         .help = "which simulated node; implies --demo",
-        .expected = "one of the scenarios that --help lists",
+        .expected = "one of the scenarios that --help-long lists",
         .set = set_scenario,
     },
     { 0 },

@@ -12,6 +12,7 @@ struct wg_flag {
     bool (*set)(void *field, const char *value);
     size_t field;        /* an offset into the table's settings */
     const char *implied; /* unless NULL, the value when none is joined to the flag by "=" */
+    bool is_advanced;    /* only --help-long lists it */
 };
 
 /* Each of these fills in what a row's value is called, what is expected of it, and how it is set.

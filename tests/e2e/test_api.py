@@ -16,7 +16,8 @@ SCHEMAS = SPEC["components"]["schemas"]
 FIXED_PATHS = [path for path in SPEC["paths"] if "{" not in path]
 FILTERED_PATHS = [path for path in FIXED_PATHS if "parameters" in SPEC["paths"][path]["get"]]
 MANUAL = (SOURCE_DIR / "docs/api.md").read_text()
-SCENARIOS = re.findall(r"(?m)^  (\S+)", run_wavegauge("--help").stdout.partition("\nScenarios")[2])
+SCENARIOS = re.findall(r"(?m)^  (\S+)",
+                       run_wavegauge("--help-long").stdout.partition("\nScenarios")[2])
 
 
 def events_of(daemon, *sources):

@@ -12,8 +12,8 @@ FLAG = r"(?<![\w-])--[a-z][\w.-]*\w"
 
 
 def listed(heading, *command):
-    """The names below one heading of --help."""
-    text = run_wavegauge(*command, "--help").stdout
+    """The names below one heading of --help-long."""
+    text = run_wavegauge(*command, "--help-long").stdout
     section = re.search(rf"^{heading}.*\n((?:.+\n)+)", text, re.M)
     return re.findall(r"^  ([^\s=[]+)", section[1], re.M)
 
@@ -28,6 +28,13 @@ def test_a_command_lists_only_its_own_flags_and_opens_nothing_for_that():
     assert "--format" in listed("Options", "dump", "--path.rootfs=/nonexistent")
     assert "--format" not in listed("Options", "doctor") + listed("Options")
     assert "--web.listen-address" in set(listed("Options")) - set(listed("Options", "dump"))
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in listed("Commands"))], ids=" ".join)
+def test_the_help_fits_a_screen_above_the_prompt_and_leads_to_the_rest(command):
+    text = run_wavegauge(*command, "--help").stdout
+    assert [line for line in text.splitlines() if len(line) > 80] == []
+    assert len(text.splitlines()) < 24 and "--help-long" in text
 
 
 def test_a_missing_root_exits_1_naming_it(tmp_path):

@@ -26,7 +26,7 @@ static bool set_days(void *field, const char *value)
 }
 
 static const struct wg_flag flags[] = {
-    WG_PROMQL_FLAGS("ask it about all of the job's nodes, in place of the daemon"),
+    WG_PROMQL_FLAGS("ask this server about all of the job's nodes"),
     {
         .name = "--prometheus.days",
         .value = "N",

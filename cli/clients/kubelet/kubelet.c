@@ -33,14 +33,14 @@ static const struct wg_flag flags[] = {
     },
     {
         .name = "--path.allocations",
-        .help = "where to write (" ALLOCATIONS " there)",
+        .help = "where to write (/" ALLOCATIONS ")",
         WG_TAKES_DIRECTORY,
         .field = offsetof(struct wg_bridge, directory),
     },
     {
         .name = "--kubelet-socket",
         .value = "SOCKET",
-        .help = "PodResources (" KUBELET_SOCKET " there)",
+        .help = "the kubelet's PodResources socket",
         .expected = "a path",
         .set = wg_flag_set_text,
         .field = offsetof(struct wg_bridge, kubelet_socket),
@@ -54,7 +54,7 @@ static const struct wg_flag flags[] = {
     {
         .name = "--health-socket",
         .value = "SOCKET",
-        .help = "let AMD's device plugin take sick GPUs out of service (off)",
+        .help = "report sick GPUs to AMD's device plugin (off)",
         .expected = "a path",
         .set = wg_flag_set_text,
         .field = offsetof(struct wg_bridge, health_socket),

@@ -26,7 +26,7 @@ struct wg_promql {
 #define WG_PROMQL_FLAGS(url_help)                                                                  \
     { "--prometheus", "URL", url_help, "http://HOST:PORT or https://HOST:PORT", wg_promql_set_url, \
       offsetof(struct wg_promql_options, url) },                                                   \
-    { "--prometheus.match", "MATCHERS", "only series with these labels, such as cluster=\"a\"",    \
+    { "--prometheus.match", "MATCHERS", "only these labels, such as cluster=\"a\"",    \
       "label matchers", wg_flag_set_text, offsetof(struct wg_promql_options, matchers) },          \
     { "--prometheus.timeout", "DURATION", "for each query (1m)", WG_A_PERIOD, wg_flag_set_period,  \
       offsetof(struct wg_promql_options, timeout_ns) },                                            \
