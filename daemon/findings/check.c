@@ -159,7 +159,7 @@ void wg_rank_workloads(struct wg_check *check,
     bool are_new = partition && check->workloads->count == 0;
     WG_EACH(const struct wg_partition_workload *, pair, &ranked) {
         if (are_new)
-            wg_list_append(check->workloads, pair->workload);
+            wg_list_append(check->workloads, (void *)pair->workload);
         else
             wg_name_in_finding(check, pair->workload);
     }
