@@ -188,9 +188,12 @@ void wg_limits_apply(struct wg_limits *limits, const struct wg_model *model,
 {
     if (limits->other.entity.id == 0) {
         limits->accounts_by_id.item_size = sizeof(struct account);
-        limits->other = (struct wg_workload){
-            .info = 1, .job_info = NAN, .kind = WG_WORKLOAD_OTHER, .id = "", .uid = WG_NO_UID
-        };
+        limits->other = (struct wg_workload){ .info = 1,
+                                              .job_info = NAN,
+                                              .alias_info = NAN,
+                                              .kind = WG_WORKLOAD_OTHER,
+                                              .id = "",
+                                              .uid = WG_NO_UID };
         wg_entity_identify(&limits->other.entity);
     }
 

@@ -1,4 +1,6 @@
 /* From a simulated node's processes to the served workloads, clients and events. */
+#include <fnmatch.h>
+
 #include "tests/support/findings.h"
 
 #include "sim/scenarios.h"
@@ -87,6 +89,11 @@ static void test_pairs_beyond_the_limits_count_and_displace_nobody(void **state)
     wg_assert_value(rig, 3, "workload_processes workload_kind=other");
     assert_true(wg_scrape_sum(scrape, "workload_queues type=compute") == 6);
     wg_assert_value(rig, 6, "queues type=compute");
+
+    for (const struct wg_series *each = scrape->series; each < scrape->series + scrape->count;
+         each++)
+        if (fnmatch("*_info", each->name, 0) == 0 && each->value != 1)
+            fail_msg("%s is %g", wg_series_describe(each), each->value);
 }
 
 static void test_memory_counts_once_and_engine_time_is_the_clients(void **state)
