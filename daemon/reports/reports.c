@@ -95,11 +95,13 @@ static void note_findings(const struct wg_reports *reports, const struct wg_list
     }
 }
 
-/* Only the end of an allocation is final. Otherwise a further step of the job may follow. */
-static bool is_over(const struct wg_open_report *open, const struct wg_model *model)
+/* Only the end of an allocation is final, and only if no process can have been missed. Otherwise a
+ * further step of the job may follow. */
+static bool is_over(const struct wg_open_report *open, const struct wg_model *model, bool can_see)
 {
     return !open->present && open->workload->kind != WG_WORKLOAD_RUN &&
-           (open->has_allocation || model->now_ns > open->present_ns + model->retention_ns);
+           ((open->has_allocation && can_see) ||
+            model->now_ns > open->present_ns + model->retention_ns);
 }
 
 static void log_and_store(struct wg_reports *reports, const struct wg_open_report *open)
@@ -128,15 +130,14 @@ static void log_and_store(struct wg_reports *reports, const struct wg_open_repor
         wg_store_add_report(reports->store, stored);
 }
 
-static void close_reports(struct wg_reports *reports, bool all)
+static void close_ended(struct wg_reports *reports, bool can_see)
 {
     WG_EACH(struct wg_open_report *, open, &reports->open) {
-        if (!all && !is_over(open, reports->model))
+        if (!is_over(open, reports->model, can_see))
             continue;
 
-        /* A report that is cut short gets an end, or it would seem to run for ever. */
-        open->missed |= open->present;
-        open->present = false;
+        /* A workload that cannot be seen need not have ended. */
+        open->missed |= !can_see;
         log_and_store(reports, open);
         wg_open_report_free(WG_TAKE(open, &reports->open));
     }
@@ -158,10 +159,7 @@ void wg_reports_update(struct wg_reports *reports, const struct wg_activities *a
                       can_see && reports->could_see &&
                           model->now_ns - reports->last_poll_ns <= LONGEST_STEP_NS);
     note_findings(reports, &findings->raised);
-
-    /* A workload that cannot be seen need not have ended. */
-    if (can_see)
-        close_reports(reports, false);
+    close_ended(reports, can_see);
     reports->could_see = can_see;
     reports->last_poll_ns = model->now_ns;
     reports->pairs_seen = model->partition_workloads_made;
@@ -169,5 +167,11 @@ void wg_reports_update(struct wg_reports *reports, const struct wg_activities *a
 
 void wg_reports_close_all(struct wg_reports *reports)
 {
-    close_reports(reports, true);
+    /* A report that is cut short gets an end, or it would seem to run for ever. */
+    WG_EACH(struct wg_open_report *, open, &reports->open) {
+        open->missed |= open->present;
+        open->present = false;
+        log_and_store(reports, open);
+    }
+    wg_list_free(&reports->open, wg_open_report_free);
 }

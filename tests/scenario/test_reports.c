@@ -303,6 +303,37 @@ static void test_a_part_that_was_missed_makes_it_incomplete(void **state)
     }
 }
 
+static void test_reports_do_not_pile_up_while_the_processes_cannot_be_seen(void **state)
+{
+    static const struct wg_sim_process jobs[] = {
+        { JOB(100, 6), .life = { 5000, 5000 }, .work = { { BUSY(2, 0.1) } } },
+        { JOB(200, 8), .life = { 5000 }, .work = { { BUSY(2, 0.1) } } },
+    };
+    static const struct wg_sim_allocation files[] = {
+        { WG_SIM_SLURM_FILE(7, "devices"
+                            : ["0000:05:00.0"]),
+          .life = { 20000, 10000 } },
+    };
+    struct wg_rig *rig = new_rig(&(struct wg_sim_scenario){
+        .gpus = { { WG_SIM_MI210 } }, WG_SIM_PROCESSES(jobs), WG_SIM_ALLOCATIONS(files) });
+
+    (void)state;
+    wg_rig_run_until(rig, 15000);
+    hide_processes(rig);
+    wg_rig_run_until(rig, 300000);
+    assert_int_equal(wg_rig_poll(rig)->reports->open.count, 3);
+
+    wg_rig_run_until(rig, 340000);
+    assert_int_equal(wg_rig_poll(rig)->reports->open.count, 1);
+    for (char id[] = "6"; id[0] <= '8'; id[0]++) {
+        json_auto_t *report = report_of(rig, id);
+
+        assert_false(is_complete(report));
+        assert_int_equal(isnan(number(report, "end_timestamp_seconds")) != 0, id[0] == '8');
+    }
+    wg_rig_free(rig);
+}
+
 static void test_steps_make_one_report_that_is_logged_once_with_fields(void **state)
 {
     static const struct wg_sim_process jobs[] = {
@@ -462,6 +493,7 @@ int main(void)
         cmocka_unit_test(test_the_advice_follows_the_cause),
         cmocka_unit_test(test_energy_goes_only_to_a_job_that_had_the_meter_alone),
         cmocka_unit_test(test_a_part_that_was_missed_makes_it_incomplete),
+        cmocka_unit_test(test_reports_do_not_pile_up_while_the_processes_cannot_be_seen),
         cmocka_unit_test(test_steps_make_one_report_that_is_logged_once_with_fields),
         cmocka_unit_test(test_the_last_thousand_are_kept_beyond_the_series_limits),
         cmocka_unit_test(test_a_flood_of_wide_jobs_leaves_a_bounded_model_and_every_report),
