@@ -6,6 +6,10 @@
 #define MOST_INCIDENTS 200
 #define MOST_LOGS_OF_A_FINDING 8
 
+/* A finding that still holds would be recorded again at once, so the newest incidents always stay.
+ * A GPU cannot have this many warnings at a time. */
+#define PROTECTED_INCIDENTS 32
+
 /* Incidents of several boards that begin this close together have one cause. */
 #define TOGETHER_SECONDS 60
 
@@ -118,7 +122,7 @@ static void make_room(json_t *incidents, const char *finding)
 
         if (wg_json_is(incident, "finding", finding) && ++logs >= MOST_LOGS_OF_A_FINDING)
             json_array_clear(json_object_get(incident, "log"));
-        if (!wg_json_is(incident, "level", "critical"))
+        if (!wg_json_is(incident, "level", "critical") && i < MOST_INCIDENTS - PROTECTED_INCIDENTS)
             oldest_warning = i;
     }
     if (json_array_size(incidents) >= MOST_INCIDENTS)

@@ -173,6 +173,23 @@ static void test_the_limits_never_cost_a_fault_or_a_board_that_is_there(void **s
     assert_ptr_equal(wg_boards_at(&boards, "1"), board);
 }
 
+/* The recorder adds again whatever holds and is missing, and each addition is a write to disk. */
+static void test_a_list_full_of_faults_keeps_the_warnings_that_hold_now(void **state)
+{
+    static const char *const warnings[] = { WG_RESET_FINDING, "throttled", "ecc_storm" };
+    struct wg_stored_board *board = identify("a", "1", "S", NULL);
+
+    (void)state;
+    for (int i = 0; i < 200; i++)
+        add(board, "a", "overheated", i, WG_BLAME_IF_ALONE);
+    for (size_t i = 0; i < WG_ARRAY_LEN(warnings); i++)
+        add(board, "a", warnings[i], 200, WG_BLAME_NONE);
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(warnings); i++)
+        assert_non_null(wg_incident_latest(board, warnings[i], "a"));
+    assert_int_equal(json_array_size(json_object_get(board->json, "incidents")), 200);
+}
+
 #define TEST(test) cmocka_unit_test_teardown(test, tear_down)
 
 int main(void)
@@ -183,6 +200,7 @@ int main(void)
         TEST(test_what_strikes_several_boards_at_once_is_none_of_theirs),
         TEST(test_resets_count_unless_a_job_or_another_gpu_explains_them),
         TEST(test_the_limits_never_cost_a_fault_or_a_board_that_is_there),
+        TEST(test_a_list_full_of_faults_keeps_the_warnings_that_hold_now),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
