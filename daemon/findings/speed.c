@@ -123,7 +123,7 @@ enum wg_answer wg_check_pcie_degraded(struct wg_check *check)
         return wg_raise(check, "is busy on %.0f of %.0f PCIe lanes", lanes, full_lanes);
     if (is_link_slow(check, rate))
         return wg_raise(check, "is busy on a PCIe link of only %g GT/s", rate / 1e9);
-    return WG_NO;
+    return wg_no_unless_absent(lanes + rate);
 }
 
 enum wg_answer wg_check_pcie_replays(struct wg_check *check)

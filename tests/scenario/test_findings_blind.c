@@ -280,6 +280,31 @@ static void test_damage_outlasts_a_collector_that_fails(void **state)
     wg_rig_free(rig);
 }
 
+/* The load has a file of its own, so the GPU is still seen to be busy. */
+static void test_a_degraded_link_is_not_said_to_end_when_it_cannot_be_read(void **state)
+{
+    static const enum wg_sim_ailment ailments[] = { WG_SIM_NARROW_PCIE, WG_SIM_SLOW_PCIE };
+
+    (void)state;
+    for (size_t i = 0; i < WG_ARRAY_LEN(ailments); i++) {
+        const struct wg_sim_scenario ailing = {
+            .gpus = { { WG_SIM_NAVI21, .busy = 1, .ailment = ailments[i],
+                        .ailing = { 10000, 3600000 } } },
+        };
+        struct wg_config config = quick_config();
+        struct wg_rig *rig = wg_rig_new(&ailing, &config);
+
+        wg_rig_scrape_at(rig, 80000);
+        wg_assert_value(rig, 1, "finding finding=pcie_degraded");
+        wg_faults_add(rig->faults, (struct wg_fault){ DEVICE "@(gpu_metrics|current_link_*)",
+                                                      WG_FAULT_READ_ERROR, EIO });
+        wg_rig_run_until(rig, 100000);
+        assert_int_equal(wg_rig_logged(rig, "pcie_degraded has ended"), 0);
+        assert_int_equal(wg_rig_logged(rig, "pcie_degraded can no longer be told"), 1);
+        wg_rig_free(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -290,6 +315,7 @@ int main(void)
         cmocka_unit_test(test_nothing_is_claimed_before_the_first_reading),
         cmocka_unit_test(test_with_the_sampler_stopped_only_lasting_damage_is_claimed),
         cmocka_unit_test(test_damage_outlasts_a_collector_that_fails),
+        cmocka_unit_test(test_a_degraded_link_is_not_said_to_end_when_it_cannot_be_read),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
