@@ -1,5 +1,8 @@
 /* Prints docs/metrics.md from the metric table. */
+#include <assert.h>
+#include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "daemon/export/metrics.h"
 
@@ -9,45 +12,29 @@ static const char introduction[] =
     "<!-- Made from the metric table by the build target update-docs. Do not edit. -->\n"
     "\n"
     "Names, labels and their meaning do not change between releases. Values are in base units.\n"
+    "A name that ends in `_total` is a counter, and the others are gauges.\n"
     "\n"
-    "- A value that could not be read is absent, and `wavegauge_collector_status` says why. Gauges "
-    "also go\n"
-    "  when their collector is overdue: silent for two periods and two seconds.\n"
-    "- A counter appears as soon as its source is known, and never falls. It stays while its GPU "
-    "sleeps or\n"
-    "  resets, and is absent while its source fails or is overdue. The counters of a process "
-    "include what it\n"
-    "  did before wavegauge first saw it, except for waves. Those of a workload or a partition "
-    "leave out what\n"
-    "  was done before wavegauge started: see [billing](workloads.md#billing).\n"
-    "- A process is seen from the next scan on, so one that lives less than a second may never "
-    "be.\n"
-    "- A process is listed on a partition where it has a queue or memory. A workload's gauges are "
-    "the sum\n"
-    "  over its processes, but the maximum for `evicted` and `no_progress_seconds`. Its counters "
-    "outlast\n"
-    "  its last process by five minutes. [Workloads](workloads.md) has the kinds and the series "
-    "limits.\n"
-    "- What comes from a slot's owner (backlog, packets, progress, waves read from registers) is "
-    "served\n"
-    "  once the next scan of the processes has confirmed that owner, so it is up to two seconds "
-    "old.\n"
-    "- A collector that is unsupported has only its status. `dump` leaves out the `process_` "
-    "metrics that\n"
-    "  have no prefix.\n"
+    "- A value that could not be read is absent, and `wavegauge_collector_status` says why.\n"
+    "  It is also absent while its collector is overdue: silent for two periods plus two seconds.\n"
+    "- A counter never falls, and stays while its GPU sleeps or resets.\n"
+    "  [Billing](workloads.md#billing) says when counting starts.\n"
+    "- A process that lives less than a second may be missed. Backlog, packets, progress and "
+    "waves\n"
+    "  from registers can be two seconds old.\n"
+    "- `dump` leaves out the names that do not start with `wavegauge_`.\n"
     "\n"
     "| Label | Values |\n"
     "| --- | --- |\n"
     "| `gpu` | The PCI address, such as `0000:05:00.0`. Host-wide collectors have none. |\n"
-    "| `gpu_partition` | From `0`, which is also a GPU that is not partitioned. |\n"
+    "| `gpu_partition` | Counts from `0`. An unpartitioned GPU has only `0`. |\n"
     "| `vendor` | `amd`, `intel` |\n"
-    "| `card`, `render_node` | The name of the device node: `card0`, `accel0`, `renderD128`. |\n"
+    "| `card`, `render_node` | The device node: `card0`, `accel0`, `renderD128` |\n"
     "| `index`, `gpu_id` | The GPU's place in KFD's order, and KFD's id of the partition. Both can "
     "change. |\n"
     "| `scheduler` | `hws`, `hws_no_oversubscription`, `no_hws`, `mes` |\n"
-    "| `isolated` | `true` if the driver runs one process at a time there, else `false`. |\n"
-    "| `pasid` | Decimal. |\n"
-    "| `user` | The name, or the uid until a name is known. |\n"
+    "| `isolated` | `true` if the driver runs one process at a time, else `false` |\n"
+    "| `pasid` | Decimal |\n"
+    "| `user` | The name, or the uid until a name is known |\n"
     "| `wait` | `ib_offload`, `atomic_offload`, `wrm_offload`, `gws`, `que_sleep`, `sch_wave`, "
     "`sem_rearm`, `deq_retry` |\n"
     "| `state` of PTL | `enabled`, `disabled`, `permanently_disabled` |\n"
@@ -56,49 +43,128 @@ static const char introduction[] =
     "| `status` | `ok`, `idle`, `asleep`, `unsupported`, `denied`, `unsafe`, `error`, `stuck`: see "
     "[troubleshooting](troubleshooting.md). |\n"
     "\n"
-    "A descriptive label whose value is unknown is left out. [Support](support.md#labels) lists "
-    "the\n"
-    "labels of the device readings.\n";
+    "A label whose value is unknown is left out. See also the labels of\n"
+    "[device readings](support.md#labels) and [workloads](workloads.md#kinds).\n";
 
-static void print_labels(const struct wg_metric *metric)
+/* Prints the name, and in braces the labels after the first `skipped`. */
+static void print_name(const struct wg_metric *metric, size_t skipped)
 {
     const struct wg_label_set *set = &wg_label_sets[metric->entity];
-    const char *separator = " ";
+    size_t count = 0;
 
-    for (size_t i = 0; i < set->identifying + metric->extra_labels; i++, separator = ", ")
-        printf("%s`%s`", separator, set->names[wg_metric_label_index(metric, i)]);
-    for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++, separator = ", ")
-        printf("%s`%s`", separator, metric->labels[i]);
+    /* The introduction promises this, so the page has no column for the type. */
+    assert(metric->counter == (fnmatch("*_total", metric->name, 0) == 0));
+
+    printf("`%s", metric->name);
+    for (size_t i = skipped; i < set->identifying + metric->extra_labels; i++)
+        printf("%s%s", count++ ? ", " : "{", set->names[wg_metric_label_index(metric, i)]);
+    for (size_t i = 0; i < WG_MAX_READING_LABELS && metric->labels[i]; i++)
+        printf("%s%s", count++ ? ", " : "{", metric->labels[i]);
+    printf("%s`", count ? "}" : "");
 }
 
-static void print_row(const struct wg_metric *metric)
+static void print_values(const struct wg_metric *metric)
 {
-    printf("| `%s` | %s |", metric->name, metric->counter ? "counter" : "gauge");
-    print_labels(metric);
+    printf(" `%s` is `%s`", metric->labels[0], metric->values[0]);
+    for (size_t i = 1; metric->values[i]; i++)
+        printf("%s `%s`", metric->values[i + 1] ? "," : " or", metric->values[i]);
+    printf(".");
+}
+
+static void print_row(const struct wg_metric *metric, const struct wg_metric *above, size_t skipped)
+{
+    if (!above)
+        printf("\n| Name | Meaning |\n| --- | --- |\n");
+    printf("| ");
+    print_name(metric, skipped);
     printf(" | %s", metric->help);
 
     if (metric->shape == WG_SHAPE_STATE)
         printf(" One series is 1, the others 0.");
-    for (size_t i = 0; metric->values && metric->values[i]; i++) {
-        if (i == 0)
-            printf(" `%s` is", metric->labels[0]);
-        printf("%s `%s`%s",
-               i > 0 && !metric->values[i + 1] ? " or"
-               : i > 0                         ? ","
-                                               : "",
-               metric->values[i], metric->values[i + 1] ? "" : ".");
-    }
+    if (metric->values && above && above->values == metric->values)
+        printf(" `%s` is as above.", metric->labels[0]);
+    else if (metric->values)
+        print_values(metric);
     printf(" |\n");
+}
+
+/* Returns whether the metric is a workload's total of a metric of its processes. */
+static bool is_total(const struct wg_metric *metric)
+{
+    static const char *const totals[] = {
+#define USAGE(id, rule, shape, name, process_help, workload_help) "wavegauge_workload_" name,
+#define INTERNAL(id, rule)
+#include "daemon/model/usage.def"
+    };
+
+    for (size_t i = 0; i < WG_ARRAY_LEN(totals); i++)
+        if (strcmp(metric->name, totals[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Returns the labels that more than half of the group's metrics start with, or NULL. */
+static const struct wg_label_set *find_usual_labels(const struct wg_metric_group *group)
+{
+    size_t counts[WG_ENTITY_KIND_COUNT] = { 0 };
+
+    for (size_t i = 0; i < group->count; i++)
+        if (2 * ++counts[group->rows[i].entity] > group->count)
+            return &wg_label_sets[group->rows[i].entity];
+    return NULL;
+}
+
+/* Prints the metrics that have the usual labels, without those labels, or else the others. */
+static void print_table(const struct wg_metric_group *group, const struct wg_label_set *usual,
+                        bool of_usual)
+{
+    const struct wg_metric *above = NULL;
+
+    for (const struct wg_metric *row = group->rows; row < group->rows + group->count; row++) {
+        if ((&wg_label_sets[row->entity] == usual) == of_usual && !is_total(row)) {
+            print_row(row, above, of_usual ? usual->identifying : 0);
+            above = row;
+        }
+    }
+}
+
+static void print_totals(const struct wg_metric_group *group)
+{
+    size_t count = 0;
+
+    for (const struct wg_metric *row = group->rows; row < group->rows + group->count; row++) {
+        if (!is_total(row))
+            continue;
+        printf("%s", count++ ? ",\n"
+                             : "\nThese have those labels too. Each adds up the like-named "
+                               "[metric of its processes](#processes),\nbut `evicted` and "
+                               "`no_progress_seconds` take the maximum:\n");
+        print_name(row, wg_label_sets[row->entity].identifying);
+    }
+    printf("%s", count ? ".\n" : "");
+}
+
+static void print_group(const struct wg_metric_group *group)
+{
+    const struct wg_label_set *usual = find_usual_labels(group);
+
+    printf("\n## %s\n", group->title);
+    print_table(group, usual, false);
+    if (!usual)
+        return;
+
+    printf("\nEach of the following also has");
+    for (size_t i = 0; i < usual->identifying; i++)
+        printf("%s `%s`", i == 0 ? "" : i + 1 < usual->identifying ? "," : " and", usual->names[i]);
+    printf(".\n");
+    print_table(group, usual, true);
+    print_totals(group);
 }
 
 int main(void)
 {
     printf("%s", introduction);
-    for (const struct wg_metric_group *group = wg_metric_groups; group->title; group++) {
-        printf("\n## %s\n\n| Name | Type | Labels | Meaning |\n| --- | --- | --- | --- |\n",
-               group->title);
-        for (size_t i = 0; i < group->count; i++)
-            print_row(&group->rows[i]);
-    }
+    for (const struct wg_metric_group *group = wg_metric_groups; group->title; group++)
+        print_group(group);
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
