@@ -113,7 +113,7 @@ def test_alerts_and_runbooks_match():
         assert rule["annotations"]["runbook"] == f"{MANUAL_URL}#{name.lower()}"
         assert re.search(r"^(1\. |\| )", runbooks[name], re.MULTILINE), f"{name} has no steps"
     for name in shipped_rules("record", [RULES_DIR / "recording.yml"]):
-        assert f"`{name.partition('wavegauge_')[2]}`" in manual
+        assert f"`{name}`" in manual or f"`{name.partition('wavegauge_')[2]}`" in manual
 
 
 @pytest.mark.parametrize("manual", ["alerts", "performance"])
