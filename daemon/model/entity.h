@@ -10,7 +10,7 @@ enum wg_entity_kind {
     WG_ENTITY_GPU,
     WG_ENTITY_PARTITION,
     WG_ENTITY_PARTITION_PROCESS,
-    WG_ENTITY_WORKLOAD,
+    WG_ENTITY_WORKLOAD, /* These are not in `served`, because each pair names its own. */
     WG_ENTITY_PARTITION_WORKLOAD,
     WG_ENTITY_CONTAINER, /* These are not in `served`, because each pair lists its own. */
     WG_ENTITY_COLLECTOR_STATE,

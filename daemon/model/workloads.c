@@ -158,7 +158,6 @@ static void settle_partition_workload(struct wg_model *model, struct wg_partitio
     }
 
     assert(pair->workload->references > 0);
-    pair->workload->has_partition_workload = true;
     if (model->config->enabled[WG_COLLECTOR_PROCESS])
         wg_serve(model, WG_ENTITY_PARTITION_WORKLOAD, pair);
 }
@@ -173,7 +172,6 @@ static void settle_workloads(struct wg_model *model)
 {
     WG_EACH(struct wg_workload *, workload, &model->workloads) {
         if (workload->references == 0) {
-            assert(!workload->has_partition_workload);
             assert(!workload->allocation || !workload->allocation->is_open);
             wg_workload_free(WG_TAKE(workload, &model->workloads));
             continue;
@@ -183,9 +181,6 @@ static void settle_workloads(struct wg_model *model)
             wg_user_update(model, workload->uid, &workload->user, &workload->entity);
         workload->job_info = has_job_names(workload) ? 1 : NAN;
         workload->alias_info = workload->alias[0] ? 1 : NAN;
-        if (workload->has_partition_workload && model->config->enabled[WG_COLLECTOR_PROCESS])
-            wg_serve(model, WG_ENTITY_WORKLOAD, workload);
-        workload->has_partition_workload = false;
     }
     wg_list_compact(&model->workloads);
 }

@@ -47,7 +47,6 @@ struct wg_workload {
 
     /* Each process, pair and open allocation holds one. Without any, the workload is freed. */
     size_t references;
-    bool has_partition_workload;
     char strings[];
 };
 
