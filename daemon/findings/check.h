@@ -2,6 +2,8 @@
  * all of it for one call. */
 #pragma once
 
+#include <fnmatch.h>
+
 #include "daemon/activity/activity.h"
 #include "daemon/findings/finding.h"
 #include "daemon/findings/trends.h"
@@ -65,6 +67,12 @@ void wg_name_in_finding(struct wg_check *check, const struct wg_workload *worklo
  * `weigh` may be NULL. */
 void wg_rank_workloads(struct wg_check *check,
                        double (*weigh)(const struct wg_partition_workload *pair), double least);
+
+/* Returns whether the GPU is an Instinct from the MI100 on. */
+static inline bool wg_is_cdna(const struct wg_gpu *gpu)
+{
+    return fnmatch("gfx9@(08|0a|4?|5?)", gpu->record.architecture, FNM_EXTMATCH) == 0;
+}
 
 /* Returns whether the GPU counts ECC errors, as a server's GPU does. */
 static inline bool wg_counts_ecc(const struct wg_gpu *gpu)

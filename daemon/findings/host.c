@@ -86,15 +86,10 @@ enum wg_answer wg_check_rdma_link_flaps(struct wg_check *check)
                           ports, check->badness, wg_plural(check->badness));
 }
 
-/* AMD asks for these settings on Instinct nodes, whose architectures are these. */
-static bool is_instinct(const struct wg_gpu *gpu)
+/* AMD asks for the two settings below on Instinct nodes. */
+static bool needs_tuned_host(const struct wg_gpu *gpu)
 {
-    static const char *const architectures[] = { "gfx908", "gfx90a", "gfx942", "gfx950" };
-
-    for (size_t i = 0; i < WG_ARRAY_LEN(architectures); i++)
-        if (gpu->present && strcmp(gpu->record.architecture, architectures[i]) == 0)
-            return true;
-    return false;
+    return gpu->present && wg_is_cdna(gpu);
 }
 
 enum wg_answer wg_check_numa_balancing(struct wg_check *check)
@@ -107,7 +102,7 @@ enum wg_answer wg_check_numa_balancing(struct wg_check *check)
                        : NAN;
 
     for (size_t i = 0; is_on == 1 && i < gpus->count; i++)
-        if (is_instinct(gpus->items[i]))
+        if (needs_tuned_host(gpus->items[i]))
             return wg_raise(check, "has automatic NUMA balancing turned on");
     return wg_no_unless_absent(is_on);
 }
@@ -117,7 +112,8 @@ enum wg_answer wg_check_iommu_translates(struct wg_check *check)
     size_t count = 0;
 
     WG_EACH(const struct wg_gpu *, gpu, &check->model->gpus_by_address)
-        count += is_instinct(gpu) && (wg_reading_value(gpu, WG_READING_IOMMU_INFO, "DMA") == 1 ||
+        count +=
+            needs_tuned_host(gpu) && (wg_reading_value(gpu, WG_READING_IOMMU_INFO, "DMA") == 1 ||
                                       wg_reading_value(gpu, WG_READING_IOMMU_INFO, "DMA-FQ") == 1);
     return count == 0 ? WG_NO
                       : wg_raise(check, "has %zu GPU%s whose IOMMU is not in passthrough mode",

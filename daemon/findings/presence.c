@@ -1,5 +1,4 @@
 /* Hardware findings: whether the GPUs and their partitions are there, answer, and are free. */
-#include <fnmatch.h>
 #include <string.h>
 
 #include "daemon/findings/check.h"
@@ -121,8 +120,7 @@ static bool are_all_users_known(const struct wg_model *model, const struct wg_gp
     const struct wg_collector_state *fdinfo = &model->collector_states[WG_COLLECTOR_FDINFO];
 
     return model->processes_known &&
-           (fnmatch("gfx9@(08|0a|4?|5?)", gpu->record.architecture, FNM_EXTMATCH) == 0 ||
-            (fdinfo->current && fdinfo->cause == WG_CAUSE_NONE));
+           (wg_is_cdna(gpu) || (fdinfo->current && fdinfo->cause == WG_CAUSE_NONE));
 }
 
 enum wg_answer wg_check_vram_leaked(struct wg_check *check)
