@@ -8,6 +8,7 @@
 #include "daemon/model/readings.h"
 #include "daemon/store/incidents.h"
 #include "wavegauge/json_build.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 /* A summary may change at every poll, and each change costs a write. */
@@ -32,11 +33,6 @@ struct recording {
     struct wg_stored_board *board;
     bool revises;
 };
-
-static double time_of(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
 
 /* The driver counts these from its load, so they match what other tools showed at the time. */
 static json_t *counts_of(const struct wg_gpu *gpu)
@@ -83,9 +79,9 @@ static void add_log_lines(const struct recording *recording, json_t *incident, b
 {
     const struct wg_gpu_log *log = &recording->gpu->log;
     json_t *entries = json_object_get(incident, "log");
-    double start = time_of(incident, "start_timestamp_seconds");
-    double last =
-        time_of(json_array_get(entries, json_array_size(entries) - 1), "timestamp_seconds");
+    double start = wg_json_number(incident, "start_timestamp_seconds");
+    const json_t *newest = json_array_get(entries, json_array_size(entries) - 1);
+    double last = newest ? wg_json_number(newest, "timestamp_seconds") : 0;
 
     for (size_t i = 0; i < log->line_count && json_array_size(entries) < MOST_LOG_LINES; i++) {
         double time = wg_timestamp(log->lines[i].wall_ns);
@@ -104,8 +100,7 @@ static json_t *begin(const struct recording *recording, const struct wg_finding_
 {
     const struct wg_gpu *gpu = recording->gpu;
     const struct wg_board_history *history = recording->history;
-    bool board_has_id = wg_member_text(recording->board->json, "serial")[0] ||
-                        wg_member_text(recording->board->json, "unique_id")[0];
+    bool board_has_id = wg_board_has_id(recording->board->json);
     json_t *incident =
         json_pack("{ss ss ss ss sf ss so sb}", "finding", row->name, "level",
                   wg_level_names[row->level], "gpu", gpu->record.pci, "summary", "",

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 #define MOST_BOARDS 256
@@ -83,14 +84,14 @@ bool wg_boards_take_changes(struct wg_boards *boards, bool all, json_t **ret)
 /* Returns 1 if both have the same value, -1 if they differ, and 0 if either lacks it. */
 static int compare_member(const json_t *a, const json_t *b, const char *key)
 {
-    const char *first = wg_member_text(a, key), *second = wg_member_text(b, key);
+    const char *first = wg_json_text(a, key, ""), *second = wg_json_text(b, key, "");
 
     return !first[0] || !second[0] ? 0 : strcmp(first, second) == 0 ? 1 : -1;
 }
 
-static bool has_id(const json_t *board)
+bool wg_board_has_id(const json_t *board)
 {
-    return wg_member_text(board, "serial")[0] || wg_member_text(board, "unique_id")[0];
+    return wg_json_text(board, "serial", "")[0] || wg_json_text(board, "unique_id", "")[0];
 }
 
 static bool has_incidents(const json_t *board)
@@ -114,10 +115,10 @@ static int rate_fit(const struct wg_stored_board *board, const json_t *facts)
         return 0;
 
     /* A GPU that is dead or asleep gives no id, and is taken for the board that was last there. */
-    if (!has_id(facts))
+    if (!wg_board_has_id(facts))
         return compare_member(board->json, facts, "model") >= 0;
     return compare_member(board->json, facts, "boot_id") > 0 ||
-           (!has_id(board->json) && !has_incidents(board->json));
+           (!wg_board_has_id(board->json) && !has_incidents(board->json));
 }
 
 /* A board that has left the node goes first, and of those one to which nothing has happened. */
@@ -128,7 +129,7 @@ static void drop_one(struct wg_boards *boards)
 
     for (size_t i = 0; i < boards->list.count; i++) {
         const struct wg_stored_board *board = boards->list.items[i];
-        int worth = 2 * (wg_member_text(board->json, "gpu")[0] != 0) +
+        int worth = 2 * (wg_json_text(board->json, "gpu", "")[0] != 0) +
                     4 * (board->address[0] != 0) + has_incidents(board->json);
 
         if (worth < least_worth) {
@@ -178,7 +179,7 @@ static void update_board(struct wg_stored_board *board, json_t *facts)
         }
     }
     note_address(json_object_get(board->json, "addresses"), json_object_get(facts, "gpu"));
-    wg_text_copy(board->address, sizeof(board->address), wg_member_text(facts, "gpu"));
+    wg_text_copy(board->address, sizeof(board->address), wg_json_text(facts, "gpu", ""));
 }
 
 struct wg_stored_board *wg_boards_identify(struct wg_boards *boards, json_t *facts, double now)
@@ -218,12 +219,12 @@ struct wg_stored_board *wg_boards_at(const struct wg_boards *boards, const char 
 
 bool wg_stored_board_is_called(const struct wg_stored_board *board, const char *name)
 {
-    const char *address = wg_member_text(board->json, "gpu");
+    const char *address = wg_json_text(board->json, "gpu", "");
     struct wg_span short_address = wg_span_of(address); /* lspci leaves the first domain out. */
 
     return name[0] &&
-           (strcasecmp(name, wg_member_text(board->json, "serial")) == 0 ||
-            strcasecmp(name, wg_member_text(board->json, "unique_id")) == 0 ||
+           (strcasecmp(name, wg_json_text(board->json, "serial", "")) == 0 ||
+            strcasecmp(name, wg_json_text(board->json, "unique_id", "")) == 0 ||
             strcasecmp(name, address) == 0 ||
             (wg_span_skip(&short_address, "0000:") && strcasecmp(name, short_address.data) == 0));
 }

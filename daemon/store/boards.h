@@ -42,14 +42,11 @@ struct wg_stored_board *wg_boards_identify(struct wg_boards *boards, json_t *fac
 /* Returns the board that was identified at this address, or NULL. */
 struct wg_stored_board *wg_boards_at(const struct wg_boards *boards, const char *address);
 
+/* Whether a board's JSON, or its facts, have a serial number or a unique id. */
+bool wg_board_has_id(const json_t *board);
+
 /* Whether the name is the board's serial number, its unique id, or the address that it has now. */
 bool wg_stored_board_is_called(const struct wg_stored_board *board, const char *name);
 
 /* Returns a new array of the boards as they are served: all, or those of this name. */
 json_t *wg_boards_json(const struct wg_boards *boards, const char *name);
-
-/* Returns "" unless the member is a string. */
-static inline const char *wg_member_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}

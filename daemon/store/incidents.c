@@ -33,8 +33,8 @@ static bool is_set(const json_t *incident, const char *key)
 
 static bool began_together(const json_t *a, const json_t *b)
 {
-    return wg_json_is(a, "finding", wg_member_text(b, "finding")) &&
-           wg_json_is(a, "boot_id", wg_member_text(b, "boot_id")) &&
+    return wg_json_is(a, "finding", wg_json_text(b, "finding", "")) &&
+           wg_json_is(a, "boot_id", wg_json_text(b, "boot_id", "")) &&
            fabs(start_of(a) - start_of(b)) <= TOGETHER_SECONDS;
 }
 
@@ -85,7 +85,7 @@ static void number_fault(const struct wg_stored_board *board, json_t *incident)
 
     WG_EACH_JSON(other, incidents_of(board)) {
         if (wg_json_is(other, "level", "critical") &&
-            wg_incident_is_open(other, wg_member_text(incident, "boot_id"))) {
+            wg_incident_is_open(other, wg_json_text(incident, "boot_id", ""))) {
             json_object_set(incident, "fault", json_object_get(other, "fault"));
             json_object_set(incident, "cleared", json_object_get(other, "cleared"));
             return;
@@ -147,7 +147,7 @@ json_t *wg_incident_add(struct wg_boards *boards, struct wg_stored_board *board,
                             json_boolean(blame != WG_BLAME_NONE && !is_shared));
     }
 
-    make_room(incidents_of(board), wg_member_text(incident, "finding"));
+    make_room(incidents_of(board), wg_json_text(incident, "finding", ""));
     board->changed = true;
     return json_array_append_new(incidents_of(board), incident) == 0 ? incident : NULL;
 }
@@ -209,11 +209,13 @@ static bool share_a_workload(const json_t *a, const json_t *b)
 static bool is_explained_by(const json_t *reset, const struct wg_stored_board *other_board)
 {
     WG_EACH_JSON(other, incidents_of(other_board)) {
-        bool only_followed = began_together(reset, other) && !is_set(other, "is_origin");
+        if (!wg_json_is(other, "finding", WG_RESET_FINDING))
+            continue;
 
-        if (wg_json_is(other, "finding", WG_RESET_FINDING) &&
-            ((began_together(reset, other) && !is_set(reset, "is_origin")) ||
-             (!only_followed && share_a_workload(reset, other))))
+        bool is_together = began_together(reset, other);
+        bool only_followed = is_together && !is_set(other, "is_origin");
+        if ((is_together && !is_set(reset, "is_origin")) ||
+            (!only_followed && share_a_workload(reset, other)))
             return true;
     }
     return false;

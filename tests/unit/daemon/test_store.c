@@ -13,6 +13,7 @@
 
 #include "daemon/store/incidents.h"
 #include "tests/support/fixture.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 #define GPU "0000:05:00.0"
@@ -219,7 +220,7 @@ static void test_boards_and_reports_outlive_a_restart(void **state)
     assert_int_equal(recent->count, 50);
     assert_int_equal(wg_stored_report_write(recent->items[49], &text), 0);
     json_auto_t *last = json_loadb(text.data, text.size, 0, NULL);
-    assert_string_equal(wg_member_text(last, "workload_id"), "49");
+    assert_string_equal(wg_json_text(last, "workload_id", ""), "49");
 
     const struct wg_stored_report *report = recent->items[49];
     ((char *)report->gzip.data)[report->gzip.size / 2] ^= 1;
