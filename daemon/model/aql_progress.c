@@ -47,12 +47,11 @@ void wg_apply_aql(struct wg_incoming_run *incoming)
     struct wg_record record;
 
     while (wg_incoming_next(incoming, &record)) {
-        const struct wg_partition *partition =
-            record.type == WG_RECORD_AQL
-                ? wg_incoming_partition(incoming, record.aql.gpu, record.aql.partition)
-                : NULL;
+        if (record.type != WG_RECORD_AQL)
+            continue;
+
         struct wg_partition_process *process =
-            partition ? wg_partition_process_find(partition, record.aql.pid) : NULL;
+            wg_incoming_process(incoming, record.aql.gpu, record.aql.partition, record.aql.pid);
 
         /* Queues that are newer than the run may be those of another process with this pid. */
         if (process && process->kfd.queues_changed_ns <= record.aql.queues_changed_ns)

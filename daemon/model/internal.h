@@ -105,6 +105,12 @@ void wg_kfd_pids_end_scan(struct wg_model *model);
 /* This finds only a process that has joined its workload. */
 struct wg_partition_process *wg_partition_process_find(const struct wg_partition *partition,
                                                        uint32_t pid);
+
+/* This does the same on a partition that a record names, if the run may speak of that. */
+struct wg_partition_process *wg_incoming_process(const struct wg_incoming_run *incoming,
+                                                 uint8_t gpu_index, uint8_t number, uint32_t pid);
+
+/* This makes a process that it does not find. It returns NULL for an earlier owner of the pid. */
 struct wg_partition_process *wg_partition_process_get(struct wg_model *model,
                                                       struct wg_partition *partition,
                                                       const struct wg_record_process *identity,

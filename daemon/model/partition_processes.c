@@ -73,6 +73,14 @@ struct wg_partition_process *wg_partition_process_find(const struct wg_partition
     return process && process->partition_workload ? process : NULL;
 }
 
+struct wg_partition_process *wg_incoming_process(const struct wg_incoming_run *incoming,
+                                                 uint8_t gpu_index, uint8_t number, uint32_t pid)
+{
+    const struct wg_partition *partition = wg_incoming_partition(incoming, gpu_index, number);
+
+    return partition ? wg_partition_process_find(partition, pid) : NULL;
+}
+
 bool wg_partition_process_has_queue(const struct wg_partition_process *process)
 {
     const uint16_t *queues = process->kfd.queues;
@@ -219,14 +227,15 @@ static struct wg_workload *workload_of(struct wg_model *model,
                                        const struct wg_partition_process *process,
                                        const struct wg_record_process *identity)
 {
-    const char *names[3];
+    const char *names[WG_PROCESS_NAME_COUNT];
 
     wg_strings_unpack(identity->workload, sizeof(identity->workload), names, WG_ARRAY_LEN(names));
     if (process && process->workload->kind == identity->workload_kind &&
-        strcmp(process->workload->id, names[0]) == 0 &&
-        (process->workload->pod_name[0] || !names[2][0]))
+        strcmp(process->workload->id, names[WG_PROCESS_WORKLOAD_ID]) == 0 &&
+        (process->workload->pod_name[0] || !names[WG_PROCESS_POD_NAME][0]))
         return process->workload;
-    return wg_workload_get(model, identity->workload_kind, names[0], names[1], names[2]);
+    return wg_workload_get(model, identity->workload_kind, names[WG_PROCESS_WORKLOAD_ID],
+                           names[WG_PROCESS_POD_NAMESPACE], names[WG_PROCESS_POD_NAME]);
 }
 
 struct wg_partition_process *wg_partition_process_get(struct wg_model *model,

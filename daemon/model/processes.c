@@ -154,10 +154,8 @@ void wg_apply_sdma(struct wg_incoming_run *incoming)
         if (record.type != WG_RECORD_SDMA)
             continue;
 
-        struct wg_partition *partition =
-            wg_incoming_partition(incoming, incoming->gpu->record.gpu, record.sdma.partition);
-        struct wg_partition_process *process =
-            partition ? wg_partition_process_find(partition, record.sdma.pid) : NULL;
+        struct wg_partition_process *process = wg_incoming_process(
+            incoming, incoming->gpu->record.gpu, record.sdma.partition, record.sdma.pid);
         if (!process)
             continue;
 

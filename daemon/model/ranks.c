@@ -64,12 +64,11 @@ void wg_apply_ranks(struct wg_incoming_run *incoming)
     struct wg_record record;
 
     while (wg_incoming_next(incoming, &record)) {
-        const struct wg_partition *partition =
-            record.type == WG_RECORD_RANK
-                ? wg_incoming_partition(incoming, record.rank.gpu, record.rank.partition)
-                : NULL;
+        if (record.type != WG_RECORD_RANK)
+            continue;
+
         struct wg_partition_process *process =
-            partition ? wg_partition_process_find(partition, record.rank.pid) : NULL;
+            wg_incoming_process(incoming, record.rank.gpu, record.rank.partition, record.rank.pid);
 
         if (process && process->start_ticks == record.rank.start_ticks) {
             follow(process, &record.rank, incoming);
