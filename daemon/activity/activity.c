@@ -17,9 +17,6 @@
 /* After a change of queues or a gap, it takes this long at most until progress is seen again. */
 #define REACQUIRE_SECONDS 10
 
-/* A server that was held up for longer has not seen what happened meanwhile. */
-#define LONGEST_STEP_SECONDS 15
-
 #define EVICTION_BUCKETS 12
 #define EVICTION_BUCKET_NS (5 * WG_SECOND)
 
@@ -273,7 +270,7 @@ static void follow(const struct wg_activities *activities, struct tracker *track
     const struct wg_partition_workload *pair = tracker->activity.pair;
     double step_seconds = take_step(tracker, seconds_since(model, activities->polled_ns));
 
-    if (step_seconds > LONGEST_STEP_SECONDS && pair->members > 0) {
+    if (step_seconds > WG_LONGEST_STEP_SECONDS && pair->members > 0) {
         count(tracker, model, WG_STATE_UNKNOWN, step_seconds);
         step_seconds = 0;
     }

@@ -5,6 +5,9 @@
 #include "daemon/model/entities.h"
 #include "daemon/model/side_table.h"
 
+/* A server that was held up for longer has not seen what happened meanwhile. */
+#define WG_LONGEST_STEP_SECONDS 15
+
 /* docs/findings.md gives the evidence for each state. */
 enum wg_state {
     WG_STATE_UNKNOWN,

@@ -73,10 +73,7 @@ static void hand_out_series(const struct wg_list *accounts, size_t limit)
 
 static int compare_partition(const void *partition, const void *other)
 {
-    const struct wg_record_partition *a = &((const struct wg_partition *)partition)->record;
-    const struct wg_record_partition *b = &((const struct wg_activity *)other)->partition->record;
-
-    return a->gpu != b->gpu ? WG_ORDER(a->gpu, b->gpu) : WG_ORDER(a->partition, b->partition);
+    return wg_partition_compare(partition, ((const struct other_sum *)other)->activity.partition);
 }
 
 static void begin_sum(struct other_sum *other)

@@ -215,11 +215,9 @@ static void settle_partition(struct wg_model *model, struct wg_partition *partit
     partition->processes = counted ? (double)partition->context_count : NAN;
 
     for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++) {
-        bool offered =
-            i == WG_QUEUE_COMPUTE || record->queue_slots[i] > 0 || partition->queue_counts[i] > 0;
-
         partition->queue_slots[i] = positive_or_absent(record->queue_slots[i], known);
-        partition->queues[i] = counted && offered ? (double)partition->queue_counts[i] : NAN;
+        partition->queues[i] =
+            counted && wg_partition_offers(partition, i) ? (double)partition->queue_counts[i] : NAN;
     }
 
     partition->wave_resolution = positive_or_absent(partition->resolution, sampled);

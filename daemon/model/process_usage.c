@@ -54,12 +54,9 @@ static bool settle_scheduling(const struct wg_model *model, struct wg_partition_
     bool computes = process->kfd.queues[WG_QUEUE_COMPUTE] > 0;
     bool sampled = process->wave_sample == partition->wave_samples;
 
-    for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++) {
-        bool offered = i == WG_QUEUE_COMPUTE || partition->record.queue_slots[i] > 0 ||
-                       partition->queue_counts[i] > 0;
-
-        usage[WG_USAGE_QUEUES + i] = known && offered ? (double)process->kfd.queues[i] : NAN;
-    }
+    for (size_t i = 0; i < WG_QUEUE_TYPE_COUNT; i++)
+        usage[WG_USAGE_QUEUES + i] =
+            known && wg_partition_offers(partition, i) ? (double)process->kfd.queues[i] : NAN;
     usage[WG_USAGE_EVICTED] = known ? evicted_of(model, process) : NAN;
     usage[WG_USAGE_SDMA_BACKLOG_BYTES] =
         known ? wg_partition_process_sdma_backlog(model, process) : NAN;

@@ -8,9 +8,6 @@
 #include "daemon/reports/open_report.h"
 #include "wavegauge/json_build.h"
 
-/* A server that was held up for longer has not seen what happened meanwhile. */
-#define LONGEST_STEP_NS (15 * WG_SECOND)
-
 void wg_reports_release(struct wg_reports *reports)
 {
     wg_list_free(&reports->open, wg_open_report_free);
@@ -157,7 +154,8 @@ void wg_reports_update(struct wg_reports *reports, const struct wg_activities *a
         reports->last_poll_ns = model->now_ns;
     follow_activities(reports, &activities->all,
                       can_see && reports->could_see &&
-                          model->now_ns - reports->last_poll_ns <= LONGEST_STEP_NS);
+                          model->now_ns - reports->last_poll_ns <=
+                              WG_LONGEST_STEP_SECONDS * WG_SECOND);
     note_findings(reports, &findings->raised);
     close_ended(reports, can_see);
     reports->could_see = can_see;

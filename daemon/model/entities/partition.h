@@ -53,3 +53,11 @@ struct wg_partition {
 
     struct wg_history history;
 };
+
+/* Returns whether queues of this type have a count here, even one of 0. */
+static inline bool wg_partition_offers(const struct wg_partition *partition,
+                                       enum wg_queue_type type)
+{
+    return type == WG_QUEUE_COMPUTE || partition->record.queue_slots[type] > 0 ||
+           partition->queue_counts[type] > 0;
+}
