@@ -1,5 +1,6 @@
 /* Decides what each workload is doing on each partition. This is the only place that does: the
- * findings, the reports, the alerts and the views read the state. It only reads the model. */
+ * findings, the reports, the alerts and the views read the state. It only reads the model. The
+ * receiver owns struct wg_activities, which owns each activity. */
 #pragma once
 
 #include "daemon/model/entities.h"

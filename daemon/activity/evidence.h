@@ -1,4 +1,5 @@
-/* What the model shows of one pair at one moment. These functions remember nothing. */
+/* Says what the model shows of one pair at one moment. These functions borrow their arguments and
+ * remember nothing. Any text that they return is constant. */
 #pragma once
 
 #include "daemon/model/entities.h"

@@ -1,4 +1,5 @@
-/* The names of the findings. It needs nothing else of the daemon, so clients may include it. */
+/* Gives the names of the findings as constants. It needs nothing else of the daemon, so clients may
+ * include it. */
 #pragma once
 
 /* A scheduler keeps only a finding's summary, so `check` knows repeat_failure by these words. */

@@ -1,4 +1,4 @@
-/* Choosing a reply's format and encoding. A header that is absent is passed as NULL. */
+/* Chooses a reply's format and encoding. It borrows each header, which is NULL if it is absent. */
 #pragma once
 
 #include "daemon/export/exposition.h"

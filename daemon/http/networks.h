@@ -1,4 +1,5 @@
-/* A list of IP networks, as --web.allow gives it. All zeroes is an empty list. */
+/* Holds a list of IP networks, as --web.allow gives it. The list is plain data that its caller
+ * owns, and all zeroes is an empty one. */
 #pragma once
 
 #include <netinet/in.h>

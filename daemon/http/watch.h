@@ -1,5 +1,6 @@
 /* Tells when files that were read have changed. It polls what their paths lead to, since a renewal
- * may rewrite a file, rename another onto it, or swap a link anywhere on the way. */
+ * may rewrite a file, rename another onto it, or swap a link anywhere on the way. A watch is plain
+ * data, with its own copy of each path. */
 #pragma once
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-/* The live page's files, compiled into the binary from daemon/page/assets by Embed.cmake. */
+/* Holds the live page's files as constants, which Embed.cmake makes from daemon/page/assets. */
 #pragma once
 
 #include <stddef.h>

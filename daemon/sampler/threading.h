@@ -1,5 +1,5 @@
-/* How the sampler starts threads and puts them to sleep. Tests replace it, to run the same threads
- * in virtual time. */
+/* Starts the threads of the sampler and puts them to sleep. The sampler borrows the table, and
+ * tests replace it to run the same threads in virtual time. */
 #pragma once
 
 #include <stdatomic.h>

@@ -1,4 +1,5 @@
-/* Starts, reaps and stops the sampler's process. SIGCHLD must be blocked throughout. */
+/* Starts, reaps and stops the sampler's process. The caller owns the child until one of these has
+ * reaped or stopped it, and must keep SIGCHLD blocked throughout. */
 #pragma once
 
 #include "daemon/service/listeners.h"

@@ -1,6 +1,6 @@
-/* What has happened to a board, and whether that shows it to be failing again. An incident is a
- * JSON object in its board's list, which docs/history.md describes. Times are seconds since 1970.
- */
+/* Records what has happened to a board, and says whether that shows it to be failing again. An
+ * incident is a JSON object that its board owns, and docs/history.md describes it. Times are
+ * seconds since 1970. */
 #pragma once
 
 #include "daemon/store/boards.h"
