@@ -47,6 +47,16 @@ static bool take_address(struct wg_span *text, char ret[WG_PCI_SIZE])
                           count == 3 ? parts[0] : 0, parts[count - 2], parts[count - 1], function);
 }
 
+static bool take_code_place(struct wg_span *text)
+{
+    struct wg_span word;
+    uint64_t bytes;
+
+    return wg_span_next_word(text, &word) && wg_span_skip_past(&word, "+0x") &&
+           wg_span_take_hex(&word, &bytes) == 0 && wg_span_skip(&word, "/0x") &&
+           wg_parse_hex(word, &bytes) == 0;
+}
+
 /* Takes the text up to `literal`, or all of it if that is empty. */
 static bool take_name(struct wg_span *text, const char *literal, struct wg_span *ret)
 {
@@ -73,6 +83,8 @@ static bool skip_pattern(struct wg_span *text, const char *pattern, struct match
             matches = wg_span_take_u64(&rest, &match->number) == 0;
         } else if (*pattern == '@') {
             matches = take_address(&rest, match->pci);
+        } else if (*pattern == '$') {
+            matches = take_code_place(&rest);
         } else if (*pattern == '~') {
             matches = take_name(&rest, pattern + 1, &match->name);
         } else {

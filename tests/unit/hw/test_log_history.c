@@ -213,6 +213,37 @@ static void test_kept_lines_name_no_process_and_outlast_a_flood(void **state)
             assert_null(strstr(history.gpus[i]->lines[j].record.text, "secret"));
 }
 
+/* The names are the starts of the wordings, and whatever comes nearest to a frame. */
+static void test_no_name_of_a_process_raises_a_fault(void **state)
+{
+    static const char *const names[] = {
+#define DRIVER(kind, pattern) "[drm] " pattern, "amdgpu: " pattern,
+#define KERNEL(kind, pattern) pattern,
+#include "hw/amdgpu/log_wordings.def"
+        "[amdgpu]", "f [amdgpu]", "+0x/0x [amdgpu", "+0x1/0x [amdgpu", "RIP: f [amdgpu]",
+    };
+    static const char *const around[][2] = {
+        { "", "[4100]: segfault at 0 ip 0000000000401000 sp 00007ffc00000000 error 4" },
+        { "", " invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0, oom_score_adj=0" },
+        { "traps: ", "[4100] trap invalid opcode ip:401000 sp:7ffc00000000 error:0" },
+        { "hugetlbfs: ", " (4100): Using mlock ulimits for SHM_HUGETLB is obsolete" },
+    };
+    char lines[256];
+
+    (void)state;
+    for (size_t i = 0; i < WG_ARRAY_LEN(names); i++) {
+        for (size_t j = 0; j < WG_ARRAY_LEN(around); j++) {
+            WG_CLEANUP(wg_log_history_release) struct wg_log_history history = { 0 };
+
+            wg_text_format(lines, sizeof(lines), "Oops: [4099]: segfault at 0\n%s%.15s%s\n",
+                           around[j][0], names[i], around[j][1]);
+            begin(&history);
+            play(&history, lines, NULL);
+            assert_faults(&history, "", lines);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +251,7 @@ int main(void)
         cmocka_unit_test(test_a_rebind_mends_only_the_faults_of_the_binding_before),
         cmocka_unit_test(test_a_reset_says_who_began_it),
         cmocka_unit_test(test_kept_lines_name_no_process_and_outlast_a_flood),
+        cmocka_unit_test(test_no_name_of_a_process_raises_a_fault),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
