@@ -2,13 +2,12 @@
 
 #include <string.h>
 
+#include "hw/proc/environment.h"
 #include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
-#include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
 #define MOST_GENERATIONS 256
-#define MOST_ENVIRONMENT_BYTES ((size_t)2 << 20)
 
 struct link {
     uint32_t parent, uid;
@@ -32,18 +31,15 @@ static int read_link(struct wg_io *io, uint32_t pid, struct link *ret)
     return 0;
 }
 
-static bool environment_has(struct wg_io *io, uint32_t pid, const char *text)
+/* With a NULL `value`, any value counts. */
+static bool has_variable(struct wg_io *io, uint32_t pid, const char *name, const char *value)
 {
-    WG_CLEANUP(wg_buffer_free) struct wg_buffer environment = { 0 };
-    char directory[24];
+    WG_CLEANUP(wg_environment_free) struct wg_buffer environment = { 0 };
+    struct wg_span found;
 
-    wg_text_format(directory, sizeof(directory), "proc/%u", pid);
-    bool has = wg_read_all(io, directory, "environ", MOST_ENVIRONMENT_BYTES, &environment) == 0 &&
-               memmem(environment.data, environment.size, text, strlen(text));
-
-    if (environment.data)
-        explicit_bzero(environment.data, environment.size);
-    return has;
+    wg_environment_read(io, pid, &environment);
+    return wg_environment_find(wg_buffer_span(&environment), name, &found) &&
+           (!value || wg_span_equals(found, value));
 }
 
 static enum wg_relation relation_by_descent(struct wg_io *io, const struct wg_family *family,
@@ -74,17 +70,15 @@ static bool is_task(struct wg_io *io, const struct wg_family *family, uint32_t p
 {
     struct wg_record_process process;
     struct link link;
-    char entry[64];
 
     wg_identity_read_workload(io, pid, &process);
     if (process.workload_kind != WG_WORKLOAD_SLURM)
         return false;
 
-    wg_text_format(entry, sizeof(entry), WG_FAMILY_VARIABLE "=%s", family->token);
     for (int step = 0; step < MOST_GENERATIONS; step++, pid = link.parent) {
         if (read_link(io, pid, &link) < 0 || link.uid != family->uid)
             break;
-        if (environment_has(io, pid, entry))
+        if (has_variable(io, pid, WG_FAMILY_VARIABLE, family->token))
             return true;
     }
     return false;
@@ -120,12 +114,10 @@ void wg_family_adopt(struct wg_io *io, const struct wg_family *family,
 uint32_t wg_family_find_setter(struct wg_io *io, uint32_t pid, const char *variable)
 {
     struct link link;
-    char entry[64];
 
-    wg_text_format(entry, sizeof(entry), "%s=", variable);
     for (int step = 0; step < MOST_GENERATIONS && read_link(io, pid, &link) == 0; step++) {
         pid = link.parent;
-        if (!environment_has(io, pid, entry))
+        if (!has_variable(io, pid, variable, NULL))
             return pid > 1 ? pid : 0;
     }
     return 0;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "hw/proc/cgroup.h"
+#include "hw/proc/family.h"
 #include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
 #include "wavegauge/run.h"
@@ -294,6 +295,36 @@ static void test_this_process_is_read_from_the_real_proc(void **state)
     assert_true(process.start_ticks > 0);
 }
 
+#define ENVIRONMENT(text)                                                                          \
+    {                                                                                              \
+        text, sizeof(text)                                                                         \
+    }
+
+/* Too distant a launcher would make its other children ranks of this job. */
+static void test_only_a_variables_whole_name_hides_who_set_it(void **state)
+{
+    static const struct {
+        struct wg_span of_parent;
+        uint32_t setter;
+    } cases[] = {
+        { ENVIRONMENT("A=1\0WORLD_SIZE=8"), 10 },
+        { ENVIRONMENT("WORLD_SIZE="), 10 },
+        { ENVIRONMENT("MAX_WORLD_SIZE=8"), 20 },
+        { ENVIRONMENT("WORLD_SIZE_LIMIT=8"), 20 },
+        { ENVIRONMENT("COMMAND=env WORLD_SIZE=8 train"), 20 },
+    };
+    struct wg_fixture *fixture = *state;
+
+    wg_fixture_write(fixture, "proc/30/status", "Name:\trank\nPPid:\t20\n");
+    wg_fixture_write(fixture, "proc/20/status", "Name:\tparent\nPPid:\t10\n");
+    wg_fixture_write(fixture, "proc/10/environ", "A=1");
+    for (size_t i = 0; i < WG_ARRAY_LEN(cases); i++) {
+        wg_fixture_write_bytes(fixture, "proc/20/environ", cases[i].of_parent.data,
+                               cases[i].of_parent.size);
+        assert_int_equal(wg_family_find_setter(fixture->io, 30, "WORLD_SIZE"), cases[i].setter);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +338,7 @@ int main(void)
         WG_FIXTURE_TEST(test_a_pid_without_an_entry_is_unknown),
         cmocka_unit_test(test_a_cut_stat_never_gives_a_wrong_start_time),
         WG_FIXTURE_TEST(test_this_process_is_read_from_the_real_proc),
+        WG_FIXTURE_TEST(test_only_a_variables_whole_name_hides_who_set_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
