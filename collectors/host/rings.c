@@ -130,6 +130,18 @@ static int add_context(struct state *state, const struct wg_view *view,
     return 0;
 }
 
+/* The view no longer has a partition on which the last queue has gone. That is a change of queues
+ * too: their pages may be VRAM by now, so nothing is read until the next search. */
+static void drop_ended_uses(struct process *process, uint64_t scanned_ns)
+{
+    for (size_t i = process->use_count; i-- > 0;) {
+        if (process->uses[i].node.queues == 0) {
+            process->uses[i] = process->uses[--process->use_count];
+            process->queues_changed_ns = WG_MAX(process->queues_changed_ns, scanned_ns);
+        }
+    }
+}
+
 static int list_processes(struct state *state, const struct wg_view *view)
 {
     struct wg_list *processes = &state->processes;
@@ -148,6 +160,7 @@ static int list_processes(struct state *state, const struct wg_view *view)
     for (size_t i = 0; i < processes->count; i++) {
         struct process *process = processes->items[i];
 
+        drop_ended_uses(process, view->scanned_ns);
         if (process->listed_serial == UINT64_MAX) {
             free_process(process);
             processes->items[i] = NULL;
@@ -349,7 +362,7 @@ static void add_records(struct wg_context *context, const struct process *proces
         struct wg_record_aql record = use->record;
 
         record.backlog_packets -= WG_MIN(use->ended_packets, record.backlog_packets);
-        if (record.queues == use->node.queues && record.queues > 0)
+        if (record.queues == use->node.queues)
             wg_run_add(&context->run, WG_RECORD_AQL, &record);
     }
 }

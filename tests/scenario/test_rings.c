@@ -176,6 +176,37 @@ static void counters_survive_queues_and_pids_that_come_and_go(void **state)
     }
 }
 
+static void note_first_read(void *first, const char *path)
+{
+    if (!*(char *)first)
+        wg_text_copy(first, WG_PATH_SIZE, path);
+}
+
+/* Under MES a queue's page is read without asking pagemap, and a freed one may be VRAM. */
+static void once_any_queue_has_gone_the_search_comes_before_a_read(void **state)
+{
+    (void)state;
+    for (unsigned gpu = 0; gpu < 2; gpu++) {
+        const struct wg_sim_process job[] = {
+            { .pid = 100,
+              .work = { { WG_SIM_COMPUTE, BUSY },
+                        { WG_SIM_COMPUTE, .gpu = gpu, BUSY, .life = { .for_ms = 10500 } } } },
+        };
+        struct wg_sim_scenario node = { .gpus = { { WG_SIM_NAVI31 }, { WG_SIM_NAVI31 } },
+                                        WG_SIM_PROCESSES(job) };
+        struct wg_rig *rig = rig_with_rings(&node, WG_REGISTERS_OFF);
+        char first[WG_PATH_SIZE] = "";
+
+        wg_rig_run_until(rig, 10600);
+        wg_faults_add(rig->faults, (struct wg_fault){ "proc/100/@(mem|maps)",
+                                                      .hook = note_first_read, .context = first });
+        wg_rig_scrape_at(rig, 14000);
+        assert_string_equal(first, "proc/100/maps");
+        wg_assert_value(rig, 12, "process_backlog_packets pid=100 gpu=0000:05:00.0");
+        wg_rig_free(rig);
+    }
+}
+
 /* Job 7's memory goes bad in each way, while job 8 hangs. */
 static void what_a_job_does_to_its_memory_costs_only_that_job(void **state)
 {
@@ -283,6 +314,7 @@ int main(void)
         cmocka_unit_test(queues_without_a_slot_have_a_backlog),
         cmocka_unit_test(a_process_with_a_queue_that_is_not_found_has_no_values),
         cmocka_unit_test(counters_survive_queues_and_pids_that_come_and_go),
+        cmocka_unit_test(once_any_queue_has_gone_the_search_comes_before_a_read),
         cmocka_unit_test(what_a_job_does_to_its_memory_costs_only_that_job),
         cmocka_unit_test(a_read_that_blocks_costs_only_that_job),
         cmocka_unit_test(a_missing_right_is_said),
