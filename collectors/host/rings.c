@@ -24,6 +24,9 @@
 #define STANDS_STILL_NS (3 * WG_SECOND)
 #define MOST_KEPT_OPEN 2048
 
+/* A job chooses how many names it shows, and their length, so few are kept for each process. */
+#define MOST_KEPT_NAMES 16
+
 /* A process on one partition. */
 struct use {
     struct wg_aql_node node;
@@ -305,6 +308,7 @@ static void examine(struct wg_context *context, struct process *process, struct 
             all_known &= head.packets == 0;
         }
     }
+    wg_aql_limit_names(process->aql, MOST_KEPT_NAMES);
     use->record.position = all_known ? (uint8_t)position : WG_POSITION_UNKNOWN;
     use->examine_at_ns = wg_io_now(context->io) + RETRY_NS;
 }

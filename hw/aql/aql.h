@@ -92,5 +92,8 @@ int wg_aql_find_completer(struct wg_aql *aql, uint64_t signal, const struct wg_a
 /* -ENOENT if no loaded code object has a kernel there. A name that is new costs a fork. */
 int wg_aql_name_kernel(struct wg_aql *aql, uint64_t kernel, struct wg_aql_name *ret);
 
+/* Forgets the known names if there are more than `most`. Each can take 5 KiB. */
+void wg_aql_limit_names(struct wg_aql *aql, size_t most);
+
 /* Explains one of the errors above, as the end of a sentence about the process. */
 const char *wg_aql_error_text(int error);

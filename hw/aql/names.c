@@ -175,8 +175,7 @@ static bool still_holds(struct wg_aql *aql, const struct wg_aql_known_name *know
 static void remember(struct wg_aql *aql, const struct wg_aql_known_name *proof, const char *symbol,
                      const struct wg_aql_name *name)
 {
-    if (HASH_COUNT(aql->names) == MOST_KNOWN_NAMES)
-        wg_aql_forget_names(aql);
+    wg_aql_limit_names(aql, MOST_KNOWN_NAMES - 1);
 
     size_t symbol_size = strlen(symbol) + 1, name_size = strlen(name->text) + 1;
     struct wg_aql_known_name *known = malloc(sizeof(*known) + symbol_size + name_size);
@@ -192,10 +191,12 @@ static void remember(struct wg_aql *aql, const struct wg_aql_known_name *proof, 
         free(known);
 }
 
-void wg_aql_forget_names(struct wg_aql *aql)
+void wg_aql_limit_names(struct wg_aql *aql, size_t most)
 {
     struct wg_aql_known_name *known = aql->names;
 
+    if (HASH_COUNT(aql->names) <= most)
+        return;
     HASH_CLEAR(hh, aql->names);
     while (known) {
         struct wg_aql_known_name *next = known->hh.next;

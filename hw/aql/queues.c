@@ -38,7 +38,7 @@ void wg_aql_free(struct wg_aql *aql)
     if (!aql)
         return;
     wg_memory_close(&aql->memory);
-    wg_aql_forget_names(aql);
+    wg_aql_limit_names(aql, 0);
     free(aql->queues);
     free(aql);
 }

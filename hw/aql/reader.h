@@ -39,8 +39,6 @@ static inline bool wg_amd_signal_is_doorbell(const struct wg_amd_signal *signal)
     return signal->kind == WG_AMD_DOORBELL_SIGNAL || signal->kind == WG_AMD_LEGACY_DOORBELL_SIGNAL;
 }
 
-void wg_aql_forget_names(struct wg_aql *aql);
-
 /* Gives the name that a kernel's author wrote. `symbol` is without its ".kd". One that cannot be
  * demangled stays as it is. */
 void wg_aql_demangle(const char *symbol, struct wg_aql_name *ret);

@@ -285,6 +285,20 @@ static void a_code_object_at_the_addresses_of_an_old_one_gives_its_own_names(voi
     assert_string_equal(name_of(test.fill), "plain_pill");
 }
 
+static void names_beyond_the_limit_are_forgotten(void **state)
+{
+    (void)state;
+    assert_string_equal(name_of(test.wait), WAIT);
+    assert_string_equal(name_of(test.fill), FILL);
+
+    /* Without the ELF header, only a known name can be given. */
+    test.object.copy[0] = 0;
+    wg_aql_limit_names(test.aql, 2);
+    assert_string_equal(name_of(test.fill), FILL);
+    wg_aql_limit_names(test.aql, 1);
+    assert_int_equal(naming_error(test.fill), -EBADMSG);
+}
+
 static void only_a_kernels_own_address_in_a_proven_copy_has_a_name(void **state)
 {
     (void)state;
@@ -437,6 +451,7 @@ int main(void)
         JOB_TEST(no_page_is_brought_in),
         JOB_TEST(names_outlast_the_runtimes_symbols),
         JOB_TEST(a_code_object_at_the_addresses_of_an_old_one_gives_its_own_names),
+        JOB_TEST(names_beyond_the_limit_are_forgotten),
         JOB_TEST(only_a_kernels_own_address_in_a_proven_copy_has_a_name),
         JOB_TEST(a_list_that_loops_or_never_ends_is_refused),
         JOB_TEST(a_library_of_2_gb_costs_only_its_symbols),
