@@ -31,10 +31,9 @@ struct wg_device {
     uint64_t autosuspend_ns;
 
     /* The rest is AMD's, and 0 where unknown. */
-    uint32_t gc_version;  /* WG_IP_VERSION, from ip_discovery */
-    uint32_t mp1_version; /* likewise */
-    uint32_t gfx_target;  /* KFD's gfx_target_version */
-    int32_t index;        /* in KFD's order, or -1 */
+    uint32_t gc_version; /* WG_IP_VERSION, from ip_discovery */
+    uint32_t gfx_target; /* KFD's gfx_target_version */
+    int32_t index;       /* in KFD's order, or -1 */
     const struct wg_generation *generation;
     bool has_partition_modes;
     bool counts_errors;               /* it has a ras directory, as a server's GPU does */

@@ -7,19 +7,17 @@
 #include "wavegauge/text.h"
 
 #define GC "ip_discovery/die/0/11"
-#define MP1 "ip_discovery/die/0/1"
 #define SDMA "ip_discovery/die/0/42"
 #define MOST_INSTANCES 32
 #define REGISTER_BAR 5
 
-static uint32_t read_version(struct wg_io *io, const struct wg_device *device, const char *block,
-                             unsigned instance)
+static uint32_t read_gc_version(struct wg_io *io, const struct wg_device *device, unsigned instance)
 {
     static const char *const parts[] = { "major", "minor", "revision" };
     char directory[WG_PATH_SIZE];
     uint32_t version = 0;
 
-    wg_text_format(directory, sizeof(directory), "%s/%s/%u", device->directory, block, instance);
+    wg_text_format(directory, sizeof(directory), "%s/" GC "/%u", device->directory, instance);
     for (size_t i = 0; i < WG_ARRAY_LEN(parts); i++) {
         uint64_t part;
 
@@ -187,10 +185,8 @@ void wg_discover_addresses(struct wg_io *io, struct wg_device *device)
     size_t count = 0;
     int r = wg_list(io, device->directory, GC, add_instance, &instances);
 
-    if (instances != 0) {
-        device->gc_version = read_version(io, device, GC, (unsigned)__builtin_ctz(instances));
-        device->mp1_version = read_version(io, device, MP1, 0);
-    }
+    if (instances != 0)
+        device->gc_version = read_gc_version(io, device, (unsigned)__builtin_ctz(instances));
     if (!device->generation)
         return;
 

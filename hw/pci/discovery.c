@@ -183,10 +183,9 @@ static void find_addresses(struct wg_io *io, struct wg_device *device,
         const struct wg_device *known = &earlier->devices[i];
 
         if (wg_device_is_unchanged(known, device) && known->generation == device->generation &&
-            known->gc_base_count > 0 && known->gc_version != 0 && known->mp1_version != 0 &&
+            known->gc_base_count > 0 && known->gc_version != 0 &&
             (known->sdma_base_count > 0 || !known->generation->sdma)) {
             device->gc_version = known->gc_version;
-            device->mp1_version = known->mp1_version;
             device->gc_base_count = known->gc_base_count;
             memcpy(device->gc_bases, known->gc_bases, sizeof(device->gc_bases));
             device->sdma_base_count = known->sdma_base_count;

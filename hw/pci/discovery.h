@@ -31,5 +31,6 @@ int wg_discover(struct wg_io *io, struct wg_discovery *discovery, struct wg_fail
 /* Returns false after a rebind or a repartition. */
 bool wg_device_is_unchanged(const struct wg_device *a, const struct wg_device *b);
 
-/* Sets the IP versions, and the GC bases if they can be trusted. Needs the device's partitions. */
+/* Sets the GC version, and the register bases if they can be trusted. Needs the device's
+ * partitions. */
 void wg_discover_addresses(struct wg_io *io, struct wg_device *device);
