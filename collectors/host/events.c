@@ -5,6 +5,7 @@
 
 #include "collectors/task.h"
 #include "hw/amdgpu/log_history.h"
+#include "hw/pci/bus.h"
 #include "hw/proc/host_watch.h"
 #include "wavegauge/text.h"
 
@@ -263,7 +264,7 @@ static void add_history(struct wg_context *context, struct wg_gpu_history *gpu)
     struct wg_record_log_state record = gpu->state;
 
     record.left_the_bus = record.covers_binding && !wg_view_find_gpu(context->view, record.pci) &&
-                          wg_exists(context->io, "sys/bus/pci/devices", record.pci) == -ENOENT;
+                          wg_exists(context->io, WG_PCI_DEVICES, record.pci) == -ENOENT;
     wg_run_add(&context->run, WG_RECORD_LOG_STATE, &record);
 
     for (size_t i = 0; (gpu->lines_changed || context->lost_a_run) && i < gpu->line_count; i++)

@@ -55,9 +55,9 @@ static bool list_processes(struct state *state, const struct wg_view *view)
         has_any = true;
     }
 
-    for (size_t i = 0; i < processes->count; i++)
-        if (((const struct process *)processes->items[i])->run + RUNS_REMEMBERED < state->runs)
-            free(WG_STEAL(processes->items[i]));
+    WG_EACH(const struct process *, process, processes)
+        if (process->run + RUNS_REMEMBERED < state->runs)
+            free(WG_TAKE(process, processes));
     wg_list_compact(processes);
     return has_any;
 }

@@ -150,9 +150,7 @@ static int list_processes(struct state *state, const struct wg_view *view)
     struct wg_list *processes = &state->processes;
     int r = 0;
 
-    for (size_t i = 0; i < processes->count; i++) {
-        struct process *process = processes->items[i];
-
+    WG_EACH(struct process *, process, processes) {
         process->listed_serial = UINT64_MAX;
         for (size_t n = 0; n < process->use_count; n++)
             process->uses[n].node.queues = 0;
@@ -160,13 +158,10 @@ static int list_processes(struct state *state, const struct wg_view *view)
     for (size_t i = 0; r == 0 && i < view->kfd_context_count; i++)
         r = add_context(state, view, &view->kfd_contexts[i]);
 
-    for (size_t i = 0; i < processes->count; i++) {
-        struct process *process = processes->items[i];
-
+    WG_EACH(struct process *, process, processes) {
         drop_ended_uses(process, view->scanned_ns);
         if (process->listed_serial == UINT64_MAX) {
-            free_process(process);
-            processes->items[i] = NULL;
+            free_process(WG_TAKE(process, processes));
         } else if (process->serial != process->listed_serial) {
             wg_aql_free(WG_STEAL(process->aql));
             process->serial = process->listed_serial;

@@ -259,8 +259,7 @@ static void add_gpu(struct wg_run *run, const struct wg_view_gpu *gpu)
     };
 
     memcpy(record.pci, device->pci, sizeof(record.pci));
-    if (device->gfx_target != 0)
-        wg_architecture_name(device->gfx_target, record.architecture, sizeof(record.architecture));
+    wg_architecture_name(device->gfx_target, record.architecture, sizeof(record.architecture));
     wg_run_add(run, WG_RECORD_GPU, &record);
 
     for (size_t i = 0; i < device->partition_count; i++)

@@ -96,7 +96,8 @@ static struct wg_kept_line redact(const struct wg_kernel_line *line, uint64_t wa
     return kept;
 }
 
-struct wg_gpu_history *wg_log_history_find(const struct wg_log_history *history, const char *pci)
+/* Returns NULL if the address is not known to be an AMD GPU's. */
+static struct wg_gpu_history *find(const struct wg_log_history *history, const char *pci)
 {
     for (size_t i = 0; i < history->count; i++)
         if (strcmp(history->gpus[i]->state.pci, pci) == 0)
@@ -106,7 +107,7 @@ struct wg_gpu_history *wg_log_history_find(const struct wg_log_history *history,
 
 static struct wg_gpu_history *find_or_add(struct wg_log_history *history, const char *pci)
 {
-    struct wg_gpu_history *gpu = wg_log_history_find(history, pci);
+    struct wg_gpu_history *gpu = find(history, pci);
 
     if (gpu || history->count == WG_ARRAY_LEN(history->gpus))
         return gpu;
@@ -147,8 +148,7 @@ static struct wg_gpu_history *find_subject(struct wg_log_history *history,
     bool is_recovery = line->kind >= WG_LINE_PCIE_FROZEN && line->kind <= WG_LINE_PCIE_RECOVERED;
 
     if (line->pci[0] != '\0')
-        return line->from_driver ? find_or_add(history, line->pci)
-                                 : wg_log_history_find(history, line->pci);
+        return line->from_driver ? find_or_add(history, line->pci) : find(history, line->pci);
     if (is_recovery && is_within(history->pcie_error_ns, wall_ns, PCIE_GAP_NS))
         return history->pcie_reporter;
     return history->gpus[history->count == 2 ? 1 : 0];

@@ -53,6 +53,3 @@ void wg_log_history_note_binding(struct wg_log_history *history, const char *pci
 /* Takes the next line. Returns false if the faults would have come out the same without it. */
 bool wg_log_history_add(struct wg_log_history *history, const struct wg_kernel_line *line,
                         uint64_t wall_ns);
-
-/* Returns NULL if the address is not known to be an AMD GPU's. */
-struct wg_gpu_history *wg_log_history_find(const struct wg_log_history *history, const char *pci);

@@ -113,8 +113,7 @@ static bool may_be_unwritten(struct wg_aql *aql, const struct wg_aql_queue *queu
     if (queue->write_index <= queue->ring_packets)
         return false;
     return wg_io_now(io) - queue->changed_ns < WG_AQL_SETTLE_NS ||
-           wg_proc_stat_read(io, aql->memory.pid, &stat) < 0 || stat.state == 'T' ||
-           stat.state == 't';
+           wg_proc_stat_read(io, aql->memory.pid, &stat) < 0 || wg_proc_is_stopped(stat.state);
 }
 
 static void find_head(struct wg_aql *aql, const struct wg_aql_queue *queue,

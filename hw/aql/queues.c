@@ -1,5 +1,6 @@
 /* The reader's life, and the indexes of the queues that the search has found. */
 #include "hw/aql/reader.h"
+#include "wavegauge/failure.h"
 #include "wavegauge/text.h"
 
 #define LAST_QUEUE_TYPE 2
@@ -167,7 +168,7 @@ const char *wg_aql_error_text(int error)
         return "it has too many queues, mappings, code objects or symbols";
     case -ETIME:
         return "reading its memory takes too long";
-    case -EINPROGRESS:
+    case WG_BLOCKED:
         return "a read of its memory is blocked";
     case -EAGAIN:
         return "it changed during the read";

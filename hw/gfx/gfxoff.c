@@ -7,7 +7,6 @@
 #include "wavegauge/file.h"
 #include "wavegauge/text.h"
 
-#define PARAMETERS "sys/module/amdgpu/parameters"
 #define PP_GFXOFF_MASK 0x8000 /* amd_shared.h */
 #define GRBM_STATUS 0x2004
 #define ALL_ENGINES UINT32_MAX
@@ -18,8 +17,9 @@ static bool is_physical(struct wg_io *io, const struct wg_device *device)
 {
     if (device->function != WG_FUNCTION_UNKNOWN)
         return device->function == WG_FUNCTION_PHYSICAL;
-    return device->generation->apu || (wg_exists(io, PARAMETERS, "enforce_isolation") == 0 &&
-                                       wg_exists(io, device->directory, "pp_table") == 0);
+    return device->generation->apu ||
+           (wg_exists(io, WG_AMDGPU_PARAMETERS, "enforce_isolation") == 0 &&
+            wg_exists(io, device->directory, "pp_table") == 0);
 }
 
 bool wg_gfxoff_is_disabled(struct wg_io *io, const struct wg_device *device)
@@ -28,7 +28,7 @@ bool wg_gfxoff_is_disabled(struct wg_io *io, const struct wg_device *device)
     uint64_t features;
 
     if (!device->generation || !device->generation->gfxoff ||
-        wg_read_text(io, NULL, PARAMETERS, "ppfeaturemask", text, sizeof(text)) < 0)
+        wg_read_text(io, NULL, WG_AMDGPU_PARAMETERS, "ppfeaturemask", text, sizeof(text)) < 0)
         return false;
 
     /* Old kernels print it in decimal, which must not be taken for hexadecimal. */

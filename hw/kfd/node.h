@@ -5,6 +5,7 @@
 #include "hw/gfx/sdma.h"
 #include "wavegauge/records.h"
 
+#define WG_AMDGPU_PARAMETERS "sys/module/amdgpu/parameters"
 #define WG_MAX_XCCS 8
 #define WG_IP_VERSION(major, minor, revision) ((uint32_t)(major) << 16 | (minor) << 8 | (revision))
 

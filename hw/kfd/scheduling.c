@@ -8,7 +8,6 @@
 #include "hw/kfd/topology.h"
 #include "wavegauge/file.h"
 
-#define PARAMETERS "sys/module/amdgpu/parameters"
 #define UNREADABLE INT64_MIN
 #define FIRST_MES_TARGET 110000
 
@@ -20,12 +19,12 @@ struct settings {
 static int64_t parameter(const struct settings *settings, const char *name, int64_t if_missing)
 {
     int64_t value;
-    int r = wg_read_i64(settings->io, NULL, PARAMETERS, name, &value);
+    int r = wg_read_i64(settings->io, NULL, WG_AMDGPU_PARAMETERS, name, &value);
 
     if (r == -ENOENT)
         return if_missing;
     if (r < 0) {
-        wg_failure_note(settings->failure, r, PARAMETERS, name);
+        wg_failure_note(settings->failure, r, WG_AMDGPU_PARAMETERS, name);
         return UNREADABLE;
     }
     return value;
@@ -39,7 +38,7 @@ static bool uses_mes(const struct settings *settings, const struct wg_device *de
     /* The parameter had lost its effect by the time that the driver gained enforce_isolation. */
     return device->generation->mes ||
            (device->generation->mes_by_parameter && parameter(settings, "mes", 0) == 1 &&
-            wg_exists(settings->io, PARAMETERS, "enforce_isolation") == -ENOENT);
+            wg_exists(settings->io, WG_AMDGPU_PARAMETERS, "enforce_isolation") == -ENOENT);
 }
 
 static enum wg_scheduler find_scheduler(const struct settings *settings,
@@ -130,7 +129,7 @@ static bool has_global_lock(struct wg_io *io)
 static bool counts_first_xcc_only(struct wg_io *io, const struct wg_device *device)
 {
     return wg_exists(io, device->directory, "enforce_isolation") == -ENOENT &&
-           wg_exists(io, PARAMETERS, "enforce_isolation") == -ENOENT;
+           wg_exists(io, WG_AMDGPU_PARAMETERS, "enforce_isolation") == -ENOENT;
 }
 
 void wg_kfd_read_scheduling(struct wg_io *io, struct wg_device *device, const char *family,

@@ -4,8 +4,6 @@
 
 #include "wavegauge/text.h"
 
-#define DEVICES "sys/bus/pci/devices"
-
 #define CLASS_VGA 0x030000
 #define CLASS_OTHER_DISPLAY 0x038000
 #define CLASS_ACCELERATOR 0x120000
@@ -87,7 +85,7 @@ static int add_if_gpu(void *context, const struct wg_io_entry *entry)
     if (!wg_is_pci_address(entry->name))
         return 0;
 
-    wg_text_format(directory, sizeof(directory), DEVICES "/%s", entry->name);
+    wg_text_format(directory, sizeof(directory), WG_PCI_DEVICES "/%s", entry->name);
     uint64_t id = read_id(scan, directory, "vendor");
 
     for (enum wg_vendor vendor = 0; vendor < WG_VENDOR_COUNT; vendor++) {
@@ -105,15 +103,15 @@ int wg_bus_scan(struct wg_io *io, struct wg_bus *bus, struct wg_failure *failure
     struct scan scan = { io, bus, failure, 0 };
     uint64_t fingerprint = 0;
 
-    int r = wg_list(io, DEVICES, NULL, wg_fingerprint_entry, &fingerprint);
+    int r = wg_list(io, WG_PCI_DEVICES, NULL, wg_fingerprint_entry, &fingerprint);
     if (r == 0 && fingerprint == bus->fingerprint)
         return 0;
 
     *bus = (struct wg_bus){ 0 };
     if (r == 0)
-        r = wg_list(io, DEVICES, NULL, add_if_gpu, &scan);
+        r = wg_list(io, WG_PCI_DEVICES, NULL, add_if_gpu, &scan);
     if (r < 0 && r != -ENOENT) {
-        wg_failure_note(failure, r, DEVICES, NULL);
+        wg_failure_note(failure, r, WG_PCI_DEVICES, NULL);
         return r;
     }
     if (r == 0 && scan.error == 0)
@@ -127,14 +125,14 @@ enum wg_binding wg_bus_binding(struct wg_io *io, const char *pci, enum wg_vendor
     const char *ours = vendors[vendor].driver;
     char path[WG_PATH_SIZE], target[WG_PATH_SIZE];
 
-    wg_text_format(path, sizeof(path), DEVICES "/%s/driver", pci);
+    wg_text_format(path, sizeof(path), WG_PCI_DEVICES "/%s/driver", pci);
     if (io->ops->readlink(io, path, target, sizeof(target)) == 0) {
         wg_text_copy(ret_driver, WG_DRIVER_NAME_SIZE, basename(target));
         return strcmp(ret_driver, ours) == 0 ? WG_BINDING_OURS : WG_BINDING_OTHER;
     }
 
     /* An override keeps the device for another driver, which may not be loaded yet. */
-    wg_text_format(path, sizeof(path), DEVICES "/%s", pci);
+    wg_text_format(path, sizeof(path), WG_PCI_DEVICES "/%s", pci);
     if (wg_read_text(io, NULL, path, "driver_override", ret_driver, WG_DRIVER_NAME_SIZE) == 0 &&
         ret_driver[0] && strcmp(ret_driver, "(null)") != 0 && strcmp(ret_driver, ours) != 0)
         return WG_BINDING_OTHER;

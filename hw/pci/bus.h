@@ -5,6 +5,7 @@
 #include "wavegauge/file.h"
 #include "wavegauge/records.h"
 
+#define WG_PCI_DEVICES "sys/bus/pci/devices"
 #define WG_DRIVER_NAME_SIZE 64
 
 struct wg_bus_gpu {

@@ -54,17 +54,15 @@ static int add_device(void *context, const struct wg_io_entry *entry)
         .register_file_error = -ENOENT,
     };
     wg_text_copy(device->pci, sizeof(device->pci), entry->name);
-    wg_text_format(device->directory, sizeof(device->directory), "sys/bus/pci/devices/%s",
-                   entry->name);
+    wg_text_format(device->directory, sizeof(device->directory), WG_PCI_DEVICES "/%s", entry->name);
     return 0;
 }
 
 static void take_minor(const char *name, const char *prefix, int32_t *minor)
 {
-    struct wg_span rest = wg_span_of(name);
-    uint64_t number;
+    uint32_t number;
 
-    if (wg_span_skip(&rest, prefix) && wg_parse_u64(rest, &number) == 0 && number <= INT32_MAX)
+    if (wg_parse_numbered_name(name, prefix, &number) && number <= INT32_MAX)
         *minor = (int32_t)number;
 }
 

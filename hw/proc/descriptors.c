@@ -255,11 +255,10 @@ static int is_kfd(void *context, const struct wg_io_entry *entry)
 {
     const struct descriptor_search *search = context;
     struct wg_node node;
-    uint64_t fd;
+    uint32_t fd;
 
-    return wg_parse_u64(wg_span_of(entry->name), &fd) == 0 &&
-           wg_node_read(search->io, search->pid, (uint32_t)fd, &node) == 0 &&
-           node.kind == WG_NODE_KFD;
+    return wg_parse_numbered_name(entry->name, "", &fd) &&
+           wg_node_read(search->io, search->pid, fd, &node) == 0 && node.kind == WG_NODE_KFD;
 }
 
 bool wg_process_has_kfd_open(struct wg_io *io, uint32_t pid)

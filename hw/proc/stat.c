@@ -127,9 +127,8 @@ static int visit_entry(void *context, const struct wg_io_entry *entry)
     struct wg_proc_thread thread = { 0 };
     struct wg_span text;
     char room[1280];
-    uint64_t tid;
 
-    if (wg_parse_u64(wg_span_of(entry->name), &tid) < 0 ||
+    if (!wg_parse_numbered_name(entry->name, "", &thread.tid) ||
         read_file(listing, entry->name, "stat", room, sizeof(room), &text) < 0 ||
         wg_proc_stat_parse(text, &thread.stat) < 0)
         return 0;
@@ -139,7 +138,6 @@ static int visit_entry(void *context, const struct wg_io_entry *entry)
         read_file(listing, entry->name, "wchan", room, sizeof(room), &text) == 0 &&
         !wg_span_equals(text, "0"))
         wg_span_copy(text, thread.wait_channel, sizeof(thread.wait_channel));
-    thread.tid = (uint32_t)tid;
     return listing->visit(listing->context, &thread);
 }
 
