@@ -49,7 +49,7 @@ struct process {
     int error;             /* of the last search or update */
     uint64_t searched_for; /* the `queues_changed_ns` of the last search */
     uint64_t searched_ns;
-    uint64_t rests_until_ns; /* no search and no name before this */
+    uint64_t backoff_until_ns; /* before this it gets no search and no name */
     uint64_t updated_ns;
 };
 
@@ -60,7 +60,7 @@ struct state {
     uint64_t indexes_ns;      /* what the last run took, without its searches and names */
     size_t most_kept_open;
     bool has_run;
-    int own_right; /* 1 if we may read any process, -1 if not, and 0 until that matters */
+    bool has_tried_pid_1, may_read_pid_1;
 };
 
 static void free_process(void *item)
@@ -165,7 +165,7 @@ static int list_processes(struct state *state, const struct wg_view *view)
         } else if (process->serial != process->listed_serial) {
             wg_aql_free(WG_STEAL(process->aql));
             process->serial = process->listed_serial;
-            process->searched_for = process->rests_until_ns = 0;
+            process->searched_for = process->backoff_until_ns = 0;
             process->refused = false;
         }
     }
@@ -313,7 +313,8 @@ static uint64_t cpu_ns(const struct wg_context *context)
     return context->io->ops->clock_ns(context->io, WG_CLOCK_THREAD_CPU);
 }
 
-/* Searches, or reads packets, if the process needs that and has had its rest. Returns the time. */
+/* Searches, or reads packets, if the process needs that and its back-off has ended. Returns the
+ * time that this took. */
 static uint64_t do_slow_work(struct wg_context *context, struct process *process, bool may_search,
                              bool may_examine)
 {
@@ -327,7 +328,7 @@ static uint64_t do_slow_work(struct wg_context *context, struct process *process
             began_ns >= process->uses[i].examine_at_ns)
             standing = &process->uses[i];
     }
-    if (began_ns < process->rests_until_ns || !(must_search || standing))
+    if (began_ns < process->backoff_until_ns || !(must_search || standing))
         return 0;
 
     uint64_t began_cpu_ns = cpu_ns(context);
@@ -337,8 +338,9 @@ static uint64_t do_slow_work(struct wg_context *context, struct process *process
         search(context, process);
 
     uint64_t wall_ns = wg_io_now(context->io) - began_ns;
-    process->rests_until_ns = began_ns + WG_MAX((cpu_ns(context) - began_cpu_ns) * CPU_TIME_FACTOR,
-                                                wall_ns * WALL_TIME_FACTOR);
+    process->backoff_until_ns =
+        began_ns +
+        WG_MAX((cpu_ns(context) - began_cpu_ns) * CPU_TIME_FACTOR, wall_ns * WALL_TIME_FACTOR);
     return wall_ns;
 }
 
@@ -371,10 +373,11 @@ static void check_right(struct wg_context *context, struct state *state)
 {
     struct wg_aql *init = NULL;
 
-    if (state->own_right == 0)
-        state->own_right = wg_aql_open(context->io, 1, PATIENCE_NS, &init) == 0 ? 1 : -1;
+    if (!state->has_tried_pid_1)
+        state->may_read_pid_1 = wg_aql_open(context->io, 1, PATIENCE_NS, &init) == 0;
+    state->has_tried_pid_1 = true;
     wg_aql_free(init);
-    if (state->own_right < 0)
+    if (!state->may_read_pid_1)
         wg_run_explain(&context->run, WG_CAUSE_DENIED_MEMORY, NULL);
 }
 

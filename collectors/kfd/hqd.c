@@ -67,6 +67,6 @@ const struct wg_task wg_hqd_task = {
     .thread = WG_THREAD_GPU,
     .vendor = WG_VENDOR_AMD,
     .period = WG_PERIOD_QUEUES,
-    .state_size = sizeof(struct wg_sdma_memory),
+    .state_size = sizeof(struct wg_sdma_history),
     .collect = collect,
 };

@@ -104,7 +104,7 @@ static void explain(struct wg_run *run, const struct wg_device *device, int erro
 }
 
 void wg_add_sdma_from_registers(struct wg_context *context, struct wg_regs2 *regs,
-                                struct wg_sdma_memory *memory)
+                                struct wg_sdma_history *history)
 {
     const struct wg_device *device = regs->device;
     bool deselected = false;
@@ -124,7 +124,7 @@ void wg_add_sdma_from_registers(struct wg_context *context, struct wg_regs2 *reg
         deselected = true;
         if (r >= 0)
             r = add_partition(context, regs, partition,
-                              &memory->engines_in_use[partition->partition]);
+                              &history->engines_in_use[partition->partition]);
         if (r < 0) {
             explain(&context->run, device, r);
             return;

@@ -21,7 +21,7 @@ void wg_add_slots(struct wg_run *run, const struct wg_record_partition *partitio
 bool wg_slots_need_dump(const struct wg_context *context, const struct wg_view_gpu *gpu);
 
 /* A queue never leaves its engine, so the engines that had one last time are read first. */
-struct wg_sdma_memory {
+struct wg_sdma_history {
     uint16_t engines_in_use[WG_MAX_PARTITIONS];
 };
 
@@ -31,6 +31,6 @@ void wg_add_idle_sdma(struct wg_run *run, const struct wg_view *view,
 
 /* These cover the others: through an open session, or from the text of kfd/hqds. */
 void wg_add_sdma_from_registers(struct wg_context *context, struct wg_regs2 *regs,
-                                struct wg_sdma_memory *memory);
+                                struct wg_sdma_history *history);
 void wg_add_sdma_from_dump(struct wg_run *run, const struct wg_view *view,
                            const struct wg_view_gpu *gpu, struct wg_span dump);

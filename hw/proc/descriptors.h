@@ -79,4 +79,5 @@ static inline bool wg_refusals_matter(size_t refused, size_t processes)
     return refused > 0 && refused * 10 >= processes;
 }
 
+/* Returns false also if the descriptors may not be listed. */
 bool wg_process_has_kfd_open(struct wg_io *io, uint32_t pid);

@@ -18,11 +18,12 @@
 /* A state stands for this long while there are no files to spare for a new one. */
 #define STATE_LIFE_NS (30 * WG_SECOND)
 
-/* A larger family is not judged. */
+/* A larger tree of processes is not judged. */
 #define MOST_PROCESSES 256
 #define MOST_FILES 8192
 
-struct family {
+/* A process and its descendants, while they are read. */
+struct tree {
     struct wg_io *io;
     struct wg_host_sample sample;
     uint32_t pids[MOST_PROCESSES];
@@ -154,7 +155,7 @@ static bool is_frozen(struct wg_io *io, const struct wg_host_watch *watch)
            find_number(content.text, "frozen ", &frozen) && frozen == 1;
 }
 
-/* A sum falls when a descendant leaves the family, which is a sign of life too. */
+/* A sum falls when a descendant leaves the tree, which is a sign of life too. */
 static bool grows(uint64_t before, uint64_t now, double least)
 {
     return now < before || (double)(now - before) >= least;
@@ -180,55 +181,54 @@ static enum wg_host_state compare(const struct wg_host_sample *before,
 }
 
 /* A child belongs to the thread that started it. */
-static int add_children(struct family *family, uint32_t tid)
+static int add_children(struct tree *tree, uint32_t tid)
 {
     char name[32], room[8 * MOST_PROCESSES];
     struct wg_span text, word;
     uint64_t pid;
 
     wg_text_format(name, sizeof(name), "task/%u/children", tid);
-    int r =
-        wg_proc_read(family->io, family->pids[family->current], name, room, sizeof(room), &text);
+    int r = wg_proc_read(tree->io, tree->pids[tree->current], name, room, sizeof(room), &text);
     while (r == 0 && wg_span_next_word(&text, &word)) {
-        if (family->count == MOST_PROCESSES || wg_parse_u64(word, &pid) < 0)
+        if (tree->count == MOST_PROCESSES || wg_parse_u64(word, &pid) < 0)
             return -EFBIG;
-        family->pids[family->count++] = (uint32_t)pid;
+        tree->pids[tree->count++] = (uint32_t)pid;
     }
     return r;
 }
 
 static int add_thread(void *context, const struct wg_proc_thread *thread)
 {
-    struct family *family = context;
-    int r = add_children(family, thread->tid);
+    struct tree *tree = context;
+    int r = add_children(tree, thread->tid);
 
     if (r == 0 && thread->stat.state == 'D')
-        r = add_waiter(family->io, family->pids[family->current], thread->tid, &family->sample);
-    family->files += 2;
-    if (family->files > MOST_FILES)
+        r = add_waiter(tree->io, tree->pids[tree->current], thread->tid, &tree->sample);
+    tree->files += 2;
+    if (tree->files > MOST_FILES)
         return -EFBIG;
 
     /* The rank's main thread is there, so a kernel that lacks its file lists no children. */
-    return wg_error_is_gone(r) && thread->tid != family->pids[0] ? 0 : r;
+    return wg_error_is_gone(r) && thread->tid != tree->pids[0] ? 0 : r;
 }
 
-static int read_family(struct family *family)
+static int read_tree(struct tree *tree)
 {
-    int r = add_wakeups(family->io, family->pids[0], family->pids[0], &family->sample.main_wakeups);
+    int r = add_wakeups(tree->io, tree->pids[0], tree->pids[0], &tree->sample.main_wakeups);
 
-    for (; r == 0 && family->current < family->count; family->current++) {
-        uint32_t pid = family->pids[family->current];
+    for (; r == 0 && tree->current < tree->count; tree->current++) {
+        uint32_t pid = tree->pids[tree->current];
         struct wg_proc_stat stat;
 
-        r = wg_proc_stat_read(family->io, pid, &stat);
+        r = wg_proc_stat_read(tree->io, pid, &stat);
         if (r == 0) {
-            family->sample.cpu_ticks += stat.cpu_ticks;
-            r = wg_proc_thread_states_list(family->io, pid, add_thread, family);
+            tree->sample.cpu_ticks += stat.cpu_ticks;
+            r = wg_proc_thread_states_list(tree->io, pid, add_thread, tree);
         }
-        if (family->reads_io)
-            add_io_bytes(family->io, pid, &family->sample);
-        family->files += 4;
-        if (family->current > 0 && wg_error_is_gone(r))
+        if (tree->reads_io)
+            add_io_bytes(tree->io, pid, &tree->sample);
+        tree->files += 4;
+        if (tree->current > 0 && wg_error_is_gone(r))
             r = 0;
     }
     return r;
@@ -241,22 +241,22 @@ static void decide(struct wg_host_watch *watch, enum wg_host_state state, uint64
 }
 
 /* A rank that seems asleep may wait for a compiler, a data loader or a thread that writes. */
-static void look_at_family(struct wg_io *io, uint32_t pid, struct wg_host_watch *watch,
-                           size_t *spare_files)
+static void look_at_tree(struct wg_io *io, uint32_t pid, struct wg_host_watch *watch,
+                         size_t *spare_files)
 {
-    struct family family = {
+    struct tree tree = {
         io, { wg_io_now(io) }, { pid }, .count = 1, .reads_io = !watch->lacks_io_file,
     };
-    int r = read_family(&family);
+    int r = read_tree(&tree);
 
-    *spare_files -= WG_MIN(family.files, *spare_files);
+    *spare_files -= WG_MIN(tree.files, *spare_files);
     if (is_frozen(io, watch))
-        decide(watch, WG_HOST_STOPPED, family.sample.ns);
+        decide(watch, WG_HOST_STOPPED, tree.sample.ns);
     else if (r < 0)
-        decide(watch, WG_HOST_UNKNOWN, family.sample.ns);
-    else if (watch->family.ns != 0)
-        decide(watch, compare(&watch->family, &family.sample, true), family.sample.ns);
-    watch->family = r < 0 ? (struct wg_host_sample){ 0 } : family.sample;
+        decide(watch, WG_HOST_UNKNOWN, tree.sample.ns);
+    else if (watch->tree.ns != 0)
+        decide(watch, compare(&watch->tree, &tree.sample, true), tree.sample.ns);
+    watch->tree = r < 0 ? (struct wg_host_sample){ 0 } : tree.sample;
 }
 
 /* Returns `WG_HOST_SLEEPING` if the process itself shows nothing. */
@@ -292,7 +292,7 @@ enum wg_host_state wg_host_look(struct wg_io *io, uint32_t pid, struct wg_host_w
     now.cpu_ticks = stat.cpu_ticks;
     if (!watch->lacks_io_file && add_io_bytes(io, pid, &now) < 0) {
         watch->lacks_io_file = true;
-        watch->own.io_bytes = watch->family.io_bytes = 0;
+        watch->own.io_bytes = watch->tree.io_bytes = 0;
     }
     if (watch->own.ns != 0 && !watch->has_sought_cgroup)
         find_cgroup(io, pid, watch);
@@ -302,15 +302,15 @@ enum wg_host_state wg_host_look(struct wg_io *io, uint32_t pid, struct wg_host_w
                                                                 : WG_HOST_UNKNOWN;
     if (state != WG_HOST_SLEEPING) {
         decide(watch, state, now.ns);
-        watch->family.ns = 0;
+        watch->tree.ns = 0;
     } else {
         /* A process that was stopped or blocked is so no longer. One at work may wait for a child.
          */
         if (now.ns > watch->state_ns + STATE_LIFE_NS ||
-            (watch->family.ns == 0 && !wg_host_state_is_work(watch->state)))
+            (watch->tree.ns == 0 && !wg_host_state_is_work(watch->state)))
             watch->state = WG_HOST_UNKNOWN;
         if (*spare_files > 0)
-            look_at_family(io, pid, watch, spare_files);
+            look_at_tree(io, pid, watch, spare_files);
     }
     watch->own = now;
     return watch->state;

@@ -21,7 +21,7 @@ struct wg_host_sample {
 /* All zeroes is a valid start. It owns no memory. */
 struct wg_host_watch {
     uint64_t start_ticks;
-    struct wg_host_sample own, family;
+    struct wg_host_sample own, tree;
     enum wg_host_state state;
     uint64_t state_ns; /* when that was decided, or 0 */
     bool lacks_io_file;

@@ -1,4 +1,4 @@
-/* Who a process is and which workload it belongs to. */
+/* Finds out who a process is, which workload it belongs to, and its rank there. */
 #pragma once
 
 #include "wavegauge/host_state.h"
@@ -13,10 +13,8 @@ void wg_identity_read(struct wg_io *io, uint32_t pid, struct wg_record_process *
 /* The same without the name and the start time, whose file blocks while the process is in exec. */
 void wg_identity_read_workload(struct wg_io *io, uint32_t pid, struct wg_record_process *ret);
 
-/* Finds a process's rank in its job. The launcher puts that number into the environment, of which
- * nothing else is kept. */
-
-/* Takes variables that each end with a zero byte. Returns WG_NO_RANK if none gives a rank. */
+/* Finds the rank that a launcher has put into the environment, whose variables each end with a zero
+ * byte. This function and the next two return WG_NO_RANK if there is none. */
 uint32_t wg_rank_parse(struct wg_span environment);
 
 /* This reads the process's memory, so it takes the right to trace it, and can block. */

@@ -1,4 +1,4 @@
-/* Reads proc/PID/stat and proc/PID/status into plain data. */
+/* Reads the stat and status files of a process and of its threads into plain data. */
 #pragma once
 
 #include "wavegauge/io.h"
@@ -13,7 +13,7 @@ struct wg_proc_stat {
     bool kernel_thread;
 };
 
-/* By a signal, or by a debugger. */
+/* Returns whether a signal or a debugger has stopped it. */
 static inline bool wg_proc_is_stopped(char state)
 {
     return state == 'T' || state == 't';
