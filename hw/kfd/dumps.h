@@ -49,7 +49,6 @@ struct wg_runlist_visitor {
     /* This is called after the process's queues, with their number of all types. */
     void (*process)(void *context, uint32_t pasid, uint32_t mapped_queues);
 
-    /* This may be NULL. */
     void (*sdma_queue)(void *context, uint32_t pasid, uint32_t doorbell);
 };
 
@@ -65,6 +64,6 @@ typedef void (*wg_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id, uint3
 typedef void (*wg_sdma_mqd_visit)(void *context, uint32_t pid, uint32_t gpu_id,
                                   const uint32_t head[WG_SDMA_MQD_HEAD]);
 
-/* Visits every queue. `visit_sdma` may be NULL. The file may be read only on gfx9 and later. */
+/* Visits every queue. The file may be read only on gfx9 and later. */
 int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit visit_sdma,
                   void *context);

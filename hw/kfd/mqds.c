@@ -44,7 +44,7 @@ int wg_mqds_parse(struct wg_span dump, wg_mqd_visit visit, wg_sdma_mqd_visit vis
                 take_doorbell(&dump, &doorbell) < 0)
                 return -EBADMSG;
             visit(context, (uint32_t)pid, (uint32_t)gpu_id, doorbell);
-        } else if (visit_sdma && wg_span_skip(&line, "  SDMA queue on device ")) {
+        } else if (wg_span_skip(&line, "  SDMA queue on device ")) {
             uint32_t head[WG_SDMA_MQD_HEAD + WG_DUMP_LINE_VALUES];
 
             if (wg_parse_hex(line, &gpu_id) < 0 || gpu_id > UINT32_MAX ||

@@ -95,7 +95,7 @@ static void add_queue(struct walk *walk, const uint32_t *packet)
     walk->mapped_queues++;
     if (packet[1] & ENGINE_MASK) {
         walk->list.sdma_queues[sdma_engine(packet[1])]++;
-        if (walk->visitor && walk->visitor->sdma_queue)
+        if (walk->visitor)
             walk->visitor->sdma_queue(walk->visitor->context, walk->pasid,
                                       wg_hqd_doorbell(walk->layout, packet[2]));
         return;

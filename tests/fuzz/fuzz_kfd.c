@@ -77,6 +77,12 @@ static void count_queue(void *context, uint32_t pasid, uint32_t doorbell)
     ((struct wg_runlist *)context)->compute_queues++;
 }
 
+static void count_sdma_queue(void *context, uint32_t pasid, uint32_t doorbell)
+{
+    (void)pasid, (void)doorbell;
+    ((struct wg_runlist *)context)->sdma_queues[0]++;
+}
+
 static void count_process(void *context, uint32_t pasid, uint32_t mapped_queues)
 {
     (void)pasid, (void)mapped_queues;
@@ -86,12 +92,16 @@ static void count_process(void *context, uint32_t pasid, uint32_t mapped_queues)
 static void run_runlist(struct wg_span input)
 {
     struct wg_runlist visited = { 0 };
-    struct wg_runlist_visitor visitor = { &visited, count_queue, count_process };
+    struct wg_runlist_visitor visitor = { &visited, count_queue, count_process, count_sdma_queue };
     struct wg_runlist list;
 
-    if (wg_runlist_parse_node(first_node(input), wg_generations[0].layout, &visitor, &list) == 0)
-        WG_FUZZ_REQUIRE(list.processes == visited.processes &&
-                        list.compute_queues == visited.compute_queues);
+    if (wg_runlist_parse_node(first_node(input), wg_generations[0].layout, &visitor, &list) < 0)
+        return;
+    for (size_t engine = 1; engine < WG_RUNLIST_ENGINES; engine++)
+        list.sdma_queues[0] += list.sdma_queues[engine];
+    WG_FUZZ_REQUIRE(list.processes == visited.processes &&
+                    list.compute_queues == visited.compute_queues &&
+                    list.sdma_queues[0] == visited.sdma_queues[0]);
 }
 
 static void require_owner(void *context, uint32_t pid, uint32_t gpu_id, uint32_t doorbell)
@@ -100,9 +110,15 @@ static void require_owner(void *context, uint32_t pid, uint32_t gpu_id, uint32_t
     WG_FUZZ_REQUIRE(pid != 0);
 }
 
+static void require_sdma_owner(void *context, uint32_t pid, uint32_t gpu_id,
+                               const uint32_t head[WG_SDMA_MQD_HEAD])
+{
+    require_owner(context, pid, gpu_id, head[WG_SDMA_MQD_HEAD - 1]);
+}
+
 static void run_mqds(struct wg_span input)
 {
-    (void)wg_mqds_parse(input, require_owner, NULL, NULL);
+    (void)wg_mqds_parse(input, require_owner, require_sdma_owner, NULL);
 }
 
 static void run_slot(struct wg_span input)

@@ -190,6 +190,12 @@ static void add_doorbell(void *context, uint32_t pid, uint32_t gpu_id, uint32_t 
     wg_buffer_printf(context, "%u %x %x\n", pid, gpu_id, doorbell);
 }
 
+static void add_sdma_doorbell(void *context, uint32_t pid, uint32_t gpu_id,
+                              const uint32_t head[WG_SDMA_MQD_HEAD])
+{
+    add_doorbell(context, pid, gpu_id, head[wg_sdma_mi300.doorbell_offset.position]);
+}
+
 /* Every queue and every occupied slot that the two dumps show. */
 static void decode(const struct wg_buffer *hqds, const struct wg_buffer *mqds,
                    struct wg_buffer *ret)
@@ -198,7 +204,7 @@ static void decode(const struct wg_buffer *hqds, const struct wg_buffer *mqds,
     struct wg_span rest = wg_buffer_span(hqds);
     int occupied = 0;
 
-    assert_int_equal(wg_mqds_parse(wg_buffer_span(mqds), add_doorbell, NULL, ret), 0);
+    assert_int_equal(wg_mqds_parse(wg_buffer_span(mqds), add_doorbell, add_sdma_doorbell, ret), 0);
     assert_true(ret->size > 0);
 
     while (wg_span_skip_past(&rest, ", gpu_id ")) {
