@@ -61,6 +61,6 @@ struct wg_run_reader {
 /* Checks the whole run first: -EBADMSG means that none of it may be used. */
 int wg_run_open(struct wg_span bytes, struct wg_run_reader *ret);
 
-/* Gives the next record, with every enumeration and index in range, and every string terminated and
- * clean. A record that cannot be made valid is skipped. */
+/* Gives the next record, with every string terminated and clean. A record is skipped if a number
+ * that the model uses as an index is out of range. */
 bool wg_run_next(struct wg_run_reader *reader, struct wg_record *ret);
