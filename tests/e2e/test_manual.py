@@ -4,14 +4,7 @@ import re
 
 import pytest
 
-from harness import SOURCE_DIR
-
-README = SOURCE_DIR / "README.md"
-PAGES = sorted((SOURCE_DIR / "docs").rglob("*.md"))
-
-
-def prose(page):
-    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text())
+from harness.manual import PAGES, README, prose
 
 
 def links(page):

@@ -16,6 +16,7 @@ import pytest
 from harness import SOURCE_DIR, Daemon, Prometheus, wait_for
 from harness.alertmanager import Alertmanager, Webhook
 from harness.boards import BOARDS, choices, interpolate, queries
+from harness.manual import TASK_PAGES, blocks
 from harness.rules import RULE_FILES, RULES_DIR, groups_of, hasten, metric_names, shipped_rules
 
 SCENARIOS = ["demo", "stall", "eviction", "laptop", "gaudi", "cpx", "oversubscription"]
@@ -30,10 +31,8 @@ PLANTED_ELSEWHERE = {"Odd ranks", "Odd ranks of hung jobs", "Hung jobs", "Sick",
 
 WINDOWS = {"__rate_interval": "10s", "__range": "20s"}
 
-QUESTIONS = {
-    f"{section[0]}{letter}": query
-    for section in re.split(r"(?m)^## ", (SOURCE_DIR / "docs/questions.md").read_text())[1:]
-    for letter, query in zip("abcdefghij", re.findall(r"(?s)```promql\n(.*?)```", section))}
+QUESTIONS = {f"{page.stem} {number}": query for page in TASK_PAGES
+             for number, query in enumerate(blocks(page, "promql"), 1)}
 
 
 def seconds(timestamp):
@@ -144,7 +143,7 @@ def test_rules_dashboards_and_their_manuals_name_only_metrics_that_exist(episode
     existing = set(episode.prometheus.json("/api/v1/label/__name__/values")["data"])
     existing |= set(shipped_rules("record"))
     existing |= metric_names((SOURCE_DIR / "docs/metrics.md").read_text())
-    manuals = [SOURCE_DIR / f"docs/{name}.md" for name in ("alerts", "questions", "performance")]
+    manuals = [SOURCE_DIR / f"docs/{name}.md" for name in ("alerts", "performance")] + TASK_PAGES
 
     assert not metric_names(json.dumps(BOARDS)) - existing
     for path in RULE_FILES + manuals:
@@ -215,17 +214,20 @@ def test_links_lead_to_dashboards_and_their_variables():
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
-def test_query_of_the_five_questions_returns_data(episode, question):
+def test_query_of_a_task_page_returns_data(episode, question):
     assert episode.query(hasten(QUESTIONS[question]))
 
 
-def test_the_five_questions_get_the_right_answers(episode):
+def test_the_task_pages_queries_get_the_right_answers(episode):
     def workloads(question, scenario):
         return {labels["workload_id"] for labels, _ in episode.answer(question, scenario)}
 
-    assert episode.answer("1a", "oversubscription")[0][0]["workload_id"] == JOB["workload_id"]
-    assert workloads("1c", "oversubscription") == {JOB["workload_id"]}
-    assert workloads("2b", "stall") and not workloads("2b", "oversubscription")
-    assert workloads("3d", "eviction") and not workloads("3d", "oversubscription")
-    assert [value for _, value in episode.answer("4d", "cpx")] == [0]
-    assert workloads("5a", "demo") and JOB["workload_id"] not in workloads("5a", "oversubscription")
+    def values(question, scenario):
+        return [value for _, value in episode.answer(question, scenario)]
+
+    assert JOB.items() <= episode.answer("job-is-slow 1", "oversubscription")[0][0].items()
+    for question, scenario in ("job-hangs 1", "stall"), ("job-is-slow 2", "eviction"):
+        assert workloads(question, scenario) and not workloads(question, "oversubscription")
+    assert workloads("job-is-slow 3", "demo")
+    assert JOB["workload_id"] not in workloads("job-is-slow 3", "oversubscription")
+    assert values("which-nodes-differ 3", "cpx") == [0]

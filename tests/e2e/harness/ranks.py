@@ -43,7 +43,7 @@ exec {program} "gpu=$gpu" "$@" > >(read -r _ && mv $$ sys/class/kfd/kfd/proc)
 class RankNode:
     """Eight idle MI300X of 304 compute units, as an ordinary user sees them."""
 
-    def __init__(self, root):
+    def __init__(self, root, program=BUILD_DIR / "tests/e2e/play_hip"):
         root.mkdir(exist_ok=True)
         run(BUILD_DIR / "tests/bench/bench_tree", "spx-idle", root)
         for hidden in "proc", "sys/kernel/debug":
@@ -56,7 +56,7 @@ class RankNode:
         nodes = sorted(root.glob("sys/class/kfd/kfd/topology/nodes/*"), key=lambda n: int(n.name))
         self.gpu_ids = list(filter(None, (int((node / "gpu_id").read_text()) for node in nodes)))
         self.devices = sorted(root.glob("sys/bus/pci/drivers/amdgpu/0*"))
-        (root / "rank").write_text(RANK.format(root=root, program=BUILD_DIR / "tests/e2e/play_hip"))
+        (root / "rank").write_text(RANK.format(root=root, program=program))
         (root / "rank").chmod(0o755)
 
     def rank(self, gpu, *steps, gib=1, units=0):
