@@ -8,12 +8,14 @@
 #include "cli/inspected_process.h"
 #include "hw/kfd/process.h"
 #include "hw/proc/identity.h"
+#include "hw/proc/stat.h"
 #include "wavegauge/json_build.h"
 #include "wavegauge/list.h"
 
 #define PATIENCE_NS (500 * WG_MILLISECOND)
 #define REPORT_WITHIN_NS (4 * WG_SECOND)
 #define PROCESSES_AT_FULL_RATE 8
+#define UNOPENED_PERIOD_NS WG_SECOND
 #define STACK_BYTES (1 << 20)
 
 /* The kernel gives the first namespace of each kind a fixed inode. */
@@ -104,7 +106,10 @@ static void open_process(struct wg_inspection *inspection, struct wg_inspected_p
 static uint64_t wait_for_work(struct watcher *watcher)
 {
     struct wg_inspection *inspection = watcher->inspection;
-    uint64_t period_ns = watcher->process.aql ? inspection->sample_period_ns : 0;
+    uint64_t period_ns = inspection->sample_period_ns;
+
+    if (period_ns && !watcher->process.aql)
+        period_ns = UNOPENED_PERIOD_NS;
 
     /* The cost of sampling stays bounded, however many processes a job has. */
     period_ns *= (inspection->live_watchers + PROCESSES_AT_FULL_RATE - 1) / PROCESSES_AT_FULL_RATE;
@@ -123,16 +128,26 @@ static uint64_t wait_for_work(struct watcher *watcher)
     return request;
 }
 
+/* If a process could not be opened, no read of its queues will tell of its end. */
+static bool has_ended(const struct wg_inspected_process *process)
+{
+    struct wg_proc_stat stat;
+
+    return process->error == -ESRCH ||
+           (!process->aql && wg_proc_stat_read(process->node->io, process->pid, &stat) < 0);
+}
+
 static void answer(struct watcher *watcher, uint64_t request)
 {
     json_t *description = wg_inspected_process_describe(&watcher->process);
+    bool ended = has_ended(&watcher->process);
 
     pthread_mutex_lock(&watcher->inspection->mutex);
     json_decref(watcher->description);
     watcher->description = description;
     watcher->answered = request;
     watcher->overdue = false;
-    watcher->ended = watcher->process.error == -ESRCH;
+    watcher->ended = ended;
     pthread_cond_signal(&watcher->inspection->answered);
     pthread_mutex_unlock(&watcher->inspection->mutex);
 }
@@ -155,9 +170,9 @@ static void *watch(void *argument)
 
         if (!request)
             wg_inspected_process_sample(process);
-        if (request || process->error == -ESRCH)
+        if (request || has_ended(process))
             answer(watcher, request);
-    } while (process->error != -ESRCH);
+    } while (!watcher->ended); /* Only this thread writes it. */
 
     inspection->live_watchers--;
     wg_aql_free(process->aql);

@@ -219,3 +219,26 @@ def test_in_a_container_it_gives_only_the_kernels(tmp_path):
     assert "may miss a hang" in warning and warning.endswith("--pid=host")
     assert heading.startswith("wavegauge: only the kernels of play_hip")
     assert kernel.endswith(f"%  the collective {COLLECTIVE}")
+
+
+@pytest.mark.parametrize("memory", ["mem", "missing"])
+def test_a_rank_that_cannot_be_read_leaves_no_thread_behind(tmp_path, memory):
+    """Each would count against the job's own limit on tasks. `mem` is a loop, or leads nowhere."""
+    for directory in "proc", "dev/kfd", "draft/fd":
+        (tmp_path / directory).mkdir(parents=True)
+    command = [WAVEGAUGE, "run", f"--path.rootfs={tmp_path}", "--",
+               "sh", "-c", "exec 3<&0; cat <&3 & echo $!; wait; exec cat"]
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as front:
+        rank = psutil.Process(int(front.stdout.readline()))
+        watcher, = psutil.Process(front.pid).children()
+        (tmp_path / f"proc/{rank.ppid()}").symlink_to(f"/proc/{rank.ppid()}")
+        (tmp_path / "draft/fd/3").symlink_to("/dev/kfd")
+        (tmp_path / "draft/mem").symlink_to(memory)
+        for name in "maps", "pagemap", "stat", "status", "task":
+            (tmp_path / "draft" / name).symlink_to(f"/proc/{rank.pid}/{name}")
+        (tmp_path / "draft").rename(tmp_path / f"proc/{rank.pid}")
+
+        wait_for(lambda: watcher.num_threads() == 3, "the rank's thread")
+        rank.kill()
+        wait_for(lambda: watcher.num_threads() == 2, "the end of that thread")
