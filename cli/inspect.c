@@ -83,15 +83,11 @@ static bool is_in_named_job(const struct selection *selection, uint32_t pid)
 static int consider_process(void *context, const struct wg_io_entry *entry)
 {
     struct selection *selection = context;
-    uint64_t number;
+    uint32_t pid;
 
-    if (wg_parse_u64(wg_span_of(entry->name), &number) < 0)
-        return 0;
-
-    uint32_t pid = (uint32_t)number;
-    if (pid == selection->pid ||
-        (is_in_named_job(selection, pid) &&
-         (selection->kfd_lists_them || wg_process_has_kfd_open(selection->io, pid))))
+    if (wg_parse_numbered_name(entry->name, "", &pid) &&
+        (pid == selection->pid || is_in_named_job(selection, pid)) &&
+        (selection->kfd_lists_them || wg_process_has_kfd_open(selection->io, pid)))
         wg_buffer_add(&selection->pids, &pid, sizeof(pid));
     return 0;
 }

@@ -134,6 +134,17 @@ def test_a_job_is_found_by_the_names_of_its_allocation(root):
     assert (result.returncode, result.stdout) == (1, "") and "'8' is no process" in result.stderr
 
 
+def test_a_number_selects_no_bystander_and_no_kernel_thread(root):
+    for pid, flags in (7, 0), (2, 0x200000):
+        (root / f"proc/{pid}").mkdir()
+        (root / f"proc/{pid}/stat").write_text(f"{pid} (other) S 0 0 0 0 -1 {flags}{' 0' * 43}\n")
+    with hip_process() as job:
+        option = show(root, job)
+        assert [process["pid"] for process in inspect("7", option)] == [job.pid]
+
+    assert "'2' is no process" in run_wavegauge("inspect", "2", option, check=False).stderr
+
+
 @pytest.mark.parametrize("scenario", ["cloud-guest", "mes"])
 def test_it_finds_every_queue_that_the_driver_lists_and_its_gpu(scenario):
     demo = f"--demo.scenario={scenario}"
