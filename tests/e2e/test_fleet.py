@@ -104,6 +104,14 @@ def test_a_poor_store_is_never_called_well():
     assert "two replicas" in poor.stdout and "before version 0.3.0" in poor.stdout
 
 
+def test_nodes_of_one_name_in_two_clusters_are_two():
+    """Every query gets these rows, so each list has both nodes."""
+    rows = [{"metric": {"cluster": cluster, "instance": "node1"}, "value": [1000, "1000"]}
+            for cluster in "ab"]
+    with StandIn({"status": "success", "data": {"result": rows}}) as server:
+        assert "2 sick, 2 silent and 2 unlike the rest" in fleet(server).stdout
+
+
 def test_a_failure_of_prometheus_and_wrong_usage_exit_3():
     with StandIn({"status": "error", "error": "query timed out"}, 503) as server:
         result = fleet(server)

@@ -88,8 +88,12 @@ static size_t count_nodes(const json_t *rows)
 {
     json_auto_t *names = json_object();
 
-    WG_EACH_JSON(row, rows)
-        json_object_set_new(names, wg_json_text(row, "instance", ""), json_true());
+    WG_EACH_JSON(row, rows) {
+        json_auto_t *name = json_sprintf("%s %s", wg_json_text(row, "cluster", ""),
+                                         wg_json_text(row, "instance", ""));
+
+        json_object_set_new(names, json_string_value(name), json_true());
+    }
     return json_object_size(names);
 }
 

@@ -27,6 +27,10 @@ class StandIn(http.server.ThreadingHTTPServer):
                 self.end_headers()
             self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.do_GET()
+
     def __init__(self, reply, status=200, port=0):
         super().__init__(("127.0.0.1", port), self.Handler)
         self.reply, self.status, self.requests = reply, status, []
