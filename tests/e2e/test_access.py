@@ -240,3 +240,10 @@ def test_top_says_that_it_shows_only_the_users_jobs():
                   "own_jobs_only": True}) as server:
         screen = run_wavegauge("top", "--url", server.url).stdout
     assert "your jobs only" in screen and "No process of yours" in screen
+
+
+@pytest.mark.parametrize("job", [[], ["bobs-job"]])
+def test_job_does_not_deny_the_jobs_that_are_hidden_from_it(job):
+    with StandIn({"jobs": []}) as server:
+        result = run_wavegauge("job", *job, "--url", server.url, check=False)
+    assert "users' jobs may be hidden" in result.stdout + result.stderr

@@ -120,7 +120,9 @@ static int refuse_unknown(const json_t *jobs, const char *name, struct wg_proble
         wg_matches_consider(&matches, id, id);
         wg_matches_consider(&matches, wg_json_text(report, "job_name", NULL), id);
     }
-    return wg_matches_refuse(&matches, "is known on this node (older reports are in the journal)",
+    return wg_matches_refuse(&matches,
+                             "is known on this node (other users' jobs may be hidden, and "
+                             "older reports are in the journal)",
                              problem);
 }
 

@@ -281,7 +281,7 @@ void wg_print_report_list(const json_t *reports, struct wg_buffer *text)
     struct wg_row *row;
 
     if (json_array_size(reports) == 0) {
-        wg_buffer_printf(text, "No job has been seen since the daemon started.\n");
+        wg_buffer_printf(text, "No job has been seen. Other users' jobs may be hidden.\n");
         return;
     }
 
