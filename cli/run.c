@@ -1,4 +1,4 @@
-/* The command `run`: starts a command, watches it on a thread of the watcher, and reports. */
+/* The command `run`: launches a command, watches it on a thread, and reports. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/run/hang.h"
-#include "cli/run/job.h"
+#include "cli/run/launch.h"
 #include "cli/run/report.h"
 #include "daemon/sampler/threading.h"
 #include "wavegauge/json_build.h"
@@ -35,29 +35,18 @@ static struct settings {
 static const struct wg_flag flags[] = {
     {
         .name = "--kill-on-hang",
-        .value = "DURATION",
         .help = "end the command after a hang this long (2m)",
-        .expected = WG_A_PERIOD,
-        .set = wg_flag_set_period,
+        WG_TAKES_PERIOD,
         .field = offsetof(struct settings, hang_ns),
         .implied = "2m",
     },
     {
         .name = "--output",
-        .value = "FILE",
         .help = "where the report goes (standard error)",
-        .expected = "a file",
-        .set = wg_flag_set_text,
+        WG_TAKES_FILE,
         .field = offsetof(struct settings, output),
     },
-    {
-        .name = "--format",
-        .value = "text|json",
-        .help = "what to print (text)",
-        .expected = "text or json",
-        .set = wg_flag_set_json,
-        .field = offsetof(struct settings, json),
-    },
+    WG_FORMAT_FLAG(offsetof(struct settings, json)),
     { 0 },
 };
 
@@ -105,7 +94,7 @@ static int write_whole(int fd, const struct wg_buffer *text)
 static json_t *end_hung_command(struct run *run)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
-    json_t *inspection = wg_command_inspect(&run->watch);
+    json_t *inspection = wg_watch_inspect(&run->watch);
 
     run->is_hung = true;
     wg_buffer_printf(&text, "wavegauge: ending a hung job: no rank has worked for %.0f s or more\n",
@@ -161,12 +150,12 @@ static void *watch_command(void *context)
             sleep_for(run, &run->alarm, gap_ns);
     }
 
-    json_auto_t *report = wg_command_report(watch, run->program, hang);
+    json_auto_t *report = wg_watch_report(watch, run->program, hang);
     if (settings.json) {
         wg_json_write(json_incref(report), &run->report);
         wg_buffer_add_text(&run->report, "\n");
     } else {
-        wg_command_report_write_text(report, &run->report);
+        wg_watch_report_write_text(report, &run->report);
     }
     run->has_reported = true;
     wg_alarm_ring(&run->report_alarm);
@@ -277,7 +266,7 @@ static int run_command(const struct wg_invocation *invocation)
     run.watch = (struct wg_watch){ io, &run.family, *invocation->config };
     if (run.watch.config.budget == wg_config_default().budget)
         run.watch.config.budget = BUDGET;
-    wg_job_run(words, &(struct wg_job_observer){ start, set_stopped, finish, &run });
+    wg_launch(words, &(struct wg_launch_observer){ start, set_stopped, finish, &run });
 }
 
 const struct wg_command wg_run_command = {

@@ -9,7 +9,7 @@
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
-json_t *wg_command_inspect(struct wg_watch *watch)
+json_t *wg_watch_inspect(struct wg_watch *watch)
 {
     json_t *report = wg_inspection_report(watch->inspection);
     json_t *processes = json_object_get(report, "processes");
@@ -150,7 +150,7 @@ static json_t *with_kernels(json_t *report, const json_t *processes)
     return wg_json_with_all(report, members, WG_ARRAY_LEN(members));
 }
 
-json_t *wg_command_report(struct wg_watch *watch, const char *program, json_t *hang)
+json_t *wg_watch_report(struct wg_watch *watch, const char *program, json_t *hang)
 {
     char name[64];
 
@@ -169,7 +169,7 @@ json_t *wg_command_report(struct wg_watch *watch, const char *program, json_t *h
     return with_kernels(wg_json_with_all(report, members, WG_ARRAY_LEN(members)), processes);
 }
 
-void wg_command_report_write_text(const json_t *report, struct wg_buffer *out)
+void wg_watch_report_write_text(const json_t *report, struct wg_buffer *out)
 {
     bool has_samples = wg_json_number(report, "samples") > 0;
 

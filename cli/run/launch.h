@@ -20,7 +20,7 @@ enum {
 };
 
 /* The watcher's main thread calls these, with all signals blocked. Only `finish` may block. */
-struct wg_job_observer {
+struct wg_launch_observer {
     void (*start)(void *context, pid_t command);
     void (*set_stopped)(void *context, bool is_stopped);
 
@@ -30,4 +30,4 @@ struct wg_job_observer {
 };
 
 /* Call it before any thread exists. It exits as the command did, or dies of the same signal. */
-_Noreturn void wg_job_run(char *const *command, const struct wg_job_observer *observer);
+_Noreturn void wg_launch(char *const *command, const struct wg_launch_observer *observer);
