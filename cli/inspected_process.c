@@ -4,12 +4,14 @@
 #include <string.h>
 #include <time.h>
 
+#include "cli/inspection.h"
 #include "daemon/model/names.h"
 #include "hw/kfd/process.h"
 #include "hw/proc/host_watch.h"
 #include "hw/proc/identity.h"
 #include "hw/proc/stat.h"
 #include "wavegauge/json_build.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/list.h"
 #include "wavegauge/text.h"
 
@@ -315,49 +317,53 @@ static json_t *with_host_side(json_t *description, const struct wg_inspected_pro
     return wg_json_with(description, "threads", threads);
 }
 
-struct ranked_kernel {
-    const char *name;
-    json_t *counts;
-    json_int_t samples;
-};
-
 static int compare_kernels(const void *left, const void *right)
 {
-    const struct ranked_kernel *a = left, *b = right;
+    const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
+    int order = WG_ORDER(wg_json_number(b, "share_ratio"), wg_json_number(a, "share_ratio"));
 
-    return a->samples != b->samples ? WG_ORDER(b->samples, a->samples) : strcmp(a->name, b->name);
+    return order != 0 ? order : strcmp(wg_json_text(a, "name", ""), wg_json_text(b, "name", ""));
+}
+
+json_t *wg_inspection_with_kernels(json_t *object, json_t *by_name, double samples,
+                                   double unnamed_samples)
+{
+    WG_CLEANUP(wg_freep) json_t **all = calloc(json_object_size(by_name) + 1, sizeof(json_t *));
+    json_t *kernels = all ? json_array() : NULL, *kernel;
+    const char *name;
+    size_t count = 0;
+
+    if (all) {
+        json_object_foreach(by_name, name, kernel)
+            all[count++] = kernel;
+        qsort(all, count, sizeof(json_t *), compare_kernels);
+    }
+    for (size_t i = 0; i < count; i++)
+        kernels = wg_json_plus(kernels, json_incref(all[i]));
+
+    const struct wg_json_member members[] = {
+        { "samples", json_integer((json_int_t)samples) },
+        { "kernels", kernels },
+        { "unnamed_ratio", wg_json_new_number(samples > 0 ? unnamed_samples / samples : NAN) },
+    };
+    return wg_json_with_all(object, members, WG_ARRAY_LEN(members));
 }
 
 static json_t *with_kernels(json_t *description, const struct wg_inspected_process *process)
 {
-    WG_CLEANUP(wg_freep)
-    struct ranked_kernel *ranked = calloc(json_object_size(process->kernels) + 1, sizeof(*ranked));
-    json_t *kernels = ranked ? json_array() : NULL, *counts;
+    json_auto_t *by_name = json_object();
     double samples = (double)process->samples;
     const char *name;
-    size_t count = 0;
+    json_t *counts;
 
-    if (ranked) {
-        json_object_foreach(process->kernels, name, counts)
-            ranked[count++] =
-                (struct ranked_kernel){ name, counts,
-                                        json_integer_value(json_object_get(counts, "samples")) };
-        qsort(ranked, count, sizeof(*ranked), compare_kernels);
-    }
-    for (size_t i = 0; i < count; i++)
-        kernels =
-            wg_json_plus(kernels, json_pack("{sssfsOsO}", "name", ranked[i].name, "share_ratio",
-                                            (double)ranked[i].samples / samples, "collective",
-                                            json_object_get(ranked[i].counts, "collective"), "near",
-                                            json_object_get(ranked[i].counts, "near")));
-
-    const struct wg_json_member members[] = {
-        { "samples", json_integer((json_int_t)process->samples) },
-        { "kernels", kernels },
-        { "unnamed_ratio",
-          wg_json_new_number(samples > 0 ? (double)process->unnamed_samples / samples : NAN) },
-    };
-    return wg_json_with_all(description, members, WG_ARRAY_LEN(members));
+    json_object_foreach(process->kernels, name, counts)
+        json_object_set_new(by_name, name,
+                            json_pack("{ss sf sO sO}", "name", name, "share_ratio",
+                                      wg_json_number(counts, "samples") / samples, "collective",
+                                      json_object_get(counts, "collective"), "near",
+                                      json_object_get(counts, "near")));
+    return wg_inspection_with_kernels(description, by_name, samples,
+                                      (double)process->unnamed_samples);
 }
 
 static const char *remedy_for(const struct wg_inspected_node *node, int error)

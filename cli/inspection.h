@@ -26,6 +26,11 @@ int wg_inspection_add(struct wg_inspection *inspection, uint32_t pid);
  * if memory ran out. A process that has exited stays in it, with its kernels. */
 json_t *wg_inspection_report(struct wg_inspection *inspection);
 
+/* Takes over `object`, and returns it with `samples`, `unnamed_ratio` and `kernels`, which are the
+ * values of `by_name` with the largest share first. */
+json_t *wg_inspection_with_kernels(json_t *object, json_t *by_name, double samples,
+                                   double unnamed_samples);
+
 /* Appends a report as text. */
 void wg_inspection_write_text(const json_t *report, struct wg_buffer *out);
 

@@ -12,8 +12,7 @@ static bool is_progress_hidden(const struct wg_activity *activity)
 /* A process may have several GPUs. */
 static bool waits_for_a_gpu(const struct wg_list *processes, uint32_t pid)
 {
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct wg_partition_process *process = processes->items[i];
+    WG_EACH(const struct wg_partition_process *, process, processes) {
         double has_backlog = process->usage[WG_USAGE_HAS_BACKLOG];
 
         if (process->pid == pid &&
@@ -28,9 +27,7 @@ static bool is_at_work_on_host(const struct wg_model *model)
 {
     const struct wg_list *processes = &model->served[WG_ENTITY_PARTITION_PROCESS];
 
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct wg_partition_process *process = processes->items[i];
-
+    WG_EACH(const struct wg_partition_process *, process, processes) {
         if (process->workload->kind == WG_WORKLOAD_RUN &&
             process->kfd.queues[WG_QUEUE_COMPUTE] > 0 &&
             wg_host_state_is_work(process->host.state) &&
@@ -54,11 +51,9 @@ bool wg_hang_timer_has_expired(struct wg_hang_timer *timer, const struct wg_watc
                                bool is_suspended)
 {
     const struct wg_model *model = watch->output->model;
-    const struct wg_list *activities = &watch->output->activities->all;
     bool is_spared = is_suspended, is_stalled = false, is_blind = false, all_have_waited = true;
 
-    for (size_t i = 0; i < activities->count; i++) {
-        const struct wg_activity *activity = activities->items[i];
+    WG_EACH(const struct wg_activity *, activity, &watch->output->activities->all) {
         bool is_own = wg_watch_owns(watch, activity->workload);
 
         if (activity->workload->kind != WG_WORKLOAD_RUN || isnan(activity->state))

@@ -55,8 +55,8 @@ static json_t *report_of_nothing(const struct wg_watch *watch)
 
 static void add_warning(json_t *warnings, json_t *text)
 {
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        if (json_equal(json_array_get(warnings, i), text)) {
+    WG_EACH_JSON(warning, warnings) {
+        if (json_equal(warning, text)) {
             json_decref(text);
             return;
         }
@@ -71,8 +71,7 @@ static json_t *list_warnings(const json_t *report, const json_t *processes)
     if (json_array_size(json_object_get(report, "gpus")) > 0 &&
         !json_is_true(json_object_get(report, "complete")))
         add_warning(warnings, json_string("a part of this run was not seen"));
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i);
+    WG_EACH_JSON(process, processes) {
         const char *problem = wg_json_text(process, "problem", NULL);
 
         if (json_is_true(json_object_get(process, "exited")))
@@ -85,33 +84,9 @@ static json_t *list_warnings(const json_t *report, const json_t *processes)
     return warnings;
 }
 
-static int compare_shares(const void *a, const void *b)
-{
-    return WG_ORDER(wg_json_number(*(json_t *const *)b, "share_ratio"),
-                    wg_json_number(*(json_t *const *)a, "share_ratio"));
-}
-
-static json_t *ranked(json_t *by_name)
-{
-    WG_CLEANUP(wg_freep) json_t **all = calloc(json_object_size(by_name) + 1, sizeof(json_t *));
-    json_t *kernels = json_array(), *kernel;
-    const char *name;
-    size_t count = 0;
-
-    if (!all)
-        return kernels;
-    json_object_foreach(by_name, name, kernel)
-        all[count++] = kernel;
-    qsort(all, count, sizeof(json_t *), compare_shares);
-    for (size_t i = 0; i < count; i++)
-        json_array_append(kernels, all[i]);
-    return kernels;
-}
-
 static void add_kernels(json_t *by_name, const json_t *kernels, double weight)
 {
-    for (size_t i = 0; i < json_array_size(kernels); i++) {
-        json_t *kernel = json_array_get(kernels, i);
+    WG_EACH_JSON(kernel, kernels) {
         const char *name = wg_json_text(kernel, "name", "");
         const json_t *before = json_object_get(by_name, name);
         double share = weight * wg_json_number(kernel, "share_ratio") +
@@ -130,24 +105,17 @@ static json_t *with_kernels(json_t *report, const json_t *processes)
     json_auto_t *by_name = json_object();
     double samples = 0, unnamed = 0;
 
-    for (size_t i = 0; i < json_array_size(processes); i++)
-        samples += fmax(wg_json_number(json_array_get(processes, i), "samples"), 0);
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i);
-        double weight = wg_json_number(process, "samples") / samples;
+    WG_EACH_JSON(process, processes)
+        samples += fmax(wg_json_number(process, "samples"), 0);
+    WG_EACH_JSON(process, processes) {
+        double own = wg_json_number(process, "samples");
 
-        if (weight > 0) {
-            add_kernels(by_name, json_object_get(process, "kernels"), weight);
-            unnamed += weight * wg_json_number(process, "unnamed_ratio");
+        if (own > 0) {
+            add_kernels(by_name, json_object_get(process, "kernels"), own / samples);
+            unnamed += own * wg_json_number(process, "unnamed_ratio");
         }
     }
-
-    const struct wg_json_member members[] = {
-        { "samples", json_integer((json_int_t)samples) },
-        { "kernels", ranked(by_name) },
-        { "unnamed_ratio", wg_json_new_number(samples > 0 ? unnamed : NAN) },
-    };
-    return wg_json_with_all(report, members, WG_ARRAY_LEN(members));
+    return wg_inspection_with_kernels(report, by_name, samples, unnamed);
 }
 
 json_t *wg_watch_report(struct wg_watch *watch, const char *program, json_t *hang)

@@ -114,8 +114,7 @@ void wg_watch_poll(struct wg_watch *watch)
 
     watch->output = wg_receiver_poll(watch->receiver);
     const struct wg_list *processes = &watch->output->model->served[WG_ENTITY_PARTITION_PROCESS];
-    for (size_t i = 0; i < processes->count; i++) {
-        const struct wg_partition_process *process = processes->items[i];
+    WG_EACH(const struct wg_partition_process *, process, processes) {
         bool is_rank =
             wg_watch_owns(watch, process->workload) && process->kfd.queues[WG_QUEUE_COMPUTE] > 0;
         uint64_t *added_for = is_rank ? wg_side_get(&watch->inspected, &process->entity) : NULL;
