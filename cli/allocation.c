@@ -1,7 +1,7 @@
 /* Prints an allocation file, so that a scheduler's prolog need not write JSON. */
 #include <string.h>
 
-#include "cli/one_shot.h"
+#include "cli/commands.h"
 #include "cli/usage/command_line.h"
 #include "hw/allocations/format.h"
 #include "wavegauge/text.h"
@@ -96,7 +96,7 @@ static int run(const struct wg_invocation *invocation)
     /* The daemon's own parser judges it, so that the prolog learns now what would be refused. */
     if (!text.failed && wg_allocation_parse(wg_buffer_span(&text), &parsed, &problem) < 0)
         return wg_command_line_refuse(wg_usage_named("allocation"), &problem);
-    return wg_command_print(&text);
+    return wg_print_text(&text);
 }
 
 const struct wg_command wg_allocation_command = {

@@ -193,7 +193,7 @@ static int run(const struct wg_invocation *invocation)
 
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !snapshot };
     bool is_well = write_report(snapshot, invocation->config, &text);
-    int status = wg_command_print(&text);
+    int status = wg_print_text(&text);
     return is_well ? status : EXIT_FAILURE;
 }
 

@@ -52,7 +52,7 @@ static int print(const struct wg_output *output)
                                  : wg_exposition_write(output, WG_EXPOSITION_TEXT, &text);
 
     text.failed |= error < 0;
-    return wg_command_print(&text);
+    return wg_print_text(&text);
 }
 
 /* Ends only on a signal, or when the output can no longer be written. */
@@ -75,9 +75,10 @@ static int print_repeatedly(const struct wg_invocation *invocation)
 
         do {
             uint64_t now_ns = wg_io_now(invocation->io);
-            uint64_t ns = WG_MIN(due_ns - WG_MIN(now_ns, due_ns), LONGEST_SLEEP_NS);
+            struct timespec pause =
+                wg_timespec(WG_MIN(due_ns - WG_MIN(now_ns, due_ns), LONGEST_SLEEP_NS));
 
-            nanosleep(&(struct timespec){ (time_t)(ns / WG_SECOND), (long)(ns % WG_SECOND) }, NULL);
+            nanosleep(&pause, NULL);
             output = wg_receiver_poll(receiver);
         } while (output->model->now_ns < due_ns);
     }

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/one_shot.h"
+#include "cli/commands.h"
 #include "hw/gaudi/memory.h"
 #include "wavegauge/log.h"
 #include "wavegauge/status.h"
@@ -90,7 +90,7 @@ static int run(const struct wg_invocation *invocation)
 
     for (enum wg_gaudi_region_kind kind = 0; kind < WG_GAUDI_REGION_KINDS; kind++)
         add_kind(&memory, kind, &text);
-    return wg_command_print(&text);
+    return wg_print_text(&text);
 }
 
 const struct wg_command wg_gaudi_memory_command = { .reach = WG_READS_FILES, .run = run };

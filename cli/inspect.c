@@ -2,8 +2,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "cli/commands.h"
 #include "cli/inspection.h"
-#include "cli/one_shot.h"
 #include "daemon/model/names.h"
 #include "hw/allocations/directory.h"
 #include "hw/kfd/process.h"
@@ -146,7 +146,7 @@ static int print_report(json_t *report)
         json_decref(report);
     }
 
-    int status = wg_command_print(&text);
+    int status = wg_print_text(&text);
     return any_read ? status : EXIT_FAILURE;
 }
 

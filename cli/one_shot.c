@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "cli/usage/command_line.h"
 #include "daemon/sampler/sampler.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
@@ -40,14 +39,4 @@ void wg_one_shot_release(struct wg_one_shot *one_shot)
         wg_sampler_free(one_shot->sampler);
         wg_rings_free(one_shot->rings);
     }
-}
-
-int wg_command_print(const struct wg_buffer *text)
-{
-    if (text->failed) {
-        wg_log(WG_LOG_ERROR, "cannot prepare the output: %s", wg_error_text(-ENOMEM));
-        return EXIT_FAILURE;
-    }
-    fwrite(text->data, 1, text->size, stdout);
-    return wg_finish_output();
 }

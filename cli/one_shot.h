@@ -1,9 +1,8 @@
-/* Runs every collector once in this process, and prints, for the commands that then exit. */
+/* Runs every collector once in this process, for the commands that then exit. */
 #pragma once
 
 #include "cli/commands.h"
 #include "daemon/receiver/receiver.h"
-#include "wavegauge/buffer.h"
 
 /* Starts zeroed, and owns all of its members. */
 struct wg_one_shot {
@@ -21,6 +20,3 @@ int wg_one_shot_take(struct wg_one_shot *one_shot, struct wg_io *io,
 
 /* Call this whatever the outcome. */
 void wg_one_shot_release(struct wg_one_shot *one_shot);
-
-/* Writes to standard output, and returns the exit status. */
-int wg_command_print(const struct wg_buffer *text);

@@ -339,7 +339,7 @@ static void print_without_bars(const char *text)
         putchar(*text == '|' ? '/' : *text);
 }
 
-static void print_text(const struct report *report, const char *line)
+static int print_text(const struct report *report, const char *line)
 {
     printf("%s: ", wg_node_verdict_title(report->verdict));
     print_without_bars(line);
@@ -357,9 +357,10 @@ static void print_text(const struct report *report, const char *line)
         print_without_bars(text.failed ? "" : text.data);
         putchar('\n');
     }
+    return wg_finish_output();
 }
 
-static void print_json(const struct report *report, const char *line)
+static int print_json(const struct report *report, const char *line)
 {
     json_auto_t *document = json_pack(
         "{ss ss so so}", "verdict", wg_node_verdict_name(report->verdict), "summary", line,
@@ -368,8 +369,7 @@ static void print_json(const struct report *report, const char *line)
                                                        : json_null(),
         "findings", report->findings ? json_incref(report->findings) : json_array());
 
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    putchar('\n');
+    return wg_print_json(document);
 }
 
 static int run(const struct wg_client_options *daemon, const char *argument)
@@ -383,10 +383,10 @@ static int run(const struct wg_client_options *daemon, const char *argument)
         report.verdict = WG_NODE_UNKNOWN;
 
     const char *line = judged && !report.line.failed ? report.line.data : problem.text;
-    (settings.as_json ? print_json : print_text)(&report, line);
+    int status = (settings.as_json ? print_json : print_text)(&report, line);
     json_decref(report.findings);
     wg_buffer_free(&report.line);
-    return wg_finish_output() == EXIT_SUCCESS ? (int)report.verdict : WG_NODE_UNKNOWN;
+    return status == EXIT_SUCCESS ? (int)report.verdict : WG_NODE_UNKNOWN;
 }
 
 const struct wg_client_command wg_check_command = { flags, &settings, run };

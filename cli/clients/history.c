@@ -141,17 +141,15 @@ static int run(const struct wg_client_options *daemon, const char *name)
     if (wg_json_text(reply, "store_problem", NULL))
         wg_log(WG_LOG_WARN, "this may not be the whole history: %s",
                wg_json_text(reply, "store_problem", ""));
+    if (as_json)
+        return wg_print_json(reply);
 
     const json_t *boards = json_object_get(reply, "boards");
-    if (as_json) {
-        json_dumpf(reply, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else if (json_array_size(boards) == 0) {
+    if (json_array_size(boards) == 0)
         puts("No board has been seen on this node.");
-    }
-    for (size_t i = 0; !as_json && i < json_array_size(boards); i++) {
-        fputs(i > 0 ? "\n" : "", stdout);
-        print_board(json_array_get(boards, i));
+    WG_EACH_JSON(board, boards) {
+        fputs(board_at > 0 ? "\n" : "", stdout);
+        print_board(board);
     }
     return wg_finish_output();
 }

@@ -307,3 +307,23 @@ int wg_finish_output(void)
     wg_log(WG_LOG_ERROR, "cannot write to standard output: %s", wg_error_text(-errno));
     return EXIT_FAILURE;
 }
+
+int wg_print_text(const struct wg_buffer *text)
+{
+    if (text->failed) {
+        wg_log(WG_LOG_ERROR, "cannot prepare the output: %s", wg_error_text(-ENOMEM));
+        return EXIT_FAILURE;
+    }
+    fwrite(text->data, 1, text->size, stdout);
+    return wg_finish_output();
+}
+
+int wg_print_json(const json_t *document)
+{
+    WG_CLEANUP(wg_freep)
+    char *json = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { .failed = !json };
+
+    wg_buffer_printf(&text, "%s\n", json ? json : "");
+    return wg_print_text(&text);
+}

@@ -1,9 +1,11 @@
 /* Reads a command line against tables of flags, and describes it for --help. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "cli/usage/flags.h"
+#include "wavegauge/buffer.h"
 #include "wavegauge/log.h"
 #include "wavegauge/problem.h"
 
@@ -69,3 +71,8 @@ void wg_help_print_name(const char *name, const char *summary);
 int wg_command_line_refuse(const struct wg_usage *usage, const struct wg_problem *problem);
 int wg_command_line_print_version(void);
 int wg_finish_output(void);
+
+/* These print a command's whole output, and return the exit status. A buffer that has failed, or a
+ * document of NULL, means that memory ran out. */
+int wg_print_text(const struct wg_buffer *text);
+int wg_print_json(const json_t *document);

@@ -97,7 +97,7 @@ static size_t count_nodes(const json_t *rows)
     return json_object_size(names);
 }
 
-static void print_text(const json_t *fleet, enum wg_node_verdict verdict)
+static int print_text(const json_t *fleet, enum wg_node_verdict verdict)
 {
     printf(
         "%s: %.0f nodes, of which %zu sick, %zu silent and %zu unlike the rest; hung jobs: %zu\n",
@@ -108,6 +108,7 @@ static void print_text(const json_t *fleet, enum wg_node_verdict verdict)
         printf("incomplete: %s\n", json_string_value(warning));
     for (size_t i = 0; i < WG_ARRAY_LEN(lists); i++)
         print_list(json_object_get(fleet, lists[i].key), lists[i].title);
+    return wg_finish_output();
 }
 
 static int run(const struct wg_client_options *daemon, const char *argument)
@@ -129,13 +130,9 @@ static int run(const struct wg_client_options *daemon, const char *argument)
 
     enum wg_node_verdict verdict = judge(fleet);
     json_object_set_new(fleet, "verdict", json_string(wg_node_verdict_name(verdict)));
-    if (settings.as_json) {
-        json_dumpf(fleet, stdout, JSON_INDENT(2));
-        putchar('\n');
-    } else {
-        print_text(fleet, verdict);
-    }
-    return wg_finish_output() == 0 ? (int)verdict : WG_NODE_UNKNOWN;
+
+    int status = settings.as_json ? wg_print_json(fleet) : print_text(fleet, verdict);
+    return status == EXIT_SUCCESS ? (int)verdict : WG_NODE_UNKNOWN;
 }
 
 const struct wg_client_command wg_fleet_command = { flags, &settings, run };

@@ -180,17 +180,16 @@ static int fetch_and_compare(struct wg_client_options options, const char *id, j
                : 0;
 }
 
-static void print_json(json_t *reports, const char *id)
+static int print_json(json_t *reports, const char *id)
 {
     json_auto_t *document =
         id ? json_incref(json_array_get(reports, 0)) : json_pack("{sO}", "jobs", reports);
 
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    putchar('\n');
+    return wg_print_json(document);
 }
 
 /* A job that was requeued, or left its GPUs for long, has several. The latest ends the output. */
-static int print_text(const json_t *reports, const char *id, struct wg_problem *problem)
+static int print_text(const json_t *reports, const char *id)
 {
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
 
@@ -198,12 +197,9 @@ static int print_text(const json_t *reports, const char *id, struct wg_problem *
         wg_print_report_list(reports, &text);
     for (size_t i = json_array_size(reports); id && i-- > 0;) {
         wg_print_report(json_array_get(reports, i), &text);
-        wg_buffer_printf(&text, "%s", i > 0 ? "\n" : "");
+        wg_buffer_add_text(&text, i > 0 ? "\n" : "");
     }
-    if (text.failed)
-        return wg_problem_set(problem, "out of memory");
-    fputs(text.data, stdout);
-    return 0;
+    return wg_print_text(&text);
 }
 
 static int run(const struct wg_client_options *daemon, const char *id)
@@ -213,17 +209,11 @@ static int run(const struct wg_client_options *daemon, const char *id)
 
     if (check_usage(daemon, id, &problem) < 0)
         return wg_command_line_refuse(wg_usage_named("job"), &problem);
-
-    int r = fetch_and_compare(*daemon, id, &reports, &problem);
-    if (r == 0 && settings.as_json)
-        print_json(reports, id);
-    else if (r == 0)
-        r = print_text(reports, id, &problem);
-    if (r < 0) {
+    if (fetch_and_compare(*daemon, id, &reports, &problem) < 0) {
         wg_log(WG_LOG_ERROR, "%s", problem.text);
         return EXIT_FAILURE;
     }
-    return wg_finish_output();
+    return settings.as_json ? print_json(reports, id) : print_text(reports, id);
 }
 
 const struct wg_client_command wg_job_command = { flags, &settings, run };

@@ -187,12 +187,8 @@ static int print_once(struct wg_top_view *view)
 
     wg_top_view_rebuild(view, SIZE_MAX);
     wg_top_view_write(view, &text);
-    if (text.failed || !view->snapshot.document) {
-        wg_log(WG_LOG_ERROR, "cannot prepare the output: %s", wg_error_text(-ENOMEM));
-        return EXIT_FAILURE;
-    }
-    fwrite(text.data, 1, text.size, stdout);
-    return wg_finish_output();
+    text.failed |= !view->snapshot.document;
+    return wg_print_text(&text);
 }
 
 static int show(struct wg_top_source *source, struct wg_top_view *view)
