@@ -1,15 +1,13 @@
 /* Prints what has happened to the node's boards, as text that can go to a vendor. */
 #include <errno.h>
-#include <time.h>
 
 #include "cli/clients/commands.h"
+#include "cli/clients/terminal_text.h"
 #include "cli/usage/command_line.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/log.h"
 #include "wavegauge/text.h"
 
-#define TIME_SIZE 32
-#define LATEST_TIMESTAMP 1e11
 #define LABEL "  %-15s"
 #define LABEL_COLUMNS 17
 #define LINE_COLUMNS 100
@@ -22,15 +20,9 @@ static const struct wg_flag flags[] = {
 };
 
 /* The reader may be in another time zone, so times are in UTC. */
-static const char *time_of(const json_t *object, const char *key, char ret[TIME_SIZE])
+static const char *time_of(const json_t *object, const char *key, char ret[WG_TIME_SIZE])
 {
-    double timestamp = wg_json_number(object, key);
-    time_t seconds = timestamp > 0 && timestamp < LATEST_TIMESTAMP ? (time_t)timestamp : 0;
-    struct tm utc;
-
-    if (seconds == 0 || strftime(ret, TIME_SIZE, "%F %T UTC", gmtime_r(&seconds, &utc)) == 0)
-        return NULL;
-    return ret;
+    return wg_format_time(wg_json_number(object, key), WG_TIME_UTC, NULL, ret);
 }
 
 static void print_fact(const char *label, const char *text)
@@ -72,7 +64,7 @@ static void print_items(const char *label, json_t *items)
 
 static void print_incident(const json_t *incident)
 {
-    char time[TIME_SIZE];
+    char time[WG_TIME_SIZE];
 
     printf("\n  %s  %s (%s%s%s)\n", time_of(incident, "start_timestamp_seconds", time) ?: "-",
            wg_json_text(incident, "finding", "?"), wg_json_text(incident, "level", "?"),
@@ -94,7 +86,7 @@ static void print_board(const json_t *board)
 {
     const json_t *incidents = json_object_get(board, "incidents");
     const char *address = wg_json_text(board, "gpu", NULL);
-    char time[TIME_SIZE];
+    char time[WG_TIME_SIZE];
 
     printf("%s, ", wg_json_text(board, "model", "A GPU of unknown model"));
     if (address)

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <wchar.h>
 
+#define LATEST_TIMESTAMP 1e11
+
 struct character {
     size_t size;
     int width;
@@ -81,4 +83,21 @@ struct wg_span wg_terminal_first_line(const char *text, int width)
         at += next.size;
     }
     return wg_span_of(text);
+}
+
+const char *wg_format_time(double timestamp, enum wg_time_style style, const char *otherwise,
+                           char ret[WG_TIME_SIZE])
+{
+    time_t seconds = timestamp > 0 && timestamp < LATEST_TIMESTAMP ? (time_t)timestamp : 0;
+    struct tm time;
+
+    if (seconds == 0 || !(style == WG_TIME_UTC ? gmtime_r : localtime_r)(&seconds, &time))
+        return otherwise;
+
+    size_t length = strftime(ret, WG_TIME_SIZE,
+                             style == WG_TIME_OF_DAY ? "%T"
+                             : style == WG_TIME_UTC  ? "%F %T UTC"
+                                                     : "%F %T",
+                             &time);
+    return length > 0 ? ret : otherwise;
 }

@@ -1,15 +1,12 @@
 #include "cli/clients/job/print.h"
 
-#include <time.h>
-
 #include "cli/clients/table.h"
+#include "cli/clients/terminal_text.h"
 #include "wavegauge/json_read.h"
 #include "wavegauge/text.h"
 
 #define GIB (1 << 30)
 #define JOULES_PER_WATT_HOUR 3600
-#define LATEST_TIMESTAMP 1e11
-#define TIME_SIZE 32
 
 /* A job with more has one row for all of them, and one for each odd one. */
 #define MOST_ROWS 16
@@ -55,15 +52,9 @@ const char *wg_format_duration(double seconds, char ret[WG_DURATION_SIZE])
     return ret;
 }
 
-static const char *format_time(double timestamp, char ret[TIME_SIZE])
+static const char *format_time(double timestamp, char ret[WG_TIME_SIZE])
 {
-    time_t seconds = timestamp > 0 && timestamp < LATEST_TIMESTAMP ? (time_t)timestamp : 0;
-    struct tm local;
-
-    if (seconds == 0 || !localtime_r(&seconds, &local) ||
-        strftime(ret, TIME_SIZE, "%F %T", &local) == 0)
-        wg_text_copy(ret, TIME_SIZE, "-");
-    return ret;
+    return wg_format_time(timestamp, WG_TIME_LOCAL, "-", ret);
 }
 
 static void set_figure(struct wg_cell *cell, enum unit unit, double value)
@@ -150,7 +141,7 @@ static void print_if_known(const json_t *report, const char *key, const char *be
 
 static void print_heading(const json_t *report, struct wg_buffer *text)
 {
-    char start[TIME_SIZE], end[TIME_SIZE], duration[WG_DURATION_SIZE];
+    char start[WG_TIME_SIZE], end[WG_TIME_SIZE], duration[WG_DURATION_SIZE];
     double ended = wg_json_number(report, "end_timestamp_seconds");
     double nodes = wg_json_number(report, "nodes");
 
@@ -290,7 +281,7 @@ void wg_print_report_list(const json_t *reports, struct wg_buffer *text)
         const char *summary = wg_json_text(report, "summary", "");
         const char *id = wg_json_text(report, "array_id", wg_json_text(report, "workload_id", "-"));
         double ended = wg_json_number(report, "end_timestamp_seconds");
-        char end[TIME_SIZE];
+        char end[WG_TIME_SIZE];
 
         wg_cell_set(&row->cells[0], NAN, "%s", wg_json_text(report, "workload_kind", ""));
         wg_cell_set(&row->cells[1], NAN,

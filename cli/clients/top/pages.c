@@ -1,6 +1,5 @@
 /* The pages that take the place of the tables: all findings, a process's kernels, and the help. */
-#include <time.h>
-
+#include "cli/clients/terminal_text.h"
 #include "cli/clients/top/paint.h"
 #include "cli/clients/top/view.h"
 #include "wavegauge/text.h"
@@ -31,15 +30,6 @@ static const char *const help[][2] = {
                "its worst finding instead, if it has one." },
 };
 
-void wg_top_format_time(double seconds, char *ret, size_t size)
-{
-    time_t when = seconds >= 0 && seconds < 1e12 ? (time_t)seconds : 0;
-    struct tm local;
-
-    if (when == 0 || !localtime_r(&when, &local) || strftime(ret, size, "%H:%M:%S", &local) == 0)
-        wg_text_copy(ret, size, "?");
-}
-
 /* Each of these three draws from line `y` on, and returns the line after its last. */
 static int draw_findings_page(const json_t *findings, int y)
 {
@@ -47,14 +37,14 @@ static int draw_findings_page(const json_t *findings, int y)
         return wg_paint_paragraph(y, 0, A_NORMAL, "There is no finding.");
 
     WG_EACH_JSON(finding, findings) {
-        char since[16];
+        double since = wg_json_number(finding, "since_timestamp_seconds");
+        char time[WG_TIME_SIZE];
         char heading[256];
 
-        wg_top_format_time(wg_json_number(finding, "since_timestamp_seconds"), since,
-                           sizeof(since));
         wg_text_format(heading, sizeof(heading), "%s: %s, %s, since %s",
                        wg_json_text(finding, "finding", ""), wg_json_text(finding, "subject", ""),
-                       wg_json_text(finding, "level", ""), since);
+                       wg_json_text(finding, "level", ""),
+                       wg_format_time(since, WG_TIME_OF_DAY, "?", time));
         y = wg_paint_paragraph(y, 0, wg_paint_style(wg_top_finding_style(finding)), heading);
         y = wg_paint_paragraph(y, 2, A_BOLD, wg_json_text(finding, "summary", ""));
         y = wg_paint_paragraph(y, 2, A_NORMAL, wg_json_text(finding, "advice", "")) + 1;

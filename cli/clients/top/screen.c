@@ -1,5 +1,6 @@
 #include "cli/clients/top/view.h"
 
+#include "cli/clients/terminal_text.h"
 #include "cli/clients/top/paint.h"
 #include "wavegauge/text.h"
 
@@ -18,7 +19,7 @@ static void draw_title(const struct wg_top_view *view)
     WG_CLEANUP(wg_buffer_free) struct wg_buffer line = { 0 };
     bool has_snapshot = view->snapshot.document != NULL;
     enum wg_node_verdict verdict = has_snapshot ? view->snapshot.verdict : WG_NODE_UNKNOWN;
-    char clock[16];
+    char clock[WG_TIME_SIZE];
 
     wg_paint_move(0, 0);
     if (wg_top_view_has_verdict(view)) {
@@ -32,19 +33,19 @@ static void draw_title(const struct wg_top_view *view)
         wg_buffer_printf(&line, "the %s does not answer", view->address ? "daemon" : "sampler");
     wg_paint_buffer(A_BOLD, &line);
 
-    wg_top_format_time(view->last_snapshot_seconds, clock, sizeof(clock));
-    wg_buffer_printf(&line, "%s  %s", view->address ? view->address : "", clock);
+    wg_buffer_printf(&line, "%s  %s", view->address ? view->address : "",
+                     wg_format_time(view->last_snapshot_seconds, WG_TIME_OF_DAY, "?", clock));
     if (has_snapshot && !line.failed)
         wg_paint_right(wg_paint_style(WG_STYLE_FAINT), line.data);
 }
 
 static void draw_problem(const struct wg_top_view *view)
 {
-    char clock[16];
+    char clock[WG_TIME_SIZE];
     char text[128];
 
-    wg_top_format_time(view->last_snapshot_seconds, clock, sizeof(clock));
-    wg_text_format(text, sizeof(text), "Its last reply was at %s. Still trying.", clock);
+    wg_text_format(text, sizeof(text), "Its last reply was at %s. Still trying.",
+                   wg_format_time(view->last_snapshot_seconds, WG_TIME_OF_DAY, "?", clock));
     wg_paint_paragraph(wg_paint_paragraph(2, 1, A_NORMAL, view->problem.text) + 1, 1, A_NORMAL,
                        text);
 }

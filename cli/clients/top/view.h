@@ -98,6 +98,3 @@ void wg_top_draw_page(struct wg_top_view *view);
 
 /* Draws the selected GPU's readings and graphs on at most `lines` lines. Returns the next line. */
 int wg_top_draw_panel(struct wg_top_view *view, int y, int lines);
-
-/* Writes a Unix time as the local time of day. */
-void wg_top_format_time(double seconds, char *ret, size_t size);
