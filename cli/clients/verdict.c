@@ -18,7 +18,7 @@ struct wg_client_options wg_socket_only(const struct wg_client_options *options)
     struct wg_client_options local = *options;
     const char *url = options->url;
 
-    if (options->scenario || (url && (url[0] == '/' || strncmp(url, "unix:", 5) == 0)))
+    if (options->scenario || (url && wg_url_socket_path(url)))
         return local;
     if (url)
         wg_log(WG_LOG_WARN, "ignoring --url, because only the daemon's socket may decide whether a "

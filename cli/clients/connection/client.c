@@ -104,11 +104,12 @@ void wg_client_freep(struct wg_client **client)
     free(WG_STEAL(*client));
 }
 
-static int get_from(struct wg_client *client, const struct wg_endpoint *endpoint,
-                    const char *target, json_t **ret, struct wg_problem *problem)
+/* With a `form`, which may be empty, it is a POST. */
+static int request(struct wg_client *client, const struct wg_endpoint *endpoint, const char *target,
+                   const char *form, json_t **ret, struct wg_problem *problem)
 {
     client->used = endpoint;
-    wg_transfer_run(&client->transfer, endpoint, target, NULL, client->timeout_ns);
+    wg_transfer_run(&client->transfer, endpoint, target, form, client->timeout_ns);
     return wg_reply_read(&client->transfer, endpoint, ret, problem);
 }
 
@@ -120,7 +121,7 @@ static int get_from_fallback(struct wg_client *client, const char *target, json_
     struct wg_problem first = *problem;
     struct wg_problem second;
 
-    int r = get_from(client, &client->fallback, target, ret, &second);
+    int r = request(client, &client->fallback, target, NULL, ret, &second);
     if (r == 0)
         return 0;
 
@@ -133,14 +134,6 @@ static int get_from_fallback(struct wg_client *client, const char *target, json_
     else
         *problem = second;
     return is_absent ? -ECONNREFUSED : r;
-}
-
-static int post(struct wg_client *client, const char *path, const char *form, json_t **ret,
-                struct wg_problem *problem)
-{
-    client->used = &client->first;
-    wg_transfer_run(&client->transfer, client->used, path, form, client->timeout_ns);
-    return wg_reply_read(&client->transfer, client->used, ret, problem);
 }
 
 int wg_client_get(struct wg_client *client, const char *path, const char *const *query,
@@ -159,9 +152,10 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
     if (target.failed)
         return wg_problem_set(ret_problem, "out of memory");
     if (query && query[0] && target.size > LONGEST_TARGET)
-        return post(client, path, target.data + strlen(path) + 1, ret, ret_problem);
+        return request(client, &client->first, path, target.data + strlen(path) + 1, ret,
+                       ret_problem);
 
-    int r = get_from(client, &client->first, target.data, ret, ret_problem);
+    int r = request(client, &client->first, target.data, NULL, ret, ret_problem);
     if (client->transfer.result == CURLE_COULDNT_CONNECT && client->fallback.name[0])
         return get_from_fallback(client, target.data, ret, ret_problem);
     return r;
@@ -170,7 +164,7 @@ int wg_client_get(struct wg_client *client, const char *path, const char *const 
 int wg_client_post(struct wg_client *client, const char *path, json_t **ret,
                    struct wg_problem *ret_problem)
 {
-    return post(client, path, "", ret, ret_problem);
+    return request(client, &client->first, path, "", ret, ret_problem);
 }
 
 const char *wg_client_address(const struct wg_client *client)

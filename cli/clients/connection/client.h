@@ -17,6 +17,9 @@ struct wg_client_options {
     uint64_t timeout_ns;     /* for each request; 0 means 4 s */
 };
 
+/* Returns the part of the URL that names a socket file, or NULL if it is a network address. */
+const char *wg_url_socket_path(const char *url);
+
 /* Borrows the options' strings. Connects to nothing, but waits until a demo is ready. */
 int wg_client_new(const struct wg_client_options *options, struct wg_client **ret,
                   struct wg_problem *ret_problem);

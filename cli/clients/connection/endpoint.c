@@ -1,3 +1,4 @@
+/* Turns an address that an operator typed into what libcurl needs to send requests there. */
 #include "cli/clients/connection/transfer.h"
 
 #include <curl/curl.h>
@@ -71,17 +72,23 @@ static bool rename_server(CURLU *url, const char *server_name, struct wg_endpoin
            curl_url_set(url, CURLUPART_HOST, server_name, 0) == CURLUE_OK;
 }
 
+const char *wg_url_socket_path(const char *url)
+{
+    struct wg_span path = wg_span_of(url);
+
+    return wg_span_skip(&path, "unix://") || wg_span_skip(&path, "unix:") || url[0] == '/'
+               ? path.data
+               : NULL;
+}
+
 int wg_endpoint_parse(const char *text, bool prefer_tls, const char *server_name,
                       struct wg_endpoint *ret, struct wg_problem *ret_problem)
 {
-    struct wg_span path = wg_span_of(text);
-
-    *ret = (struct wg_endpoint){ 0 };
-    if (wg_span_skip(&path, "unix://") || wg_span_skip(&path, "unix:") || text[0] == '/') {
-        ret->socket = path.data;
-        wg_text_copy(ret->name, WG_URL_SIZE, path.data);
+    *ret = (struct wg_endpoint){ .socket = wg_url_socket_path(text) };
+    if (ret->socket) {
+        wg_text_copy(ret->name, WG_URL_SIZE, ret->socket);
         wg_text_copy(ret->base, WG_URL_SIZE, "http://localhost");
-        return path.size > 0 ? 0 : wg_problem_set(ret_problem, "'%s' names no socket", text);
+        return ret->socket[0] ? 0 : wg_problem_set(ret_problem, "'%s' names no socket", text);
     }
 
     WG_CLEANUP(free_url) CURLU *url = curl_url();

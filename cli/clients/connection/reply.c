@@ -1,3 +1,4 @@
+/* Turns a finished transfer into JSON, or into a message that says why there is none. */
 #include "cli/clients/connection/transfer.h"
 
 #include <errno.h>

@@ -6,8 +6,6 @@
 #include "cli/clients/connection/http_config.h"
 #include "wavegauge/problem.h"
 
-/* Turns an address that an operator typed into what libcurl needs to send requests there. */
-
 #define WG_URL_SIZE 2048
 
 struct wg_endpoint {
@@ -55,9 +53,7 @@ void wg_transfer_close(struct wg_transfer *transfer);
 void wg_transfer_run(struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
                      const char *target, const char *form, uint64_t timeout_ns);
 
-/* Turns a finished transfer into JSON, or into a message that says why there is none. */
-
-/* Returns what wg_client_get does. */
+/* Reads the outcome of a transfer, and returns what wg_client_get does. */
 int wg_reply_read(const struct wg_transfer *transfer, const struct wg_endpoint *endpoint,
                   json_t **ret, struct wg_problem *ret_problem);
 

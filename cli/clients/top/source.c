@@ -16,9 +16,8 @@
  * cost on a crowded node. */
 #define KEYS                                                                                       \
     "gpu,gpu_partition,workload_kind,workload_id,pid,comm,user,pod_namespace,pod_name,job_name,"   \
-    "account,alias,array_id,allocated,processes,state,waves_in_flight,queues,vram_bytes,gtt_"      \
-    "bytes,"                                                                                       \
-    "backlog_packets,engine_seconds_total"
+    "account,alias,array_id,allocated,processes,state,waves_in_flight,queues,vram_bytes,"          \
+    "gtt_bytes,backlog_packets,engine_seconds_total"
 
 static uint64_t now_ns(void)
 {
@@ -188,5 +187,5 @@ bool wg_top_source_is_this_machine(const struct wg_top_source *source, const jso
 
     /* Even a port on loopback may be a tunnel to another node. */
     return !source->options.root && wg_json_is(snapshot, "backend", "live") &&
-           (!url || url[0] == '/' || strncmp(url, "unix:", strlen("unix:")) == 0);
+           (!url || wg_url_socket_path(url));
 }
