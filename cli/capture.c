@@ -1,3 +1,4 @@
+/* The command `capture`: records what the collectors read, and saves it scrubbed. */
 #include "hw/io/capture/capture.h"
 
 #include "cli/one_shot.h"

@@ -1,3 +1,4 @@
+/* The command `gaudi-memory`: lists a Gaudi's allocations and mappings, once. */
 #include <errno.h>
 #include <inttypes.h>
 

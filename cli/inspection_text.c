@@ -154,7 +154,7 @@ static void add_queues(struct wg_buffer *out, const json_t *process)
     }
 }
 
-static bool fare_alike(const json_t *a, const json_t *b)
+static bool are_in_same_state(const json_t *a, const json_t *b)
 {
     return have_same(a, b, "state") && have_same(a, b, "wait_channel");
 }
@@ -182,13 +182,13 @@ static void add_thread_groups(struct wg_buffer *out, const json_t *threads, bool
         size_t alike = 0;
 
         for (size_t n = 0; n < count; n++)
-            wanted &= !fare_alike(thread, shown[n]);
+            wanted &= !are_in_same_state(thread, shown[n]);
         if (!wanted)
             continue;
 
         shown[count++] = thread;
         for (size_t n = i; n < json_array_size(threads); n++)
-            alike += fare_alike(thread, json_array_get(threads, n));
+            alike += are_in_same_state(thread, json_array_get(threads, n));
         wg_buffer_printf(out, "    thread %lld", integer_of(thread, "tid"));
         if (text_of(thread, "comm"))
             wg_buffer_printf(out, " (%s)", text_of(thread, "comm"));

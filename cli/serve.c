@@ -1,3 +1,4 @@
+/* The command `serve`, and the flags that only the daemon uses. */
 #include <limits.h>
 #include <string.h>
 #include <sys/un.h>

@@ -25,8 +25,9 @@ struct wg_candidate {
     double weight; /* Within a tier, the heavier comes first. */
     const char *cause, *advice;
     char summary[WG_SUMMARY_ROOM];
-    json_t
-        *place; /* It is a row, an odd rank, or an object like them. The list holds a reference. */
+
+    /* This is a row, an odd rank, or an object like them. The list holds a reference. */
+    json_t *place;
 };
 
 struct wg_candidates {

@@ -206,7 +206,6 @@ static int expect_drained_gpus(struct report *report, const json_t *judged, cons
     return 0;
 }
 
-/* To drain, one finding is enough. To resume, every GPU must have been judged. */
 /* Only the store knows whether a board that failed again has been cleared or replaced. */
 static bool lacks_the_history(const json_t *findings)
 {
@@ -214,11 +213,12 @@ static bool lacks_the_history(const json_t *findings)
         return false;
 
     WG_EACH_JSON(finding, findings)
-        if (strcmp(wg_json_text(finding, "finding", ""), "store_failed") == 0)
+        if (wg_json_is(finding, "finding", "store_failed"))
             return true;
     return false;
 }
 
+/* To drain, one finding is enough. To resume, every GPU must have been judged. */
 static int demand_evidence(struct report *report, const json_t *judged, const json_t *unjudged)
 {
     const char *gpu = json_string_value(json_array_get(unjudged, 0));

@@ -5,6 +5,7 @@
 #include "cli/clients/job/job.h"
 #include "cli/clients/job/print.h"
 #include "cli/clients/prometheus/jobs.h"
+#include "cli/clients/prometheus/queries.def"
 #include "explain/explain.h"
 #include "wavegauge/json_build.h"
 #include "wavegauge/json_read.h"
@@ -195,10 +196,8 @@ static json_t *heading_json(const struct wg_job_run *run)
     return report;
 }
 
-/* Says whether a job hung, and which of its ranks differ. The queries are those of the shipped
- * rules. */
-
-#include "cli/clients/prometheus/queries.def"
+/* What follows says whether the job hung, and which of its ranks differ. The queries are those of
+ * the shipped rules. */
 
 #define LAST_STRETCH_SECONDS 600
 #define LEAST_STEP 15

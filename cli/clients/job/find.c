@@ -38,8 +38,6 @@
     "2 * group(wavegauge_workload_allocated{$k $j} > 0)"                                           \
     " or group(wavegauge_workload_processes{$k $j} > 0) or 0 * group(wavegauge_gpus{$m $j})"
 
-/* Turns any of a job's names into the kind and id of a workload that Prometheus has. */
-
 #define SHORT_CONTAINER_ID 12
 
 /* In these, $n is a name, $p is the same as a pattern, and $q is what stood before its slash. */
@@ -345,12 +343,11 @@ static void gather_labels(json_t *labels, const json_t *series)
 {
     WG_EACH_JSON(one, series) {
         const char *user = wg_json_text(labels, "user", "0");
-        json_t *more = one;
 
-        if (json_object_get(more, "user") &&
+        if (json_object_get(one, "user") &&
             (strcmp(user, "root") == 0 || user[strspn(user, "0123456789")] == '\0'))
             json_object_del(labels, "user");
-        json_object_update_missing(labels, more);
+        json_object_update_missing(labels, one);
     }
 }
 

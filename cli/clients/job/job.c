@@ -1,3 +1,4 @@
+/* The command `job`: fetches reports from the daemon or makes one from Prometheus, and prints. */
 #include <errno.h>
 #include <string.h>
 
@@ -64,8 +65,7 @@ static int check_usage(const struct wg_client_options *daemon, const char *id,
     return 0;
 }
 
-/* Asks the daemon of one node for its reports. */
-
+/* Asks the daemon for the reports of one job, or for all if `id` is NULL. */
 static int ask(struct wg_client *client, const char *id, json_t **ret, struct wg_problem *problem)
 {
     const char *const query[] = { "workload_id", id, NULL };

@@ -188,5 +188,5 @@ void wg_top_graph_add_line(const struct wg_top_graph *graph, int width, int heig
 
         wg_buffer_add_text(line, isnan(values[i]) ? " " : glyphs[(int)fmin(fmax(steps, 0), STEPS)]);
     }
-    wg_buffer_printf(line, "%s", "");
+    wg_buffer_printf(line, "%s", ""); /* This leaves a terminator. */
 }

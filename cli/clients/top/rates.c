@@ -23,8 +23,16 @@ enum {
     STAT_RESIDENT_PAGES = 24,
 };
 
-static const char *key_of(const json_t *process, bool with_pid, bool with_place, char ret[KEY_SIZE])
+enum key_kind {
+    PROCESS,
+    PARTITION,
+    PROCESS_ON_PARTITION,
+};
+
+static const char *key_of(const json_t *process, enum key_kind kind, char ret[KEY_SIZE])
 {
+    bool with_pid = kind != PARTITION, with_place = kind != PROCESS;
+
     wg_text_format(ret, KEY_SIZE, "%lld/%lld/%s",
                    with_pid ? json_integer_value(json_object_get(process, "pid")) : 0,
                    with_place ? json_integer_value(json_object_get(process, "gpu_partition")) : 0,
@@ -63,14 +71,12 @@ static json_t *measure_engines(const json_t *process, const json_t *earlier, dou
     double gpu = engine_seconds(process, "gfx") + engine_seconds(process, "compute");
     double video = video_seconds(process);
     double gpu_ratio = rate_of(earlier, "gpu_seconds", gpu, seconds);
-    double video_ratio = rate_of(earlier, "video_seconds", video, seconds);
+    double video_ratio = video == 0 ? NAN : rate_of(earlier, "video_seconds", video, seconds);
     const struct wg_json_member members[] = {
         { "gpu_seconds", wg_json_new_number(gpu) },
         { "video_seconds", wg_json_new_number(video) },
         { "gpu_ratio", wg_json_new_number(gpu_ratio > 1 ? 1 : gpu_ratio) },
-        { "video_ratio", wg_json_new_number(video == 0        ? NAN
-                                            : video_ratio > 1 ? 1
-                                                              : video_ratio) },
+        { "video_ratio", wg_json_new_number(video_ratio > 1 ? 1 : video_ratio) },
     };
 
     return wg_json_with_all(json_object(), members, WG_ARRAY_LEN(members));
@@ -93,7 +99,7 @@ static void update_engines(struct wg_top_rates *rates, const struct wg_top_snaps
     WG_EACH_JSON(process, snapshot->processes) {
         if (!json_is_object(json_object_get(process, "engine_seconds_total")))
             continue;
-        key_of(process, true, true, key);
+        key_of(process, PROCESS_ON_PARTITION, key);
         json_object_set_new_nocheck(
             engines, key, measure_engines(process, json_object_get(rates->engines, key), seconds));
     }
@@ -114,7 +120,8 @@ static double engine_ratio(const struct wg_top_rates *rates, const json_t *proce
 
     if (!json_is_object(json_object_get(process, "engine_seconds_total")))
         return 0;
-    return wg_json_inner_number(rates->engines, key_of(process, true, true, key), "gpu_ratio");
+    return wg_json_inner_number(rates->engines, key_of(process, PROCESS_ON_PARTITION, key),
+                                "gpu_ratio");
 }
 
 static void update_partitions(struct wg_top_rates *rates, const struct wg_top_snapshot *snapshot)
@@ -129,7 +136,7 @@ static void update_partitions(struct wg_top_rates *rates, const struct wg_top_sn
         if (ratio == 0)
             continue;
 
-        const json_t *sum = json_object_get(rates->partitions, key_of(process, false, true, key));
+        const json_t *sum = json_object_get(rates->partitions, key_of(process, PARTITION, key));
         if (!json_is_null(sum))
             json_object_set_new_nocheck(rates->partitions, key,
                                         wg_json_new_number(json_number_value(sum) + ratio));
@@ -193,7 +200,7 @@ static void update_hosts(struct wg_top_rates *rates, const struct wg_top_snapsho
     char key[KEY_SIZE];
 
     WG_EACH_JSON(process, snapshot->processes) {
-        if (!json_object_get(hosts, key_of(process, true, false, key)))
+        if (!json_object_get(hosts, key_of(process, PROCESS, key)))
             json_object_set_new_nocheck(
                 hosts, key,
                 measure_host(process, json_object_get(rates->hosts, key), snapshot->seconds));
@@ -253,18 +260,17 @@ struct wg_top_load wg_top_load_of(const struct wg_top_rates *rates, const json_t
     char key[KEY_SIZE];
 
     if (json_object_size(rates->engines) > 0)
-        load.video_ratio =
-            wg_json_inner_number(rates->engines, key_of(process, true, true, key), "video_ratio");
+        load.video_ratio = wg_json_inner_number(
+            rates->engines, key_of(process, PROCESS_ON_PARTITION, key), "video_ratio");
     if (rates->hosts) {
-        const json_t *host = json_object_get(rates->hosts, key_of(process, true, false, key));
+        const json_t *host = json_object_get(rates->hosts, key_of(process, PROCESS, key));
 
         load.cpu_ratio = wg_json_number(host, "cpu_ratio");
         load.resident_bytes = wg_json_number(host, "resident_bytes");
     }
 
     if (has_compute_queues(process)) {
-        const json_t *engines =
-            json_object_get(rates->partitions, key_of(process, false, true, key));
+        const json_t *engines = json_object_get(rates->partitions, key_of(process, PARTITION, key));
         double rest = wg_top_busy_ratio(row->subject, row->part) -
                       (json_is_null(engines) ? NAN : json_number_value(engines));
         double share = share_of_queues(rates, process, row);
