@@ -34,6 +34,14 @@ uint64_t wg_sim_device_ailed_ms(const struct wg_sim_device *device, enum wg_sim_
            wg_sim_span_total(&plan->ailing, wg_sim_span_last_start(&plan->life, now));
 }
 
+/* This is for damage that the driver forgets only when it is loaded anew. */
+bool wg_sim_device_has_ailed(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
+                             uint64_t now)
+{
+    return wg_sim_device_ails(device, ailment, now) ||
+           wg_sim_device_ailed_ms(device, ailment, now) > 0;
+}
+
 uint64_t wg_sim_device_replays(const struct wg_sim_device *device, uint64_t now)
 {
     return wg_sim_device_counters(device, now).errors +

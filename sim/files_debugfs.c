@@ -205,7 +205,7 @@ static void print_runlist(const struct wg_sim_place *node, struct wg_buffer *ret
         last = queue;
     }
 
-    struct wg_sim_verdict over = schedule.oversubscribed;
+    struct wg_sim_oversubscription over = schedule.oversubscribed;
     if (over.queues || over.processes || over.gws || over.xnack) {
         unsigned at_once =
             node->device->plan.isolated ? 1 : WG_MIN(schedule.processes, schedule.process_limit);

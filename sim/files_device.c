@@ -271,13 +271,6 @@ static int read_ptl_state(const struct wg_sim_place *place, struct wg_buffer *re
     return print_line(ret, states[wg_sim_device_ptl(place->sim, place->device, place->now)]);
 }
 
-/* The driver forgets such damage only when it is loaded anew. */
-static bool has_had_ailment(const struct wg_sim_place *place, enum wg_sim_ailment ailment)
-{
-    return wg_sim_device_ails(place->device, ailment, place->now) ||
-           wg_sim_device_ailed_ms(place->device, ailment, place->now) > 0;
-}
-
 static int read_error_counts(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
     bool is_memory = place->node->detail;
@@ -288,11 +281,16 @@ static int read_error_counts(const struct wg_sim_place *place, struct wg_buffer 
     if (wg_sim_device_resetting(place->device, place->now))
         return print_line(ret, "Query currently inaccessible");
 
-    wg_buffer_printf(ret, "ue: %d\nce: %" PRIu64 "\n",
-                     is_memory && has_had_ailment(place, WG_SIM_UNCORRECTABLE_ERRORS) ? 5 : 0,
-                     is_memory ? correctable : 0);
+    wg_buffer_printf(
+        ret, "ue: %d\nce: %" PRIu64 "\n",
+        is_memory && wg_sim_device_has_ailed(place->device, WG_SIM_UNCORRECTABLE_ERRORS, place->now)
+            ? 5
+            : 0,
+        is_memory ? correctable : 0);
     if (is_memory && wg_sim_kernel_at(place) != WG_SIM_LINUX_6_1)
-        wg_buffer_printf(ret, "de: %d\n", has_had_ailment(place, WG_SIM_DEFERRED_ERRORS) ? 2 : 0);
+        wg_buffer_printf(
+            ret, "de: %d\n",
+            wg_sim_device_has_ailed(place->device, WG_SIM_DEFERRED_ERRORS, place->now) ? 2 : 0);
     return 0;
 }
 
@@ -300,7 +298,7 @@ static int read_bad_pages(const struct wg_sim_place *place, struct wg_buffer *re
 {
     if (place->device->plan.error_every_ms)
         wg_buffer_add_text(ret, "0x0001a2b0 : 0x00001000 : R\n0x0001a2b1 : 0x00001000 : R\n");
-    if (has_had_ailment(place, WG_SIM_FAILED_PAGE))
+    if (wg_sim_device_has_ailed(place->device, WG_SIM_FAILED_PAGE, place->now))
         wg_buffer_add_text(ret, "0x0002c400 : 0x00001000 : F\n");
     if (wg_sim_device_ails(place->device, WG_SIM_PENDING_PAGE, place->now))
         wg_buffer_add_text(ret, "0x0002c400 : 0x00001000 : P\n");
@@ -309,7 +307,7 @@ static int read_bad_pages(const struct wg_sim_place *place, struct wg_buffer *re
 
 static int read_event_state(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    int fatal = has_had_ailment(place, WG_SIM_FATAL_ERROR);
+    int fatal = wg_sim_device_has_ailed(place->device, WG_SIM_FATAL_ERROR, place->now);
 
     wg_buffer_printf(ret,
                      "current seqno: %d\nFatal Error: count:%d, last_seqno:%d\nPoison Creation: "

@@ -12,13 +12,13 @@
 #define CHILD_OFFSET 1000000
 #define PERIODS_PER_SECOND 10
 
-struct conduct {
+struct activity {
     char letter;
     unsigned ticks, wakeups, bytes; /* each second */
 };
 
 /* For the process and for its child. One that waits still has a watchdog and a heartbeat. */
-static const struct conduct conducts[WG_SIM_HOST_COUNT][2] = {
+static const struct activity activities[WG_SIM_HOST_COUNT][2] = {
     [WG_SIM_HOST_COMPUTES] = { { 'R', 100, 50 }, { 'S' } },
     [WG_SIM_HOST_WRITES] = { { 'D', 2, 90, 50000000 }, { 'S' } },
     [WG_SIM_HOST_COMPILES] = { { 'S', 1, 1 }, { 'R', 100, 5 } },
@@ -50,7 +50,7 @@ static uint64_t time_in(const struct wg_sim_place *place, enum wg_sim_host what)
     return what == WG_SIM_HOST_COMPUTES ? age - WG_MIN(scripted, age) : own;
 }
 
-static enum wg_sim_host present_conduct(const struct wg_sim_place *place)
+static enum wg_sim_host present_activity(const struct wg_sim_place *place)
 {
     const struct wg_sim_host_phase *phases = place->task->plan.host;
 
@@ -78,17 +78,17 @@ static struct totals totals_at(const struct wg_sim_place *place)
 {
     uint64_t offset = place->number - place->task->plan.pid;
     bool is_child = offset == CHILD_OFFSET;
-    struct totals sums = { conducts[present_conduct(place)][is_child].letter };
+    struct totals sums = { activities[present_activity(place)][is_child].letter };
 
     if (offset == HELPER_THREAD_OFFSET)
         return (struct totals){ sums.letter == 'T' ? 'T' : 'S' };
     for (enum wg_sim_host what = 0; what < WG_SIM_HOST_COUNT; what++) {
-        const struct conduct *conduct = &conducts[what][is_child];
+        const struct activity *activity = &activities[what][is_child];
         uint64_t ms = time_in(place, what);
 
-        sums.ticks += ms * conduct->ticks;
-        sums.wakeups += ms * conduct->wakeups;
-        sums.bytes += ms * conduct->bytes;
+        sums.ticks += ms * activity->ticks;
+        sums.wakeups += ms * activity->wakeups;
+        sums.bytes += ms * activity->bytes;
     }
     return (struct totals){ sums.letter, sums.ticks / 1000, sums.wakeups / 1000,
                             sums.bytes / 1000 };
@@ -245,7 +245,8 @@ static int read_cpu_stat(const struct wg_sim_place *place, struct wg_buffer *ret
 
 static int read_cgroup_events(const struct wg_sim_place *place, struct wg_buffer *ret)
 {
-    wg_buffer_printf(ret, "populated 1\nfrozen %d\n", present_conduct(place) == WG_SIM_HOST_FROZEN);
+    wg_buffer_printf(ret, "populated 1\nfrozen %d\n",
+                     present_activity(place) == WG_SIM_HOST_FROZEN);
     return 0;
 }
 

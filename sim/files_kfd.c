@@ -14,7 +14,7 @@ enum detail {
     QUEUE_TYPE,
 };
 
-enum wg_sim_member wg_sim_each_kfd_node(struct wg_sim_place *place, size_t index)
+static enum wg_sim_member each_partition(struct wg_sim_place *place, size_t index)
 {
     size_t gpu = index / WG_MAX_PARTITIONS;
 
@@ -23,11 +23,17 @@ enum wg_sim_member wg_sim_each_kfd_node(struct wg_sim_place *place, size_t index
 
     place->device = &place->sim->devices[gpu];
     place->partition = index % WG_MAX_PARTITIONS;
-    if (place->partition >= wg_sim_device_nodes(place->device, place->now))
-        return WG_SIM_ABSENT;
+    return wg_sim_member_if(place->partition < wg_sim_device_nodes(place->device, place->now));
+}
 
+enum wg_sim_member wg_sim_each_kfd_node(struct wg_sim_place *place, size_t index)
+{
+    enum wg_sim_member found = each_partition(place, index);
+
+    if (found != WG_SIM_PRESENT)
+        return found;
     place->number = WG_SIM_CPU_NODES + place->partition;
-    for (size_t i = 0; i < gpu; i++)
+    for (size_t i = 0; i < place->device->index; i++)
         place->number += wg_sim_device_nodes(&place->sim->devices[i], place->now);
     return WG_SIM_PRESENT;
 }
@@ -152,19 +158,12 @@ static enum wg_sim_member each_secondary_context(struct wg_sim_place *place, siz
 /* A process has files for every node that it may use, whether or not it does. */
 static enum wg_sim_member each_allowed_node(struct wg_sim_place *place, size_t index)
 {
-    size_t gpu = index / WG_MAX_PARTITIONS;
+    enum wg_sim_member found = each_partition(place, index);
 
-    if (gpu >= place->sim->device_count)
-        return WG_SIM_NO_MORE;
-
-    place->device = &place->sim->devices[gpu];
-    place->partition = index % WG_MAX_PARTITIONS;
-    if (place->partition >= wg_sim_device_nodes(place->device, place->now) ||
-        !wg_sim_task_sees(place->task, place->device))
-        return WG_SIM_ABSENT;
-
+    if (found != WG_SIM_PRESENT)
+        return found;
     place->number = wg_sim_device_gpu_id(place->device, place->partition, place->now);
-    return WG_SIM_PRESENT;
+    return wg_sim_member_if(wg_sim_task_sees(place->task, place->device));
 }
 
 static enum wg_sim_member each_queue(struct wg_sim_place *place, size_t index)

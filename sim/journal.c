@@ -99,8 +99,8 @@ static bool advance(const struct wg_sim *sim, struct wg_sim_log_cursor *cursor)
 /* What each message logs. A kernel without an entry has the wording of the next newer one.
  *
  * $G is the prefix that names the GPU, and $K is KFD's prefix, which in 6.1 does not. $A is the
- * GPU's address and $I the process's PASID. A line with $P, the process, is left out if the event
- * names none. */
+ * GPU's address, $N the process's pid and $I its PASID. A line with $P, the process, is left out if
+ * the event names none. */
 /* clang-format off */
 static const char *const wordings[][WG_SIM_KERNEL_COUNT] = {
     [WG_SIM_LOG_VM_FAULT] = {

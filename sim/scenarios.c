@@ -168,7 +168,8 @@ static const struct wg_sim_process around_reload[] = {
 
 #define NODE(...) &(const struct wg_sim_scenario){ __VA_ARGS__ }
 
-/* The dynamic loader copies each page that holds an address, in every process, even without --demo. So the large part of a scenario, which holds none, is kept apart. */
+/* The dynamic loader copies each page that holds an address, in every process, even without
+ * --demo. So the large part of a scenario, which holds none, is kept apart. */
 static const struct named_scenario {
     const char *name, *summary;
     const struct wg_sim_scenario *node;

@@ -68,8 +68,9 @@ static unsigned turn(unsigned rank, unsigned count, unsigned room, uint64_t slic
     return count <= room ? rank : (rank + wg_mix(slice) % count) % count;
 }
 
-static void judge(const struct wg_sim *sim, const struct wg_sim_device *device,
-                  const struct wg_sim_queue_list *list, uint64_t now, struct wg_sim_schedule *ret)
+static void find_oversubscription(const struct wg_sim *sim, const struct wg_sim_device *device,
+                                  const struct wg_sim_queue_list *list, uint64_t now,
+                                  struct wg_sim_schedule *ret)
 {
     const struct wg_sim_queue *last = NULL;
     unsigned active[WG_SIM_QUEUE_KINDS] = { 0 };
@@ -100,7 +101,7 @@ static void judge(const struct wg_sim *sim, const struct wg_sim_device *device,
         (target == 90010 || target == 90402 || target == 90500);
 
     ret->has_runlist = hws && active[0] + active[1] + active[2] > 0;
-    ret->oversubscribed = (struct wg_sim_verdict){
+    ret->oversubscribed = (struct wg_sim_oversubscription){
         .queues = active[0] > wg_sim_queue_slots(device, WG_SIM_COMPUTE, now),
         .processes = hws && ret->processes > ret->process_limit,
         .gws = hws && gws > 1,
@@ -150,7 +151,7 @@ void wg_sim_schedule(const struct wg_sim *sim, const struct wg_sim_device *devic
         .xccs = device->xccs / mode,
         .process_limit = limited ? WG_MIN(vmids, sim->plan.hws_max_conc_proc) : vmids,
     };
-    judge(sim, device, &device->partitions[partition], now, ret);
+    find_oversubscription(sim, device, &device->partitions[partition], now, ret);
 
     unsigned places[WG_SIM_MAX_SLOTS];
     unsigned place_count = 0;

@@ -127,9 +127,10 @@ unsigned wg_sim_sdma_engine_of(const struct wg_sim *sim, const struct wg_sim_que
     return engine_by_rank(device, queue->work->kind, rank, now);
 }
 
-const struct wg_sim_queue *wg_sim_sdma_queue_at(const struct wg_sim *sim,
-                                                const struct wg_sim_device *device, unsigned engine,
-                                                unsigned slot, uint64_t now)
+/* Returns NULL for a free slot. */
+static const struct wg_sim_queue *queue_at(const struct wg_sim *sim,
+                                           const struct wg_sim_device *device, unsigned engine,
+                                           unsigned slot, uint64_t now)
 {
     unsigned engines = wg_sim_sdma_engines(device, now);
     unsigned places = device->chip->sdma_queues;
@@ -184,7 +185,7 @@ void wg_sim_sdma_slot_registers(const struct wg_sim *sim, const struct wg_sim_de
                                 uint32_t ret[WG_SIM_SDMA_SLOT_DWORDS])
 {
     const struct wg_sim_chip_facts *chip = device->chip;
-    const struct wg_sim_queue *queue = wg_sim_sdma_queue_at(sim, device, engine, slot, now);
+    const struct wg_sim_queue *queue = queue_at(sim, device, engine, slot, now);
 
     memset(ret, 0, WG_SIM_SDMA_SLOT_DWORDS * sizeof(*ret));
     if (queue) {
@@ -259,13 +260,12 @@ struct wg_sim_sdma_truth wg_sim_sdma_truth(const struct wg_sim *sim, unsigned gp
     for (unsigned i = 0; partition < wg_sim_device_nodes(device, now) && i < engines; i++) {
         for (unsigned slot = 0; slot < wg_sim_sdma_slots(device->chip); slot++) {
             const struct wg_sim_queue *queue =
-                wg_sim_sdma_queue_at(sim, device, partition * engines + i, slot, now);
+                queue_at(sim, device, partition * engines + i, slot, now);
 
             if (!queue || (pid != 0 && queue->task->plan.pid != pid))
                 continue;
             truth.slots_occupied++;
             truth.backlog_bytes += (uint64_t)wg_sim_queue_backlog(queue, now) * WG_SIM_COPY_BYTES;
-            truth.consumed_bytes += wg_sim_queue_consumed(queue, now) * WG_SIM_COPY_BYTES;
         }
     }
     return truth;

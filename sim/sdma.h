@@ -35,11 +35,6 @@ const struct wg_sim_sdma_run *wg_sim_sdma_runs(const struct wg_sim_chip_facts *c
 unsigned wg_sim_sdma_engine_of(const struct wg_sim *sim, const struct wg_sim_queue *queue,
                                uint64_t now);
 
-/* Returns NULL for a free slot. */
-const struct wg_sim_queue *wg_sim_sdma_queue_at(const struct wg_sim *sim,
-                                                const struct wg_sim_device *device, unsigned engine,
-                                                unsigned slot, uint64_t now);
-
 void wg_sim_sdma_slot_registers(const struct wg_sim *sim, const struct wg_sim_device *device,
                                 unsigned engine, unsigned slot, uint64_t now,
                                 uint32_t ret[WG_SIM_SDMA_SLOT_DWORDS]);

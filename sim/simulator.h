@@ -125,7 +125,7 @@ struct wg_sim_slot_truth {
     bool pm4;
 };
 
-struct wg_sim_verdict {
+struct wg_sim_oversubscription {
     bool queues;
     bool processes;
     bool gws;
@@ -143,7 +143,7 @@ struct wg_sim_partition_truth {
     unsigned process_limit;
     uint64_t queues_digest; /* changes when a queue comes or goes, is evicted or restored */
     bool has_runlist;
-    struct wg_sim_verdict oversubscribed;
+    struct wg_sim_oversubscription oversubscribed;
     unsigned waves;
     unsigned rounded_waves; /* each context's share rounded up to whole compute units */
     unsigned slots_waiting;
@@ -189,8 +189,8 @@ bool wg_sim_partition_truth(const struct wg_sim *sim, unsigned gpu, unsigned par
 bool wg_sim_process_truth(const struct wg_sim *sim, size_t process, unsigned gpu,
                           unsigned partition, struct wg_sim_process_truth *ret);
 
-/* What a process really does on a partition. Of its several kinds of work, the last listed counts.
- */
+/* What a process really does on a partition. If it has several kinds of work there, the one that
+ * comes last here counts. */
 enum wg_sim_doing {
     WG_SIM_NOT_THERE,
     WG_SIM_HAS_NO_WORK,
@@ -207,7 +207,6 @@ enum wg_sim_doing wg_sim_process_doing(const struct wg_sim *sim, size_t process,
 struct wg_sim_sdma_truth {
     unsigned slots_occupied;
     uint64_t backlog_bytes;
-    uint64_t consumed_bytes;
 };
 
 struct wg_sim_sdma_truth wg_sim_sdma_truth(const struct wg_sim *sim, unsigned gpu,

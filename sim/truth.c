@@ -44,11 +44,9 @@ bool wg_sim_is_sick(const struct wg_sim *sim, unsigned gpu)
     if (device->plan.no_kfd_node || wg_sim_log_condemns(sim, gpu))
         return true;
 
-    /* These stay until the driver is loaded anew. */
     if (ailment == WG_SIM_UNCORRECTABLE_ERRORS || ailment == WG_SIM_FATAL_ERROR ||
         ailment == WG_SIM_FAILED_PAGE)
-        return wg_sim_device_ails(device, ailment, now) ||
-               wg_sim_device_ailed_ms(device, ailment, now) > 0;
+        return wg_sim_device_has_ailed(device, ailment, now);
     return (ailment == WG_SIM_DEAD || ailment == WG_SIM_WAKE_FAILED ||
             ailment == WG_SIM_OVERHEATED) &&
            wg_sim_device_ails(device, ailment, now);

@@ -124,6 +124,8 @@ bool wg_sim_device_ails(const struct wg_sim_device *device, enum wg_sim_ailment 
                         uint64_t now);
 uint64_t wg_sim_device_ailed_ms(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
                                 uint64_t now);
+bool wg_sim_device_has_ailed(const struct wg_sim_device *device, enum wg_sim_ailment ailment,
+                             uint64_t now);
 uint64_t wg_sim_device_replays(const struct wg_sim_device *device, uint64_t now);
 bool wg_sim_device_suspended(const struct wg_sim *sim, const struct wg_sim_device *device,
                              uint64_t now);
@@ -199,7 +201,7 @@ struct wg_sim_schedule {
     unsigned processes;
     unsigned process_limit;
     bool has_runlist;
-    struct wg_sim_verdict oversubscribed;
+    struct wg_sim_oversubscription oversubscribed;
     struct wg_sim_slot slots[WG_SIM_MAX_SLOTS]; /* at pipe * queues_per_pipe + queue */
 };
 

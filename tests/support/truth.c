@@ -142,11 +142,11 @@ static void describe_verdict(const struct subject *subject, bool exists,
                              const struct wg_sim_partition_truth *truth, struct facts *facts)
 {
     bool mes = exists && strcmp(truth->scheduler, "mes") == 0;
-    struct wg_sim_verdict over = truth->oversubscribed;
+    struct wg_sim_oversubscription over = truth->oversubscribed;
 
     /* The driver withdraws its runlist for a reset, and has no verdict without one. */
     if (!truth->has_runlist || wg_sim_gpu_truth(subject->rig->sim, subject->gpu).resetting)
-        over = (struct wg_sim_verdict){ 0 };
+        over = (struct wg_sim_oversubscription){ 0 };
     if (!subject->exact) {
         over.queues = truth->queues[0] > truth->queue_slots[0];
         over.processes = truth->processes > truth->process_limit;
