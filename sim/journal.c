@@ -149,10 +149,6 @@ static const char *const wordings[][WG_SIM_KERNEL_COUNT] = {
         "amdgpu $A: PCIe Bus Error: severity=Uncorrectable (Fatal), type=Inaccessible, "
         "(Unregistered Agent ID)\n[drm] PCI error: detected callback, state(2)!!\n"
         "pcieport 0000:00:03.0: AER: device recovery failed" },
-    [WG_SIM_LOG_PROBE_FAILED] = {
-        "$GFatal error during GPU init\namdgpu $A: probe with driver amdgpu failed with error -12",
-        NULL,
-        "$GFatal error during GPU init\namdgpu: probe of $A failed with error -12" },
     [WG_SIM_LOG_BAD_PAGE_LIMIT] = { "$GSaved bad pages 144 reaches threshold value 128" },
     [WG_SIM_LOG_POISON_CONSUMED] = {
         "$G{3}poison is consumed by client 10, kick off gpu reset flow",

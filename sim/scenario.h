@@ -260,7 +260,6 @@ enum wg_sim_message {
     WG_SIM_LOG_SMU_TIMEOUT,       /* its firmware is dead if it also ails with WG_SIM_DEAD */
     WG_SIM_LOG_RESUME_FAILED,
     WG_SIM_LOG_PCIE_FAILED,
-    WG_SIM_LOG_PROBE_FAILED,
     WG_SIM_LOG_BAD_PAGE_LIMIT,
     WG_SIM_LOG_POISON_CONSUMED,
     WG_SIM_LOG_TASK_BLOCKED,
