@@ -37,9 +37,11 @@ static int visit_device(void *context, const struct wg_io_entry *entry)
 
     listing->device = entry->name;
     wg_text_format(directory, sizeof(directory), WG_RDMA_CLASS "/%s", entry->name);
-    if (wg_exists(listing->io, directory, "device/physfn") < 0)
-        wg_list(listing->io, directory, "ports", visit_port, listing);
-    return 0;
+    if (wg_exists(listing->io, directory, "device/physfn") == 0)
+        return 0;
+
+    int r = wg_list(listing->io, directory, "ports", visit_port, listing);
+    return wg_error_is_gone(r) ? 0 : r;
 }
 
 int wg_rdma_ports_list(struct wg_io *io, struct wg_rdma_port *ret, size_t most)

@@ -30,7 +30,8 @@ def each_case(cases, demo):
     """Yields each name and snapshot, and the URL of a daemon that has that name for its version."""
     def replay():
         def edit(name, document):
-            document.update(case[name.partition("?")[0]], version=case["name"])
+            if name not in ("jobs", "boards"):
+                document.update(case[name.partition("?")[0]], version=case["name"])
 
         with Proxy(demo, edit) as proxy:
             for case in cases:

@@ -22,6 +22,7 @@ static const struct wg_sim_scenario node = {
     "a hung job",
     .gpus = { { WG_SIM_GC_9_4_4, .busy = 1, .spinning = true, .ptl = WG_SIM_PTL_ENABLED },
               { WG_SIM_GAUDI2 } },
+    .rdma_ports = { { "mlx5_0" } },
     WG_SIM_PROCESSES(jobs),
     WG_SIM_ALLOCATIONS(files),
 };
@@ -179,6 +180,8 @@ static void test_a_host_collector_that_cannot_read_is_named_in_a_finding(void **
         { "*/allocations", WG_FAULT_DENIED },
         { "*/allocations", WG_FAULT_READ_ERROR, EIO },
         { "*/allocations", .hook = wg_lockstep_block },
+        { "sys/class/infiniband/*", WG_FAULT_READ_ERROR, EIO },
+        { "proc/sys/kernel/numa_balancing", WG_FAULT_READ_ERROR, EIO },
     };
 
     (void)state;
@@ -205,6 +208,22 @@ static void test_a_host_collector_that_cannot_read_is_named_in_a_finding(void **
         wg_rig_run_until(rig, 45000);
         wg_rig_free(rig);
     }
+}
+
+/* A job can make its own files fail, so that is no fault of the node's. */
+static void test_a_rank_that_cannot_be_read_is_still_seen_to_hang(void **state)
+{
+    struct wg_config config = quick_config();
+    struct wg_rig *rig = wg_rig_new(&node, &config);
+
+    (void)state;
+    (void)snprintf(rig->name, sizeof(rig->name), "ranks failing");
+    wg_faults_add(rig->faults, (struct wg_fault){ "proc/*/stat", WG_FAULT_READ_ERROR, EIO });
+    wg_rig_scrape_at(rig, 40000);
+    wg_assert_value(rig, 0, "collector_up collector=ranks");
+    wg_assert_verdict(rig, "ok");
+    check_the_hang_is_not_hidden(rig);
+    wg_rig_free(rig);
 }
 
 static void test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown(void **state)
@@ -311,6 +330,7 @@ int main(void)
         cmocka_unit_test(test_a_collector_that_is_denied_or_failing_is_never_ok),
         cmocka_unit_test(test_a_collector_that_blocks_is_never_ok),
         cmocka_unit_test(test_a_host_collector_that_cannot_read_is_named_in_a_finding),
+        cmocka_unit_test(test_a_rank_that_cannot_be_read_is_still_seen_to_hang),
         cmocka_unit_test(test_a_collector_that_is_off_is_shown_and_no_reason_for_unknown),
         cmocka_unit_test(test_nothing_is_claimed_before_the_first_reading),
         cmocka_unit_test(test_with_the_sampler_stopped_only_lasting_damage_is_claimed),
