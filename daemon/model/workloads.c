@@ -17,6 +17,12 @@ static int compare_partition_workloads(const void *first, const void *second)
                ?: wg_workload_compare(a->workload, b->workload);
 }
 
+/* A workload's id and its pod's names follow it in one allocation. */
+static char *strings_of(struct wg_workload *workload)
+{
+    return (char *)(workload + 1);
+}
+
 struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kind kind,
                                     const char *id, const char *pod_namespace, const char *pod_name)
 {
@@ -36,15 +42,15 @@ struct wg_workload *wg_workload_get(struct wg_model *model, enum wg_workload_kin
         workload->info = 1;
         workload->kind = kind;
         workload->uid = WG_NO_UID;
-        workload->id = workload->strings;
-        workload->pod_namespace = workload->pod_name = stpcpy(workload->strings, id);
+        workload->id = strings_of(workload);
+        workload->pod_namespace = workload->pod_name = stpcpy(strings_of(workload), id);
         workload->job_name = workload->account = workload->queue = workload->array_id = "";
         workload->alias = "";
         wg_entity_identify(&workload->entity);
     }
 
     if (room > 0 && pod_name[0] && !workload->pod_name[0]) {
-        char *names = workload->strings + strlen(workload->id) + 1;
+        char *names = strings_of(workload) + strlen(workload->id) + 1;
         const char *unpacked[2];
 
         wg_strings_pack((const char *[]){ pod_namespace, pod_name }, 2, names, room);

@@ -47,7 +47,6 @@ struct wg_workload {
 
     /* Each process, pair and open allocation holds one. Without any, the workload is freed. */
     size_t references;
-    char strings[];
 };
 
 /* A user or a unit may run several things that have nothing to do with each other. */
