@@ -66,14 +66,15 @@ static enum shape shape_of(const struct wg_trace_entry *entry)
  * made by root in a directory that others can write to. */
 static int open_subdirectory(int parent_fd, struct wg_span part)
 {
+    const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     char name[NAME_MAX + 1];
 
     if (wg_span_equals(part, "..") || !wg_span_copy(part, name, sizeof(name)))
         return -EINVAL;
-    if (mkdirat(parent_fd, name, 0777) < 0 && errno != EEXIST)
-        return -errno;
 
-    int fd = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int fd = openat(parent_fd, name, flags);
+    if (fd < 0 && errno == ENOENT && (mkdirat(parent_fd, name, 0777) == 0 || errno == EEXIST))
+        fd = openat(parent_fd, name, flags);
     return fd < 0 ? -errno : fd;
 }
 
@@ -95,17 +96,42 @@ static int write_file(int directory_fd, const char *name, struct wg_span content
     return close(fd) < 0 && error == 0 ? -errno : error;
 }
 
-static int write_entry(int root_fd, const struct wg_trace_entry *entry, enum shape shape)
-{
-    const char *name = basename(entry->path);
-    struct wg_span directory = { entry->path, (size_t)(name - entry->path) };
-    WG_CLEANUP(wg_closep) int fd = open_subdirectory(root_fd, wg_span_of("."));
+/* The entries are sorted, so most lie in the directory of the one before, which stays open. */
+struct writer {
+    int root_fd;
+    struct wg_span directory;
+    int directory_fd; /* It is negative if no directory is open. */
+};
 
+static void close_directory(struct writer *writer)
+{
+    if (writer->directory_fd >= 0)
+        close(writer->directory_fd);
+}
+
+static int enter_directory(struct writer *writer, struct wg_span directory)
+{
+    if (writer->directory_fd >= 0 && directory.size == writer->directory.size &&
+        memcmp(directory.data, writer->directory.data, directory.size) == 0)
+        return writer->directory_fd;
+
+    close_directory(writer);
+    writer->directory = directory;
+
+    int fd = open_subdirectory(writer->root_fd, wg_span_of("."));
     for (struct wg_span part; fd >= 0 && wg_span_next_field(&directory, '/', &part);) {
         WG_CLEANUP(wg_closep) int parent_fd = fd;
 
         fd = open_subdirectory(parent_fd, part);
     }
+    return writer->directory_fd = fd;
+}
+
+static int write_entry(struct writer *writer, const struct wg_trace_entry *entry, enum shape shape)
+{
+    const char *name = basename(entry->path);
+    int fd = enter_directory(writer, (struct wg_span){ entry->path, (size_t)(name - entry->path) });
+
     if (fd < 0)
         return fd;
     if (shape == SHAPE_DIRECTORY)
@@ -153,7 +179,7 @@ static int write_manifest(const struct wg_trace *trace, json_t *paths, int direc
     return write_file(directory_fd, WG_CAPTURE_MANIFEST, (struct wg_span){ text, length + 1 });
 }
 
-static int save_entry(const struct wg_trace_entry *entry, json_t *paths, int root_fd)
+static int save_entry(const struct wg_trace_entry *entry, json_t *paths, struct writer *writer)
 {
     enum shape shape = shape_of(entry);
     json_auto_t *facts = json_object();
@@ -161,11 +187,12 @@ static int save_entry(const struct wg_trace_entry *entry, json_t *paths, int roo
     if (!facts || !describe(entry, shape, facts) ||
         (json_object_size(facts) > 0 && json_object_set(paths, entry->path, facts) < 0))
         return -ENOMEM;
-    return shape == SHAPE_NONE ? 0 : write_entry(root_fd, entry, shape);
+    return shape == SHAPE_NONE ? 0 : write_entry(writer, entry, shape);
 }
 
 int wg_trace_save(const struct wg_trace *trace, int directory_fd, struct wg_problem *ret_problem)
 {
+    WG_CLEANUP(close_directory) struct writer writer = { directory_fd, .directory_fd = -1 };
     json_auto_t *paths = json_object();
     const char *path = WG_CAPTURE_UNFINISHED;
     int error = write_file(directory_fd, path, wg_span_of(""));
@@ -173,7 +200,7 @@ int wg_trace_save(const struct wg_trace *trace, int directory_fd, struct wg_prob
     for (const struct wg_trace_entry *each = trace->entries; each && error == 0;
          each = each->hh.next) {
         path = each->path;
-        error = save_entry(each, paths, directory_fd);
+        error = save_entry(each, paths, &writer);
     }
     if (error == 0) {
         path = WG_CAPTURE_MANIFEST;
