@@ -26,41 +26,61 @@ export function silent(select) {
 }
 
 /**
- * Is 1 for each property of each GPU, with the labels `model`, `property` and `value`.
- * @param {Select} select
+ * @typedef {object} Source
+ * @property {string} series Is 1 for each GPU that has the property.
+ * @property {string} label Holds the value.
+ * @property {string} name The property's name, in which `${1}` stands for the label `part`.
+ * @property {string} [part] Tells apart the properties that one metric holds.
+ * @property {boolean} [hasModel] The series have the label `model`.
  */
-export function properties(select) {
+
+/** @param {Select} select @returns {Source[]} */
+function sources(select) {
   /** @param {string} name @param {string[]} matchers */
   const metric = (name, ...matchers) => select(`wavegauge_${name}`, ...matchers);
 
-  /** @param {string} name @param {string} label @param {string[]} matchers */
-  const text = (name, label, ...matchers) => relabel(metric(name, ...matchers), 'value', '$1', label);
+  /** @param {string} name */
+  const ofInfo = (name) => ({ name, label: name, series: metric('gpu_info', `${name}!=""`), hasModel: true });
 
-  /** @param {string} expr */
-  const number = (expr) => `count_values by (${GPU}) ("value", ${expr})`;
+  /** @param {string} name @param {string} expr */
+  const number = (name, expr) => ({ name, label: 'value', series: `count_values by (${GPU}) ("value", ${expr})` });
 
-  /** @param {string} expr */
-  const ofDriver = (expr) => lines(metric('gpu_info', 'vendor="amd"'),
-    `* on (${NODE}) group_left (value) ${by('group', `${NODE}, value`, expr)}`);
+  /** @param {string} label @param {string[]} matchers */
+  const driver = (label, ...matchers) => relabel(metric('driver_info', 'driver="amdgpu"', ...matchers), 'value', '$1', label);
 
-  const AMDGPU = 'driver="amdgpu"';
-  const simple = Object.entries({
-    vbios: text('gpu_info', 'vbios', 'vbios!=""'),
-    compute_partition: text('gpu_info', 'compute_partition', 'compute_partition!=""'),
-    memory_partition: text('gpu_info', 'memory_partition', 'memory_partition!=""'),
-    driver: ofDriver(relabel(text('driver_info', 'version', AMDGPU), 'value', 'in-tree', 'value', '')),
-    kernel: ofDriver(text('driver_info', 'kernel', AMDGPU, 'kernel!=""')),
-    power_cap_watts: number(metric('gpu_power_cap_watts')),
+  /** @param {string} name @param {string} expr */
+  const ofNode = (name, expr) => ({ name, label: 'value', hasModel: true, series: lines(metric('gpu_info', 'vendor="amd"'),
+    `* on (${NODE}) group_left (value) ${by('group', `${NODE}, value`, expr)}`) });
+
+  return [
+    ofInfo('vbios'),
+    ofInfo('compute_partition'),
+    ofInfo('memory_partition'),
+    ofNode('driver', relabel(driver('version'), 'value', 'in-tree', 'value', '')),
+    ofNode('kernel', driver('kernel', 'kernel!=""')),
+    number('power_cap_watts', metric('gpu_power_cap_watts')),
     // A Radeon narrows its link when it is idle, and any GPU slows it.
-    pcie_lanes: number(`${metric('gpu_pcie_lanes')} unless on (${GPU}) ${metric('gpu_info', 'architecture=~"gfx1..."')}`),
-    pcie_max_transfers_per_second: number(metric('gpu_pcie_max_transfers_per_second')),
-    xgmi_lanes: number(metric('gpu_xgmi_lanes')),
-  }).map(([name, expr]) => relabel(expr, 'property', name));
-  const firmware = relabel(text('gpu_firmware_info', 'version'), 'property', '${1}_firmware', 'component');
-
-  return lines(by('group', `${GPU}, property, value`, [...simple, firmware].join('\nor\n')),
-    `* on (${GPU}) group_left (model) ${by('group', `${GPU}, model`, metric('gpu_info'))}`);
+    number('pcie_lanes', `${metric('gpu_pcie_lanes')} unless on (${GPU}) ${metric('gpu_info', 'architecture=~"gfx1..."')}`),
+    number('pcie_max_transfers_per_second', metric('gpu_pcie_max_transfers_per_second')),
+    number('xgmi_lanes', metric('gpu_xgmi_lanes')),
+    { name: '${1}_firmware', part: 'component', label: 'version', series: metric('gpu_firmware_info') },
+  ];
 }
+
+/** Gives series of a source the labels `property` and `value`. @param {Source} source @param {string} expr */
+const named = ({ name, label, part }, expr) =>
+  relabel(label === 'value' ? expr : relabel(expr, 'value', '$1', label), 'property', name, part);
+
+/** @param {Select} select @param {string} expr */
+const withModel = (select, expr) =>
+  lines(expr, `* on (${GPU}) group_left (model) ${by('group', `${GPU}, model`, select('wavegauge_gpu_info'))}`);
+
+/**
+ * Is 1 for each property of each GPU, with the labels `model`, `property` and `value`.
+ * @param {Select} select
+ */
+const properties = (select) => withModel(select,
+  by('group', `${GPU}, property, value`, sources(select).map((source) => named(source, source.series)).join('\nor\n')));
 
 /** How many GPUs of each model have each value. @param {Select} select */
 export const tally = (select) => by('count', `${PROPERTY}, value`, properties(select));
@@ -76,4 +96,21 @@ export function unlike(select, counts) {
   return by('group', `${PROPERTY}, instance, gpu, value, usual`, lines(parens(properties(select)),
     `* on (${PROPERTY}, value) group_left (usual)`,
     parens(lines(counts, `< on (${PROPERTY}) group_left (usual) ${usual}`))));
+}
+
+/**
+ * Gives what `unlike` gives, with no recorded tally. It compares each source by its own labels and
+ * renames only the result, because renaming every series is most of the cost.
+ * @param {Select} select
+ */
+export function unlikeBySource(select) {
+  return by('group', `${PROPERTY}, instance, gpu, value, usual`, sources(select).map((source) => {
+    const peers = ['cluster, model', source.part].filter(Boolean).join(', ');
+    const gpus = source.hasModel ? source.series : withModel(select, source.series);
+    const counts = by('count', `${peers}, ${source.label}`, gpus);
+    const usual = relabel(`topk by (${peers}) (1, ${counts})`, 'usual', '$1', source.label);
+
+    return named(source, `${gpus} * on (${peers}, ${source.label}) group_left (usual)
+      (${counts} < on (${peers}) group_left (usual) ${usual})`);
+  }).join(' or '));
 }

@@ -40,7 +40,7 @@ const MACROS = {
   POD_JOBS: jobs.podJobs('$ds', '$n').replaceAll('$n, ', '$n'),
   SICK: nodes.sick(matching),
   SILENT: nodes.silent(matching),
-  UNLIKE: nodes.unlike(matching, nodes.tally(matching)),
+  UNLIKE: nodes.unlikeBySource(matching),
 };
 
 export const QUERIES_C = `/* Made by "npm run dashboards" from dashboards/generator, which explains each query. Do not edit.
