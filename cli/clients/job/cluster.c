@@ -24,8 +24,11 @@
     "wavegauge_finding{$i subject!=\"monitoring\",level!=\"info\",workload_id=\"\"}"
 #define FINDING_SECONDS                                                                            \
     "max" BY_FINDING "($s * count_over_time((" OWN_FINDINGS " or " NODES_FINDINGS ")[$ds:$ss]))"
+
+/* timestamp() reads its series anew at every step. Each rank may have a finding, so those are
+ * dated by the step instead. */
 #define FINDING_STARTS                                                                             \
-    "min" BY_FINDING "(min_over_time((timestamp(" OWN_FINDINGS ") or timestamp(" NODES_FINDINGS    \
+    "min" BY_FINDING "(min_over_time((" OWN_FINDINGS " * time() or timestamp(" NODES_FINDINGS      \
     "))[$ds:$ss]))"
 
 static double at_most(double value, double limit)
@@ -218,12 +221,15 @@ static json_t *heading_json(const struct wg_job_run *run)
 
 static const struct {
     const char *kind, *words, *shares, *above_peers;
+    enum wg_fact fact; /* It has the shares of the whole run, unless it is WG_FACT_COUNT. */
 } slowdowns[] = {
-    { "throttled", "throttled by heat", WG_QUERY_HOT_SHARE, WG_QUERY_HOT_ABOVE_PEERS },
-    { "throttled", "throttled", WG_QUERY_THROTTLED_SHARE, WG_QUERY_THROTTLED_ABOVE_PEERS },
-    { "evicted", "evicted", WG_QUERY_EVICTED_SHARE, WG_QUERY_EVICTED_ABOVE_PEERS },
+    { "throttled", "throttled by heat", WG_QUERY_HOT_SHARE, WG_QUERY_HOT_ABOVE_PEERS,
+      WG_FACT_COUNT },
+    { "throttled", "throttled", WG_QUERY_THROTTLED_SHARE, WG_QUERY_THROTTLED_ABOVE_PEERS,
+      WG_FACT_THROTTLED_SHARE },
+    { "evicted", "evicted", WG_QUERY_EVICTED_SHARE, WG_QUERY_EVICTED_ABOVE_PEERS, WG_FACT_COUNT },
     { "oversubscribed", "oversubscribed", WG_QUERY_OVERSUBSCRIBED_SHARE,
-      WG_QUERY_OVERSUBSCRIBED_ABOVE_PEERS },
+      WG_QUERY_OVERSUBSCRIBED_ABOVE_PEERS, WG_FACT_OVERSUBSCRIBED_SHARE },
 };
 
 /* A time in which some rank was stalled. The most ranks were so from `peak_start` to `peak_end`. */
@@ -314,24 +320,43 @@ static int examine_hang(struct wg_promql *promql, const struct wg_job_run *run, 
     return rows ? 0 : -EINVAL;
 }
 
-static int name_slowed_ranks(struct wg_promql *promql, const struct wg_job_run *run, double seconds,
-                             const char *stretch, json_t *odd_ones)
+/* The comparison with the peers costs Prometheus three times as much as the shares, and seldom has
+ * a result. Returns whether it may have one, or -EINVAL. */
+static int may_differ(struct wg_promql *promql, size_t slowdown, double end,
+                      const struct wg_list *ranks)
 {
-    wg_ranks_set_window(promql, seconds);
-    for (size_t i = 0; i < WG_ARRAY_LEN(slowdowns); i++) {
-        json_auto_t *shares = wg_promql_at(promql, slowdowns[i].shares, run->end);
-        double least = INFINITY, most = 0;
+    enum wg_fact fact = slowdowns[slowdown].fact;
+    double least = INFINITY, most = 0;
 
+    if (ranks && fact != WG_FACT_COUNT) {
+        most = highest(ranks, fact);
+        WG_EACH(const struct wg_rank *, rank, ranks)
+            least = fmin(least, rank->facts[fact]);
+    } else {
+        json_auto_t *shares = wg_promql_at(promql, slowdowns[slowdown].shares, end);
+
+        if (!shares)
+            return -EINVAL;
         WG_EACH_JSON(share, shares) {
             least = fmin(least, wg_row_value(share));
             most = fmax(most, wg_row_value(share));
         }
+    }
+    return most > 0 && most >= WG_TIMES_THE_PEERS * least;
+}
 
-        /* The comparison costs Prometheus three times as much, and seldom has a result. */
-        bool may_differ = most > 0 && most >= WG_TIMES_THE_PEERS * least;
+/* `ranks` is NULL unless their facts are those of these seconds. */
+static int name_slowed_ranks(struct wg_promql *promql, const struct wg_job_run *run,
+                             const struct wg_list *ranks, double seconds, const char *stretch,
+                             json_t *odd_ones)
+{
+    wg_ranks_set_window(promql, seconds);
+    for (size_t i = 0; i < WG_ARRAY_LEN(slowdowns); i++) {
+        int r = may_differ(promql, i, run->end, ranks);
         json_auto_t *rows =
-            may_differ ? wg_promql_sorted_at(promql, slowdowns[i].above_peers, run->end) : NULL;
-        if (!shares || (may_differ && !rows))
+            r > 0 ? wg_promql_sorted_at(promql, slowdowns[i].above_peers, run->end) : NULL;
+
+        if (r != 0 && !rows)
             return -EINVAL;
         WG_EACH_JSON(row, rows) {
             char words[128];
@@ -389,12 +414,13 @@ static int find_odd_ones(struct wg_promql *promql, const struct wg_job_run *run,
 
     json_object_set_new(report, "hang", json_null());
     if (examine_hang(promql, run, odd_ones, report) < 0 ||
-        name_slowed_ranks(promql, run, seconds, "the run", odd_ones) < 0)
+        name_slowed_ranks(promql, run, ranks, seconds, "the run", odd_ones) < 0)
         return -EINVAL;
 
     /* What has just begun is a small share of a long run. */
     if (seconds > 2 * LAST_STRETCH_SECONDS &&
-        name_slowed_ranks(promql, run, LAST_STRETCH_SECONDS, "the last 10 minutes", odd_ones) < 0)
+        name_slowed_ranks(promql, run, NULL, LAST_STRETCH_SECONDS, "the last 10 minutes",
+                          odd_ones) < 0)
         return -EINVAL;
 
     if (json_object_set_new(report, "comparison",
