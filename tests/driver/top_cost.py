@@ -9,12 +9,10 @@ import csv
 import statistics
 import sys
 
-from cost import COUNTS, print_row
+from cost import COUNTS, SETTLING_SECONDS, WINDOW_SECONDS, print_row, spread
 from rig import DEBIAN_KERNELS, Guest, Kernel, Machine, Node
 from rig.monitors import NVTOP, TOP, Monitor, add_nvtop
 
-SETTLING_SECONDS = 35  # New processes are looked at more closely.
-WINDOW_SECONDS = 30  # Every collector runs within it.
 LEAST_RATIO = 2
 
 # The driver sends some messages from its own threads, such as the one that ends a hold on GFXOFF.
@@ -36,13 +34,6 @@ def count(guest, command, windows):
             for column in COLUMNS:
                 rates[column].append(sum(int(row[column]) for row in rows) / WINDOW_SECONDS)
     return rates
-
-
-def spread(values, unit=""):
-    def show(value):
-        return f"{value:,.{0 if value >= 100 else 1}f}"
-
-    return f"{show(statistics.median(values))}{unit} ({show(min(values))} to {show(max(values))})"
 
 
 def main():
