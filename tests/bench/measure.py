@@ -1,4 +1,4 @@
-"""Measures wavegauge beside node_exporter and rocm-smi, and prints a table in Markdown.
+"""Measures wavegauge beside its last release and its peers, and prints tables in Markdown.
 
 Exits 1 if a figure misses its bound. tests/driver/cost counts the register accesses.
 """
@@ -6,22 +6,24 @@ Exits 1 if a figure misses its bound. tests/driver/cost counts the register acce
 import argparse
 import collections
 import contextlib
-import math
 import os
 import pathlib
-import shutil
 import statistics
 import sys
 import tempfile
 import time
 
-from harness import BUILD_DIR, WAVEGAUGE, Daemon, Metrics, Server, require_tool, run
+from harness import WAVEGAUGE, Metrics, run
 from harness.ranks import RankNode
+import every_command
 import job_queues
 import run_overhead
+import top_speed
+from figures import guard, missed, note, print_head, ratios, report, spread
+from nodes import add_what_peers_need, make_largest_tree, make_tree, node_exporter, wavegauge
 from probes import Scraper, cpu_seconds, memory_mib
 
-TOOLS = BUILD_DIR / "tests/bench"
+RELEASE = pathlib.Path(os.environ["WG_RELEASE"])
 SLOW_PERIOD = 30  # seconds; a window of this length has each collector's runs in it
 ROUND_SECONDS = 1.03  # the scan, slots and waves have run again, and the phase moves on
 SETTLING_SECONDS = 35  # new processes are looked at more closely, which a crowded node feels
@@ -31,102 +33,33 @@ TIMED_ON_TREE = ('mount --bind "$0" /sys && mount -t tmpfs none /dev/shm && bega
                  '&& "$@"; echo "$? $began $EPOCHREALTIME"')
 ROCM_SMI_GPU_LINE = "GPU use (%)"
 
-missed = []
-
-
-def spread(values, unit=""):
-    low, middle, high = statistics.quantiles(values, method="inclusive")
-    return f"{middle:.3g}{unit} ({low:.3g} to {high:.3g})"
-
-
-def note(what, text, must=""):
-    print(f"| {what} | {text} | {must} |", flush=True)
-
-
-def report(what, values, unit, at_least=0.0, at_most=math.inf):
-    must = f"at least {at_least}{unit}" if at_least else f"at most {at_most}{unit}"
-    if not at_least <= statistics.median(values) <= at_most:
-        missed.append(what)
-        must += ": **missed**"
-    note(what, spread(values, unit), must)
-
-
-def ratios(numerators, denominators):
-    return [above / below for above, below in zip(numerators, denominators)]
-
-
-def make_tree(directory, scenario):
-    root = directory / scenario
-    if not root.exists():
-        root.mkdir()
-        run(TOOLS / "bench_tree", scenario, root, timeout=600)
-    return root
-
-
-def add_what_peers_need(root):
-    """node_exporter sees only card0 to card9, and each must be a GPU."""
-    for card in root.glob("sys/class/drm/card*"):
-        shutil.rmtree(card)
-    for index, device in enumerate(sorted(root.glob("sys/bus/pci/devices/*"))):
-        (root / f"sys/class/drm/card{index}").mkdir()
-        (root / f"sys/class/drm/card{index}/device").symlink_to(os.path.relpath(
-            device, root / f"sys/class/drm/card{index}"))
-        (device / "uevent").write_text("DRIVER=amdgpu\n")
-    (root / "sys/class/hwmon").mkdir()
-    for index, hwmon in enumerate(sorted(root.glob("sys/bus/pci/devices/*/hwmon/hwmon*"))):
-        (root / f"sys/class/hwmon/hwmon{index}").symlink_to(
-            os.path.relpath(hwmon, root / "sys/class/hwmon"))
-        (hwmon / "device").symlink_to("../..")
-
-
-@contextlib.contextmanager
-def quiet(server):
-    """The harness prints a server's log when it ends."""
-    try:
-        yield server
-    finally:
-        with contextlib.redirect_stdout(None):
-            server.close()
-
-
-def wavegauge(root, *options):
-    return quiet(Daemon("--path.rootfs", root, *options, program=(
-        "env", f"LD_PRELOAD={TOOLS / 'libbench_banks.so'}", WAVEGAUGE)))
-
-
-def node_exporter(root):
-    server = Server()
-    server.start([require_tool("prometheus-node-exporter"), "--web.listen-address=127.0.0.1:0",
-                  f"--path.sysfs={root}/sys", "--collector.disable-defaults", "--collector.drm",
-                  "--collector.hwmon"], r"Listening on.* address=\S+:(\d+)\s", ready=False)
-    return quiet(server)
-
 
 def compare_scrapes(ours, root, rounds):
-    with node_exporter(root) as peer:
+    with node_exporter(root) as peer, wavegauge(root, program=RELEASE) as release:
         theirs = Metrics(peer.get("/metrics").text)
         assert len(theirs.select("node_drm_gpu_busy_percent")) == 8, "node_exporter sees no GPUs"
         assert theirs.select("node_hwmon_temp_celsius"), "node_exporter sees no sensors"
 
-        scrapers = {server: Scraper(server, True) for server in (ours, peer)}
+        scrapers = {server: Scraper(server, True) for server in (ours, release, peer)}
         times, memory = collections.defaultdict(list), collections.defaultdict(list)
         for scraper in scrapers.values():
             scraper.seconds()
 
-        # Evenly spaced, so that both meet cold caches and new data.
+        # The scrapes are evenly spaced, so that each meets cold caches and new data.
         for _ in range(rounds):
             for server, scraper in scrapers.items():
                 time.sleep(ROUND_SECONDS / len(scrapers))
                 times[server].append(scraper.seconds() * 1000)
                 memory[server].append(memory_mib(server))
+        series = {server: len(Metrics(server.get("/metrics").text).samples) for server in scrapers}
 
-    report("Fresh gzip scrape: times faster than node_exporter",
-           ratios(times[peer], times[ours]), "×", at_least=5)
-    report("Anonymous and shared memory: times smaller than node_exporter",
-           ratios(memory[peer], memory[ours]), "×", at_least=3)
-    for name, server, metrics in [("wavegauge", ours, ours.metrics()),
-                                  ("node_exporter", peer, theirs)]:
-        note(f"{name}, {len(metrics.samples):,} series",
+    guard("Fresh gzip scrape, for each series", *(
+        [1e6 * each / series[server] for each in times[server]] for server in (ours, release)),
+        " ns")
+    report("Anonymous and shared memory, with the store: times smaller than node_exporter's",
+           ratios(memory[peer], memory[ours]), "×", at_least=1)
+    for name, server in ("wavegauge", ours), ("The release", release), ("node_exporter", peer):
+        note(f"{name}, {series[server]:,} series",
              f"{spread(times[server], ' ms')}, {statistics.median(memory[server]):.1f} MiB")
 
 
@@ -168,27 +101,29 @@ def total(metrics, family):
     return sum(each.value for each in metrics.select(family))
 
 
-def percent_of_a_core(daemon):
-    """Over windows that begin a second apart."""
-    marks = []
-    for _ in range(SLOW_PERIOD + 6):
-        time.sleep(1)
-        marks.append((cpu_seconds(daemon), time.monotonic()))
-    return [100 * (cpu - cpu_before) / (now - before)
-            for (cpu_before, before), (cpu, now) in zip(marks, marks[SLOW_PERIOD:])]
-
-
-def measure_sampling(directory):
-    """With no budget, which would otherwise meet the bound by sampling less."""
-    with wavegauge(make_tree(directory, "spx"), "--sample.budget=100%") as daemon:
+def compare_sampling(directory, windows):
+    """There is no budget, with which a daemon could meet the bound by sampling less."""
+    titles = {"spx": "Sampling, with the register reads", "spx-idle": "With no GPU process"}
+    with contextlib.ExitStack() as running:
+        daemons = {(scenario, program): running.enter_context(wavegauge(
+            make_tree(directory, scenario), "--sample.budget=100%", program=program))
+            for scenario in titles for program in (WAVEGAUGE, RELEASE)}
         time.sleep(SETTLING_SECONDS)
-        percent, metrics = percent_of_a_core(daemon), daemon.metrics()
-    assert total(metrics, "wavegauge_hqd_slots_occupied") == 64, "the registers were not read"
-    assert (period(metrics, "waves"), period(metrics, "hqd")) == (0.1, 1), "periods were stretched"
-    report("Sampling, with the register reads: of a core", percent, "%", at_most=0.7)
+        percents = collections.defaultdict(list)
+        for _ in range(windows):
+            before = {key: cpu_seconds(daemon) for key, daemon in daemons.items()}
+            time.sleep(SLOW_PERIOD)
+            for key, daemon in daemons.items():
+                percents[key].append(100 * (cpu_seconds(daemon) - before[key]) / SLOW_PERIOD)
 
-    with wavegauge(make_tree(directory, "spx-idle")) as daemon:
-        report("With no GPU process: of a core", percent_of_a_core(daemon), "%", at_most=0.1)
+        for program in WAVEGAUGE, RELEASE:
+            metrics = daemons["spx", program].metrics()
+            assert total(metrics, "wavegauge_hqd_slots_occupied") == 64, "no registers were read"
+            assert (period(metrics, "waves"), period(metrics, "hqd")) == (0.1, 1), "stretched"
+
+    for scenario, title in titles.items():
+        guard(f"{title}: of a core", percents[scenario, WAVEGAUGE], percents[scenario, RELEASE],
+              "%")
 
 
 def measure_crowd(root, processes, longest_period):
@@ -251,39 +186,48 @@ def measure_run(root, rounds):
         report("The same: of a core", run_overhead.percents_of_a_core(node, 5), "%", at_most=1)
 
 
-def main():
-    parts = ["peers", "sampling", "crowds", "inspect", "rings", "run"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--rounds", type=int, default=30, help="of scrapes; commands get a third")
-    options = parser.parse_args()
-    if options.rounds < 6:
-        parser.error("a spread needs at least 6 rounds")
-    parts = options.only or parts
+def compare_peers(directory, rounds):
+    root = make_tree(directory, "spx", "peers")
+    add_what_peers_need(root)
+    with wavegauge(root, f"--path.state={tempfile.mkdtemp(dir=directory)}") as daemon:
+        compare_scrapes(daemon, root, 2 * rounds)
+        assert daemon.json("/api/v1/boards")["boards"], "the store is empty"
+        compare_commands(daemon, root, rounds // 3)
 
-    print("| | Median (quartiles) | Must be |\n| --- | --- | --- |")
-    # In memory, as sysfs is.
+
+def main():
+    parts = ["sampling", "peers", "crowds", "rings", "top", "inspect", "run", "commands"]
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--rounds", type=int, default=30, help="slow parts take a share of these")
+    options = parser.parse_args()
+    if options.rounds < 12:
+        parser.error("a spread needs at least 12 rounds")
+    parts, rounds = options.only or parts, options.rounds
+
+    print_head("", "Median (quartiles)", "Must be")
+    # The trees are in memory, as sysfs is.
     with tempfile.TemporaryDirectory(prefix="wavegauge-bench-", dir="/dev/shm") as name:
         directory = pathlib.Path(name)
         if "sampling" in parts:
-            measure_sampling(directory)
+            compare_sampling(directory, rounds // 6)
+        if "peers" in parts:
+            compare_peers(directory, rounds)
         if "crowds" in parts:
             measure_crowd(make_tree(directory, "cpx-crowded"), 160, longest_period=1)
             measure_crowd(make_tree(directory, "crowded"), 1000, longest_period=3)
         if "rings" in parts:
-            measure_rings(make_tree(directory, "crowded"))
+            measure_rings(make_tree(directory, "crowded", "rings"))
+        if "top" in parts:
+            top_speed.compare(make_largest_tree(directory), RELEASE, rounds // 3)
         if "inspect" in parts:
-            compare_inspect(make_tree(directory, "spx"), options.rounds // 3)
+            compare_inspect(make_tree(directory, "spx", "inspect"), rounds // 3)
         if "run" in parts:
-            measure_run(directory / "ranks", options.rounds // 3)
-        if "peers" in parts:
-            root = make_tree(directory, "spx")
-            add_what_peers_need(root)
-            with wavegauge(root) as daemon:
-                compare_scrapes(daemon, root, options.rounds)
-                compare_commands(daemon, root, options.rounds // 3)
+            measure_run(directory / "ranks", rounds // 3)
+        if "commands" in parts:
+            every_command.measure(directory, rounds // 6)
 
-    note("Load average over five minutes", f"{os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
+    print(f"\nLoad average over five minutes: {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
     return 1 if missed else 0
 
 

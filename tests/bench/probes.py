@@ -3,6 +3,7 @@
 import gzip
 import pathlib
 import re
+import resource
 import socket
 import time
 
@@ -64,3 +65,9 @@ def cpu_seconds(server):
     """By the scheduler's own clock, which unlike /proc/PID/stat does not count in ticks."""
     return sum(int(thread.read_text().split()[0])
                for process in family(server) for thread in process.glob("task/*/schedstat")) / 1e9
+
+
+def answering_cpu_seconds(daemon):
+    """That of the daemon's event loop, which answers requests, and of our finished children."""
+    loop_ns = int(pathlib.Path(f"/proc/{daemon.pid}/schedstat").read_text().split()[0])
+    return loop_ns / 1e9 + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

@@ -20,6 +20,7 @@ sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
 from harness import Prometheus, run_wavegauge  # noqa: E402
 from harness.stored_fleet import make_unlike  # noqa: E402
 from harness.stored_jobs import FOR_COMMANDS, ODD_NODE, StoredJobs, instance  # noqa: E402
+from measure import own_metric  # noqa: E402
 
 HUNG, HEALTHY = "5000", "5001"
 STEP = 30
@@ -36,18 +37,19 @@ def children_cpu_seconds():
 
 
 def time_once(prometheus, *command):
-    """Returns the command's own CPU time, and how long it took."""
+    """Returns the command's own CPU time, that of Prometheus, and how long it took."""
+    theirs = own_metric(prometheus, "process_cpu_seconds_total")
     cpu, began = children_cpu_seconds(), time.monotonic()
     result = run_wavegauge(*command, f"--prometheus={prometheus.url}", "--prometheus.timeout=5m",
                            "--format=json", check=False, timeout=900)
-    taken = children_cpu_seconds() - cpu, time.monotonic() - began
+    cpu, elapsed = children_cpu_seconds() - cpu, time.monotonic() - began
 
     assert result.stdout, result.stderr
     answer = json.loads(result.stdout)
     (job,) = answer.get("jobs", [answer])
     named = [(odd["kind"], odd["instance"]) for odd in job["odd_ones"]]
     assert named == [("stuck_on_host", instance(HUNG, ODD_NODE))], named
-    return taken
+    return cpu, own_metric(prometheus, "process_cpu_seconds_total") - theirs, elapsed
 
 
 def measure(nodes, options):
@@ -83,11 +85,13 @@ def main():
     for command in "job", "fleet":
         medians = []
         for nodes, times in sizes.items():
-            cpu, wall = zip(*times[command])
+            cpu, theirs, wall = zip(*times[command])
             medians.append(statistics.median(cpu))
-            print(f"{command}, {nodes} nodes: CPU {with_spread(cpu)}, in {with_spread(wall)}")
+            print(f"{command}, {nodes} nodes: CPU {with_spread(cpu)}, "
+                  f"Prometheus's {with_spread(theirs)}, in {with_spread(wall)}")
         ratios.append(medians[1] / medians[0])
-        print(f"{command}: {ratios[-1]:.1f} times the CPU")
+        print(f"{command}: {ratios[-1]:.1f} times the CPU, at most {MOST_TIMES_THE_CPU}: "
+              + ("holds" if ratios[-1] <= MOST_TIMES_THE_CPU else "missed"))
     print(f"load {os.getloadavg()[0]:.1f} on {len(os.sched_getaffinity(0))} cores")
     return max(ratios) > MOST_TIMES_THE_CPU
 
