@@ -41,10 +41,14 @@ def hang(job, *odd_ranks):
 
 
 def hang_on_host(job, doing, host_state, cause="stuck_on_host"):
+    """Only a whole cgroup can be frozen."""
     rank = job.any_rank()
-    rank.rests(job.onset)
-    rank.on_host(doing, job.onset)
-    hang(job, rank)
+    ranks = job.in_cgroup_of(rank) if doing == "FROZEN" else [rank]
+    for each in ranks:
+        each.rests(job.onset)
+        each.on_host(doing, job.onset)
+        job.planted.append(each.fact(cause, host_state))
+    hang(job, *ranks)
     return rank.fact(cause, host_state)
 
 
@@ -294,12 +298,11 @@ def rank_is_often_evicted(job):
 
 @listed_in(SLOWDOWNS)
 def rank_lacks_cpu_time(job):
-    """The ranks of a pod share its quota."""
+    """The ranks of a cgroup share its quota."""
     rank, since = job.any_rank(), slow_since(job)
-    for other in job.ranks:
-        if other is rank or rank.pod_name and other.pod_name == rank.pod_name:
-            other.on_host("THROTTLED", max(since, other.start))
-            job.planted.append(other.fact("host_throttled"))
+    for other in job.in_cgroup_of(rank):
+        other.on_host("THROTTLED", max(since, other.start))
+        job.planted.append(other.fact("host_throttled"))
     return rank.fact("host_throttled")
 
 
@@ -523,6 +526,10 @@ PAIRS = {
     "a crash beside a slowdown": lambda draw: [draw.choice(STEADY), draw.choice(CRASHES)],
     "two slowdowns": lambda draw: [draw.choice([node_is_capped, xgmi_link_is_down]),
                                    draw.choice(STEADY[2:-1])],
+    "a slow GPU in a slow job": lambda draw: [
+        draw.choice([gpu_is_capped, gpu_is_hot, pcie_link_is_degraded]),
+        draw.choice([rank_is_often_evicted, rank_lacks_cpu_time, rank_has_too_many_queues,
+                     gpus_are_nearly_empty])],
 }
 
 ENTRIES = [*HANGS, *CRASHES, *SLOWDOWNS, *LOOK_ALIKES, *PAIRS, "a hang beside a slowdown"]

@@ -241,6 +241,11 @@ class Job:
     def any_rank(self):
         return self.draw.choice(self.ranks)
 
+    def in_cgroup_of(self, rank):
+        """Slurm gives each task a cgroup, but the ranks of a pod share one."""
+        return [other for other in self.ranks
+                if other is rank or rank.pod_name and other.pod_name == rank.pod_name]
+
     def others(self, *ranks):
         return [rank for rank in self.ranks if rank not in ranks]
 

@@ -10,7 +10,6 @@ import json
 import pathlib
 import re
 import tempfile
-import time
 
 from harness import BUILD_DIR, require_tool, run, run_wavegauge
 from harness.history import History, labels_of
@@ -23,6 +22,10 @@ SCRAPE_SECONDS = 15
 STALL_ALERT = "WavegaugeSuspectedStall"
 PATIENCE = 1800
 
+# Prometheus aligns the steps of a subquery to the clock, so a seed must fix the time of day too.
+# This is ten minutes before a full hour, which some of the jobs then run across.
+EPOCH = 1_767_225_000
+
 
 @dataclasses.dataclass
 class Outcome:
@@ -32,6 +35,10 @@ class Outcome:
     pages: list = dataclasses.field(default_factory=list)  # first second and labels
     summary: str = ""  # that of the first page for a stall
     reports: list = None  # The last one must have the planted cause.
+
+    @property
+    def origin(self):
+        return EPOCH + self.job.seed * 61 % 600
 
     def stall_pages(self):
         return sorted(second for second, labels in self.pages if labels["alertname"] == STALL_ALERT)
@@ -132,11 +139,10 @@ def run_rules(outcomes):
 def ask_about(outcomes, prometheus):
     """An operator asks soon after a page for a stall, and otherwise when the watch ends. A healthy
     job is also asked about while it looks hung."""
-    origin = int(time.time()) - 3000
     history = History()
     for outcome in outcomes:
         for labels, first, values in outcome.series:
-            history.add(labels, origin + first, SCRAPE_SECONDS, (*values, None))
+            history.add(labels, outcome.origin + first, SCRAPE_SECONDS, (*values, None))
     history.send(prometheus)
 
     for outcome in outcomes:
@@ -145,5 +151,6 @@ def ask_about(outcomes, prometheus):
         second = min(pages[0] + job.draw.randint(10, 120), job.end) if is_prompt else job.end
         outcome.reports = [json.loads(run_wavegauge(
             "job", job.name, f"--prometheus={prometheus.url}", "--prometheus.days=1",
-            f"--prometheus.time={origin + moment}", "--format=json", timeout=PATIENCE).stdout)
+            f"--prometheus.time={outcome.origin + moment}", "--format=json",
+            timeout=PATIENCE).stdout)
             for moment in (job.scare, second) if moment]

@@ -1,7 +1,6 @@
-#!/usr/bin/python3
 """Scores the diagnosis on the catalogue of simulated incidents, and fails if a target is missed.
 
-WG_BUILD_DIR says which build is scored. docs/jobs.md has the method.
+Start it with `run`. WG_BUILD_DIR says which build is scored. docs/jobs.md has the method.
 """
 
 import argparse
@@ -12,16 +11,13 @@ import io
 import json
 import math
 import os
-import pathlib
 import re
 import statistics
 import sys
 
-sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
-
-import catalogue  # noqa: E402
-import replay  # noqa: E402
-from harness import Prometheus  # noqa: E402
+import catalogue
+import replay
+from harness import Prometheus
 
 # promtool refuses a query that loads over 10,000 samples.
 BATCH = 12
@@ -104,6 +100,10 @@ def judge(outcome):
             "summary": outcome.reports[-1]["summary"]}
 
 
+def is_miss(row):
+    return row["right"] is False or bool(row["wrong"])
+
+
 def score_batch(seeds):
     outcomes = [replay.play(catalogue.incident(seed)) for seed in seeds]
     replay.run_rules(outcomes)
@@ -139,16 +139,24 @@ def print_by(key, rows):
               f"{stalled:>7} {page:>5}")
 
 
+def print_pages(rows):
+    """A median hides the hangs that are given the time of a look-alike."""
+    delays = [row["to_page"] for row in rows if row["to_page"] is not None]
+    soon, never = sum(delay <= 120 for delay in delays), delays.count(math.inf)
+    print(f"\nOf {len(delays)} hangs, {soon} paged within 120 s, "
+          f"{len(delays) - soon - never} later and {never} never.")
+
+
 def print_targets(rows):
-    """Returns whether all hold."""
+    """Returns whether all hold. A target that no incident has tried does not."""
     right, faults, wrong, to_stalled, to_page = figures(rows)
     targets = [
         (f"the first cause is the planted one: {right} of {faults}, {right / max(faults, 1):.1%}",
-         "95%", right >= 0.95 * faults),
+         "95%", right >= 0.95 * faults > 0),
         (f"a wrong cause or page: {wrong} of {len(rows)}, {wrong / len(rows):.1%}",
          "1%", wrong <= 0.01 * len(rows)),
-        (f"from a hang to stalled: median {in_words(to_stalled)}", "30 s", not to_stalled > 30),
-        (f"from a hang to the page: median {in_words(to_page)}", "120 s", not to_page > 120)]
+        (f"from a hang to stalled: median {in_words(to_stalled)}", "30 s", to_stalled <= 30),
+        (f"from a hang to the page: median {in_words(to_page)}", "120 s", to_page <= 120)]
 
     print()
     for words, target, holds in targets:
@@ -178,11 +186,16 @@ def main():
         for batch in pool.map(score_batch, batches):
             rows += batch
             for row in batch:
-                if options.seeds or row["right"] is False or row["wrong"]:
+                if options.seeds or is_miss(row):
                     print(json.dumps(row, indent=2), flush=True)
 
     print_by("entry", rows)
     print_by("sight", rows)
+    print_pages(rows)
+
+    # The targets are for the whole catalogue.
+    if options.seeds or options.only:
+        return any(map(is_miss, rows))
     return not print_targets(rows)
 
 
