@@ -132,6 +132,11 @@ static void add_nearly_empty(struct wg_candidates *candidates)
         /* One GPU that is filled, or unseen, shows that the work is not too small. */
         if (!(occupancy < NEARLY_EMPTY_RATIO))
             return;
+
+        /* Where a stall cannot be seen, the few waves may be a collective's that waits for an idle
+         * rank. */
+        if (isnan(wg_json_number(row, "stalled_seconds")) && wg_candidates_have(candidates, "idle"))
+            return;
         if (occupancy > 0)
             add_hit(&hits, rows, i, occupancy);
     }

@@ -15,6 +15,7 @@
 #define STALLED ", 'stalled_seconds': 400"
 #define HUNG_ROWS "'gpus': [" ROW("a", "x", STALLED) ", " ROW("b", "y", STALLED) "]"
 #define PLAIN_ROWS "'gpus': [" ROW("a", "x", "") ", " ROW("b", "y", "") "]"
+#define UNSEEN_AT_2_PERCENT ", 'occupancy_mean_ratio': 0.02, 'stalled_seconds': null"
 #define FOR_HALF "'duration_seconds': 500"
 #define HANG_AT_5600 "'hang': {'waiting': 2, 'since_timestamp_seconds': 5600}, "
 #define SINCE_5000 "'since_timestamp_seconds': 5000, 'duration_seconds': 1000"
@@ -81,6 +82,10 @@ static const struct {
       "at 2% occupancy" },
     { "'gpus': [" ROW("a", "x", ", 'occupancy_mean_ratio': 0.02, 'idle_seconds': 850") "]",
       "idle@a/x", "85%" },
+    { "'gpus': [" ROW("a", "x", UNSEEN_AT_2_PERCENT) "]", "nearly_empty@a/x", "watched: stalls" },
+    { "'gpus': [" ROW("a", "x", UNSEEN_AT_2_PERCENT) ", " ROW("b", "y",
+                                                              ", 'idle_seconds': 990") "]",
+      "idle@b/y", "watched: stalls" },
     { "'had_too_many_queues': true, 'gpus': [" ROW(
           "a", "x", ", 'occupancy_mean_ratio': 0.02, 'oversubscribed_seconds': 410") "]",
       "oversubscribed@a/x", "41% of its run: lower GPU_MAX_HW_QUEUES" },
