@@ -48,6 +48,9 @@ const CRITICAL = ['subject="hardware"', 'level="critical"'];
 /** Ranks in one collective differ by so many packets, as their hosts run ahead. */
 const FEW_PACKETS = 4;
 
+/** The daemon tells a stall from a long kernel only after this long without progress, at most. */
+const SECONDS_TO_JUDGE = 30;
+
 /** A collective has up to 128 workgroups of four waves, which fill a twentieth of an MI300X. */
 const MOST_COLLECTIVE_OCCUPANCY = 0.1;
 
@@ -62,8 +65,7 @@ const finding = (select, name) => select('finding', `finding="${name}"`);
  * rank, and never enough for a page.
  * @param {Pick<Scope, 'own'>} scope
  */
-export const waitsForOthers = (scope, modifier = '') =>
-  `${inState(scope, 'stalled')}${modifier} or ${finding(scope.own, 'seems_stalled')}${modifier}`;
+export const waitsForOthers = (scope) => `${inState(scope, 'stalled')} or ${finding(scope.own, 'seems_stalled')}`;
 
 /**
  * A rank that sleeps may be waiting for a service, so only one that is stopped or blocked is stuck
@@ -134,15 +136,17 @@ export function mostlyStalled(scope) {
 }
 
 /**
- * The ranks that were stalled at the start of `window`, and have worked since.
+ * The ranks that were stalled at the start of `window`, and have worked since. When a rank that only
+ * seems stalled is killed, its state `working` can outlast the finding by one scrape.
  * @param {Scope} scope @param {string} window
  */
 export function recovered(scope, window) {
-  const [worked, onlySeemed] = [inState(scope, 'working'), finding(scope.own, 'seems_stalled')]
+  const seems = finding(scope.own, 'seems_stalled');
+  const [worked, onlySeemed] = [inState(scope, 'working'), seems]
     .map((series) => by('sum', RANK, `count_over_time(${series}[${window}])`));
 
-  return lines(`(${worked} unless ${worked} <= ${onlySeemed})`,
-    `and on (${RANK}) (${waitsForOthers(scope, ` offset ${window}`)})`);
+  return lines(`${worked} and on (${RANK}) ${inState(scope, 'stalled')} offset ${window}`, 'or',
+    `(${worked} > 1 unless ${worked} <= ${onlySeemed} + 1) and on (${RANK}) ${seems} offset ${window}`);
 }
 
 /**
@@ -212,6 +216,16 @@ export function oddRanks(scope) {
   // While one rank is at work on the host, those that sleep wait for it.
   const waitsOnHost = lines(among(onHost(scope, 'sleeping')), `and on (${job}) ${parens(busy)}`);
 
+  // So do those that have just left the host, although their GPU does not count as stalled yet.
+  const hasJustArrived = lines(among(`last_over_time(${inState(scope, 'idle')}[1m])`), `and on (${job}) ${parens(busy)}`);
+
+  // Without its queues, only the sensors tell of a rank's work, and on a crowded GPU that may be anyone's.
+  const unlessCrowded = `unless on (${GPU}, gpu_partition) ${parens(
+    `${finding(anywhere, 'oversubscribed')} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`)}`;
+
+  const inLongKernel = lines(inState(scope, 'waiting'),
+    `unless on (${RANK}) ${own('workload_no_progress_seconds')} < ${SECONDS_TO_JUDGE}`);
+
   return {
     gone: `1 + ${parens(gone)}`,
     stuck_on_host: lines(`${live} and on (${RANK}) ${inState(scope, 'idle')}`, `unless ${parens(lines(busy, 'or', waitsOnHost, 'or', mayBeEvicted))}`,
@@ -222,10 +236,11 @@ export function oddRanks(scope) {
     no_waves: lines(unlikeMost(occupancy, '== 0', '> 0'),
       `unless on (${GPU}, gpu_partition) ${finding(anywhere, 'oversubscribed')}`),
     busy_on_host: `${busy} unless ${parens(mayBeEvicted)}`,
-    working: lines(busyOnGpu(scope), `unless on (${RANK}) ${inState(scope, 'waiting')}`, unlessBroken),
-    waiting: lines(among(inState(scope, 'waiting')), unlessBroken),
+    working: lines(busyOnGpu(scope), `unless on (${RANK}) ${parens(inLongKernel)}`,
+      `unless ${parens(hasJustArrived)}`, unlessBroken, unlessCrowded),
+    waiting: lines(among(inLongKernel), unlessBroken),
     unseen: lines(`${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${waitsForOthers(scope)}`)}`,
-      'or', mayBeEvicted),
+      `unless ${parens(hasJustArrived)}`, 'or', mayBeEvicted),
   };
 }
 

@@ -15,6 +15,7 @@ export const SILENT = 'instance:wavegauge_silent:info';
 export const UNLIKE = 'instance_gpu:wavegauge_unlike:info';
 const TALLY = 'model:wavegauge_gpus_by_property:count';
 const MOSTLY_STALLED = 'job:wavegauge_stalled_ranks:count';
+const NUMBERS = 'rank:wavegauge_number:max';
 const ALONE = 'rank:wavegauge_stalled_alone:info';
 
 const JOB_KINDS = `workload_kind=~"${jobs.BATCH_KINDS}|${jobs.PART_KINDS}"`;
@@ -70,6 +71,31 @@ function oddRanks() {
     .join('\nor ignoring (kind)\n');
 }
 
+/** A rank that has gone keeps the number that it had. */
+function rankNumbers() {
+  const lately = `last_over_time(${metric('workload_rank')}[${jobs.CHECKPOINT_MINUTES}m])`;
+
+  return lines(`(${by('max', RANK, lately)} or ${NUMBERS})`, `and on (${RANK}) ${RANKS}`);
+}
+
+/**
+ * Adds the labels `rank` and `state`, as far as known, so that an alert's text needs one query.
+ * @param {string} ranks
+ */
+function withHostSide(ranks) {
+  const IN_JOB = 'cluster, job, workload_kind, workload_id, rank';
+  const numbered = `count_values by (${RANK}) ("rank", ${NUMBERS})`;
+  const known = {
+    rank: lines(numbered,
+      '# A number is left out if another node has it too, as under Slurm before 23.11.1.',
+      `unless on (${IN_JOB}) ${by('count', IN_JOB, by('group', `${IN_JOB}, instance`, numbered))} > 1`),
+    state: `topk by (${RANK}) (1, ${metric('workload_host_state')} and on (${RANK}) ${RANKS})`,
+  };
+
+  return lines(ranks, ...Object.entries(known).map(([label, series]) =>
+    `* on (${RANK}) group_left (${label}) ${parens(lines(series, `or on (${RANK}) ${by('group', RANK, RANKS)}`))}`));
+}
+
 function stalledAlone() {
   const single = lines(RANKS, `and on (${JOB}) (count by (${JOB}) (${RANKS}) == 1)`);
   const covered = lines(RANKS, `and on (${JOB}) ${MOSTLY_STALLED}`, `unless ${parens(single)}`);
@@ -95,13 +121,14 @@ const verdicts = {
   [HUNG]: `${MOSTLY_STALLED} and ${parens(lines(jobs.hung(FLEET),
     '# A job stays hung through a restart of a daemon, whose seconds then start anew.',
     `or last_over_time(${HUNG}[2m])`))}`,
-  [ODD]: `${parens(oddRanks())} and on (${JOB}) ${MOSTLY_STALLED}`,
+  [ODD]: lines(withHostSide(parens(oddRanks())), `and on (${JOB}) ${MOSTLY_STALLED}`),
   [ALONE]: stalledAlone(),
 };
 
 export const HANG_RULES = asYaml({
   [POD_JOBS]: jobs.podJobs(`${jobs.CHECKPOINT_MINUTES}m`),
   [RANKS]: ranksOfStalledJobs(),
+  [NUMBERS]: rankNumbers(),
   ...recordedOnce,
   ...verdicts,
 });

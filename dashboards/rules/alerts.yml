@@ -222,6 +222,11 @@ groups:
             )
           )
 
+      - record: rank:wavegauge_number:max
+        expr: |
+          (max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_rank[5m])) or rank:wavegauge_number:max)
+          and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool
+
       - record: rank:wavegauge_busy_on_gpu:info
         expr: |
           rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
@@ -386,13 +391,26 @@ groups:
             or ignoring (kind)
             3 * label_replace(
               rank:wavegauge_busy_on_gpu:info
-              unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_state{state="waiting"}
-              unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"},
+              unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="waiting"}
+                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_no_progress_seconds < 30
+              )
+              unless (
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_state{state="idle"}[1m]))
+                and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
+              )
+              unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"}
+              unless on (cluster, job, instance, gpu, gpu_partition) (
+                wavegauge_finding{finding="oversubscribed"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+              ),
               "kind", "working", "", ""
             )
             or ignoring (kind)
             2 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="waiting"})
+              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                wavegauge_workload_state{state="waiting"}
+                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_no_progress_seconds < 30
+              )
               unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"},
               "kind", "waiting", "", ""
             )
@@ -401,6 +419,10 @@ groups:
               rank:wavegauge_has_process:bool == 1 unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
                 wavegauge_workload_state{state="idle"} or wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"}
               )
+              unless (
+                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_state{state="idle"}[1m]))
+                and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
+              )
               or
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
                 wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
@@ -408,7 +430,22 @@ groups:
               ),
               "kind", "unseen", "", ""
             )
-          ) and on (cluster, job, job_kind, job_id) job:wavegauge_stalled_ranks:count
+          )
+          * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left (rank) (
+            count_values by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) ("rank", rank:wavegauge_number:max)
+            # A number is left out if another node has it too, as under Slurm before 23.11.1.
+            unless on (cluster, job, workload_kind, workload_id, rank) count by (cluster, job, workload_kind, workload_id, rank) (
+              group by (cluster, job, workload_kind, workload_id, rank, instance) (
+                count_values by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) ("rank", rank:wavegauge_number:max)
+              )
+            ) > 1
+            or on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (rank:wavegauge_has_process:bool)
+          )
+          * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left (state) (
+            topk by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (1, wavegauge_workload_host_state and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool)
+            or on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (rank:wavegauge_has_process:bool)
+          )
+          and on (cluster, job, job_kind, job_id) job:wavegauge_stalled_ranks:count
 
       - record: rank:wavegauge_stalled_alone:info
         expr: |
@@ -452,7 +489,6 @@ groups:
         labels:
           severity: warning
         annotations:
-          # A rank's number is left out if another node has it too, as under Slurm before 23.11.1.
           summary: >-
             Workload {{ $labels.workload_kind }} {{ $labels.workload_id }} is stalled on
             {{ if $labels.gpu }}GPU {{ $labels.gpu }} partition {{ $labels.gpu_partition }} of {{ $labels.instance }}
@@ -460,15 +496,8 @@ groups:
             `sort_desc(topk(4, rank:wavegauge_odd:priority{cluster=%q, job=%q, job_kind=%q, job_id=%q}))`
             $labels.cluster $labels.job $labels.workload_kind $labels.workload_id) }}
             Odd rank: {{ with .Labels.pod_name }}pod {{ . }} on {{ end }}{{ .Labels.instance }}
-            GPU {{ .Labels.gpu }}/{{ .Labels.gpu_partition }}{{ $own := printf
-            `cluster=%q, job=%q, workload_id=%q` .Labels.cluster .Labels.job .Labels.workload_id }}{{ $place := printf
-            `%s, instance=%q, gpu=%q, gpu_partition=%q` $own .Labels.instance .Labels.gpu .Labels.gpu_partition
-            }}{{ range query (printf `max(last_over_time(wavegauge_workload_rank{%[1]s}[1h])) unless
-            group(wavegauge_workload_rank{%[2]s, instance!=%[3]q}
-            == scalar(max(last_over_time(wavegauge_workload_rank{%[1]s}[1h]))))` $place $own .Labels.instance)
-            }}, rank {{ printf "%.0f" .Value }}{{ end }}
-            ({{ .Labels.kind }}{{ range query (printf `topk(1, wavegauge_workload_host_state{%s})` $place)
-            }}, {{ .Labels.state }}{{ end }}).{{ end }}
+            GPU {{ .Labels.gpu }}/{{ .Labels.gpu_partition }}{{ with .Labels.rank }}, rank {{ . }}{{ end }}
+            ({{ .Labels.kind }}{{ with .Labels.state }}, {{ . }}{{ end }}).{{ end }}
           runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugesuspectedstall
           description: &owner >-
             {{ range query (printf
@@ -600,7 +629,7 @@ groups:
       - alert: WavegaugeGpuFault
         expr: |
           increase(
-            wavegauge_gpu_events_total{kind=~"vm_fault|ring_timeout|preemption_failure|sdma_exhausted"}[15m]
+            wavegauge_gpu_events_total{kind=~"vm_fault|ring_timeout|preemption_failure|sdma_exhausted|iommu_fault"}[15m]
           ) > 0
           or
           increase(wavegauge_node_events_total{kind!="oversubscription"}[15m]) > 0
@@ -710,6 +739,8 @@ groups:
               subject="hardware", level="critical",
               finding!~"gpu_(lost|removed|unresponsive|halted)|firmware_dead|(wake|reset)_failed|gpu_unbound|ecc_uncorrectable|partitions_missing|repeat_failure"
             }[2m])
+            # Only if it names a GPU does this one take it down, for WavegaugeGpuDown.
+            unless last_over_time(wavegauge_finding{finding="pcie_failed", gpu!=""}[2m])
           )
         for: 3m
         labels:

@@ -124,6 +124,39 @@ def test_the_host_side_sets_the_wait_and_is_named(check, state, findings, kind, 
           more=[number, *on_host(ranks[5], state, *findings)])
 
 
+def has_just_made_progress(rank):
+    return constant([("wavegauge_workload_no_progress_seconds", rank.labels)])
+
+
+def test_a_rank_that_has_only_begun_to_wait_is_not_said_to_run_a_long_kernel(check):
+    ranks = job_of(STALL, {HANG: "waiting"})
+    check(ranks, [odd("working")], HANG + 600, HANG + 645, more=has_just_made_progress(ranks[5]))
+
+
+def test_a_rank_that_has_just_left_the_host_is_not_named_beside_one_that_has_not(check):
+    ranks = job_of(STALL, {HANG: "idle"})
+    ranks[0].story = {HANG: "idle", END - 20: "waiting"}
+    summary = "6 of its GPUs. Odd rank: n2 GPU 0000:15:00.0/0 (busy_on_host, io)."
+    check(ranks, [alert(JOB, summary)], HANG + 600, HANG + 645,
+          more=on_host(ranks[5], "io") + has_just_made_progress(ranks[0]))
+
+
+def test_work_on_a_crowded_gpu_whose_queues_are_unseen_may_be_a_neighbours(check):
+    ranks = job_of(STALL, {HANG: "working"})
+    place = ranks[5].place
+    check(ranks, [odd("unseen")], HANG + 600, HANG + 645, more=constant([
+        ("wavegauge_finding", {**place, "finding": "hangs_unseen"}),
+        ("wavegauge_finding", {**place, "gpu_partition": "0", "finding": "oversubscribed"})]))
+
+
+def test_a_rank_that_has_ended_keeps_its_number(check):
+    ranks = job_of(STALL, {HANG: "ended"})
+    number = {"series": selector("wavegauge_workload_rank", ranks[5].labels),
+              "values": f"0x{HANG // 15} stale"}
+    summary = "7 of its GPUs. Odd rank: n2 GPU 0000:15:00.0/0, rank 0 (gone)."
+    check(ranks, [alert(JOB, summary)], HANG + 20, HANG + 60, more=[number])
+
+
 def test_a_number_that_two_nodes_give_is_left_out(check):
     ranks = job_of(STALL, {HANG: "ended"})
     check(ranks, [odd("gone")], HANG + 20, HANG + 60,

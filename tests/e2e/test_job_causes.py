@@ -17,7 +17,7 @@ OWNED = {"PyTorchJob": "6000", "RayCluster": "6001", "JobSet": "6002", "Job": "6
          "LeaderWorkerSet": "6004"}
 REPLICAS, UNOWNED, MANY_PODS = "6005", "6006", "6007"
 FAULTS, RESET, OLD_RESET, FAST, SLOW = "6100", "6101", "6102", "6103", "6104"
-LONG_KERNEL, NUMBERED, NUMBERED_BY_NODE = "6105", "6106", "6107"
+LONG_KERNEL, NUMBERED, NUMBERED_BY_NODE, BLIND = "6105", "6106", "6107", "6108"
 MOVED, RESTARTED, OLD_RELEASE, STORED_TWICE, CONTAINER = "6200", "6201", "6202", "6203", "6204"
 CONTAINER_ID = "c0ffee" * 10 + "abcd"
 
@@ -41,9 +41,25 @@ def without_states(node, labels, values):
 
 
 def idle_as_waiting(node, labels, values):
-    if labels.get("state") == "idle" and (node, labels["gpu"]) == (ODD_NODE, GPU):
+    if (node, labels.get("gpu")) == (ODD_NODE, GPU) and labels.get("state") == "idle":
         labels.update(state="waiting", source="edited")
+    if (node, labels.get("gpu")) == (ODD_NODE, GPU) and "no_progress" in labels["__name__"]:
+        return [None if value is None else 60 for value in values]
     return values
+
+
+def only_seems_stalled(node, labels, values):
+    if labels.get("state") != "stalled":
+        return values
+    if labels["__name__"] == "wavegauge_workload_state":
+        labels.update(__name__="wavegauge_finding", finding="seems_stalled", level="info")
+        return values
+
+
+def works_a_scrape_longer(node, labels, values):
+    if (labels["__name__"], labels.get("state")) == ("wavegauge_workload_state", "stalled"):
+        labels.update(state="working", source="edited")
+        return [value or before for before, value in zip([None, *values], values)]
 
 
 def number_the_ranks(per_node):
@@ -78,6 +94,8 @@ def prometheus():
     stored.add_finding(SLOW, 0, "pcie_degraded", "warning", START + 660, 300)
 
     stored.add_job(LONG_KERNEL, "stuck_on_host", 4, START, SECONDS, edit=idle_as_waiting)
+    for edit in only_seems_stalled, works_a_scrape_longer:
+        stored.add_job(BLIND, "waiting", 2, START, SECONDS, edit=edit)
     for job, per_node in (NUMBERED, 8), (NUMBERED_BY_NODE, 0):
         stored.add_job(job, "stuck_on_host", 4, START, SECONDS, edit=number_the_ranks(per_node))
 
@@ -159,6 +177,11 @@ def test_a_reset_that_ended_the_job_leads_and_one_from_before_it_does_not(report
 def test_a_rank_in_a_long_kernel_is_named_and_the_stall_is_not_called_a_hang(job, report):
     assert causes_of(report(LONG_KERNEL))[0] == ("waiting", instance(LONG_KERNEL, ODD_NODE))
     assert "hung" not in job(f"train-{UNOWNED}-1").splitlines()[3]
+
+
+def test_ranks_that_seemed_stalled_until_they_were_killed_have_not_recovered(report):
+    hang = report(BLIND)["hang"]
+    assert (hang["waiting"], hang["confirmed"]) == (16, False)
 
 
 @pytest.mark.parametrize("number, rank, words", [

@@ -173,6 +173,21 @@ tests:
               description: No workload is known there.
               runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
 
+  - name: WavegaugeGpuFault fires for an access that the IOMMU refused
+    interval: 1m
+    input_series:
+      - series: wavegauge_gpu_events_total{instance="n1",gpu="0000:05:00.0",kind="iommu_fault"}
+        values: 0+0x24 1+0x5
+    alert_rule_test:
+      - alertname: WavegaugeGpuFault
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: n1, gpu: '0000:05:00.0', kind: iommu_fault}
+            exp_annotations:
+              summary: The driver logged iommu_fault for GPU 0000:05:00.0 on n1 in the last 15 minutes.
+              description: No workload is known there.
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
+
   - name: WavegaugeGpuFault is silent for old faults and other kinds
     interval: 1m
     input_series:
@@ -486,6 +501,23 @@ tests:
           - exp_labels: {severity: critical, instance: n1, finding: gpus_missing}
             exp_annotations:
               summary: Node n1 has the finding gpus_missing.
+              description: No workload is known there.
+              runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarecritical
+
+  - name: WavegaugeHardwareCritical fires for a failed PCIe recovery only if no GPU is down for it
+    interval: 1m
+    input_series:
+      - series: wavegauge_finding{instance="n1",finding="pcie_failed",subject="hardware",level="critical"}
+        values: 1+0x30
+      - series: wavegauge_finding{instance="n2",gpu="0000:05:00.0",finding="pcie_failed",subject="hardware",level="critical"}
+        values: 1+0x30
+    alert_rule_test:
+      - alertname: WavegaugeHardwareCritical
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1, finding: pcie_failed}
+            exp_annotations:
+              summary: Node n1 has the finding pcie_failed.
               description: No workload is known there.
               runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugehardwarecritical
 
