@@ -169,6 +169,14 @@ def test_faults_of_the_hardware_lead_the_report_of_a_hang(job, report):
     assert "uncorrectable" in job(FAULTS).splitlines()[3]
 
 
+def test_the_text_gives_each_cause_once(job, report):
+    causes, text = report(FAULTS)["causes"], job(FAULTS)
+    assert len(causes) > 2
+    for number, cause in enumerate(causes, 1):
+        assert f"\n{number}. {cause['summary']}: {cause['advice']}\n" in text
+        assert text.count(cause["summary"]) == 1
+
+
 def test_a_reset_that_ended_the_job_leads_and_one_from_before_it_does_not(report):
     assert causes_of(report(RESET))[0] == ("gpu_reset", instance(RESET, 0))
     assert "gpu_reset" not in dict(causes_of(report(OLD_RESET)))

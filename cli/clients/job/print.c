@@ -194,13 +194,25 @@ static void print_odd_ones(const json_t *report, struct wg_buffer *text)
         wg_buffer_printf(text, "  and %zu more, which --format=json lists\n", count - MOST_ROWS);
 }
 
-/* The summary has given the first cause in full. */
-static void print_further_causes(const json_t *causes, struct wg_buffer *text)
+/* Several causes are easier to read as a list than in the summary's one line. */
+static void print_causes(const json_t *report, struct wg_buffer *text)
 {
-    for (size_t i = 1; i < json_array_size(causes); i++)
-        wg_buffer_printf(text, "  %zu. %s: %s\n", i + 1,
+    const json_t *causes = json_object_get(report, "causes");
+    const json_t *not_watched = json_object_get(report, "not_watched");
+
+    if (json_array_size(causes) <= 1) {
+        print_if_known(report, "summary", "", "\n", text);
+        return;
+    }
+
+    for (size_t i = 0; i < json_array_size(causes); i++)
+        wg_buffer_printf(text, "%zu. %s: %s\n", i + 1,
                          wg_json_text(json_array_get(causes, i), "summary", ""),
                          wg_json_text(json_array_get(causes, i), "advice", ""));
+    for (size_t i = 0; i < json_array_size(not_watched); i++)
+        wg_buffer_printf(text, "%s%s%s", i == 0 ? "not watched: " : ", ",
+                         json_string_value(json_array_get(not_watched, i)) ?: "?",
+                         i + 1 == json_array_size(not_watched) ? "\n" : "");
 }
 
 static void print_pace(const json_t *gpus, struct wg_buffer *text)
@@ -238,8 +250,7 @@ void wg_print_report(const json_t *report, struct wg_buffer *text)
     print_heading(report, text);
     print_pace(json_object_get(report, "gpus"), text);
     wg_buffer_printf(text, "\n\n");
-    print_if_known(report, "summary", "", "\n", text);
-    print_further_causes(json_object_get(report, "causes"), text);
+    print_causes(report, text);
     print_odd_ones(report, text);
     wg_buffer_printf(text, "\n");
     print_gpus(report, text);
