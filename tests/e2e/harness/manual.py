@@ -44,4 +44,5 @@ def shows(shown, printed):
     pattern = "".join(
         r"(?:.*\n)*" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + "\n"
         for line in without_what_varies(shown))
-    return bool(re.fullmatch(pattern, "".join(f"{line}\n" for line in without_what_varies(printed))))
+    text = "".join(f"{line}\n" for line in without_what_varies(printed))
+    return bool(re.fullmatch(pattern, text))
