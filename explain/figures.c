@@ -121,12 +121,12 @@ static void add_nearly_empty(struct wg_candidates *candidates)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         double held = wg_json_number(row, "allocated_seconds");
-        double busy = held - fmax(wg_json_number(row, "idle_seconds"), 0) -
+        double busy = held - wg_json_number(row, "idle_seconds") -
                       fmax(wg_json_number(row, "evicted_seconds"), 0) -
                       fmax(wg_json_number(row, "stalled_seconds"), 0);
         double occupancy = wg_json_number(row, "occupancy_mean_ratio") * held / busy;
 
-        if (!(busy >= fmax(LEAST_BUSY_SECONDS, held / 10)))
+        if (busy < fmax(LEAST_BUSY_SECONDS, held / 10))
             continue;
 
         /* One GPU that is filled, or unseen, shows that the work is not too small. */

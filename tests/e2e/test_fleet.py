@@ -9,7 +9,7 @@ from harness import Prometheus, run_wavegauge
 from harness import stored_fleet as planted
 from harness.boards import BOARDS, queries
 from harness.rules import evaluated_each_second
-from harness.stand_in import StandIn
+from harness.stand_in import StandIn, altered, cut_at_ten_rows
 from harness.stored_jobs import StoredJobs, instance
 
 PANELS = dict(queries(BOARDS["fleet"]))
@@ -102,6 +102,15 @@ def test_a_poor_store_is_never_called_well():
     assert empty.returncode == 3 and "has no series of wavegauge" in empty.stdout
     assert poor.returncode == 3 and poor.stdout.startswith("UNKNOWN: 1 node")
     assert "two replicas" in poor.stdout and "before version 0.3.0" in poor.stdout
+
+
+@pytest.mark.parametrize("alter, words", [
+    (cut_at_ten_rows, "cuts its replies short, at 10 rows"),
+    (lambda reply: reply.update(warnings=["a store is away"]), "a store is away")])
+def test_a_list_that_may_lack_rows_is_not_complete(prometheus, alter, words):
+    with altered(prometheus, alter) as server:
+        partial = json.loads(fleet(server, "--format=json").stdout)
+    assert not partial["complete"] and words in partial["warnings"][0]
 
 
 def test_nodes_of_one_name_in_two_clusters_are_two():

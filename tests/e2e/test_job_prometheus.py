@@ -11,7 +11,7 @@ import pytest
 from harness import Prometheus, run_wavegauge
 from harness.boards import BOARDS, interpolate, queries
 from harness.rules import evaluated_each_second
-from harness.stand_in import StandIn
+from harness.stand_in import StandIn, altered, cut_at_ten_rows
 from harness.stored_jobs import ODD_NODE, ODD_PID, ODD_PLACE, StoredJobs, instance
 
 STEP, SECONDS, HANG_SECONDS = 30, 360, 240
@@ -197,22 +197,6 @@ def test_a_prometheus_that_does_not_answer_times_out():
     assert result.returncode == 1 and "did not answer in time" in result.stderr
 
 
-def altered(prometheus, alter):
-    """A server that passes on the replies of Prometheus, as alter(reply) has changed them."""
-    class Proxy(StandIn):
-        class Handler(StandIn.Handler):
-            def do_GET(self):
-                self.server.reply = prometheus.json(self.path)
-                alter(self.server.reply)
-                super().do_GET()
-
-            def do_POST(self):
-                self.path += "?" + self.rfile.read(int(self.headers["Content-Length"])).decode()
-                self.do_GET()
-
-    return Proxy({})
-
-
 def test_a_partial_reply_is_not_passed_off_as_whole(prometheus):
     with altered(prometheus, lambda reply: reply.update(warnings=["a store is away"])) as server:
         assert "incomplete: Prometheus warns: a store is away" in ask(server, ALL_WAIT).stdout
@@ -220,11 +204,7 @@ def test_a_partial_reply_is_not_passed_off_as_whole(prometheus):
 
 
 def test_a_reply_that_is_cut_short_without_a_word_is_noticed(prometheus):
-    def cut(reply):
-        if isinstance(reply["data"], dict):
-            del reply["data"]["result"][10:]
-
-    with altered(prometheus, cut) as server:
+    with altered(prometheus, cut_at_ten_rows) as server:
         report = report_of(server, ALL_WAIT)
     assert not report["complete"] and "at 10 of the job's 16 GPUs" in report["warnings"][0]
 

@@ -7,6 +7,7 @@
 #include "wavegauge/json_read.h"
 
 #define LONGEST_STALLED "max(wavegauge_workload_state_seconds_total{$k state=\"stalled\"})"
+#define SOME_GPUS "topk($n, wavegauge_gpu_up{$m})"
 
 /* A unit or a user of one name on two nodes is not one job. */
 #define SPANNING "workload_kind=~\"" WG_SPANNING_KINDS "\""
@@ -138,6 +139,20 @@ static json_t *ask_hung_jobs(struct wg_promql *promql)
     return rows ? WG_STEAL(hung_jobs) : NULL;
 }
 
+/* A store may cut a long reply without a word. Counting each list would double its cost, so this
+ * asks for a cheap one that is a row longer than any so far. */
+static int check_for_cuts(struct wg_promql *promql)
+{
+    wg_buffer_printf(wg_promql_set(promql, 'n'), "%zu", promql->most_rows + 1);
+
+    json_auto_t *rows = wg_promql_at(promql, SOME_GPUS, promql->now);
+    json_auto_t *count = rows ? wg_promql_at(promql, "count(" SOME_GPUS ")", promql->now) : NULL;
+    if (wg_row_value(json_array_get(count, 0)) > (double)json_array_size(rows))
+        wg_promql_warn(promql, "Prometheus cuts its replies short, at %zu rows",
+                       json_array_size(rows));
+    return count ? 0 : -EINVAL;
+}
+
 json_t *wg_survey_fleet(struct wg_promql *promql)
 {
     wg_buffer_printf(wg_promql_set(promql, 'i'), "%s", wg_promql_get(promql, 'm'));
@@ -153,7 +168,7 @@ json_t *wg_survey_fleet(struct wg_promql *promql)
     json_auto_t *silent = sick ? ask_list(promql, WG_QUERY_SILENT, describe_silent) : NULL;
     json_auto_t *unlike = silent ? ask_list(promql, WG_QUERY_UNLIKE, describe_unlike) : NULL;
     json_auto_t *jobs = unlike ? ask_hung_jobs(promql) : NULL;
-    if (!jobs)
+    if (!jobs || check_for_cuts(promql) < 0)
         return NULL;
 
     json_int_t count = (json_int_t)fmax(wg_row_value(json_array_get(nodes, 0)), 0) +

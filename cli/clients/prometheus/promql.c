@@ -169,6 +169,7 @@ static json_t *ask(struct wg_promql *promql, const char *path, const char *key, 
     const char *address = wg_client_address(promql->client);
     if (wg_json_is(reply, "status", "success") && json_is_array(rows)) {
         take_warnings(promql, reply);
+        promql->most_rows = WG_MAX(promql->most_rows, json_array_size(rows));
         return json_incref(rows);
     }
 

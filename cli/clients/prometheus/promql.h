@@ -18,6 +18,7 @@ struct wg_promql {
     struct wg_problem *problem;
     double now;       /* This is Prometheus's own time, or the earlier one that was asked for. */
     json_t *warnings; /* These say why the answers so far are partial. */
+    size_t most_rows; /* The longest answer so far had this many. */
     struct wg_buffer variables['z' - 'a' + 1];
 };
 

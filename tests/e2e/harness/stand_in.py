@@ -24,6 +24,9 @@ class StandIn(http.server.ThreadingHTTPServer):
             self.server.requests.append((self.path, self.headers))
             if self.server.status:
                 self.send_response(self.server.status)
+                # Prometheus 3 scrapes no target that does not say what it serves.
+                self.send_header("Content-Type",
+                                 "text/plain" if isinstance(reply, bytes) else "application/json")
                 self.end_headers()
             self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
@@ -57,3 +60,24 @@ class LocalStandIn(StandIn):
 
     def get_request(self):
         return self.socket.accept()[0], ("local", 0)
+
+
+def altered(prometheus, alter):
+    """A server that passes on the replies of Prometheus, as alter(reply) has changed them."""
+    class Proxy(StandIn):
+        class Handler(StandIn.Handler):
+            def do_GET(self):
+                self.server.reply = prometheus.json(self.path)
+                alter(self.server.reply)
+                super().do_GET()
+
+            def do_POST(self):
+                self.path += "?" + self.rfile.read(int(self.headers["Content-Length"])).decode()
+                self.do_GET()
+
+    return Proxy({})
+
+
+def cut_at_ten_rows(reply):
+    if isinstance(reply["data"], dict):
+        del reply["data"]["result"][10:]
