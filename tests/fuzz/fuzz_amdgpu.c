@@ -215,8 +215,8 @@ const struct wg_fuzz_parser wg_fuzz_parsers[] = {
       run_ras,
       { "ue: 1\nce: 20\nde: 3\n", "Query currently inaccessible\n", "TOTAL_ERR_COR 7\n",
         "0x00000010 : 0x00001000 : R\n0x00000011 : 0x00001000 : P\n",
-        "current seqno: 4\nFatal Error: count:1, last_seqno:4\nPoison Creation: count:0, "
-        "last_seqno:0\n" } },
+        ("current seqno: 4\nFatal Error: count:1, last_seqno:4\nPoison Creation: count:0, "
+         "last_seqno:0\n") } },
     { "board", run_board, { board_files } },
     { "amdgpu_ids", run_ids, { "# A list\n1.0.0\n73BF,\tC0,\tA card with rather a long name\n" } },
     { NULL },

@@ -3,6 +3,8 @@
 #include <err.h>
 #include <string.h>
 
+#include "tests/support/numbers.h"
+
 enum kind {
     FLAG,
     INTEGER,
@@ -123,7 +125,7 @@ static void read_object(json_t *object, const struct field *fields, char *ret)
         else if (field->kind == INTEGER)
             *(uint32_t *)place = (uint32_t)integer;
         else if (field->kind == REAL)
-            *(double *)place = json_number_value(value);
+            *(double *)place = wg_number_or_nan(value);
         else if (field->kind == TEXT)
             *(const char **)place = json_string_value(value);
         else if (field->kind == SPAN)
