@@ -1,9 +1,19 @@
 #include "wavegauge/host_state.h"
 
+#include <string.h>
+
 const char *const wg_host_state_names[] = {
     "oom_killed", "sleeping", "blocked", "stopped", "unknown", "running", "io", "throttled", NULL,
 };
 _Static_assert(WG_ARRAY_LEN(wg_host_state_names) == WG_HOST_STATE_COUNT + 1, "each has a name");
+
+enum wg_host_state wg_host_state_named(const char *name)
+{
+    for (enum wg_host_state state = 0; state < WG_HOST_STATE_COUNT; state++)
+        if (strcmp(name, wg_host_state_names[state]) == 0)
+            return state;
+    return WG_HOST_UNKNOWN;
+}
 
 const char *wg_host_state_words(enum wg_host_state state)
 {

@@ -131,15 +131,12 @@ static void *run_writer(void *unused)
 
 int wg_log_start_writer(void)
 {
-    pthread_t thread;
-
     queue.has_writer = true;
-    int error = pthread_create(&thread, NULL, run_writer, NULL);
-    if (error == 0)
-        return -pthread_detach(thread);
 
-    queue.has_writer = false;
-    return -error;
+    int r = wg_thread_start(run_writer, NULL, 0);
+    if (r < 0)
+        queue.has_writer = false;
+    return r;
 }
 
 void wg_log_flush(void)

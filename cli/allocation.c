@@ -11,21 +11,15 @@ static struct settings {
     uint32_t uid;
 } settings;
 
-/* A prolog passes on its variables whether or not they are set, so an empty value is no error. */
-static bool set_text(void *field, const char *value)
-{
-    *(const char **)field = value;
-    return true;
-}
-
 static bool set_uid(void *field, const char *value)
 {
     return !value[0] || wg_parse_numbered_name(value, "", field);
 }
 
+/* A prolog passes on its variables whether or not they are set, so an empty value is no error. */
 #define TEXT_FLAG(flag, what, summary, member)                                                     \
     {                                                                                              \
-        flag, what, summary, "text", set_text, offsetof(struct settings, member), NULL             \
+        flag, what, summary, "text", wg_flag_set_any_text, offsetof(struct settings, member), NULL \
     }
 
 static const struct wg_flag flags[] = {

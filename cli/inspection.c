@@ -1,7 +1,6 @@
 #include "cli/inspection.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <time.h>
 
@@ -180,23 +179,6 @@ static void *watch(void *argument)
     return NULL;
 }
 
-static int start_thread(struct watcher *watcher)
-{
-    pthread_attr_t attributes;
-    sigset_t all, before;
-    pthread_t thread;
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int r = pthread_create(&thread, &attributes, watch, watcher);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return -r;
-}
-
 static bool is_watched(struct wg_inspection *inspection, uint32_t pid)
 {
     bool watched = false;
@@ -224,7 +206,7 @@ int wg_inspection_add(struct wg_inspection *inspection, uint32_t pid)
     watcher->process.node = &inspection->node;
     watcher->process.kernels = inspection->sample_period_ns ? json_object() : NULL;
 
-    int r = start_thread(watcher);
+    int r = wg_thread_start(watch, watcher, STACK_BYTES);
     if (r < 0) {
         json_decref(watcher->process.kernels);
         free(watchers->items[--watchers->count]);

@@ -18,11 +18,6 @@ static long long integer_of(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
-static bool is_true(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 static void add_count(struct wg_buffer *out, long long count, const char *noun)
 {
     wg_buffer_printf(out, "%lld %s%s", count, noun, count == 1 ? "" : "s");
@@ -96,8 +91,8 @@ static void add_position(struct wg_buffer *out, const json_t *queue)
     const char *kernel = text_of(queue, "kernel");
 
     if (kernel)
-        wg_buffer_printf(out, "%s %s%s", is_true(queue, "near") ? "at or near" : "in",
-                         is_true(queue, "collective") ? "the collective " : "", kernel);
+        wg_buffer_printf(out, "%s %s%s", wg_json_is_true(queue, "near") ? "at or near" : "in",
+                         wg_json_is_true(queue, "collective") ? "the collective " : "", kernel);
     else if (text_of(queue, "problem"))
         wg_buffer_printf(out, "no name: %s", text_of(queue, "problem"));
     else if (json_is_null(waits_for))
@@ -204,13 +199,13 @@ static void add_thread_groups(struct wg_buffer *out, const json_t *threads, bool
 static void add_host_side(struct wg_buffer *out, const json_t *process)
 {
     const json_t *threads = json_object_get(process, "threads");
+    const char *state = text_of(process, "host_state");
 
     if (json_array_size(threads) == 0)
         return;
     wg_buffer_add_text(out, "  On the host, ");
-    for (enum wg_host_state state = 0; state < WG_HOST_STATE_COUNT; state++)
-        if (wg_json_is(process, "host_state", wg_host_state_names[state]))
-            wg_buffer_printf(out, "it is %s: ", wg_host_state_words(state));
+    if (state)
+        wg_buffer_printf(out, "it is %s: ", wg_host_state_words(wg_host_state_named(state)));
     wg_buffer_add_text(out, "its main thread is ");
     add_thread_state(out, json_array_get(threads, 0));
     add_thread_groups(out, threads, false);
@@ -235,8 +230,8 @@ void wg_inspection_write_kernels(const json_t *process, struct wg_buffer *out)
 
         wg_buffer_printf(out, "  %6.1f%%  %s%s%s\n",
                          100 * json_number_value(json_object_get(kernel, "share_ratio")),
-                         is_true(kernel, "near") ? "at or near " : "",
-                         is_true(kernel, "collective") ? "the collective " : "",
+                         wg_json_is_true(kernel, "near") ? "at or near " : "",
+                         wg_json_is_true(kernel, "collective") ? "the collective " : "",
                          text_of(kernel, "name"));
     }
     if (json_array_size(kernels) > MOST_KERNELS_SHOWN)

@@ -1,6 +1,5 @@
 #include "cli/pipeline.h"
 
-#include <signal.h>
 #include <time.h>
 
 #include "daemon/sampler/sampler.h"
@@ -13,18 +12,6 @@ static void *supervise(void *sampler)
 {
     wg_log(WG_LOG_ERROR, "cannot sample: %s", wg_error_text(wg_sampler_run(sampler)));
     return NULL;
-}
-
-/* The workers inherit their supervisor's mask. */
-static int start_supervisor(struct wg_sampler *sampler)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int r = wg_system_threading.start(&wg_system_threading, supervise, sampler);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return r;
 }
 
 int wg_pipeline_start(struct wg_io *io, const struct wg_config *config, struct wg_receiver **ret)
@@ -40,7 +27,7 @@ int wg_pipeline_start(struct wg_io *io, const struct wg_config *config, struct w
     if (r == 0)
         r = wg_sampler_new(io, config, rings, &sampler);
     if (r == 0)
-        r = start_supervisor(sampler);
+        r = wg_thread_start(supervise, sampler, 0);
     if (r < 0) {
         wg_sampler_free(sampler);
         wg_receiver_free(receiver);

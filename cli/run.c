@@ -1,6 +1,5 @@
 /* The command `run`: launches a command, watches it on a thread, and reports. */
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -165,18 +164,15 @@ static void *watch_command(void *context)
 static void start(void *context, pid_t command)
 {
     struct run *run = context;
-    pthread_t thread;
 
     run->family.ancestor = (uint32_t)getpid();
     wg_text_format(run->family.id, sizeof(run->family.id), "%d", command);
 
-    int r = -pthread_create(&thread, NULL, watch_command, run);
+    int r = wg_thread_start(watch_command, run, 0);
     if (r < 0) {
         wg_log(WG_LOG_ERROR, "cannot watch %s: %s", run->program, wg_error_text(r));
         run->has_reported = true;
-        return;
     }
-    pthread_detach(thread);
 }
 
 static void set_stopped(void *context, bool is_stopped)

@@ -67,7 +67,7 @@ static void add_lost_time(struct wg_candidates *candidates, const struct lost_ti
         return;
 
     bool by_queues = strcmp(lost->cause, "oversubscribed") == 0 &&
-                     json_is_true(json_object_get(candidates->report, "had_too_many_queues"));
+                     wg_json_is_true(candidates->report, "had_too_many_queues");
 
     const char *kernel =
         strcmp(lost->cause, "stalled") == 0 ? wg_json_text(hits.place, "stalled_kernel", "") : "";

@@ -169,10 +169,7 @@ static bool lasts_to_the_end(const json_t *report, const json_t *finding)
 
 static bool is_at_work_on_host(const json_t *finding)
 {
-    for (enum wg_host_state state = 0; wg_host_state_names[state]; state++)
-        if (wg_json_is(finding, "host_state", wg_host_state_names[state]))
-            return wg_host_state_is_work(state);
-    return false;
+    return wg_host_state_is_work(wg_host_state_named(wg_json_text(finding, "host_state", "")));
 }
 
 void wg_explain_findings(struct wg_candidates *candidates)

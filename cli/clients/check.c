@@ -51,12 +51,6 @@ static bool is_ignored(const char *finding)
     return index >= 0 && settings.ignored[index];
 }
 
-static bool set_drain_reason(void *field, const char *value)
-{
-    *(const char **)field = value;
-    return true;
-}
-
 static const struct wg_flag flags[] = {
     {
         .name = "--expect-gpus",
@@ -77,7 +71,7 @@ static const struct wg_flag flags[] = {
         .value = "TEXT",
         .help = "why it was drained; OK then needs those GPUs",
         .expected = "a text",
-        .set = set_drain_reason,
+        .set = wg_flag_set_any_text,
         .field = offsetof(struct settings, drain_reason),
     },
     WG_FORMAT_FLAG(offsetof(struct settings, as_json)),
@@ -167,14 +161,6 @@ static bool next_gpu_in_reason(struct wg_span *rest, char ret[WG_PCI_SIZE])
     return false;
 }
 
-static bool lists(const json_t *addresses, const char *gpu)
-{
-    WG_EACH_JSON(address, addresses)
-        if (json_is_string(address) && strcmp(json_string_value(address), gpu) == 0)
-            return true;
-    return false;
-}
-
 /* A daemon that starts after a GPU has left the bus does not know of that GPU, but the reason does.
  * Its count is needed too, because the firmware may give the address to another GPU. */
 static int expect_drained_gpus(struct report *report, const json_t *judged, const json_t *unjudged)
@@ -191,8 +177,8 @@ static int expect_drained_gpus(struct report *report, const json_t *judged, cons
         return -ENOMEM;
 
     while (next_gpu_in_reason(&rest, gpu))
-        if (!lists(judged, gpu) && !lists(unjudged, gpu) && !lists(missing, gpu) &&
-            json_array_append_new(missing, json_string(gpu)) < 0)
+        if (!wg_json_lists(judged, gpu) && !wg_json_lists(unjudged, gpu) &&
+            !wg_json_lists(missing, gpu) && json_array_append_new(missing, json_string(gpu)) < 0)
             return -ENOMEM;
 
     /* They are added backwards, so that the reason keeps its order from one check to the next. */

@@ -68,8 +68,8 @@ static void print_incident(const json_t *incident)
 
     printf("\n  %s  %s (%s%s%s)\n", time_of(incident, "start_timestamp_seconds", time) ?: "-",
            wg_json_text(incident, "finding", "?"), wg_json_text(incident, "level", "?"),
-           json_is_true(json_object_get(incident, "own_fault")) ? ", a fault of this board" : "",
-           json_is_true(json_object_get(incident, "cleared")) ? ", cleared" : "");
+           wg_json_is_true(incident, "own_fault") ? ", a fault of this board" : "",
+           wg_json_is_true(incident, "cleared") ? ", cleared" : "");
     printf("    %s\n", wg_json_text(incident, "summary", ""));
     if (json_is_false(json_object_get(incident, "identified")))
         puts(
@@ -90,8 +90,7 @@ static void print_board(const json_t *board)
 
     printf("%s, ", wg_json_text(board, "model", "A GPU of unknown model"));
     if (address)
-        printf("%s %s\n", json_is_true(json_object_get(board, "present")) ? "at" : "last seen at",
-               address);
+        printf("%s %s\n", wg_json_is_true(board, "present") ? "at" : "last seen at", address);
     else
         puts("replaced");
 

@@ -20,7 +20,7 @@ json_t *wg_watch_inspect(struct wg_watch *watch)
         json_object_del(process, "samples");
         json_object_del(process, "kernels");
         json_object_del(process, "unnamed_ratio");
-        if (json_is_true(json_object_get(process, "exited")))
+        if (wg_json_is_true(process, "exited"))
             json_array_remove(processes, i);
     }
     return report;
@@ -55,13 +55,9 @@ static json_t *report_of_nothing(const struct wg_watch *watch)
 
 static void add_warning(json_t *warnings, json_t *text)
 {
-    WG_EACH_JSON(warning, warnings) {
-        if (json_equal(warning, text)) {
-            json_decref(text);
-            return;
-        }
-    }
-    json_array_append_new(warnings, text);
+    if (text && !wg_json_lists(warnings, json_string_value(text)))
+        json_array_append(warnings, text);
+    json_decref(text);
 }
 
 static json_t *list_warnings(const json_t *report, const json_t *processes)
@@ -69,12 +65,12 @@ static json_t *list_warnings(const json_t *report, const json_t *processes)
     json_t *warnings = json_array();
 
     if (json_array_size(json_object_get(report, "gpus")) > 0 &&
-        !json_is_true(json_object_get(report, "complete")))
+        !wg_json_is_true(report, "complete"))
         add_warning(warnings, json_string("a part of this run was not seen"));
     WG_EACH_JSON(process, processes) {
         const char *problem = wg_json_text(process, "problem", NULL);
 
-        if (json_is_true(json_object_get(process, "exited")))
+        if (wg_json_is_true(process, "exited"))
             continue;
         if (!problem)
             add_warning(warnings, json_string("the command has left a process on a GPU"));
@@ -93,7 +89,7 @@ static void add_kernels(json_t *by_name, const json_t *kernels, double weight)
                        json_number_value(json_object_get(before, "share_ratio"));
 
         json_object_set_new(kernel, "share_ratio", json_real(share));
-        if (json_is_true(json_object_get(before, "near")))
+        if (wg_json_is_true(before, "near"))
             json_object_set_new(kernel, "near", json_true());
         json_object_set(by_name, name, kernel);
     }

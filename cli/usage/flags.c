@@ -24,6 +24,12 @@ bool wg_flag_set_switch(void *field, const char *value)
     return true;
 }
 
+bool wg_flag_set_any_text(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return true;
+}
+
 bool wg_flag_set_text(void *field, const char *value)
 {
     *(const char **)field = value;

@@ -32,11 +32,12 @@ struct wg_flag {
 #define WG_A_PERIOD "a duration from 10ms to 1d, such as 500ms or 1m30s"
 #define WG_A_COUNT "a whole number from 0 to 1000000"
 
-bool wg_flag_set_switch(void *field, const char *value); /* bool */
-bool wg_flag_set_text(void *field, const char *value);   /* const char *, not empty */
-bool wg_flag_set_count(void *field, const char *value);  /* size_t */
-bool wg_flag_set_period(void *field, const char *value); /* uint64_t, in nanoseconds */
-bool wg_flag_set_json(void *field, const char *value);   /* bool, from "text" or "json" */
+bool wg_flag_set_switch(void *field, const char *value);   /* bool */
+bool wg_flag_set_any_text(void *field, const char *value); /* const char * */
+bool wg_flag_set_text(void *field, const char *value);     /* const char *, not empty */
+bool wg_flag_set_count(void *field, const char *value);    /* size_t */
+bool wg_flag_set_period(void *field, const char *value);   /* uint64_t, in nanoseconds */
+bool wg_flag_set_json(void *field, const char *value);     /* bool, from "text" or "json" */
 
 /* Returns the position of `value` among the `count` words, or -1. */
 int wg_flag_find_word(const char *value, const char *const *words, size_t count);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <gnutls/crypto.h>
 #include <gnutls/gnutls.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -124,21 +123,18 @@ static int on_result(sd_event_source *source, int fd, uint32_t events, void *con
 static int start_thread(const struct login *login, int result_fd)
 {
     struct worker *worker = calloc(1, sizeof(*worker));
-    pthread_t thread;
 
     if (!worker)
         return -ENOMEM;
     worker->login = *login;
     worker->result_fd = result_fd;
 
-    int error = pthread_create(&thread, NULL, run_worker, worker);
-    if (error != 0) {
+    int r = wg_thread_start(run_worker, worker, 0);
+    if (r < 0) {
         explicit_bzero(worker, sizeof(*worker));
         free(worker);
-        return -error;
     }
-    pthread_detach(thread);
-    return 0;
+    return r;
 }
 
 static int start_first(struct wg_passwords *passwords)

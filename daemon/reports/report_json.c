@@ -108,7 +108,6 @@ void wg_report_log(const json_t *report, const char *text)
 
     wg_log_with(WG_LOG_INFO, fields, "report: %s %s%s%s, %.0f s on %zu GPU%s%s: %s", kind, id,
                 user[0] ? " of " : "", user, wg_json_number(report, "duration_seconds"), gpus,
-                gpus == 1 ? "" : "s",
-                json_is_true(json_object_get(report, "complete")) ? "" : " (incomplete)",
+                gpus == 1 ? "" : "s", wg_json_is_true(report, "complete") ? "" : " (incomplete)",
                 wg_json_text(report, "summary", ""));
 }

@@ -2,7 +2,6 @@
 #include "daemon/sampler/threading.h"
 
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,20 +29,8 @@ static void sleep_until(struct wg_threading *threading, struct wg_alarm *alarm, 
 
 static int start(struct wg_threading *threading, void *(*run)(void *), void *argument)
 {
-    pthread_attr_t attributes;
-    pthread_t thread;
-
     (void)threading;
-    int error = pthread_attr_init(&attributes);
-    if (error != 0)
-        return -error;
-
-    /* If the platform refuses the size, its default does as well. */
-    (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    error = pthread_create(&thread, &attributes, run, argument);
-    pthread_attr_destroy(&attributes);
-    return -error;
+    return wg_thread_start(run, argument, STACK_BYTES);
 }
 
 struct wg_threading wg_system_threading = { start, sleep_until };

@@ -26,11 +26,6 @@ static double start_of(const json_t *incident)
     return wg_json_number(incident, "start_timestamp_seconds");
 }
 
-static bool is_set(const json_t *incident, const char *key)
-{
-    return json_is_true(json_object_get(incident, key));
-}
-
 static bool began_together(const json_t *a, const json_t *b)
 {
     return wg_json_is(a, "finding", wg_json_text(b, "finding", "")) &&
@@ -181,7 +176,7 @@ unsigned wg_incidents_count_faults(const struct wg_stored_board *board)
     unsigned faults = 0, most = 0;
 
     WG_EACH_JSON(incident, incidents_of(board)) {
-        if (!is_set(incident, "own_fault") || is_set(incident, "cleared") ||
+        if (!wg_json_is_true(incident, "own_fault") || wg_json_is_true(incident, "cleared") ||
             wg_json_number(incident, "fault") == last_fault || faults == MOST_INCIDENTS)
             continue;
         last_fault = wg_json_number(incident, "fault");
@@ -213,8 +208,8 @@ static bool is_explained_by(const json_t *reset, const struct wg_stored_board *o
             continue;
 
         bool is_together = began_together(reset, other);
-        bool only_followed = is_together && !is_set(other, "is_origin");
-        if ((is_together && !is_set(reset, "is_origin")) ||
+        bool only_followed = is_together && !wg_json_is_true(other, "is_origin");
+        if ((is_together && !wg_json_is_true(reset, "is_origin")) ||
             (!only_followed && share_a_workload(reset, other)))
             return true;
     }
@@ -228,8 +223,9 @@ unsigned wg_incidents_count_resets(const struct wg_boards *boards,
     unsigned count = 0;
 
     WG_EACH_JSON(reset, incidents_of(board)) {
-        bool counts = is_recent(reset, WG_RESET_FINDING, now) && !is_set(reset, "cleared") &&
-                      !is_set(reset, "by_root") && count < MOST_INCIDENTS;
+        bool counts = is_recent(reset, WG_RESET_FINDING, now) &&
+                      !wg_json_is_true(reset, "cleared") && !wg_json_is_true(reset, "by_root") &&
+                      count < MOST_INCIDENTS;
 
         for (unsigned earlier = 0; counts && earlier < count; earlier++)
             counts = !share_a_workload(reset, counted[earlier]);

@@ -58,6 +58,9 @@ static inline struct timespec wg_timespec(uint64_t ns)
 /* Reads a clock of this machine. The sampler asks its io table instead. */
 uint64_t wg_clock_ns(clockid_t clock);
 
+/* Starts a detached thread that blocks all signals. A `stack_bytes` of 0 gives the default size. */
+int wg_thread_start(void *(*run)(void *), void *argument, size_t stack_bytes);
+
 /* Makes room for `needed` items in the array that `items` points to. New room is zeroed.
  * Returns 0 or -ENOMEM, which leaves the array as it was. */
 int wg_reserve(void *items, size_t *capacity, size_t needed, size_t item_size);

@@ -22,6 +22,9 @@ enum wg_host_state {
 /* The list ends with a NULL. */
 extern const char *const wg_host_state_names[];
 
+/* Returns WG_HOST_UNKNOWN for a name that is not in the list. */
+enum wg_host_state wg_host_state_named(const char *name);
+
 /* Says the state as the end of "it is ...". */
 const char *wg_host_state_words(enum wg_host_state state);
 

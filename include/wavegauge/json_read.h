@@ -33,6 +33,19 @@ static inline const char *wg_json_text(const json_t *object, const char *key, co
     return text ? text : otherwise;
 }
 
+static inline bool wg_json_is_true(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+static inline bool wg_json_lists(const json_t *array, const char *text)
+{
+    WG_EACH_JSON(item, array)
+        if (json_is_string(item) && strcmp(json_string_value(item), text) == 0)
+            return true;
+    return false;
+}
+
 static inline bool wg_json_is(const json_t *object, const char *key, const char *text)
 {
     const char *found = wg_json_text(object, key, NULL);

@@ -388,7 +388,7 @@ static json_t *conclude(const struct wg_job_run *run, const struct wg_list *rank
     WG_CLEANUP(wg_buffer_free) struct wg_buffer text = { 0 };
     size_t queues_unseen = count_unseen(ranks, WG_FACT_LONGEST_WAIT);
     size_t throttling_unseen = count_unseen(ranks, WG_FACT_THROTTLED_SHARE);
-    bool confirmed = json_is_true(json_object_get(hang, "confirmed"));
+    bool confirmed = wg_json_is_true(hang, "confirmed");
     char duration[WG_DURATION_SIZE];
 
     wg_format_duration(fmax(wg_json_number(hang, "since_timestamp_seconds") - run->start, 0),

@@ -123,7 +123,7 @@ int wg_compare_reports(json_t *report, const json_t *other)
     add_causes_of_one(other, report, "that", differences);
 
     wg_buffer_printf(&summary, "compared with %s %s", kind, id);
-    if (!json_is_true(json_object_get(other, "complete")))
+    if (!wg_json_is_true(other, "complete"))
         wg_buffer_printf(&summary, ", whose report is incomplete");
     if (unknown.size > 0 && !unknown.failed)
         wg_buffer_printf(&summary, " (not known for both: %s)", unknown.data);

@@ -255,7 +255,7 @@ void wg_print_report(const json_t *report, struct wg_buffer *text)
     wg_buffer_printf(text, "\n");
     print_gpus(report, text);
 
-    bool complete = json_is_true(json_object_get(report, "complete"));
+    bool complete = wg_json_is_true(report, "complete");
     if (!complete || json_array_size(json_object_get(report, "findings")) > 0)
         wg_buffer_printf(text, "\n");
     print_findings(json_object_get(report, "findings"), text);
@@ -304,7 +304,7 @@ void wg_print_report_list(const json_t *reports, struct wg_buffer *text)
         set_figure(&row->cells[5], DURATION, wg_json_number(report, "duration_seconds"));
         set_figure(&row->cells[6], COUNT, (double)json_array_size(json_object_get(report, "gpus")));
         wg_cell_set(&row->cells[7], NAN, "%.*s%s", (int)strcspn(summary, ":;"), summary,
-                    json_is_true(json_object_get(report, "complete")) ? "" : " (incomplete)");
+                    wg_json_is_true(report, "complete") ? "" : " (incomplete)");
     }
     wg_table_write(&table, text);
 }

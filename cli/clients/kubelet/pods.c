@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "cli/clients/kubelet/device_ids.h"
+#include "wavegauge/json_read.h"
 #include "wavegauge/span.h"
 #include "wavegauge/text.h"
 
@@ -89,11 +90,8 @@ static int read_uids(const char *root, const json_t *ended, json_t **ret)
 
 static void add_once(json_t *devices, const char *name)
 {
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        if (strcmp(json_string_value(json_array_get(devices, i)), name) == 0)
-            return;
-    }
-    json_array_append_new(devices, json_string(name));
+    if (!wg_json_lists(devices, name))
+        json_array_append_new(devices, json_string(name));
 }
 
 /* No node has more devices, and the limit keeps a wrong list from costing much. */

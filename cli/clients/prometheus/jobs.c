@@ -135,9 +135,8 @@ void wg_add_odd_rank(json_t *odd_ones, const json_t *labels, const char *kind, c
         wg_buffer_printf(&text, "%s %lld", i == 0 ? ", pid" : "",
                          json_integer_value(json_array_get(pids, i)));
     wg_buffer_printf(&text, ": %s", words);
-    for (enum wg_host_state i = 0; state && wg_host_state_names[i]; i++)
-        if (strcmp(state, wg_host_state_names[i]) == 0)
-            wg_buffer_printf(&text, " (it is %s)", wg_host_state_words(i));
+    if (state)
+        wg_buffer_printf(&text, " (it is %s)", wg_host_state_words(wg_host_state_named(state)));
 
     json_object_set_new(odd_ones, key,
                         json_pack("{ss ss ss sI ss? sO? ss? so ss}", "kind", kind, "instance",

@@ -110,10 +110,8 @@ void wg_promql_warn(struct wg_promql *promql, const char *format, ...)
     va_end(arguments);
     wg_text_clean_line(text);
 
-    WG_EACH_JSON(warning, promql->warnings)
-        if (strcmp(json_string_value(warning), text) == 0)
-            return;
-    json_array_append_new(promql->warnings, json_string(text));
+    if (!wg_json_lists(promql->warnings, text))
+        json_array_append_new(promql->warnings, json_string(text));
 }
 
 static void expand(const struct wg_promql *promql, const char *query, struct wg_buffer *ret)
@@ -134,7 +132,7 @@ static void take_warnings(struct wg_promql *promql, const json_t *reply)
     WG_EACH_JSON(warning, json_object_get(reply, "warnings"))
         if (json_is_string(warning))
             wg_promql_warn(promql, "Prometheus warns: %s", json_string_value(warning));
-    if (json_is_true(json_object_get(reply, "isPartial")))
+    if (wg_json_is_true(reply, "isPartial"))
         wg_promql_warn(promql, "Prometheus says that its reply is partial");
 }
 

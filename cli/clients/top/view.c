@@ -116,11 +116,6 @@ bool wg_top_view_has_verdict(const struct wg_top_view *view)
     return !snapshot->lacks_only_root;
 }
 
-static bool shows_own_jobs_only(const struct wg_top_view *view)
-{
-    return json_is_true(json_object_get(view->snapshot.document, "own_jobs_only"));
-}
-
 void wg_top_view_describe(const struct wg_top_view *view, struct wg_buffer *line)
 {
     double gpus = wg_json_number(view->snapshot.document, "gpus_present");
@@ -135,7 +130,7 @@ void wg_top_view_describe(const struct wg_top_view *view, struct wg_buffer *line
         wg_buffer_printf(line, ", %zu partitions", partitions);
     if (wg_json_is(view->snapshot.document, "backend", "simulated"))
         wg_buffer_printf(line, ", simulated");
-    if (shows_own_jobs_only(view))
+    if (wg_json_is_true(view->snapshot.document, "own_jobs_only"))
         wg_buffer_printf(line, ", your jobs only");
     if (!view->address)
         wg_buffer_printf(line, ", sampled by top");
@@ -151,7 +146,7 @@ void wg_top_view_explain_no_process(const struct wg_top_view *view, struct wg_bu
         wg_buffer_printf(line, "Processes cannot be seen: %s.", reason);
     else if (view->filter[0])
         wg_buffer_printf(line, "No process matches the filter.");
-    else if (shows_own_jobs_only(view))
+    else if (wg_json_is_true(view->snapshot.document, "own_jobs_only"))
         wg_buffer_printf(line, "No process of yours is seen on a GPU. Root sees everyone's.");
     else
         wg_buffer_printf(line, "No process is seen on a GPU.");
