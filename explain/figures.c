@@ -118,6 +118,10 @@ static void add_nearly_empty(struct wg_candidates *candidates)
     const json_t *rows = candidates->rows;
     struct hits hits = { 0 };
 
+    /* The few waves may be those of a collective that waits for an idle rank. */
+    if (json_array_size(rows) > 1 && wg_candidates_have(candidates, "idle"))
+        return;
+
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         double held = wg_json_number(row, "allocated_seconds");
@@ -131,11 +135,6 @@ static void add_nearly_empty(struct wg_candidates *candidates)
 
         /* One GPU that is filled, or unseen, shows that the work is not too small. */
         if (!(occupancy < NEARLY_EMPTY_RATIO))
-            return;
-
-        /* Where a stall cannot be seen, the few waves may be a collective's that waits for an idle
-         * rank. */
-        if (isnan(wg_json_number(row, "stalled_seconds")) && wg_candidates_have(candidates, "idle"))
             return;
         if (occupancy > 0)
             add_hit(&hits, rows, i, occupancy);

@@ -223,6 +223,11 @@ export function oddRanks(scope) {
   const unlessCrowded = `unless on (${GPU}, gpu_partition) ${parens(
     `${finding(anywhere, 'oversubscribed')} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`)}`;
 
+  // A rank whose queues cannot be read takes a minute to seem stalled, and until then seems at work.
+  const earlyWaiters = among(`${inState(scope, 'stalled')} offset ${GRACE} or ${finding(own, 'seems_stalled')} offset ${GRACE}`);
+  const unlessTooEarly = `unless ${parens(lines(`${live} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`,
+    `unless on (${job}) ${parens(earlyWaiters)}`))}`;
+
   const inLongKernel = lines(inState(scope, 'waiting'),
     `unless on (${RANK}) ${own('workload_no_progress_seconds')} < ${SECONDS_TO_JUDGE}`);
 
@@ -237,7 +242,7 @@ export function oddRanks(scope) {
       `unless on (${GPU}, gpu_partition) ${finding(anywhere, 'oversubscribed')}`),
     busy_on_host: `${busy} unless ${parens(mayBeEvicted)}`,
     working: lines(busyOnGpu(scope), `unless on (${RANK}) ${parens(inLongKernel)}`,
-      `unless ${parens(hasJustArrived)}`, unlessBroken, unlessCrowded),
+      `unless ${parens(hasJustArrived)}`, unlessBroken, unlessCrowded, unlessTooEarly),
     waiting: lines(among(inLongKernel), unlessBroken),
     unseen: lines(`${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${waitsForOthers(scope)}`)}`,
       `unless ${parens(hasJustArrived)}`, 'or', mayBeEvicted),

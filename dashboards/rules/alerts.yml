@@ -402,6 +402,14 @@ groups:
               unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"}
               unless on (cluster, job, instance, gpu, gpu_partition) (
                 wavegauge_finding{finding="oversubscribed"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+              )
+              unless (
+                rank:wavegauge_has_process:bool == 1 and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+                unless on (cluster, job, job_kind, job_id) (
+                  rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+                    wavegauge_workload_state{state="stalled"} offset 90s or wavegauge_finding{finding="seems_stalled"} offset 90s
+                  )
+                )
               ),
               "kind", "working", "", ""
             )

@@ -149,6 +149,15 @@ def test_work_on_a_crowded_gpu_whose_queues_are_unseen_may_be_a_neighbours(check
         ("wavegauge_finding", {**place, "gpu_partition": "0", "finding": "oversubscribed"})]))
 
 
+def test_a_rank_whose_queues_are_unseen_is_at_work_only_once_it_could_have_seemed_stalled(check):
+    ranks = job_of(STALL, {HANG: "working"})
+    fault = {**ranks[0].place, "subject": "hardware", "finding": "gpu_reset", "level": "warning"}
+    more = [*constant([("wavegauge_finding", {**ranks[5].place, "finding": "hangs_unseen"})]),
+            *constant([("wavegauge_finding", fault)], since=HANG)]
+    check(ranks, [odd("unseen")], HANG + 20, HANG + 60, HANG + 90, more=more)
+    check(ranks, [odd("working")], HANG + 20, HANG + 150, HANG + 240, more=more)
+
+
 def test_a_rank_that_has_ended_keeps_its_number(check):
     ranks = job_of(STALL, {HANG: "ended"})
     number = {"series": selector("wavegauge_workload_rank", ranks[5].labels),

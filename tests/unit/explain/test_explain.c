@@ -86,6 +86,9 @@ static const struct {
     { "'gpus': [" ROW("a", "x", UNSEEN_AT_2_PERCENT) ", " ROW("b", "y",
                                                               ", 'idle_seconds': 990") "]",
       "idle@b/y", "watched: stalls" },
+    { "'gpus': [" ROW("a", "x", ", 'occupancy_mean_ratio': 0.02") ", " ROW(
+          "b", "y", ", 'idle_seconds': 990") "]",
+      "idle@b/y", "99%" },
     { "'gpus': [" ROW("a", "x", ", 'occupancy_mean_ratio': 0.02, 'idle_seconds': null") "]", "",
       "watched: idleness" },
     { "'had_too_many_queues': true, 'gpus': [" ROW(
