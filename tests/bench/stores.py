@@ -21,7 +21,7 @@ KEPT_LOGS = 8
 def board_rows(board: dict[str, Any], boards: int, incidents: int) -> Iterator[tuple[str]]:
     """The first eight are those of the simulated node. The others have left it."""
     for index in range(1, boards + 1):
-        count = incidents if index <= 8 else incidents // 10
+        count = incidents if index <= 8 else 2
         yield json.dumps({**board, "gpu": None, "serial": f"SIM{index:09}", "unique_id": None,
                           "incidents": [{
                               **board["incidents"][0],
