@@ -192,11 +192,12 @@ export function oddRanks(scope) {
   const { own, nodes, anywhere, job, live, gone, among } = scope;
   const busy = busyOnHost(scope);
 
-  /** @param {string} name @param {string} value */
-  const ofStalled = (name, value) => scope.once(name,
-    lines(parens(among(waitsForOthers(scope))), `* on (${RANK}) group_left () ${by('max', RANK, value)}`));
-  const backlog = ofStalled('stalled_backlog:max', own('workload_backlog_packets'));
-  const occupancy = ofStalled('stalled_waves_per_capacity:ratio', lines(own('workload_waves_in_flight'),
+  // Few ranks are stalled, so dropping the others first spares Prometheus most of the work.
+  /** @param {string} name */
+  const ofStalled = (name) => lines(parens(among(waitsForOthers(scope))),
+    `* on (${RANK}) group_left () ${by('max', RANK, `${own(name)} and on (${RANK}) ${parens(waitsForOthers({ own: anywhere }))}`)}`);
+  const backlog = scope.once('stalled_backlog:max', ofStalled('workload_backlog_packets'));
+  const occupancy = scope.once('stalled_waves_per_capacity:ratio', lines(ofStalled('workload_waves_in_flight'),
     `/ on (${GPU}, gpu_partition) group_left () ${by('max', `${GPU}, gpu_partition`, nodes('wave_capacity'))}`));
 
   /**
@@ -210,14 +211,16 @@ export function oddRanks(scope) {
   const unlessBroken = `unless on (${GPU}) ${anywhere('finding', ...CRITICAL)}`;
 
   // Where its queues cannot be read, an evicted rank is idle too, and spins or sleeps on the host.
-  const mayBeEvicted = among(lines(`${inState(scope, 'idle')} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`,
-    `unless on (${RANK}) ${onHost({ own: anywhere }, 'stopped|blocked|io|throttled')}`));
+  const mayBeEvicted = scope.once('idle_unseen:info', among(lines(
+    `${inState(scope, 'idle')} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`,
+    `unless on (${RANK}) ${onHost({ own: anywhere }, 'stopped|blocked|io|throttled')}`)));
 
   // While one rank is at work on the host, those that sleep wait for it.
   const waitsOnHost = lines(among(onHost(scope, 'sleeping')), `and on (${job}) ${parens(busy)}`);
 
   // So do those that have just left the host, although their GPU does not count as stalled yet.
-  const hasJustArrived = lines(among(`last_over_time(${inState(scope, 'idle')}[1m])`), `and on (${job}) ${parens(busy)}`);
+  const wasIdle = scope.once('idle_lately:info', among(`last_over_time(${inState(scope, 'idle')}[1m])`));
+  const hasJustArrived = lines(wasIdle, `and on (${job}) ${parens(busy)}`);
 
   // Without its queues, only the sensors tell of a rank's work, and on a crowded GPU that may be anyone's.
   const unlessCrowded = `unless on (${GPU}, gpu_partition) ${parens(
@@ -228,8 +231,8 @@ export function oddRanks(scope) {
   const unlessTooEarly = `unless ${parens(lines(`${live} and on (${GPU}) ${finding(anywhere, 'hangs_unseen')}`,
     `unless on (${job}) ${parens(earlyWaiters)}`))}`;
 
-  const inLongKernel = lines(inState(scope, 'waiting'),
-    `unless on (${RANK}) ${own('workload_no_progress_seconds')} < ${SECONDS_TO_JUDGE}`);
+  const inLongKernel = scope.once('in_long_kernel:info', among(lines(inState(scope, 'waiting'),
+    `unless on (${RANK}) ${own('workload_no_progress_seconds')} < ${SECONDS_TO_JUDGE}`)));
 
   return {
     gone: `1 + ${parens(gone)}`,
@@ -240,10 +243,10 @@ export function oddRanks(scope) {
       unlikeMost(occupancy, `> ${MOST_COLLECTIVE_OCCUPANCY}`, `<= ${MOST_COLLECTIVE_OCCUPANCY}`)),
     no_waves: lines(unlikeMost(occupancy, '== 0', '> 0'),
       `unless on (${GPU}, gpu_partition) ${finding(anywhere, 'oversubscribed')}`),
-    busy_on_host: `${busy} unless ${parens(mayBeEvicted)}`,
-    working: lines(busyOnGpu(scope), `unless on (${RANK}) ${parens(inLongKernel)}`,
+    busy_on_host: `${busy} unless ${mayBeEvicted}`,
+    working: lines(busyOnGpu(scope), `unless ${inLongKernel}`,
       `unless ${parens(hasJustArrived)}`, unlessBroken, unlessCrowded, unlessTooEarly),
-    waiting: lines(among(inLongKernel), unlessBroken),
+    waiting: lines(inLongKernel, unlessBroken),
     unseen: lines(`${live} unless on (${RANK}) ${parens(`${inState(scope, 'idle')} or ${waitsForOthers(scope)}`)}`,
       `unless ${parens(hasJustArrived)}`, 'or', mayBeEvicted),
   };

@@ -52,11 +52,13 @@ function ranksOfStalledJobs() {
     relabel(by('group', 'workload_kind, workload_id', stalled), 'job_kind', '$1', 'workload_kind'),
     'job_id', '$1', 'workload_id');
 
-  return lines(
-    parens(lines(by('group', RANK, jobs.hasProcess(FLEET)), 'or',
-      `0 * ${by('group', RANK, jobs.hadProcess(FLEET, `${jobs.CHECKPOINT_MINUTES}m`))}`)),
+  const processes = lines(
+    parens(lines(jobs.hasProcess(FLEET), `or 0 * (${jobs.hadProcess(FLEET, `${jobs.CHECKPOINT_MINUTES}m`)})`)),
     '* on (workload_kind, workload_id) group_left (job_kind, job_id, pod_name)',
-    parens(lines(relabel(members, 'workload_kind', 'pod'), 'or on (workload_kind, workload_id)', ownJobs)),
+    parens(lines(relabel(members, 'workload_kind', 'pod'), 'or on (workload_kind, workload_id)', ownJobs)));
+
+  return lines(
+    `${by('max', `${RANK}, job_kind, job_id, pod_name`, processes)} > bool 0`,
     '# A rank that has gone is remembered for as long as its job is stalled.',
     `or on (${RANK})`,
     `0 * ${RANKS} and on (${JOB}) ${parens(FLEET.among(stalled))}`);
@@ -75,7 +77,7 @@ function oddRanks() {
 function rankNumbers() {
   const lately = `last_over_time(${metric('workload_rank')}[${jobs.CHECKPOINT_MINUTES}m])`;
 
-  return lines(`(${by('max', RANK, lately)} or ${NUMBERS})`, `and on (${RANK}) ${RANKS}`);
+  return lines(by('max', RANK, `${lately} and on (${RANK}) ${RANKS}`), `or ${NUMBERS} and on (${RANK}) ${RANKS}`);
 }
 
 /**

@@ -188,32 +188,33 @@ groups:
 
       - record: rank:wavegauge_has_process:bool
         expr: |
-          (
-            group by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_processes[90s]) > 0)
-            or
-            0 * group by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (max_over_time(wavegauge_workload_processes[5m]) > 0)
-          )
-          * on (workload_kind, workload_id) group_left (job_kind, job_id, pod_name)
-          (
-            label_replace(
-              pod:wavegauge_job:info
-              and on (job_kind, job_id) (
-                pod:wavegauge_job:info
-                and on (workload_id) last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
-              ),
-              "workload_kind", "pod", "", ""
+          max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id, job_kind, job_id, pod_name) (
+            (
+              last_over_time(wavegauge_workload_processes[90s]) > 0
+              or 0 * (max_over_time(wavegauge_workload_processes[5m]) > 0)
             )
-            or on (workload_kind, workload_id)
-            label_replace(
+            * on (workload_kind, workload_id) group_left (job_kind, job_id, pod_name)
+            (
               label_replace(
-                group by (workload_kind, workload_id) (
-                  last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
+                pod:wavegauge_job:info
+                and on (job_kind, job_id) (
+                  pod:wavegauge_job:info
+                  and on (workload_id) last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
                 ),
-                "job_kind", "$1", "workload_kind", "(.*)"
-              ),
-              "job_id", "$1", "workload_id", "(.*)"
+                "workload_kind", "pod", "", ""
+              )
+              or on (workload_kind, workload_id)
+              label_replace(
+                label_replace(
+                  group by (workload_kind, workload_id) (
+                    last_over_time(wavegauge_workload_state{state="stalled", workload_kind=~"slurm|pbs|flux|spur|pod|container"}[90s])
+                  ),
+                  "job_kind", "$1", "workload_kind", "(.*)"
+                ),
+                "job_id", "$1", "workload_id", "(.*)"
+              )
             )
-          )
+          ) > bool 0
           # A rank that has gone is remembered for as long as its job is stalled.
           or on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id)
           0 * rank:wavegauge_has_process:bool and on (cluster, job, job_kind, job_id) (
@@ -224,8 +225,10 @@ groups:
 
       - record: rank:wavegauge_number:max
         expr: |
-          (max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_rank[5m])) or rank:wavegauge_number:max)
-          and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool
+          max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            last_over_time(wavegauge_workload_rank[5m]) and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool
+          )
+          or rank:wavegauge_number:max and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) rank:wavegauge_has_process:bool
 
       - record: rank:wavegauge_busy_on_gpu:info
         expr: |
@@ -246,7 +249,9 @@ groups:
           (
             rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
           )
-          * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left () max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_backlog_packets)
+          * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left () max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            wavegauge_workload_backlog_packets and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+          )
 
       - record: rank:wavegauge_stalled_waves_per_capacity:ratio
         expr: |
@@ -254,8 +259,26 @@ groups:
             rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
           )
           * on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) group_left () max by (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-            wavegauge_workload_waves_in_flight
-            / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity)
+            wavegauge_workload_waves_in_flight and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"})
+          )
+          / on (cluster, job, instance, gpu, gpu_partition) group_left () max by (cluster, job, instance, gpu, gpu_partition) (wavegauge_wave_capacity)
+
+      - record: rank:wavegauge_idle_unseen:info
+        expr: |
+          rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
+            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
+          )
+
+      - record: rank:wavegauge_idle_lately:info
+        expr: |
+          rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_state{state="idle"}[1m]))
+
+      - record: rank:wavegauge_in_long_kernel:info
+        expr: |
+          rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
+            wavegauge_workload_state{state="waiting"}
+            unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_no_progress_seconds < 30
           )
 
       - record: job:wavegauge_stalled_ranks:count
@@ -337,10 +360,7 @@ groups:
                 rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (wavegauge_workload_host_state{state=~"sleeping"})
                 and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
                 or
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                  wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
-                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
-                )
+                rank:wavegauge_idle_unseen:info
               )
               or
               rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
@@ -380,23 +400,15 @@ groups:
             )
             or ignoring (kind)
             4 * label_replace(
-              rank:wavegauge_busy_on_host:info unless (
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                  wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
-                  unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
-                )
-              ),
+              rank:wavegauge_busy_on_host:info unless rank:wavegauge_idle_unseen:info,
               "kind", "busy_on_host", "", ""
             )
             or ignoring (kind)
             3 * label_replace(
               rank:wavegauge_busy_on_gpu:info
-              unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="waiting"}
-                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_no_progress_seconds < 30
-              )
+              unless rank:wavegauge_in_long_kernel:info
               unless (
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_state{state="idle"}[1m]))
+                rank:wavegauge_idle_lately:info
                 and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
               )
               unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"}
@@ -415,10 +427,7 @@ groups:
             )
             or ignoring (kind)
             2 * label_replace(
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="waiting"}
-                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_no_progress_seconds < 30
-              )
+              rank:wavegauge_in_long_kernel:info
               unless on (cluster, job, instance, gpu) wavegauge_finding{subject="hardware", level="critical"},
               "kind", "waiting", "", ""
             )
@@ -428,14 +437,11 @@ groups:
                 wavegauge_workload_state{state="idle"} or wavegauge_workload_state{state="stalled"} or wavegauge_finding{finding="seems_stalled"}
               )
               unless (
-                rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (last_over_time(wavegauge_workload_state{state="idle"}[1m]))
+                rank:wavegauge_idle_lately:info
                 and on (cluster, job, job_kind, job_id) (rank:wavegauge_busy_on_host:info)
               )
               or
-              rank:wavegauge_has_process:bool and on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) (
-                wavegauge_workload_state{state="idle"} and on (cluster, job, instance, gpu) wavegauge_finding{finding="hangs_unseen"}
-                unless on (cluster, job, instance, gpu, gpu_partition, workload_kind, workload_id) wavegauge_workload_host_state{state=~"stopped|blocked|io|throttled"}
-              ),
+              rank:wavegauge_idle_unseen:info,
               "kind", "unseen", "", ""
             )
           )
@@ -634,22 +640,6 @@ groups:
           runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpureset
           description: *by_processes
 
-      - alert: WavegaugeGpuFault
-        expr: |
-          increase(
-            wavegauge_gpu_events_total{kind=~"vm_fault|ring_timeout|preemption_failure|sdma_exhausted|iommu_fault"}[15m]
-          ) > 0
-          or
-          increase(wavegauge_node_events_total{kind!="oversubscription"}[15m]) > 0
-        labels:
-          severity: info
-        annotations:
-          summary: >-
-            The driver logged {{ $labels.kind }}{{ with $labels.gpu }} for GPU {{ . }}{{ end }}
-            on {{ $labels.instance }} in the last 15 minutes.
-          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
-          description: *by_processes
-
       # A block stays named for as long as the finding lasts, even if its count cannot be read or
       # starts anew. An alert whose labels changed would page again. Alerts use `severity` themselves.
       - record: gpu_block:wavegauge_uncorrectable_errors:info
@@ -679,6 +669,22 @@ groups:
   - name: wavegauge-lasting-faults
     interval: 1m
     rules:
+      - alert: WavegaugeGpuFault
+        expr: |
+          increase(
+            wavegauge_gpu_events_total{kind=~"vm_fault|ring_timeout|preemption_failure|sdma_exhausted|iommu_fault"}[15m]
+          ) > 0
+          or
+          increase(wavegauge_node_events_total{kind!="oversubscription"}[15m]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            The driver logged {{ $labels.kind }}{{ with $labels.gpu }} for GPU {{ . }}{{ end }}
+            on {{ $labels.instance }} in the last 15 minutes.
+          runbook: file:///usr/share/doc/wavegauge/docs/alerts.md#wavegaugegpufault
+          description: *by_processes
+
       - alert: WavegaugeGpuThrottled
         # The finding decides. The gauge picks the causes to name, and the power cap only if it is alone.
         expr: |
