@@ -7,8 +7,8 @@ from debug_node import JOB_THAT_BREAKS_MQDS, KFD_DEBUGFS, MI300X, TWO_MI210
 BUSY = {"aql": 1, "waves": 256, "backlog": 2, "sdma": 1, "sdma_waiting": 256}
 
 # All that it can read; what is rare by default, often; and the rest as emulation can bear.
-OPTIONS = ["--registers=all", "--sample.slow=6s", "--sample.waves=2s", "--sample.queues=2s",
-           "--sample.sensors=4s"]
+OPTIONS = ["--registers=all", "--collector.rings", "--sample.slow=6s", "--sample.waves=2s",
+           "--sample.queues=2s", "--sample.sensors=4s"]
 
 # Seconds. Longer than any of those periods, and than the runlist's.
 SAMPLE_SECONDS = 7
