@@ -33,10 +33,14 @@ static int sample(struct wg_io *io, const struct wg_config *config, struct wg_ri
     struct wg_sampler *sampler;
 
     int r = wg_privileges_keep_only(SAMPLER_CAPABILITIES);
-    if (r == 0)
-        r = wg_become_read_only_tracer();
     if (r < 0)
         return r;
+
+    r = wg_become_read_only_tracer();
+    if (r < 0) {
+        wg_log(WG_LOG_ERROR, "the kernel refuses a seccomp filter, which the sampler needs");
+        return r;
+    }
 
     if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL, 0UL, 0UL, 0UL) < 0)
         return -errno;
