@@ -13,8 +13,11 @@ from harness.rules import RULES_DIR, evaluated_each_second
 from harness.stored_jobs import ODD_NODE, StoredJobs, instance
 from servers import Nginx, VictoriaMetrics, Vmalert, from_sid
 
-NOW = int(time.time())
+# The commands ask at multiples of ten seconds and of two minutes. Each of the SHIFTED jobs is
+# scraped a second after the one before, so some scrapes fall on the very edge of a window.
+START = (int(time.time()) - 1200) // 120 * 120
 LARGE, THROTTLED, PODS = "7100", "7101", "7102"
+SHIFTED = {str(7110 + i): START - 5 + i for i in range(10)}
 OTHERS = ["prometheus-3", "victoria-metrics"]
 
 
@@ -46,9 +49,11 @@ def stores(tmp_path_factory):
 
     rules = evaluated_each_second(tmp_path_factory.mktemp("rules"), or_seconds=4)
     ended = StoredJobs(30)
-    ended.add_job(LARGE, "stuck_on_host", 40, NOW - 1200, 600, 480, edit=in_the_past)
-    ended.add_job(THROTTLED, "throttled", 4, NOW - 1200, 360, edit=in_the_past)
-    ended.add_job(PODS, "spinning", 32, NOW - 1200, 360, owner="JobSet", edit=in_the_past)
+    ended.add_job(LARGE, "stuck_on_host", 40, START, 600, 480, edit=in_the_past)
+    ended.add_job(THROTTLED, "throttled", 4, START, 360, edit=in_the_past)
+    ended.add_job(PODS, "spinning", 32, START, 360, owner="JobSet", edit=in_the_past)
+    for job, start in SHIFTED.items():
+        ended.add_job(job, "stuck_on_host", 4, start, 360, edit=in_the_past)
 
     with contextlib.ExitStack() as running:
         second = running.enter_context(Prometheus())
@@ -109,7 +114,8 @@ def test_fleet_lists_the_same(stores, name):
 @pytest.mark.parametrize("name", OTHERS)
 @pytest.mark.parametrize("job, number, kind", [
     (LARGE, LARGE, "stuck_on_host"), (THROTTLED, THROTTLED, "throttled"),
-    (f"ml/train-{PODS}", PODS, "spinning"), (planted.HUNG, planted.HUNG, "stuck_on_host")])
+    (f"ml/train-{PODS}", PODS, "spinning"), (planted.HUNG, planted.HUNG, "stuck_on_host"),
+    *((job, job, "stuck_on_host") for job in SHIFTED)])
 def test_job_reports_the_same(stores, name, job, number, kind):
     """The stores extrapolate a counter in different ways, by up to a scrape at each end."""
     def conclusions(report):

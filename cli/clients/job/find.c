@@ -26,11 +26,11 @@
 /* A run begins on all of its nodes at once, so a few of them tell when. */
 #define MOST_WATCHED_NODES 8
 
-/* These are the GPUs that the job has now, and how many it had in the last $w seconds. */
+/* These are the GPUs that the job has now, and how many it had in the window $w. */
 #define HELD "wavegauge_workload_processes{$k} > 0 or wavegauge_workload_allocated{$k} > 0"
 #define HELD_LATELY                                                                                \
-    "count(max_over_time(wavegauge_workload_processes{$k}[$ws]) > 0"                               \
-    " or max_over_time(wavegauge_workload_allocated{$k}[$ws]) > 0)"
+    "count(max_over_time(wavegauge_workload_processes{$k}[$w]) > 0"                                \
+    " or max_over_time(wavegauge_workload_allocated{$k}[$w]) > 0)"
 
 /* On the nodes $j, this is 2 while the job has an allocation, and 1 while it has only processes.
  * It is 0 only if a node answered without the job, so that failed scrapes end no run. */
@@ -238,7 +238,8 @@ static json_t *resolve_name(struct wg_promql *promql, const char *name, double f
 static int find_stretch(struct wg_promql *promql, const char *query, double start, double end,
                         double step, double ret[2])
 {
-    wg_buffer_printf(wg_promql_set(promql, 'w'), "%.0f", step);
+    /* Only Prometheus 2 counts a sample on a window's edge, so the edge is off the whole second. */
+    wg_buffer_printf(wg_promql_set(promql, 'w'), "%.0fs1ms", step);
 
     json_auto_t *samples = wg_promql_samples(promql, query, start, end, step);
     ret[0] = ret[1] = NAN;
@@ -316,7 +317,7 @@ static int find_times(struct wg_promql *promql, const char *name, double from,
     double hours[2];
 
     wg_select_job(promql, run->job);
-    if (find_stretch(promql, "count(count_over_time(wavegauge_workload_info{$k}[$ws]))", from,
+    if (find_stretch(promql, "count(count_over_time(wavegauge_workload_info{$k}[$w]))", from,
                      promql->now, HOUR, hours) < 0)
         return -EINVAL;
     if (isnan(hours[0]))
